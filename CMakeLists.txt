@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.26)
+project(roughclust LANGUAGES C)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module Development.SABIModule)
+
+option(ROUGHCLUST_CHECKED "Check bounds, under AddressSanitizer and UBSan" OFF)
+
+set(CORE "${CMAKE_CURRENT_SOURCE_DIR}/src/roughclust/_core")
+file(GLOB KERNELS CONFIGURE_DEPENDS "${CORE}/*.pyx")
+file(GLOB DECLARATIONS CONFIGURE_DEPENDS "${CORE}/*.pxd")
+
+set(DIRECTIVES "wraparound=False,cdivision=True,auto_pickle=False")
+if(NOT ROUGHCLUST_CHECKED)
+  string(APPEND DIRECTIVES ",boundscheck=False,initializedcheck=False")
+endif()
+
+if(MSVC)
+  add_compile_options(/fp:precise)
+else()
+  # Fused multiply-add would round differently at each vector level. The two math flags
+  # change no result; they let loops with square roots and comparisons vectorise.
+  add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
+  # What perf needs to name kernels and source lines.
+  add_compile_options(-g1 -fno-omit-frame-pointer "-ffile-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}/="
+                      "-ffile-prefix-map=${CMAKE_CURRENT_BINARY_DIR}=.")
+  if(ROUGHCLUST_CHECKED)
+    add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=undefined)
+    add_link_options(-fsanitize=address,undefined)
+  endif()
+endif()
+
+function(add_core_module name)
+  python_add_library(${name} MODULE "${name}.c" WITH_SOABI USE_SABI 3.11)
+  target_include_directories(${name} PRIVATE "${CORE}/vector")
+  set_target_properties(${name} PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
+  install(TARGETS ${name} DESTINATION roughclust/_core)
+endfunction()
+
+# One copy of Cython's memoryview code, for all modules.
+add_custom_command(
+  OUTPUT _cython.c
+  COMMAND Python::Interpreter -m cython -3 "--generate-shared=${CMAKE_CURRENT_BINARY_DIR}/_cython.c"
+  VERBATIM)
+add_core_module(_cython)
+
+foreach(source IN LISTS KERNELS)
+  cmake_path(GET source STEM name)
+  add_custom_command(
+    OUTPUT "${name}.c"
+    COMMAND Python::Interpreter -m cython -3 --line-directives -X "${DIRECTIVES}"
+            --shared=roughclust._core._cython -o "${CMAKE_CURRENT_BINARY_DIR}/${name}.c"
+            "roughclust/_core/${name}.pyx"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/src"
+    DEPENDS "${source}" ${DECLARATIONS}
+    VERBATIM)
+  add_core_module(${name})
+endforeach()

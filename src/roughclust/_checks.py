@@ -1,0 +1,82 @@
+"""Checks of parameters, and warnings that point at the caller's line."""
+
+import copy
+import inspect
+import math
+import warnings
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Floats
+
+RandomState = int | np.random.Generator | np.random.RandomState | None
+
+
+def check_count(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def check_number(
+    name: str, value: Any, low: float = 0.0, high: float = math.inf, *, strict: bool = False
+) -> float:
+    """A finite number from `low` to `high`, or strictly between them."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not (math.isfinite(number) and (low < number < high if strict else low <= number <= high)):
+        bounds = f"above {low:.4g}" if strict else f"of at least {low:.4g}"
+        if high < math.inf:
+            bounds += f" and below {high:.4g}" if strict else f" and at most {high:.4g}"
+        raise ValueError(f"{name} must be a number {bounds}, not {value!r}.")
+    return number
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    """The choice that `value` spells, in any letter case and with any word separator."""
+    if isinstance(value, str):
+        spelling = value.lower().replace("_", "-").replace(" ", "-")
+        for choice in choices:
+            if spelling in (choice, choice.replace("-", "")):
+                return choice
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def is_auto(value: object) -> bool:
+    return isinstance(value, str) and value.lower() == "auto"
+
+
+def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}, but needs one weight for each of "
+            f"{n_rows} rows."
+        )
+    if not ((weights >= 0) & (weights <= 1e18)).all():
+        raise ValueError("sample_weight must be numbers from 0 to 1e18, without gaps.")
+    return np.require(weights, requirements=["C", "A"])
+
+
+def make_generator(random_state: RandomState) -> np.random.Generator:
+    """A generator of our own, so that a fit never advances the caller's."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = copy.deepcopy(random_state).randint(2**31 - 1)
+    elif isinstance(random_state, np.random.Generator):
+        return copy.deepcopy(random_state)
+    elif random_state is not None:
+        check_count("random_state", random_state, least=0)
+    return np.random.default_rng(random_state)
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(("roughclust.", "sklearn.")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -1,0 +1,1 @@
+"""Compiled kernels. They see only arrays, draw no random numbers and release the GIL."""

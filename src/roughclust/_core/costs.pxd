@@ -1,0 +1,30 @@
+from libc.stdint cimport int32_t, int64_t
+
+from .rows cimport Rows, rc_rows
+
+
+cdef extern from "costs.h" nogil:
+    enum: RC_TABLE_PADDING
+
+    ctypedef struct rc_costs:
+        int64_t k
+        const float* table
+        const float* base
+        const int32_t* modes
+        const int32_t* missing
+        const int32_t* match_weights
+        int32_t total_weight
+        float mismatch
+        const float* means
+        const float* precisions
+        const float* offsets
+
+    void rc_block_costs(int level, const rc_rows*, const rc_costs*, int64_t at, float* out)
+    void rc_cheapest(int level, const float* costs, int64_t k, int32_t* labels, float* least)
+
+
+cdef class Costs:
+    cdef rc_costs view
+    cdef int64_t n_numbers, n_entries
+    cdef object arrays
+    cdef int check(self, Rows rows) except -1

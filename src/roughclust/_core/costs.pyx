@@ -1,0 +1,76 @@
+"""What each level and number costs in each cluster, as the kernels see it."""
+
+import numpy as np
+
+from .rows cimport n_columns, n_slots, require
+
+
+cdef class Costs:
+    """Build with `of_modes` or `of_table`.
+
+    In both, `numbers[cluster, column]` of the three planes holds a mean, a precision and an
+    offset: a number x costs precision * (x - mean)**2 + offset, and a gap nothing.
+    """
+
+    def __cinit__(self, const float[:, :, ::1] numbers not None):
+        require(numbers.shape[0] == 3 and numbers.shape[1] > 0, "three planes of clusters")
+        self.view.k = numbers.shape[1]
+        self.n_numbers = numbers.shape[2]
+        self.arrays = [numbers]
+        if self.n_numbers:
+            self.view.means = &numbers[0, 0, 0]
+            self.view.precisions = &numbers[1, 0, 0]
+            self.view.offsets = &numbers[2, 0, 0]
+
+    @property
+    def n_clusters(self):
+        return self.view.k
+
+    @staticmethod
+    def of_modes(
+        const int32_t[:, ::1] modes not None,
+        const int32_t[::1] missing,
+        const int32_t[::1] weights,
+        float mismatch,
+        numbers,
+    ):
+        """A level costs `mismatch` times its column's weight, unless it is the mode or `missing`.
+
+        No mode may be its column's `missing` code, and the weights must sum to below 2**31.
+        """
+        cdef Costs costs = Costs(numbers)
+        cdef int64_t j, m = modes.shape[1]
+        require(modes.shape[0] == costs.view.k, "modes for each cluster")
+        require(missing is None or missing.shape[0] == m, "a missing code for each column")
+        require(weights is None or weights.shape[0] == m, "a weight for each column")
+        costs.arrays += [modes, missing, weights]
+        costs.n_entries = m
+        costs.view.mismatch = mismatch
+        for j in range(m):
+            costs.view.total_weight += 1 if weights is None else weights[j]
+        if m:
+            costs.view.modes = &modes[0, 0]
+            costs.view.missing = &missing[0] if missing is not None else NULL
+            costs.view.match_weights = &weights[0] if weights is not None else NULL
+        return costs
+
+    @staticmethod
+    def of_table(levels, const float[::1] base not None, numbers):
+        """A row costs `base[cluster]` plus `levels[slot, cluster]` for each of its cells."""
+        cdef Costs costs = Costs(numbers)
+        require(levels.shape[1] == base.shape[0] == costs.view.k, "costs for each cluster")
+        padded = np.zeros(levels.size + RC_TABLE_PADDING, np.float32)
+        padded[:levels.size].reshape(levels.T.shape)[...] = levels.T
+        cdef const float[::1] table = padded
+        costs.arrays += [table, base]
+        costs.n_entries = levels.shape[0]
+        costs.view.table = &table[0]
+        costs.view.base = &base[0]
+        return costs
+
+    cdef int check(self, Rows rows) except -1:
+        cdef int64_t entries = n_slots(&rows.view) if self.view.table else n_columns(&rows.view)
+        return require(
+            self.n_entries == entries and self.n_numbers == rows.view.n_numbers,
+            "costs for the columns of its rows",
+        )

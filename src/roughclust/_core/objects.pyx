@@ -1,0 +1,87 @@
+"""Columns of Python objects. Reading them needs the GIL, unlike every other kernel."""
+
+import numpy as np
+
+from cpython.dict cimport PyDict_GetItemWithError
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.object cimport PyObject
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t, uintptr_t
+from libc.string cimport memcpy, memset
+
+from .buffers cimport Buffer
+from .rows cimport require
+
+cdef enum:
+    CACHE_BITS = 10
+    ROWS_BETWEEN_SIGNALS = 65536
+
+
+cdef Buffer object_buffer(cells):
+    require(cells.dtype == object, "an array of objects")
+    return Buffer(cells)
+
+
+cdef inline PyObject* object_at(Buffer cells, int64_t row) except NULL:
+    cdef PyObject* cell
+    if row % ROWS_BETWEEN_SIGNALS == 0:
+        PyErr_CheckSignals()
+    memcpy(&cell, cells.items + row * cells.stride, sizeof(cell))
+    return cell if cell else <PyObject*>None
+
+
+def encode_objects(cells):
+    """Codes, and the distinct values that they count from 1. None and NaN get code 0.
+
+    An unhashable cell raises TypeError.
+    """
+    cdef Buffer items = object_buffer(cells)
+    result = np.empty(items.count, np.int32)
+    cdef int32_t[::1] codes = result
+    cdef dict known = {}
+    # Readers reuse one object for equal strings, so its address mostly saves the lookup.
+    cdef PyObject* cached[1 << CACHE_BITS]
+    cdef int32_t cached_codes[1 << CACHE_BITS]
+    cdef PyObject* address
+    cdef PyObject* found
+    cdef int64_t i, at
+    memset(cached, 0, sizeof(cached))
+    for i in range(items.count):
+        address = object_at(items, i)
+        at = (<uintptr_t>address * 0x9E3779B97F4A7C15ULL) >> (64 - CACHE_BITS)
+        if cached[at] != address:
+            cached[at], cell = address, <object>address
+            found = PyDict_GetItemWithError(known, cell)
+            if found:
+                cached_codes[at] = <object>found
+            elif cell is None or (isinstance(cell, float) and cell != cell):
+                cached_codes[at] = 0
+            else:
+                cached_codes[at] = len(known) + 1
+                known[cell] = cached_codes[at]
+        codes[i] = cached_codes[at]
+    return result, list(known)
+
+
+def objects_as_floats(cells):
+    """The cells as float64, if they are floats, None and exactly representable integers.
+
+    Otherwise None, as for a column without any float.
+    """
+    cdef Buffer items = object_buffer(cells)
+    result = np.empty(items.count)
+    cdef double[::1] numbers = result
+    cdef bint any_float = False
+    cdef int64_t i
+    for i in range(items.count):
+        cell = <object>object_at(items, i)
+        if isinstance(cell, float):
+            numbers[i] = cell
+            any_float |= numbers[i] == numbers[i]
+        elif cell is None:
+            numbers[i] = NAN
+        elif type(cell) is int and -9007199254740992 <= cell <= 9007199254740992:
+            numbers[i] = cell
+        else:
+            return None
+    return result if any_float else None

@@ -1,0 +1,154 @@
+"""Partitions of an information table: the blocks of rows that agree on its columns.
+
+A row's hash is a sum over its cells, so leaving a column out is one subtraction and all m
+leave-one-out partitions cost O(mn). Equal hashes are always confirmed on the rows.
+"""
+
+import numpy as np
+
+from libc.math cimport log2
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+from .rows cimport (
+    RC_BLOCK, Rows, block_length, code_at, kernel, n_columns, rc_prefetch, rc_rows, require,
+    weight_at,
+)
+
+cdef enum:
+    LOOKAHEAD = 24  # rows between asking for a slot's memory and using it
+
+
+cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
+    x = (x ^ (x >> 32)) * 0x9E3779B97F4A7C15ULL
+    x = (x ^ (x >> 29)) * 0xD6E8FEB86659FD93ULL
+    return x ^ (x >> 32)
+
+
+cdef inline void add_cells(
+    const rc_rows* rows, int64_t column, uint64_t sign, int64_t at, int64_t count, uint64_t* hashes
+) noexcept nogil:
+    cdef uint64_t factor = sign * (scramble(column + 1) | 1)
+    cdef const uint8_t* narrow
+    cdef const int32_t* wide
+    cdef int64_t i
+    if column < rows.n_narrow:
+        narrow = rows.narrow + column * rows.stride + at
+        for i in range(count):
+            hashes[i] += factor * narrow[i]
+    else:
+        wide = rows.wide + (column - rows.n_narrow) * rows.stride + at
+        for i in range(count):
+            hashes[i] += factor * <uint64_t>wide[i]
+
+
+cdef kernel sum_hashes(const rc_rows* rows, uint64_t* hashes) noexcept nogil:
+    cdef int64_t at, j
+    for at from 0 <= at < rows.n_rows by RC_BLOCK:
+        for j in range(n_columns(rows)):
+            add_cells(rows, j, 1, at, block_length(at, rows.n_rows), hashes + at)
+
+
+cdef inline bint agree(const rc_rows* rows, int64_t a, int64_t b, int64_t without) noexcept nogil:
+    cdef int64_t j
+    for j in range(n_columns(rows)):
+        if j != without and code_at(rows, j, a) != code_at(rows, j, b):
+            return False
+    return True
+
+
+cdef kernel find_blocks(
+    const rc_rows* rows, const uint64_t* hashes, int64_t without, uint32_t* slots, int bits,
+    int64_t* firsts,
+) noexcept nogil:
+    # A slot holds a block's first row plus 1 in its low bits, and some of its hash above them.
+    cdef uint64_t keys[RC_BLOCK + LOOKAHEAD]
+    cdef uint64_t slot, last_slot = (1ULL << bits) - 1
+    cdef uint32_t tag, row_bits = <uint32_t>(last_slot >> 1)
+    cdef int64_t at, i, known
+    memset(slots, 0, sizeof(uint32_t) << bits)
+    for at from 0 <= at < rows.n_rows by RC_BLOCK:
+        known = min(<int64_t>(RC_BLOCK + LOOKAHEAD), rows.n_rows - at)
+        for i in range(known):
+            keys[i] = hashes[at + i]
+        if without >= 0:
+            add_cells(rows, without, <uint64_t>-1, at, known, keys)
+        for i in range(known):
+            keys[i] = scramble(keys[i])
+        for i in range(block_length(at, rows.n_rows)):
+            if i + LOOKAHEAD < known:
+                rc_prefetch(slots + (keys[i + LOOKAHEAD] >> (64 - bits)))
+            slot, tag = keys[i] >> (64 - bits), <uint32_t>keys[i] & ~row_bits
+            while slots[slot] and not (
+                slots[slot] & ~row_bits == tag
+                and agree(rows, (slots[slot] & row_bits) - 1, at + i, without)
+            ):
+                slot = (slot + 1) & last_slot
+            if not slots[slot]:
+                slots[slot] = tag | <uint32_t>(at + i + 1)
+            firsts[at + i] = (slots[slot] & row_bits) - 1
+
+
+cdef inline double information(double mass) noexcept nogil:
+    return 0 if mass == 0 or mass == 1 else mass * log2(mass)
+
+
+cdef kernel sum_entropy_loss(
+    const rc_rows* rows, const int64_t* firsts, double* gained, double* loss
+) noexcept nogil:
+    """The rise in the sum of m log2 m over blocks, when rows merge into their blocks' first."""
+    cdef int64_t i, first
+    cdef double held, weight
+    loss[0] = 0
+    for i in range(rows.n_rows):
+        first = firsts[i]
+        if first != i:
+            held, weight = weight_at(rows, first) + gained[first], weight_at(rows, i)
+            loss[0] += information(held + weight) - information(held) - information(weight)
+            gained[first] += weight
+    for i in range(rows.n_rows):
+        if firsts[i] != i:
+            gained[firsts[i]] = 0
+
+
+cdef class Partitioner:
+    """Finds the blocks of one table's categorical columns. Threads may share it."""
+
+    cdef Rows rows
+    cdef uint64_t[::1] hashes
+    cdef int bits
+
+    def __cinit__(self, Rows rows not None):
+        require(0 < rows.view.n_rows < 2 ** 31, "between 1 and 2**31 rows to partition")
+        self.rows = rows
+        self.bits = int(rows.view.n_rows).bit_length() + 1
+        self.hashes = np.zeros(rows.view.n_rows, np.uint64)
+        with nogil:
+            sum_hashes(&rows.view, &self.hashes[0])
+
+    def first_rows(self, int64_t without=-1):
+        """For each row, the first row that agrees with it on every column but `without`."""
+        require(without < n_columns(&self.rows.view), "a column of the table")
+        result = np.empty(self.rows.view.n_rows, np.int64)
+        cdef int64_t[::1] firsts = result
+        cdef uint32_t[::1] slots = np.empty(1ULL << self.bits, np.uint32)
+        with nogil:
+            find_blocks(&self.rows.view, &self.hashes[0], without, &slots[0], self.bits, &firsts[0])
+        return result
+
+    def entropy_losses(self, int64_t start, int64_t stop):
+        """The bits lost by leaving out each of these columns, times the total row weight.
+
+        The rows must be distinct. A loss is exactly 0 if no blocks merge.
+        """
+        require(0 <= start <= stop <= n_columns(&self.rows.view), "columns of the table")
+        result = np.empty(stop - start)
+        cdef double[::1] losses = result, gained = np.zeros(self.rows.view.n_rows)
+        cdef int64_t[::1] firsts = np.empty(self.rows.view.n_rows, np.int64)
+        cdef uint32_t[::1] slots = np.empty(1ULL << self.bits, np.uint32)
+        cdef int64_t j
+        with nogil:
+            for j in range(start, stop):
+                find_blocks(&self.rows.view, &self.hashes[0], j, &slots[0], self.bits, &firsts[0])
+                sum_entropy_loss(&self.rows.view, &firsts[0], &gained[0], &losses[j - start])
+        return result

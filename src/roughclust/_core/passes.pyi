@@ -1,0 +1,36 @@
+from roughclust._arrays import Codes, Floats, Indices, Singles
+from roughclust._core.costs import Costs
+from roughclust._core.rows import Rows
+
+GROUP: int
+HEADER: int
+
+def assign(
+    rows: Rows,
+    costs: Costs,
+    labels: Codes,
+    least: Singles | None,
+    statistics: Floats | None,
+    start: int,
+    stop: int,
+) -> None: ...
+def count(rows: Rows, labels: Codes, statistics: Floats, start: int, stop: int) -> None: ...
+def distances(rows: Rows, costs: Costs, out: Floats, start: int, stop: int) -> None: ...
+def soften(
+    rows: Rows,
+    costs: Costs,
+    fuzziness: float,
+    memberships: Floats | None,
+    losses: Floats | None,
+    statistics: Floats | None,
+    start: int,
+    stop: int,
+) -> None: ...
+def column_modes(
+    counts: Floats,
+    starts: Indices,
+    skip_missing: bool,
+    modes: Codes,
+    largest: Floats,
+    totals: Floats,
+) -> None: ...

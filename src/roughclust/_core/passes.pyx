@@ -1,0 +1,375 @@
+"""Passes over a range of rows: costs, labels or memberships, and statistics that add up.
+
+Statistics have a column for each cluster and these rows: the HEADER (size, mass, confidence,
+loss), a count for each slot, and three moments (count, sum, sum of squares) for each numeric
+column. Hard passes fill only the size in the header.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdlib cimport free
+from libc.string cimport memcmp, memcpy
+
+from .costs cimport Costs, rc_block_costs, rc_cheapest, rc_costs
+from .rows cimport (
+    RC_BLOCK, Rows, block_length, code_at, kernel, n_columns, n_slots, rc_rows, require, weight_at,
+)
+from .scratch cimport aligned, allocate
+from .simd cimport vector_level
+
+
+cdef extern from "soft.h" nogil:
+    enum: RC_GROUP
+    void rc_fuzzy(int level, float* costs, int64_t k, const float* least, double f, float* out)
+    void rc_posteriors(int level, float* costs, int64_t k, float* least, float* out)
+    void rc_add_soft_sums(
+        int level, const rc_rows*, int64_t at, int64_t count, const double* pulls, double* sums,
+        int64_t width,
+    )
+
+cdef enum:
+    SIZE
+    MASS
+    CONFIDENCE
+    LOSS
+    LEVELS
+
+HEADER = LEVELS
+GROUP = RC_GROUP
+
+
+# Rows that join a cluster (positive weight) or leave one (negative), as offsets in a block.
+cdef struct Moves:
+    int64_t count
+    int32_t row[2 * RC_BLOCK]
+    int32_t cluster[2 * RC_BLOCK]
+    double weight[2 * RC_BLOCK]
+
+
+cdef inline void add_move(Moves* moves, int64_t row, int32_t cluster, double weight) noexcept nogil:
+    moves.row[moves.count] = <int32_t>row
+    moves.cluster[moves.count] = cluster
+    moves.weight[moves.count] = weight
+    moves.count += 1
+
+
+cdef kernel count_levels(
+    const rc_rows* rows, int64_t at, const Moves* moves, double* counts, int64_t k
+) noexcept nogil:
+    # Four columns at a time: additions to one column's common level wait for each other.
+    cdef int64_t i, j, row, stride = rows.stride, in_fours = rows.n_narrow - rows.n_narrow % 4
+    cdef int64_t first, second, third, fourth
+    cdef const uint8_t* codes
+    cdef double* cluster
+    cdef double weight
+    for j in range(0, in_fours, 4):
+        first, second = rows.starts[j], rows.starts[j + 1]
+        third, fourth = rows.starts[j + 2], rows.starts[j + 3]
+        for i in range(moves.count):
+            codes = rows.narrow + j * stride + at + moves.row[i]
+            cluster, weight = counts + moves.cluster[i], moves.weight[i]
+            cluster[(first + codes[0]) * k] += weight
+            cluster[(second + codes[stride]) * k] += weight
+            cluster[(third + codes[2 * stride]) * k] += weight
+            cluster[(fourth + codes[3 * stride]) * k] += weight
+    for j in range(in_fours, n_columns(rows)):
+        for i in range(moves.count):
+            row = rows.starts[j] + code_at(rows, j, at + moves.row[i])
+            counts[row * k + moves.cluster[i]] += moves.weight[i]
+
+
+cdef kernel sum_numbers(
+    const rc_rows* rows, int64_t at, const Moves* moves, double* moments, int64_t k
+) noexcept nogil:
+    cdef int64_t i, j
+    cdef const float* column
+    cdef double* cluster
+    cdef double x, weight
+    for j in range(rows.n_numbers):
+        column = rows.numbers + j * rows.stride + at
+        for i in range(moves.count):
+            x, weight = column[moves.row[i]], moves.weight[i]
+            if x == x:
+                cluster = moments + 3 * j * k + moves.cluster[i]
+                cluster[0] += weight
+                cluster[k] += weight * x
+                cluster[2 * k] += weight * x * x
+
+
+cdef inline void relabel_block(
+    const rc_rows* rows, int64_t at, int64_t count, const int32_t* new, const int32_t* old,
+    double* statistics, int64_t k,
+) noexcept nogil:
+    """Move the rows whose label changed. An old label of -1, or none, is a row not yet counted."""
+    cdef Moves moves
+    cdef int64_t i
+    if old and memcmp(new, old, count * sizeof(int32_t)) == 0:
+        return
+    moves.count = 0
+    for i in range(count):
+        if old and old[i] == new[i]:
+            continue
+        if old and 0 <= old[i] < k:
+            add_move(&moves, i, old[i], -weight_at(rows, at + i))
+        if 0 <= new[i] < k:
+            add_move(&moves, i, new[i], weight_at(rows, at + i))
+    for i in range(moves.count):
+        statistics[SIZE * k + moves.cluster[i]] += moves.weight[i]
+    count_levels(rows, at, &moves, statistics + LEVELS * k, k)
+    sum_numbers(rows, at, &moves, statistics + (LEVELS + n_slots(rows)) * k, k)
+
+
+cdef kernel hard_pass(
+    const rc_rows* rows, const rc_costs* costs, int64_t start, int64_t stop, int32_t* labels,
+    float* least, double* statistics, float* block,
+) noexcept nogil:
+    cdef int32_t new[RC_BLOCK]
+    cdef float lowest[RC_BLOCK]
+    cdef int level = vector_level()
+    cdef int64_t at, count
+    for at from start <= at < stop by RC_BLOCK:
+        count = block_length(at, stop)
+        rc_block_costs(level, rows, costs, at, block)
+        rc_cheapest(level, block, costs.k, new, lowest)
+        if statistics:
+            relabel_block(rows, at, count, new, labels + at, statistics, costs.k)
+        memcpy(labels + at, new, count * sizeof(int32_t))
+        if least:
+            memcpy(least + at, lowest, count * sizeof(float))
+
+
+cdef kernel count_pass(
+    const rc_rows* rows, const int32_t* labels, int64_t start, int64_t stop, double* statistics,
+    int64_t k,
+) noexcept nogil:
+    cdef int64_t at
+    for at from start <= at < stop by RC_BLOCK:
+        relabel_block(rows, at, block_length(at, stop), labels + at, NULL, statistics, k)
+
+
+cdef inline void copy_transposed(
+    const float* block, int64_t k, int64_t count, double* out
+) noexcept nogil:
+    cdef int64_t i, c
+    for i in range(count):
+        for c in range(k):
+            out[i * k + c] = block[c * RC_BLOCK + i]
+
+
+cdef kernel distance_pass(
+    const rc_rows* rows, const rc_costs* costs, int64_t start, int64_t stop, double* out,
+    float* block,
+) noexcept nogil:
+    cdef int64_t at
+    for at from start <= at < stop by RC_BLOCK:
+        rc_block_costs(vector_level(), rows, costs, at, block)
+        copy_transposed(block, costs.k, block_length(at, stop), out + at * costs.k)
+
+
+cdef kernel add_soft_block(
+    const rc_rows* rows, int64_t at, int64_t count, int64_t k, const float* memberships,
+    const float* pulls, double* statistics, int64_t width,
+) noexcept nogil:
+    cdef double storage[RC_BLOCK * RC_GROUP + 8]
+    cdef double* group = <double*>aligned(storage)
+    cdef double weights[RC_BLOCK]
+    cdef double size, mass
+    cdef int64_t first, c, i
+    for i in range(count):
+        weights[i] = weight_at(rows, at + i)
+    for first from 0 <= first < k by RC_GROUP:
+        for c in range(first, first + RC_GROUP):
+            size = mass = 0
+            for i in range(count):
+                group[i * RC_GROUP + c - first] = 0
+                if c < k:
+                    group[i * RC_GROUP + c - first] = weights[i] * pulls[c * RC_BLOCK + i]
+                    size += weights[i] * pulls[c * RC_BLOCK + i]
+                    mass += weights[i] * memberships[c * RC_BLOCK + i]
+            statistics[SIZE * width + c] += size
+            statistics[MASS * width + c] += mass
+        rc_add_soft_sums(
+            vector_level(), rows, at, count, group, statistics + LEVELS * width + first, width
+        )
+
+
+cdef kernel soft_pass(
+    const rc_rows* rows, const rc_costs* costs, double fuzziness, int64_t start, int64_t stop,
+    double* statistics, int64_t width, double* out, double* losses, float* block,
+) noexcept nogil:
+    cdef int32_t labels[RC_BLOCK]
+    cdef float least[RC_BLOCK]
+    cdef int level = vector_level()
+    cdef int64_t at, count, i, c, k = costs.k
+    cdef float* memberships = block + k * RC_BLOCK
+    for at from start <= at < stop by RC_BLOCK:
+        count = block_length(at, stop)
+        rc_block_costs(level, rows, costs, at, block)
+        rc_cheapest(level, block, k, labels, least)
+        if fuzziness:
+            rc_fuzzy(level, block, k, least, fuzziness, memberships)
+        else:
+            rc_posteriors(level, block, k, least, memberships)
+        if out:
+            copy_transposed(memberships, k, count, out + at * k)
+        for i in range(count if losses else 0):
+            losses[at + i] = least[i]
+        if not statistics:
+            continue
+        add_soft_block(
+            rows, at, count, k, memberships, block if fuzziness else memberships, statistics, width
+        )
+        for i in range(count):
+            c = labels[i]
+            statistics[CONFIDENCE * width + c] += (
+                weight_at(rows, at + i) * memberships[c * RC_BLOCK + i]
+            )
+            statistics[LOSS * width + c] += weight_at(rows, at + i) * least[i]
+
+
+cdef double* statistics_of(Rows rows, double[:, ::1] statistics, int64_t width) except? NULL:
+    if statistics is None:
+        return NULL
+    require(
+        statistics.shape[0] == LEVELS + n_slots(&rows.view) + 3 * rows.view.n_numbers
+        and statistics.shape[1] == width > 0,
+        "statistics for its columns and clusters",
+    )
+    return &statistics[0, 0]
+
+
+def assign(
+    Rows rows not None,
+    Costs costs not None,
+    int32_t[::1] labels not None,
+    float[::1] least,
+    double[:, ::1] statistics,
+    int64_t start,
+    int64_t stop,
+):
+    """Label each row with its cheapest cluster, and write that cost to `least`.
+
+    `statistics` gains only the change from the old labels; -1 is a row not yet counted.
+    """
+    rows.check_range(start, stop)
+    costs.check(rows)
+    require(labels.shape[0] >= stop and (least is None or least.shape[0] >= stop), "room for rows")
+    cdef double* sums = statistics_of(rows, statistics, costs.view.k)
+    if start == stop:
+        return
+    cdef float* lowest = NULL if least is None else &least[0]
+    cdef void* memory = allocate(costs.view.k * RC_BLOCK, sizeof(float))
+    with nogil:
+        hard_pass(
+            &rows.view, &costs.view, start, stop, &labels[0], lowest, sums, <float*>aligned(memory)
+        )
+    free(memory)
+
+
+def count(
+    Rows rows not None,
+    const int32_t[::1] labels not None,
+    double[:, ::1] statistics not None,
+    int64_t start,
+    int64_t stop,
+):
+    """Add each row to the statistics of its label. Rows labelled -1 are left out."""
+    rows.check_range(start, stop)
+    require(labels.shape[0] >= stop, "a label for each row")
+    cdef double* sums = statistics_of(rows, statistics, statistics.shape[1])
+    if start < stop:
+        with nogil:
+            count_pass(&rows.view, &labels[0], start, stop, sums, statistics.shape[1])
+
+
+def distances(
+    Rows rows not None, Costs costs not None, double[:, ::1] out not None, int64_t start,
+    int64_t stop,
+):
+    """Write each row's cost in each cluster to `out[row, cluster]`."""
+    rows.check_range(start, stop)
+    costs.check(rows)
+    require(out.shape[0] >= stop and out.shape[1] == costs.view.k, "room for rows and clusters")
+    if start == stop:
+        return
+    cdef void* memory = allocate(costs.view.k * RC_BLOCK, sizeof(float))
+    with nogil:
+        distance_pass(&rows.view, &costs.view, start, stop, &out[0, 0], <float*>aligned(memory))
+    free(memory)
+
+
+def soften(
+    Rows rows not None,
+    Costs costs not None,
+    double fuzziness,
+    double[:, ::1] memberships,
+    double[::1] losses,
+    double[:, ::1] statistics,
+    int64_t start,
+    int64_t stop,
+):
+    """Share each row among the clusters.
+
+    With a fuzziness f above 1, memberships u are fuzzy, a row counts u**f in a cluster, and its
+    loss is its least cost. With 0 they are posteriors, costs being minus log densities; a row
+    counts u, and its loss is minus its log-likelihood. `statistics` has columns for a whole
+    number of GROUPs. Its mass is the sum of u; a row's largest u (confidence) and its loss go
+    to its cheapest cluster.
+    """
+    cdef int64_t k = costs.view.k, width = (k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
+    rows.check_range(start, stop)
+    costs.check(rows)
+    require(fuzziness == 0 or fuzziness > 1, "a fuzziness of 0 or above 1")
+    require(losses is None or losses.shape[0] >= stop, "room for rows")
+    require(
+        memberships is None or (memberships.shape[0] >= stop and memberships.shape[1] == k),
+        "room for rows and clusters",
+    )
+    cdef double* sums = statistics_of(rows, statistics, width)
+    if start == stop:
+        return
+    cdef double* out = NULL if memberships is None else &memberships[0, 0]
+    cdef double* loss = NULL if losses is None else &losses[0]
+    cdef void* memory = allocate(2 * k * RC_BLOCK, sizeof(float))
+    with nogil:
+        soft_pass(
+            &rows.view, &costs.view, fuzziness, start, stop, sums, width, out, loss,
+            <float*>aligned(memory),
+        )
+    free(memory)
+
+
+cdef kernel find_modes(
+    const double[:, ::1] counts, const int64_t[::1] starts, bint skip_missing,
+    int32_t[:, ::1] modes, double[:, ::1] largest, double[:, ::1] totals,
+) noexcept nogil:
+    cdef int64_t j, c, slot
+    cdef double amount
+    for j in range(starts.shape[0] - 1):
+        for slot in range(starts[j], starts[j + 1] - skip_missing):
+            for c in range(counts.shape[1]):
+                amount = counts[slot, c]
+                totals[j, c] += amount
+                # Sums of fractional weights that should tie may differ in their last bits.
+                if amount > largest[j, c] * (1 + 1e-12):
+                    largest[j, c] = amount
+                    modes[j, c] = <int32_t>(slot - starts[j])
+
+
+def column_modes(
+    const double[:, ::1] counts not None,
+    const int64_t[::1] starts not None,
+    bint skip_missing,
+    int32_t[:, ::1] modes not None,
+    double[:, ::1] largest not None,
+    double[:, ::1] totals not None,
+):
+    """Fill zeroed `[column, cluster]` arrays: the first commonest level, its count, all counts."""
+    cdef int64_t m = starts.shape[0] - 1, k = counts.shape[1]
+    require(m >= 0 and counts.shape[0] == starts[m], "a count for each slot")
+    require(
+        modes.shape[0] == largest.shape[0] == totals.shape[0] == m
+        and modes.shape[1] == largest.shape[1] == totals.shape[1] == k,
+        "room for columns and clusters",
+    )
+    with nogil:
+        find_modes(counts, starts, skip_missing, modes, largest, totals)

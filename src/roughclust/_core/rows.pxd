@@ -1,0 +1,57 @@
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+
+cdef extern from "common.h" nogil:
+    enum: RC_BLOCK
+
+    # Marks a range kernel: it returns nothing and is never inlined, so perf can name it.
+    ctypedef void kernel "RC_NOINLINE void"
+
+    ctypedef struct rc_rows:
+        const uint8_t* narrow
+        const int32_t* wide
+        const float* numbers
+        const double* weights
+        const int64_t* starts
+        int64_t n_rows, stride, n_narrow, n_wide, n_numbers
+
+    void rc_prefetch(const void* address)
+
+
+cdef class Rows:
+    cdef rc_rows view
+    cdef object arrays
+    cdef int check_range(self, int64_t start, int64_t stop) except -1
+
+
+cdef inline int64_t n_columns(const rc_rows* rows) noexcept nogil:
+    return rows.n_narrow + rows.n_wide
+
+
+cdef inline int64_t n_slots(const rc_rows* rows) noexcept nogil:
+    return rows.starts[n_columns(rows)]
+
+
+cdef inline int32_t code_at(const rc_rows* rows, int64_t column, int64_t row) noexcept nogil:
+    if column < rows.n_narrow:
+        return rows.narrow[column * rows.stride + row]
+    return rows.wide[(column - rows.n_narrow) * rows.stride + row]
+
+
+cdef inline int32_t missing_code(const rc_rows* rows, int64_t column) noexcept nogil:
+    return <int32_t>(rows.starts[column + 1] - rows.starts[column] - 1)
+
+
+cdef inline double weight_at(const rc_rows* rows, int64_t row) noexcept nogil:
+    return rows.weights[row] if rows.weights else 1.0
+
+
+cdef inline int64_t block_length(int64_t at, int64_t stop) noexcept nogil:
+    return min(<int64_t>RC_BLOCK, stop - at)
+
+
+cdef inline int require(bint holds, str what) except -1:
+    """Kernels follow raw pointers, so each entry point checks its shapes first."""
+    if not holds:
+        raise ValueError(f"A kernel needs {what}.")
+    return 0

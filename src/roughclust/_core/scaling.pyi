@@ -1,0 +1,9 @@
+from roughclust._arrays import Floats, Singles
+
+LIMIT: float
+
+def number_range(numbers: Floats) -> tuple[float, float, int]: ...
+def bent_moments(
+    numbers: Floats, weights: Floats | None, scale: tuple[float, ...]
+) -> tuple[float, float, float]: ...
+def scale_numbers(numbers: Floats, scale: tuple[float, ...], out: Singles) -> None: ...

@@ -1,0 +1,55 @@
+"""Numeric columns as centred float32. A scale has the fields of `rc_scale`."""
+
+from libc.stdint cimport int64_t
+
+from .rows cimport require
+from .simd cimport vector_level
+
+
+cdef extern from "scales.h" nogil:
+    ctypedef struct rc_scale:
+        double origin, unit, knee, room, mean, spread
+
+    void rc_number_range(int level, const double* x, int64_t n, double* out)
+    void rc_bent_moments(
+        int level, const double* x, const double* weights, int64_t n, rc_scale, double* out
+    )
+    void rc_scale_numbers(int level, const double* x, int64_t n, rc_scale, double limit, float* out)
+
+# Scaled numbers are clipped here, so that sums of their squares stay finite in float32.
+LIMIT = 1e12
+
+
+cdef inline rc_scale unpack(scale) except *:
+    return rc_scale(scale.origin, scale.unit, scale.knee, scale.room, scale.mean, scale.spread)
+
+
+def number_range(const double[::1] numbers not None):
+    """The least and greatest number, and how many are NaN."""
+    cdef double out[3]
+    cdef int64_t n = numbers.shape[0]
+    with nogil:
+        rc_number_range(vector_level(), &numbers[0] if n else NULL, n, out)
+    return out[0], out[1], <int64_t>out[2]
+
+
+def bent_moments(const double[::1] numbers not None, const double[::1] weights, scale):
+    """The weight, sum and sum of squares of the numbers, before the scale's mean and spread."""
+    cdef double out[3]
+    cdef rc_scale unpacked = unpack(scale)
+    cdef int64_t n = numbers.shape[0]
+    require(n > 0 and (weights is None or weights.shape[0] == n), "numbers, each with a weight")
+    cdef const double* w = &weights[0] if weights is not None else NULL
+    with nogil:
+        rc_bent_moments(vector_level(), &numbers[0], w, n, unpacked, out)
+    return out[0], out[1], out[2]
+
+
+def scale_numbers(const double[::1] numbers not None, scale, float[::1] out not None):
+    cdef rc_scale unpacked = unpack(scale)
+    cdef int64_t n = numbers.shape[0]
+    cdef double limit = LIMIT
+    require(out.shape[0] >= n, "room for each number")
+    if n:
+        with nogil:
+            rc_scale_numbers(vector_level(), &numbers[0], n, unpacked, limit, &out[0])

@@ -1,0 +1,32 @@
+"""The vector level that all kernels use: the best at hand, unless ROUGHCLUST_SIMD names one."""
+
+import os
+
+cdef extern from "cpu.h":
+    int rc_best_level()
+
+AVAILABLE = ("baseline", "avx2", "avx512")[:rc_best_level() + 1]
+
+cdef int _level = 0
+
+
+cdef int vector_level() noexcept nogil:
+    return _level
+
+
+def get_level():
+    """Name the vector level in use: "baseline", "avx2" or "avx512"."""
+    return AVAILABLE[_level]
+
+
+def set_level(str name):
+    global _level
+    if name.lower() not in AVAILABLE:
+        raise ValueError(
+            f"ROUGHCLUST_SIMD={name!r} cannot run here. Use one of {', '.join(AVAILABLE)}, "
+            "or unset it."
+        )
+    _level = AVAILABLE.index(name.lower())
+
+
+set_level(os.environ.get("ROUGHCLUST_SIMD") or AVAILABLE[len(AVAILABLE) - 1])

@@ -1,0 +1,41 @@
+/* What every vector kernel shares: the block size, the rows, and the choice of level. */
+#ifndef RC_COMMON_H
+#define RC_COMMON_H
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Kernels work on whole blocks of rows, so every column is padded to a multiple of this. */
+#define RC_BLOCK 256
+
+typedef struct {
+    const uint8_t *narrow; /* [n_narrow][stride] codes of columns with at most 255 levels */
+    const int32_t *wide;   /* [n_wide][stride] codes of the other categorical columns */
+    const float *numbers;  /* [n_numbers][stride], NaN where missing */
+    const double *weights; /* [n_rows], or NULL if all are 1 */
+    const int64_t *starts; /* [n_narrow + n_wide + 1] first slot; a column's last is "missing" */
+    int64_t n_rows, stride, n_narrow, n_wide, n_numbers;
+} rc_rows;
+
+#if defined(__GNUC__)
+#define RC_NOINLINE __attribute__((noinline))
+#define RC_FORCE_INLINE inline __attribute__((always_inline))
+#define rc_prefetch(address) __builtin_prefetch(address)
+#else
+#define RC_NOINLINE __declspec(noinline)
+#define RC_FORCE_INLINE __forceinline
+#define rc_prefetch(address) ((void)0)
+#endif
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define RC_X86 1
+#define RC_PICK(name, level) \
+    ((level) == 2 ? name##_avx512 : (level) == 1 ? name##_avx2 : name##_baseline)
+#else
+#define RC_X86 0
+#define RC_PICK(name, level) name##_baseline
+#endif
+
+#endif

@@ -1,0 +1,170 @@
+/* The cost of each row of one block in each cluster, as out[cluster][row]. */
+#ifndef TARGET
+#include "common.h"
+
+/* Floats that must follow the cost table, so that few_costs can read past a column's end. */
+#define RC_TABLE_PADDING 32
+
+typedef struct {
+    int64_t k;
+    /* Categorical columns: a table, or else modes. */
+    const float *table;           /* [k][slots], then padding */
+    const float *base;            /* [k] added to every row's table cost */
+    const int32_t *modes;         /* [k][columns] */
+    const int32_t *missing;       /* [columns] the codes that cost nothing, or NULL */
+    const int32_t *match_weights; /* [columns], or NULL if all are 1 */
+    int32_t total_weight;
+    float mismatch;               /* cost of one unit of weight */
+    /* Numeric columns cost precision * (x - mean)^2 + offset. Each is [k][n_numbers]. */
+    const float *means, *precisions, *offsets;
+} rc_costs;
+
+#define rc_block_costs(level, ...) RC_PICK(block_costs, level)(__VA_ARGS__)
+#define rc_cheapest(level, ...) RC_PICK(cheapest, level)(__VA_ARGS__)
+#define RC_BODY "costs.h"
+#include "each_level.h"
+#else
+
+/* Takes from `left` the weight of the columns in which each row has the given code. Integer
+   weights keep equal sums equal in any order, so ties stay ties. */
+HELPER void V(subtract_matches)(const rc_rows *rows, int64_t at, const int32_t *mode,
+                                const int32_t *weights, int32_t *restrict left) {
+    enum { N = RC_BLOCK / V(BYTES), MOST_IN_A_BYTE = 255 };
+    for (int64_t first = 0; !weights && first < rows->n_narrow; first += MOST_IN_A_BYTE) {
+        int64_t last = first + MOST_IN_A_BYTE;
+        if (last > rows->n_narrow) last = rows->n_narrow;
+        V(bytes) counts[N];
+        uint8_t matches[RC_BLOCK];
+        for (int v = 0; v < N; v++) counts[v] = V(fill_bytes)(0);
+        for (int64_t j = first; j < last; j++) {
+            const uint8_t *codes = rows->narrow + j * rows->stride + at;
+            V(bytes) wanted = V(fill_bytes)((uint8_t)mode[j]);
+            for (int v = 0; v < N; v++)
+                counts[v] = V(count_equal)(counts[v], V(load_bytes)(codes + v * V(BYTES)), wanted);
+        }
+        for (int v = 0; v < N; v++) V(store_bytes)(matches + v * V(BYTES), counts[v]);
+        for (int i = 0; i < RC_BLOCK; i++) left[i] -= matches[i];
+    }
+    for (int64_t j = 0; weights && j < rows->n_narrow; j++) {
+        const uint8_t *codes = rows->narrow + j * rows->stride + at;
+        int32_t wanted = mode[j], weight = weights[j];
+        for (int i = 0; i < RC_BLOCK; i++) left[i] -= weight & -(int32_t)(codes[i] == wanted);
+    }
+    for (int64_t j = 0; j < rows->n_wide; j++) {
+        const int32_t *codes = rows->wide + j * rows->stride + at;
+        int32_t wanted = mode[rows->n_narrow + j];
+        int32_t weight = weights ? weights[rows->n_narrow + j] : 1;
+        for (int i = 0; i < RC_BLOCK; i++) left[i] -= weight & -(int32_t)(codes[i] == wanted);
+    }
+}
+
+/* Mismatches are the columns that a row has, less those that match the mode. */
+KERNEL void V(mode_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at,
+                          float *restrict out) {
+    int32_t present[RC_BLOCK], left[RC_BLOCK];
+    float mismatch = costs->mismatch;
+    for (int i = 0; i < RC_BLOCK; i++) present[i] = costs->total_weight;
+    if (costs->missing) V(subtract_matches)(rows, at, costs->missing, costs->match_weights, present);
+    for (int64_t c = 0; c < costs->k; c++) {
+        const int32_t *mode = costs->modes + c * (rows->n_narrow + rows->n_wide);
+        for (int i = 0; i < RC_BLOCK; i++) left[i] = present[i];
+        V(subtract_matches)(rows, at, mode, costs->match_weights, left);
+        for (int i = 0; i < RC_BLOCK; i++) out[c * RC_BLOCK + i] = (float)left[i] * mismatch;
+    }
+}
+
+/* Table costs of TILE vectors of rows in `n` clusters, all summed in registers. */
+HELPER void V(table_tile)(const rc_rows *rows, const rc_costs *costs, int64_t at, int64_t first,
+                          const int n, float *out) {
+    int64_t slots = rows->starts[rows->n_narrow + rows->n_wide];
+    V(floats) sums[4][V(TILE)];
+    for (int c = 0; c < n; c++)
+        for (int v = 0; v < V(TILE); v++) sums[c][v] = V(fill)(costs->base[first + c]);
+    for (int64_t j = 0; j < rows->n_narrow; j++) {
+        const uint8_t *column = rows->narrow + j * rows->stride + at;
+        const float *table = costs->table + first * slots + rows->starts[j];
+        V(codes) codes[V(TILE)];
+        for (int v = 0; v < V(TILE); v++) codes[v] = V(narrow_codes)(column + v * V(FLOATS));
+        if (rows->starts[j + 1] - rows->starts[j] <= V(FEW))
+            for (int c = 0; c < n; c++)
+                for (int v = 0; v < V(TILE); v++)
+                    sums[c][v] += V(few_costs)(table + c * slots, codes[v]);
+        else
+            for (int c = 0; c < n; c++)
+                for (int v = 0; v < V(TILE); v++)
+                    sums[c][v] += V(many_costs)(table + c * slots, codes[v]);
+    }
+    for (int c = 0; c < n; c++)
+        for (int v = 0; v < V(TILE); v++)
+            V(store)(out + (first + c) * RC_BLOCK + v * V(FLOATS), sums[c][v]);
+}
+
+KERNEL void V(table_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at, float *out) {
+    int64_t slots = rows->starts[rows->n_narrow + rows->n_wide];
+    for (int i = 0; i < RC_BLOCK; i += V(TILE) * V(FLOATS)) {
+        int64_t c = 0;
+        for (; c + 4 <= costs->k; c += 4) V(table_tile)(rows, costs, at + i, c, 4, out + i);
+        for (; c + 2 <= costs->k; c += 2) V(table_tile)(rows, costs, at + i, c, 2, out + i);
+        for (; c < costs->k; c++) V(table_tile)(rows, costs, at + i, c, 1, out + i);
+    }
+    for (int64_t j = 0; j < rows->n_wide; j++)
+        for (int64_t c = 0; c < costs->k; c++) {
+            const int32_t *codes = rows->wide + j * rows->stride + at;
+            const float *table = costs->table + c * slots + rows->starts[rows->n_narrow + j];
+            for (int i = 0; i < RC_BLOCK; i++) out[c * RC_BLOCK + i] += table[codes[i]];
+        }
+}
+
+KERNEL void V(add_number_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at,
+                                float *out) {
+    enum { N = 2 * V(TILE) };
+    for (int i = 0; i < RC_BLOCK; i += N * V(FLOATS))
+        for (int64_t c = 0; c < costs->k; c++) {
+            float *cost = out + c * RC_BLOCK + i;
+            V(floats) sums[N];
+            for (int v = 0; v < N; v++) sums[v] = V(load)(cost + v * V(FLOATS));
+            for (int64_t j = 0; j < rows->n_numbers; j++) {
+                const float *column = rows->numbers + j * rows->stride + at + i;
+                V(floats) mean = V(fill)(costs->means[c * rows->n_numbers + j]);
+                V(floats) precision = V(fill)(costs->precisions[c * rows->n_numbers + j]);
+                V(floats) offset = V(fill)(costs->offsets[c * rows->n_numbers + j]);
+                for (int v = 0; v < N; v++) {
+                    V(floats) x = V(load)(column + v * V(FLOATS)), gap = x - mean;
+                    sums[v] = V(add_where_number)(sums[v], precision * gap * gap + offset, x);
+                }
+            }
+            for (int v = 0; v < N; v++) V(store)(cost + v * V(FLOATS), sums[v]);
+        }
+}
+
+/* Hardware follows only a few streams at once, and each column is one. */
+HELPER void V(prefetch_block)(const rc_rows *rows, int64_t at) {
+    enum { LINE = 64, MOST_COLUMNS = 128 };
+    if (at >= rows->n_rows || rows->n_narrow + rows->n_numbers > MOST_COLUMNS) return;
+    for (int64_t j = 0; j < rows->n_narrow; j++)
+        for (int i = 0; i < RC_BLOCK; i += LINE) rc_prefetch(rows->narrow + j * rows->stride + at + i);
+}
+
+KERNEL void V(block_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at, float *out) {
+    V(prefetch_block)(rows, at + RC_BLOCK);
+    if (costs->table)
+        V(table_costs)(rows, costs, at, out);
+    else
+        V(mode_costs)(rows, costs, at, out);
+    if (rows->n_numbers) V(add_number_costs)(rows, costs, at, out);
+}
+
+/* Each row's least cost, and the lowest cluster that has it. */
+KERNEL void V(cheapest)(const float *restrict costs, int64_t k, int32_t *restrict labels,
+                        float *restrict least) {
+    for (int i = 0; i < RC_BLOCK; i++) least[i] = costs[i], labels[i] = 0;
+    for (int32_t c = 1; c < k; c++)
+        for (int i = 0; i < RC_BLOCK; i++) {
+            float cost = costs[(int64_t)c * RC_BLOCK + i];
+            int32_t is_less = -(int32_t)(cost < least[i]);
+            labels[i] = (c & is_less) | (labels[i] & ~is_less);
+            least[i] = cost < least[i] ? cost : least[i];
+        }
+}
+
+#endif

@@ -1,0 +1,28 @@
+/* Compiles the file named by RC_BODY once for each vector level. In it, V(name) is that
+   level's copy of a name, and KERNEL and HELPER start its functions. */
+#include "lanes.h"
+
+#define KERNEL static RC_NOINLINE TARGET
+#define HELPER static RC_FORCE_INLINE TARGET
+
+#define V(name) name##_baseline
+#define TARGET
+#include RC_BODY
+#undef V
+#undef TARGET
+
+#if RC_X86
+#define V(name) name##_avx2
+#define TARGET RC_AVX2
+#include RC_BODY
+#undef V
+#undef TARGET
+
+#define V(name) name##_avx512
+#define TARGET RC_AVX512
+#include RC_BODY
+#undef V
+#undef TARGET
+#endif
+
+#undef RC_BODY

@@ -1,0 +1,81 @@
+/* Numeric columns: their range, their moments and their scaled values. NaN is missing. */
+#ifndef TARGET
+#include "common.h"
+
+/* A number x becomes t = (x - origin) / unit. Past `knee`, |t| bends towards knee + room and
+   never reaches it. The scaled value is (t - mean) / spread. */
+typedef struct {
+    double origin, unit, knee, room, mean, spread;
+} rc_scale;
+
+/* Sums run in this many lanes at every level, to round alike. */
+#define RC_SCALE_LANES 8
+
+#define rc_number_range(level, ...) RC_PICK(number_range, level)(__VA_ARGS__)
+#define rc_bent_moments(level, ...) RC_PICK(bent_moments, level)(__VA_ARGS__)
+#define rc_scale_numbers(level, ...) RC_PICK(scale_numbers, level)(__VA_ARGS__)
+#define RC_BODY "scales.h"
+#include "each_level.h"
+#else
+
+/* Runs `body` with `lane` and index `i` for all of n items, full groups of lanes first. */
+#define FOR_LANES(n, body)                                                    \
+    for (int64_t first = 0; first + RC_SCALE_LANES <= (n); first += RC_SCALE_LANES) \
+        _Pragma("GCC unroll 1") for (int lane = 0; lane < RC_SCALE_LANES; lane++) { \
+            int64_t i = first + lane;                                         \
+            body                                                              \
+        }                                                                     \
+    for (int64_t i = (n) - (n) % RC_SCALE_LANES, lane = 0; i < (n); i++, lane++) { body }
+
+HELPER double V(bend)(double x, rc_scale scale) {
+    /* Halves, so that the difference of two huge numbers stays finite. */
+    double t = 2 * ((0.5 * x - 0.5 * scale.origin) / scale.unit), past = fabs(t) - scale.knee;
+    double bent = scale.knee + scale.room - scale.room * scale.room / (scale.room + past);
+    return past > 0 ? copysign(bent, t) : t;
+}
+
+/* out = least, greatest, number missing */
+KERNEL void V(number_range)(const double *restrict x, int64_t n, double *restrict out) {
+    double low[RC_SCALE_LANES], high[RC_SCALE_LANES], gaps[RC_SCALE_LANES] = {0};
+    for (int lane = 0; lane < RC_SCALE_LANES; lane++) low[lane] = INFINITY, high[lane] = -INFINITY;
+    FOR_LANES(n, low[lane] = x[i] < low[lane] ? x[i] : low[lane];
+              high[lane] = x[i] > high[lane] ? x[i] : high[lane];
+              gaps[lane] += x[i] != x[i] ? 1.0 : 0.0;)
+    out[0] = INFINITY, out[1] = -INFINITY, out[2] = 0;
+    for (int lane = 0; lane < RC_SCALE_LANES; lane++) {
+        out[0] = low[lane] < out[0] ? low[lane] : out[0];
+        out[1] = high[lane] > out[1] ? high[lane] : out[1];
+        out[2] += gaps[lane];
+    }
+}
+
+/* out = the sums of w, w t and w t^2; `weights` may be NULL */
+KERNEL void V(bent_moments)(const double *restrict x, const double *restrict weights, int64_t n,
+                            rc_scale scale, double *restrict out) {
+    double seen[RC_SCALE_LANES] = {0}, sum[RC_SCALE_LANES] = {0}, squares[RC_SCALE_LANES] = {0};
+#define ADD(weight)                                                                      \
+    double t = V(bend)(x[i], scale); double w = t == t ? weight : 0.0; t = t == t ? t : 0.0; \
+    seen[lane] += w; sum[lane] += w * t; squares[lane] += w * t * t;
+    if (weights) {
+        FOR_LANES(n, ADD(weights[i]))
+    } else {
+        FOR_LANES(n, ADD(1.0))
+    }
+#undef ADD
+    out[0] = out[1] = out[2] = 0;
+    for (int lane = 0; lane < RC_SCALE_LANES; lane++)
+        out[0] += seen[lane], out[1] += sum[lane], out[2] += squares[lane];
+}
+
+KERNEL void V(scale_numbers)(const double *restrict x, int64_t n, rc_scale scale, double limit,
+                             float *restrict out) {
+    double factor = 1 / scale.spread;
+    for (int64_t i = 0; i < n; i++) {
+        double z = (V(bend)(x[i], scale) - scale.mean) * factor;
+        z = z > limit ? limit : z;
+        out[i] = (float)(z < -limit ? -limit : z);
+    }
+}
+
+#undef FOR_LANES
+#endif

@@ -1,0 +1,67 @@
+"""A fitted model: all that scoring needs, and no training rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Codes, Floats, Indices
+from roughclust._core.costs import Costs
+from roughclust._engine import passes
+from roughclust._engine.centres import Centres
+from roughclust._engine.rules import Rule
+from roughclust._engine.sources import TableSource
+from roughclust._engine.statistics import Statistics
+from roughclust._table.encode import blank_rows
+from roughclust._table.schema import Schema
+from roughclust._table.table import Table
+from roughclust._workers import Workers
+
+
+@dataclass(frozen=True)
+class Model:
+    """`centres` and `statistics` keep the order of the fit, in which ties go to the lowest.
+
+    The user's cluster i is the fit's `order[i]`. `statistics` count the training rows by label.
+    """
+
+    schema: Schema
+    rule: Rule
+    centres: Centres
+    statistics: Statistics
+    order: Indices
+
+    @cached_property
+    def costs(self) -> Costs:
+        return self.rule.costs(self.centres)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.schema, self.rule, self.centres, self.statistics, self.order)
+
+    def labels(self, table: Table, workers: Workers) -> Codes:
+        numbers = np.argsort(self.order).astype(np.int32)
+        labels = passes.label(table, self.costs, workers)
+        numbers.take(labels, out=labels, mode="clip")
+        labels[blank_rows(self.schema, table)] = -1
+        return labels
+
+    def distances(self, table: Table, workers: Workers) -> Floats:
+        distances = passes.distances(table, self.costs, workers).take(self.order, axis=1)
+        distances *= self.rule.unit
+        return distances
+
+    def memberships(self, table: Table, workers: Workers) -> Floats:
+        assert self.rule.fuzziness is not None
+        shares = passes.memberships(table, self.costs, self.rule.fuzziness, workers)
+        return shares.take(self.order, axis=1)
+
+    def cost(self, table: Table, workers: Workers) -> float:
+        source = TableSource(without_blank_rows(self.schema, table), workers)
+        one_pass = source.assign if self.rule.fuzziness is None else source.share
+        return self.rule.objective(self.centres, one_pass(self.rule, self.centres))
+
+
+def without_blank_rows(schema: Schema, table: Table) -> Table:
+    blank = blank_rows(schema, table)
+    return table.take(np.delete(np.arange(table.n_rows), blank)) if len(blank) else table

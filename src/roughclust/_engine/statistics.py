@@ -1,0 +1,87 @@
+"""What a pass learns about each cluster. Statistics of separate rows add up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from roughclust._arrays import Codes, Floats, Indices
+from roughclust._core import passes
+from roughclust._table.table import Layout
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Views of one float64 matrix, whose last axis is the cluster.
+
+    A row counts with its weight, times u**f in a fuzzy pass and u in a posterior pass.
+    """
+
+    layout: Layout
+    matrix: Floats
+
+    @staticmethod
+    def height(layout: Layout) -> int:
+        return passes.HEADER + layout.n_slots + 3 * layout.n_numbers
+
+    @property
+    def sizes(self) -> Floats:
+        return self.matrix[0]
+
+    @property
+    def mass(self) -> Floats:
+        """The sum of memberships. Soft passes only, as are the next two."""
+        return self.matrix[1]
+
+    @property
+    def confidence(self) -> Floats:
+        """The sum of the largest memberships, of the rows for which this cluster is cheapest."""
+        return self.matrix[2]
+
+    @property
+    def loss(self) -> Floats:
+        """The same rows' least costs (fuzzy), or minus their log-likelihood (posterior)."""
+        return self.matrix[3]
+
+    @property
+    def counts(self) -> Floats:
+        """[slot, cluster]"""
+        return self.matrix[passes.HEADER : passes.HEADER + self.layout.n_slots]
+
+    @property
+    def moments(self) -> tuple[Floats, Floats, Floats]:
+        """The count, sum and sum of squares of the numbers present, each [column, cluster]."""
+        rows = self.matrix[passes.HEADER + self.layout.n_slots :]
+        return rows[0::3], rows[1::3], rows[2::3]
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        return Statistics(self.layout, self.matrix + other.matrix)
+
+    def __mul__(self, factor: float) -> "Statistics":
+        return self if factor == 1 else Statistics(self.layout, self.matrix * factor)
+
+    def take(self, clusters: Indices) -> "Statistics":
+        return Statistics(self.layout, self.matrix.take(clusters, axis=1))
+
+    def pooled(self) -> "Statistics":
+        """All clusters as one."""
+        return Statistics(self.layout, self.matrix.sum(axis=1, keepdims=True))
+
+    def tally_modes(self) -> tuple[Codes, Floats, Floats]:
+        """The first commonest level, its count, and the count of all levels: [column, cluster]."""
+        shape = self.layout.n_columns, self.matrix.shape[1]
+        modes, largest, totals = np.zeros(shape, np.int32), np.zeros(shape), np.zeros(shape)
+        starts, skip_missing = self.layout.starts, self.layout.skip_missing
+        passes.column_modes(self.counts, starts, skip_missing, modes, largest, totals)
+        return modes, largest, totals
+
+    def level_counts(self) -> Floats:
+        """The counts of the slots that are levels; zero for skipped gaps."""
+        counts = self.counts.copy()
+        if self.layout.skip_missing:
+            counts[self.layout.missing_slots] = 0
+        return counts
+
+    def squared_errors(self, means: Floats) -> Floats:
+        """The sum of (x − mean)² over the numbers present: [column, cluster]."""
+        seen, sums, squares = self.moments
+        return np.maximum(squares - means * (2 * sums - seen * means), 0)

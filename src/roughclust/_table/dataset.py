@@ -1,0 +1,124 @@
+"""A training table: read once, with its schema inferred."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Floats, Indices
+from roughclust._checks import check_sample_weight, warn
+from roughclust._table.encode import encode_values
+from roughclust._table.frames import open_frame
+from roughclust._table.roles import Reading, infer_column, may_be_levels
+from roughclust._table.scales import Scale
+from roughclust._table.schema import Column, Schema
+from roughclust._table.table import Table
+from roughclust._table.values import Factor, Numbers, Values, factorize
+from roughclust._workers import Workers
+from roughclust.exceptions import IdentifierWarning
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The rows of positive weight. `kept` has their positions, if any row was left out.
+
+    Weights that are all equal become `weight_unit`, so that they cannot change any rounding.
+    """
+
+    schema: Schema
+    values: dict[int, Values]  # by column position, without the ignored columns
+    n_rows: int
+    weights: Floats | None
+    reading: Reading
+    kept: Indices | None = None
+    weight_unit: float = 1.0
+
+    def encode(self, workers: Workers) -> Table:
+        values = [self.values[column.position] for column in self.schema.used]
+        return encode_values(self.schema, values, self.n_rows, self.weights, workers)[0]
+
+
+def read_dataset(X: Any, reading: Reading, sample_weight: Any, workers: Workers) -> Dataset:
+    frame = open_frame(X)
+    n_rows, shape = frame.n_rows, (frame.n_rows, len(frame.names))
+    for count, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
+        if not count:
+            raise ValueError(
+                f"The table has 0 {what} (shape={shape}) while a minimum of 1 is required."
+            )
+    given = reading.given_roles(frame.names)
+    positions = [p for p in range(len(frame.names)) if given.get(p) != "ignore"]
+    values = dict(zip(positions, frame.read(positions, workers), strict=True))
+
+    weights, kept = check_sample_weight(sample_weight, n_rows), None
+    if weights is not None and not weights.all():
+        kept = np.flatnonzero(weights)
+        if not len(kept):
+            raise ValueError("sample_weight is zero for every row. One weight must be above zero.")
+        values = {position: column.take(kept) for position, column in values.items()}
+        weights, n_rows = weights[kept], len(kept)
+    weight_unit = 1.0
+    if weights is not None and (weights == weights[0]).all():
+        weights, weight_unit = None, float(weights[0])
+
+    columns = [
+        Column(name, position, "ignored", "named in ignore=") if position not in values else None
+        for position, name in enumerate(frame.names)
+    ]
+    for column, prepared in _infer(values, given, reading, weights, n_rows, workers):
+        columns[column.position], values[column.position] = column, prepared
+    usable = _with_a_usable_column([column for column in columns if column], values)
+    _warn_of_identifiers(usable)
+    schema = Schema(usable, frame.is_named, frame.library, reading.skip_missing)
+    return Dataset(schema, values, n_rows, weights, reading, kept, weight_unit)
+
+
+def _infer(
+    values: dict[int, Values],
+    given: dict[int, str],
+    reading: Reading,
+    weights: Floats | None,
+    n_rows: int,
+    workers: Workers,
+) -> list[tuple[Column, Values]]:
+    factors = {p: column for p, column in values.items() if isinstance(column, Factor)}
+    numbers = {
+        p: column
+        for p, column in values.items()
+        if isinstance(column, Numbers) and may_be_levels(column, given.get(p), reading)
+    }
+    factors.update(zip(numbers, factorize(list(numbers.values()), workers), strict=True))
+    return workers.map(
+        lambda p: infer_column(p, values[p], factors.get(p), given.get(p), reading, weights),
+        list(values),
+        n_rows * (len(values) - len(factors)),
+    )
+
+
+def _with_a_usable_column(columns: list[Column], values: dict[int, Values]) -> list[Column]:
+    """If nothing varies, the constant columns serve: the table is then one cluster."""
+    if any(column.role in ("categorical", "numeric", "binned") for column in columns):
+        return columns
+    if not any(column.role == "constant" for column in columns):
+        reasons = "; ".join(f"{column.name!r}: {column.why}" for column in columns[:8])
+        raise ValueError(
+            f"No column is left to cluster on ({reasons}). To keep an identifier, name it in "
+            "categorical= or numeric=."
+        )
+
+    def promote(column: Column) -> Column:
+        if isinstance(values[column.position], Factor):
+            return column._replace(role="categorical")
+        origin = float(column.levels[0])  # type: ignore[arg-type]
+        return column._replace(role="numeric", levels=(), scale=Scale(origin, abs(origin) or 1.0))
+
+    return [promote(column) if column.role == "constant" else column for column in columns]
+
+
+def _warn_of_identifiers(columns: list[Column]) -> None:
+    if found := [f"{c.name!r} ({c.why})" for c in columns if c.role == "identifier"]:
+        warn(
+            f"Left out as identifiers: {', '.join(found)}. Name a column in ignore= to silence "
+            "this, or in categorical= or numeric= to keep it.",
+            IdentifierWarning,
+        )

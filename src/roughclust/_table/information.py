@@ -1,0 +1,96 @@
+"""The table as the papers' weights and seeders see it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats, Indices
+from roughclust._core.scaling import number_range
+from roughclust._table.dataset import Dataset
+from roughclust._table.scales import fit_bins, is_constant
+from roughclust._table.schema import LEFT_OUT
+from roughclust._table.table import Layout, Table
+from roughclust._table.values import MOST_NARROW_LEVELS, Factor
+
+
+@dataclass(frozen=True)
+class InformationTable:
+    """Every gap is a level or its column's mean, and numbers are float64 from 0 to 1.
+
+    `positions` has the user's position of each categorical column, and then of each numeric one.
+    """
+
+    codes: Table
+    numbers: Floats  # [row, column]
+    positions: Indices
+
+    @property
+    def n_rows(self) -> int:
+        return self.codes.n_rows
+
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(self.n_rows) if self.codes.weights is None else self.codes.weights
+
+    @classmethod
+    def of_dataset(cls, dataset: Dataset, keep_numbers: bool) -> "InformationTable":
+        """All columns but identifiers and ignored ones. Numbers are kept, or else binned."""
+        coded: dict[int, tuple[Array, int]] = {}
+        measured: dict[int, Floats] = {}
+        for column in dataset.schema.columns:
+            if column.role in LEFT_OUT:
+                continue
+            values = dataset.values[column.position]
+            if isinstance(values, Factor):
+                coded[column.position] = values.codes, len(values.levels)
+            elif keep_numbers and dataset.reading.mixed and column.role != "empty":
+                measured[column.position] = values.cells
+            elif column.bins or (column.scale and not _is_constant(values.cells)):
+                bins = column.bins or fit_bins(
+                    values.cells, dataset.weights, dataset.reading.n_bins
+                )
+                coded[column.position] = bins.codes(values.cells), bins.n_bins
+            else:
+                coded[column.position] = np.isnan(values.cells), 1
+        order = sorted(coded, key=lambda position: coded[position][1] > MOST_NARROW_LEVELS)
+        codes = table_of_codes([coded[p] for p in order], dataset.n_rows, dataset.weights)
+        numbers = _unit_numbers(list(measured.values()), codes)
+        return cls(codes, numbers, np.array([*order, *measured], np.int64))
+
+    @classmethod
+    def of_table(cls, table: Table) -> "InformationTable":
+        """An encoded table's own columns, in its order."""
+        layout = Layout(table.layout.missing_codes.tolist(), 0, skip_missing=False)
+        codes = Table(
+            layout, table.narrow, table.wide, table.numbers[:0], table.n_rows, table.weights
+        )
+        columns = list(table.numbers[:, : table.n_rows].astype(np.float64))
+        return cls(codes, _unit_numbers(columns, codes), np.arange(table.width))
+
+
+def table_of_codes(columns: list[tuple[Array, int]], n_rows: int, weights: Floats | None) -> Table:
+    """The table of (codes, highest code) pairs, with the narrow columns moved first."""
+    columns = sorted(columns, key=lambda column: column[1] > MOST_NARROW_LEVELS)
+    layout = Layout([highest for _, highest in columns], 0, skip_missing=False)
+    table = Table.zeros(layout, n_rows, weights)
+    for i, (codes, _) in enumerate(columns):
+        table.column(i)[:] = codes
+    return table
+
+
+def _is_constant(numbers: Floats) -> bool:
+    return is_constant(*number_range(numbers)[:2])
+
+
+def _unit_numbers(columns: list[Floats], table: Table) -> Floats:
+    numbers = np.zeros((len(columns), table.n_rows))
+    for column, out in zip(columns, numbers, strict=True):
+        low, high, n_missing = number_range(column)
+        if n_missing == len(column) or is_constant(low, high):
+            continue
+        np.divide(column / 2 - low / 2, high / 2 - low / 2, out=out)
+        if n_missing:
+            present = ~np.isnan(out)
+            weights = None if table.weights is None else table.weights[present]
+            out[~present] = np.average(out[present], weights=weights)
+    return np.ascontiguousarray(numbers.T)

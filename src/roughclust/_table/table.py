@@ -1,0 +1,113 @@
+"""The encoded table: column-major codes and scaled numbers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Array, Bytes, Codes, Floats, Indices, Singles
+from roughclust._core.rows import BLOCK, Rows
+from roughclust._table.values import MOST_NARROW_LEVELS
+
+_CACHE_LINE = 64
+
+
+class Layout:
+    """The shape of a table's rows. Categorical columns that fit in a byte come first.
+
+    Each categorical column has a slot for each level, and a last one for missing cells.
+    """
+
+    def __init__(self, n_levels: Sequence[int], n_numbers: int, skip_missing: bool) -> None:
+        self.missing_codes = np.array(n_levels, np.int32)
+        self.n_columns = len(n_levels)
+        self.n_narrow = int(np.count_nonzero(self.missing_codes <= MOST_NARROW_LEVELS))
+        self.n_numbers = n_numbers
+        self.skip_missing = skip_missing
+        self.starts = np.zeros(self.n_columns + 1, np.int64)
+        np.cumsum(self.missing_codes + 1, out=self.starts[1:])
+        self.n_slots = int(self.starts[-1])
+        self.missing_slots = self.starts[1:] - 1
+
+    def per_slot(self, per_column: Array) -> Array:
+        """Repeat each categorical column's entry for all of its slots."""
+        return np.repeat(per_column, self.missing_codes + 1, axis=0)
+
+    def per_column(self, per_slot: Floats) -> Floats:
+        """Sum the entries of each categorical column's slots."""
+        return np.add.reduceat(per_slot, self.starts[:-1], axis=0) if self.n_columns else per_slot
+
+
+def aligned_zeros(shape: tuple[int, int], dtype: Any) -> Array:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if not size:
+        return np.zeros(shape, dtype)
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.__array_interface__["data"][0] % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Arrays are [column, row], padded past `n_rows` with zeros. Missing numbers are NaN."""
+
+    layout: Layout
+    narrow: Bytes
+    wide: Codes
+    numbers: Singles
+    n_rows: int
+    weights: Floats | None = None
+
+    @classmethod
+    def zeros(cls, layout: Layout, n_rows: int, weights: Floats | None = None) -> "Table":
+        # An odd number of cache lines between columns keeps them in different cache sets.
+        stride = -(-n_rows // BLOCK) * BLOCK + _CACHE_LINE
+        return cls(
+            layout,
+            aligned_zeros((layout.n_narrow, stride), np.uint8),
+            aligned_zeros((layout.n_columns - layout.n_narrow, stride), np.int32),
+            aligned_zeros((layout.n_numbers, stride), np.float32),
+            n_rows,
+            weights,
+        )
+
+    @property
+    def width(self) -> int:
+        return self.layout.n_columns + self.layout.n_numbers
+
+    @property
+    def total_weight(self) -> float:
+        return self.n_rows if self.weights is None else float(self.weights.sum())
+
+    def rows(self) -> Rows:
+        """The view that kernels take."""
+        starts = self.layout.starts
+        return Rows(self.narrow, self.wide, self.numbers, starts, self.weights, self.n_rows)
+
+    def column(self, index: int) -> Array:
+        """A view of one categorical column's codes."""
+        n_narrow = self.layout.n_narrow
+        return (self.narrow[index] if index < n_narrow else self.wide[index - n_narrow])[
+            : self.n_rows
+        ]
+
+    def codes(self, rows: Indices | slice) -> Codes:
+        """The codes of some rows, as [column, row]."""
+        parts = [codes[:, : self.n_rows][:, rows] for codes in (self.narrow, self.wide)]
+        return np.concatenate(parts, dtype=np.int32)
+
+    def take(self, rows: Indices) -> "Table":
+        table = Table.zeros(self.layout, len(rows))
+        for source, target in zip(self.arrays, table.arrays, strict=True):
+            target[:, : len(rows)] = source.take(rows, axis=1)
+        return table if self.weights is None else table.with_weights(self.weights[rows])
+
+    def with_weights(self, weights: Floats | None) -> "Table":
+        return replace(self, weights=weights)
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array]:
+        return self.narrow, self.wide, self.numbers

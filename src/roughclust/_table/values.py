@@ -1,0 +1,191 @@
+"""A column as read, whatever held it: a `Factor` or `Numbers`."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats, Indices, Mask
+from roughclust._core.encoding import Encoder, add_keys, recode
+from roughclust._table import times
+from roughclust._table.levels import Level, plain_value, to_level
+from roughclust._workers import Workers, spans
+
+MOST_NARROW_LEVELS = 255
+
+# Columns that are encoded side by side; their tiles must share the first-level cache.
+_PANEL = 32
+
+
+@dataclass(slots=True)
+class Factor:
+    """Code 0 is missing, and code i + 1 is `levels[i]`. Levels are distinct, and all occur."""
+
+    name: Hashable
+    codes: Array
+    levels: Sequence[Level]
+    is_dictionary: bool = False  # its container's type says that it is categorical
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: Indices) -> "Factor":
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        kept = [self.levels[code - 1] if code else None for code in used.tolist()]
+        factor = merge_levels(self.name, codes.astype(np.int32), kept)
+        return replace(factor, is_dictionary=self.is_dictionary)
+
+
+@dataclass(slots=True)
+class Numbers:
+    """Integers or floats in their own type. Times are float seconds. NaN is missing too."""
+
+    name: Hashable
+    cells: Array
+    missing: Mask | None = None
+    time: times.TimeKind | None = None
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def take(self, rows: Indices) -> "Numbers":
+        missing = None if self.missing is None else self.missing[rows]
+        return Numbers(self.name, self.cells[rows], missing, self.time)
+
+    def floats(self) -> Floats:
+        """Packed float64, with NaN for gaps. May be the user's own memory."""
+        if self.missing is None:
+            return np.require(self.cells, np.float64, ["C", "A"])
+        numbers = self.cells.astype(np.float64)
+        numbers[self.missing] = np.nan
+        return numbers
+
+
+Values = Factor | Numbers
+
+
+class Texts(Sequence[Level]):
+    """An encoder's strings, decoded on demand: an identifier column never needs them all."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+
+    def _first(self, count: int) -> list[str]:
+        return [text.decode(errors="backslashreplace") for text in self.encoder.texts(count)]
+
+    @cached_property
+    def _all(self) -> list[str]:
+        return self._first(len(self))
+
+    def __len__(self) -> int:
+        return len(self.encoder)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice) and (index.stop or len(self)) < len(self):
+            return self._first(index.stop)[index]
+        return self._all[index]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self._all,)
+
+
+def merge_levels(name: Hashable, codes: Array, levels: Sequence[Level | None]) -> Factor:
+    """The factor in which code i was `levels[i]`. Equal levels merge, and None is missing."""
+    distinct: dict[Level, int] = {}
+    new_codes = [
+        0 if level is None else distinct.setdefault(level, len(distinct) + 1) for level in levels
+    ]
+    out = np.empty(len(codes), np.uint8 if len(distinct) <= MOST_NARROW_LEVELS else np.int32)
+    recode(codes, new_codes, out)
+    return Factor(name, out, list(distinct))
+
+
+def factor_of_cells(name: Hashable, codes: Array, cells: Sequence[Any]) -> Factor:
+    """The factor in which code 0 is missing and code i + 1 was the object `cells[i]`."""
+    levels = [to_level(cell, name) for cell in cells]
+    if len({type(level) for level in levels} - {type(None)}) > 1:
+        # 10 and "10" are one level.
+        typed = {plain_value(v): v for v in levels if v is not None and not isinstance(v, str)}
+        levels = [None if v is None else typed.get(plain_value(v), v) for v in levels]
+    return merge_levels(name, codes, [None, *levels])
+
+
+def numbers_if_possible(factor: Factor) -> Values:
+    """Objects that are all numbers, or all times, as a typed column would give them."""
+    name, codes = factor.name, factor.codes
+    levels: Sequence[Any] = factor.levels
+    kinds = {type(level) for level in levels}
+    if not levels or kinds & {str, bool}:
+        return factor
+    if kinds == {int} and max(map(abs, levels)) < 2**63:
+        return Numbers(name, np.array([0, *levels], np.int64)[codes], codes == 0)
+    if kinds <= {int, float} and all(type(v) is float or abs(v) <= 2**53 for v in levels):
+        return Numbers(name, np.array([np.nan, *levels])[codes])
+    if kind := times.kind_of(levels):
+        return Numbers(name, np.array([np.nan, *map(times.to_seconds, levels)])[codes], None, kind)
+    return factor
+
+
+def factorize(columns: Sequence[Numbers], workers: Workers) -> list[Factor]:
+    """Each distinct number as a level."""
+    if not columns:
+        return []
+    n_rows = len(columns[0])
+
+    def encode(span: tuple[int, int]) -> list[Factor]:
+        panel = columns[span[0] : span[1]]
+        encoders = [Encoder(n_rows) for _ in panel]
+        add_keys(encoders, [c.cells for c in panel], [c.missing for c in panel])
+        return list(map(_factor_of_keys, panel, encoders))
+
+    cells = n_rows * len(columns)
+    size = min(_PANEL, -(-len(columns) // workers.count_for(cells)))
+    return [f for panel in workers.map(encode, spans(len(columns), size), cells) for f in panel]
+
+
+def _factor_of_keys(column: Numbers, encoder: Encoder) -> Factor:
+    dtype, keys = column.cells.dtype, encoder.keys()
+    if dtype.kind in "iu":
+        span = 1 << 8 * dtype.itemsize
+        if dtype.kind == "i" and keys and max(keys) >= span >> 1:
+            keys = [key - span if key >= span >> 1 else key for key in keys]
+        return Factor(column.name, encoder.codes, keys)
+    cells: Any = np.array(keys, f"u{dtype.itemsize}").view(dtype)
+    if column.time:
+        cells = [times.from_seconds(s, column.time) if s == s else None for s in cells.tolist()]
+    return factor_of_cells(column.name, encoder.codes, cells)
+
+
+def as_factor(values: Values) -> Factor:
+    return values if isinstance(values, Factor) else factorize([values], Workers())[0]
+
+
+def concatenate(parts: Sequence[Values]) -> Values:
+    """Pieces of one column as a whole, with their codes matched by value."""
+    if len(parts) == 1:
+        return parts[0]
+    numbers = [part for part in parts if isinstance(part, Numbers)]
+    if len(numbers) == len(parts) and len({(n.cells.dtype, n.time) for n in numbers}) == 1:
+        missing = None
+        if any(n.missing is not None for n in numbers):
+            masks = [np.zeros(len(n), bool) if n.missing is None else n.missing for n in numbers]
+            missing = np.concatenate(masks)
+        return replace(
+            numbers[0], cells=np.concatenate([n.cells for n in numbers]), missing=missing
+        )
+
+    factors = [as_factor(part) for part in parts]
+    known: dict[Level, int] = {}
+    codes, start = np.empty(sum(map(len, factors)), np.int32), 0
+    for factor in factors:
+        new_codes = [known.setdefault(level, len(known) + 1) for level in factor.levels]
+        recode(factor.codes, [0, *new_codes], codes[start:])
+        start += len(factor)
+    whole = factor_of_cells(parts[0].name, codes, list(known))
+    whole.is_dictionary = any(factor.is_dictionary for factor in factors)
+    return whole if whole.is_dictionary else numbers_if_possible(whole)

@@ -1,0 +1,78 @@
+"""What the models for mixed tables add: a scale for numbers, and their balance against levels."""
+
+from dataclasses import replace
+from typing import Any
+
+from roughclust._arrays import Floats
+from roughclust._checks import RandomState, check_choice, check_number, is_auto
+from roughclust._engine.rules import Rule
+from roughclust._table.roles import Reading
+from roughclust._table.selectors import Selector
+from roughclust.cluster.base import RowClusterer
+from roughclust.cluster.training import Training
+
+# Two random rows differ by twice a column's variance on average. One mismatch costs the same.
+_MISMATCH_IN_VARIANCES = 2.0
+
+
+class MixedClusterer(RowClusterer):
+    """The base of the models that keep numbers as numbers. `KPrototypes` documents it."""
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "auto",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-8,
+        scale: str | None = "auto",
+        gamma: float | str = "auto",
+        feature_weights: Any = None,
+        categorical: Selector = None,
+        numeric: Selector = None,
+        ignore: Selector = None,
+        missing: str = "skip",
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            n_clusters,
+            init=init,
+            n_init=n_init,
+            max_iter=max_iter,
+            feature_weights=feature_weights,
+            categorical=categorical,
+            numeric=numeric,
+            ignore=ignore,
+            missing=missing,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.tol = tol
+        self.scale = scale
+        self.gamma = gamma
+
+    @property
+    def gamma_(self) -> float:
+        """The weight of the categorical columns that the fit used."""
+        return self._fitted.rule.gamma
+
+    def _reading(self) -> Reading:
+        scale = self.scale
+        if scale is not None:
+            scale = check_choice("scale", scale, ["auto", "minmax", "standard"])
+        return replace(super()._reading(), mixed=True, scale=scale)
+
+    def _rule(self, training: Training, weights: Floats) -> Rule:
+        return self.rule_type(training.table.layout, weights, self._gamma(training))
+
+    def _gamma(self, training: Training) -> float:
+        if not is_auto(self.gamma):
+            return check_number("gamma", self.gamma, 0, 1e24)
+        variances = [column.scale.variance for column in training.schema.numeric if column.scale]
+        if not any(variances):
+            return 1.0
+        return _MISMATCH_IN_VARIANCES * sum(variances) / len(variances) / self.rule_type.mismatch

@@ -1,0 +1,33 @@
+"""The warnings and errors that callers may want to catch by type."""
+
+from sklearn.exceptions import ConvergenceWarning
+
+
+class RoughclustWarning(UserWarning):
+    """The base of every warning from this package."""
+
+
+class IdentifierWarning(RoughclustWarning):
+    """Columns that look like identifiers were left out."""
+
+
+class UnseenLevelsWarning(RoughclustWarning):
+    """Next to none of a column's values were seen at fit."""
+
+
+class FitWarning(RoughclustWarning, ConvergenceWarning):
+    """A fit stopped at `max_iter`, or its soft clusters are unused or indistinct."""
+
+
+class TooFewRowsError(ValueError):
+    """The table has fewer distinct rows than the clusters asked for."""
+
+    def __init__(self, n_clusters: int, n_distinct: int) -> None:
+        super().__init__(n_clusters, n_distinct)
+
+    def __str__(self) -> str:
+        n_clusters, n_distinct = self.args
+        return (
+            f"n_clusters={n_clusters} needs as many distinct rows, but the table has only "
+            f"{n_distinct} (n_samples={n_distinct} without repeats and gaps). Lower n_clusters."
+        )

@@ -1,0 +1,77 @@
+"""Measures of a clustering."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from roughclust._arrays import Floats
+from roughclust._checks import check_choice
+from roughclust._table.frames import objects
+from roughclust._table.levels import LevelIndex, sort_levels
+from roughclust._table.read_numpy import read_array
+from roughclust._table.values import as_factor
+
+__all__ = ["accuracy", "precision", "recall"]
+
+_MOST_PAIRS = 2**27
+
+
+def accuracy(truth: Any, labels: Any, matching: str = "one-to-one") -> float:
+    """The share of rows whose cluster is matched to their class.
+
+    "one-to-one" matches clusters to distinct classes so as to maximise that share. "majority"
+    gives each cluster its commonest class, which is purity. A row labelled −1 is in no cluster,
+    and counts as wrong.
+    """
+    hits, _, _ = _match(truth, labels, matching)
+    return float(hits.sum() / len(labels))
+
+
+def precision(truth: Any, labels: Any, matching: str = "one-to-one") -> float:
+    """The mean over clusters of the share of the cluster that is in its class."""
+    hits, cluster_sizes, _ = _match(truth, labels, matching)
+    return float((hits / cluster_sizes).sum() / max(len(hits), 1))
+
+
+def recall(truth: Any, labels: Any, matching: str = "one-to-one") -> float:
+    """The mean over clusters of the share of its class that is in the cluster."""
+    hits, _, class_sizes = _match(truth, labels, matching)
+    return float((hits / class_sizes).sum() / max(len(hits), 1))
+
+
+def _sorted_codes(name: str, values: Any) -> tuple[Any, tuple[Any, ...]]:
+    cells = objects(values) if isinstance(values, list | tuple) else np.asarray(values)
+    if cells.ndim != 1 or not len(cells):
+        raise ValueError(f"{name} must have one value for each row, but has shape {cells.shape}.")
+    factor = as_factor(read_array(name, cells))
+    if not factor.codes.all():
+        raise ValueError(f"{name} has a gap at row {factor.codes.argmin()}. Drop such rows.")
+    levels = sort_levels(factor.levels)
+    return np.array([0, *LevelIndex(levels).codes(factor.levels)])[factor.codes], levels
+
+
+def _match(truth: Any, labels: Any, matching: str) -> tuple[Floats, Floats, Floats]:
+    """For each cluster: its rows in its class, its size, and that class's size."""
+    matching = check_choice("matching", matching, ["one-to-one", "majority"])
+    (classes, names), (clusters, numbers) = (
+        _sorted_codes("truth", truth),
+        _sorted_codes("labels", labels),
+    )
+    if len(classes) != len(clusters):
+        raise ValueError(f"truth has {len(classes)} rows, but labels has {len(clusters)}.")
+    if len(numbers) * len(names) > _MOST_PAIRS:
+        raise ValueError(
+            f"{len(numbers):,} clusters × {len(names):,} classes are too many to match."
+        )
+    counts = np.bincount(clusters * len(names) + classes, minlength=len(numbers) * len(names))
+    counts = counts.reshape(len(numbers), len(names))
+    class_sizes = counts.sum(axis=0)
+    counts = counts[[number != -1 for number in numbers]]
+    if matching == "majority":
+        matched, given = np.arange(len(counts)), counts.argmax(axis=1)
+    else:
+        matched, given = linear_sum_assignment(counts, maximize=True)
+    hits, sizes = np.zeros(len(counts)), np.ones(len(counts))
+    hits[matched], sizes[matched] = counts[matched, given], class_sizes[given]
+    return hits, counts.sum(axis=1), sizes

@@ -1,0 +1,32 @@
+"""Cao's density-based seeds."""
+
+import numpy as np
+
+from roughclust._arrays import Floats, Indices
+from roughclust._core.seeding import DENSITY_TIMES_DISTANCE
+from roughclust._table.information import InformationTable
+from roughclust._workers import Workers
+from roughclust.seeding.base import Seeder, first_best, spread_seeds, weighted_density
+
+
+class Cao(Seeder):
+    """First the densest row, then each time the row of highest density × distance to the seeds.
+
+    A row's density is the mean share of rows that have its levels, and the distance is the least
+    number of mismatches. Costs O(k × rows × columns). From Cao, Liang and Bai, "A new
+    initialization method for categorical data clustering".
+
+    Args:
+        categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
+    """
+
+    def column_weights(self, table: InformationTable, workers: Workers) -> Floats:
+        return np.ones(table.codes.width)
+
+    def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:
+        weights = self.column_weights(table, workers)
+        density = weighted_density(table.codes, weights, workers)
+        first = first_best(density)
+        return spread_seeds(
+            table.codes, weights, DENSITY_TIMES_DISTANCE, density, first, n_clusters, workers
+        )

@@ -1,0 +1,148 @@
+"""IKP-ODD: seeds for mixed tables that avoid outliers."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from roughclust._arrays import Floats, Indices
+from roughclust._checks import RandomState, check_number
+from roughclust._core import densities
+from roughclust._core.seeding import OUTLIER_ADJUSTED_MEAN
+from roughclust._table.information import InformationTable
+from roughclust._table.selectors import Selector
+from roughclust._workers import Workers
+from roughclust.seeding.base import Seeder, first_best, spread_seeds, weighted_density
+from roughclust.weighting import NeighborhoodWeighting
+from roughclust.weighting.blocks import Blocks
+from roughclust.weighting.pairwise import for_queries, rows_to_compare
+
+
+class RowScores(NamedTuple):
+    """What IKP-ODD measures before it chooses."""
+
+    mean_numeric_distance: float
+    density: Floats
+    outlier_factor: Floats
+
+
+class IKPODD(Seeder):
+    """First the least outlying row, then rows that are dense, ordinary and far from the seeds.
+
+    Under `NeighborhoodWeighting`, dN is the Euclidean distance and dC the mismatch. A row's
+    outlier factor O is the share of rows with dN above its overall mean, plus the share with dC
+    above `dis`. With ρ its density, b = tau1·√O − tau2·ρ, and d its mean dN + dC to the seeds,
+    the next seed maximises d − b + d / (1 + b). From "Mixed data clustering initialization
+    method using outlier detection technology".
+
+    Args:
+        radius: As in `NeighborhoodWeighting`.
+        dis: The weighted mismatch above which two rows are far apart. The default is below every
+            weight, so any difference counts.
+        tau1, tau2: The importance of the outlier factor and of the density.
+        exact: Whether to compare all pairs of rows, in O(rows²), or each row with 2,048 sampled
+            ones. "auto" is exact up to 20,000 rows.
+        random_state: Seeds that sample.
+        categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
+    """
+
+    keeps_numbers = True
+
+    def __init__(
+        self,
+        radius: float = 0.15,
+        *,
+        dis: float = 0.55,
+        tau1: float = 1.0,
+        tau2: float = 0.1,
+        exact: bool | Literal["auto"] = "auto",
+        random_state: RandomState = 0,
+        categorical: Selector = None,
+        numeric: Selector = None,
+        ignore: Selector = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(categorical=categorical, numeric=numeric, ignore=ignore, n_jobs=n_jobs)
+        self.radius = radius
+        self.dis = dis
+        self.tau1 = tau1
+        self.tau2 = tau2
+        self.exact = exact
+        self.random_state = random_state
+
+    def score_rows(self, X: Any) -> RowScores:
+        """Each row's density and outlier factor, and the mean dN over all pairs."""
+        with Workers(self.n_jobs) as workers:
+            table = InformationTable.of_dataset(self._read(X, None, workers), keep_numbers=True)
+            return self._score(table, *self._weigh(table, workers), workers)
+
+    def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:
+        tau1, tau2 = check_number("tau1", self.tau1), check_number("tau2", self.tau2)
+        weights, numbers = self._weigh(table, workers)
+        _, density, outlier_factor = self._score(table, weights, numbers, workers)
+        penalty = tau1 * np.sqrt(outlier_factor) - tau2 * density
+        if penalty.min() <= -1:
+            raise ValueError(
+                f"tau2={self.tau2} lets 1 + tau1·√O − tau2·ρ reach 0 on this table. Lower tau2; "
+                "below 1/3 it is always safe."
+            )
+        first = first_best(-outlier_factor)
+        return spread_seeds(
+            table.codes,
+            weights,
+            OUTLIER_ADJUSTED_MEAN,
+            penalty,
+            first,
+            n_clusters,
+            workers,
+            numbers,
+        )
+
+    def _weigh(self, table: InformationTable, workers: Workers) -> tuple[Floats, Floats]:
+        """The categorical columns' weights, and numbers whose plain distance is the weighted."""
+        weighting = NeighborhoodWeighting(
+            self.radius, exact=self.exact, random_state=self.random_state
+        )
+        of_codes, of_numbers = np.split(
+            weighting.weigh(table, workers).weights, [table.codes.width]
+        )
+        return of_codes, table.numbers * np.sqrt(of_numbers)
+
+    def _score(
+        self, table: InformationTable, weights: Floats, numbers: Floats, workers: Workers
+    ) -> RowScores:
+        dis = check_number("dis", self.dis)
+        others = rows_to_compare(table.n_rows, self.exact, self.random_state)
+        other_weights = table.row_weights[others]
+
+        def mean_over_others(
+            kernel: Callable[..., None], points: Callable[[Any], Floats], *settings: Any
+        ) -> Floats:
+            sums, rows = np.empty(table.n_rows), points(others)
+            for_queries(
+                table.n_rows,
+                rows.size,
+                workers,
+                lambda s: kernel(points(s), rows, other_weights, *settings, sums[s]),
+            )
+            return sums / other_weights.sum()
+
+        def codes(rows: Any) -> Floats:
+            return np.ascontiguousarray(table.codes.codes(rows).T, np.float64)
+
+        density = weighted_density(table.codes, weights, workers)
+        if dis < weights.min(initial=np.inf):  # then only a row's own block is near it
+            blocks = Blocks(table.codes)
+            total = blocks.masses.sum()
+            outlier_factor = (total - blocks.masses[blocks.first_rows]) / total
+        else:
+            outlier_factor = mean_over_others(densities.weigh_mismatched, codes, weights, dis)
+
+        overall = 0.0
+        if numbers.any():
+            distances = mean_over_others(densities.sum_distances, numbers.__getitem__)
+            overall = float(np.average(distances, weights=table.codes.weights))
+            density += overall / (distances + overall)
+            limit = overall**2 * (1 + 1e-14)
+            outlier_factor += mean_over_others(densities.weigh_distant, numbers.__getitem__, limit)
+        return RowScores(overall, density, outlier_factor)

@@ -1,0 +1,34 @@
+"""Ini-Weight: Cao's seeds under entropy weights."""
+
+from roughclust._arrays import Floats
+from roughclust._table.information import InformationTable
+from roughclust._table.selectors import Selector
+from roughclust._workers import Workers
+from roughclust.seeding.cao import Cao
+from roughclust.weighting import EntropyWeighting
+
+
+class IniWeight(Cao):
+    """`Cao`, with densities and distances weighted by `EntropyWeighting`.
+
+    Costs O(k × rows × columns). From Jiang, Du, Liu and Sui's Ini-Weight paper.
+
+    Args:
+        d: As in `EntropyWeighting`.
+        categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
+    """
+
+    def __init__(
+        self,
+        d: float = 0.8,
+        *,
+        categorical: Selector = None,
+        numeric: Selector = None,
+        ignore: Selector = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(categorical=categorical, numeric=numeric, ignore=ignore, n_jobs=n_jobs)
+        self.d = d
+
+    def column_weights(self, table: InformationTable, workers: Workers) -> Floats:
+        return EntropyWeighting(self.d).weigh(table, workers).weights

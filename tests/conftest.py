@@ -1,0 +1,55 @@
+import json
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, settings
+
+from roughclust._core import simd
+
+settings.register_profile(
+    "quick",
+    max_examples=int(os.environ.get("ROUGHCLUST_EXAMPLES", "30")),
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("ROUGHCLUST_DATA") and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"  # with the data at hand, nothing may be skipped
+    return report
+
+
+@pytest.fixture(params=simd.AVAILABLE)
+def vector_level(request):
+    """Runs a test at each vector level of this machine."""
+    before = simd.get_level()
+    simd.set_level(request.param)
+    yield request.param
+    simd.set_level(before)
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    if not os.environ.get("ROUGHCLUST_DATA"):
+        pytest.skip("ROUGHCLUST_DATA does not name the folder of public data sets")
+    return Path(os.environ["ROUGHCLUST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def load(data_folder):
+    """Gives a public set by name: its columns, its classes and its description."""
+    described = {d["name"]: d for d in json.loads((data_folder / "datasets.json").read_text())}
+
+    def load(name):
+        table = pd.read_csv(data_folder / described[name]["file"])
+        return table.drop(columns="class"), table["class"], described[name]
+
+    return load
