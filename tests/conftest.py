@@ -1,11 +1,10 @@
-import json
 import os
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
 
+from benchmarks.tables import public_set
 from roughclust._core import simd
 
 settings.register_profile(
@@ -46,10 +45,4 @@ def data_folder():
 @pytest.fixture(scope="session")
 def load(data_folder):
     """Gives a public set by name: its columns, its classes and its description."""
-    described = {d["name"]: d for d in json.loads((data_folder / "datasets.json").read_text())}
-
-    def load(name):
-        table = pd.read_csv(data_folder / described[name]["file"])
-        return table.drop(columns="class"), table["class"], described[name]
-
-    return load
+    return public_set

@@ -2,7 +2,14 @@
 
 from roughclust import exceptions, metrics, rough
 from roughclust._core.simd import get_level as vector_level
-from roughclust.cluster import KModes, KPrototypes
+from roughclust.cluster import (
+    FuzzyCentroids,
+    FuzzyKModes,
+    KModes,
+    KPrototypes,
+    KRepresentatives,
+    LatentClass,
+)
 from roughclust.seeding import IKPODD, Cao, IniWeight
 from roughclust.weighting import EntropyWeighting, NeighborhoodWeighting
 
@@ -12,9 +19,13 @@ __all__ = [
     "IKPODD",
     "Cao",
     "EntropyWeighting",
+    "FuzzyCentroids",
+    "FuzzyKModes",
     "IniWeight",
     "KModes",
     "KPrototypes",
+    "KRepresentatives",
+    "LatentClass",
     "NeighborhoodWeighting",
     "exceptions",
     "metrics",

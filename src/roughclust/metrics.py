@@ -7,12 +7,15 @@ from scipy.optimize import linear_sum_assignment
 
 from roughclust._arrays import Floats
 from roughclust._checks import check_choice
+from roughclust._engine.model import without_blank_rows
 from roughclust._table.frames import objects
 from roughclust._table.levels import LevelIndex, sort_levels
 from roughclust._table.read_numpy import read_array
 from roughclust._table.values import as_factor
+from roughclust._workers import Workers
+from roughclust.cluster.fuzzy import FuzzyClusterer
 
-__all__ = ["accuracy", "precision", "recall"]
+__all__ = ["accuracy", "precision", "recall", "xie_beni"]
 
 _MOST_PAIRS = 2**27
 
@@ -38,6 +41,24 @@ def recall(truth: Any, labels: Any, matching: str = "one-to-one") -> float:
     """The mean over clusters of the share of its class that is in the cluster."""
     hits, _, class_sizes = _match(truth, labels, matching)
     return float((hits / class_sizes).sum() / max(len(hits), 1))
+
+
+def xie_beni(model: FuzzyClusterer, X: Any) -> float:
+    """A fuzzy model's cost Σ u^f D on X, over rows × the least distance between two centres.
+
+    Lower is better. That distance is ½ Σ |ω − ω'|, which for modes is their mismatch count. The
+    index is infinite if two centres coincide.
+    """
+    if not isinstance(model, FuzzyClusterer):
+        raise TypeError(f"xie_beni needs a fuzzy model, not {type(model).__name__}.")
+    fitted = model._fitted
+    with Workers(model.n_jobs) as workers:
+        table = without_blank_rows(fitted.schema, model._encode(X, workers))
+        cost = fitted.cost(table, workers)
+    if len(fitted.order) < 2 or not table.n_rows:
+        raise ValueError("xie_beni needs at least two clusters, and a row with a usable cell.")
+    separation = fitted.rule.separation(fitted.centres)
+    return cost / (table.n_rows * separation) if separation else np.inf
 
 
 def _sorted_codes(name: str, values: Any) -> tuple[Any, tuple[Any, ...]]:

@@ -66,14 +66,32 @@ class Rule:
         largest = float(self.weights.max())
         return largest if (self.weights == largest).all() else 2.0 ** math.frexp(largest)[1]
 
+    def number_terms(self, centres: Centres) -> tuple[Floats, Floats]:
+        """A number costs precision · (x − mean)² + offset. Both broadcast to [column, cluster]."""
+        return self.weights[self.layout.n_columns :, None], np.zeros((1, 1))
+
     def number_costs(self, centres: Centres) -> Singles:
         planes = np.zeros((3, len(centres), self.layout.n_numbers), np.float32)
         if self.layout.n_numbers:
-            planes[0], planes[1] = (
-                centres.means.T,
-                self.weights[self.layout.n_columns :] / self.unit,
-            )
+            precisions, offsets = self.number_terms(centres)
+            planes[0], planes[1] = centres.means.T, precisions.T / self.unit
+            planes[2] = offsets.T / self.unit
         return planes
+
+    def separation(self, centres: Centres) -> float:
+        """The least distance between two centres' levels: Σ w · ½ Σ |share − share'|."""
+        weights = self.weights[: self.layout.n_columns]
+        if centres.shares is None:
+            gaps = (
+                weights @ (centres.modes[:, :c] != centres.modes[:, c, None])
+                for c in range(1, len(centres))
+            )
+        else:
+            shares, halves = centres.shares, self.layout.per_slot(weights) / 2
+            gaps = (
+                halves @ np.abs(shares[:, :c] - shares[:, c, None]) for c in range(1, len(centres))
+            )
+        return min((float(gap.min()) for gap in gaps), default=math.inf)
 
     @cached_property
     def _match_weights(self) -> tuple[Codes | None, float]:
@@ -110,9 +128,11 @@ class ShareRule(Rule):
 
     def column_costs(self, centres: Centres, statistics: Statistics) -> Floats:
         levels = statistics.counts * self.level_costs(centres) * self._slot_weights
-        numbers = statistics.squared_errors(centres.means)
-        weights = self.weights[self.layout.n_columns :, None]
-        return np.concatenate([self.layout.per_column(levels), numbers * weights])
+        precisions, offsets = self.number_terms(centres)
+        numbers = statistics.squared_errors(centres.means) * precisions
+        return np.concatenate(
+            [self.layout.per_column(levels), numbers + statistics.moments[0] * offsets]
+        )
 
     @cached_property
     def _slot_weights(self) -> Floats:

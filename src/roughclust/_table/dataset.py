@@ -50,13 +50,14 @@ def read_dataset(X: Any, reading: Reading, sample_weight: Any, workers: Workers)
     positions = [p for p in range(len(frame.names)) if given.get(p) != "ignore"]
     values = dict(zip(positions, frame.read(positions, workers), strict=True))
 
-    weights, kept = check_sample_weight(sample_weight, n_rows), None
+    weights = check_sample_weight(sample_weight, n_rows)
+    kept = None
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
         if not len(kept):
             raise ValueError("sample_weight is zero for every row. One weight must be above zero.")
         values = {position: column.take(kept) for position, column in values.items()}
-        weights, n_rows = weights[kept], len(kept)
+        weights, n_rows = weights.take(kept), len(kept)
     weight_unit = 1.0
     if weights is not None and (weights == weights[0]).all():
         weights, weight_unit = None, float(weights[0])

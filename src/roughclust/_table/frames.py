@@ -13,6 +13,7 @@ from scipy.sparse import issparse
 from roughclust._arrays import Array
 from roughclust._table.read_arrow import UnreadFormatError, read_arrow
 from roughclust._table.read_numpy import read_array, read_dictionary
+from roughclust._table.times import numpy_seconds
 from roughclust._table.values import Numbers, Values
 from roughclust._workers import Workers
 
@@ -131,7 +132,7 @@ def _read_pandas(name: Hashable, series: Any) -> Values:
     if isinstance(dtype, pandas.CategoricalDtype):
         return read_dictionary(Numbers(name, cells.codes), _read_pandas(name, cells.categories))
     if isinstance(dtype, pandas.DatetimeTZDtype):
-        return replace(read_array(name, cells.tz_convert(None).to_numpy()), time="instant")  # type: ignore[call-arg]
+        return Numbers(name, numpy_seconds(cells.tz_convert(None).to_numpy())[0], None, "instant")
     if hasattr(dtype, "numpy_dtype"):  # nullable integers, floats and booleans
         filled = cells.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
         return read_array(name, filled, cells.isna())

@@ -40,7 +40,7 @@ def read_array(name: Hashable, cells: Array, missing: Mask | None = None) -> Val
     if dtype.kind == "V":
         raise nested_error(name)
     cells = cells.astype(object, copy=False)
-    return _read_objects(name, cells if missing is None else np.where(missing, None, cells))
+    return _read_objects(name, cells if missing is None else np.where(missing, np.nan, cells))
 
 
 def _read_padded(name: Hashable, cells: Array, missing: Mask | None) -> Factor:

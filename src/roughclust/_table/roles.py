@@ -90,7 +90,7 @@ def infer_column(
 
 def _is_near_unique(factor: Factor) -> bool:
     distinct = len(factor.levels)
-    return distinct >= FEW_LEVELS and distinct >= _NEAR_UNIQUE * np.count_nonzero(factor.codes)
+    return distinct >= FEW_LEVELS and distinct >= _NEAR_UNIQUE * int(np.count_nonzero(factor.codes))
 
 
 def _is_counter(numbers: Floats, low: float, high: float) -> bool:

@@ -1,24 +1,19 @@
 """What every row model shares: scikit-learn's contract around one fitted `Model`."""
 
-from collections.abc import Hashable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import (
-    BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
     ClusterMixin,
     TransformerMixin,
 )
-from sklearn.exceptions import NotFittedError
 
-from roughclust._arrays import Codes, Floats
+from roughclust._arrays import Floats
 from roughclust._checks import (
     RandomState,
-    check_choice,
     check_count,
     check_number,
-    check_sample_weight,
     is_auto,
     make_generator,
     warn,
@@ -26,27 +21,26 @@ from roughclust._checks import (
 from roughclust._engine.driver import Limits, Run
 from roughclust._engine.model import Model
 from roughclust._engine.rules import Rule
-from roughclust._table.decode import decode_table
-from roughclust._table.encode import encode_frame, warn_of_unmatched
-from roughclust._table.roles import Reading
-from roughclust._table.schema import Schema
 from roughclust._table.selectors import Selector
 from roughclust._table.table import Table
 from roughclust._workers import Workers
 from roughclust.cluster.feature_weights import resolve_weights
+from roughclust.cluster.lifecycle import Lifecycle
+from roughclust.cluster.reporting import Reporting
 from roughclust.cluster.starts import Starts, gives_centres, resolve_init
 from roughclust.cluster.training import Training, read_training
 from roughclust.exceptions import FitWarning
 
 
-class RowClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
+class RowClusterer(
+    ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Reporting, Lifecycle
+):
     """The base of the models that label rows. A subclass supplies its rule.
 
     Its own parameters are those of the categorical-only models; `KModes` documents them.
     """
 
     rule_type: ClassVar[type[Rule]] = Rule
-    tol: float = 0.0
 
     def __init__(
         self,
@@ -65,19 +59,7 @@ class RowClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.feature_weights = feature_weights
-        self.categorical = categorical
-        self.numeric = numeric
-        self.ignore = ignore
-        self.missing = missing
-        self.n_bins = n_bins
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        self._set_parameters(locals())
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of a pandas, polars or Arrow table, an array or a list of rows.
@@ -93,77 +75,10 @@ class RowClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
             self._label(training.table if is_whole else self._encode(X, workers, False), workers)
         return self
 
-    def predict(self, X: Any) -> Codes:
-        """Each row's cluster, or −1 if the row has no usable cell."""
-        with Workers(self.n_jobs) as workers:
-            return self._fitted.labels(self._encode(X, workers), workers)
-
-    def transform(self, X: Any) -> Floats:
-        """Each row's cost in each cluster."""
-        with Workers(self.n_jobs) as workers:
-            return self._fitted.distances(self._encode(X, workers), workers)
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the cost of these rows. Cost falls as clusters are added, so it cannot choose k."""
-        with Workers(self.n_jobs) as workers:
-            table = self._encode(X, workers)
-            table = table.with_weights(check_sample_weight(sample_weight, table.n_rows))
-            return -self._fitted.cost(table, workers)
-
-    def count_unseen(self, X: Any) -> dict[Hashable, int]:
-        """For each column that has any, the number of cells whose level was not seen at fit."""
-        with Workers(self.n_jobs) as workers:
-            _, unseen = encode_frame(self.schema_, X, workers, type(self).__name__)
-        return {name: cells.count for name, cells in unseen.items()}
-
-    @property
-    def schema_(self) -> Schema:
-        """Each column's role, the reason for it, its levels or scale, and its missing share."""
-        return self._fitted.schema
-
-    @property
-    def cluster_centers_(self) -> Any:
-        """A row for each cluster, in the user's values and kind of table."""
-        centres = self._fitted.centres.take(self._fitted.order)
-        return decode_table(self.schema_, centres.modes, centres.means)
-
-    @property
-    def n_features_in_(self) -> int:
-        return len(self.schema_)
-
-    @property
-    def feature_names_in_(self) -> Any:
-        if not all(isinstance(name, str) for name in self.schema_):
-            raise AttributeError("feature_names_in_ needs a table whose columns have text names.")
-        return np.array(list(self.schema_), object)
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self._fitted.order)
-
-    @property
-    def _fitted(self) -> Model:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self._model
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
-
-    def _reading(self) -> Reading:
-        return Reading(
-            False,
-            self.categorical,
-            self.numeric,
-            self.ignore,
-            skip_missing=check_choice("missing", self.missing, ["skip", "level"]) == "skip",
-            n_bins=check_count("n_bins", self.n_bins, least=2),
-        )
 
     def _rule(self, training: Training, weights: Floats) -> Rule:
         return self.rule_type(training.table.layout, weights)
@@ -205,9 +120,3 @@ class RowClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMix
 
     def _label(self, table: Table, workers: Workers) -> None:
         self.labels_ = self._model.labels(table, workers)
-
-    def _encode(self, X: Any, workers: Workers, warns: bool = True) -> Table:
-        table, unseen = encode_frame(self.schema_, X, workers, type(self).__name__)
-        if warns:
-            warn_of_unmatched(unseen)
-        return table

@@ -7,6 +7,7 @@ from roughclust._arrays import Floats
 from roughclust._checks import RandomState, check_choice, check_number, is_auto
 from roughclust._engine.rules import Rule
 from roughclust._table.roles import Reading
+from roughclust._table.schema import Schema
 from roughclust._table.selectors import Selector
 from roughclust.cluster.base import RowClusterer
 from roughclust.cluster.training import Training
@@ -17,6 +18,9 @@ _MISMATCH_IN_VARIANCES = 2.0
 
 class MixedClusterer(RowClusterer):
     """The base of the models that keep numbers as numbers. `KPrototypes` documents it."""
+
+    scale: str | None
+    gamma: float | str
 
     def __init__(
         self,
@@ -37,23 +41,7 @@ class MixedClusterer(RowClusterer):
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
-        super().__init__(
-            n_clusters,
-            init=init,
-            n_init=n_init,
-            max_iter=max_iter,
-            feature_weights=feature_weights,
-            categorical=categorical,
-            numeric=numeric,
-            ignore=ignore,
-            missing=missing,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
-        self.tol = tol
-        self.scale = scale
-        self.gamma = gamma
+        self._set_parameters(locals())
 
     @property
     def gamma_(self) -> float:
@@ -67,12 +55,15 @@ class MixedClusterer(RowClusterer):
         return replace(super()._reading(), mixed=True, scale=scale)
 
     def _rule(self, training: Training, weights: Floats) -> Rule:
-        return self.rule_type(training.table.layout, weights, self._gamma(training))
+        if is_auto(self.gamma):
+            gamma = balanced_gamma(training.schema, self.rule_type)
+        else:
+            gamma = check_number("gamma", self.gamma, 0, 1e24)
+        return self.rule_type(training.schema.layout, weights, gamma)
 
-    def _gamma(self, training: Training) -> float:
-        if not is_auto(self.gamma):
-            return check_number("gamma", self.gamma, 0, 1e24)
-        variances = [column.scale.variance for column in training.schema.numeric if column.scale]
-        if not any(variances):
-            return 1.0
-        return _MISMATCH_IN_VARIANCES * sum(variances) / len(variances) / self.rule_type.mismatch
+
+def balanced_gamma(schema: Schema, rule_type: type[Rule]) -> float:
+    variances = [column.scale.variance for column in schema.numeric if column.scale]
+    if not any(variances):
+        return 1.0
+    return _MISMATCH_IN_VARIANCES * sum(variances) / len(variances) / rule_type.mismatch

@@ -17,11 +17,10 @@ from roughclust._table.information import InformationTable
 from roughclust._table.schema import LEFT_OUT
 from roughclust.cluster.training import Training
 from roughclust.exceptions import TooFewRowsError
-from roughclust.seeding import IKPODD, Cao, IniWeight, Seeder
+from roughclust.seeding import SEEDERS, Seeder
 from roughclust.seeding.draws import Draws
 from roughclust.seeding.search import sample_rows, sample_size, search
 
-SEEDERS: dict[str, type[Seeder]] = {"ini-weight": IniWeight, "ikp-odd": IKPODD, "cao": Cao}
 DRAWS: dict[str, Callable[[Draws, int], Centres]] = {
     "huang": Draws.huang,
     "random": Draws.random,
@@ -68,9 +67,12 @@ class Starts:
     def best_run(self, rule: Rule) -> Run:
         if not self.is_auto:
             return best_run(self.refine(rule, rule.start(seeds)) for seeds in self.seeds(rule))
-        run = self.search(self.draws(rule))
-        final = self.refine(rule, run.centres)
-        return replace(final, n_iter=max(final.n_iter, run.n_iter))
+        return self.finish(self.search(self.draws(rule)))
+
+    def finish(self, on_sample: Run) -> Run:
+        """Carry a run on to all rows."""
+        final = self.refine(on_sample.rule, on_sample.centres)
+        return replace(final, n_iter=max(final.n_iter, on_sample.n_iter))
 
     @property
     def is_auto(self) -> bool:

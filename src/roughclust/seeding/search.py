@@ -35,7 +35,7 @@ def sample_rows(table: Table, size: int, rng: np.random.Generator) -> Table:
         return table.take(np.sort(rng.choice(table.n_rows, size, replace=False, shuffle=False)))
     drawn = rng.choice(table.n_rows, size, p=table.weights / table.total_weight)
     rows, repeats = np.unique(drawn, return_counts=True)
-    return table.take(rows).with_weights(repeats * (table.total_weight / size))
+    return table.take(rows).with_weights(repeats.astype(float) * (table.total_weight / size))
 
 
 def search(draws: Draws, n_clusters: int, n_init: int | None, limits: Limits) -> Run:

@@ -93,7 +93,7 @@ def _neighbors(
     """Each query's neighbourhood size, and then its gain without each numeric column."""
     n_numbers = table.numbers.shape[1]
     if not n_numbers:
-        return np.bincount(first_rows, table.row_weights)[first_rows[queries], None]
+        return np.bincount(first_rows, table.row_weights).astype(float)[first_rows[queries], None]
 
     # Only rows in a query's block can be its neighbours, so group those and drop the rest.
     firsts, query_blocks = np.unique(first_rows[queries], return_inverse=True)

@@ -1,0 +1,1 @@
+"""Benchmarks. Run one from the root of a checkout, as `python -m benchmarks.NAME`."""

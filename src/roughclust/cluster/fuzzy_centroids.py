@@ -1,0 +1,37 @@
+"""Fuzzy centroids: fuzzy memberships around level shares."""
+
+from roughclust._arrays import Floats
+from roughclust._engine.centres import Centres
+from roughclust._engine.rules import ShareRule
+from roughclust.cluster.fuzzy import FuzzyClusterer
+from roughclust.cluster.krepresentatives import RepresentativeRule
+
+
+class FuzzyCentroidRule(ShareRule):
+    def level_costs(self, centres: Centres) -> Floats:
+        assert centres.shares is not None
+        return 1 - centres.shares
+
+
+class FuzzyCentroids(FuzzyClusterer):
+    """Fuzzy clusters whose centres hold each level's share ω, weighted by u^f.
+
+    A row's cost is D = Σ (1 − ω), its memberships u are proportional to D^(−1/(f − 1)), and
+    `cost_` is Σ u^f D. Numbers are read as in `KModes`. A pass costs O(k × rows × columns). From
+    Kim, Lee and Lee, "Fuzzy clustering of categorical data using fuzzy centroids".
+
+    Args:
+        fuzziness: The exponent f, above 1. "auto" takes 1.2, and halves its distance to 1 until
+            the centres stay apart. A given value at which they collapse warns.
+        tol: As in `KPrototypes`, for the shares.
+        n_clusters, init, n_init, max_iter, feature_weights, categorical, numeric, ignore,
+            missing, n_bins, random_state, n_jobs, verbose: As in `KModes`.
+
+    Attributes:
+        memberships_: The training rows' memberships, as [row, cluster].
+        fuzziness_: The exponent that was used. The others are as in `KModes`.
+    """
+
+    rule_type = FuzzyCentroidRule
+    hard_rule_type = RepresentativeRule
+    usual_fuzziness = 1.2

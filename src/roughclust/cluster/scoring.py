@@ -1,0 +1,90 @@
+"""What a fitted row model can do with new rows."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+
+from roughclust._arrays import Codes, Floats
+from roughclust._checks import (
+    check_sample_weight,
+)
+from roughclust._engine.model import Model
+from roughclust._table.decode import decode_table
+from roughclust._table.encode import encode_frame, warn_of_unmatched
+from roughclust._table.schema import Schema
+from roughclust._table.table import Table
+from roughclust._workers import Workers
+from roughclust.cluster.parameters import Parameters
+
+
+class Scoring(Parameters):
+    """The methods and attributes that only read the fitted `Model`, so threads may share it."""
+
+    _model: Model
+
+    def predict(self, X: Any) -> Codes:
+        """Each row's cluster, or −1 if the row has no usable cell."""
+        with Workers(self.n_jobs) as workers:
+            return self._fitted.labels(self._encode(X, workers), workers)
+
+    def transform(self, X: Any) -> Floats:
+        """Each row's cost in each cluster."""
+        with Workers(self.n_jobs) as workers:
+            return self._fitted.distances(self._encode(X, workers), workers)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the cost of these rows. Cost falls as clusters are added, so it cannot choose k."""
+        with Workers(self.n_jobs) as workers:
+            return -self._fitted.cost(self._encode_weighted(X, sample_weight, workers), workers)
+
+    def count_unseen(self, X: Any) -> dict[Hashable, int]:
+        """For each column that has any, the number of cells whose level was not seen at fit."""
+        with Workers(self.n_jobs) as workers:
+            _, unseen = encode_frame(self.schema_, X, workers, type(self).__name__)
+        return {name: cells.count for name, cells in unseen.items()}
+
+    @property
+    def schema_(self) -> Schema:
+        """Each column's role, the reason for it, its levels or scale, and its missing share."""
+        return self._fitted.schema
+
+    @property
+    def cluster_centers_(self) -> Any:
+        """A row for each cluster, in the user's values and kind of table."""
+        centres = self._fitted.centres.take(self._fitted.order)
+        return decode_table(self.schema_, centres.modes, centres.means)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.schema_)
+
+    @property
+    def feature_names_in_(self) -> Any:
+        if not all(isinstance(name, str) for name in self.schema_):
+            raise AttributeError("feature_names_in_ needs a table whose columns have text names.")
+        return np.array(list(self.schema_), object)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self._fitted.order)
+
+    @property
+    def _fitted(self) -> Model:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def _encode(self, X: Any, workers: Workers, warns: bool = True) -> Table:
+        table, unseen = encode_frame(self.schema_, X, workers, type(self).__name__)
+        if warns:
+            warn_of_unmatched(unseen)
+        return table
+
+    def _encode_weighted(self, X: Any, sample_weight: Any, workers: Workers) -> Table:
+        table = self._encode(X, workers)
+        return table.with_weights(check_sample_weight(sample_weight, table.n_rows))
