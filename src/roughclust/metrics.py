@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from sklearn.pipeline import Pipeline
 
 from roughclust._arrays import Floats
 from roughclust._checks import check_choice
@@ -13,9 +14,11 @@ from roughclust._table.levels import LevelIndex, sort_levels
 from roughclust._table.read_numpy import read_array
 from roughclust._table.values import as_factor
 from roughclust._workers import Workers
+from roughclust.cluster.base import RowClusterer
 from roughclust.cluster.fuzzy import FuzzyClusterer
+from roughclust.selection.silhouette import row_silhouette
 
-__all__ = ["accuracy", "precision", "recall", "xie_beni"]
+__all__ = ["accuracy", "precision", "recall", "silhouette", "silhouette_scorer", "xie_beni"]
 
 _MOST_PAIRS = 2**27
 
@@ -41,6 +44,37 @@ def recall(truth: Any, labels: Any, matching: str = "one-to-one") -> float:
     """The mean over clusters of the share of its class that is in the cluster."""
     hits, _, class_sizes = _match(truth, labels, matching)
     return float((hits / class_sizes).sum() / max(len(hits), 1))
+
+
+def silhouette(model: Any, X: Any, *, sample_weight: Any = None) -> float:
+    """The mean silhouette width of X under a fitted model's labels, from −1 to 1.
+
+    A row's width is (b − a) / max(a, b), where a is its mean distance to the rest of its cluster
+    and b that to the nearest other cluster. The distance is the model's own, such as
+    Σ (x − y)² + gamma · mismatches; `LatentClass` takes that of `KPrototypes`. The result is exact,
+    at a cost of O(k × rows × columns). Rows labelled −1 are left out, and one cluster scores 0.
+    """
+    if not isinstance(model, RowClusterer):
+        raise TypeError(f"silhouette needs a fitted roughclust model, not {type(model).__name__}.")
+    fitted = model._fitted
+    with Workers(model.n_jobs) as workers:
+        table = without_blank_rows(fitted.schema, model._encode_weighted(X, sample_weight, workers))
+        if not table.total_weight:
+            raise ValueError("silhouette needs a row with a usable cell and a weight above 0.")
+        if table.weights is not None and not table.weights.all():
+            table = table.take(np.flatnonzero(table.weights))
+        return row_silhouette(fitted, table, fitted.labels(table, workers), workers)
+
+
+def silhouette_scorer(estimator: Any, X: Any, y: Any = None) -> float:
+    """`silhouette` as the `scoring` of `GridSearchCV`, for a model or a pipeline that ends in one.
+
+    It compares numbers of clusters, seeders and the like. Parameters that change the distance,
+    such as `gamma`, change the yardstick too.
+    """
+    while isinstance(estimator, Pipeline):
+        X, estimator = estimator[:-1].transform(X) if len(estimator) > 1 else X, estimator[-1]
+    return silhouette(estimator, X)
 
 
 def xie_beni(model: FuzzyClusterer, X: Any) -> float:

@@ -1,0 +1,160 @@
+"""`choose_k`: fits at each k, set against fits to shuffled columns."""
+
+import math
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+from sklearn.metrics import adjusted_rand_score
+
+from roughclust._checks import check_count, make_generator, warn
+from roughclust._workers import Workers
+from roughclust.cluster.base import RowClusterer
+from roughclust.cluster.starts import gives_centres
+from roughclust.exceptions import FitWarning, TooFewRowsError
+from roughclust.selection.choice import NO_STRUCTURE, Candidate, KChoice
+from roughclust.selection.rows import RowSample
+from roughclust.selection.samples import Measures, Sample
+
+_SAMPLE_SIZE = 4_000
+_SAMPLE_SIZE_A_CLUSTER = 100
+# The scatter between shuffles is pooled over all k, with at least this many degrees of freedom.
+_LEAST_FREEDOM = 16
+_FALSE_ALARMS = 0.001
+_ROUNDING = 1e-6
+
+
+class _Trial(NamedTuple):
+    k: int
+    real: Measures
+    shuffled: list[Measures]
+    stability: float
+    weight: float
+
+
+def choose_k(
+    model: Any,
+    X: Any,
+    ks: Iterable[int] = range(2, 11),
+    *,
+    sample_weight: Any = None,
+    sample_size: int | None = None,
+) -> KChoice:
+    """Compare numbers of clusters on a sample, and fit the best to all rows.
+
+    Each k is fitted to the sample, to its two halves, and to a few copies whose columns are
+    shuffled apart. It beats those if its clusters explain more of the dispersion than chance
+    allows. Of the k that do, the best has the silhouette furthest above theirs. If none does,
+    this warns and `best_k` is 1. The table is read once, and memory is linear in rows.
+
+    Args:
+        model: Any model of this package. It is copied, and its `n_clusters` is not used. Its
+            `random_state` also seeds the sample and the shuffles.
+        ks: The numbers of clusters to try.
+        sample_weight: As in the model's `fit`.
+        sample_size: The most rows, or objects, on which to compare. By default 4,000, or 100 for
+            each cluster of the largest k if that is more.
+    """
+    if not isinstance(model, RowClusterer):
+        raise TypeError(f"choose_k needs a roughclust model, such as KModes(), not {model!r}.")
+    if gives_centres(model.init):
+        raise ValueError("Centres given as init fix the number of clusters. Use init='auto'.")
+    ks = _check_ks(ks)
+    if sample_size is None:
+        sample_size = max(_SAMPLE_SIZE, _SAMPLE_SIZE_A_CLUSTER * ks[-1])
+    sample_size = check_count("sample_size", sample_size, least=2 * ks[-1])
+    rng = make_generator(model.random_state)
+    with Workers(model.n_jobs, model.verbose) as workers:
+        whole: Sample = RowSample.read(model, X, sample_weight, ks[-1], workers)
+        sample = whole.draw(sample_size, rng)
+        with warnings.catch_warnings():
+            # Too many clusters, or clusters of noise, are bound to collapse or drift.
+            warnings.simplefilter("ignore", FitWarning)
+            trials = _run_trials(sample, ks, rng, workers)
+        wins = _beat_shuffled(trials)
+        winners = [trial for trial, has_won in zip(trials, wins, strict=True) if has_won]
+        best_k = max(winners, key=_excess_silhouette).k if winners else 1
+        best_model = whole.final_fit(best_k)
+    if not winners:
+        warn(NO_STRUCTURE, FitWarning)
+    total = whole.total_weight(best_model)
+    table = tuple(_candidate(*pair, total) for pair in zip(trials, wins, strict=True))
+    return KChoice(table, best_k, best_model, len(sample))
+
+
+def _check_ks(ks: Any) -> list[int]:
+    counts = sorted({check_count("Each k", k) for k in ks}) if isinstance(ks, Iterable) else []
+    if max(counts, default=1) < 2:
+        raise ValueError(
+            f"ks must list numbers of clusters above 1, such as range(2, 11), not {ks!r}."
+        )
+    return counts
+
+
+def _run_trials(
+    sample: Sample, ks: Sequence[int], rng: np.random.Generator, workers: Workers
+) -> list[_Trial]:
+    order = rng.permutation(len(sample))
+    halves = [sample.take(np.sort(order[i::2])) for i in range(min(2, len(order)))]
+    n_shuffles = max(3, 1 + math.ceil(_LEAST_FREEDOM / sum(k > 1 for k in ks)))
+    shuffles = [sample.shuffled(rng) for _ in range(n_shuffles)]
+    trials: list[_Trial] = []
+    for k in workers.track(ks, "choose_k"):
+        try:
+            fitted = sample.fit(k)
+        except TooFewRowsError:
+            if not trials:
+                raise
+            break
+        real, agreements = sample.measure(fitted), []
+        for half in halves:
+            with suppress(TooFewRowsError):
+                agreements.append(adjusted_rand_score(real.labels, sample.labels(half.fit(k))))
+        stability = float(np.mean(agreements)) if agreements else math.nan
+        shuffled = [_measure_shuffled(shuffle, k, real) for shuffle in shuffles]
+        trials.append(_Trial(k, real, shuffled, stability, sample.total_weight(fitted)))
+    return trials
+
+
+def _measure_shuffled(shuffle: Sample, k: int, real: Measures) -> Measures:
+    try:
+        return shuffle.measure(shuffle.fit(k))
+    except TooFewRowsError:  # k clusters hold its few distinct rows perfectly
+        return real._replace(silhouette=1.0, explained=1.0)
+
+
+def _beat_shuffled(trials: Sequence[_Trial]) -> list[bool]:
+    """A one-sided t test at each k that the real table is no more than another shuffle."""
+    real = np.array([trial.real.explained for trial in trials])
+    shuffled = np.array([[measures.explained for measures in t.shuffled] for t in trials])
+    is_tested = np.array([trial.k > 1 for trial in trials])
+    n_tests, n_shuffles = shuffled[is_tested].shape
+    if not n_tests:
+        return [False] * len(trials)
+    error = math.sqrt(shuffled[is_tested].var(axis=1, ddof=1).mean() * (1 + 1 / n_shuffles))
+    margin = error * stdtrit(n_tests * (n_shuffles - 1), 1 - _FALSE_ALARMS / n_tests)
+    return (real - shuffled.mean(axis=1) > margin + _ROUNDING).tolist()
+
+
+def _excess_silhouette(trial: _Trial) -> float:
+    """With few columns, many clusters score well on any table. The shuffles show by how much."""
+    return trial.real.silhouette - float(np.mean([m.silhouette for m in trial.shuffled]))
+
+
+def _candidate(trial: _Trial, beats_shuffled: bool, total_weight: float) -> Candidate:
+    real = trial.real
+    return Candidate(
+        trial.k,
+        real.cost * (total_weight / trial.weight),
+        real.silhouette,
+        trial.stability,
+        real.smallest,
+        real.bic,
+        real.explained,
+        real.silhouette - _excess_silhouette(trial),
+        float(np.mean([measures.explained for measures in trial.shuffled])),
+        beats_shuffled,
+    )
