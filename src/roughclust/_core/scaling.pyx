@@ -1,5 +1,6 @@
-"""Numeric columns as centred float32. A scale has the fields of `rc_scale`."""
+"""Numeric columns as centred float32. A scale is a `Scale` of the table layer."""
 
+from libc.math cimport log
 from libc.stdint cimport int64_t
 
 from .rows cimport require
@@ -8,7 +9,8 @@ from .simd cimport vector_level
 
 cdef extern from "scales.h" nogil:
     ctypedef struct rc_scale:
-        double origin, unit, knee, room, mean, spread
+        double origin, unit, knee, room, mean, spread, skew
+        double sign, steepness, per_log
 
     void rc_number_range(int level, const double* x, int64_t n, double* out)
     void rc_bent_moments(
@@ -21,7 +23,11 @@ LIMIT = 1e12
 
 
 cdef inline rc_scale unpack(scale) except *:
-    return rc_scale(scale.origin, scale.unit, scale.knee, scale.room, scale.mean, scale.spread)
+    cdef double skew = scale.skew, ratio = (1 + abs(skew)) / (1 - abs(skew))
+    return rc_scale(
+        scale.origin, scale.unit, scale.knee, scale.room, scale.mean, scale.spread, skew,
+        -1 if skew < 0 else 1, (ratio - 1) / (1 + abs(skew)), 1 / log(ratio) if skew else 0,
+    )
 
 
 def number_range(const double[::1] numbers not None):

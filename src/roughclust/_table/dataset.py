@@ -51,7 +51,7 @@ def read_dataset(X: Any, reading: Reading, sample_weight: Any, workers: Workers)
     values = dict(zip(positions, frame.read(positions, workers), strict=True))
 
     weights = check_sample_weight(sample_weight, n_rows)
-    kept = None
+    kept: Indices | None = None
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
         if not len(kept):

@@ -1,6 +1,8 @@
 """The scale or the bins of a numeric column. All of them count a weight of 2 as two rows."""
 
 import math
+import sys
+from bisect import bisect
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -9,19 +11,24 @@ import numpy as np
 from roughclust._arrays import Codes, Floats
 from roughclust._core import scaling
 
-# The bulk of a column lies between the quantiles 1/_TAIL from either end, one unit either side
-# of its origin. Values more than _KNEE units out are extreme, and are bent to within _ROOM more.
-_TAIL = 10
+# The bulk of a column lies between its 10th and 90th percentiles, one unit either side of its
+# origin. Values more than _KNEE units out are extreme, and are bent to within _ROOM more.
 _KNEE = 3.0
 _ROOM = 1.0
 # Without a floor, standardising would blow a rare flag up until it captured a cluster.
 _LEAST_SPREAD = 0.5
+# A column is skewed if the steps between its 10th, 50th, 90th and 99th percentiles each grow by
+# this factor. A small far cluster lengthens only one of them, and a logarithm would blur it.
+_GROWTH = 4 / 3
+_MOST_SKEW = 0.8
 
 
 class Scale(NamedTuple):
     """x becomes t = (x − origin) / unit, and then (t − mean) / spread.
 
-    In between, a |t| that is `past` beyond the knee becomes knee + room · past / (room + past).
+    Two things may happen to t in between. With a `skew` s > 0, it becomes the logarithm that
+    takes −1, −s and 1 to −1, 0 and 1, continued as a line below −1; a negative skew mirrors that.
+    Then a |t| that is `past` beyond the knee becomes knee + room · past / (room + past).
     `variance` is that of the scaled training values.
     """
 
@@ -32,6 +39,7 @@ class Scale(NamedTuple):
     mean: float = 0.0
     spread: float = 1.0
     variance: float = 0.0
+    skew: float = 0.0
 
     def restore(self, scaled: Floats) -> Floats:
         """The numbers, in the user's units, that these scaled ones stand for."""
@@ -40,6 +48,13 @@ class Scale(NamedTuple):
             bent = np.clip(np.abs(t) - self.knee, 0, self.room * (1 - 1e-6))
             past = self.room * bent / (self.room - bent)
             t = np.where(bent > 0, np.copysign(self.knee + past, t), t)
+        if self.skew:
+            sign, skew = math.copysign(1, self.skew), abs(self.skew)
+            ratio = (1 + skew) / (1 - skew)
+            logarithm = np.minimum(sign * t * math.log(ratio), 700)
+            line = (logarithm + math.log(ratio) + 1) / ratio
+            grown = np.where(sign * t > -1, np.exp(logarithm), line)
+            t = sign * ((grown - 1) * (1 + skew) / (ratio - 1) - skew)
         with np.errstate(over="ignore"):
             return np.nan_to_num(2 * (self.origin / 2 + t * (self.unit / 2)))
 
@@ -72,7 +87,8 @@ def is_constant(low: float, high: float) -> bool:
 def fit_scale(name: Hashable, numbers: Floats, weights: Floats | None, method: str | None) -> Scale:
     """The scale of a column that is not constant."""
     if method == "auto":
-        scale = Scale(*_bulk(numbers, weights), _KNEE, _ROOM)
+        ranks = _Ranks(numbers, weights)
+        scale = Scale(*_bulk(ranks), _KNEE, _ROOM, skew=_skew(ranks))
     else:
         low, high, _ = scaling.number_range(numbers)
         scale = Scale(low / 2 + high / 2, high / 2 - low / 2)
@@ -97,37 +113,62 @@ def fit_scale(name: Hashable, numbers: Floats, weights: Floats | None, method: s
 
 def fit_bins(numbers: Floats, weights: Floats | None, n_bins: int) -> Bins:
     """Bins over the values of a non-constant column that are not extreme."""
-    origin, unit = _bulk(numbers, weights)
+    origin, unit = _bulk(_Ranks(numbers, weights))
     is_usual = np.abs(numbers / 2 - origin / 2) / _KNEE <= unit / 2 * (1 + 1e-9)
     low, high, _ = scaling.number_range(numbers[is_usual])
     return Bins(low, high, n_bins)
 
 
-def _bulk(numbers: Floats, weights: Floats | None) -> tuple[float, float]:
+class _Ranks:
+    """Order statistics of a column, found only as they are asked for."""
+
+    def __init__(self, numbers: Floats, weights: Floats | None) -> None:
+        self.numbers, self.weights = numbers, weights
+        self.count = len(numbers) - scaling.number_range(numbers)[2]
+        if weights is None:
+            self._ordered = (
+                numbers[~np.isnan(numbers)] if self.count < len(numbers) else numbers.copy()
+            )
+            self._placed = [-1, self.count]
+        else:
+            order = np.argsort(numbers)[: self.count]
+            self._ordered = numbers[order]
+            self._running = np.cumsum(weights[order]), np.cumsum(weights[order[::-1]])
+
+    def inner(self, parts: int, from_top: bool) -> float:
+        """The first value that remains when 1/parts of the weight is cut from one end."""
+        if self.weights is not None:
+            running = self._running[from_top]
+            cut = int(np.searchsorted(running, running[-1] / parts * (1 + 1e-9)))
+            return float(self._ordered[-1 - cut if from_top else cut])
+        rank = self.count - 1 - self.count // parts if from_top else self.count // parts
+        if rank not in self._placed:
+            at = bisect(self._placed, rank)
+            start, stop = self._placed[at - 1] + 1, self._placed[at]
+            self._ordered[start:stop].partition(rank - start)
+            self._placed.insert(at, rank)
+        return float(self._ordered[rank])
+
+
+def _bulk(ranks: _Ranks) -> tuple[float, float]:
     """The middle and the half width of the bulk of a column."""
-    low, high = _inner_range(numbers, weights, _TAIL)
+    low, high = ranks.inner(10, from_top=False), ranks.inner(10, from_top=True)
     if not is_constant(low, high):
         return low / 2 + high / 2, high / 2 - low / 2
     # Most cells hold one value, so the others' median distance from it is the unit.
-    distances = np.abs(numbers / 2 - low / 2)
-    distances[distances <= max(math.ulp(low), 1e-301) / 2] = np.nan
-    return low, min(2 * _inner_range(distances, weights, 2)[1], np.finfo(float).max)
+    halves = np.abs(ranks.numbers / 2 - low / 2)
+    halves[halves <= max(math.ulp(low), 1e-301) / 2] = np.nan
+    return low, min(2 * _Ranks(halves, ranks.weights).inner(2, from_top=False), sys.float_info.max)
 
 
-def _inner_range(numbers: Floats, weights: Floats | None, parts: int) -> tuple[float, float]:
-    """The first and last value that remain when 1/parts of the weight is cut from that end."""
-    count = len(numbers) - scaling.number_range(numbers)[2]
-    if weights is None:
-        cut = count // parts
-        ordered = np.partition(numbers, count - 1 - cut)  # NaN goes last
-        high = float(ordered[count - 1 - cut])
-        ordered.partition(cut)
-        return float(ordered[cut]), high
-    order = np.argsort(numbers)[:count]
-    ends = []
-    for rows in (order, order[::-1]):
-        running = np.cumsum(weights[rows])
-        ends.append(
-            float(numbers[rows[np.searchsorted(running, running[-1] / parts * (1 + 1e-9))]])
-        )
-    return ends[0], ends[1]
+def _skew(ranks: _Ranks) -> float:
+    """How far the median lies from the middle of the bulk, in units, if the column is skewed."""
+    for rises in (True, False):
+        near, far = (ranks.inner(10, from_top) / 2 for from_top in (not rises, rises))
+        median = ranks.inner(2, rises) / 2
+        short, long = abs(median - near), abs(far - median)
+        if is_constant(min(near, far), max(near, far)) or long < _GROWTH * short * (1 + 1e-6):
+            continue
+        if abs(ranks.inner(100, rises) / 2 - far) >= _GROWTH * long * (1 + 1e-6):
+            return math.copysign(min((long - short) / (long + short), _MOST_SKEW), far - near)
+    return 0.0

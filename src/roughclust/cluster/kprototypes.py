@@ -12,8 +12,8 @@ class KPrototypes(MixedClusterer):
     Args:
         scale: "auto" standardises each numeric column after pulling in its extreme values.
             "standard" and "minmax" are the plain forms, and None keeps the user's units.
-        gamma: The cost of one mismatch. "auto" is twice the mean variance of the scaled
-            columns, which is what two random rows differ by in one of them.
+        gamma: The cost of one mismatch. "auto" is three times the mean variance of the
+            scaled numeric columns, or 1 if there are none.
         tol: The fit ends when an update would move the centres by a mean square of at most
             this, in units of each column's variance.
         n_clusters, init, n_init, max_iter, feature_weights, categorical, numeric, ignore,

@@ -26,8 +26,8 @@ class KRepresentatives(MixedClusterer):
     columns), however many levels there are. `cluster_centers_` shows the commonest levels.
 
     Args:
-        gamma: The weight of the categorical columns. "auto" is the mean variance of the scaled
-            numeric columns, or 1 if there are none.
+        gamma: The weight of the categorical columns. "auto" is 1.5 times the mean variance of
+            the scaled numeric columns, or 1 if there are none.
         n_clusters, init, n_init, max_iter, tol, scale, feature_weights, categorical, numeric,
             ignore, missing, random_state, n_jobs, verbose: As in `KPrototypes`.
     """

@@ -12,8 +12,9 @@ from roughclust._table.selectors import Selector
 from roughclust.cluster.base import RowClusterer
 from roughclust.cluster.training import Training
 
-# Two random rows differ by twice a column's variance on average. One mismatch costs the same.
-_MISMATCH_IN_VARIANCES = 2.0
+# Halving an evenly spread numeric column saves 3/4 of its variance, and splitting on a balanced
+# two-level column saves 1/4 of a mismatch. At this ratio neither kind of noise wins.
+_MISMATCH_IN_VARIANCES = 3.0
 
 
 class MixedClusterer(RowClusterer):

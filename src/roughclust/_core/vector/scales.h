@@ -2,10 +2,10 @@
 #ifndef TARGET
 #include "common.h"
 
-/* A number x becomes t = (x - origin) / unit. Past `knee`, |t| bends towards knee + room and
-   never reaches it. The scaled value is (t - mean) / spread. */
+/* See Scale in _table/scales.py. The last three fields follow from the skew. */
 typedef struct {
-    double origin, unit, knee, room, mean, spread;
+    double origin, unit, knee, room, mean, spread, skew;
+    double sign, steepness, per_log;
 } rc_scale;
 
 /* Sums run in this many lanes at every level, to round alike. */
@@ -17,6 +17,7 @@ typedef struct {
 #define RC_BODY "scales.h"
 #include "each_level.h"
 #else
+#include "exp_log.h"
 
 /* Runs `body` with `lane` and index `i` for all of n items, full groups of lanes first. */
 #define FOR_LANES(n, body)                                                    \
@@ -27,9 +28,17 @@ typedef struct {
         }                                                                     \
     for (int64_t i = (n) - (n) % RC_SCALE_LANES, lane = 0; i < (n); i++, lane++) { body }
 
-HELPER double V(bend)(double x, rc_scale scale) {
+HELPER double V(bend)(double x, rc_scale scale, const int is_skewed) {
     /* Halves, so that the difference of two huge numbers stays finite. */
-    double t = 2 * ((0.5 * x - 0.5 * scale.origin) / scale.unit), past = fabs(t) - scale.knee;
+    double t = 2 * ((0.5 * x - 0.5 * scale.origin) / scale.unit);
+    if (is_skewed) {
+        double u = scale.sign * t, least = 1 - scale.steepness * (1 - fabs(scale.skew));
+        double ratio = 1 + scale.steepness * (u + fabs(scale.skew));
+        double bounded = ratio > 1e30 ? 1e30 : ratio > least ? ratio : least;
+        double logarithm = V(log)((float)bounded) + (ratio > least ? 0.0 : ratio / least - 1);
+        t = scale.sign * scale.per_log * logarithm;
+    }
+    double past = fabs(t) - scale.knee;
     double bent = scale.knee + scale.room - scale.room * scale.room / (scale.room + past);
     return past > 0 ? copysign(bent, t) : t;
 }
@@ -53,13 +62,16 @@ KERNEL void V(number_range)(const double *restrict x, int64_t n, double *restric
 KERNEL void V(bent_moments)(const double *restrict x, const double *restrict weights, int64_t n,
                             rc_scale scale, double *restrict out) {
     double seen[RC_SCALE_LANES] = {0}, sum[RC_SCALE_LANES] = {0}, squares[RC_SCALE_LANES] = {0};
-#define ADD(weight)                                                                      \
-    double t = V(bend)(x[i], scale); double w = t == t ? weight : 0.0; t = t == t ? t : 0.0; \
+#define ADD(weight, is_skewed)                                                \
+    double t = V(bend)(x[i], scale, is_skewed); double w = t == t ? weight : 0.0; \
+    t = t == t ? t : 0.0;                                                     \
     seen[lane] += w; sum[lane] += w * t; squares[lane] += w * t * t;
     if (weights) {
-        FOR_LANES(n, ADD(weights[i]))
+        FOR_LANES(n, ADD(weights[i], scale.skew != 0))
+    } else if (scale.skew != 0) {
+        FOR_LANES(n, ADD(1.0, 1))
     } else {
-        FOR_LANES(n, ADD(1.0))
+        FOR_LANES(n, ADD(1.0, 0))
     }
 #undef ADD
     out[0] = out[1] = out[2] = 0;
@@ -67,14 +79,22 @@ KERNEL void V(bent_moments)(const double *restrict x, const double *restrict wei
         out[0] += seen[lane], out[1] += sum[lane], out[2] += squares[lane];
 }
 
-KERNEL void V(scale_numbers)(const double *restrict x, int64_t n, rc_scale scale, double limit,
-                             float *restrict out) {
+HELPER void V(scale_all)(const double *restrict x, int64_t n, rc_scale scale, const int is_skewed,
+                         double limit, float *restrict out) {
     double factor = 1 / scale.spread;
     for (int64_t i = 0; i < n; i++) {
-        double z = (V(bend)(x[i], scale) - scale.mean) * factor;
+        double z = (V(bend)(x[i], scale, is_skewed) - scale.mean) * factor;
         z = z > limit ? limit : z;
         out[i] = (float)(z < -limit ? -limit : z);
     }
+}
+
+KERNEL void V(scale_numbers)(const double *restrict x, int64_t n, rc_scale scale, double limit,
+                             float *restrict out) {
+    if (scale.skew != 0)
+        V(scale_all)(x, n, scale, 1, limit, out);
+    else
+        V(scale_all)(x, n, scale, 0, limit, out);
 }
 
 #undef FOR_LANES
