@@ -1,0 +1,241 @@
+"""Passes over sparse bags, and the centres of k-mw-modes.
+
+A column's shares sum to 1 in a bag and in a centre, so ½ Σ |p − q| = Σ max(p − q, 0). That sum
+needs only the bag's own values, and a column in which the bag has none adds nothing.
+"""
+
+import numpy as np
+
+from libc.math cimport floor
+from libc.stdint cimport int32_t, int64_t
+
+from .rows cimport kernel, require
+
+# Sums that are equal as fractions differ by rounding. Within these ratios they tie.
+cdef double SAME_DISTANCE = 1e-12
+cdef double SAME_WEIGHT = 1e-10
+
+
+cdef class Entries:
+    """Bag i has the values `slots[starts[i]:starts[i + 1]]`, with those `shares`."""
+
+    cdef const int64_t[::1] starts
+    cdef const int32_t[::1] slots
+    cdef const double[::1] shares
+    cdef int64_t n_bags, n_slots
+
+    def __cinit__(self, starts, slots, shares, int64_t n_slots):
+        self.starts, self.slots, self.shares = starts, slots, shares
+        self.n_bags, self.n_slots = len(starts) - 1, n_slots
+        require(len(starts) and starts[0] == 0 and (np.diff(starts) >= 0).all(), "ascending starts")
+        require(starts[self.n_bags] == len(slots) == len(shares), "a share for each value")
+        require(not len(slots) or 0 <= slots.min() <= slots.max() < n_slots, "slots in range")
+
+
+cdef inline void measure(
+    Entries bags, int64_t bag, const double* centres, int64_t k, const double* weights, double* out
+) noexcept nogil:
+    cdef int64_t c, entry
+    cdef double share, weight, gap
+    cdef const double* held
+    for c in range(k):
+        out[c] = 0
+    for entry in range(bags.starts[bag], bags.starts[bag + 1]):
+        share, weight = bags.shares[entry], weights[bags.slots[entry]]
+        held = centres + bags.slots[entry] * k
+        for c in range(k):
+            gap = share - held[c]
+            out[c] += weight * (gap if gap > 0 else 0)
+
+
+cdef kernel measure_bags(
+    Entries bags, const double[:, ::1] centres, const double* weights, double[:, ::1] out,
+    int64_t start, int64_t stop,
+) noexcept nogil:
+    cdef int64_t bag
+    for bag in range(start, stop):
+        measure(bags, bag, &centres[0, 0], centres.shape[1], weights, &out[bag, 0])
+
+
+cdef kernel assign_bags(
+    Entries bags, const double[:, ::1] centres, const double* weights, double* costs,
+    int32_t[::1] labels, double[::1] least, int64_t start, int64_t stop,
+) noexcept nogil:
+    cdef int64_t bag, c, best
+    for bag in range(start, stop):
+        measure(bags, bag, &centres[0, 0], centres.shape[1], weights, costs)
+        best = 0
+        for c in range(1, centres.shape[1]):
+            if costs[c] < costs[best] * (1 - SAME_DISTANCE):
+                best = c
+        labels[bag], least[bag] = <int32_t>best, costs[best]
+
+
+cdef int check_pass(
+    Entries bags, const double[:, ::1] centres, const double[::1] weights, int64_t start,
+    int64_t stop,
+) except -1:
+    require(0 <= start <= stop <= bags.n_bags, "a range of the bags")
+    require(centres.shape[0] == weights.shape[0] == bags.n_slots > 0, "an entry for each slot")
+    return require(centres.shape[1] > 0, "a centre")
+
+
+def distances(
+    Entries bags not None,
+    const double[:, ::1] centres not None,
+    const double[::1] weights not None,
+    double[:, ::1] out not None,
+    int64_t start,
+    int64_t stop,
+):
+    """Fill `out[bag, cluster]`. `centres` is [slot, cluster], and `weights` goes by slot."""
+    check_pass(bags, centres, weights, start, stop)
+    require(out.shape[0] == bags.n_bags and out.shape[1] == centres.shape[1], "room for each pair")
+    with nogil:
+        measure_bags(bags, centres, &weights[0], out, start, stop)
+
+
+def assign(
+    Entries bags not None,
+    const double[:, ::1] centres not None,
+    const double[::1] weights not None,
+    int32_t[::1] labels not None,
+    double[::1] least not None,
+    int64_t start,
+    int64_t stop,
+):
+    """Fill in each bag's first nearest centre, and its distance from it."""
+    check_pass(bags, centres, weights, start, stop)
+    require(labels.shape[0] == least.shape[0] == bags.n_bags, "room for each bag")
+    cdef double[::1] costs = np.empty(centres.shape[1] + 16)  # threads share no cache line
+    with nogil:
+        assign_bags(bags, centres, &weights[0], &costs[8], labels, least, start, stop)
+
+
+cdef kernel tally_bags(
+    Entries bags, const int64_t[::1] members, double[::1] totals, double[::1] holders
+) noexcept nogil:
+    cdef int64_t i, entry
+    for i in range(members.shape[0]):
+        for entry in range(bags.starts[members[i]], bags.starts[members[i] + 1]):
+            totals[bags.slots[entry]] += bags.shares[entry]
+            holders[bags.slots[entry]] += 1
+
+
+def tally(
+    Entries bags not None,
+    const int64_t[::1] members not None,
+    double[::1] totals not None,
+    double[::1] holders not None,
+):
+    """For each slot, add the members' shares to `totals`, and how many have it to `holders`."""
+    require(totals.shape[0] == holders.shape[0] == bags.n_slots, "an entry for each slot")
+    cdef int64_t i = 0
+    with nogil:
+        while i < members.shape[0] and 0 <= members[i] < bags.n_bags:
+            i += 1
+        if i == members.shape[0]:
+            tally_bags(bags, members, totals, holders)
+    require(i == members.shape[0], "members among the bags")
+
+
+cdef inline void sink(double* heap, int64_t size, int64_t at) noexcept nogil:
+    cdef double value = heap[at]
+    cdef int64_t child = 2 * at + 1
+    while child < size:
+        child += child + 1 < size and heap[child + 1] > heap[child]
+        if heap[child] <= value:
+            break
+        heap[at] = heap[child]
+        at, child = child, 2 * child + 1
+    heap[at] = value
+
+
+cdef kernel keep_heaviest(
+    const double* totals, const double* holders, int64_t n, double coverage, double* heap,
+    double* out,
+) noexcept nogil:
+    """One column of a centre, in O(levels + kept × log levels)."""
+    cdef int64_t v, size = 0, kept = 0, wanted
+    cdef double n_bags = 0, n_values = 0, mass = 0, lightest = 0
+    for v in range(n):
+        if totals[v] > 0:
+            heap[size] = totals[v]
+            size += 1
+            n_bags += totals[v]
+            n_values += holders[v]
+    if not size:
+        return
+    wanted = max(<int64_t>floor(n_values / n_bags * (1 + SAME_WEIGHT) + 0.5), 1)
+    if wanted == 1:
+        coverage = 0
+    for v in range(size // 2 - 1, -1, -1):
+        sink(heap, size, v)
+    while size and (kept < wanted or mass < coverage * n_bags * (1 - SAME_WEIGHT)):
+        lightest = heap[0]
+        mass += lightest
+        kept += 1
+        size -= 1
+        heap[0] = heap[size]
+        sink(heap, size, 0)
+    for v in range(n):
+        if totals[v] > lightest * (1 + SAME_WEIGHT):
+            out[v] = totals[v] / mass
+            kept -= 1
+    for v in range(n):
+        if kept and not out[v] and totals[v] >= lightest * (1 - SAME_WEIGHT):
+            out[v] = totals[v] / mass
+            kept -= 1
+
+
+def centre(
+    const double[::1] totals not None,
+    const double[::1] holders not None,
+    starts,
+    double coverage,
+):
+    """The shares, by slot, of the centre of a tally. A column without values stays zero.
+
+    A column keeps its u heaviest values, u being the mean number that a bag has, and of equals
+    the first. If u is above 1, it keeps more until they hold `coverage` of the weight.
+    """
+    cdef const int64_t[::1] bounds = starts
+    cdef int64_t j, m = len(starts) - 1
+    require(m >= 0 and bounds[0] == 0, "starts from 0")
+    for j in range(m):
+        require(bounds[j] < bounds[j + 1], "ascending starts")
+    require(totals.shape[0] == holders.shape[0] == bounds[m], "an entry for each slot")
+    result = np.zeros(bounds[m])
+    cdef double[::1] out = result, heap = np.empty(bounds[m])
+    with nogil:
+        for j in range(m):
+            keep_heaviest(
+                &totals[bounds[j]], &holders[bounds[j]], bounds[j + 1] - bounds[j], coverage,
+                &heap[0], &out[bounds[j]],
+            )
+    return result
+
+
+cdef kernel find_modes(
+    Entries bags, const int64_t[::1] bounds, int32_t[:, ::1] out
+) noexcept nogil:
+    cdef int64_t bag, j, entry
+    cdef double largest
+    for bag in range(bags.n_bags):
+        entry = bags.starts[bag]
+        for j in range(out.shape[0]):
+            largest, out[j, bag] = 0, <int32_t>(bounds[j + 1] - bounds[j] - 1)
+            while entry < bags.starts[bag + 1] and bags.slots[entry] < bounds[j + 1]:
+                if bags.shares[entry] > largest * (1 + SAME_WEIGHT):
+                    largest = bags.shares[entry]
+                    out[j, bag] = <int32_t>(bags.slots[entry] - bounds[j])
+                entry += 1
+
+
+def modes(Entries bags not None, const int64_t[::1] starts not None):
+    """Each bag's first commonest code, or the missing code if it has none: [column, bag]."""
+    result = np.empty((starts.shape[0] - 1, bags.n_bags), np.int32)
+    cdef int32_t[:, ::1] out = result
+    with nogil:
+        find_modes(bags, starts, out)
+    return result

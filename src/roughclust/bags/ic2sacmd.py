@@ -1,0 +1,79 @@
+"""IC2SACMD: first centres for bags, from densities and distances.
+
+From Tian, Cao and Yu, "An initial cluster center selection algorithm for categorical matrix data".
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from roughclust._arrays import Floats, Indices
+from roughclust._core import bags as kernels
+from roughclust._workers import Workers
+from roughclust.bags.space import Space
+from roughclust.bags.sparse import Bags
+from roughclust.seeding.base import first_best
+
+_ROUNDING = 1e-9
+
+
+def value_weights(space: Space) -> Floats:
+    """By slot: the mean of the value's share over all bags."""
+    return space.tally(np.arange(len(space.bags)))[0] / len(space.bags)
+
+
+def densities(bags: Bags, weights: Floats) -> Floats:
+    """For each bag, the sum of its distinct values' weights. No bag may be empty."""
+    return np.add.reduceat(weights[bags.slots], bags.starts[:-1])
+
+
+def choose_sets(bags: Bags, n_constant: int, n_clusters: int, workers: Workers) -> list[Indices]:
+    """For each cluster, the bags whose centre starts it.
+
+    The exemplar is the unused bag of highest density × g, the distance to the nearest centre so
+    far. Of the centres of the bags within 1, 2, … of it, the one of highest density + g − distance
+    to the exemplar is chosen. Each of `n_constant` constant columns adds 1 to every density.
+    Costs O(k × (values + bags × log bags + columns × levels)).
+    """
+    space = Space(bags, np.ones(bags.layout.n_columns), workers)
+    weights = value_weights(space)
+    density = densities(bags, weights) + n_constant
+    # Until there is a centre, the densest bag stands in for one.
+    centres = bags.dense(np.array([first_best(density)]))
+    gaps = space.distances(centres)[:, 0]
+    sets: list[Indices] = []
+    is_used = np.zeros(len(bags), bool)
+    for _ in workers.track(range(n_clusters), "seeds"):
+        exemplar = np.array([first_best(np.where(is_used, -1, density * gaps))])
+        is_used[exemplar] = True
+        own = bags.dense(exemplar)
+        best, members, centre = -np.inf, exemplar, own[0]
+        for near, candidate in _candidates(space, own):
+            gap = _distances(candidate, centres).min()
+            merit = weights[candidate > 0].sum() + gap - _distances(candidate, own)[0]
+            # With few columns every radius can hold all bags, and centres would coincide.
+            if merit > best + _ROUNDING and not (sets and gap < _ROUNDING):
+                best, members, centre = merit, near, candidate
+        to_centre = space.distances(centre[None])[:, 0]
+        centres = np.vstack([centres, centre]) if sets else centre[None]
+        gaps = np.minimum(gaps, to_centre) if sets else to_centre
+        sets.append(np.sort(members))
+    return sets
+
+
+def _candidates(space: Space, exemplar: Floats) -> Iterator[tuple[Indices, Floats]]:
+    """The bags within each whole radius, and their centre. The sets nest, so tallies add up."""
+    layout = space.bags.layout
+    radii = np.maximum(np.ceil(space.distances(exemplar)[:, 0] - _ROUNDING), 1).astype(np.int64)
+    order, counts = np.argsort(radii, kind="stable"), np.bincount(radii)
+    totals, holders = np.zeros((2, layout.n_slots))
+    start = 0
+    for stop in np.cumsum(counts[counts > 0]).tolist():
+        kernels.tally(space.bags.entries, order[start:stop], totals, holders)
+        yield order[:stop], kernels.centre(totals, holders, layout.starts, 0.0)
+        start = stop
+
+
+def _distances(centre: Floats, others: Floats) -> Floats:
+    kept = np.flatnonzero(centre)
+    return np.maximum(centre[kept] - others[:, kept], 0).sum(axis=1)

@@ -1,0 +1,222 @@
+"""k-mw-modes: K-modes for objects that have many records each."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from roughclust._arrays import Array, Codes, Floats
+from roughclust._checks import (
+    RandomState,
+    check_count,
+    check_number,
+    check_sample_weight,
+    is_auto,
+    make_generator,
+    warn,
+)
+from roughclust._table.encode import encode_frame, warn_of_unmatched
+from roughclust._table.frames import Frame, open_frame
+from roughclust._table.schema import Schema
+from roughclust._table.selectors import Selector, suggest
+from roughclust._workers import Workers
+from roughclust.bags.groups import Groups, read_groups
+from roughclust.bags.model import BagModel
+from roughclust.bags.readable import Centre, decode_centre
+from roughclust.bags.space import Space, members_by_label
+from roughclust.bags.starts import best_run, resolve_init
+from roughclust.bags.training import Objects, read_training
+from roughclust.cluster.feature_weights import resolve_weights
+from roughclust.cluster.parameters import Parameters
+from roughclust.exceptions import FitWarning
+
+_COVERAGE = 0.0
+
+
+class MatrixKModes(ClusterMixin, Parameters):
+    """Clusters objects that have many records each, such as customers by their purchases.
+
+    An object is the share p of each value among its records. Its distance from a centre q is
+    Σ ½ |p − q| over columns and values. A centre keeps, for each column, the values of highest
+    mean share: as many as its members have on average. A pass costs O(k × (cells + levels)).
+    This is k-mw-modes, as in Tian, Cao and Yu, "An initial cluster center selection algorithm
+    for categorical matrix data".
+
+    Args:
+        n_clusters: The number of clusters.
+        group: The name or position of the column that says which object a row belongs to.
+        init: "auto" tries IC2SACMD and greedy random starts, on a sample if there are many
+            objects, and refines the best. Otherwise "ic2sacmd", "random", "greedy", a seeder of
+            rows or its name ("cao", "bai"), which sees each object's modes, or a list of centres
+            like `cluster_centers_`.
+        coverage: Where members have several values in a column, a centre keeps more values until
+            they hold this share of the weight. 0 is the published rule.
+        n_init, max_iter, feature_weights, categorical, numeric, ignore, missing, n_bins,
+            random_state, n_jobs, verbose: As in `KModes`.
+
+    Attributes:
+        groups_: The objects' ids, sorted.
+        labels_: The cluster of each of `groups_`, numbered by size; −1 for an object with no
+            usable cell.
+        cluster_centers_: For each cluster, `{column: {value: weight}}`, heaviest value first.
+        cost_: The sum of the objects' distances from their centres.
+        n_iter_, feature_weights_, schema_: As in `KModes`.
+    """
+
+    group: Hashable
+    coverage: float | str
+    _model: BagModel
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        group: Hashable = None,
+        init: Any = "auto",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        coverage: float | str = "auto",
+        feature_weights: Any = None,
+        categorical: Selector = None,
+        numeric: Selector = None,
+        ignore: Selector = None,
+        missing: str = "skip",
+        n_bins: int = 10,
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._set_parameters(locals())
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the objects of a long table, whose rows are records in any order.
+
+        `y` is not used. A record of weight 2 counts as two records of its object, so a weight can
+        be a quantity. Objects count equally, however many records they have.
+        """
+        k, init = check_count("n_clusters", self.n_clusters), resolve_init(self.init)
+        n_init = None if is_auto(self.n_init) else check_count("n_init", self.n_init)
+        max_iter, rng = check_count("max_iter", self.max_iter), make_generator(self.random_state)
+        if is_auto(self.coverage):
+            coverage = _COVERAGE if init == "auto" else 0.0
+        else:
+            coverage = check_number("coverage", self.coverage, high=1)
+        with Workers(self.n_jobs, self.verbose) as workers:
+            training = read_training(X, self.group, self._reading(), sample_weight, k, workers)
+            schema = training.dataset.schema
+            feature_weights = resolve_weights(self.feature_weights, training.dataset, workers)
+            weights = feature_weights[[column.position for column in schema.used]]
+            space = Space(training.objects.bags, weights, workers, coverage)
+            run = best_run(training, space, k, init, n_init, max_iter, rng)
+            tallies = workers.map(
+                space.tally, members_by_label(run.labels, k), len(space.bags.slots)
+            )
+        sizes = np.bincount(run.labels).astype(np.float64)
+        is_given = isinstance(init, Sequence) and not isinstance(init, str)
+        self._model = BagModel(
+            schema,
+            schema.columns[training.group].name,
+            weights,
+            run.centres,
+            np.array([totals for totals, _ in tallies]),
+            sizes,
+            np.bincount(run.labels, run.least).astype(np.float64),
+            np.arange(k) if is_given else np.argsort(-sizes, kind="stable"),
+        )
+        self.groups_ = training.groups.ids
+        self.labels_ = training.objects.spread(self._model.renumber(run.labels))
+        self.cost_, self.n_iter_, self.feature_weights_ = run.cost, run.n_iter, feature_weights
+        if not run.converged:
+            warn(f"The fit stopped at max_iter={max_iter}. Raise max_iter.", FitWarning)
+        return self
+
+    def groups(self, X: Any) -> Array:
+        """The sorted ids of a table's objects: the order of `predict` and `transform`."""
+        with Workers(self.n_jobs) as workers:
+            return self._groups(open_frame(X), workers).ids
+
+    def predict(self, X: Any, sample_weight: Any = None) -> Codes:
+        """The cluster of each of `groups(X)`, or −1 if the object has no usable cell."""
+        with Workers(self.n_jobs) as workers:
+            objects = self._encode(X, sample_weight, workers)
+            return objects.spread(self._fitted.labels(objects.bags, workers))
+
+    def transform(self, X: Any, sample_weight: Any = None) -> Floats:
+        """The distance of each of `groups(X)` from each centre; 0 if it has no usable cell."""
+        with Workers(self.n_jobs) as workers:
+            objects = self._encode(X, sample_weight, workers)
+            distances = np.zeros((objects.count, len(self._fitted.order)))
+            distances[objects.usable] = self._fitted.distances(objects.bags, workers)
+        return distances
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
+        """The distance of each of `groups_` from each centre, after a fit."""
+        return self.fit(X, y, sample_weight).transform(X, sample_weight)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the sum of the objects' distances from their nearest centres."""
+        with Workers(self.n_jobs) as workers:
+            return -self._fitted.cost(self._encode(X, sample_weight, workers).bags, workers)
+
+    def count_unseen(self, X: Any) -> dict[Hashable, int]:
+        """For each column that has any, the number of cells whose level was not seen at fit."""
+        with Workers(self.n_jobs) as workers:
+            _, unseen = encode_frame(self.schema_, X, workers, type(self).__name__)
+        return {name: cells.count for name, cells in unseen.items()}
+
+    @property
+    def schema_(self) -> Schema:
+        """Each column's role, the reason for it, its levels and its missing share."""
+        return self._fitted.schema
+
+    @property
+    def cluster_centers_(self) -> list[Centre]:
+        """For each cluster, `{column: {value: weight}}`. A column's weights sum to 1."""
+        model = self._fitted
+        return [decode_centre(model.schema, model.centres[c]) for c in model.order]
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.schema_)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if not all(isinstance(name, str) for name in self.schema_):
+            raise AttributeError("feature_names_in_ needs a table whose columns have text names.")
+        return np.array(list(self.schema_), object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    @property
+    def _fitted(self) -> BagModel:
+        check_is_fitted(self)
+        return self._model
+
+    def _groups(self, frame: Frame, workers: Workers) -> Groups:
+        schema, name = self.schema_, self._fitted.group
+        if not frame.n_rows and not frame.names:
+            return Groups(np.zeros(0, object), np.zeros(0, np.int32))
+        if not (schema.is_named and frame.is_named) and len(frame.names) == len(schema):
+            return read_groups(frame, schema[name].position, workers)
+        if not (schema.is_named and name in frame.names):
+            raise ValueError(
+                f"The group column {name!r} is absent. Give the {len(schema)} columns of the "
+                f"fit.{suggest(name, frame.names)}"
+            )
+        return read_groups(frame, frame.names.index(name), workers)
+
+    def _encode(self, X: Any, sample_weight: Any, workers: Workers) -> Objects:
+        frame = open_frame(X)
+        table, unseen = encode_frame(self.schema_, frame, workers, type(self).__name__)
+        groups = self._groups(frame, workers)
+        warn_of_unmatched(unseen)
+        table = table.with_weights(check_sample_weight(sample_weight, table.n_rows))
+        return Objects.of_records(self.schema_, table, groups.owners, len(groups.ids), workers)
