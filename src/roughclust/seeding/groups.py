@@ -1,0 +1,41 @@
+"""What the seeders share whose seeds are the modes of groups of rows, not single rows."""
+
+import numpy as np
+
+from roughclust._arrays import Codes, Indices
+from roughclust._engine import passes
+from roughclust._engine.centres import Centres, estimate
+from roughclust._engine.rules import Rule
+from roughclust._table.information import InformationTable
+from roughclust._table.table import Table
+from roughclust._workers import Workers
+from roughclust.seeding.base import Seeder
+
+
+class GroupSeeder(Seeder):
+    """A model starts from the groups' modes. `select` gives the nearest distinct rows to them."""
+
+    def choose_groups(
+        self, table: InformationTable, n_clusters: int, workers: Workers
+    ) -> list[Indices]:
+        raise NotImplementedError
+
+    def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:
+        codes, groups = table.codes, self.choose_groups(table, n_clusters, workers)
+        is_free, rows = np.ones(table.n_rows, bool), list[int]()
+        while len(rows) < n_clusters and is_free.any():
+            group = codes.take(groups[len(rows) % len(groups)])
+            mode = estimate(passes.count_all(group, workers)).modes[:, 0]
+            rows.append(int(np.where(is_free, mismatches(codes, mode, workers), np.inf).argmin()))
+            is_free &= mismatches(codes, row_at(codes, rows[-1]), workers) > 0
+        return np.array(rows, np.int64)
+
+
+def row_at(table: Table, row: int) -> Codes:
+    return table.codes(slice(row, row + 1))[:, 0]
+
+
+def mismatches(table: Table, mode: Codes, workers: Workers) -> Codes:
+    """In how many columns each row differs from the mode."""
+    costs = Rule(table.layout, np.ones(table.width)).costs(Centres(mode[:, None], np.zeros((0, 1))))
+    return passes.least_costs(table, costs, workers).astype(np.int32)

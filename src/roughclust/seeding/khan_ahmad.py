@@ -1,0 +1,83 @@
+"""Khan and Ahmad's seeds: the consensus of one K-modes run for each column."""
+
+import math
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+
+from roughclust._arrays import Array, Codes, Indices
+from roughclust._engine import passes
+from roughclust._engine.centres import estimate
+from roughclust._engine.driver import Limits, refine
+from roughclust._engine.rules import Rule
+from roughclust._engine.sources import TableSource
+from roughclust._table.information import InformationTable, table_of_codes
+from roughclust._table.table import Table
+from roughclust._workers import Workers
+from roughclust.seeding.groups import GroupSeeder
+from roughclust.weighting.blocks import Blocks
+
+# Both bound quadratic work, and give way to a larger k.
+_MOST_VALUE_GROUPS = 32
+_MOST_STRINGS = 2_000
+
+
+class KhanAhmad(GroupSeeder):
+    """Seeds are the modes of groups of rows that many K-modes runs keep together.
+
+    For each column with 2 to k levels, K-modes runs from the modes of its value groups. If there
+    is none, every column serves, with its 32 commonest values. A row's labels make a string. The
+    √rows commonest strings are merged into k groups by single linkage. `select` gives the nearest
+    distinct rows to the groups' modes. A pass of every run costs O(k × rows × columns²).
+    Reconstructed; from Khan and Ahmad, "Cluster center initialization algorithm for K-modes
+    clustering".
+
+    Args:
+        categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
+    """
+
+    def choose_groups(
+        self, table: InformationTable, n_clusters: int, workers: Workers
+    ) -> list[Indices]:
+        codes = table.codes
+        counts = np.split(passes.count_all(codes, workers).counts[:, 0], codes.layout.starts[1:-1])
+        few = [j for j, count in enumerate(counts) if 2 <= np.count_nonzero(count) <= n_clusters]
+        most = max(n_clusters, _MOST_VALUE_GROUPS)
+        runs = [
+            (_labels_from(codes, j, _commonest(counts[j], most), workers), most)
+            for j in few or range(codes.width)
+        ]
+        strings = table_of_codes(runs, codes.n_rows, codes.weights)
+        blocks = Blocks(strings)
+        n_kept = min(math.ceil(math.sqrt(max(codes.total_weight, codes.n_rows))), _MOST_STRINGS)
+        kept = _commonest(blocks.masses, max(n_kept, n_clusters))
+        return [
+            np.flatnonzero(np.isin(blocks.first_rows, kept[members]))
+            for members in _single_linkage(strings.codes(kept).T, n_clusters)
+        ]
+
+
+def _commonest(counts: Array, most: int) -> Indices:
+    """The positions, in order, of the largest positive counts."""
+    return np.sort(np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))])
+
+
+def _labels_from(table: Table, column: int, levels: Indices, workers: Workers) -> Array:
+    """K-modes labels, started from the mode of the rows with each of these levels."""
+    group_of = np.full(table.layout.missing_codes[column] + 1, -1, np.int32)
+    group_of[levels] = np.arange(len(levels))
+    seeds = estimate(passes.count(table, group_of[table.column(column)], len(levels), workers))
+    rule = Rule(table.layout, np.ones(table.width))
+    run = refine(TableSource(table, workers), rule, seeds, Limits(300, 0.0))
+    return passes.label(table, rule.costs(run.centres), workers).astype(
+        np.min_scalar_type(len(levels))
+    )
+
+
+def _single_linkage(strings: Codes, n_groups: int) -> list[list[int]]:
+    groups = {i: [i] for i in range(len(strings))}
+    if len(strings) > n_groups:
+        merges = linkage(strings, "single", "hamming")[: len(strings) - n_groups, :2].astype(int)
+        for new, (first, second) in enumerate(merges, len(strings)):
+            groups[new] = groups.pop(first) + groups.pop(second)
+    return sorted(groups.values(), key=min)

@@ -1,0 +1,34 @@
+"""Wu's density-based seeds."""
+
+import numpy as np
+
+from roughclust._arrays import Floats, Indices
+from roughclust._core.seeding import DENSITY_PLUS_DISTANCE
+from roughclust._table.information import InformationTable
+from roughclust._table.table import Table
+from roughclust._workers import Workers
+from roughclust.seeding.base import Seeder, first_best, spread_seeds, weighted_density
+
+
+class Wu(Seeder):
+    """First the densest row, then each time the row of highest density + distance to the seeds.
+
+    A row's density is minus its mean number of mismatches with all rows, and the distance is its
+    least number with a seed. Costs O(k × rows × columns). Reconstructed from the Ini-Weight
+    paper's account of the method of Wu, Jiang and Huang.
+
+    Args:
+        categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
+    """
+
+    def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:
+        codes, matches = table.codes, mean_matches(table.codes, workers)
+        weights, first = np.ones(codes.width), first_best(matches)
+        return spread_seeds(
+            codes, weights, DENSITY_PLUS_DISTANCE, matches, first, n_clusters, workers
+        )
+
+
+def mean_matches(table: Table, workers: Workers) -> Floats:
+    """Wu's density plus the number of columns, which keeps scores from cancelling to noise."""
+    return weighted_density(table, np.full(table.width, float(table.width)), workers)
