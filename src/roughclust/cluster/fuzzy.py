@@ -1,5 +1,6 @@
 """What the fuzzy models share: the fuzziness parameter, and its guard against collapse."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -122,3 +123,7 @@ def has_collapsed(run: Run, source: Source) -> bool:
     hardened = source.assign(rule, run.centres)
     least = _LEAST_SEPARATION * rule.separation(rule.update(hardened))
     return not np.all(hardened.sizes) or rule.separation(run.centres) <= least
+
+
+def xie_beni_index(mean_cost: float, separation: float) -> float:
+    return mean_cost / separation if separation else math.inf

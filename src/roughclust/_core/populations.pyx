@@ -1,0 +1,110 @@
+"""The fuzzy pass for several solutions at once, which fills vectors however few the clusters."""
+
+from libc.stdint cimport int32_t, int64_t
+from libc.stdlib cimport free
+
+from .costs cimport Costs, rc_block_costs, rc_cheapest, rc_costs
+from .rows cimport RC_BLOCK, Rows, block_length, kernel, n_slots, rc_rows, require, weight_at
+from .scratch cimport aligned, allocate
+from .simd cimport vector_level
+
+
+cdef extern from "soft.h" nogil:
+    enum: RC_GROUP
+    void rc_fuzzy(int level, float* costs, int64_t k, const float* least, double f, float* out)
+    void rc_add_soft_sums(
+        int level, const rc_rows*, int64_t at, int64_t count, const double* pulls, double* sums,
+        int64_t width,
+    )
+
+
+cdef kernel add_pulls(
+    const rc_rows* rows, int64_t at, int64_t count, const float* pulls, double* counts,
+    int64_t width,
+) noexcept nogil:
+    cdef double storage[RC_BLOCK * RC_GROUP + 8]
+    cdef double* group = <double*>aligned(storage)
+    cdef double weight
+    cdef int64_t first, i, c
+    for first from 0 <= first < width by RC_GROUP:
+        for i in range(count):
+            weight = weight_at(rows, at + i)
+            for c in range(RC_GROUP):
+                group[i * RC_GROUP + c] = weight * pulls[(first + c) * RC_BLOCK + i]
+        rc_add_soft_sums(vector_level(), rows, at, count, group, counts + first, width)
+
+
+cdef kernel population_pass(
+    const rc_rows* rows, const rc_costs* costs, int64_t k, double fuzziness,
+    const int64_t[::1] mutated, const float[:, ::1] new_pulls, double[:, ::1] counts,
+    double* masses, float* block,
+) noexcept nogil:
+    cdef int32_t labels[RC_BLOCK]
+    cdef float least[RC_BLOCK]
+    cdef int level = vector_level()
+    cdef int64_t at, count, first, i, c, cell, hit = 0, width = counts.shape[1]
+    cdef int64_t n_solutions = costs.k // k
+    cdef float* memberships = block + width * RC_BLOCK
+    cdef float* pulls
+    cdef double mass
+    for at from 0 <= at < rows.n_rows by RC_BLOCK:
+        count = block_length(at, rows.n_rows)
+        rc_block_costs(level, rows, costs, at, block)
+        for first from 0 <= first < costs.k by k:
+            pulls = block + first * RC_BLOCK
+            rc_cheapest(level, pulls, k, labels, least)
+            rc_fuzzy(level, pulls, k, least, fuzziness, memberships)
+            for c in range(k if masses else 0):
+                mass = 0
+                for i in range(count):
+                    mass += weight_at(rows, at + i) * memberships[c * RC_BLOCK + i]
+                masses[first + c] += mass
+        while hit < mutated.shape[0]:
+            cell = mutated[hit] - at * n_solutions
+            if not 0 <= cell < RC_BLOCK * n_solutions:
+                break
+            pulls = block + cell // RC_BLOCK * k * RC_BLOCK + cell % RC_BLOCK
+            for c in range(k):
+                pulls[c * RC_BLOCK] = new_pulls[c, hit]
+            hit += 1
+        add_pulls(rows, at, count, block, &counts[0, 0], width)
+
+
+def soften_population(
+    Rows rows not None,
+    Costs costs not None,
+    int64_t k,
+    double fuzziness,
+    const int64_t[::1] mutated not None,
+    const float[:, ::1] new_pulls not None,
+    double[:, ::1] counts not None,
+    double[::1] masses,
+):
+    """Share every row within each solution, which is k consecutive clusters of `costs`.
+
+    Adds weight * u**f to `counts[slot, cluster]`, which has columns for a whole number of GROUPs,
+    and weight * u to `masses`. `mutated` has ascending flat positions in an array of [block,
+    solution, row of the block]. There `new_pulls[:, i]` take the place of u**f.
+    """
+    cdef int64_t width = (costs.view.k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
+    costs.check(rows)
+    require(rows.view.n_numbers == 0 < n_slots(&rows.view), "categorical columns only")
+    require(k > 0 and costs.view.k % k == 0, "whole solutions")
+    require(fuzziness > 1, "a fuzziness above 1")
+    require(
+        new_pulls.shape[0] == k and new_pulls.shape[1] == mutated.shape[0],
+        "pulls for each mutated row",
+    )
+    require(
+        counts.shape[0] == n_slots(&rows.view) and counts.shape[1] == width
+        and (masses is None or masses.shape[0] >= costs.view.k),
+        "statistics for its columns and clusters",
+    )
+    cdef double* sums = NULL if masses is None else &masses[0]
+    cdef void* memory = allocate((width + k) * RC_BLOCK, sizeof(float))
+    with nogil:
+        population_pass(
+            &rows.view, &costs.view, k, fuzziness, mutated, new_pulls, counts, sums,
+            <float*>aligned(memory),
+        )
+    free(memory)
