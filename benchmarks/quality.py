@@ -48,10 +48,16 @@ def stepmix(data: PublicSet, seed: int) -> np.ndarray:
 
     parts = dict(zip(("categorical", "gaussian_diag"), cleaned(data), strict=True))
     measurement = {
-        kind: {"model": kind, "n_columns": part.shape[1]} for kind, part in parts.items() if part.size
+        kind: {"model": kind, "n_columns": part.shape[1]}
+        for kind, part in parts.items()
+        if part.size
     }
     model = StepMix(
-        data.about["n_classes"], measurement=measurement, n_init=10, random_state=seed, progress_bar=0
+        data.about["n_classes"],
+        measurement=measurement,
+        n_init=10,
+        random_state=seed,
+        progress_bar=0,
     )
     matrix = np.hstack(list(parts.values()))
     return model.fit(matrix).predict(matrix)
@@ -111,7 +117,9 @@ def recovery() -> None:
             for name, n_numbers in models.items():
                 model = getattr(rc, name.split(",")[0])(k, random_state=seed)
                 ari = adjusted_rand_score(table.truth, model.fit(inputs[n_numbers]).labels_)
-                hits[name] += ari >= adjusted_rand_score(table.truth, ideal[n_numbers].argmax(1)) - 0.01
+                hits[name] += (
+                    ari >= adjusted_rand_score(table.truth, ideal[n_numbers].argmax(1)) - 0.01
+                )
         rows.append([f"k = {k}", *hits.values()])
     print_table(["recovered, of 20", *models], rows)
 

@@ -229,12 +229,10 @@ cdef class Encoder:
         """The distinct integers, as unsigned, in the order of their codes."""
         return [self.column.table.entries[i].key for i in range(self.column.table.count)]
 
-    def texts(self, int64_t stop):
-        """The first `stop` distinct strings, as bytes, in the order of their codes."""
-        return [
-            self.column.table.entries[i].text[:self.column.table.entries[i].key]
-            for i in range(min(stop, self.column.table.count))
-        ]
+    def text(self, int64_t index):
+        """The bytes of the string whose code is `index` + 1."""
+        require(0 <= index < self.column.table.count, "the index of a string")
+        return self.column.table.entries[index].text[:self.column.table.entries[index].key]
 
 
 cdef int run(list encoders, int64_t n_rows) except -1:

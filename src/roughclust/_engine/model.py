@@ -11,7 +11,7 @@ from roughclust._core.costs import Costs
 from roughclust._engine import passes
 from roughclust._engine.centres import Centres
 from roughclust._engine.rules import Rule
-from roughclust._engine.sources import TableSource
+from roughclust._engine.sources import Source, TableSource
 from roughclust._engine.statistics import Statistics
 from roughclust._table.encode import blank_rows
 from roughclust._table.schema import Schema
@@ -56,10 +56,17 @@ class Model:
         shares = passes.memberships(table, self.costs, self.rule.fuzziness, workers)
         return shares.take(self.order, axis=1)
 
+    def log_likelihoods(self, table: Table, workers: Workers) -> Floats:
+        return passes.log_likelihoods(table, self.costs, workers)
+
     def cost(self, table: Table, workers: Workers) -> float:
         source = TableSource(without_blank_rows(self.schema, table), workers)
+        return self.rule.objective(self.centres, self.count(source))
+
+    def count(self, source: Source) -> Statistics:
+        """The statistics of one pass under the model's own memberships."""
         one_pass = source.assign if self.rule.fuzziness is None else source.share
-        return self.rule.objective(self.centres, one_pass(self.rule, self.centres))
+        return one_pass(self.rule, self.centres)
 
 
 def without_blank_rows(schema: Schema, table: Table) -> Table:

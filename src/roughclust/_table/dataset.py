@@ -1,5 +1,6 @@
 """A training table: read once, with its schema inferred."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from roughclust._arrays import Floats, Indices
 from roughclust._checks import check_sample_weight, warn
 from roughclust._table.encode import encode_values
 from roughclust._table.frames import open_frame
-from roughclust._table.roles import Reading, infer_column, may_be_levels
+from roughclust._table.roles import Reading, Roles, may_be_levels
 from roughclust._table.scales import Scale
 from roughclust._table.schema import Column, Schema
 from roughclust._table.table import Table
@@ -40,12 +41,8 @@ class Dataset:
 
 def read_dataset(X: Any, reading: Reading, sample_weight: Any, workers: Workers) -> Dataset:
     frame = open_frame(X)
-    n_rows, shape = frame.n_rows, (frame.n_rows, len(frame.names))
-    for count, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
-        if not count:
-            raise ValueError(
-                f"The table has 0 {what} (shape={shape}) while a minimum of 1 is required."
-            )
+    n_rows = frame.n_rows
+    check_not_empty(n_rows, len(frame.names))
     given = reading.given_roles(frame.names)
     positions = [p for p in range(len(frame.names)) if given.get(p) != "ignore"]
     values = dict(zip(positions, frame.read(positions, workers), strict=True))
@@ -60,28 +57,47 @@ def read_dataset(X: Any, reading: Reading, sample_weight: Any, workers: Workers)
         weights, n_rows = weights.take(kept), len(kept)
     weight_unit = 1.0
     if weights is not None and (weights == weights[0]).all():
-        weights, weight_unit = None, float(weights[0])
+        weight_unit, weights = float(weights[0]), None
 
-    columns = [
-        Column(name, position, "ignored", "named in ignore=") if position not in values else None
-        for position, name in enumerate(frame.names)
-    ]
-    for column, prepared in _infer(values, given, reading, weights, n_rows, workers):
-        columns[column.position], values[column.position] = column, prepared
-    usable = _with_a_usable_column([column for column in columns if column], values)
-    _warn_of_identifiers(usable)
-    schema = Schema(usable, frame.is_named, frame.library, reading.skip_missing)
+    columns = infer_columns(values, given, reading, weights, n_rows, workers)
+    schema = build_schema(frame.names, frame.is_named, frame.library, columns, values, reading)
     return Dataset(schema, values, n_rows, weights, reading, kept, weight_unit)
 
 
-def _infer(
+def check_not_empty(n_rows: int, n_columns: int) -> None:
+    if not (n_rows and n_columns):
+        raise ValueError(
+            f"The table has 0 {'feature(s)' if n_rows else 'sample(s)'} "
+            f"(shape={n_rows, n_columns}) while a minimum of 1 is required."
+        )
+
+
+def build_schema(
+    names: Sequence[Hashable],
+    is_named: bool,
+    library: str | None,
+    inferred: dict[int, Column],
+    values: dict[int, Values],
+    reading: Reading,
+) -> Schema:
+    columns = [
+        inferred.get(position) or Column(name, position, "ignored", "named in ignore=")
+        for position, name in enumerate(names)
+    ]
+    columns = _with_a_usable_column(columns, values)
+    _warn_of_identifiers(columns)
+    return Schema(columns, is_named, library, reading.skip_missing)
+
+
+def infer_columns(
     values: dict[int, Values],
     given: dict[int, str],
     reading: Reading,
     weights: Floats | None,
     n_rows: int,
     workers: Workers,
-) -> list[tuple[Column, Values]]:
+) -> dict[int, Column]:
+    """Also puts `values` in the form that each role takes. They may be a sample of `n_rows`."""
     factors = {p: column for p, column in values.items() if isinstance(column, Factor)}
     numbers = {
         p: column
@@ -89,11 +105,14 @@ def _infer(
         if isinstance(column, Numbers) and may_be_levels(column, given.get(p), reading)
     }
     factors.update(zip(numbers, factorize(list(numbers.values()), workers), strict=True))
-    return workers.map(
-        lambda p: infer_column(p, values[p], factors.get(p), given.get(p), reading, weights),
+    roles = Roles(reading, weights, n_rows)
+    inferred = workers.map(
+        lambda p: roles.infer(p, values[p], factors.get(p), given.get(p)),
         list(values),
         n_rows * (len(values) - len(factors)),
     )
+    values.update((column.position, prepared) for column, prepared in inferred)
+    return {column.position: column for column, _ in inferred}
 
 
 def _with_a_usable_column(columns: list[Column], values: dict[int, Values]) -> list[Column]:

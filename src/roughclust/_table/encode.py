@@ -57,7 +57,7 @@ def encode_frame(
     schema: Schema, X: Any, workers: Workers, owner: str = "the model"
 ) -> tuple[Table, dict[Hashable, Unseen]]:
     frame = open_frame(X)
-    if not frame.n_rows and not frame.names:
+    if not frame.n_rows and not frame.names:  # as from a query or a file without rows
         return Table.zeros(schema.layout, 0), {}
     values = frame.read(locate_columns(schema, frame, owner), workers)
     for column, cells in zip(schema.used, values, strict=True):

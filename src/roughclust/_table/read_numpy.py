@@ -46,7 +46,7 @@ def read_array(name: Hashable, cells: Array, missing: Mask | None = None) -> Val
 def _read_padded(name: Hashable, cells: Array, missing: Mask | None) -> Factor:
     encoder = Encoder(len(cells))
     encoder.add_padded(cells, missing)
-    texts = np.ndarray(len(encoder), cells.dtype, b"".join(encoder.texts(len(encoder))))
+    texts = np.ndarray(len(encoder), cells.dtype, b"".join(map(encoder.text, range(len(encoder)))))
     return factor_of_cells(name, encoder.codes, texts.tolist())
 
 

@@ -15,6 +15,7 @@ from roughclust._table.text import FEW_LEVELS, as_numbers, interpret_text
 from roughclust._table.values import Factor, Numbers, Values
 
 _NEAR_UNIQUE = 0.9
+_GLANCE = 100  # rows; a fraction among them saves counting a continuous column's values
 
 
 @dataclass(frozen=True)
@@ -43,107 +44,94 @@ class Reading:
 
 
 def may_be_levels(numbers: Numbers, given: str | None, reading: Reading) -> bool:
-    """Whether `infer_column` needs these numbers as a factor too."""
+    """Whether `Roles.infer` needs these numbers as a factor too."""
     if given or reading.mixed or numbers.time:
         return given == "categorical"
     if numbers.cells.dtype.kind != "f":
         return True
-    return all(
-        x != x or x.is_integer()
-        for x in numbers.take(np.arange(min(len(numbers), 100))).floats().tolist()
-    )
+    return all(x != x or x.is_integer() for x in numbers.head(_GLANCE).floats().tolist())
 
 
-def infer_column(
-    position: int,
-    values: Values,
-    factor: Factor | None,
-    given: str | None,
-    reading: Reading,
-    weights: Floats | None,
-) -> tuple[Column, Values]:
-    """A column's schema entry, and its values in the form that its role takes.
+@dataclass(frozen=True)
+class Roles:
+    """Infers the columns of one table of `n_rows`, from all of its rows or from a sample."""
 
-    `factor` is the column as levels, if it is text or `may_be_levels`.
-    """
-    if given == "categorical" and factor is not None:
-        return _categorical(position, factor, "named in categorical=", reading, weights), factor
-    if given == "numeric":
-        return _measured(position, as_numbers(values), "named in numeric=", reading, weights, False)
-    if isinstance(values, Factor):
-        values = interpret_text(values, whole_numbers_are_levels=not reading.mixed)
-    if isinstance(values, Factor):
-        if _is_near_unique(values):
-            return Column(values.name, position, "identifier", "near-unique text"), values
-        why = "a categorical type" if values.is_dictionary else "text or booleans"
-        return _categorical(position, values, why, reading, weights), values
-    if (
-        factor is not None
-        and not values.time
-        and not _is_near_unique(factor)
-        and (values.cells.dtype.kind != "f" or all(type(level) is int for level in factor.levels))
-    ):
-        return _categorical(position, factor, "whole numbers", reading, weights), factor
-    why = "times" if values.time else "numbers" if reading.mixed else "continuous numbers"
-    return _measured(position, values, why, reading, weights, not values.time)
+    reading: Reading
+    weights: Floats | None
+    n_rows: int
+
+    def infer(
+        self, position: int, values: Values, factor: Factor | None, given: str | None
+    ) -> tuple[Column, Values]:
+        """A column's schema entry, and its values in the form that its role takes.
+
+        `factor` is the column as levels, if it is text or `may_be_levels`.
+        """
+        if given == "categorical" and factor is not None:
+            return self._categorical(position, factor, "named in categorical=")
+        if given == "numeric":
+            return self._measured(position, as_numbers(values), "named in numeric=", False)
+        if isinstance(values, Factor):
+            values = interpret_text(values, whole_numbers_are_levels=not self.reading.mixed)
+        if isinstance(values, Factor):
+            if _is_near_unique(values):
+                return Column(values.name, position, "identifier", "near-unique text"), values
+            why = "a categorical type" if values.is_dictionary else "text or booleans"
+            return self._categorical(position, values, why)
+        if values.time:
+            return self._measured(position, values, "times", False)
+        if factor is not None and not _is_near_unique(factor) and _is_whole(values, factor):
+            return self._categorical(position, factor, "whole numbers")
+        return self._measured(position, values, "numbers", True)
+
+    def _categorical(self, position: int, factor: Factor, why: str) -> tuple[Column, Values]:
+        missing_share = factor.n_missing / len(factor)
+        if missing_share and self.weights is not None:
+            missing_share = float(self.weights[factor.codes == 0].sum() / self.weights.sum())
+        role: Role = "categorical"
+        levels = sort_levels(factor.levels)
+        if not levels:
+            role, why = "empty", "no values"
+        elif len(levels) == 1 and (self.reading.skip_missing or not missing_share):
+            role, why = "constant", "one value"
+        return Column(factor.name, position, role, why, missing_share, levels), factor
+
+    def _measured(
+        self, position: int, values: Numbers, why: str, may_be_counter: bool
+    ) -> tuple[Column, Values]:
+        name, numbers, weights = values.name, values.floats(), self.weights
+        low, high, n_missing = number_range(numbers)
+        missing_share = n_missing / len(numbers)
+        if n_missing and weights is not None:
+            missing_share = float(weights[np.isnan(numbers)].sum() / weights.sum())
+        column = Column(name, position, "numeric", why, missing_share, time=values.time)
+        if n_missing == len(numbers):
+            column = column._replace(role="empty", why="no values")
+        elif low == -np.inf or high == np.inf:
+            raise infinity_error(name)
+        elif is_constant(low, high):
+            value = low if values.time or not low.is_integer() else int(low)
+            column = column._replace(role="constant", why="one value", levels=(value,))
+        elif may_be_counter and not n_missing and self._is_counter(numbers, low, high):
+            column = column._replace(role="identifier", why="a row counter")
+        elif self.reading.mixed:
+            column = column._replace(scale=fit_scale(name, numbers, weights, self.reading.scale))
+        else:
+            bins = fit_bins(numbers, weights, self.reading.n_bins)
+            column = column._replace(role="binned", levels=bins.middles(), bins=bins)
+        return column, Numbers(name, numbers, None, values.time)
+
+    def _is_counter(self, numbers: Floats, low: float, high: float) -> bool:
+        """Distinct whole numbers that fill half of their range: a measurement would repeat."""
+        if not (self.n_rows >= FEW_LEVELS and self.n_rows - 1 <= high - low < 2 * self.n_rows):
+            return False
+        return bool((numbers == np.floor(numbers)).all() and np.diff(np.sort(numbers)).all())
+
+
+def _is_whole(numbers: Numbers, factor: Factor) -> bool:
+    return numbers.cells.dtype.kind != "f" or all(type(level) is int for level in factor.levels)
 
 
 def _is_near_unique(factor: Factor) -> bool:
     distinct = len(factor.levels)
-    return distinct >= FEW_LEVELS and distinct >= _NEAR_UNIQUE * int(np.count_nonzero(factor.codes))
-
-
-def _is_counter(numbers: Floats, low: float, high: float) -> bool:
-    """Distinct whole numbers that fill half of their range: a measurement would repeat."""
-    if not (len(numbers) >= FEW_LEVELS and len(numbers) - 1 <= high - low < 2 * len(numbers)):
-        return False
-    steps = (numbers - low).astype(np.int64)
-    return bool(
-        low.is_integer() and (steps + low == numbers).all() and np.bincount(steps).max() == 1
-    )
-
-
-def _categorical(
-    position: int, factor: Factor, why: str, reading: Reading, weights: Floats | None
-) -> Column:
-    missing_share = 1 - np.count_nonzero(factor.codes) / len(factor.codes)
-    if missing_share and weights is not None:
-        missing_share = weights[factor.codes == 0].sum() / weights.sum()
-    role: Role = "categorical"
-    if not factor.levels:
-        role, why = "empty", "no values"
-    elif len(factor.levels) == 1 and (reading.skip_missing or not missing_share):
-        role, why = "constant", "one value"
-    levels = sort_levels(factor.levels)
-    return Column(factor.name, position, role, why, float(missing_share), levels)
-
-
-def _measured(
-    position: int,
-    values: Numbers,
-    why: str,
-    reading: Reading,
-    weights: Floats | None,
-    may_be_counter: bool,
-) -> tuple[Column, Numbers]:
-    name, numbers = values.name, values.floats()
-    low, high, n_missing = number_range(numbers)
-    missing_share = n_missing / len(numbers)
-    if n_missing and weights is not None:
-        missing_share = float(weights[np.isnan(numbers)].sum() / weights.sum())
-    column = Column(name, position, "numeric", why, missing_share, time=values.time)
-    if n_missing == len(numbers):
-        column = column._replace(role="empty", why="no values")
-    elif low == -np.inf or high == np.inf:
-        raise infinity_error(name)
-    elif is_constant(low, high):
-        value = low if values.time or not low.is_integer() else int(low)
-        column = column._replace(role="constant", why="one value", levels=(value,))
-    elif may_be_counter and not n_missing and _is_counter(numbers, low, high):
-        column = column._replace(role="identifier", why="a row counter")
-    elif reading.mixed:
-        column = column._replace(scale=fit_scale(name, numbers, weights, reading.scale))
-    else:
-        bins = fit_bins(numbers, weights, reading.n_bins)
-        column = column._replace(role="binned", levels=bins.middles(), bins=bins)
-    return column, Numbers(name, numbers, None, values.time)
+    return distinct >= FEW_LEVELS and distinct >= _NEAR_UNIQUE * (len(factor) - factor.n_missing)

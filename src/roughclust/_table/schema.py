@@ -52,6 +52,11 @@ class Schema(Mapping[Hashable, Column]):
         """The columns that clusters depend on, in the encoded table's order."""
         return self.coded + self.numeric
 
+    @property
+    def used_names(self) -> list[Hashable] | None:
+        """The only columns that a reader need give; None if columns go by position."""
+        return [column.name for column in self.used] if self.is_named else None
+
     @cached_property
     def level_indexes(self) -> list[LevelIndex]:
         return [LevelIndex(column.levels) for column in self.coded]

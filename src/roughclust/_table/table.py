@@ -105,6 +105,18 @@ class Table:
             target[:, : len(rows)] = source.take(rows, axis=1)
         return table if self.weights is None else table.with_weights(self.weights[rows])
 
+    def followed_by(self, other: "Table") -> "Table":
+        """The rows of both, without weights."""
+        table = Table.zeros(self.layout, self.n_rows + other.n_rows)
+        for first, second, both in zip(self.arrays, other.arrays, table.arrays, strict=True):
+            both[:, : self.n_rows] = first[:, : self.n_rows]
+            both[:, self.n_rows : table.n_rows] = second[:, : other.n_rows]
+        return table
+
+    def __sizeof__(self) -> int:
+        """Dask decides by this whether to move a table or the work."""
+        return sum(array.nbytes for array in self.arrays)
+
     def with_weights(self, weights: Floats | None) -> "Table":
         return replace(self, weights=weights)
 

@@ -31,11 +31,19 @@ class Factor:
     def __len__(self) -> int:
         return len(self.codes)
 
+    @property
+    def n_missing(self) -> int:
+        return len(self.codes) - int(np.count_nonzero(self.codes))
+
     def take(self, rows: Indices) -> "Factor":
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         kept = [self.levels[code - 1] if code else None for code in used.tolist()]
         factor = merge_levels(self.name, codes.astype(np.int32), kept)
         return replace(factor, is_dictionary=self.is_dictionary)
+
+    def head(self, count: int) -> "Factor":
+        """The first rows, with all the levels."""
+        return replace(self, codes=self.codes[:count])
 
 
 @dataclass(slots=True)
@@ -53,6 +61,9 @@ class Numbers:
     def take(self, rows: Indices) -> "Numbers":
         missing = None if self.missing is None else self.missing[rows]
         return Numbers(self.name, self.cells[rows], missing, self.time)
+
+    def head(self, count: int) -> "Numbers":
+        return self.take(np.arange(min(count, len(self))))
 
     def floats(self) -> Floats:
         """Packed float64, with NaN for gaps. May be the user's own memory."""
@@ -72,13 +83,6 @@ class Texts(Sequence[Level]):
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
 
-    def _first(self, count: int) -> list[str]:
-        return [text.decode(errors="backslashreplace") for text in self.encoder.texts(count)]
-
-    @cached_property
-    def _all(self) -> list[str]:
-        return self._first(len(self))
-
     def __len__(self) -> int:
         return len(self.encoder)
 
@@ -86,9 +90,17 @@ class Texts(Sequence[Level]):
         return iter(self._all)
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice) and (index.stop or len(self)) < len(self):
-            return self._first(index.stop)[index]
-        return self._all[index]
+        positions = range(len(self))[index]
+        return (
+            list(map(self._text, positions)) if isinstance(index, slice) else self._text(positions)
+        )
+
+    def _text(self, position: int) -> str:
+        return self.encoder.text(position).decode(errors="backslashreplace")
+
+    @cached_property
+    def _all(self) -> list[str]:
+        return self[:]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (self._all,)
@@ -136,6 +148,8 @@ def factorize(columns: Sequence[Numbers], workers: Workers) -> list[Factor]:
     if not columns:
         return []
     n_rows = len(columns[0])
+    if any(len(column) != n_rows for column in columns):
+        return list(map(as_factor, columns))
 
     def encode(span: tuple[int, int]) -> list[Factor]:
         panel = columns[span[0] : span[1]]
@@ -165,6 +179,12 @@ def as_factor(values: Values) -> Factor:
     return values if isinstance(values, Factor) else factorize([values], Workers())[0]
 
 
+def _gaps_like(numbers: Numbers, count: int) -> Numbers:
+    return replace(
+        numbers, cells=np.zeros(count, numbers.cells.dtype), missing=np.ones(count, bool)
+    )
+
+
 def concatenate(parts: Sequence[Values]) -> Values:
     """Pieces of one column as a whole, with their codes matched by value."""
     if len(parts) == 1:
@@ -178,6 +198,15 @@ def concatenate(parts: Sequence[Values]) -> Values:
         return replace(
             numbers[0], cells=np.concatenate([n.cells for n in numbers]), missing=missing
         )
+
+    if (
+        numbers
+        and len(numbers) < len(parts)
+        and all(isinstance(p, Numbers) or not p.levels for p in parts)
+    ):
+        # A part without any value may have come with any type.
+        gaps = [p if isinstance(p, Numbers) else _gaps_like(numbers[0], len(p)) for p in parts]
+        return concatenate(gaps)
 
     factors = [as_factor(part) for part in parts]
     known: dict[Level, int] = {}

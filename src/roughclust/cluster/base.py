@@ -9,7 +9,7 @@ from sklearn.base import (
     TransformerMixin,
 )
 
-from roughclust._arrays import Floats
+from roughclust._arrays import Codes, Floats
 from roughclust._checks import (
     RandomState,
     check_count,
@@ -65,15 +65,24 @@ class RowClusterer(
         """Cluster the rows of a pandas, polars or Arrow table, an array or a list of rows.
 
         `y` is not used. A row of weight 2 counts as two rows, and one of weight 0 is only labelled.
+
+        `X` may also be a Dask DataFrame, a pyarrow dataset, or a function that returns a new
+        iterator of frames. Such a fit keeps no `labels_`; use `predict` or `predict_batches`.
         """
         n_clusters = check_count("n_clusters", self.n_clusters)
         resolve_init(self.init)
         with Workers(self.n_jobs, self.verbose) as workers:
-            training = read_training(X, self._reading(), sample_weight, n_clusters, workers)
+            training = read_training(
+                X, self._reading(), sample_weight, n_clusters, workers, self.random_state
+            )
             self._fit(training, resolve_weights(self.feature_weights, training.dataset, workers))
-            is_whole = training.dataset.kept is None
-            self._label(training.table if is_whole else self._encode(X, workers, False), workers)
+            self._label_training(training, X)
         return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Codes:
+        """Fit, and return each row's cluster."""
+        self.fit(X, sample_weight=sample_weight)
+        return self.labels_ if hasattr(self, "labels_") else self.predict(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -117,6 +126,17 @@ class RowClusterer(
                 "choice. Lower n_clusters.",
                 FitWarning,
             )
+
+    def _label_training(self, training: Training, X: Any) -> None:
+        """A table in parts gets no labels: they would grow with its rows."""
+        if training.is_sample:
+            for name in ("labels_", "memberships_"):
+                if hasattr(self, name):
+                    delattr(self, name)
+        elif training.dataset.kept is None:
+            self._label(training.table, training.workers)
+        else:
+            self._label(self._encode(X, training.workers, warns=False), training.workers)
 
     def _label(self, table: Table, workers: Workers) -> None:
         self.labels_ = self._model.labels(table, workers)

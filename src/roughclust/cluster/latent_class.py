@@ -7,14 +7,12 @@ import numpy as np
 
 from roughclust._arrays import Floats
 from roughclust._checks import RandomState, check_number
-from roughclust._engine import passes
 from roughclust._engine.centres import Centres
 from roughclust._engine.driver import Limits, Run, best_run, refine
+from roughclust._engine.model import Model
 from roughclust._engine.rules import Rule
 from roughclust._engine.sources import TableSource
-from roughclust._table.encode import blank_rows
 from roughclust._table.selectors import Selector
-from roughclust._workers import Workers
 from roughclust.cluster.krepresentatives import RepresentativeRule
 from roughclust.cluster.latent_rule import LEAST_VARIANCE_SHARE, LatentClassRule, tie_chances
 from roughclust.cluster.mixed import MixedClusterer, balanced_gamma
@@ -71,17 +69,12 @@ class LatentClass(MixedClusterer, SoftScoring):
 
     def score_samples(self, X: Any) -> Floats:
         """Each row's log-likelihood. Gaps are marginalised, so a blank row has 0."""
-        with Workers(self.n_jobs) as workers:
-            return passes.log_likelihoods(self._encode(X, workers), self._fitted.costs, workers)
+        return self._scorer(Model.log_likelihoods)(X)
 
     def bic(self, X: Any, sample_weight: Any = None) -> float:
         """−2 log-likelihood + parameters · ln(rows). The number of clusters with the least wins."""
-        with Workers(self.n_jobs) as workers:
-            table = self._encode_weighted(X, sample_weight, workers)
-            blank = table.take(blank_rows(self.schema_, table))
-            return self._bic(
-                self._fitted.cost(table, workers), table.total_weight - blank.total_weight
-            )
+        statistics = self._count(X, sample_weight)
+        return self._bic(statistics.loss.sum(), statistics.mass.sum())
 
     def _bic(self, cost: float, n_rows: float) -> float:
         model = self._fitted

@@ -13,7 +13,7 @@ from roughclust.cluster.base import RowClusterer
 from roughclust.cluster.training import Training
 
 # Halving an evenly spread numeric column saves 3/4 of its variance, and splitting on a balanced
-# two-level column saves 1/4 of a mismatch. At this ratio neither kind of noise wins.
+# two-level column saves its shares 1/4 of a mismatch. At this ratio neither kind of noise wins.
 _MISMATCH_IN_VARIANCES = 3.0
 
 

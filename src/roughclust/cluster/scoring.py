@@ -1,18 +1,21 @@
 """What a fitted row model can do with new rows."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from roughclust._arrays import Codes, Floats
-from roughclust._checks import (
-    check_sample_weight,
-)
-from roughclust._engine.model import Model
+from roughclust._checks import check_sample_weight
+from roughclust._engine.model import Model, without_blank_rows
+from roughclust._engine.partitioned import PartitionedSource
+from roughclust._engine.scorers import Measure, Scorer
+from roughclust._engine.sources import TableSource
+from roughclust._engine.statistics import Statistics
 from roughclust._table.decode import decode_table
 from roughclust._table.encode import encode_frame, warn_of_unmatched
+from roughclust._table.partitions import open_parts
 from roughclust._table.schema import Schema
 from roughclust._table.table import Table
 from roughclust._workers import Workers
@@ -25,19 +28,21 @@ class Scoring(Parameters):
     _model: Model
 
     def predict(self, X: Any) -> Codes:
-        """Each row's cluster, or −1 if the row has no usable cell."""
-        with Workers(self.n_jobs) as workers:
-            return self._fitted.labels(self._encode(X, workers), workers)
+        """Each row's cluster, or −1 if the row has no usable cell. Lazy for a Dask DataFrame."""
+        return self._scorer(Model.labels)(X)
+
+    def predict_batches(self, batches: Any) -> Iterator[Codes]:
+        """The labels of each frame of an iterable, a function's iterable or a pyarrow dataset."""
+        return self._scorer(Model.labels).of_batches(batches)
 
     def transform(self, X: Any) -> Floats:
         """Each row's cost in each cluster."""
-        with Workers(self.n_jobs) as workers:
-            return self._fitted.distances(self._encode(X, workers), workers)
+        return self._scorer(Model.distances)(X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the cost of these rows. Cost falls as clusters are added, so it cannot choose k."""
-        with Workers(self.n_jobs) as workers:
-            return -self._fitted.cost(self._encode_weighted(X, sample_weight, workers), workers)
+        model = self._fitted
+        return -model.rule.objective(model.centres, self._count(X, sample_weight))
 
     def count_unseen(self, X: Any) -> dict[Hashable, int]:
         """For each column that has any, the number of cells whose level was not seen at fit."""
@@ -78,6 +83,18 @@ class Scoring(Parameters):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
+
+    def _scorer(self, measure: Measure) -> Scorer:
+        return Scorer(self._fitted, measure, type(self).__name__, self.n_jobs)
+
+    def _count(self, X: Any, sample_weight: Any) -> Statistics:
+        """The statistics of one pass over these rows."""
+        model = self._fitted
+        with Workers(self.n_jobs) as workers:
+            if parts := open_parts(X, workers, sample_weight):
+                return model.count(PartitionedSource(parts, model.schema))
+            table = self._encode_weighted(X, sample_weight, workers)
+            return model.count(TableSource(without_blank_rows(model.schema, table), workers))
 
     def _encode(self, X: Any, workers: Workers, warns: bool = True) -> Table:
         table, unseen = encode_frame(self.schema_, X, workers, type(self).__name__)

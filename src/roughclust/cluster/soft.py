@@ -3,12 +3,11 @@
 from typing import Any
 
 from roughclust._arrays import Floats
-from roughclust._workers import Workers
+from roughclust._engine.model import Model
 from roughclust.cluster.scoring import Scoring
 
 
 class SoftScoring(Scoring):
     def predict_proba(self, X: Any) -> Floats:
         """Each row's membership of each cluster. A row's memberships sum to 1."""
-        with Workers(self.n_jobs) as workers:
-            return self._fitted.memberships(self._encode(X, workers), workers)
+        return self._scorer(Model.memberships)(X)

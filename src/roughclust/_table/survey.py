@@ -1,0 +1,127 @@
+"""One pass over a table in parts gives its schema, and a sample drawn across all of them."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Floats, Indices
+from roughclust._table.census import MOST_LEVELS, Census, take_census
+from roughclust._table.dataset import Dataset, build_schema, check_not_empty, infer_columns
+from roughclust._table.frames import open_frame
+from roughclust._table.partitions import Batches, Parts
+from roughclust._table.roles import Reading
+from roughclust._table.values import Factor, Values, concatenate
+from roughclust._workers import Workers
+
+SAMPLE_ROWS = 100_000
+_SAMPLE_CELLS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Each row draws a random key, and the sample is the rows with the least, in their order."""
+
+    names: Sequence[Hashable]
+    is_named: bool
+    library: str | None
+    n_rows: int = 0
+    sample_size: int = 0
+    census: dict[Hashable, Census] = field(default_factory=dict)
+    pieces: tuple[tuple[Floats, dict[Hashable, Values]], ...] = ()  # keys and their rows
+
+    def sample(self) -> tuple[Floats, dict[Hashable, Values]]:
+        keys = np.concatenate([keys for keys, _ in self.pieces])
+        rows = _least(keys, self.sample_size)
+        columns = {name: [piece[name] for _, piece in self.pieces] for name in self.census}
+        return keys[rows], {name: concatenate(parts).take(rows) for name, parts in columns.items()}
+
+    def merge(self, later: "Survey") -> "Survey":
+        if not (self.n_rows and later.n_rows):
+            return later if later.n_rows else self
+        if odd := set(self.names) ^ set(later.names):
+            raise ValueError(
+                f"Column {min(odd, key=str)!r} is in some parts of the table and not in others. "
+                "Give every part the same columns."
+            )
+        merged = replace(
+            self,
+            n_rows=self.n_rows + later.n_rows,
+            census={name: old.merge(later.census[name]) for name, old in self.census.items()},
+            pieces=self.pieces + later.pieces,
+        )
+        if sum(len(keys) for keys, _ in merged.pieces) < 2 * self.sample_size:
+            return merged
+        return replace(merged, pieces=(merged.sample(),))
+
+
+def _least(keys: Floats, count: int) -> Indices:
+    if len(keys) <= count:
+        return np.arange(len(keys))
+    return np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
+
+
+def _survey_part(
+    reading: Reading,
+    seed: int,
+    least_sample: int,
+    so_far: list[Survey],
+    number: int,
+    part: Any,
+    workers: Workers,
+) -> Survey:
+    """`so_far` may hold the survey of earlier parts, which tells what is no longer needed."""
+    frame = open_frame(part)
+    survey = Survey(frame.names, frame.is_named, frame.library)
+    if not frame.n_rows:
+        return survey
+    given = reading.given_roles(frame.names)
+    positions = [p for p in range(len(frame.names)) if given.get(p) != "ignore"]
+    columns = frame.read(positions, workers)
+    size = max(min(SAMPLE_ROWS, _SAMPLE_CELLS // max(len(columns), 1)), least_sample)
+    keys = np.random.default_rng([seed, number]).random(frame.n_rows)
+    rows = _least(keys, size)
+    earlier = so_far[0] if so_far else survey
+    if earlier.pieces and len(earlier.pieces[0][0]) >= size:
+        rows = rows[keys[rows] < earlier.pieces[0][0].max()]
+    roles = [given.get(position) for position in positions]
+    census = take_census(columns, roles, reading, earlier.census, workers)
+    piece = keys[rows], {column.name: column.take(rows) for column in columns}
+    return replace(survey, n_rows=frame.n_rows, sample_size=size, census=census, pieces=(piece,))
+
+
+def survey_parts(
+    parts: Parts, reading: Reading, seed: int, least_sample: int, workers: Workers
+) -> Dataset:
+    """A sample under the whole table's schema."""
+    so_far: list[Survey] = []
+
+    def merge_and_remember(earlier: Survey, later: Survey) -> Survey:
+        so_far[:] = [earlier.merge(later)]
+        return so_far[0]
+
+    merge = merge_and_remember if isinstance(parts, Batches) else Survey.merge
+    survey = parts.fold(partial(_survey_part, reading, seed, least_sample, so_far), merge)
+    check_not_empty(survey.n_rows, len(survey.names))
+    keys, sample = survey.sample()
+    census = {p: survey.census[n] for p, n in enumerate(survey.names) if n in survey.census}
+    values = {p: census[p].complete(sample[survey.names[p]]) for p in census}
+    given = reading.given_roles(survey.names)
+    columns = infer_columns(values, given, reading, None, survey.n_rows, workers)
+
+    for p, column in columns.items():
+        if (
+            isinstance(values[p], Factor)
+            and census[p].levels is None
+            and column.role != "identifier"
+        ):
+            raise ValueError(
+                f"Column {column.name!r} has more than {MOST_LEVELS:,} levels, or numbers in some "
+                "parts and text in others. Give it one type, group its levels, or ignore= it."
+            )
+        columns[p] = column._replace(missing_share=census[p].n_missing / survey.n_rows)
+        values[p] = values[p].head(len(keys))
+    schema = build_schema(survey.names, survey.is_named, survey.library, columns, values, reading)
+    return Dataset(schema, values, len(keys), None, reading)
