@@ -167,8 +167,6 @@ cdef kernel keep_heaviest(
     if not size:
         return
     wanted = max(<int64_t>floor(n_values / n_bags * (1 + SAME_WEIGHT) + 0.5), 1)
-    if wanted == 1:
-        coverage = 0
     for v in range(size // 2 - 1, -1, -1):
         sink(heap, size, v)
     while size and (kept < wanted or mass < coverage * n_bags * (1 - SAME_WEIGHT)):
@@ -192,16 +190,16 @@ def centre(
     const double[::1] totals not None,
     const double[::1] holders not None,
     starts,
-    double coverage,
+    const double[::1] coverage not None,
 ):
     """The shares, by slot, of the centre of a tally. A column without values stays zero.
 
     A column keeps its u heaviest values, u being the mean number that a bag has, and of equals
-    the first. If u is above 1, it keeps more until they hold `coverage` of the weight.
+    the first. It keeps more until they hold its `coverage` of the weight.
     """
     cdef const int64_t[::1] bounds = starts
     cdef int64_t j, m = len(starts) - 1
-    require(m >= 0 and bounds[0] == 0, "starts from 0")
+    require(m == coverage.shape[0] and bounds[0] == 0, "a start and a coverage for each column")
     for j in range(m):
         require(bounds[j] < bounds[j + 1], "ascending starts")
     require(totals.shape[0] == holders.shape[0] == bounds[m], "an entry for each slot")
@@ -210,7 +208,7 @@ def centre(
     with nogil:
         for j in range(m):
             keep_heaviest(
-                &totals[bounds[j]], &holders[bounds[j]], bounds[j + 1] - bounds[j], coverage,
+                &totals[bounds[j]], &holders[bounds[j]], bounds[j + 1] - bounds[j], coverage[j],
                 &heap[0], &out[bounds[j]],
             )
     return result

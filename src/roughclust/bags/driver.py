@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import reduce
 from hashlib import sha1
 
 import numpy as np
@@ -48,6 +49,10 @@ def refine(space: Space, centres: Floats, max_iter: int, shows_progress: bool = 
             break
     assert best
     return replace(best, n_iter=step, converged=converged)
+
+
+def cheapest(runs: Iterable[Run]) -> Run:
+    return reduce(lambda best, run: run if run.beats(best) else best, runs)
 
 
 def _fingerprint(run: Run) -> bytes:

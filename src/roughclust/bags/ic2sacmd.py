@@ -19,7 +19,7 @@ _ROUNDING = 1e-9
 
 def value_weights(space: Space) -> Floats:
     """By slot: the mean of the value's share over all bags."""
-    return space.tally(np.arange(len(space.bags)))[0] / len(space.bags)
+    return space.pooled[0] / len(space.bags)
 
 
 def densities(bags: Bags, weights: Floats) -> Floats:
@@ -35,7 +35,7 @@ def choose_sets(bags: Bags, n_constant: int, n_clusters: int, workers: Workers) 
     to the exemplar is chosen. Each of `n_constant` constant columns adds 1 to every density.
     Costs O(k × (values + bags × log bags + columns × levels)).
     """
-    space = Space(bags, np.ones(bags.layout.n_columns), workers)
+    space = Space.of(bags, workers)
     weights = value_weights(space)
     density = densities(bags, weights) + n_constant
     # Until there is a centre, the densest bag stands in for one.
@@ -63,14 +63,13 @@ def choose_sets(bags: Bags, n_constant: int, n_clusters: int, workers: Workers) 
 
 def _candidates(space: Space, exemplar: Floats) -> Iterator[tuple[Indices, Floats]]:
     """The bags within each whole radius, and their centre. The sets nest, so tallies add up."""
-    layout = space.bags.layout
     radii = np.maximum(np.ceil(space.distances(exemplar)[:, 0] - _ROUNDING), 1).astype(np.int64)
     order, counts = np.argsort(radii, kind="stable"), np.bincount(radii)
-    totals, holders = np.zeros((2, layout.n_slots))
+    totals, holders = np.zeros((2, space.bags.layout.n_slots))
     start = 0
     for stop in np.cumsum(counts[counts > 0]).tolist():
         kernels.tally(space.bags.entries, order[start:stop], totals, holders)
-        yield order[:stop], kernels.centre(totals, holders, layout.starts, 0.0)
+        yield order[:stop], space.centre(totals, holders)
         start = stop
 
 

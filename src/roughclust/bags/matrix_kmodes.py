@@ -1,6 +1,7 @@
 """k-mw-modes: K-modes for objects that have many records each."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from roughclust._table.schema import Schema
 from roughclust._table.selectors import Selector, suggest
 from roughclust._workers import Workers
 from roughclust.bags.groups import Groups, read_groups
+from roughclust.bags.items import with_wide_centres
 from roughclust.bags.model import BagModel
 from roughclust.bags.readable import Centre, decode_centre
 from roughclust.bags.space import Space, members_by_label
@@ -31,8 +33,7 @@ from roughclust.bags.training import Objects, read_training
 from roughclust.cluster.feature_weights import resolve_weights
 from roughclust.cluster.parameters import Parameters
 from roughclust.exceptions import FitWarning
-
-_COVERAGE = 0.0
+from roughclust.seeding import Seeder
 
 
 class MatrixKModes(ClusterMixin, Parameters):
@@ -51,8 +52,9 @@ class MatrixKModes(ClusterMixin, Parameters):
             objects, and refines the best. Otherwise "ic2sacmd", "random", "greedy", a seeder of
             rows or its name ("cao", "bai"), which sees each object's modes, or a list of centres
             like `cluster_centers_`.
-        coverage: Where members have several values in a column, a centre keeps more values until
-            they hold this share of the weight. 0 is the published rule.
+        coverage: A centre keeps more values, until they hold this share of a column's weight.
+            0 is the published rule. "auto" is 0.9 for item columns, of which an object has several
+            values but under a tenth, and 0 for others; with a named `init` it is 0 for all.
         n_init, max_iter, feature_weights, categorical, numeric, ignore, missing, n_bins,
             random_state, n_jobs, verbose: As in `KModes`.
 
@@ -99,22 +101,23 @@ class MatrixKModes(ClusterMixin, Parameters):
         k, init = check_count("n_clusters", self.n_clusters), resolve_init(self.init)
         n_init = None if is_auto(self.n_init) else check_count("n_init", self.n_init)
         max_iter, rng = check_count("max_iter", self.max_iter), make_generator(self.random_state)
-        if is_auto(self.coverage):
-            coverage = _COVERAGE if init == "auto" else 0.0
-        else:
-            coverage = check_number("coverage", self.coverage, high=1)
+        coverage = None if is_auto(self.coverage) else check_number("coverage", self.coverage, 0, 1)
+        is_given = not isinstance(init, str | Seeder)
         with Workers(self.n_jobs, self.verbose) as workers:
             training = read_training(X, self.group, self._reading(), sample_weight, k, workers)
             schema = training.dataset.schema
             feature_weights = resolve_weights(self.feature_weights, training.dataset, workers)
             weights = feature_weights[[column.position for column in schema.used]]
-            space = Space(training.objects.bags, weights, workers, coverage)
+            space = Space.of(training.objects.bags, workers, weights)
+            if coverage is not None:
+                space = replace(space, coverage=np.full(len(weights), coverage))
+            elif init == "auto" or is_given:
+                space = with_wide_centres(space)
             run = best_run(training, space, k, init, n_init, max_iter, rng)
             tallies = workers.map(
                 space.tally, members_by_label(run.labels, k), len(space.bags.slots)
             )
         sizes = np.bincount(run.labels).astype(np.float64)
-        is_given = isinstance(init, Sequence) and not isinstance(init, str)
         self._model = BagModel(
             schema,
             schema.columns[training.group].name,

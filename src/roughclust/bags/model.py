@@ -29,7 +29,7 @@ class BagModel:
     order: Indices
 
     def labels(self, bags: Bags, workers: Workers) -> Codes:
-        labels, _ = Space(bags, self.weights, workers).assign(self.centres)
+        labels, _ = Space.of(bags, workers, self.weights).assign(self.centres)
         return self.renumber(labels)
 
     def renumber(self, labels: Codes) -> Codes:
@@ -37,7 +37,7 @@ class BagModel:
         return np.argsort(self.order).astype(np.int32)[labels]
 
     def distances(self, bags: Bags, workers: Workers) -> Floats:
-        return Space(bags, self.weights, workers).distances(self.centres[self.order])
+        return Space.of(bags, workers, self.weights).distances(self.centres[self.order])
 
     def cost(self, bags: Bags, workers: Workers) -> float:
-        return float(Space(bags, self.weights, workers).assign(self.centres)[1].sum())
+        return float(Space.of(bags, workers, self.weights).assign(self.centres)[1].sum())

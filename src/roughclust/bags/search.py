@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
-from roughclust.bags.driver import Run, TooFewObjectsError, refine
+from roughclust.bags.driver import Run, TooFewObjectsError, cheapest, refine
 from roughclust.bags.ic2sacmd import choose_sets
+from roughclust.bags.items import with_rare_items_raised
 from roughclust.bags.space import Space
 from roughclust.seeding.search import sample_size
 
@@ -40,27 +41,46 @@ def greedy_centres(space: Space, n_clusters: int, rng: np.random.Generator) -> F
 def search(
     space: Space, n_clusters: int, n_init: int | None, max_iter: int, rng: np.random.Generator
 ) -> Run:
-    size = sample_size(n_clusters)
-    if len(space.bags) <= size:
-        return _search(space, n_clusters, n_init, max_iter, rng)
-    drawn = np.sort(rng.choice(len(space.bags), size, replace=False, shuffle=False))
+    """The best run on a sample, carried on to all bags."""
+    sample, size = with_rare_items_raised(space), sample_size(n_clusters)
+    if len(space.bags) > size:
+        drawn = np.sort(rng.choice(len(space.bags), size, replace=False, shuffle=False))
+        sample = replace(sample, bags=space.bags.take(drawn))
     try:
-        sample = replace(space, bags=space.bags.take(drawn))
-        centres = space.filled(_search(sample, n_clusters, n_init, max_iter, rng).centres)
+        best = _best_start(sample, n_clusters, n_init, max_iter, rng)
+        best = _mend(sample, best, max_iter, rng)
     except TooFewObjectsError:
-        centres = greedy_centres(space, n_clusters, rng)
-    return refine(space, centres, max_iter, shows_progress=True)
+        return refine(space, greedy_centres(space, n_clusters, rng), max_iter)
+    if sample is space:
+        return best
+    return refine(space, space.filled(best.centres), max_iter, shows_progress=True)
 
 
-def _search(
+def _best_start(
     space: Space, n_clusters: int, n_init: int | None, max_iter: int, rng: np.random.Generator
 ) -> Run:
-    best = refine(space, greedy_centres(space, n_clusters, rng), max_iter)
-    for start in space.workers.track(range(1, n_init or STARTS), "starts"):
+    def run(start: int) -> Run:
         if start == 1:
             centres = space.centres_of(choose_sets(space.bags, 0, n_clusters, space.workers))
         else:
             centres = greedy_centres(space, n_clusters, rng)
-        run = refine(space, centres, max_iter)
-        best = run if run.beats(best) else best
+        return refine(space, centres, max_iter)
+
+    return cheapest(map(run, space.workers.track(range(n_init or STARTS), "starts")))
+
+
+def _mend(space: Space, best: Run, max_iter: int, rng: np.random.Generator) -> Run:
+    """Move the centre that would be missed least to where it is needed most, while that helps."""
+    n_clusters, failures = len(best.centres), 0
+    for _ in range(_FAILED_SWAPS * (n_clusters - 1)):
+        second = np.partition(space.distances(best.centres), 1, axis=1)[:, 1]
+        losses = np.bincount(best.labels, second - best.least)
+        weakest = np.argsort(losses, kind="stable")[failures % n_clusters]
+        least = np.where(best.labels == weakest, second, best.least)
+        centres = best.centres.copy()
+        centres[weakest] = space.centres_at(greedy_bags(space, least, 1, rng))[0]
+        swapped = refine(space, centres, max_iter)
+        best, failures = (swapped, 0) if swapped.beats(best) else (best, failures + 1)
+        if failures == _FAILED_SWAPS:
+            break
     return best

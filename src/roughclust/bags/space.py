@@ -23,9 +23,16 @@ class Space:
     """
 
     bags: Bags
-    weights: Floats  # by column
+    weights: Floats  # by slot
+    coverage: Floats  # by column: the least share of the weight that a centre keeps
     workers: Workers
-    coverage: float = 0.0
+
+    @classmethod
+    def of(cls, bags: Bags, workers: Workers, column_weights: Floats | None = None) -> "Space":
+        """With centres as published."""
+        ones = np.ones(bags.layout.n_columns)
+        weights = bags.layout.per_slot(ones if column_weights is None else column_weights)
+        return cls(bags, weights, np.zeros_like(ones), workers)
 
     def distances(self, centres: Floats) -> Floats:
         """[bag, cluster]"""
@@ -45,9 +52,19 @@ class Space:
         kernels.tally(self.bags.entries, members, totals, holders)
         return totals, holders
 
+    @cached_property
+    def pooled(self) -> tuple[Floats, Floats]:
+        """The tally of all bags."""
+        return self.tally(np.arange(len(self.bags)))
+
+    def centre(self, totals: Floats, holders: Floats) -> Floats:
+        """The centre of a tally; zero in a column without values."""
+        return kernels.centre(totals, holders, self.bags.layout.starts, self.coverage)
+
     def centres_of(self, sets: Sequence[Indices]) -> Floats:
         cells = len(self.bags.slots) + len(sets) * self.bags.layout.n_slots
-        return self.filled(np.array(self.workers.map(self._centre, sets, cells)))
+        centres = self.workers.map(lambda members: self.centre(*self.tally(members)), sets, cells)
+        return self.filled(np.array(centres))
 
     def centres_at(self, bags: Indices) -> Floats:
         """Those bags as centres."""
@@ -59,21 +76,10 @@ class Space:
         is_gap = layout.per_column(centres.T) == 0
         if not is_gap.any():
             return centres
-        return np.where(layout.per_slot(is_gap).T, self._overall, centres)
-
-    def _centre(self, members: Indices) -> Floats:
-        return kernels.centre(*self.tally(members), self.bags.layout.starts, self.coverage)
-
-    @cached_property
-    def _overall(self) -> Floats:
-        return self._centre(np.arange(len(self.bags)))
-
-    @cached_property
-    def _slot_weights(self) -> Floats:
-        return self.bags.layout.per_slot(self.weights)
+        return np.where(layout.per_slot(is_gap).T, self.centre(*self.pooled), centres)
 
     def _run(self, kernel: Callable[..., None], centres: Floats, *outputs: object) -> None:
-        arguments = self.bags.entries, np.ascontiguousarray(centres.T), self._slot_weights, *outputs
+        arguments = self.bags.entries, np.ascontiguousarray(centres.T), self.weights, *outputs
         chunks = spans_of_size(self.bags.starts, _CHUNK_WORK // len(centres) + 1)
         work = len(self.bags.slots) * len(centres)
         self.workers.map(lambda span: kernel(*arguments, *span), chunks, work)

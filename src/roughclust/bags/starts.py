@@ -9,7 +9,7 @@ from roughclust._arrays import Floats, Indices
 from roughclust._checks import check_choice
 from roughclust._core import bags as kernels
 from roughclust._table.information import InformationTable, table_of_codes
-from roughclust.bags.driver import Run, refine
+from roughclust.bags.driver import Run, cheapest, refine
 from roughclust.bags.ic2sacmd import choose_sets
 from roughclust.bags.readable import encode_centres
 from roughclust.bags.search import STARTS, greedy_centres, random_centres, search
@@ -48,7 +48,7 @@ def best_run(
     if isinstance(init, str) and init in _DRAWS:
         starts = space.workers.track(range(n_init or STARTS), "starts")
         runs = (refine(space, _DRAWS[init](space, n_clusters, rng), max_iter) for _ in starts)
-        return min(runs, key=lambda run: run.cost)
+        return cheapest(runs)
     centres: Floats
     if isinstance(init, str):
         bags = training.bags_with_gaps()
