@@ -17,9 +17,9 @@ from roughclust.seeding.base import first_best
 _ROUNDING = 1e-9
 
 
-def value_weights(space: Space) -> Floats:
+def value_weights(bags: Bags) -> Floats:
     """By slot: the mean of the value's share over all bags."""
-    return space.pooled[0] / len(space.bags)
+    return bags.pooled[0] / len(bags)
 
 
 def densities(bags: Bags, weights: Floats) -> Floats:
@@ -36,7 +36,7 @@ def choose_sets(bags: Bags, n_constant: int, n_clusters: int, workers: Workers) 
     Costs O(k × (values + bags × log bags + columns × levels)).
     """
     space = Space.of(bags, workers)
-    weights = value_weights(space)
+    weights = value_weights(bags)
     density = densities(bags, weights) + n_constant
     # Until there is a centre, the densest bag stands in for one.
     centres = bags.dense(np.array([first_best(density)]))

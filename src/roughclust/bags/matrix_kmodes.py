@@ -24,12 +24,12 @@ from roughclust._table.schema import Schema
 from roughclust._table.selectors import Selector, suggest
 from roughclust._workers import Workers
 from roughclust.bags.groups import Groups, read_groups
-from roughclust.bags.items import with_wide_centres
+from roughclust.bags.items import balancing_weights, with_wide_centres
 from roughclust.bags.model import BagModel
 from roughclust.bags.readable import Centre, decode_centre
 from roughclust.bags.space import Space, members_by_label
 from roughclust.bags.starts import best_run, resolve_init
-from roughclust.bags.training import Objects, read_training
+from roughclust.bags.training import Objects, Training, read_training
 from roughclust.cluster.feature_weights import resolve_weights
 from roughclust.cluster.parameters import Parameters
 from roughclust.exceptions import FitWarning
@@ -55,8 +55,10 @@ class MatrixKModes(ClusterMixin, Parameters):
         coverage: A centre keeps more values, until they hold this share of a column's weight.
             0 is the published rule. "auto" is 0.9 for item columns, of which an object has several
             values but under a tenth, and 0 for others; with a named `init` it is 0 for all.
-        n_init, max_iter, feature_weights, categorical, numeric, ignore, missing, n_bins,
-            random_state, n_jobs, verbose: As in `KModes`.
+        feature_weights: As in `KModes`. Without it, and without a named `init`, item columns
+            weigh more than others, whose noise would otherwise drown them.
+        n_init, max_iter, categorical, numeric, ignore, missing, n_bins, random_state, n_jobs,
+            verbose: As in `KModes`.
 
     Attributes:
         groups_: The objects' ids, sorted.
@@ -106,22 +108,16 @@ class MatrixKModes(ClusterMixin, Parameters):
         with Workers(self.n_jobs, self.verbose) as workers:
             training = read_training(X, self.group, self._reading(), sample_weight, k, workers)
             schema = training.dataset.schema
-            feature_weights = resolve_weights(self.feature_weights, training.dataset, workers)
-            weights = feature_weights[[column.position for column in schema.used]]
-            space = Space.of(training.objects.bags, workers, weights)
-            if coverage is not None:
-                space = replace(space, coverage=np.full(len(weights), coverage))
-            elif init == "auto" or is_given:
-                space = with_wide_centres(space)
+            space, feature_weights = self._space(training, coverage, init == "auto" or is_given)
             run = best_run(training, space, k, init, n_init, max_iter, rng)
             tallies = workers.map(
-                space.tally, members_by_label(run.labels, k), len(space.bags.slots)
+                space.bags.tally, members_by_label(run.labels, k), len(space.bags.slots)
             )
         sizes = np.bincount(run.labels).astype(np.float64)
         self._model = BagModel(
             schema,
             schema.columns[training.group].name,
-            weights,
+            feature_weights[[column.position for column in schema.used]],
             run.centres,
             np.array([totals for totals, _ in tallies]),
             sizes,
@@ -202,6 +198,20 @@ class MatrixKModes(ClusterMixin, Parameters):
     def _fitted(self) -> BagModel:
         check_is_fitted(self)
         return self._model
+
+    def _space(
+        self, training: Training, coverage: float | None, suits_items: bool
+    ) -> tuple[Space, Floats]:
+        """The bags under this model's distance and centres, and the weight of each column."""
+        dataset, bags, workers = training.dataset, training.objects.bags, training.workers
+        used = [column.position for column in dataset.schema.used]
+        weights = resolve_weights(self.feature_weights, dataset, workers)
+        if suits_items and self.feature_weights is None:
+            weights[used] = balancing_weights(bags, int(self.n_clusters))
+        space = Space.of(bags, workers, weights[used])
+        if coverage is not None:
+            return replace(space, coverage=np.full(len(used), coverage)), weights
+        return with_wide_centres(space) if suits_items else space, weights
 
     def _groups(self, frame: Frame, workers: Workers) -> Groups:
         schema, name = self.schema_, self._fitted.group

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -46,24 +45,15 @@ class Space:
         self._run(kernels.assign, centres, labels, least)
         return labels, least
 
-    def tally(self, members: Indices) -> tuple[Floats, Floats]:
-        """By slot: the sum of these bags' shares, and how many of them have the value."""
-        totals, holders = np.zeros((2, self.bags.layout.n_slots))
-        kernels.tally(self.bags.entries, members, totals, holders)
-        return totals, holders
-
-    @cached_property
-    def pooled(self) -> tuple[Floats, Floats]:
-        """The tally of all bags."""
-        return self.tally(np.arange(len(self.bags)))
-
     def centre(self, totals: Floats, holders: Floats) -> Floats:
         """The centre of a tally; zero in a column without values."""
         return kernels.centre(totals, holders, self.bags.layout.starts, self.coverage)
 
     def centres_of(self, sets: Sequence[Indices]) -> Floats:
         cells = len(self.bags.slots) + len(sets) * self.bags.layout.n_slots
-        centres = self.workers.map(lambda members: self.centre(*self.tally(members)), sets, cells)
+        centres = self.workers.map(
+            lambda members: self.centre(*self.bags.tally(members)), sets, cells
+        )
         return self.filled(np.array(centres))
 
     def centres_at(self, bags: Indices) -> Floats:
@@ -76,7 +66,7 @@ class Space:
         is_gap = layout.per_column(centres.T) == 0
         if not is_gap.any():
             return centres
-        return np.where(layout.per_slot(is_gap).T, self.centre(*self.pooled), centres)
+        return np.where(layout.per_slot(is_gap).T, self.centre(*self.bags.pooled), centres)
 
     def _run(self, kernel: Callable[..., None], centres: Floats, *outputs: object) -> None:
         arguments = self.bags.entries, np.ascontiguousarray(centres.T), self.weights, *outputs

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices
-from roughclust._core.bags import Entries
+from roughclust._core.bags import Entries, tally
 from roughclust._core.bags_packing import pack, sort_records
 from roughclust._table.table import Layout, Table
 from roughclust._workers import Workers
@@ -49,6 +49,17 @@ class Bags:
     def entries(self) -> Entries:
         """The view that kernels take."""
         return Entries(self.starts, self.slots, self.shares, self.layout.n_slots)
+
+    def tally(self, members: Indices) -> tuple[Floats, Floats]:
+        """By slot: the sum of these bags' shares, and how many of them have the value."""
+        totals, holders = np.zeros((2, self.layout.n_slots))
+        tally(self.entries, members, totals, holders)
+        return totals, holders
+
+    @cached_property
+    def pooled(self) -> tuple[Floats, Floats]:
+        """The tally of all bags."""
+        return self.tally(np.arange(len(self)))
 
     def take(self, bags: Indices) -> "Bags":
         lengths = self.starts[bags + 1] - self.starts[bags]
