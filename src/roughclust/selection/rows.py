@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices
+from roughclust._checks import check_number
 from roughclust._engine.model import without_blank_rows
 from roughclust._engine.sources import TableSource
 from roughclust._table.encode import blank_rows
@@ -17,6 +18,9 @@ from roughclust.cluster.training import Training, read_training
 from roughclust.reporting.profiles import variation
 from roughclust.selection.samples import Measures, donors, with_clusters
 from roughclust.selection.silhouette import row_distance, row_silhouette
+
+# Soft clusters of noise creep on for hundreds of passes, by steps far below the sampling error.
+_TRIAL_TOL = 1e-5
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,7 @@ class RowSample:
 
     def fit(self, k: int) -> RowClusterer:
         fitted = with_clusters(self.model, k)
+        fitted.tol = max(check_number("tol", fitted.tol), _TRIAL_TOL)
         fitted._fit(self.training, self.feature_weights)
         return fitted
 
@@ -94,7 +99,8 @@ class RowSample:
         return float(fitted._fitted.statistics.sizes.sum())
 
     def final_fit(self, k: int) -> RowClusterer:
-        fitted, training = self.fit(k), self.training
+        fitted, training = with_clusters(self.model, k), self.training
+        fitted._fit(training, self.feature_weights)
         is_whole = training.dataset.kept is None
         table = training.table if is_whole else fitted._encode(self.X, training.workers, False)
         fitted._label(table, training.workers)

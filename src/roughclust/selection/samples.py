@@ -48,8 +48,8 @@ class Sample(Protocol):
         """What the model's own `fit` gives on the user's table. Only the whole table has one."""
 
 
-def with_clusters(model: Estimator, k: int, **parameters: Any) -> Estimator:
-    return clone(model).set_params(n_clusters=k, **parameters)
+def with_clusters(model: Estimator, k: int) -> Estimator:
+    return clone(model).set_params(n_clusters=k)
 
 
 def donors(is_movable: Mask, weights: Floats | None, rng: np.random.Generator) -> Indices:
