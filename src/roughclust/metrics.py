@@ -14,9 +14,10 @@ from roughclust._table.levels import LevelIndex, sort_levels
 from roughclust._table.read_numpy import read_array
 from roughclust._table.values import as_factor
 from roughclust._workers import Workers
+from roughclust.bags import MatrixKModes
 from roughclust.cluster.base import RowClusterer
 from roughclust.cluster.fuzzy import FuzzyClusterer
-from roughclust.selection.silhouette import row_silhouette
+from roughclust.selection.silhouette import mean_bag_distances, row_silhouette, silhouette_widths
 
 __all__ = ["accuracy", "precision", "recall", "silhouette", "silhouette_scorer", "xie_beni"]
 
@@ -54,6 +55,8 @@ def silhouette(model: Any, X: Any, *, sample_weight: Any = None) -> float:
     Σ (x − y)² + gamma · mismatches; `LatentClass` takes that of `KPrototypes`. The result is exact,
     at a cost of O(k × rows × columns). Rows labelled −1 are left out, and one cluster scores 0.
     """
+    if isinstance(model, MatrixKModes):
+        return _object_silhouette(model, X, sample_weight)
     if not isinstance(model, RowClusterer):
         raise TypeError(f"silhouette needs a fitted roughclust model, not {type(model).__name__}.")
     fitted = model._fitted
@@ -93,6 +96,18 @@ def xie_beni(model: FuzzyClusterer, X: Any) -> float:
         raise ValueError("xie_beni needs at least two clusters, and a row with a usable cell.")
     separation = fitted.rule.separation(fitted.centres)
     return cost / (table.n_rows * separation) if separation else np.inf
+
+
+def _object_silhouette(model: MatrixKModes, X: Any, sample_weight: Any) -> float:
+    fitted = model._fitted
+    with Workers(model.n_jobs) as workers:
+        bags = model._encode(X, sample_weight, workers).bags
+        labels = fitted.labels(bags, workers)
+    if not len(bags):
+        raise ValueError("silhouette needs an object with a usable cell.")
+    sizes = np.bincount(labels).astype(np.float64)
+    means = mean_bag_distances(bags, fitted.weights, labels, sizes)
+    return float(silhouette_widths(means, labels, sizes).mean())
 
 
 def _sorted_codes(name: str, values: Any) -> tuple[Any, tuple[Any, ...]]:

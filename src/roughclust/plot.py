@@ -3,7 +3,7 @@
 Needs the `plot` extra.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from roughclust._checks import check_count
 from roughclust.reporting.description import Description, show_measure
 from roughclust.reporting.render import show
 from roughclust.selection import KChoice
+from roughclust.weighting import Weighting
 
 try:
     from matplotlib import pyplot
@@ -69,16 +70,12 @@ def profiles(model: Any, top: int = 3, most_numbers: int = 8, ax: Axes | None = 
 def column_weights(model: Any, top: int = 30, ax: Axes | None = None) -> Axes:
     """Bars of the `top` largest column weights of a fitted model or weighting."""
     check_is_fitted(model)
-    weights: Sequence[tuple[Hashable, float]]
-    if hasattr(model, "describe"):
-        weights = [(column.column, column.weight) for column in model.describe().columns]
-    else:
-        names = getattr(model, "feature_names_in_", range(len(model.weights_)))
-        weights = list(zip(names, model.weights_, strict=True))
+    by_position = model.weights_ if isinstance(model, Weighting) else model.feature_weights_
+    weights = [(column.name, by_position[column.position]) for column in model.schema_.used]
     shown = sorted(weights, key=lambda pair: -pair[1])[: check_count("top", top)]
     ax = ax or _new_axes(6, 1.2 + 0.27 * len(shown))
     bars = ax.barh(range(len(shown)), [weight for _, weight in shown])
-    ax.bar_label(bars, fmt="{:.3g}", padding=3, size="small")
+    ax.bar_label(bars, fmt="{:.4g}", padding=3, size="small")
     ax.set_yticks(range(len(shown)), [show(name, _LONGEST_NAME) for name, _ in shown], **_PLAIN)
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.margins(x=0.1)
@@ -116,7 +113,7 @@ def pareto_front(model: Any, ax: Axes | None = None) -> Axes:
     front, ax = model.pareto_front_, ax or _new_axes(6, 3.8)
     points = np.array([(member.compactness, member.xie_beni) for member in front])
     ax.plot(*points[points[:, 0].argsort()].T, color="lightgrey", zorder=0)
-    dots = ax.scatter(*points.T, c=[member.confidence for member in front])
+    dots = ax.scatter(points[:, 0], points[:, 1], c=[member.confidence for member in front])
     ax.plot(*points[model.solution_], "o", color="red", fillstyle="none", ms=14, label="adopted")
     ax.set(xlabel="compactness (lower is better)", ylabel="Xie-Beni index (lower is better)")
     ax.margins(0.08)

@@ -91,7 +91,7 @@ class Description(Report):
     columns: tuple[ColumnSeparation, ...]
     unused: dict[Hashable, str]
     notes: tuple[str, ...]
-    unit: str = "rows"
+    unit: str
 
     def _blocks(self) -> Iterator[str | Grid]:
         k, total = len(self.clusters), sum(cluster.size for cluster in self.clusters)

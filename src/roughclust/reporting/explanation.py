@@ -17,7 +17,7 @@ from roughclust._table.values import as_factor
 from roughclust._workers import Workers
 from roughclust.reporting.render import Grid, Report, show, show_number
 
-_PRINTED_ROWS = 10
+PRINTED_ROWS = 10
 _PRINTED_COLUMNS = 12
 
 
@@ -39,7 +39,8 @@ class Explanation(Report):
     columns: tuple[Hashable, ...]
     parts: Floats
     priors: Floats
-    _cells: list[list[Any]]  # [column][row], of the rows that are printed
+    _names: list[str]  # of the rows that are printed
+    _cells: list[list[Any]]  # [column][printed row]
 
     @property
     def margins(self) -> Floats:
@@ -47,11 +48,11 @@ class Explanation(Report):
         return self.parts.sum(axis=1) + self.priors
 
     def _blocks(self) -> Iterator[str | Grid]:
-        for row in range(min(len(self.labels), _PRINTED_ROWS)):
+        for row, name in enumerate(self._names):
             is_blank = self.labels[row] < 0
-            yield f"Row {row} has no usable cell, so no cluster." if is_blank else self._grid(row)
-        if len(self.labels) > _PRINTED_ROWS:
-            yield f"{len(self.labels) - _PRINTED_ROWS:,} more rows are in .parts."
+            yield f"{name} has no usable cell, so no cluster." if is_blank else self._grid(row)
+        if len(self.labels) > PRINTED_ROWS:
+            yield f"{len(self.labels) - PRINTED_ROWS:,} more are in .parts."
         if not len(self.labels):
             yield "No rows."
 
@@ -67,7 +68,7 @@ class Explanation(Report):
             lines.append(("(cluster sizes)", "", self.priors[row]))
         margin = show_number(parts.sum() + self.priors[row], 3)
         return Grid(
-            f"Row {row}: cluster {label} rather than {other}, by {margin}",
+            f"{self._names[row]}: cluster {label} rather than {other}, by {margin}",
             ("column", "value", "part", "speaks for"),
             "<<>>",
             [
@@ -81,11 +82,8 @@ class Explanation(Report):
 
 def explain(model: Model, rows: Any, table: Table, workers: Workers) -> Explanation:
     """`table` is the user's `rows`, encoded."""
-    if len(model.order) < 2:
-        raise ValueError("explain compares two clusters, but this model has only one.")
-    labels, distances = model.labels(table, workers), model.distances(table, workers)
-    distances[np.arange(table.n_rows), labels] = np.inf
-    runners_up = np.where(labels < 0, -1, distances.argmin(axis=1)).astype(np.int32)
+    labels = model.labels(table, workers)
+    runners_up = find_runners_up(labels, model.distances(table, workers))
     # A blank row compares cluster −1 with itself, so its parts are 0.
     pairs = model.order[np.stack([labels, runners_up])]
     used = model.schema.used
@@ -98,8 +96,23 @@ def explain(model: Model, rows: Any, table: Table, workers: Workers) -> Explanat
         own, other = model.rule.base_costs(model.centres)[pairs] * model.rule.unit
         priors += other - own
     cells = _first_cells(model.schema, rows, workers) if table.n_rows else [[] for _ in used]
-    names = tuple(used[j].name for j in places)
-    return Explanation(labels, runners_up, names, parts.T, priors, [cells[j] for j in places])
+    return Explanation(
+        labels,
+        runners_up,
+        tuple(used[j].name for j in places),
+        parts.T,
+        priors,
+        [f"Row {row}" for row in range(len(cells[0]))],
+        [cells[j] for j in places],
+    )
+
+
+def find_runners_up(labels: Codes, distances: Floats) -> Codes:
+    """Each row's cheapest cluster but its own. Overwrites `distances`."""
+    if distances.shape[1] < 2:
+        raise ValueError("explain compares two clusters, but this model has only one.")
+    distances[np.arange(len(labels)), labels] = np.inf
+    return np.where(labels < 0, -1, distances.argmin(axis=1)).astype(np.int32)
 
 
 def _cell_costs(model: Model, table: Table, clusters: Any) -> Iterator[Floats]:
@@ -123,7 +136,7 @@ def _cell_costs(model: Model, table: Table, clusters: Any) -> Iterator[Floats]:
 def _first_cells(schema: Schema, rows: Any, workers: Workers) -> list[list[Any]]:
     """The cells as the user gave them: encoding rounds numbers and forgets unseen levels."""
     frame = open_frame(rows)
-    first, cells = np.arange(min(frame.n_rows, _PRINTED_ROWS)), []
+    first, cells = np.arange(min(frame.n_rows, PRINTED_ROWS)), []
     columns = frame.read(locate_columns(schema, frame), workers)
     for values in columns:
         factor = as_factor(values.take(first))

@@ -35,7 +35,7 @@ _BINNED_NOTE = (
 
 
 def describe(
-    schema: Schema, statistics: Statistics, weights: Floats, top: int | None
+    schema: Schema, statistics: Statistics, weights: Floats, top: int | None, unit: str = "rows"
 ) -> Description:
     """`statistics` are in the user's order of clusters, and `weights` in that of `schema.used`."""
     top = None if top is None else check_count("top", top)
@@ -61,6 +61,7 @@ def describe(
         tuple(columns),
         {column.name: column.why for column in schema.columns if column.name not in ranks},
         tuple(note for note, applies in notes.items() if applies),
+        unit,
     )
 
 
@@ -105,11 +106,11 @@ def _telling_levels(
         for slot in slots[np.argsort(-telling[slots], kind="stable")[:top]]:
             index = int(np.searchsorted(starts, slot, "right")) - 1
             column, share, usual = schema.coded[index], float(shares[slot]), float(overall[slot])
-            level = _level(column, int(slot - starts[index]))
+            level = level_at(column, int(slot - starts[index]))
             yield LevelShare(cluster, column.name, level, share, usual, share / usual)
 
 
-def _level(column: Column, code: int) -> Level | Bin | None:
+def level_at(column: Column, code: int) -> Level | Bin | None:
     if code == len(column.levels):
         return None
     if not column.bins:

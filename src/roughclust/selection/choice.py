@@ -64,11 +64,12 @@ class KChoice(Report):
 
     def _blocks(self) -> Iterator[str | Grid]:
         if self.has_structure:
-            yield f"best_k = {self.best_k}: its silhouette is furthest above that of shuffled data."
+            yield f"best_k = {self.best_k}"
         else:
             yield NO_STRUCTURE
         rows = [self._cells(candidate) for candidate in self.table]
         title = f"{type(self.best_model).__name__} on a sample of {self.sample_size:,}"
+        title += " (in brackets: with shuffled columns)"
         yield Grid(title, list(rows[0]), ">" * len(rows[0]), [list(r.values()) for r in rows])
         if self.best_k == self.table[-1].k and len(self.table) > 1:
             yield "That is the largest k in the table, so a larger one may be better still."
@@ -77,7 +78,8 @@ class KChoice(Report):
         return {
             "k": f"{'* ' * (c.k == self.best_k)}{c.k}",
             "cost": show_number(c.cost),
-            "silhouette (shuffled)": f"{c.silhouette:.3f} ({c.shuffled_silhouette:.3f})",
+            "silhouette": f"{c.silhouette:.3f} ({c.shuffled_silhouette:.3f})",
+            "explained": f"{c.explained:.1%} ({c.shuffled_explained:.1%})",
             "stability": "" if math.isnan(c.stability) else f"{c.stability:.2f}",
             "smallest": f"{c.smallest:.1%}",
             **({} if c.bic is None else {"BIC": show_number(c.bic)}),

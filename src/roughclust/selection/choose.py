@@ -12,10 +12,12 @@ from sklearn.metrics import adjusted_rand_score
 
 from roughclust._checks import check_count, make_generator, warn
 from roughclust._workers import Workers
+from roughclust.bags import MatrixKModes
 from roughclust.cluster.base import RowClusterer
 from roughclust.cluster.starts import gives_centres
-from roughclust.exceptions import FitWarning, TooFewRowsError
+from roughclust.exceptions import FitWarning, RoughclustWarning, TooFewRowsError
 from roughclust.selection.choice import NO_STRUCTURE, Candidate, KChoice
+from roughclust.selection.objects import ObjectSample
 from roughclust.selection.rows import RowSample
 from roughclust.selection.samples import Measures, Sample
 
@@ -25,6 +27,7 @@ _SAMPLE_SIZE_A_CLUSTER = 100
 _LEAST_FREEDOM = 16
 _FALSE_ALARMS = 0.001
 _ROUNDING = 1e-6
+_NEAR_TIE = 0.1
 
 
 class _Trial(NamedTuple):
@@ -47,8 +50,9 @@ def choose_k(
 
     Each k is fitted to the sample, to its two halves, and to a few copies whose columns are
     shuffled apart. It beats those if its clusters explain more of the dispersion than chance
-    allows. Of the k that do, the best has the silhouette furthest above theirs. If none does,
-    this warns and `best_k` is 1. The table is read once, and memory is linear in rows.
+    allows. Of the k that do, the best has the silhouette furthest above theirs, and near ties
+    go to the one that explains most and is stable. If none does, this warns and `best_k` is 1.
+    All trials share one encoding, and memory is linear in rows.
 
     Args:
         model: Any model of this package. It is copied, and its `n_clusters` is not used. Its
@@ -58,7 +62,7 @@ def choose_k(
         sample_size: The most rows, or objects, on which to compare. By default 4,000, or 100 for
             each cluster of the largest k if that is more.
     """
-    if not isinstance(model, RowClusterer):
+    if not isinstance(model, RowClusterer | MatrixKModes):
         raise TypeError(f"choose_k needs a roughclust model, such as KModes(), not {model!r}.")
     if gives_centres(model.init):
         raise ValueError("Centres given as init fix the number of clusters. Use init='auto'.")
@@ -68,20 +72,21 @@ def choose_k(
     sample_size = check_count("sample_size", sample_size, least=2 * ks[-1])
     rng = make_generator(model.random_state)
     with Workers(model.n_jobs, model.verbose) as workers:
-        whole: Sample = RowSample.read(model, X, sample_weight, ks[-1], workers)
+        kind: Any = RowSample if isinstance(model, RowClusterer) else ObjectSample
+        whole: Sample = kind.read(model, X, sample_weight, ks[-1], workers)
         sample = whole.draw(sample_size, rng)
         with warnings.catch_warnings():
             # Too many clusters, or clusters of noise, are bound to collapse or drift.
-            warnings.simplefilter("ignore", FitWarning)
+            warnings.simplefilter("ignore", RoughclustWarning)
             trials = _run_trials(sample, ks, rng, workers)
         wins = _beat_shuffled(trials)
-        winners = [trial for trial, has_won in zip(trials, wins, strict=True) if has_won]
-        best_k = max(winners, key=_excess_silhouette).k if winners else 1
+        candidates = [_candidate(*pair) for pair in zip(trials, wins, strict=True)]
+        best_k = _best(candidates)
         best_model = whole.final_fit(best_k)
-    if not winners:
+    if best_k == 1:
         warn(NO_STRUCTURE, FitWarning)
-    total = whole.total_weight(best_model)
-    table = tuple(_candidate(*pair, total) for pair in zip(trials, wins, strict=True))
+    growth = whole.total_weight(best_model) / trials[0].weight
+    table = tuple(candidate._replace(cost=candidate.cost * growth) for candidate in candidates)
     return KChoice(table, best_k, best_model, len(sample))
 
 
@@ -98,7 +103,7 @@ def _run_trials(
     sample: Sample, ks: Sequence[int], rng: np.random.Generator, workers: Workers
 ) -> list[_Trial]:
     order = rng.permutation(len(sample))
-    halves = [sample.take(np.sort(order[i::2])) for i in range(min(2, len(order)))]
+    halves = [sample.take(np.sort(half)) for half in np.array_split(order, 2) if len(half)]
     n_shuffles = max(3, 1 + math.ceil(_LEAST_FREEDOM / sum(k > 1 for k in ks)))
     shuffles = [sample.shuffled(rng) for _ in range(n_shuffles)]
     trials: list[_Trial] = []
@@ -139,22 +144,33 @@ def _beat_shuffled(trials: Sequence[_Trial]) -> list[bool]:
     return (real - shuffled.mean(axis=1) > margin + _ROUNDING).tolist()
 
 
-def _excess_silhouette(trial: _Trial) -> float:
-    """With few columns, many clusters score well on any table. The shuffles show by how much."""
-    return trial.real.silhouette - float(np.mean([m.silhouette for m in trial.shuffled]))
-
-
-def _candidate(trial: _Trial, beats_shuffled: bool, total_weight: float) -> Candidate:
+def _candidate(trial: _Trial, beats_shuffled: bool) -> Candidate:
     real = trial.real
     return Candidate(
         trial.k,
-        real.cost * (total_weight / trial.weight),
+        real.cost,
         real.silhouette,
         trial.stability,
         real.smallest,
         real.bic,
         real.explained,
-        real.silhouette - _excess_silhouette(trial),
+        float(np.mean([measures.silhouette for measures in trial.shuffled])),
         float(np.mean([measures.explained for measures in trial.shuffled])),
         beats_shuffled,
     )
+
+
+def _best(candidates: Sequence[Candidate]) -> int:
+    """With few columns, many clusters score well on any table, so only the excess counts.
+
+    A silhouette barely notices a small cluster, or two close ones being merged. Near ties
+    therefore go to the k that explains most, as far as the halves reproduce it.
+    """
+    excesses = {c.k: c.silhouette - c.shuffled_silhouette for c in candidates if c.beats_shuffled}
+    if not excesses:
+        return 1
+    least = max(excesses.values()) - _NEAR_TIE * abs(max(excesses.values()))
+    return max(
+        (c for c in candidates if c.beats_shuffled and excesses[c.k] >= least),
+        key=lambda c: (c.explained - c.shuffled_explained) * np.nan_to_num(c.stability),
+    ).k

@@ -16,7 +16,7 @@ from roughclust.cluster.feature_weights import resolve_weights
 from roughclust.cluster.latent_class import LatentClass
 from roughclust.cluster.training import Training, read_training
 from roughclust.reporting.profiles import variation
-from roughclust.selection.samples import Measures, donors, with_clusters
+from roughclust.selection.samples import Measures, donors, draw_positions, with_clusters
 from roughclust.selection.silhouette import row_distance, row_silhouette
 
 # Soft clusters of noise creep on for hundreds of passes, by steps far below the sampling error.
@@ -48,17 +48,14 @@ class RowSample:
         return self._of(positions, None if weights is None else weights[positions])
 
     def draw(self, size: int, rng: np.random.Generator) -> Self:
-        table, usable = self.training.table, self.training.usable
+        """Whole-number weights are counts, so their rows are drawn as if they were repeated."""
+        table, weights = self.training.table, self.training.usable.weights
         rows = np.delete(np.arange(table.n_rows), blank_rows(self.training.schema, table))
-        if len(rows) <= size:
-            return self.take(rows)
-        if usable.weights is None:
-            return self.take(np.sort(rng.choice(rows, size, replace=False, shuffle=False)))
-        drawn = rng.choice(rows, size, p=usable.weights / usable.total_weight)
-        rows, repeats = np.unique(drawn, return_counts=True)
-        # A heavy row counts as many, but a light one no more than it weighs.
-        unit = min(usable.total_weight / size, 1 / self.training.dataset.weight_unit)
-        return self._of(rows, repeats.astype(np.float64) * unit)
+        if weights is None or weights.sum() >= 2**53 or (weights % 1).any():
+            return self.take(rows[draw_positions(len(rows), size, rng)])
+        ends = np.cumsum(weights)
+        drawn = np.searchsorted(ends, draw_positions(int(ends[-1]), size, rng), "right")
+        return self._of(rows[drawn], None)
 
     def shuffled(self, rng: np.random.Generator) -> Self:
         """Skipped gaps stay in place: they are no part of any cluster, but do lower costs."""

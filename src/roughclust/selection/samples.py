@@ -52,6 +52,11 @@ def with_clusters(model: Estimator, k: int) -> Estimator:
     return clone(model).set_params(n_clusters=k)
 
 
+def draw_positions(count: int, size: int, rng: np.random.Generator) -> Indices:
+    """Up to `size` distinct positions below `count`, in order."""
+    return np.sort(rng.choice(count, min(size, count), replace=False, shuffle=False))
+
+
 def donors(is_movable: Mask, weights: Floats | None, rng: np.random.Generator) -> Indices:
     """For each row, the row whose cell it gets: a permutation of the movable ones.
 

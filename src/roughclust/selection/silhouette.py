@@ -16,10 +16,12 @@ from roughclust._engine.rules import Rule, ShareRule
 from roughclust._engine.statistics import Statistics
 from roughclust._table.table import Table
 from roughclust._workers import Workers, spans
-from roughclust.cluster.latent_class import LatentClassRule
+from roughclust.bags.sparse import Bags
+from roughclust.cluster.latent_rule import LatentClassRule
 from roughclust.cluster.mixed import balanced_gamma
 
 _CHUNK_DISTANCES = 2**20
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,6 +67,28 @@ def row_silhouette(model: Model, table: Table, labels: Codes, workers: Workers) 
         means = passes.distances(table.take(np.arange(start, stop)), costs, workers)
         widths[start:stop] = silhouette_widths(means, labels[start:stop], members.sizes, one_row)
     return float(np.average(widths, weights=table.weights))
+
+
+def mean_bag_distances(bags: Bags, weights: Floats, labels: Codes, sizes: Floats) -> Floats:
+    """[bag, cluster] means of Σ w (1 − Σ min(p, q)) over the columns that both bags have.
+
+    Once a value's shares are sorted, Σ min(p, q) over a cluster's q is the sum of those below p,
+    plus p for each of the others. That takes O(entries × (k + log entries)).
+    """
+    layout, order = bags.layout, np.lexsort((bags.shares, bags.slots))
+    owners = np.repeat(np.arange(len(bags)), np.diff(bags.starts))[order]
+    slots, shares = bags.slots[order], bags.shares[order]
+    first, last = (np.searchsorted(slots, slots, side) for side in ("left", "right"))
+    columns = layout.per_slot(np.arange(layout.n_columns))[slots]
+    means = np.zeros((len(bags), len(sizes)))
+    for cluster in np.flatnonzero(sizes):
+        is_member = labels[owners] == cluster
+        sums, counts = (np.append(0, np.cumsum(x)) for x in (shares * is_member, is_member))
+        overlaps = sums[:-1] - sums[first] + shares * (counts[last] - counts[:-1])
+        holders = np.bincount(columns, shares * is_member)  # a bag's shares of a column sum to 1
+        parts = weights[columns] * (shares * holders[columns] - overlaps)
+        means[:, cluster] = np.bincount(owners, parts, len(bags)) / sizes[cluster]
+    return np.where(means > _ROUNDING * weights.sum(), means, 0)
 
 
 def silhouette_widths(means: Floats, labels: Codes, sizes: Floats, one_row: float = 1.0) -> Floats:
