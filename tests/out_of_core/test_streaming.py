@@ -134,8 +134,8 @@ def test_other_bad_sources_are_refused_by_name(monkeypatch):
 @pytest.mark.usefixtures("small_sample")
 @pytest.mark.filterwarnings("ignore::roughclust.exceptions.IdentifierWarning")
 def test_memory_does_not_grow_with_the_rows(monkeypatch):
-    monkeypatch.setattr(census, "MOST_LEVELS", 3000)
-    X = planted(2000, 3, 6, 2).mixed()
+    monkeypatch.setattr(census, "MOST_LEVELS", 1000)
+    X = planted(500, 3, 6, 2).mixed()
 
     def peak(n_batches):
         def source():

@@ -10,11 +10,12 @@ from roughclust._arrays import Floats, Indices
 from roughclust._checks import check_sample_weight, warn
 from roughclust._table.encode import encode_values
 from roughclust._table.frames import open_frame
+from roughclust._table.levels import sort_levels
 from roughclust._table.roles import Reading, Roles, may_be_levels
 from roughclust._table.scales import Scale
 from roughclust._table.schema import Column, Schema
 from roughclust._table.table import Table
-from roughclust._table.values import Factor, Numbers, Values, factorize
+from roughclust._table.values import Factor, Numbers, Values, as_factor, factorize
 from roughclust._workers import Workers
 from roughclust.exceptions import IdentifierWarning
 
@@ -84,7 +85,7 @@ def build_schema(
         inferred.get(position) or Column(name, position, "ignored", "named in ignore=")
         for position, name in enumerate(names)
     ]
-    columns = _with_a_usable_column(columns, values)
+    columns = _with_a_usable_column(columns, values, reading.mixed)
     _warn_of_identifiers(columns)
     return Schema(columns, is_named, library, reading.skip_missing)
 
@@ -115,7 +116,9 @@ def infer_columns(
     return {column.position: column for column, _ in inferred}
 
 
-def _with_a_usable_column(columns: list[Column], values: dict[int, Values]) -> list[Column]:
+def _with_a_usable_column(
+    columns: list[Column], values: dict[int, Values], mixed: bool
+) -> list[Column]:
     """If nothing varies, the constant columns serve: the table is then one cluster."""
     if any(column.role in ("categorical", "numeric", "binned") for column in columns):
         return columns
@@ -127,8 +130,9 @@ def _with_a_usable_column(columns: list[Column], values: dict[int, Values]) -> l
         )
 
     def promote(column: Column) -> Column:
-        if isinstance(values[column.position], Factor):
-            return column._replace(role="categorical")
+        if not mixed or isinstance(values[column.position], Factor):
+            factor = values[column.position] = as_factor(values[column.position])
+            return column._replace(role="categorical", levels=sort_levels(factor.levels), time=None)
         origin = float(column.levels[0])  # type: ignore[arg-type]
         return column._replace(role="numeric", levels=(), scale=Scale(origin, abs(origin) or 1.0))
 

@@ -2,13 +2,13 @@
 
 import importlib
 from collections.abc import Hashable
+from decimal import Decimal
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
 from roughclust._arrays import Codes, Floats
-from roughclust._table.frames import objects
 from roughclust._table.schema import LEFT_OUT, Column, Schema
 from roughclust._table.times import from_seconds
 
@@ -38,13 +38,31 @@ def decode_columns(schema: Schema, codes: Codes, numbers: Floats) -> dict[Hashab
 
 def make_frame(columns: dict[Hashable, list[Any]], library: str) -> Any:
     if library != "pandas":
-        return nw.from_dict(columns, backend=library).to_native()  # type: ignore[arg-type]
-    # As objects, integers beside a gap keep every digit.
-    typed = {
-        name: objects(v) if None in v or _has_large_integers(v) else v
-        for name, v in columns.items()
-    }
-    return importlib.import_module("pandas").DataFrame(typed)
+        typed = {name: _of_one_type(cells) for name, cells in columns.items()}
+        return nw.from_dict(typed, backend=library).to_native()  # type: ignore[arg-type]
+    pandas = importlib.import_module("pandas")
+    return pandas.DataFrame(
+        {
+            name: pandas.Series(cells, dtype=object) if _needs_objects(cells) else cells
+            for name, cells in columns.items()
+        }
+    )
+
+
+def _needs_objects(cells: list[Any]) -> bool:
+    """Whether pandas would round these integers to floats, or fail to store this text."""
+    if any(isinstance(cell, str) for cell in cells):
+        return any(isinstance(cell, str) and not cell.isprintable() for cell in cells)
+    return _has_large_integers(cells) and not all(type(cell) is int for cell in cells)
+
+
+def _of_one_type(cells: list[Any]) -> list[Any]:
+    """Whole levels are `int`, whatever the type of the column that they came from."""
+    if any(type(cell) is float for cell in cells):
+        return [float(cell) if type(cell) is int else cell for cell in cells]
+    if _has_large_integers(cells, 2**63 - 1):
+        return [Decimal(cell) if type(cell) is int else cell for cell in cells]
+    return cells
 
 
 def decode_table(schema: Schema, codes: Codes, numbers: Floats) -> Any:
@@ -61,5 +79,5 @@ def decode_table(schema: Schema, codes: Codes, numbers: Floats) -> Any:
     return np.array(cells, float if is_numeric else object).T
 
 
-def _has_large_integers(cells: list[Any]) -> bool:
-    return any(type(cell) is int and abs(cell) > 2**53 for cell in cells)
+def _has_large_integers(cells: list[Any], limit: int = 2**53) -> bool:
+    return any(type(cell) is int and not -limit - 1 <= cell <= limit for cell in cells)

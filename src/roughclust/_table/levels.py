@@ -67,7 +67,7 @@ def _number_level(cell: Any, name: Hashable) -> int | float | None:
         return None
     if math.isinf(cell):
         raise infinity_error(name)
-    if cell == int(cell):
+    if cell == int(cell) and (isinstance(cell, Decimal) or abs(int(cell)) < 2**63):
         return int(cell)
     return float(str(cell))  # through text, so that float32 0.1 meets float64 0.1
 

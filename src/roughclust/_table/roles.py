@@ -110,7 +110,7 @@ class Roles:
         elif low == -np.inf or high == np.inf:
             raise infinity_error(name)
         elif is_constant(low, high):
-            value = low if values.time or not low.is_integer() else int(low)
+            value = low if values.time or abs(low) > 2**53 or low % 1 else int(low)
             column = column._replace(role="constant", why="one value", levels=(value,))
         elif may_be_counter and not n_missing and self._is_counter(numbers, low, high):
             column = column._replace(role="identifier", why="a row counter")

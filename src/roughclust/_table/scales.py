@@ -88,7 +88,7 @@ def fit_scale(name: Hashable, numbers: Floats, weights: Floats | None, method: s
     """The scale of a column that is not constant."""
     if method == "auto":
         ranks = _Ranks(numbers, weights)
-        scale = Scale(*_bulk(ranks), _KNEE, _ROOM, skew=_skew(ranks))
+        scale = Scale(*_bulk(ranks), _ROOM, skew=_skew(ranks))
     else:
         low, high, _ = scaling.number_range(numbers)
         scale = Scale(low / 2 + high / 2, high / 2 - low / 2)
@@ -113,8 +113,8 @@ def fit_scale(name: Hashable, numbers: Floats, weights: Floats | None, method: s
 
 def fit_bins(numbers: Floats, weights: Floats | None, n_bins: int) -> Bins:
     """Bins over the values of a non-constant column that are not extreme."""
-    origin, unit = _bulk(_Ranks(numbers, weights))
-    is_usual = np.abs(numbers / 2 - origin / 2) / _KNEE <= unit / 2 * (1 + 1e-9)
+    origin, unit, knee = _bulk(_Ranks(numbers, weights))
+    is_usual = np.abs(numbers / 2 - origin / 2) / knee <= unit / 2 * (1 + 1e-9)
     low, high, _ = scaling.number_range(numbers[is_usual])
     return Bins(low, high, n_bins)
 
@@ -150,15 +150,16 @@ class _Ranks:
         return float(self._ordered[rank])
 
 
-def _bulk(ranks: _Ranks) -> tuple[float, float]:
-    """The middle and the half width of the bulk of a column."""
+def _bulk(ranks: _Ranks) -> tuple[float, float, float]:
+    """The middle and the half width of the bulk of a column, and where extremes begin."""
     low, high = ranks.inner(10, from_top=False), ranks.inner(10, from_top=True)
     if not is_constant(low, high):
-        return low / 2 + high / 2, high / 2 - low / 2
-    # Most cells hold one value, so the others' median distance from it is the unit.
+        return low / 2 + high / 2, high / 2 - low / 2, _KNEE
+    # Most cells hold one value. The others are all rare, so any past their own bulk is extreme.
     halves = np.abs(ranks.numbers / 2 - low / 2)
     halves[halves <= max(math.ulp(low), 1e-301) / 2] = np.nan
-    return low, min(2 * _Ranks(halves, ranks.weights).inner(2, from_top=False), sys.float_info.max)
+    half = _Ranks(halves, ranks.weights).inner(10, from_top=True)
+    return low, min(2 * half, sys.float_info.max), 1.0
 
 
 def _skew(ranks: _Ranks) -> float:

@@ -64,7 +64,8 @@ class MixedClusterer(RowClusterer):
 
 
 def balanced_gamma(schema: Schema, rule_type: type[Rule]) -> float:
-    variances = [column.scale.variance for column in schema.numeric if column.scale]
+    # Under scale="auto" a mostly constant column has less variance, but must not lower gamma.
+    variances = [1.0 if c.scale.room else c.scale.variance for c in schema.numeric if c.scale]
     if not any(variances):
         return 1.0
     return _MISMATCH_IN_VARIANCES * sum(variances) / len(variances) / rule_type.mismatch

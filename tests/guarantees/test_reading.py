@@ -1,0 +1,198 @@
+"""Guarantees 1 to 5."""
+
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.metrics import adjusted_rand_score
+
+import roughclust as rc
+from benchmarks.tables import planted
+from roughclust.exceptions import IdentifierWarning
+
+
+def roles(model):
+    return {name: column.role for name, column in model.schema_.items()}
+
+
+def one_of_each(n=60):
+    i = np.arange(n) % 7
+    return {
+        "text": [f"v{v}" for v in i],
+        "flag": (i > 2).tolist(),
+        "count": i.tolist(),
+        "real": (i * 1.5).tolist(),
+        "price": [Decimal(int(v)) / 4 for v in i],
+        "day": [date(2024, 1, 1) + timedelta(int(v)) for v in i],
+        "moment": [datetime(2024, 1, 1, int(v), tzinfo=UTC) for v in i],
+        "wait": [timedelta(hours=int(v)) for v in i],
+    }
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_1_roles_follow_types_and_centres_are_the_users_values(make):
+    X = make(one_of_each())
+    assert list(roles(rc.KPrototypes(2).fit(X)).values()) == ["categorical"] * 2 + ["numeric"] * 6
+    assert list(roles(rc.KModes(2).fit(X)).values()) == ["categorical"] * 3 + ["binned"] * 5
+    model = rc.KPrototypes(7).fit(X)
+    assert type(model.cluster_centers_) is type(X)
+    centre = pa.table(model.cluster_centers_).to_pylist()[model.labels_[3]]
+    assert list(centre.values())[:2] == ["v3", True]
+    assert [centre["count"], centre["real"], centre["price"]] == pytest.approx([3, 4.5, 0.75])
+    assert centre["day"] == date(2024, 1, 4)
+    assert abs(centre["moment"] - datetime(2024, 1, 1, 3, tzinfo=UTC)) < timedelta(seconds=1)
+    assert abs(centre["wait"] - timedelta(hours=3)) < timedelta(seconds=1)
+
+
+def test_1_a_categorical_type_makes_numbers_levels():
+    X = pd.DataFrame({"store": pd.Categorical([3, 1, 3, 2], categories=[9, 3, 2, 1])})
+    assert rc.KPrototypes(2).fit(X).schema_["store"].levels == (1, 2, 3)
+
+
+def test_1_object_arrays_lists_and_tables_of_one_kind(model_type, frame, table):
+    expected = model_type(3).fit_predict(frame)
+    cells = frame.to_numpy(object)
+    for X in (cells, cells.tolist(), frame.to_dict("records")):
+        assert_array_equal(model_type(3).fit_predict(X), expected)
+    for X in (table.strings(), table.means[table.truth] * 30 + table.numbers):
+        assert adjusted_rand_score(table.truth, model_type(3).fit_predict(X)) > 0.7
+
+
+def test_2_every_kind_of_gap_is_missing():
+    gaps = [None, np.nan, pd.NaT, pd.NA, np.float32("nan"), np.datetime64("NaT"), Decimal("nan")]
+    X = pd.DataFrame({"a": ["x", "y", *gaps], "b": [1.5, 2.5, *gaps]}, dtype=object)
+    assert rc.KPrototypes(2, init=X[:2]).fit_predict(X).tolist() == [0, 1] + [-1] * len(gaps)
+    columns = {"a": ["x", "y", None, None], "b": [1.5, 2.5, None, float("nan")]}
+    masked = np.ma.masked_equal([[1, 1], [2, 2], [0, 0], [0, 0]], 0)
+    nullable = pd.DataFrame({"a": [True, False, None, None], "b": [1, 2, None, None]})
+    for X in (pl.DataFrame(columns), pa.table(columns), masked, nullable.convert_dtypes()):
+        assert rc.KPrototypes(2, init=X[:2]).fit_predict(X).tolist() == [0, 1, -1, -1]
+
+
+def test_2_a_gap_adds_nothing_to_costs_or_centres():
+    X = [["a", 1.0], [None, 3.0], [None, None], [None, 2.0], ["b", 11.0], ["b", None]]
+    model = rc.KPrototypes(2, init=[X[0], X[4]], scale=None, gamma=5).fit(X)
+    assert model.labels_.tolist() == [0, 0, -1, 0, 1, 1]
+    assert model.cluster_centers_.tolist() == [["a", pytest.approx(2)], ["b", pytest.approx(11)]]
+    assert model.cost_ == pytest.approx(2)
+    assert model.transform([["b", None], [None, None]]).tolist() == [[5, 0], [0, 0]]
+    as_level = rc.KModes(1, missing="level").fit([row[:1] for row in X])
+    assert (as_level.cluster_centers_.tolist(), as_level.cost_) == (
+        [[pytest.approx(np.nan, nan_ok=True)]],
+        3,
+    )
+
+
+def test_2_a_blank_row_is_in_no_cluster(model_type, frame):
+    frame.iloc[7] = None
+    labels = model_type(3).fit_predict(frame.assign(same="x"))
+    assert np.flatnonzero(labels < 0).tolist() == [7]
+
+
+def test_3_constant_empty_and_identifier_columns_change_nothing(model_type, frame):
+    n, expected = len(frame), model_type(3).fit(frame)
+    extras = {
+        "word": "x",
+        "number": 2.5,
+        "void": None,
+        "nan": np.nan,
+        "some": ["y", None] * (n // 2),
+    }
+    extras |= {"mail": [f"{i}@example.org" for i in range(n)], "row": np.arange(n)[::-1] + 1000}
+    with pytest.warns(IdentifierWarning, match="'mail'.*'row'") as caught:
+        model = model_type(3).fit(pd.DataFrame(extras).join(frame))
+    assert [warning.filename for warning in caught] == [__file__]
+    assert_array_equal(model.labels_, expected.labels_)
+    assert model.cost_ == expected.cost_
+    assert list(model.cluster_centers_) == [*list(extras)[:5], *frame]
+
+
+def test_3_unique_measurements_and_named_identifiers_stay():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"income": np.sort(rng.choice(10**6, 100, replace=False)), "row": range(100)})
+    X = X.assign(height=rng.random(100), key=X["row"].map("k{}".format))
+    for model_type, role in ((rc.KPrototypes, "numeric"), (rc.KModes, "binned")):
+        model = model_type(2, numeric=["row"], categorical=["key"]).fit(X)
+        assert list(roles(model).values()) == [role, role, role, "categorical"]
+    with pytest.raises(ValueError, match=r"No column.*'key'"):
+        rc.KModes(2).fit(X[["key"]])
+
+
+@pytest.mark.parametrize(
+    "spelling", ["{:.2f}", "{:,.0f}", "{:.0f}", "$ {:.2f}", "{:.1f}%", " {:.1e}"]
+)
+@pytest.mark.parametrize("n_distinct", [150, 600])
+def test_4_numbers_as_text_are_refused_by_name(spelling, n_distinct, model_type):
+    cells = [spelling.format(v) for v in np.resize(np.geomspace(30, 3e6, n_distinct), 600)]
+    cells[400] = "n/a"
+    with pytest.raises(ValueError, match=r"'amount' is text.*such as '.*categorical=\['amount'\]"):
+        model_type(2).fit(pd.DataFrame({"amount": cells}))
+
+
+def test_4_the_error_shows_the_cell_and_each_fix_works():
+    X = pd.DataFrame({"amount": [f"{v / 4}" for v in range(100)] * 2})
+    with pytest.raises(ValueError, match=r"'0,0'"):
+        rc.KPrototypes(2).fit(X.replace(r"\.", ",", regex=True))
+    with pytest.raises(ValueError, match=r"'n/a'"):
+        rc.KPrototypes(2).fit(X.replace("3.5", "n/a"))
+    with pytest.raises(ValueError, match=r"numeric=\['amount'\]"):
+        rc.KPrototypes(2).fit(X)
+    expected = rc.KPrototypes(2).fit(X.astype(float))
+    assert rc.KPrototypes(2, numeric=["amount"]).fit(X).cost_ == expected.cost_
+    assert_array_equal(expected.predict(X), expected.labels_)
+    assert len(rc.KPrototypes(2, categorical=["amount"]).fit(X).schema_["amount"].levels) == 100
+
+
+def test_4_codes_stay_levels_and_only_iso_dates_are_read():
+    days = pd.date_range("2024-01-01", periods=300).repeat(2)
+    codes = {"zip": "{:05}", "plz": "1{:04}", "sku": "A-{}", "host": "10.0.{}.1"}
+    X = pd.DataFrame(
+        {name: [form.format(i // 2) for i in range(600)] for name, form in codes.items()}
+    )
+    X.loc[0, "plz"] = "unknown"
+    model = rc.KPrototypes(2).fit(X.assign(day=days.strftime("%Y-%m-%d")))
+    assert list(roles(model).values()) == ["categorical"] * 4 + ["numeric"]
+    assert_array_equal(model.predict(X.assign(day=days)), model.labels_)
+    with pytest.raises(ValueError, match=r"'day' holds '01/01/2024'.*2024-01-31"):
+        rc.KPrototypes(2).fit(X.assign(day=days.strftime("%d/%m/%Y")))
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_4_infinity_and_nested_cells_raise_by_name(make, model_type):
+    with pytest.raises(ValueError, match="'b' holds infinity"):
+        model_type(1).fit(make({"a": [1, 2], "b": [1.0, -np.inf]}))
+    for nested in ([[1], [2]], [{"k": 1}, {"k": 2}]):
+        X = make({"a": [1, 2], "b": nested})
+        with pytest.raises(TypeError, match="'b' has nested cells"):
+            model_type(1).fit(X)
+        assert model_type(1, ignore=["b"]).fit_predict(X).tolist() == [0, 0]
+
+
+def test_4_duplicate_names_raise():
+    for X in (pd.DataFrame([[1, 2]], columns=["a", "a"]), pa.table([[1], [2]], ["a", "a"])):
+        with pytest.raises(ValueError, match="'a' occurs more than once"):
+            rc.KModes(1).fit(X)
+
+
+@pytest.mark.parametrize("n_levels", [255, 256, 65_536, 70_000])
+def test_5_many_levels(n_levels, hard_type):
+    codes = np.append(np.arange(n_levels).repeat(2), [n_levels - 1] * 5)
+    model = hard_type(1, categorical=[0]).fit(codes[:, None])
+    assert len(model.schema_[0].levels) == n_levels
+    assert model.cluster_centers_.tolist() == [[n_levels - 1]]
+    assert np.diff(model.transform([[n_levels - 1], [(n_levels - 1) % 128]])[:, 0]) > 0
+
+
+def test_5_many_columns(model_type):
+    table = planted(120, 3, 600, keep=0.3)
+    assert adjusted_rand_score(table.truth, model_type(3).fit_predict(table.strings())) == 1
+
+
+def test_5_many_clusters(hard_type):
+    table = planted(3000, 300, keep=1)
+    assert adjusted_rand_score(table.truth, hard_type(300).fit_predict(table.strings())) == 1
