@@ -6,7 +6,7 @@ needs only the bag's own values, and a column in which the bag has none adds not
 
 import numpy as np
 
-from libc.math cimport floor
+from libc.math cimport INFINITY, floor
 from libc.stdint cimport int32_t, int64_t
 
 from .rows cimport kernel, require
@@ -32,20 +32,36 @@ cdef class Entries:
         require(not len(slots) or 0 <= slots.min() <= slots.max() < n_slots, "slots in range")
 
 
-cdef inline void measure(
-    Entries bags, int64_t bag, const double* centres, int64_t k, const double* weights, double* out
+cdef inline void measure_some(
+    Entries bags, int64_t bag, const double* centres, int64_t k, const double* weights, int count,
+    double* out,
 ) noexcept nogil:
-    cdef int64_t c, entry
-    cdef double share, weight, gap
+    """`count` is a constant once this is inlined, so the sums stay in registers."""
+    cdef double sums[4]
+    cdef double share, weight
     cdef const double* held
-    for c in range(k):
-        out[c] = 0
+    cdef int64_t c, entry
+    for c in range(count):
+        sums[c] = 0
     for entry in range(bags.starts[bag], bags.starts[bag + 1]):
         share, weight = bags.shares[entry], weights[bags.slots[entry]]
         held = centres + bags.slots[entry] * k
-        for c in range(k):
-            gap = share - held[c]
-            out[c] += weight * (gap if gap > 0 else 0)
+        for c in range(count):
+            sums[c] += weight * (share - (held[c] if held[c] < share else share))
+    for c in range(count):
+        out[c] = sums[c]
+
+
+cdef inline void measure(
+    Entries bags, int64_t bag, const double* centres, int64_t k, const double* weights, double* out
+) noexcept nogil:
+    cdef int64_t c
+    for c from 0 <= c < k - 3 by 4:
+        measure_some(bags, bag, centres + c, k, weights, 4, out + c)
+    if k & 2:
+        measure_some(bags, bag, centres + (k & ~3), k, weights, 2, out + (k & ~3))
+    if k & 1:
+        measure_some(bags, bag, centres + k - 1, k, weights, 1, out + k - 1)
 
 
 cdef kernel measure_bags(
@@ -69,6 +85,20 @@ cdef kernel assign_bags(
             if costs[c] < costs[best] * (1 - SAME_DISTANCE):
                 best = c
         labels[bag], least[bag] = <int32_t>best, costs[best]
+
+
+cdef kernel find_runners_up(
+    Entries bags, const double[:, ::1] centres, const double* weights, double* costs,
+    double[::1] out, int64_t start, int64_t stop,
+) noexcept nogil:
+    cdef int64_t bag, c
+    cdef double least, second
+    for bag in range(start, stop):
+        measure(bags, bag, &centres[0, 0], centres.shape[1], weights, costs)
+        least = second = INFINITY
+        for c in range(centres.shape[1]):
+            least, second = min(least, costs[c]), min(second, max(least, costs[c]))
+        out[bag] = second
 
 
 cdef int check_pass(
@@ -110,6 +140,22 @@ def assign(
     cdef double[::1] costs = np.empty(centres.shape[1] + 16)  # threads share no cache line
     with nogil:
         assign_bags(bags, centres, &weights[0], &costs[8], labels, least, start, stop)
+
+
+def runners_up(
+    Entries bags not None,
+    const double[:, ::1] centres not None,
+    const double[::1] weights not None,
+    double[::1] out not None,
+    int64_t start,
+    int64_t stop,
+):
+    """Fill in each bag's distance from its second nearest centre."""
+    check_pass(bags, centres, weights, start, stop)
+    require(out.shape[0] == bags.n_bags, "room for each bag")
+    cdef double[::1] costs = np.empty(centres.shape[1] + 16)
+    with nogil:
+        find_runners_up(bags, centres, &weights[0], &costs[8], out, start, stop)
 
 
 cdef kernel tally_bags(

@@ -1,4 +1,8 @@
-"""From records in any order to sparse bags: each object's distinct values and their shares."""
+"""From records in any order to sparse bags: each object's distinct values and their shares.
+
+Sorting shuffled records in one step would miss the cache for each of them. So they are first dealt
+into buckets of consecutive objects, and then each bucket is sorted and packed within the cache.
+"""
 
 import numpy as np
 
@@ -6,44 +10,64 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport qsort
 
 from .rows cimport (
-    Rows, code_at, kernel, missing_code, n_columns, n_slots, rc_prefetch, rc_rows, require,
-    weight_at,
+    Rows, code_at, kernel, missing_code, n_columns, n_slots, rc_rows, require, weight_at,
 )
 
 cdef enum:
-    LOOKAHEAD = 32  # records between asking for memory and using it
     FEW = 48  # values that insertion sorts faster than qsort
 
 ctypedef fused code_t:
     uint8_t
     int32_t
 
-
-cdef kernel place_records(
-    const int32_t[::1] owners, int64_t[::1] cursors, int64_t[::1] records
-) noexcept nogil:
-    cdef int64_t i, n = owners.shape[0]
-    for i in range(n):
-        if i + 2 * LOOKAHEAD < n:
-            rc_prefetch(&cursors[owners[i + 2 * LOOKAHEAD]])
-            rc_prefetch(&records[cursors[owners[i + LOOKAHEAD]]])
-        records[cursors[owners[i]]] = i
-        cursors[owners[i]] += 1
+ctypedef fused cell_t:
+    uint8_t
+    int32_t
+    int64_t
+    double
 
 
-def sort_records(const int32_t[::1] owners not None, int64_t n_objects):
-    """A stable counting sort: object i has the records `records[starts[i]:starts[i + 1]]`."""
-    starts, records = np.zeros(n_objects + 1, np.int64), np.empty(owners.shape[0], np.int64)
-    cdef int64_t[::1] cursors = starts, out = records
+def bucket_starts(const int32_t[::1] owners not None, int64_t n_objects, int bits):
+    """Where each bucket of 2**bits objects starts, if records are dealt by their `owners`."""
+    require(n_objects >= 0 and 0 <= bits < 32, "a number of objects and of bits")
+    starts = np.zeros(((n_objects - 1) >> bits) + 2, np.int64)
+    cdef int64_t[::1] counts = starts
     cdef int64_t i = 0
     with nogil:
         while i < owners.shape[0] and 0 <= owners[i] < n_objects:
-            cursors[owners[i] + 1] += 1
+            counts[(owners[i] >> bits) + 1] += 1
             i += 1
     require(i == owners.shape[0], "an object for each record")
-    cursors = np.cumsum(starts, out=starts).copy()
+    return np.cumsum(starts)
+
+
+def deal(
+    const cell_t[::1] cells not None,
+    const int32_t[::1] owners not None,
+    starts,
+    int bits,
+    cell_t[::1] out not None,
+):
+    """Copy each record's cell to its bucket, in order. `starts` are those of `bucket_starts`."""
+    require(cells.shape[0] == owners.shape[0] == out.shape[0], "a cell for each record")
+    require(0 <= bits < 32 and starts.min() >= 0, "buckets")
+    cdef int64_t[::1] cursors = starts.copy()
+    cdef int64_t bucket, i = 0, n = out.shape[0]
     with nogil:
-        place_records(owners, cursors, out)
+        while i < n:
+            bucket = owners[i] >> bits
+            if not (0 <= bucket < cursors.shape[0] and cursors[bucket] < n):
+                break
+            out[cursors[bucket]] = cells[i]
+            cursors[bucket] += 1
+            i += 1
+    require(i == n, "a bucket for each record")
+
+
+def sort_records(owners, int64_t n_objects):
+    """A stable counting sort: object i has the records `records[starts[i]:starts[i + 1]]`."""
+    starts, records = bucket_starts(owners, n_objects, 0), np.empty(len(owners), np.int64)
+    deal(np.arange(len(owners), dtype=np.int64), owners, starts, 0, records)
     return starts, records
 
 
@@ -91,30 +115,20 @@ cdef inline void sort_codes(int32_t* codes, int64_t count) noexcept nogil:
         codes[j] = code
 
 
-cdef kernel gather_codes(
-    const rc_rows* rows, const int64_t[::1] records, int32_t[:, ::1] codes
-) noexcept nogil:
-    """A loop of its own, so that the cache misses of shuffled records overlap."""
-    cdef int64_t i, j
-    for j in range(n_columns(rows)):
-        for i in range(records.shape[0]):
-            codes[j, i] = code_at(rows, j, records[i])
-
-
 cdef kernel fill_bags(
-    const rc_rows* rows, const int64_t[::1] starts, const int64_t[::1] records,
-    const int32_t[:, ::1] codes, bint skip_missing, double* counts,
-    int64_t[::1] lengths, int32_t* slots, double* shares,
+    const rc_rows* rows, int64_t first, const int64_t[::1] starts, const int64_t[::1] records,
+    bint skip_missing, double* counts, int64_t[::1] lengths, int32_t* slots, double* shares,
 ) noexcept nogil:
-    cdef int64_t bag, i, j, found
+    cdef int64_t bag, i, j, row, found
     cdef int32_t code, skipped
     cdef double total, weight
     for bag in range(lengths.shape[0]):
         for j in range(n_columns(rows)):
             skipped = missing_code(rows, j) if skip_missing else -1
             found, total = 0, 0
-            for i in range(starts[bag] - starts[0], starts[bag + 1] - starts[0]):
-                code, weight = codes[j, i], weight_at(rows, records[i])
+            for i in range(starts[bag], starts[bag + 1]):
+                row = first + records[i]
+                code, weight = code_at(rows, j, row), weight_at(rows, row)
                 if code != skipped and weight > 0:
                     slots[found] = code
                     found += counts[code] == 0
@@ -130,30 +144,23 @@ cdef kernel fill_bags(
             lengths[bag] += found
 
 
-def pack(Rows rows not None, starts, records, bint skip_missing):
-    """For consecutive objects of `sort_records`: how many values each has, their slots and shares.
+def pack(Rows rows not None, int64_t first, owners, int64_t n_objects, bint skip_missing):
+    """For the `owners` of the rows from `first` on: their numbers of values, slots and shares.
 
     Slots ascend within an object, so no later sum depends on the order of the records.
     """
-    cdef const int64_t[::1] bounds = starts
-    require(len(starts) > 1 and (np.diff(starts) >= 0).all(), "ascending starts")
-    require(0 <= starts[0] and bounds[len(starts) - 1] <= len(records), "starts of the records")
-    records = records[starts[0]:bounds[len(starts) - 1]]
-    require(((records >= 0) & (records < rows.view.n_rows)).all(), "records of the table")
+    require(0 <= first <= rows.view.n_rows - len(owners), "records of the table")
     require(n_slots(&rows.view) < 2 ** 31, "fewer than 2**31 levels")
-    cdef const int64_t[::1] members = records
-    cdef int32_t[:, ::1] codes = np.empty((n_columns(&rows.view), len(records)), np.int32)
-    cdef double[::1] counts = np.zeros(n_slots(&rows.view) + 1)
-    cdef int64_t room = codes.shape[0] * codes.shape[1] + 1
-    lengths = np.zeros(len(starts) - 1, np.int64)
-    slots, shares = np.empty(room, np.int32), np.empty(room)
+    cdef const int64_t[::1] starts, records
+    starts, records = sort_records(owners, n_objects)
+    room = n_columns(&rows.view) * len(owners) + 1
+    lengths, slots, shares = np.zeros(n_objects, np.int64), np.empty(room, np.int32), np.empty(room)
     cdef int64_t[::1] out_lengths = lengths
     cdef int32_t[::1] out_slots = slots
-    cdef double[::1] out_shares = shares
+    cdef double[::1] out_shares = shares, counts = np.zeros(n_slots(&rows.view) + 1)
     with nogil:
-        gather_codes(&rows.view, members, codes)
         fill_bags(
-            &rows.view, bounds, members, codes, skip_missing, &counts[0], out_lengths,
+            &rows.view, first, starts, records, skip_missing, &counts[0], out_lengths,
             &out_slots[0], &out_shares[0],
         )
     return lengths, slots[:lengths.sum()].copy(), shares[:lengths.sum()].copy()

@@ -11,7 +11,9 @@ from roughclust._core.encoding import recode
 from roughclust._table.frames import Frame, objects
 from roughclust._table.levels import LevelIndex, sort_levels
 from roughclust._table.values import Factor, Numbers, Values, as_factor
-from roughclust._workers import Workers
+from roughclust._workers import Workers, spans
+
+_CHUNK_ROWS = 2**16
 
 
 @dataclass(frozen=True)
@@ -33,25 +35,39 @@ def read_groups(frame: Frame, position: int, workers: Workers) -> Groups:
             f"{len(factor):,} rows, first in row {factor.codes.argmin()}. Fill those in, or drop "
             "the rows."
         )
-    examples = np.zeros(len(factor.levels) + 1, np.int64)
-    examples[factor.codes] = np.arange(len(factor))
-    examples = examples[1:]
-    if isinstance(keys, Factor):
-        levels = list(keys.levels)
-        order = np.array(LevelIndex(levels).codes(sort_levels(levels)), np.int64)
-    else:
+    examples = _a_row_of_each(factor)
+    ids = _own_values(column, examples, values)
+    if isinstance(keys, Numbers):
         order = np.argsort(keys.cells[examples])
+    elif set(map(type, texts := ids.tolist())) == {str}:
+        order = np.array(sorted(range(len(texts)), key=texts.__getitem__))
+    else:
+        order = np.array(LevelIndex(keys.levels).codes(sort_levels(keys.levels)), np.int64)
     ranks, owners = np.zeros(len(order) + 1, np.int32), np.empty(len(factor), np.int32)
     ranks[order + 1] = np.arange(len(order))
     recode(factor.codes, ranks.tolist(), owners)
-    return Groups(_own_values(column, examples[order], values), owners)
+    return Groups(ids[order], owners)
+
+
+def _a_row_of_each(factor: Factor) -> Indices:
+    rows = np.zeros(len(factor.levels) + 1, np.int64)
+    for start, stop in spans(len(factor), _CHUNK_ROWS):
+        rows[factor.codes[start:stop]] = np.arange(start, stop)
+    return rows[1:]
 
 
 def _exact_times(column: Any, seconds: Numbers) -> Numbers:
     """Times as whole ticks: float seconds would merge ids that are nanoseconds apart."""
-    cells = np.asarray(getattr(column, "values", column))
-    ticks = cells.astype(np.int64) if cells.dtype.kind in "mM" else seconds.cells
-    return Numbers(seconds.name, ticks, np.isnan(seconds.floats()))
+    if np.isnan(seconds.floats()).any():
+        return seconds
+    if seconds.time == "instant" and not isinstance(column, np.ndarray):
+        series = nw.from_native(column, series_only=True)
+        if isinstance(series.dtype, nw.Datetime):
+            column = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_native()
+    cells = np.asarray(column)
+    return Numbers(
+        seconds.name, cells.astype(np.int64) if cells.dtype.kind in "mM" else seconds.cells
+    )
 
 
 def _own_values(column: Any, rows: Indices, values: Values) -> Array:

@@ -73,7 +73,7 @@ def _mend(space: Space, best: Run, max_iter: int, rng: np.random.Generator) -> R
     """Move the centre that would be missed least to where it is needed most, while that helps."""
     n_clusters, failures = len(best.centres), 0
     for _ in range(_FAILED_SWAPS * (n_clusters - 1)):
-        second = np.partition(space.distances(best.centres), 1, axis=1)[:, 1]
+        second = space.runners_up(best.centres)
         losses = np.bincount(best.labels, second - best.least)
         weakest = np.argsort(losses, kind="stable")[failures % n_clusters]
         least = np.where(best.labels == weakest, second, best.least)

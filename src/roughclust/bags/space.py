@@ -45,6 +45,12 @@ class Space:
         self._run(kernels.assign, centres, labels, least)
         return labels, least
 
+    def runners_up(self, centres: Floats) -> Floats:
+        """Each bag's distance from its second nearest centre."""
+        out = np.empty(len(self.bags))
+        self._run(kernels.runners_up, centres, out)
+        return out
+
     def centre(self, totals: Floats, holders: Floats) -> Floats:
         """The centre of a tally; zero in a column without values."""
         return kernels.centre(totals, holders, self.bags.layout.starts, self.coverage)

@@ -8,11 +8,11 @@ import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices
 from roughclust._core.bags import Entries, tally
-from roughclust._core.bags_packing import pack, sort_records
+from roughclust._core.bags_packing import bucket_starts, deal, pack
 from roughclust._table.table import Layout, Table
-from roughclust._workers import Workers
+from roughclust._workers import Workers, spans
 
-_CHUNK_CELLS = 2**18
+_BUCKET_CELLS = 2**16
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,19 @@ class Bags:
     def of_records(
         cls, table: Table, owners: Codes, n_objects: int, skip_missing: bool, workers: Workers
     ) -> "Bags":
-        starts, records = sort_records(owners, n_objects)
-        rows, size = table.rows(), max(_CHUNK_CELLS, table.layout.n_slots) // table.width + 1
-        parts = workers.map(
-            lambda span: pack(rows, starts[span[0] : span[1] + 1], records, skip_missing),
-            spans_of_size(starts, size),
-            table.n_rows * table.width,
-        )
+        cells = table.n_rows * table.width
+        n_buckets = cells // max(_BUCKET_CELLS, table.layout.n_slots) + 1
+        bits = (n_objects // n_buckets).bit_length()
+        starts = bucket_starts(owners, n_objects, bits)
+        if len(starts) > 2:
+            table, owners = _dealt(table, owners, starts, bits, workers)
+        rows, buckets = table.rows(), spans(n_objects, 1 << bits)
+
+        def pack_bucket(bucket: int) -> tuple[Indices, Codes, Floats]:
+            (first, last), (start, stop) = buckets[bucket], starts[bucket : bucket + 2].tolist()
+            return pack(rows, start, owners[start:stop] - first, last - first, skip_missing)
+
+        parts = workers.map(pack_bucket, range(len(buckets)), cells)
         nothing = np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0)
         lengths, slots, shares = map(np.concatenate, zip(nothing, *parts, strict=True))
         return cls(table.layout, np.cumsum(lengths), slots, shares)
@@ -74,6 +80,22 @@ class Bags:
             own = slice(self.starts[bag], self.starts[bag + 1])
             row[self.slots[own]] = self.shares[own]
         return shares
+
+
+def _dealt(
+    table: Table, owners: Codes, starts: Indices, bits: int, workers: Workers
+) -> tuple[Table, Codes]:
+    """The records in the order of their buckets."""
+    weights = None if table.weights is None else np.empty_like(table.weights)
+    dealt, dealt_owners = Table.zeros(table.layout, table.n_rows, weights), np.empty_like(owners)
+    pairs = [(table.column(i), dealt.column(i)) for i in range(table.width)]
+    pairs.append((owners, dealt_owners))
+    if table.weights is not None and weights is not None:
+        pairs.append((table.weights, weights))
+    workers.map(
+        lambda pair: deal(pair[0], owners, starts, bits, pair[1]), pairs, len(pairs) * len(owners)
+    )
+    return dealt, dealt_owners
 
 
 def spans_of_size(starts: Indices, size: int) -> list[tuple[int, int]]:
