@@ -44,23 +44,9 @@ def one_hot_kmeans(data: PublicSet, seed: int) -> np.ndarray:
 
 
 def stepmix(data: PublicSet, seed: int) -> np.ndarray:
-    from stepmix.stepmix import StepMix
+    from benchmarks.peers.stepmix import fit_prepared
 
-    parts = dict(zip(("categorical", "gaussian_diag"), cleaned(data), strict=True))
-    measurement = {
-        kind: {"model": kind, "n_columns": part.shape[1]}
-        for kind, part in parts.items()
-        if part.size
-    }
-    model = StepMix(
-        data.about["n_classes"],
-        measurement=measurement,
-        n_init=10,
-        random_state=seed,
-        progress_bar=0,
-    )
-    matrix = np.hstack(list(parts.values()))
-    return model.fit(matrix).predict(matrix)
+    return fit_prepared(*cleaned(data), data.about["n_classes"], 10, seed)
 
 
 def kmodes(data: PublicSet, seed: int) -> np.ndarray:

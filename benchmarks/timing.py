@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 
@@ -20,3 +21,16 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)
+
+
+def resident_mb(field: str = "VmRSS") -> float:
+    """This process's memory now, or its peak ("VmHWM"). Linux only."""
+    status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status[field].split()[0]) * 1024 / 1e6
+
+
+def peak_above_now(call: Callable[[], Any]) -> tuple[float, Any]:
+    """The most MB that the call adds to this process, and its result."""
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before, result = resident_mb(), call()
+    return resident_mb("VmHWM") - before, result

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -21,9 +22,15 @@ settings.load_profile("quick")
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    if report.skipped and os.environ.get("ROUGHCLUST_DATA") and not hasattr(report, "wasxfail"):
-        report.outcome = "failed"  # with the data at hand, nothing may be skipped
+    if report.skipped and os.environ.get("CI") and os.environ.get("ROUGHCLUST_DATA"):
+        report.outcome = "failed"  # CI has all that the tests need
     return report
+
+
+def pytest_runtest_setup(item):
+    for marker, is_met in (("posix", os.name == "posix"), ("linux", sys.platform == "linux")):
+        if item.get_closest_marker(marker) and not is_met:
+            pytest.skip(f"needs {marker}")
 
 
 @pytest.fixture(params=simd.AVAILABLE)

@@ -1,3 +1,4 @@
+import shutil
 import sys
 
 import numpy as np
@@ -5,7 +6,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from pyspark.sql import SparkSession
 
 import roughclust as rc
 from benchmarks.tables import planted
@@ -14,10 +14,13 @@ from roughclust.distributed import predict_spark
 
 @pytest.fixture(scope="module")
 def spark():
+    sql = pytest.importorskip("pyspark.sql")
+    if not shutil.which("java"):
+        pytest.skip("Spark needs Java")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYSPARK_PYTHON", sys.executable)
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        session = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
+        session = sql.SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
         with session.getOrCreate() as spark:
             yield spark
 

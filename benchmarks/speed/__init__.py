@@ -1,0 +1,1 @@
+"""Speed against the peers and against the machine. See `python -m benchmarks.speed --help`."""

@@ -1,0 +1,65 @@
+"""Single passes against the machine's limit, and their scaling with threads."""
+
+import os
+from functools import partial
+
+import numpy as np
+
+import roughclust as rc
+from benchmarks.tables import planted
+from benchmarks.timing import best_time, print_table
+from roughclust._engine import passes
+from roughclust._table.encode import encode_frame
+from roughclust._workers import Workers
+
+# Hand-tuned AVX-512 loops took these ms on a core that copies 20 MB in COPY_MS.
+COPY_MS = 2.1
+LIMITS_MS = {"byte comparison": 2.7, "cost table": 7.9, "table and 10 numbers": 13, "counting": 22}
+
+
+def pass_calls():
+    """Each pass over the planted million rows, as a function of the workers."""
+    table, calls = planted(1_000_000, n_numbers=10), {}
+    for name, model_type, X in [
+        ("byte comparison", rc.KModes, table.strings()),
+        ("cost table", rc.KRepresentatives, table.strings()),
+        ("table and 10 numbers", rc.KRepresentatives, table.mixed()),
+    ]:
+        model = model_type(10).fit(X)._fitted
+        encoded = encode_frame(model.schema, X, Workers())[0]
+        calls[name] = partial(passes.label, encoded, model.costs)
+        if name == "cost table":
+            calls["counting"] = partial(passes.count, encoded, calls[name](Workers()), 10)
+            calls["soft counting"] = partial(passes.soft_count, encoded, model.costs, 1.2)
+    return calls
+
+
+def one_pass():
+    source, target = np.ones((2, 20_000_000), np.uint8)
+    copy_ms = best_time(partial(np.copyto, target, source), repeats=50)[0] * 1e3
+    calls, rows = pass_calls(), []
+    for name, limit in LIMITS_MS.items():
+        ms, scaled = (
+            best_time(partial(calls[name], Workers()), 50)[0] * 1e3,
+            limit * copy_ms / COPY_MS,
+        )
+        rows.append([name, f"{ms:.2f}", f"{scaled:.2f}", f"{ms / scaled:.2f}"])
+    print_table([f"one pass (20 MB copy: {copy_ms:.2f} ms)", "ms", "limit", "over the limit"], rows)
+
+
+def threads():
+    X, counts = planted(20_000, n_numbers=10).numbers, [1]
+    while counts[-1] * 2 <= (os.cpu_count() or 1):
+        counts.append(counts[-1] * 2)
+    calls = pass_calls() | {
+        "exact neighbourhoods": lambda w: rc.NeighborhoodWeighting(n_jobs=w.n_jobs).fit(X),
+        "exact IKP-ODD": lambda w: rc.IKPODD(n_jobs=w.n_jobs).select(X, 10),
+    }
+    rows = []
+    for name, call in calls.items():
+        times = []
+        for count in counts:
+            with Workers(count) as workers:
+                times.append(best_time(partial(call, workers), repeats=200, budget=2)[0])
+        rows.append([name, f"{times[0] * 1e3:.2f}", *(f"{times[0] / t:.2f}×" for t in times[1:])])
+    print_table(["threads", "ms on 1", *(f"on {count}" for count in counts[1:])], rows)

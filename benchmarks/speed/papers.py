@@ -1,0 +1,112 @@
+"""The papers' weights and seeders, against the same steps in pandas and SciPy."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+
+import roughclust as rc
+from benchmarks.tables import planted, public_set
+from benchmarks.timing import best_time, print_table
+
+TILE = 500
+
+
+def ini_weight_in_pandas(X, k):
+    def entropy(columns):
+        shares = X.groupby(columns, sort=False).size().to_numpy() / len(X)
+        return -(shares * np.log2(shares)).sum(), len(shares)
+
+    whole, n_blocks = entropy(list(X))
+    rests = [entropy([c for c in X if c != name]) for name in X]
+    weights = np.array([2 / 2.4 if n == n_blocks else 2 - rest / whole for rest, n in rests])
+    density = (
+        np.column_stack([c.map(c.value_counts(normalize=True)) for _, c in X.items()]) @ weights
+    )
+    cells, seeds, nearest = X.to_numpy(), [density.argmax()], np.inf
+    while len(seeds) < k:
+        nearest = np.minimum(nearest, (cells != cells[seeds[-1]]) @ weights)
+        seeds.append((density * nearest).argmax())
+    return seeds
+
+
+def ikp_odd_in_scipy(codes, numbers, weights, k):
+    """It is given the weights, and answers `dis` from block sizes, as roughclust does."""
+    of_codes, of_numbers = np.split(weights, [codes.shape[1]])
+    points = (numbers - numbers.min(axis=0)) / np.ptp(numbers, axis=0) * np.sqrt(of_numbers)
+    tiles = [points[start : start + TILE] for start in range(0, len(points), TILE)]
+    means = np.concatenate([cdist(tile, points).mean(axis=1) for tile in tiles])
+    far = np.concatenate([(cdist(tile, points) > means.mean()).mean(axis=1) for tile in tiles])
+    _, blocks, sizes = np.unique(codes, axis=0, return_inverse=True, return_counts=True)
+    outlying = far + 1 - sizes[blocks] / len(codes)
+    shares = np.column_stack([np.bincount(column)[column] for column in codes.T]) / len(codes)
+    density = means.mean() / (means + means.mean()) + shares @ of_codes / len(of_codes)
+    seeds, total, b = [outlying.argmin()], 0, np.sqrt(outlying) - 0.1 * density
+    while len(seeds) < k:
+        total += cdist(points[seeds[-1:]], points)[0] + (codes != codes[seeds[-1]]) @ of_codes
+        d = total / len(seeds)
+        scores = d - b + d / (1 + b)
+        scores[seeds] = -np.inf
+        seeds.append(scores.argmax())
+    return seeds
+
+
+def steps():
+    X, small = pd.DataFrame(planted(1_000_000).codes), planted(20_000, n_numbers=10)
+    mixed = small.mixed()
+    weights = rc.NeighborhoodWeighting().fit(mixed).weights_
+
+    def ini_weight():
+        rc.EntropyWeighting(n_jobs=1).fit(X)
+        return rc.IniWeight(n_jobs=1).select(X, 10)
+
+    rows = []
+    for name, own, plain in [
+        (
+            "EntropyWeighting and IniWeight, 1,000,000 rows",
+            ini_weight,
+            partial(ini_weight_in_pandas, X, 10),
+        ),
+        (
+            "exact IKPODD, 20,000 rows",
+            partial(rc.IKPODD(exact=True, n_jobs=1).select, mixed, 10),
+            partial(ikp_odd_in_scipy, small.codes, small.numbers, weights, 10),
+        ),
+    ]:
+        (ours, seeds), (theirs, expected) = best_time(own), best_time(plain)
+        assert list(seeds) == list(expected)
+        rows.append([name, f"{ours:.3f}", f"{theirs:.2f}", f"{theirs / ours:.0f}×"])
+    print_table(["step", "seconds", "in pandas or SciPy", "ratio"], rows)
+
+    table, rows = planted(1_000_000, n_numbers=10), []
+    for kind, X in {"mixed": table.mixed(), "numbers only": pd.DataFrame(table.numbers)}.items():
+        for name, call in {
+            "NeighborhoodWeighting": rc.NeighborhoodWeighting(n_jobs=1).fit,
+            "IKPODD": partial(rc.IKPODD(n_jobs=1).select, n_clusters=10),
+        }.items():
+            tenth, whole = (best_time(partial(call, X[:n]), budget=5)[0] for n in (100_000, None))
+            rows.append(
+                [f"{name}, {kind}", f"{tenth:.3f}", f"{whole:.3f}", f"{whole / tenth:.1f}×"]
+            )
+    print_table(["seconds at defaults", "100,000 rows", "1,000,000 rows", "growth"], rows)
+
+
+def sampling():
+    table, rows = planted(50_000, n_numbers=10), []
+    tables = {"adult": public_set("adult").X, "planted, mixed": table.mixed()}
+    for name, X in (tables | {"planted, numbers only": table.numbers}).items():
+        weights = [rc.NeighborhoodWeighting(exact=exact).fit(X).weights_ for exact in (True, False)]
+        exact, sampled = (rc.IKPODD(exact=exact).score_rows(X) for exact in (True, False))
+        errors = np.abs(weights[0] - weights[1])
+        rows.append(
+            [
+                name,
+                f"{np.median(errors):.4f} / {errors.max():.3f}",
+                f"{abs(sampled.mean_numeric_distance / exact.mean_numeric_distance - 1):.2%}",
+                f"{np.abs(exact.density - sampled.density).mean():.4f}",
+                f"{np.abs(exact.outlier_factor - sampled.outlier_factor).mean():.4f}",
+            ]
+        )
+    header = ["error of the sample", "weights, median / most", "mean distance", "density"]
+    print_table([*header, "outlier factor"], rows)

@@ -1,0 +1,102 @@
+"""Sets up .venv with this checkout installed, and runs one task in it."""
+
+import argparse
+import os
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+KERNEL_TESTS = ["tests/kernels", "tests/test_any_table.py", "tests/bags/test_kernels.py"]
+
+
+def run(program: str, *arguments: object, **environment: str) -> None:
+    command = [str(BIN / program), *map(str, arguments)]
+    if status := subprocess.call(command, cwd=ROOT, env=os.environ | environment):
+        sys.exit(status)
+
+
+def pip_install(*arguments: object) -> None:
+    run("python", "-m", "pip", "install", "--quiet", *arguments)
+
+
+def install(*groups: str) -> None:
+    """Install the dependency groups, and rebuild the package if its source has changed."""
+    if not VENV.exists():
+        venv.create(VENV, with_pip=True)
+    pip_install("pip>=25.1")
+    sources = [ROOT / "pyproject.toml", ROOT / "CMakeLists.txt", *(ROOT / "src").rglob("*")]
+    newest = max(path.stat().st_mtime for path in sources if "__pycache__" not in path.parts)
+    stamp = VENV / "built"
+    if not stamp.exists() or stamp.stat().st_mtime < newest:
+        print("Building roughclust, which takes a minute or two.", flush=True)
+        pip_install(".")
+        stamp.touch()
+    pip_install(*(f"--group={group}" for group in groups))
+
+
+def example(_: list[str]) -> None:
+    """cluster the Palmer penguins"""
+    install("example")
+    run("python", "examples/penguins.py")
+
+
+def test(arguments: list[str]) -> None:
+    """run the tests; further arguments go to pytest"""
+    install("test")
+    run("pytest", *arguments)
+
+
+def lint(_: list[str]) -> None:
+    """run ruff, cython-lint, mypy and import-linter"""
+    install("test", "lint")
+    run("ruff", "check")
+    run("ruff", "format", "--check")
+    run("cython-lint", "src")
+    run("mypy")
+    run("lint-imports", "--no-cache")
+
+
+def sanitize(arguments: list[str]) -> None:
+    """run the kernel and property tests with bounds checks, ASan and UBSan (Linux, gcc)"""
+    install("test")
+    target = ROOT / "build" / "checked"
+    checked = "--config-settings=cmake.define.ROUGHCLUST_CHECKED=ON"
+    pip_install("--upgrade", "--no-deps", "--no-cache-dir", "--target", target, checked, ".")
+    compiler = os.environ.get("CC") or sysconfig.get_config_var("CC").split()[0]
+    # Without libstdc++ loaded first, ASan cannot follow pyarrow's C++ exceptions.
+    libraries = [
+        subprocess.check_output([compiler, f"-print-file-name={name}"], text=True).strip()
+        for name in ("libasan.so", "libstdc++.so.6")
+    ]
+    run(
+        "pytest",
+        "--capture=sys",  # or a sanitizer's report dies with the process
+        *(arguments or KERNEL_TESTS),
+        PYTHONPATH=str(target),
+        PYTHONMALLOC="malloc",
+        LD_PRELOAD=" ".join(libraries),
+        ASAN_OPTIONS="detect_leaks=0",  # the interpreter frees little at exit
+    )
+
+
+def setup(groups: list[str]) -> None:
+    """only install the package and these dependency groups: test, lint, spark, bench"""
+    install(*(groups or ["test", "lint"]))
+
+
+if __name__ == "__main__":
+    tasks = {task.__name__: task for task in (example, test, lint, sanitize, setup)}
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="\n".join(f"{name:10}{task.__doc__}" for name, task in tasks.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("task", choices=tasks)
+    parser.add_argument("arguments", nargs=argparse.REMAINDER)
+    chosen = parser.parse_args()
+    tasks[chosen.task](chosen.arguments)
