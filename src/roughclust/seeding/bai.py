@@ -6,7 +6,6 @@ from roughclust._arrays import Codes, Indices
 from roughclust._engine import passes
 from roughclust._engine.centres import estimate
 from roughclust._engine.statistics import Statistics
-from roughclust._table.information import InformationTable
 from roughclust._table.table import Table
 from roughclust._workers import Workers
 from roughclust.seeding.base import first_best
@@ -28,10 +27,8 @@ class Bai(GroupSeeder):
         categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
     """
 
-    def choose_groups(
-        self, table: InformationTable, n_clusters: int, workers: Workers
-    ) -> list[Indices]:
-        codes, density = table.codes, mean_matches(table.codes, workers)
+    def group(self, codes: Table, n_clusters: int, workers: Workers) -> list[Indices]:
+        density = mean_matches(codes, workers)
         shares = passes.count_all(codes, workers).counts[:, 0] / codes.total_weight
         seeds = [row_at(codes, first_best(density))]  # the densest row stands in for one round
         gaps, is_unused = mismatches(codes, seeds[0], workers), np.ones(codes.n_rows, bool)

@@ -15,13 +15,18 @@ from roughclust.seeding.base import Seeder
 class GroupSeeder(Seeder):
     """A model starts from the groups' modes. `select` gives the nearest distinct rows to them."""
 
+    def group(self, codes: Table, n_clusters: int, workers: Workers) -> list[Indices]:
+        """The rows of each group; fewer groups than asked if the method finds no more."""
+        raise NotImplementedError
+
     def choose_groups(
         self, table: InformationTable, n_clusters: int, workers: Workers
     ) -> list[Indices]:
-        raise NotImplementedError
+        return self.group(_in_order_met(table.codes), n_clusters, workers)
 
     def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:
-        codes, groups = table.codes, self.choose_groups(table, n_clusters, workers)
+        codes = _in_order_met(table.codes)
+        groups = self.group(codes, n_clusters, workers)
         is_free, rows = np.ones(table.n_rows, bool), list[int]()
         while len(rows) < n_clusters and is_free.any():
             group = codes.take(groups[len(rows) % len(groups)])
@@ -29,6 +34,16 @@ class GroupSeeder(Seeder):
             rows.append(int(np.where(is_free, mismatches(codes, mode, workers), np.inf).argmin()))
             is_free &= mismatches(codes, row_at(codes, rows[-1]), workers) > 0
         return np.array(rows, np.int64)
+
+
+def _in_order_met(table: Table) -> Table:
+    """Levels numbered by their first row, so that a tied mode does not depend on the container."""
+    ordered, rows = Table.zeros(table.layout, table.n_rows, table.weights), np.arange(table.n_rows)
+    for j, highest in enumerate(table.layout.missing_codes):
+        first_rows = np.full(highest + 1, table.n_rows)
+        np.minimum.at(first_rows, table.column(j), rows)
+        ordered.column(j)[:] = first_rows.argsort().argsort()[table.column(j)]
+    return ordered
 
 
 def row_at(table: Table, row: int) -> Codes:

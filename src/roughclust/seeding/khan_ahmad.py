@@ -11,7 +11,7 @@ from roughclust._engine.centres import estimate
 from roughclust._engine.driver import Limits, refine
 from roughclust._engine.rules import Rule
 from roughclust._engine.sources import TableSource
-from roughclust._table.information import InformationTable, table_of_codes
+from roughclust._table.information import table_of_codes
 from roughclust._table.table import Table
 from roughclust._workers import Workers
 from roughclust.seeding.groups import GroupSeeder
@@ -36,10 +36,7 @@ class KhanAhmad(GroupSeeder):
         categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
     """
 
-    def choose_groups(
-        self, table: InformationTable, n_clusters: int, workers: Workers
-    ) -> list[Indices]:
-        codes = table.codes
+    def group(self, codes: Table, n_clusters: int, workers: Workers) -> list[Indices]:
         counts = np.split(passes.count_all(codes, workers).counts[:, 0], codes.layout.starts[1:-1])
         few = [j for j, count in enumerate(counts) if 2 <= np.count_nonzero(count) <= n_clusters]
         most = max(n_clusters, _MOST_VALUE_GROUPS)
