@@ -5,27 +5,20 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar
 
-import numpy as np
-
 from roughclust._arrays import Floats
 from roughclust._checks import RandomState, check_number, is_auto, warn
-from roughclust._engine.driver import Run, refine
+from roughclust._engine.driver import Run, best_run, refine
 from roughclust._engine.rules import Rule
 from roughclust._engine.sources import Source, TableSource
 from roughclust._table.selectors import Selector
 from roughclust._table.table import Table
 from roughclust._workers import Workers
 from roughclust.cluster.base import RowClusterer
+from roughclust.cluster.collapse import UNIFORM, ever_harder, has_collapsed, hold, is_cycling
 from roughclust.cluster.soft import SoftScoring
 from roughclust.cluster.starts import Starts
 from roughclust.cluster.training import Training
 from roughclust.exceptions import FitWarning
-
-_MOST_HALVINGS = 10
-# Clusters have collapsed if the nearest two centres keep less than this share of the distance
-# that their own rows' centres have, or if the largest memberships average less than this over k.
-_LEAST_SEPARATION = 0.5
-_LEAST_CONFIDENCE = 1.2
 
 
 class FuzzyClusterer(RowClusterer, SoftScoring):
@@ -43,7 +36,7 @@ class FuzzyClusterer(RowClusterer, SoftScoring):
         init: Any = "auto",
         n_init: int | str = "auto",
         max_iter: int = 300,
-        tol: float = 1e-8,
+        tol: float = 1e-6,
         feature_weights: Any = None,
         categorical: Selector = None,
         numeric: Selector = None,
@@ -70,59 +63,50 @@ class FuzzyClusterer(RowClusterer, SoftScoring):
         return self.rule_type(training.schema.layout, weights, fuzziness=fuzziness)
 
     def _best_run(self, starts: Starts, rule: Rule) -> Run:
-        source = starts.training.source
-        if not (starts.is_auto or is_auto(self.fuzziness)):
-            return self._keep_apart(starts.best_run, rule, source)
-        on_sample = self._run_on_sample(starts, rule)
+        run = self._plain_run(starts, rule)
+        self._warn_of_collapse(run, starts.training.source)
+        return run
+
+    def _plain_run(self, starts: Starts, rule: Rule) -> Run:
+        """The fuzzy iteration. `init="auto"` starts it from the best hard run on a sample."""
+        source, hard_rule = starts.training.source, self.hard_rule_type(rule.layout, rule.weights)
         if not starts.is_auto:
-            return self._keep_apart(starts.best_run, on_sample.rule, source)
-        return self._keep_apart(
-            lambda r: starts.finish(replace(on_sample, rule=r)), on_sample.rule, source
-        )
+            seeds = starts.seeds(rule)
 
-    def _run_on_sample(self, starts: Starts, rule: Rule) -> Run:
-        """A fuzzy run from the best hard one. Its rule has the fuzziness that the sample bears."""
-        draws = starts.draws(self.hard_rule_type(rule.layout, rule.weights))
-        centres = rule.update(starts.search(draws).statistics)
-        sample = TableSource(draws.table, draws.workers)
-        return self._keep_apart(
-            lambda r: refine(sample, r, centres, starts.limits), rule, sample, False
-        )
+            def fit(rule: Rule) -> Run:
+                return best_run(starts.refine(rule, rule.start(centres)) for centres in seeds)
 
-    def _keep_apart(
-        self, fit: Callable[[Rule], Run], rule: Rule, source: Source, warns: bool = True
-    ) -> Run:
-        """The fit under this rule or, if fuzziness is "auto", a harder one that stays apart."""
-        for _ in range(_MOST_HALVINGS if is_auto(self.fuzziness) else 1):
-            run = fit(rule)
-            if not has_collapsed(run, source):
-                return run
-            assert rule.fuzziness
-            rule = replace(rule, fuzziness=(1 + rule.fuzziness) / 2)
-        if warns:
-            fix = "Lower n_clusters" if is_auto(self.fuzziness) else "Use fuzziness='auto'"
+            return self._tuned(fit, rule, source) or hold(fit(hard_rule), rule, source)
+
+        draws = starts.draws(hard_rule)
+        hard, sample = starts.search(draws), TableSource(draws.table, draws.workers)
+        centres = rule.update(hard.statistics)
+        first = self._tuned(lambda r: refine(sample, r, centres, starts.limits), rule, sample)
+        final = first and self._tuned(
+            lambda r: starts.finish(replace(first, rule=r)), first.rule, source
+        )
+        return final or hold(hard, rule, source)
+
+    def _tuned(self, fit: Callable[[Rule], Run], rule: Rule, source: Source) -> Run | None:
+        """The fit at a given fuzziness. For "auto", the softest one that works, if any does."""
+        if not is_auto(self.fuzziness):
+            return fit(rule)
+        return next((run for run in ever_harder(fit, rule) if self._works(run, source)), None)
+
+    def _works(self, run: Run, source: Source) -> bool:
+        return not (has_collapsed(run, source) or is_cycling(run, source))
+
+    def _warn_of_collapse(self, run: Run, source: Source) -> None:
+        if not is_auto(self.fuzziness) and has_collapsed(run, source, UNIFORM):
             warn(
-                f"At fuzziness={run.rule.fuzziness:.5g} the clusters collapse into each other, so "
-                f"memberships are near uniform and labels mean little. {fix}.",
+                f"At fuzziness={self.fuzziness} clusters collapse into each other, so rows share "
+                "them near equally and labels mean little. Use fuzziness='auto'.",
                 FitWarning,
             )
-        return run
 
     def _label(self, table: Table, workers: Workers) -> None:
         super()._label(table, workers)
         self.memberships_ = self._model.memberships(table, workers)
-
-
-def has_collapsed(run: Run, source: Source) -> bool:
-    rule, k = run.rule, len(run.centres)
-    if k == 1:
-        return False
-    confidence = run.statistics.confidence.sum() / run.statistics.mass.sum()
-    if confidence < _LEAST_CONFIDENCE / k:
-        return True
-    hardened = source.assign(rule, run.centres)
-    least = _LEAST_SEPARATION * rule.separation(rule.update(hardened))
-    return not np.all(hardened.sizes) or rule.separation(run.centres) <= least
 
 
 def xie_beni_index(mean_cost: float, separation: float) -> float:

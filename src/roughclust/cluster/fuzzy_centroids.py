@@ -22,7 +22,8 @@ class FuzzyCentroids(FuzzyClusterer):
 
     Args:
         fuzziness: The exponent f, above 1. "auto" takes 1.2, and halves its distance to 1 until
-            the centres stay apart. A given value at which they collapse warns.
+            the centres stay apart and memberships are far from uniform. If no fit does, the
+            centres are those of a hard fit. A given value at which they collapse warns.
         tol: As in `KPrototypes`, for the shares.
         n_clusters, init, n_init, max_iter, feature_weights, categorical, numeric, ignore,
             missing, n_bins, random_state, n_jobs, verbose: As in `KModes`.

@@ -47,7 +47,7 @@ class FuzzyKModes(FuzzyClusterer):
         init: Any = "auto",
         n_init: int | str = "auto",
         max_iter: int = 300,
-        tol: float = 1e-8,
+        tol: float = 1e-6,
         feature_weights: Any = None,
         categorical: Selector = None,
         numeric: Selector = None,

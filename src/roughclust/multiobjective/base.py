@@ -6,20 +6,24 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
-from roughclust._checks import RandomState, check_count, is_auto
+from roughclust._checks import RandomState, check_count, is_auto, warn
 from roughclust._engine import passes
 from roughclust._engine.centres import Centres
 from roughclust._engine.driver import Limits, Run
 from roughclust._engine.model import Model, without_blank_rows
+from roughclust._engine.partitioned import PartitionedSource
 from roughclust._engine.rules import Rule
-from roughclust._engine.sources import TableSource
+from roughclust._engine.sources import Source, TableSource
 from roughclust._engine.statistics import Statistics
+from roughclust._table.partitions import open_parts
 from roughclust._table.selectors import Selector
 from roughclust._table.table import Table
 from roughclust._workers import Workers
+from roughclust.cluster.collapse import confidence, has_collapsed
 from roughclust.cluster.fuzzy import FuzzyClusterer, xie_beni_index
 from roughclust.cluster.starts import Starts, gives_centres
 from roughclust.cluster.training import MOST_CLUSTER_LEVELS, Training
+from roughclust.exceptions import FitWarning
 from roughclust.multiobjective.evolution import evolve
 from roughclust.multiobjective.population import Operators, Population, join
 from roughclust.multiobjective.ranking import tournament
@@ -27,7 +31,7 @@ from roughclust.multiobjective.sampling import add_rare_levels, draw_sample
 
 _SPREAD = 0.1  # the paper's β
 _MOST_SOLUTIONS = 1_000  # ranking compares all pairs
-_START_LIMITS = Limits(300, 1e-8)
+_START_LIMITS = Limits(300, 1e-6)
 
 
 class Solution(NamedTuple):
@@ -78,7 +82,7 @@ class EvolvingClusterer(FuzzyClusterer):
         """Make `pareto_front_[solution]` the fitted model, without evolving again.
 
         The model keeps no rows, so it needs the training table for `labels_`, `memberships_`,
-        `cost_` and the clusters' sizes.
+        `cost_` and the clusters' sizes. As in `fit`, a table in parts gets no labels.
         """
         schema, rule = self._fitted.schema, self._fitted.rule
         if check_count("solution", solution, least=0) >= len(self._front):
@@ -88,17 +92,26 @@ class EvolvingClusterer(FuzzyClusterer):
             )
         centres = self._front[solution]
         with Workers(self.n_jobs) as workers:
-            table = self._encode_weighted(X, sample_weight, workers)
-            statistics = TableSource(without_blank_rows(schema, table), workers).assign(
-                rule, centres
-            )
+            table: Table | None = None
+            if parts := open_parts(X, workers, sample_weight):
+                source: Source = PartitionedSource(parts, schema)
+            else:
+                table = self._encode_weighted(X, sample_weight, workers)
+                source = TableSource(without_blank_rows(schema, table), workers)
+            statistics = source.assign(rule, centres)
             if not statistics.sizes.any():
                 raise ValueError("adopt needs the training table, but X has no usable row.")
+            cost = rule.objective(centres, source.share(rule, centres))
             order = np.argsort(-statistics.sizes, kind="stable")
             order = np.sort(order) if gives_centres(self.init) else order
             self._model = Model(schema, rule, centres, statistics, order)
-            self.solution_, self.cost_ = int(solution), self._model.cost(table, workers)
-            self._label(table, workers)
+            self.solution_, self.cost_ = int(solution), cost
+            if table:
+                self._label(table, workers)
+            elif hasattr(self, "labels_"):
+                del self.labels_, self.memberships_
+        if not statistics.sizes.all():
+            warn(f"Solution {solution} has a cluster that is no row's first choice.", FitWarning)
         return self
 
     def _objectives(self, rule: Rule, population: Population) -> Floats:
@@ -116,9 +129,12 @@ class EvolvingClusterer(FuzzyClusterer):
         sample = draw_sample(training.usable, self.sample_size, k, starts.rng)
         source = TableSource(sample, training.workers)
         on_sample = replace(training, usable=sample, source=source)
-        rule, first = self._first_population(
-            replace(starts, training=on_sample, limits=_START_LIMITS), rule, size
-        )
+        on_sample_starts = replace(starts, training=on_sample, limits=_START_LIMITS)
+        plain = None
+        if starts.is_auto or is_auto(self.fuzziness):
+            plain = self._plain_run(replace(on_sample_starts, init="auto"), rule)
+            rule = plain.rule
+        first = _first_population(on_sample_starts, rule, plain, size)
         front: list[Run] = []
 
         def fit(rule: Rule) -> Run:
@@ -127,10 +143,20 @@ class EvolvingClusterer(FuzzyClusterer):
                 operators, first, self._objectives, self._select, starts.limits, patience
             )
             front[:] = [Run(rule, c, source.share(rule, c), n_iter, converged) for c in solutions]
-            return max(front, key=lambda run: run.statistics.confidence.sum())
+            by_confidence = sorted(front, key=confidence, reverse=True)
+            return next(
+                (run for run in by_confidence if self._works(run, source)), by_confidence[0]
+            )
 
-        best = self._keep_apart(fit, rule, source)
+        best = self._tuned(fit, rule, source)
+        if best is None:
+            assert plain
+            best, front = plain, [plain]
+        self._warn_of_collapse(best, source)
         return self._keep_front(training, sample, front, [run is best for run in front].index(True))
+
+    def _works(self, run: Run, source: Source) -> bool:
+        return not has_collapsed(run, source)
 
     def _checked_population(self, rule: Rule, k: int) -> int:
         size = self.usual_population if is_auto(self.population_size) else self.population_size
@@ -144,18 +170,6 @@ class EvolvingClusterer(FuzzyClusterer):
                 "ignore= the columns with most levels."
             )
         return size
-
-    def _first_population(self, starts: Starts, rule: Rule, size: int) -> tuple[Rule, Centres]:
-        """The rule at the fuzziness that the sample bears, and `size` solutions side by side."""
-        solutions = []
-        if starts.is_auto or is_auto(self.fuzziness):
-            plain = self._run_on_sample(starts, rule)
-            rule, solutions = plain.rule, [plain.centres] if starts.is_auto else []
-        init = "random" if starts.is_auto else starts.init
-        seeds = replace(starts, init=init, n_init=size - len(solutions)).seeds(rule)
-        solutions.append(_spread(rule, rule.start(join(seeds))))
-        centres = join(solutions)
-        return rule, centres.take(np.arange(size * starts.n_clusters) % len(centres))
 
     def _keep_front(self, training: Training, sample: Table, front: list[Run], best: int) -> Run:
         """Carry the front from the sample to all rows, and return the best solution's run."""
@@ -176,6 +190,15 @@ class EvolvingClusterer(FuzzyClusterer):
         return replace(front[best], centres=solutions[best], statistics=statistics)
 
 
+def _first_population(starts: Starts, rule: Rule, plain: Run | None, size: int) -> Centres:
+    """`size` solutions side by side. With `init="auto"`, the first is the plain fuzzy one."""
+    solutions = [plain.centres] if plain and starts.is_auto else []
+    init = "random" if starts.is_auto else starts.init
+    seeds = replace(starts, init=init, n_init=size - len(solutions)).seeds(rule)
+    centres = join([*solutions, _spread(rule, rule.start(join(seeds)))])
+    return centres.take(np.arange(size * starts.n_clusters) % len(centres))
+
+
 def _spread(rule: Rule, centres: Centres) -> Centres:
     """Move a share β from each centre's own level to the column's others."""
     if centres.shares is None:
@@ -193,6 +216,6 @@ def _measure(run: Run, total_weight: float) -> Solution:
     return Solution(
         float(run.cost * total_weight / mass),
         xie_beni_index(run.cost / mass, separation),
-        float(run.statistics.confidence.sum() / mass),
+        confidence(run),
         separation,
     )

@@ -117,7 +117,9 @@ def draw_mutations(
     """Ascending cells, each with that chance, and u^f of random memberships as [cluster, cell]."""
     if not chance:
         return np.zeros(0, np.int64), np.zeros((k, 0), np.float32)
-    cells = np.flatnonzero(rng.random(n_cells, np.float32) < chance)
+    # Each 64 random bits serve four cells, since the draws would otherwise rival the pass.
+    draws = rng.integers(2**64, size=-(-n_cells // 4), dtype=np.uint64).view(np.uint16)
+    cells = np.flatnonzero(draws[:n_cells] < round(chance * 2**16))
     memberships = 1 - rng.random((k, len(cells)), np.float32)
     memberships /= memberships.sum(axis=0)
     return cells, memberships ** np.float32(fuzziness)

@@ -1,13 +1,13 @@
 """The sample that a population evolves on, and the levels that it missed."""
 
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from roughclust._arrays import Floats
-from roughclust._checks import check_count, check_number, is_auto
+from roughclust._checks import check_count, is_auto
 from roughclust._engine.centres import Centres
 from roughclust._table.table import Layout, Table
 from roughclust.seeding.search import sample_rows, sample_size
@@ -19,8 +19,12 @@ def draw_sample(table: Table, size: Any, k: int, rng: np.random.Generator) -> Ta
         size = sample_size(k)
     elif isinstance(size, Integral):
         size = check_count("sample_size", size)
+    elif isinstance(size, Real) and 0 < float(size) <= 1:
+        size = round(float(size) * table.n_rows)
     else:
-        size = round(check_number("sample_size", size, 0, 1) * table.n_rows)
+        raise ValueError(
+            f"sample_size must be 'auto', a number of rows or a share up to 1.0, not {size!r}."
+        )
     sample = _distinct_rows(sample_rows(table, max(size, k), rng))
     return sample if sample.n_rows >= k else _distinct_rows(table)
 
