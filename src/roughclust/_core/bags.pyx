@@ -9,7 +9,10 @@ import numpy as np
 from libc.math cimport INFINITY, floor
 from libc.stdint cimport int32_t, int64_t
 
-from .rows cimport kernel, require
+from .rows cimport kernel, rc_prefetch, require
+
+cdef enum:
+    LOOKAHEAD = 8  # bags between asking for memory and using it
 
 # Sums that are equal as fractions differ by rounding. Within these ratios they tie.
 cdef double SAME_DISTANCE = 1e-12
@@ -161,8 +164,13 @@ def runners_up(
 cdef kernel tally_bags(
     Entries bags, const int64_t[::1] members, double[::1] totals, double[::1] holders
 ) noexcept nogil:
-    cdef int64_t i, entry
+    cdef int64_t i, entry, ahead
     for i in range(members.shape[0]):
+        if i + LOOKAHEAD < members.shape[0]:
+            ahead = members[i + LOOKAHEAD]
+            for entry from bags.starts[ahead] <= entry < bags.starts[ahead + 1] by 8:
+                rc_prefetch(&bags.slots[entry])
+                rc_prefetch(&bags.shares[entry])
         for entry in range(bags.starts[members[i]], bags.starts[members[i] + 1]):
             totals[bags.slots[entry]] += bags.shares[entry]
             holders[bags.slots[entry]] += 1

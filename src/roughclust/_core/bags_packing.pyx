@@ -163,4 +163,4 @@ def pack(Rows rows not None, int64_t first, owners, int64_t n_objects, bint skip
             &rows.view, first, starts, records, skip_missing, &counts[0], out_lengths,
             &out_slots[0], &out_shares[0],
         )
-    return lengths, slots[:lengths.sum()].copy(), shares[:lengths.sum()].copy()
+    return lengths, slots[:lengths.sum()], shares[:lengths.sum()]

@@ -43,7 +43,7 @@ def read_groups(frame: Frame, position: int, workers: Workers) -> Groups:
         order = np.array(sorted(range(len(texts)), key=texts.__getitem__))
     else:
         order = np.array(LevelIndex(keys.levels).codes(sort_levels(keys.levels)), np.int64)
-    ranks, owners = np.zeros(len(order) + 1, np.int32), np.empty(len(factor), np.int32)
+    ranks, owners = np.zeros(len(order) + 1, np.int32), factor.codes.astype(np.int32, copy=False)
     ranks[order + 1] = np.arange(len(order))
     recode(factor.codes, ranks.tolist(), owners)
     return Groups(ids[order], owners)

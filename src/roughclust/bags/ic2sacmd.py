@@ -11,10 +11,11 @@ from roughclust._arrays import Floats, Indices
 from roughclust._core import bags as kernels
 from roughclust._workers import Workers
 from roughclust.bags.space import Space
-from roughclust.bags.sparse import Bags
+from roughclust.bags.sparse import Bags, spans_of_size
 from roughclust.seeding.base import first_best
 
 _ROUNDING = 1e-9
+_CHUNK_VALUES = 2**16
 
 
 def value_weights(bags: Bags) -> Floats:
@@ -24,7 +25,12 @@ def value_weights(bags: Bags) -> Floats:
 
 def densities(bags: Bags, weights: Floats) -> Floats:
     """For each bag, the sum of its distinct values' weights. No bag may be empty."""
-    return np.add.reduceat(weights[bags.slots], bags.starts[:-1])
+    sums = np.empty(len(bags))
+    for first, last in spans_of_size(bags.starts, _CHUNK_VALUES):
+        starts = bags.starts[first : last + 1]
+        values = weights.take(bags.slots[starts[0] : starts[-1]])
+        sums[first:last] = np.add.reduceat(values, starts[:-1] - starts[0])
+    return sums
 
 
 def choose_sets(bags: Bags, n_constant: int, n_clusters: int, workers: Workers) -> list[Indices]:

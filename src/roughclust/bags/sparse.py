@@ -13,6 +13,7 @@ from roughclust._table.table import Layout, Table
 from roughclust._workers import Workers, spans
 
 _BUCKET_CELLS = 2**16
+_WAVE = 4  # buckets a thread, whose values wait to be copied
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,15 @@ class Bags:
             (first, last), (start, stop) = buckets[bucket], starts[bucket : bucket + 2].tolist()
             return pack(rows, start, owners[start:stop] - first, last - first, skip_missing)
 
-        parts = workers.map(pack_bucket, range(len(buckets)), cells)
-        nothing = np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0)
-        lengths, slots, shares = map(np.concatenate, zip(nothing, *parts, strict=True))
-        return cls(table.layout, np.cumsum(lengths), slots, shares)
+        # Room for a value in every cell; pages that stay untouched cost nothing.
+        slots, shares = np.empty(cells, np.int32), np.empty(cells)
+        lengths, end = [np.zeros(1, np.int64)], 0
+        for wave in spans(len(buckets), _WAVE * workers.count_for(cells)):
+            for counts, own_slots, own_shares in workers.map(pack_bucket, range(*wave), cells):
+                start, end = end, end + len(own_slots)
+                slots[start:end], shares[start:end] = own_slots, own_shares
+                lengths.append(counts)
+        return cls(table.layout, np.concatenate(lengths).cumsum(), slots[:end], shares[:end])
 
     def __len__(self) -> int:
         return len(self.starts) - 1
