@@ -242,6 +242,13 @@ def test_clone_pickle_and_pipeline(visits):
     assert np.array_equal(model().fit_transform(visits), fitted.transform(visits))
 
 
+def test_describe_and_explain_speak_of_objects():
+    X = long(p="aab", q="ab", r="zz")
+    fitted = model(2).fit(X)
+    assert "2 objects" in str(fitted.describe())
+    assert "Object r" in str(fitted.explain(X))
+
+
 def test_the_fitted_state_holds_no_ids():
     fitted = model(2).fit(long(secret="aa", q="a", r="z"))
     assert b"secret" not in pickle.dumps(fitted._model)

@@ -33,6 +33,9 @@ from roughclust.bags.training import Objects, Training, read_training
 from roughclust.cluster.feature_weights import resolve_weights
 from roughclust.cluster.parameters import Parameters
 from roughclust.exceptions import FitWarning
+from roughclust.reporting.description import Description
+from roughclust.reporting.explanation import Explanation
+from roughclust.reporting.objects import describe_objects, explain_objects
 from roughclust.seeding import Seeder
 
 
@@ -158,6 +161,16 @@ class MatrixKModes(ClusterMixin, Parameters):
         """Minus the sum of the objects' distances from their nearest centres."""
         with Workers(self.n_jobs) as workers:
             return -self._fitted.cost(self._encode(X, sample_weight, workers).bags, workers)
+
+    def describe(self, top: int | None = 5) -> Description:
+        """Each cluster's size, up to `top` telling values, and how much each column separates."""
+        return describe_objects(self._fitted, top)
+
+    def explain(self, X: Any, sample_weight: Any = None) -> Explanation:
+        """For each of `groups(X)`, each column's part in its choice over the runner-up."""
+        with Workers(self.n_jobs) as workers:
+            objects = self._encode(X, sample_weight, workers)
+            return explain_objects(self._fitted, objects, self.groups(X), workers)
 
     def count_unseen(self, X: Any) -> dict[Hashable, int]:
         """For each column that has any, the number of cells whose level was not seen at fit."""
