@@ -1,0 +1,1 @@
+"""A fitted model meets new rows: the check for drift, and the warm refit."""
