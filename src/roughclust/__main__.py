@@ -1,0 +1,7 @@
+"""`python -m roughclust`"""
+
+import sys
+
+from roughclust.cli import main
+
+sys.exit(main())
