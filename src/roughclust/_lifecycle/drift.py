@@ -21,7 +21,7 @@ from roughclust._table.selectors import suggest
 from roughclust._table.table import Table
 from roughclust._table.values import Factor, Values
 from roughclust._workers import Workers
-from roughclust.reporting.render import show
+from roughclust.reporting.render import show, show_number
 
 _TESTS_A_COLUMN = 3
 _EXAMINED = 100
@@ -201,4 +201,4 @@ def _shares(old: Floats, new_shares: Floats, entry: int) -> str:
 
 
 def _show(column: Column, number: Any) -> str:
-    return show(user_values(column, [number])[0])
+    return show(user_values(column, [round(number)])[0]) if column.time else show_number(number)
