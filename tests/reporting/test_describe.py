@@ -53,7 +53,7 @@ def test_bent_numbers_describe_the_bulk_and_say_so(customers):
     X = customers.assign(income=customers["income"].mask(customers.index == 0, 1e12))
     model = rc.KPrototypes(4).fit(X)
     incomes = [n.typical for n in model.describe().numbers if n.column == "income"]
-    assert incomes == pytest.approx(list(model.cluster_centers_["income"]))
+    assert incomes == pytest.approx(list(model.cluster_centers_["income"]), rel=1e-5)
     assert incomes == pytest.approx(list(X["income"].groupby(model.labels_).median()), rel=0.25)
     assert "pulled extreme values in" in str(model.describe())
 
@@ -70,6 +70,13 @@ def test_times_stay_times(kind, customers):
     assert abs(first["joined"].typical - own.mean()) < timedelta(30)
     assert abs(first["joined"].spread - own.std()) < timedelta(40)
     assert f"{first['day'].typical} ± " in str(model.describe())
+
+
+def test_a_repeated_number_shows_no_rounding():
+    X = pd.DataFrame({"price": [0] * 70 + [19.99] * 30, "kind": ["free"] * 70 + ["paid"] * 30})
+    description = rc.KPrototypes(2).fit(X).describe()
+    assert [(n.typical, n.spread) for n in description.numbers] == [(0, 0), (19.99, 0)]
+    assert "19.99 ± 0 " in str(description)
 
 
 def test_bins_are_ranges_that_hold_their_share(customers):

@@ -82,7 +82,7 @@ class Description(Report):
         columns: The columns in use, the most separating first.
         unused: Why each other column plays no part.
         notes: What the numbers are, where they are not plain means.
-        unit: What the sizes count.
+        unit: What the sizes count: "row" or "object".
     """
 
     clusters: tuple[ClusterSize, ...]
@@ -95,12 +95,12 @@ class Description(Report):
 
     def _blocks(self) -> Iterator[str | Grid]:
         k, total = len(self.clusters), sum(cluster.size for cluster in self.clusters)
-        yield f"{k} cluster{'s' * (k > 1)} of {show_number(total)} {self.unit}"
+        yield f"{_count(k, 'cluster')} of {_count(total, self.unit)}"
         levels, numbers = _by_cluster(self.levels), _by_cluster(self.numbers)
         printed = self.columns[:_MOST_PRINTED]
         names = {column.column for column in printed}
         for cluster, size, share in self.clusters:
-            title = f"Cluster {cluster}: {show_number(size)} {self.unit} ({share:.1%})"
+            title = f"Cluster {cluster}: {_count(size, self.unit)} ({share:.1%})"
             rows = [_level_row(level) for level in levels.get(cluster, [])]
             rows += [_number_row(n) for n in numbers.get(cluster, []) if n.column in names]
             header = "column", "level", "here", "overall", "lift or shift"
@@ -131,9 +131,13 @@ def show_measure(value: Measure | None, spread: float | timedelta | None) -> str
             return show(value.date())
         return show(value.replace(microsecond=0) if spread.seconds or spread.days else value)
     if isinstance(value, float) and isinstance(spread, float):
-        digits = math.log10(abs(value)) - math.log10(spread) if value and spread else 0
+        digits = math.log10(abs(value)) - math.log10(spread) if value and spread else 4
         return show_number(value, min(max(math.ceil(digits) + 2, 3), 15))
     return show(value)
+
+
+def _count(number: float, noun: str) -> str:
+    return f"{show_number(number)} {noun}{'s' * (number != 1)}"
 
 
 def _by_cluster(records: tuple[Any, ...]) -> dict[int, list[Any]]:

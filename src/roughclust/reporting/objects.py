@@ -22,7 +22,7 @@ def describe_objects(model: "BagModel", top: int | None = 5) -> Description:
     layout = model.schema.layout
     statistics = Statistics(layout, np.zeros((Statistics.height(layout), len(model.order))))
     statistics.sizes[:], statistics.counts[:] = model.sizes, model.totals.T
-    return describe(model.schema, statistics.take(model.order), model.weights, top, "objects")
+    return describe(model.schema, statistics.take(model.order), model.weights, top, "object")
 
 
 def explain_objects(

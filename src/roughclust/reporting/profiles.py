@@ -1,7 +1,7 @@
 """Builds a `Description` from a schema and each cluster's statistics, without any rows."""
 
+import math
 from collections.abc import Iterator
-from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ _BINNED_NOTE = (
 
 
 def describe(
-    schema: Schema, statistics: Statistics, weights: Floats, top: int | None, unit: str = "rows"
+    schema: Schema, statistics: Statistics, weights: Floats, top: int | None, unit: str = "row"
 ) -> Description:
     """`statistics` are in the user's order of clusters, and `weights` in that of `schema.used`."""
     top = None if top is None else check_count("top", top)
@@ -158,11 +158,13 @@ def _summaries(
     column: Column, seen: Floats, means: Floats, deviations: Floats, typical: Floats, unit: float
 ) -> Iterator[NumberSummary]:
     """`means` and `deviations` are in multiples of `unit`."""
-    *values, overall = user_values(column, typical.tolist())
+    # Numbers are held as float32, whose rounding would show where a whole cluster has one value.
+    decimals = 5 - math.floor(math.log10(min(unit, 1e308)))
+    *values, overall = user_values(column, [round(x, decimals) + 0.0 for x in typical.tolist()])
     for cluster, value in enumerate(values):
         if not seen[cluster]:
             yield NumberSummary(cluster, column.name, None, None, overall, None)
             continue
-        spread: float | timedelta = _length(column, float(deviations[cluster]) * unit)
+        spread = _length(column, round(float(deviations[cluster]) * unit, decimals))
         shift = float((means[cluster] - means[-1]) / (deviations[-1] or 1))
         yield NumberSummary(cluster, column.name, value, spread, overall, shift)

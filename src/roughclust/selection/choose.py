@@ -172,5 +172,8 @@ def _best(candidates: Sequence[Candidate]) -> int:
     least = max(excesses.values()) - _NEAR_TIE * abs(max(excesses.values()))
     return max(
         (c for c in candidates if c.beats_shuffled and excesses[c.k] >= least),
-        key=lambda c: (c.explained - c.shuffled_explained) * np.nan_to_num(c.stability),
+        key=lambda c: (
+            c.smallest > 0,
+            (c.explained - c.shuffled_explained) * np.nan_to_num(c.stability),
+        ),
     ).k

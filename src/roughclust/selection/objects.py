@@ -1,5 +1,6 @@
 """Samples of objects, for `MatrixKModes`."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -7,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices
+from roughclust._checks import is_auto
 from roughclust._workers import Workers
 from roughclust.bags import MatrixKModes
-from roughclust.bags.sparse import Bags
 from roughclust.bags.training import read_training
-from roughclust.cluster.feature_weights import resolve_weights
+from roughclust.exceptions import RoughclustWarning
 from roughclust.selection.samples import Measures, donors, draw_positions, with_clusters
 from roughclust.selection.silhouette import mean_bag_distances, silhouette_widths
 
@@ -33,12 +34,16 @@ class ObjectSample:
     def read(
         cls, model: MatrixKModes, X: Any, sample_weight: Any, most_clusters: int, workers: Workers
     ) -> Self:
-        training = read_training(
-            X, model.group, model._reading(), sample_weight, most_clusters, workers
-        )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", RoughclustWarning)  # the final fit repeats them
+            training = read_training(
+                X, model.group, model._reading(), sample_weight, most_clusters, workers
+            )
         table, used = training.table, training.dataset.schema.used
-        weights = resolve_weights(model.feature_weights, training.dataset, workers)
-        trial_model = with_clusters(model, 1).set_params(
+        # Default weights can depend on k, but silhouettes need one distance to be comparable.
+        trial_model = with_clusters(model, most_clusters)
+        _, weights = trial_model._space(training, 0.0, is_auto(model.init))
+        trial_model.set_params(
             group=len(used),
             categorical=list(range(len(used))),
             numeric=None,
@@ -89,7 +94,7 @@ class ObjectSample:
         return fitted.predict(self._records, self.weights)
 
     def measure(self, fitted: MatrixKModes) -> Measures:
-        bags: Bags = fitted._encode(self._records, self.weights, Workers()).bags
+        bags = fitted._encode(self._records, self.weights, Workers()).bags
         labels = fitted.labels_[fitted.labels_ >= 0]
         sizes = np.bincount(labels).astype(np.float64)
         means = mean_bag_distances(bags, fitted._fitted.weights, labels, sizes)

@@ -13,6 +13,7 @@ from roughclust._table.encode import blank_rows
 from roughclust._workers import Workers
 from roughclust.cluster.base import RowClusterer
 from roughclust.cluster.feature_weights import resolve_weights
+from roughclust.cluster.krepresentatives import KRepresentatives
 from roughclust.cluster.latent_class import LatentClass
 from roughclust.cluster.training import Training, read_training
 from roughclust.reporting.profiles import variation
@@ -36,7 +37,14 @@ class RowSample:
     def read(
         cls, model: RowClusterer, X: Any, sample_weight: Any, most_clusters: int, workers: Workers
     ) -> Self:
-        training = read_training(X, model._reading(), sample_weight, most_clusters, workers)
+        training = read_training(
+            X, model._reading(), sample_weight, most_clusters, workers, model.random_state
+        )
+        if len(used := training.schema.used) == 1:
+            raise ValueError(
+                f"choose_k shuffles columns apart, so it needs two, but only {used[0].name!r} is "
+                "in use. Add columns, or compare fits with metrics.silhouette."
+            )
         weights = resolve_weights(model.feature_weights, training.dataset, workers)
         return cls(model, X, training, weights)
 
@@ -66,7 +74,14 @@ class RowSample:
             else:
                 is_gap = (table.column(i) == len(column.levels)) & table.layout.skip_missing
             moves[column.position] = donors(~is_gap, table.weights, rng)
-        return self._of(np.arange(len(self)), table.weights, moves)
+        model = self.model
+        if isinstance(model, LatentClass):
+            # On noise it mostly ends in one class but now and then does not, which a few shuffles
+            # cannot measure. Its hard start always splits the rows.
+            model = KRepresentatives(
+                init=model.init, n_init=model.n_init, random_state=model.random_state
+            )
+        return replace(self._of(np.arange(len(self)), table.weights, moves), model=model)
 
     def fit(self, k: int) -> RowClusterer:
         fitted = with_clusters(self.model, k)
@@ -96,11 +111,9 @@ class RowSample:
         return float(fitted._fitted.statistics.sizes.sum())
 
     def final_fit(self, k: int) -> RowClusterer:
-        fitted, training = with_clusters(self.model, k), self.training
-        fitted._fit(training, self.feature_weights)
-        is_whole = training.dataset.kept is None
-        table = training.table if is_whole else fitted._encode(self.X, training.workers, False)
-        fitted._label(table, training.workers)
+        fitted = with_clusters(self.model, k)
+        fitted._fit(self.training, self.feature_weights)
+        fitted._label_training(self.training, self.X)
         return fitted
 
     def _of(
