@@ -58,6 +58,17 @@ def test_bent_numbers_describe_the_bulk_and_say_so(customers):
     assert "pulled extreme values in" in str(model.describe())
 
 
+def test_a_skewed_column_has_each_clusters_own_spread():
+    rng = np.random.default_rng(0)
+    tier = rng.choice(3, 3000, p=[0.6, 0.3, 0.1])
+    X = pd.DataFrame({"tier": tier.astype(str), "spend": rng.lognormal(tier, 0.3)})
+    model = rc.KPrototypes(3, gamma=99).fit(X)
+    numbers, spend = model.describe().numbers, X["spend"].groupby(model.labels_)
+    assert [n.typical for n in numbers] == pytest.approx(list(spend.median()), rel=0.1)
+    assert [n.spread for n in numbers] == pytest.approx(list(spend.std()), rel=0.15)
+    assert "log scale, which discounts the tail: spend." in str(model.describe())
+
+
 @pytest.mark.parametrize("kind", [rc.KModes, rc.KPrototypes])
 def test_times_stay_times(kind, customers):
     joined = customers["joined"]

@@ -49,7 +49,8 @@ class LevelShare(NamedTuple):
 class NumberSummary(NamedTuple):
     """The mean and the standard deviation of a column as the model reads it, in the user's units.
 
-    `scale="auto"` pulls extreme values in first, and a binned value counts as its bin's middle.
+    `scale="auto"` pulls extreme values in first, and reads a skewed column on a log scale, where
+    `spread` is half the width of mean ± deviation. A binned value counts as its bin's middle.
     `shift` is `typical − overall` in the whole table's deviations. A cluster without any number
     in the column has None for all three.
     """

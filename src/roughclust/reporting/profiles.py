@@ -22,12 +22,13 @@ from roughclust.reporting.description import (
     LevelShare,
     NumberSummary,
 )
+from roughclust.reporting.render import show
 
 # In nats: 57% against 50% overall, or 2.7% against 1%.
 _LEAST_TELLING = 0.01
 _BENT_NOTE = (
-    "Numbers are mean ± deviation after scale='auto' has pulled extreme values in, so for a\n"
-    "heavy-tailed column they describe the bulk, and differ from the plain mean."
+    "Numbers are mean ± deviation after scale='auto' has pulled extreme values in, so on a heavy\n"
+    "tail they describe the bulk, and differ from the plain mean."
 )
 _BINNED_NOTE = (
     "Binned numbers are mean ± deviation of bin middles. The end bins hold extreme values."
@@ -50,8 +51,10 @@ def describe(
     ]
     columns.sort(key=lambda column: -column.separation)
     ranks = {column.column: rank for rank, column in enumerate(columns)}
+    skewed = [show(column.name) for column in schema.numeric if column.scale and column.scale.skew]
     notes = {
         _BENT_NOTE: any(column.scale and column.scale.room for column in schema.numeric),
+        f"Averaged on a log scale, which discounts the tail: {', '.join(skewed)}.": bool(skewed),
         _BINNED_NOTE: any(column.bins for column in schema.coded),
     }
     return Description(
@@ -133,12 +136,14 @@ def _numbers(schema: Schema, statistics: Statistics) -> Iterator[NumberSummary]:
     both = np.hstack([statistics.matrix, statistics.pooled().matrix])
     statistics = Statistics(schema.layout, both)  # the whole table is the last cluster
     for column, *moments in zip(schema.numeric, *statistics.moments, strict=True):
-        assert column.scale
+        scale = column.scale
+        assert scale
         means, deviations = _mean_and_deviation(*moments)
-        unit = column.scale.spread * column.scale.unit
-        yield from _summaries(
-            column, moments[0], means, deviations, column.scale.restore(means), unit
-        )
+        # Undoing the bend would blow a deviation up, but a logarithm has to be undone.
+        unbent = scale._replace(origin=0.0, room=0.0)
+        spreads = unbent.restore(means + deviations) / 2 - unbent.restore(means - deviations) / 2
+        shifts, unit = _shifts(means, deviations), scale.spread * scale.unit
+        yield from _summaries(column, moments[0], scale.restore(means), spreads, shifts, unit)
     for column, start in zip(schema.coded, schema.layout.starts, strict=False):
         if column.bins:
             low, high, n_bins = column.bins
@@ -146,7 +151,8 @@ def _numbers(schema: Schema, statistics: Statistics) -> Iterator[NumberSummary]:
             seen = counts.sum(axis=0)
             means, deviations = _mean_and_deviation(seen, middles @ counts, middles**2 @ counts)
             typical = low * (1 - means) + high * means
-            yield from _summaries(column, seen, means, deviations, typical, high - low)
+            shifts, unit = _shifts(means, deviations), high - low
+            yield from _summaries(column, seen, typical, deviations * unit, shifts, unit)
 
 
 def _mean_and_deviation(seen: Floats, sums: Floats, squares: Floats) -> tuple[Floats, Floats]:
@@ -154,10 +160,14 @@ def _mean_and_deviation(seen: Floats, sums: Floats, squares: Floats) -> tuple[Fl
     return means, np.sqrt(np.maximum(_ratio(squares, seen) - np.square(means), 0))
 
 
+def _shifts(means: Floats, deviations: Floats) -> Floats:
+    return (means - means[-1]) / (deviations[-1] or 1)
+
+
 def _summaries(
-    column: Column, seen: Floats, means: Floats, deviations: Floats, typical: Floats, unit: float
+    column: Column, seen: Floats, typical: Floats, spreads: Floats, shifts: Floats, unit: float
 ) -> Iterator[NumberSummary]:
-    """`means` and `deviations` are in multiples of `unit`."""
+    """`unit` is about the width of the column."""
     # Numbers are held as float32, whose rounding would show where a whole cluster has one value.
     decimals = 5 - math.floor(math.log10(min(unit, 1e308)))
     *values, overall = user_values(column, [round(x, decimals) + 0.0 for x in typical.tolist()])
@@ -165,6 +175,5 @@ def _summaries(
         if not seen[cluster]:
             yield NumberSummary(cluster, column.name, None, None, overall, None)
             continue
-        spread = _length(column, round(float(deviations[cluster]) * unit, decimals))
-        shift = float((means[cluster] - means[-1]) / (deviations[-1] or 1))
-        yield NumberSummary(cluster, column.name, value, spread, overall, shift)
+        spread = _length(column, round(float(spreads[cluster]), decimals))
+        yield NumberSummary(cluster, column.name, value, spread, overall, float(shifts[cluster]))
