@@ -4,6 +4,8 @@ python -m benchmarks.bags [paper] [baskets] [scaling]
 """
 
 import sys
+import time
+import timeit
 import tracemalloc
 from functools import partial
 from typing import Any
@@ -13,7 +15,7 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from benchmarks.tables import public_set
-from benchmarks.timing import best_time, print_table
+from benchmarks.timing import print_table
 from roughclust import metrics
 from roughclust.bags import MatrixKModes
 
@@ -108,7 +110,7 @@ def paper_comparison() -> None:
         (
             f"AC of IC2SACMD minus {rival} on {name}",
             f"{gain:+.2f}",
-            f"{scores[name, 'IC2SACMD'][0] - scores[name, rival][0]:+.2f}",
+            f"{scores[name, 'IC2SACMD'][0] - scores[name, rival][0]:+.3f}",
         )
         for name, rival, gain in PUBLISHED_GAINS
     ]
@@ -133,7 +135,7 @@ def basket_recovery(n_seeds: int = 10) -> None:
 
 
 def scaling() -> None:
-    print("Fits of shuffled baskets (20 records each, 5,000 items, 5 segments) on one thread\n")
+    print("Fits of shuffled baskets (20 records each, 5,000 items), in CPU seconds on one thread\n")
     tables = [baskets(n_records // 20) for n_records in (10**6, 10**7)]
     rows = []
     for ids, init in (("integers", "auto"), ("text", "auto"), ("integers", "ic2sacmd")):
@@ -141,7 +143,7 @@ def scaling() -> None:
         for X, _ in tables:
             table = X.astype("str") if ids == "text" else X
             fit = partial(MatrixKModes(5, group="customer", init=init, n_jobs=1).fit, table)
-            seconds.append(best_time(fit, repeats=3, budget=8)[0])
+            seconds.append(min(timeit.repeat(fit, timer=time.process_time, repeat=3, number=1)))
             tracemalloc.start()
             fit()
             peaks.append(f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f}")
