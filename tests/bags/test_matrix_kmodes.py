@@ -16,6 +16,7 @@ from roughclust import KModes
 from roughclust.bags import MatrixKModes, driver
 from roughclust.bags.space import Space
 from roughclust.exceptions import FitWarning, TooFewRowsError, UnseenLevelsWarning
+from roughclust.persistence import load
 
 INITS = ["auto", "ic2sacmd", "random", "greedy", "cao", "bai"]
 
@@ -247,6 +248,16 @@ def test_describe_and_explain_speak_of_objects():
     fitted = model(2).fit(X)
     assert "2 objects" in str(fitted.describe())
     assert "Object r" in str(fitted.explain(X))
+
+
+def test_a_saved_model_scores_checks_and_refits(tmp_path):
+    X = baskets(300, noise=True)[0].rename(columns={"customer": "id"})
+    fitted = model(5).fit(X)
+    fitted.save(tmp_path / "baskets.json")
+    loaded = load(tmp_path / "baskets.json")
+    assert np.array_equal(loaded.transform(X), fitted.transform(X))
+    assert loaded.check(X).ok
+    assert np.array_equal(loaded.refit(X).labels_, fitted.labels_)
 
 
 def test_the_fitted_state_holds_no_ids():

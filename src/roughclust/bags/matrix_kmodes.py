@@ -25,13 +25,13 @@ from roughclust._table.selectors import Selector, suggest
 from roughclust._workers import Workers
 from roughclust.bags.groups import Groups, read_groups
 from roughclust.bags.items import balancing_weights, with_wide_centres
+from roughclust.bags.lifecycle import BagLifecycle
 from roughclust.bags.model import BagModel
 from roughclust.bags.readable import Centre, decode_centre
 from roughclust.bags.space import Space, members_by_label
 from roughclust.bags.starts import best_run, resolve_init
 from roughclust.bags.training import Objects, Training, read_training
 from roughclust.cluster.feature_weights import resolve_weights
-from roughclust.cluster.parameters import Parameters
 from roughclust.exceptions import FitWarning
 from roughclust.reporting.description import Description
 from roughclust.reporting.explanation import Explanation
@@ -39,7 +39,7 @@ from roughclust.reporting.objects import describe_objects, explain_objects
 from roughclust.seeding import Seeder
 
 
-class MatrixKModes(ClusterMixin, Parameters):
+class MatrixKModes(ClusterMixin, BagLifecycle):
     """Clusters objects that have many records each, such as customers by their purchases.
 
     An object is the share p of each value among its records. Its distance from a centre q is
