@@ -74,21 +74,47 @@ cdef inline int32_t code_of_key(Dictionary* table, uint64_t key) noexcept nogil:
     return insert(table, Slot(key, 0, 0, 0), Entry(key, NULL))
 
 
+cdef inline int32_t key_at_home(const Slot* slots, int bits, uint64_t key) noexcept nogil:
+    """The usual case of `code_of_key`, without a loop or a store; otherwise 0."""
+    cdef const Slot* slot = slots + home(key, 0, bits)
+    return slot.code if slot.head == key else 0
+
+
 cdef inline uint64_t word_at(const char* text) noexcept nogil:
     cdef uint64_t word
     memcpy(&word, text, 8)
     return word
 
 
-cdef inline int32_t code_of_text(
-    Dictionary* table, const char* text, int64_t length, const char* end
-) noexcept nogil:
-    """`end` bounds the memory that may be read, which can be more than the string."""
+cdef inline Slot first_words(const char* text, int64_t length) noexcept nogil:
+    """Reads 16 bytes, whatever the length."""
     cdef const char* ones_then_zeros = (
         b"\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"
         b"\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
     )
     cdef const char* mask = ones_then_zeros + 16 - min(length, 16)
+    return Slot(
+        word_at(text) & word_at(mask), word_at(text + 8) & word_at(mask + 8), <uint32_t>length, 0
+    )
+
+
+cdef inline int32_t text_at_home(
+    const Slot* slots, int bits, const char* text, int64_t length, const char* end
+) noexcept nogil:
+    """The usual case of `code_of_text`: a short string in its first slot. Otherwise 0."""
+    if length > 16 or end - text < 16:
+        return 0
+    cdef Slot key = first_words(text, length)
+    cdef const Slot* slot = slots + home(key.head, key.tail, bits)
+    if (slot.head ^ key.head) | (slot.tail ^ key.tail) | (slot.length ^ key.length):
+        return 0
+    return slot.code
+
+
+cdef inline int32_t code_of_text(
+    Dictionary* table, const char* text, int64_t length, const char* end
+) noexcept nogil:
+    """`end` bounds the memory that may be read, which can be more than the string."""
     cdef const char* start = text
     cdef char copy[16]
     cdef int64_t i = 16
@@ -96,8 +122,8 @@ cdef inline int32_t code_of_text(
         for i in range(16):
             copy[i] = text[i] if i < length else 0
         start = copy
-    cdef uint64_t head = word_at(start) & word_at(mask)
-    cdef uint64_t tail = word_at(start + 8) & word_at(mask + 8)
+    cdef Slot key = first_words(start, length)
+    cdef uint64_t head = key.head, tail = key.tail
     while length > 16 and i < length:
         tail = (tail ^ (tail >> 29)) * 0xA0761D6478BD642FULL + word_at(text + min(i, length - 8))
         i += 8

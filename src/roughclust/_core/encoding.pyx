@@ -3,14 +3,23 @@
 import numpy as np
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from .buffers cimport Buffer
-from .dictionary cimport Dictionary, code_of_key, code_of_text, resize
-from .rows cimport kernel, require
+from .dictionary cimport (
+    Dictionary, Slot, code_of_key, code_of_text, key_at_home, resize, text_at_home,
+)
+from .rows cimport inline_kernel, kernel, rc_prefetch, require
 from .scratch cimport allocate
+from .simd cimport vector_level
+
+
+cdef extern from "codes.h" nogil:
+    enum: RC_FEW_CODES
+    bint unlikely(bint condition)
+    void rc_translate_few(int level, const uint8_t*, const int32_t* new, uint8_t* out, int64_t n)
 
 cdef enum:
     TILE = 256  # rows; a tile of a row-major table stays in cache until its last column is read
@@ -29,6 +38,11 @@ cdef struct Cells:
     const uint8_t* missing
     const char** data  # of strings: where each buffer starts and ends
     int64_t n_buffers
+
+cdef struct Text:
+    const char* start
+    int64_t length
+    const char* readable_end
 
 cdef struct Column:
     Dictionary table
@@ -62,49 +76,85 @@ cdef inline uint64_t key_at(const char* item, int64_t size) noexcept nogil:
     return <uint8_t>item[0]
 
 
-cdef inline int32_t code_of_view(Dictionary* table, const Cells* cells, int64_t row) noexcept nogil:
-    cdef const char* view = cells.items + 16 * row
-    cdef int64_t length = key_at(view, 4), buffer = key_at(view + 8, 4)
-    if length > 12:
-        return code_of_text(
-            table, cells.data[2 * buffer] + key_at(view + 12, 4), length, cells.data[2 * buffer + 1]
-        )
-    return code_of_text(table, view + 4, length, cells.data[2 * cells.n_buffers + 1])
+cdef inline Text text_at(
+    const Cells* cells, Layout layout, int64_t size, int64_t row
+) noexcept nogil:
+    cdef const char* item = cells.items + row * (16 if layout == VIEWS else cells.stride)
+    cdef int64_t start, buffer
+    if layout == PADDED:
+        return Text(item, cells.size, item + cells.size)
+    if layout == OFFSETS:
+        start = key_at(item, size)
+        return Text(cells.data[0] + start, key_at(item + size, size) - start, cells.data[1])
+    if key_at(item, 4) <= 12:
+        return Text(item + 4, key_at(item, 4), cells.data[2 * cells.n_buffers + 1])
+    buffer = 2 * key_at(item + 8, 4)
+    return Text(cells.data[buffer] + key_at(item + 12, 4), key_at(item, 4), cells.data[buffer + 1])
+
+
+cdef inline int32_t code_at_home(
+    const Cells* cells, Layout layout, int64_t size, const Slot* slots, int bits, int64_t row
+) noexcept nogil:
+    if layout == KEYS:
+        return key_at_home(slots, bits, key_at(cells.items + row * cells.stride, size))
+    cdef Text text = text_at(cells, layout, size, row)
+    return text_at_home(slots, bits, text.start, text.length, text.readable_end)
+
+
+cdef kernel look_up(Column* column, int64_t row, int32_t* code) noexcept nogil:
+    cdef const Cells* cells = &column.cells
+    cdef Text text
+    if cells.layout == KEYS:
+        code[0] = code_of_key(&column.table, key_at(cells.items + row * cells.stride, cells.size))
+    else:
+        text = text_at(cells, cells.layout, cells.size, row)
+        code[0] = code_of_text(&column.table, text.start, text.length, text.readable_end)
+
+
+cdef inline_kernel encode_cells(
+    Column* column, Layout layout, int64_t size, bint has_gaps, int64_t count, int32_t* codes
+) noexcept nogil:
+    # Copies, which the compiler can keep in registers.
+    cdef Cells cells = column.cells
+    cdef const Slot* slots = column.table.slots
+    cdef int bits = column.table.bits
+    cdef int64_t i, first = column.done
+    cdef int32_t code
+    for i in range(count):
+        if has_gaps and cells.missing[first + i]:
+            codes[i] = 0
+            continue
+        codes[i] = code = code_at_home(&cells, layout, size, slots, bits, first + i)
+        if unlikely(not code):
+            look_up(column, first + i, codes + i)
+            slots, bits = column.table.slots, column.table.bits
 
 
 cdef inline void encode_tile(Column* column, int64_t count, int32_t* codes) noexcept nogil:
-    # Copies, so that the compiler need not reload them after each store.
-    cdef Dictionary table = column.table
-    cdef Cells cells = column.cells
-    cdef const uint8_t* missing = cells.missing + column.done if cells.missing else NULL
-    cdef const char* items = cells.items + column.done * cells.stride
-    cdef int64_t i, start
-    if cells.layout == KEYS and cells.size == 8 and not missing:
-        for i in range(count):
-            codes[i] = code_of_key(&table, key_at(items + i * cells.stride, 8))
-    elif cells.layout == KEYS:
-        for i in range(count):
-            codes[i] = 0 if missing and missing[i] else code_of_key(
-                &table, key_at(items + i * cells.stride, cells.size)
-            )
-    elif cells.layout == OFFSETS:
-        for i in range(count):
-            start = key_at(items + i * cells.size, cells.size)
-            codes[i] = 0 if missing and missing[i] else code_of_text(
-                &table, cells.data[0] + start,
-                key_at(items + (i + 1) * cells.size, cells.size) - start, cells.data[1],
-            )
-    elif cells.layout == VIEWS:
-        for i in range(count):
-            codes[i] = 0 if missing and missing[i] else code_of_view(
-                &table, &cells, column.done + i
-            )
+    """Each call with constants becomes a loop of its own."""
+    cdef Layout layout = column.cells.layout
+    cdef int64_t size = column.cells.size
+    cdef bint has_gaps = column.cells.missing != NULL
+    if layout == KEYS and size == 8 and not has_gaps:
+        encode_cells(column, KEYS, 8, False, count, codes)
+    elif layout == KEYS and size == 1 and not has_gaps:
+        encode_cells(column, KEYS, 1, False, count, codes)
+    elif layout == KEYS:
+        encode_cells(column, KEYS, size, has_gaps, count, codes)
+    elif layout == OFFSETS and size == 8:
+        encode_cells(column, OFFSETS, 8, has_gaps, count, codes)
+    elif layout == OFFSETS:
+        encode_cells(column, OFFSETS, 4, has_gaps, count, codes)
     else:
-        for i in range(count):
-            codes[i] = 0 if missing and missing[i] else code_of_text(
-                &table, items + i * cells.stride, cells.size, items + i * cells.stride + cells.size
-            )
-    column.table = table
+        encode_cells(column, layout, size, has_gaps, count, codes)
+
+
+cdef inline void prefetch_next_tile(const Column* column, int64_t turn) noexcept nogil:
+    """Every eighth cell. Eight neighbours in a row-major table share lines, so they take turns."""
+    cdef uintptr_t cell = <uintptr_t>column.cells.items + (column.done + TILE) * column.cells.stride
+    cdef int64_t i
+    for i from turn % 8 <= i < TILE by 8:
+        rc_prefetch(<const void*>(cell + i * column.cells.stride))
 
 
 cdef kernel encode_rows(
@@ -124,6 +174,8 @@ cdef kernel encode_rows(
             if count <= 0:
                 continue
             left += 1
+            if column.cells.layout == KEYS:
+                prefetch_next_tile(column, j)
             encode_tile(column, count, codes)
             signs = 0
             for i in range(count):
@@ -206,7 +258,7 @@ cdef class Encoder:
         bounds[0], bounds[1] = text.items, text.items + text.count
         self.load(OFFSETS, items, missing, items.count - 1)
         self.sources.append(text)
-        self.column.cells.data = bounds
+        self.column.cells.data, self.column.cells.stride = bounds, items.size
         run([self], items.count - 1)
 
     def add_views(self, views, list buffers, missing):
@@ -289,12 +341,17 @@ def recode(codes, list new_codes, out):
     require(target.is_packed(1) or target.is_packed(4), "packed codes")
     require(target.count >= source.count and not target.view.readonly, "room for each code")
     cdef int64_t i, n = source.count
-    cdef int32_t* table = <int32_t*>allocate(len(new_codes), sizeof(int32_t))
+    cdef bint are_few = len(new_codes) <= RC_FEW_CODES
+    cdef int32_t* table = <int32_t*>allocate(len(new_codes) + RC_FEW_CODES, sizeof(int32_t))
     try:
         for i in range(len(new_codes)):
             table[i] = new_codes[i]
         with nogil:
-            if source.size == 1 and target.size == 1:
+            if source.size == 1 and target.size == 1 and are_few:
+                rc_translate_few(
+                    vector_level(), <const uint8_t*>source.items, table, <uint8_t*>target.items, n
+                )
+            elif source.size == 1 and target.size == 1:
                 translate(<const uint8_t*>source.items, table, <uint8_t*>target.items, n)
             elif source.size == 1:
                 translate(<const uint8_t*>source.items, table, <int32_t*>target.items, n)

@@ -6,6 +6,7 @@ cdef extern from "common.h" nogil:
 
     # Marks a range kernel: it returns nothing and is never inlined, so perf can name it.
     ctypedef void kernel "RC_NOINLINE void"
+    ctypedef void inline_kernel "RC_FORCE_INLINE void"
 
     ctypedef struct rc_rows:
         const uint8_t* narrow

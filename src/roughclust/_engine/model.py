@@ -8,6 +8,7 @@ import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices
 from roughclust._core.costs import Costs
+from roughclust._core.encoding import recode
 from roughclust._engine import passes
 from roughclust._engine.centres import Centres
 from roughclust._engine.rules import Rule
@@ -40,9 +41,8 @@ class Model:
         return Model, (self.schema, self.rule, self.centres, self.statistics, self.order)
 
     def labels(self, table: Table, workers: Workers) -> Codes:
-        numbers = np.argsort(self.order).astype(np.int32)
         labels = passes.label(table, self.costs, workers)
-        numbers.take(labels, out=labels, mode="clip")
+        recode(labels, np.argsort(self.order).tolist(), labels)
         labels[blank_rows(self.schema, table)] = -1
         return labels
 

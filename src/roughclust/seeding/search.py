@@ -51,7 +51,7 @@ def search(draws: Draws, n_clusters: int, n_init: int | None, limits: Limits) ->
     for _ in range(2 * (n_clusters - 1)):
         swapped = run(_swap(draws, best))
         best, failures = (swapped, 0) if swapped.beats(best) else (best, failures + 1)
-        if failures == _FAILED_SWAPS:
+        if failures == min(_FAILED_SWAPS, n_init or _STARTS):
             break
     return best
 

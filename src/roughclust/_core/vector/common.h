@@ -29,6 +29,12 @@ typedef struct {
 #define rc_prefetch(address) ((void)0)
 #endif
 
+/* Hardware follows only a few streams at once, and each column is one. So ask for the cell two
+   blocks on, of `size` bytes a cell. The address is never read, and may lie past the array. */
+#define RC_LINE 64
+#define rc_prefetch_ahead(cell, size) \
+    rc_prefetch((const void *)((uintptr_t)(cell) + 2 * RC_BLOCK * (size)))
+
 #if defined(__GNUC__) && defined(__x86_64__)
 #define RC_X86 1
 #define RC_PICK(name, level) \

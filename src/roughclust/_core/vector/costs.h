@@ -26,9 +26,10 @@ typedef struct {
 #else
 
 /* Takes from `left` the weight of the columns in which each row has the given code. Integer
-   weights keep equal sums equal in any order, so ties stay ties. */
+   weights keep equal sums equal in any order, so ties stay ties. The first few turns on a
+   block each prefetch one line of every column. */
 HELPER void V(subtract_matches)(const rc_rows *rows, int64_t at, const int32_t *mode,
-                                const int32_t *weights, int32_t *restrict left) {
+                                const int32_t *weights, int64_t turn, int32_t *restrict left) {
     enum { N = RC_BLOCK / V(BYTES), MOST_IN_A_BYTE = 255 };
     for (int64_t first = 0; !weights && first < rows->n_narrow; first += MOST_IN_A_BYTE) {
         int64_t last = first + MOST_IN_A_BYTE;
@@ -39,6 +40,7 @@ HELPER void V(subtract_matches)(const rc_rows *rows, int64_t at, const int32_t *
         for (int64_t j = first; j < last; j++) {
             const uint8_t *codes = rows->narrow + j * rows->stride + at;
             V(bytes) wanted = V(fill_bytes)((uint8_t)mode[j]);
+            if (turn < RC_BLOCK / RC_LINE) rc_prefetch_ahead(codes + turn * RC_LINE, 1);
             for (int v = 0; v < N; v++)
                 counts[v] = V(count_equal)(counts[v], V(load_bytes)(codes + v * V(BYTES)), wanted);
         }
@@ -64,11 +66,13 @@ KERNEL void V(mode_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at
     int32_t present[RC_BLOCK], left[RC_BLOCK];
     float mismatch = costs->mismatch;
     for (int i = 0; i < RC_BLOCK; i++) present[i] = costs->total_weight;
-    if (costs->missing) V(subtract_matches)(rows, at, costs->missing, costs->match_weights, present);
+    int64_t turn = 0;
+    if (costs->missing)
+        V(subtract_matches)(rows, at, costs->missing, costs->match_weights, turn++, present);
     for (int64_t c = 0; c < costs->k; c++) {
         const int32_t *mode = costs->modes + c * (rows->n_narrow + rows->n_wide);
         for (int i = 0; i < RC_BLOCK; i++) left[i] = present[i];
-        V(subtract_matches)(rows, at, mode, costs->match_weights, left);
+        V(subtract_matches)(rows, at, mode, costs->match_weights, turn++, left);
         for (int i = 0; i < RC_BLOCK; i++) out[c * RC_BLOCK + i] = (float)left[i] * mismatch;
     }
 }
@@ -84,6 +88,7 @@ HELPER void V(table_tile)(const rc_rows *rows, const rc_costs *costs, int64_t at
         const uint8_t *column = rows->narrow + j * rows->stride + at;
         const float *table = costs->table + first * slots + rows->starts[j];
         V(codes) codes[V(TILE)];
+        rc_prefetch_ahead(column, 1);
         for (int v = 0; v < V(TILE); v++) codes[v] = V(narrow_codes)(column + v * V(FLOATS));
         if (rows->starts[j + 1] - rows->starts[j] <= V(FEW))
             for (int c = 0; c < n; c++)
@@ -125,6 +130,7 @@ KERNEL void V(add_number_costs)(const rc_rows *rows, const rc_costs *costs, int6
             for (int v = 0; v < N; v++) sums[v] = V(load)(cost + v * V(FLOATS));
             for (int64_t j = 0; j < rows->n_numbers; j++) {
                 const float *column = rows->numbers + j * rows->stride + at + i;
+                if (c < N * V(FLOATS) * 4 / RC_LINE) rc_prefetch_ahead(column + c * RC_LINE / 4, 4);
                 V(floats) mean = V(fill)(costs->means[c * rows->n_numbers + j]);
                 V(floats) precision = V(fill)(costs->precisions[c * rows->n_numbers + j]);
                 V(floats) offset = V(fill)(costs->offsets[c * rows->n_numbers + j]);
@@ -137,16 +143,7 @@ KERNEL void V(add_number_costs)(const rc_rows *rows, const rc_costs *costs, int6
         }
 }
 
-/* Hardware follows only a few streams at once, and each column is one. */
-HELPER void V(prefetch_block)(const rc_rows *rows, int64_t at) {
-    enum { LINE = 64, MOST_COLUMNS = 128 };
-    if (at >= rows->n_rows || rows->n_narrow + rows->n_numbers > MOST_COLUMNS) return;
-    for (int64_t j = 0; j < rows->n_narrow; j++)
-        for (int i = 0; i < RC_BLOCK; i += LINE) rc_prefetch(rows->narrow + j * rows->stride + at + i);
-}
-
 KERNEL void V(block_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at, float *out) {
-    V(prefetch_block)(rows, at + RC_BLOCK);
     if (costs->table)
         V(table_costs)(rows, costs, at, out);
     else

@@ -55,18 +55,22 @@ KERNEL void V(posteriors)(float *restrict costs, int64_t k, float *restrict leas
 }
 
 HELPER void V(add_group)(double *restrict sums, const double *restrict terms) {
-    for (int c = 0; c < RC_GROUP; c++) sums[c] += terms[c];
+    for (int c = 0; c < RC_GROUP; c += V(DOUBLES))
+        V(store_doubles)(sums + c, V(load_doubles)(sums + c) + V(load_doubles)(terms + c));
 }
 
 /* Adds the pulls ([row][RC_GROUP]) of `count` rows on one group of clusters to the level
    counts and the moments that follow them, whose rows are `width` apart. */
 KERNEL void V(add_soft_sums)(const rc_rows *rows, int64_t at, int64_t count,
                              const double *restrict pulls, double *restrict sums, int64_t width) {
-    for (int64_t j = 0; j < rows->n_narrow; j++) {
-        const uint8_t *codes = rows->narrow + j * rows->stride + at;
-        double *counts = sums + rows->starts[j] * width;
+    /* Four columns at a time: additions to one column's common level wait for each other. */
+    for (int64_t first = 0; first < rows->n_narrow; first += 4) {
+        const uint8_t *codes = rows->narrow + first * rows->stride + at;
+        int64_t stride = rows->stride, n = rows->n_narrow - first, starts[4] = {0};
+        for (int j = 0; j < 4 && j < n; j++) starts[j] = rows->starts[first + j];
         for (int64_t i = 0; i < count; i++)
-            V(add_group)(counts + codes[i] * width, pulls + i * RC_GROUP);
+            for (int j = 0; j < 4 && j < n; j++)
+                V(add_group)(sums + (starts[j] + codes[j * stride + i]) * width, pulls + i * RC_GROUP);
     }
     for (int64_t j = 0; j < rows->n_wide; j++) {
         const int32_t *codes = rows->wide + j * rows->stride + at;
@@ -77,19 +81,20 @@ KERNEL void V(add_soft_sums)(const rc_rows *rows, int64_t at, int64_t count,
     double *moments = sums + rows->starts[rows->n_narrow + rows->n_wide] * width;
     for (int64_t j = 0; j < rows->n_numbers; j++) {
         const float *column = rows->numbers + j * rows->stride + at;
-        double seen[RC_GROUP] = {0}, first[RC_GROUP] = {0}, second[RC_GROUP] = {0};
-        for (int64_t i = 0; i < count; i++) {
-            double x = column[i];
-            if (x != x) continue;
-#pragma GCC unroll 1
-            for (int c = 0; c < RC_GROUP; c++) {
-                double pull = pulls[i * RC_GROUP + c];
-                seen[c] += pull, first[c] += pull * x, second[c] += pull * x * x;
+        for (int c = 0; c < RC_GROUP; c += V(DOUBLES)) {
+            V(doubles) seen = V(fill_doubles)(0), first = seen, second = seen;
+            for (int64_t i = 0; i < count; i++) {
+                if (column[i] != column[i]) continue;
+                V(doubles) x = V(fill_doubles)(column[i]);
+                V(doubles) pull = V(load_doubles)(pulls + i * RC_GROUP + c);
+                seen += pull, first += pull * x, second += pull * x * x;
+            }
+            V(doubles) terms[3] = {seen, first, second};
+            for (int power = 0; power < 3; power++) {
+                double *moment = moments + (3 * j + power) * width + c;
+                V(store_doubles)(moment, V(load_doubles)(moment) + terms[power]);
             }
         }
-        V(add_group)(moments + 3 * j * width, seen);
-        V(add_group)(moments + (3 * j + 1) * width, first);
-        V(add_group)(moments + (3 * j + 2) * width, second);
     }
 }
 
