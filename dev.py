@@ -11,7 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
-KERNEL_TESTS = ["tests/kernels", "tests/test_any_table.py", "tests/bags/test_kernels.py"]
+KERNEL_TESTS = ["tests/kernels", "tests/bags/test_bag_kernels.py", "tests/fuzzy/test_operators.py"]
+KERNEL_TESTS += ["tests/test_any_table.py", "tests/lifecycle/test_files.py"]
 
 
 def run(program: str, *arguments: object, **environment: str) -> None:

@@ -1,7 +1,7 @@
 """Cluster quality at default settings against three peers: mean ARI over three seeds, true k.
 
 Peers get their gaps filled and their numbers standardised. roughclust gets the table as it is.
-With --no-peers it takes seconds; with them, a quarter of an hour.
+The held-out sets get one seed. With --no-peers it takes a minute; with them, twenty.
 """
 
 import argparse
@@ -71,10 +71,10 @@ PEERS = {"kmodes": kmodes, "StepMix": stepmix, "one-hot KMeans": one_hot_kmeans}
 
 
 def compare(tables: dict[str, list[PublicSet]], methods: dict) -> pd.DataFrame:
-    """Each table comes as a version for each seed."""
+    """Each table comes as a version for each seed that it is run with."""
 
     def mean_ari(method: object, versions: list[PublicSet]) -> float:
-        pairs = zip(versions, SEEDS, strict=True)
+        pairs = zip(versions, SEEDS, strict=False)
         return np.mean([adjusted_rand_score(d.truth, method(d, seed)) for d, seed in pairs])
 
     scores = {n: {m: mean_ari(f, v) for m, f in methods.items()} for n, v in tables.items()}
@@ -119,7 +119,7 @@ def main() -> None:
     names = [n for n, about in descriptions().items() if about["kind"] != "bags" and n != "adult"]
     scores = compare({name: [public_set(name)] * len(SEEDS) for name in names}, methods)
     report("set", scores, {"categorical": slice(10), "mixed": slice(10, 20), "all 20": slice(20)})
-    held_out = {data.about["name"]: [data] * len(SEEDS) for data in held_out_sets()}
+    held_out = {data.about["name"]: [data] for data in held_out_sets()}
     report("held-out set", compare(held_out, methods), {"mean": slice(None)})
     families = {n: [labelled(n, *make(seed)) for seed in SEEDS] for n, make in FAMILIES.items()}
     report("planted family", compare(families, methods), {"mean": slice(None)})

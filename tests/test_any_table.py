@@ -143,7 +143,8 @@ def outcome(seed):
     assert set(model.labels_) <= set(range(-1, model.n_clusters))
     assert (model.predict(X) == model.labels_).all()
     assert np.isfinite(model.transform(X)).all()
-    assert model.cluster_centers_ is not None
+    assert len(model.cluster_centers_) == model.n_clusters
+    assert str(model.describe())
     if hasattr(model, "predict_proba"):
         assert np.allclose(model.predict_proba(X).sum(axis=1), 1)
     return "fitted"

@@ -17,7 +17,10 @@ def fit(X, k, n_init):
     matrix = sparse.csr_array((np.ones(codes.size, np.float32), indices, pointers))
     if numbers is not None:
         matrix = sparse.hstack([matrix, sparse.csr_array(numbers)], format="csr")
-    matrix.indices, matrix.indptr = matrix.indices.astype(np.int32, copy=False), matrix.indptr.astype(np.int32)
+    matrix.indices, matrix.indptr = (
+        matrix.indices.astype(np.int32, copy=False),
+        matrix.indptr.astype(np.int32),
+    )
     return KMeans(k, n_init=n_init, random_state=0).fit_predict(matrix)
 
 

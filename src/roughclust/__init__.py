@@ -1,6 +1,9 @@
 """Fast clustering of categorical, mixed and multi-record tables."""
 
-from roughclust import exceptions, metrics, multiobjective, rough
+from importlib import import_module
+from types import ModuleType
+
+from roughclust import distributed, exceptions, metrics, multiobjective, rough
 from roughclust._core.simd import get_level as vector_level
 from roughclust.bags import MatrixKModes
 from roughclust.cluster import (
@@ -12,6 +15,7 @@ from roughclust.cluster import (
     LatentClass,
 )
 from roughclust.multiobjective import MOFCentroids
+from roughclust.persistence import load
 from roughclust.seeding import IKPODD, Bai, Cao, IniWeight, KhanAhmad, Wu
 from roughclust.selection import choose_k
 from roughclust.weighting import EntropyWeighting, NeighborhoodWeighting
@@ -36,9 +40,17 @@ __all__ = [
     "NeighborhoodWeighting",
     "Wu",
     "choose_k",
+    "distributed",
     "exceptions",
+    "load",
     "metrics",
     "multiobjective",
     "rough",
     "vector_level",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "plot":  # imported on first use, because it needs matplotlib
+        return import_module("roughclust.plot")
+    raise AttributeError(f"module 'roughclust' has no attribute {name!r}")

@@ -1,0 +1,61 @@
+"""The code in the README and the docs runs, their links lead somewhere, and the API is listed."""
+
+import re
+import runpy
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+import roughclust as rc
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def code_of(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.mark.filterwarnings("ignore::roughclust.exceptions.IdentifierWarning")
+@pytest.mark.parametrize("page", [p for p in PAGES if code_of(p)], ids=lambda page: page.name)
+def test_code_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for block in code_of(page):
+        exec(compile(block, page.name, "exec"), namespace)
+    assert "rc" in namespace
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(
+            r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+        ):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name} links to {target}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
+                ]
+
+
+def test_the_readme_shows_what_the_example_prints(capsys):
+    runpy.run_path(ROOT / "examples" / "penguins.py")
+    assert capsys.readouterr().out in PAGES[0].read_text("utf-8")
+
+
+def test_the_reference_lists_every_public_name():
+    reference = (ROOT / "docs" / "api.md").read_text("utf-8")
+    names = [*rc.__all__, *rc.metrics.__all__, *rc.plot.__all__, *rc.rough.__all__]
+    for model_type in (
+        rc.KPrototypes,
+        rc.LatentClass,
+        rc.FuzzyKModes,
+        rc.MOFCentroids,
+        rc.MatrixKModes,
+    ):
+        names += model_type().get_params()
+    assert [name for name in names if not re.search(rf"`[\w.]*\b{name}\b", reference)] == []
+    assert rc.__version__ == version("roughclust")
