@@ -343,16 +343,21 @@ cdef kernel find_modes(
     int32_t[:, ::1] modes, double[:, ::1] largest, double[:, ::1] totals,
 ) noexcept nogil:
     cdef int64_t j, c, slot
-    cdef double amount
+    cdef int32_t mode
+    cdef double amount, most, total
+    cdef bint is_most
     for j in range(starts.shape[0] - 1):
-        for slot in range(starts[j], starts[j + 1] - skip_missing):
-            for c in range(counts.shape[1]):
+        for c in range(counts.shape[1]):
+            mode, most, total = 0, 0, 0
+            for slot in range(starts[j], starts[j + 1] - skip_missing):
                 amount = counts[slot, c]
-                totals[j, c] += amount
-                # Sums of fractional weights that should tie may differ in their last bits.
-                if amount > largest[j, c] * (1 + 1e-12):
-                    largest[j, c] = amount
-                    modes[j, c] = <int32_t>(slot - starts[j])
+                total += amount
+                most = max(most, amount)
+            # Sums of fractional weights that should tie may differ in their last bits.
+            for slot in range(starts[j + 1] - skip_missing - 1, starts[j] - 1, -1):
+                is_most = counts[slot, c] >= most * (1 - 1e-12)
+                mode += is_most * (<int32_t>(slot - starts[j]) - mode)
+            modes[j, c], largest[j, c], totals[j, c] = mode, most, total
 
 
 def column_modes(
@@ -363,7 +368,7 @@ def column_modes(
     double[:, ::1] largest not None,
     double[:, ::1] totals not None,
 ):
-    """Fill zeroed `[column, cluster]` arrays: the first commonest level, its count, all counts."""
+    """Fill `[column, cluster]` arrays: the first commonest level, its count, all counts."""
     cdef int64_t m = starts.shape[0] - 1, k = counts.shape[1]
     require(m >= 0 and counts.shape[0] == starts[m], "a count for each slot")
     require(

@@ -1,6 +1,7 @@
 """What a pass learns about each cluster. Statistics of separate rows add up."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -68,6 +69,10 @@ class Statistics:
 
     def tally_modes(self) -> tuple[Codes, Floats, Floats]:
         """The first commonest level, its count, and the count of all levels: [column, cluster]."""
+        return self._tally
+
+    @cached_property
+    def _tally(self) -> tuple[Codes, Floats, Floats]:
         shape = self.layout.n_columns, self.matrix.shape[1]
         modes, largest, totals = np.zeros(shape, np.int32), np.zeros(shape), np.zeros(shape)
         starts, skip_missing = self.layout.starts, self.layout.skip_missing

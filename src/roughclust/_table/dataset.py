@@ -107,13 +107,13 @@ def infer_columns(
     }
     factors.update(zip(numbers, factorize(list(numbers.values()), workers), strict=True))
     roles = Roles(reading, weights, n_rows)
-    inferred = workers.map(
-        lambda p: roles.infer(p, values[p], factors.get(p), given.get(p)),
-        list(values),
-        n_rows * (len(values) - len(factors)),
-    )
-    values.update((column.position, prepared) for column, prepared in inferred)
-    return {column.position: column for column, _ in inferred}
+
+    def infer(p: int) -> Column:
+        column, values[p] = roles.infer(p, values[p], factors.get(p), given.get(p))
+        return column
+
+    columns = workers.map(infer, list(values), n_rows * (len(values) - len(factors)))
+    return dict(zip(values, columns, strict=True))
 
 
 def _with_a_usable_column(

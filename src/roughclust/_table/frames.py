@@ -36,8 +36,10 @@ class Frame:
 
     def read(self, positions: Sequence[int], workers: Workers) -> list[Values]:
         # Frames are not thread-safe, so their columns are taken out first.
-        columns = [(self.names[position], self.column(position)) for position in positions]
-        return workers.map(lambda pair: self.reader(*pair), columns, self.n_rows * len(columns))
+        names, columns = [self.names[p] for p in positions], list(map(self.column, positions))
+        return workers.map(
+            lambda i: self.reader(names[i], columns[i]), range(len(names)), self.n_rows * len(names)
+        )
 
 
 def open_frame(X: Any) -> Frame:

@@ -1,7 +1,7 @@
 """What a fit decided about each column. Scoring only ever reads it."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
 from roughclust._table.levels import Level, LevelIndex
@@ -59,7 +59,8 @@ class Schema(Mapping[Hashable, Column]):
 
     @cached_property
     def level_indexes(self) -> list[LevelIndex]:
-        return [LevelIndex(column.levels) for column in self.coded]
+        index = cache(LevelIndex)  # the columns of a wide table mostly have the same levels
+        return [index(column.levels) for column in self.coded]
 
     @cached_property
     def _by_name(self) -> dict[Hashable, Column]:

@@ -67,7 +67,10 @@ class Starts:
     def best_run(self, rule: Rule) -> Run:
         if not self.is_auto:
             return best_run(self.refine(rule, rule.start(seeds)) for seeds in self.seeds(rule))
-        return self.finish(self.search(self.draws(rule)))
+        draws = self.draws(rule)
+        run = self.search(draws)
+        is_whole = draws.table is self.training.usable and not self.training.is_sample
+        return run if is_whole else self.finish(run)
 
     def finish(self, on_sample: Run) -> Run:
         """Carry a run on to all rows."""

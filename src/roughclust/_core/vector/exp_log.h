@@ -2,13 +2,17 @@
 
 /* e^x for x <= 0, as 2^n e^r with |r| <= ln(2) / 2. Zero well above the slow subnormals. */
 HELPER float V(exp)(float x) {
-    float bounded = x > -70.0f ? x : -70.0f;
-    int32_t n = (int32_t)(bounded * 1.44269504f - 0.5f), bits = (n + 127) << 23;
+    /* Masks, because gcc turns two tests of one condition into a branch that it cannot vectorise. */
+    int32_t keep = -(int32_t)(x > -70.0f), raw;
+    float bounded;
+    memcpy(&raw, &x, sizeof raw);
+    raw &= keep;
+    memcpy(&bounded, &raw, sizeof bounded);
+    int32_t n = (int32_t)(bounded * 1.44269504f - 0.5f), bits = ((n + 127) << 23) & keep;
     float r = bounded - (float)n * 0.693359375f + (float)n * 2.12194440e-4f, power;
     float tail = 1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720 + r * (1.0f / 5040)));
     memcpy(&power, &bits, sizeof power);
-    float value = power * (1.0f + r * (1.0f + r * (0.5f + r * (1.0f / 6 + r * tail))));
-    return x > -70.0f ? value : 0.0f;
+    return power * (1.0f + r * (1.0f + r * (0.5f + r * (1.0f / 6 + r * tail))));
 }
 
 /* ln(x) for x > 0, as n ln(2) + 2 artanh((m - 1) / (m + 1)) with m within a factor √2 of 1. */
