@@ -83,12 +83,16 @@ def test_cells_come_out_as_they_were_typed(succeed, read_rows):
 def test_parquet_keeps_its_columns(succeed, read_rows):
     columns = {"a": ["x", "y"], "A": [2**60 + 1, None], "price": [Decimal("1.50"), Decimal("2.00")]}
     table = pa.table(columns | {"tags": [[1], []], "raw": [b"=1+1", None]})
+    times = [pa.timestamp("ms", "Europe/Paris"), pa.duration("s")]
+    for kind in times:
+        table = table.append_column(str(kind), pa.array([1, 2], kind))
     Path("year=2024").mkdir()
     pq.write_table(table, "year=2024/in.parquet")
     for name in ("out.parquet", "out.csv"):
         succeed(f"fit year=2024/in.parquet -k 2 --ignore tags --labels {name}")
     assert pq.read_table("out.parquet").drop_columns("cluster").to_pydict() == table.to_pydict()
-    assert read_rows("out.csv")[1][:-1] == ["x", str(2**60 + 1), "1.50", "[1]", "'=1+1"]
+    assert pq.read_schema("out.parquet").types[5:7] == times
+    assert read_rows("out.csv")[1][:5] == ["x", str(2**60 + 1), "1.50", "[1]", "'=1+1"]
 
 
 def test_formulas_stay_text(succeed, read_rows):

@@ -73,6 +73,9 @@ def check_batch(
             yield from _compare(reference, i, batch, values, cells, unseen, judge)
     if is_whole and batch.weights.any():
         old, new = reference.sizes, batch.count_clusters(table)
+        # Training rows drew their centres to them. The fewer they are for each number in the
+        # centres, the less their sizes say about other rows.
+        old = old / (1 + len(old) * (schema.layout.n_slots + len(schema.numeric)) / old.sum())
         if (moved := judge.most_moved(old, new, new.sum())) is not None:
             change = _shares(old, new / new.sum(), moved)
             yield Finding("sizes", None, f"The size of cluster {moved} went from {change}.")

@@ -30,9 +30,17 @@ def write_labelled(
     labelled = ([*cells, pa.array(labels, pa.int32())] for cells, labels in batches)
     if options.labels.lower().endswith(".parquet"):
         names = [*sheet.names, options.label_column]
-        write_parquet((pa.table(columns, names) for columns in labelled), file)
+        write_parquet((pa.table(_with_times(columns, sheet), names) for columns in labelled), file)
     else:
         _write_csv(database, [*sheet.header, options.label_column], labelled, file, options)
+
+
+def _with_times(columns: list[Any], sheet: Sheet) -> list[Any]:
+    """DuckDB drops a column's time zone and unit, and reads durations as integers."""
+    for i, kind in enumerate(sheet.types):
+        if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
+            columns[i] = columns[i].cast(kind)
+    return columns
 
 
 def _write_csv(

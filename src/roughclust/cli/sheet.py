@@ -7,7 +7,7 @@ import re
 import shutil
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +41,7 @@ class Sheet:
     header: list[str]  # as typed
     names: list[str]
     separator: str | None = None
+    types: Sequence[Any] = ()  # of a Parquet file's columns, in Arrow
 
 
 def open_sheet(database: Database, options: Namespace) -> Sheet:
@@ -56,9 +57,10 @@ def open_sheet(database: Database, options: Namespace) -> Sheet:
     alias = database.alias(path)
     if start == b"PAR1" or path.lower().endswith(".parquet"):
         with open(path, "rb") as file:
-            names = pq.read_schema(file).names  # DuckDB renames those that differ only in case
+            schema = pq.read_schema(file)
+        names = schema.names  # DuckDB renames those that differ only in case
         aliases = ", ".join(f"c{i}" for i in range(len(names)))
-        return Sheet(f"{parquet_source(alias)} AS t({aliases})", names, names)
+        return Sheet(f"{parquet_source(alias)} AS t({aliases})", names, names, types=schema.types)
     try:
         try:
             text = alias if options.encoding == "utf-8" else _copy(alias, database, options, "")
@@ -104,6 +106,8 @@ def _open_csv(database: Database, path: Path, options: Namespace) -> Sheet:
     )
     separator, width = _measure(database, path, dialect, options)
     columns = [f"c{i}" for i in range(width)]
+    # DuckDB keeps the text that it has read until it meets this limit.
+    database.rows(f"SET memory_limit = '{192 + width}MB'")
     # No bare cell is a line end, so NULL marks just the cells that a short row lacks.
     lines = (
         f"read_csv({dialect}, delim = {literal(separator)}, auto_detect = false, "
@@ -115,6 +119,7 @@ def _open_csv(database: Database, path: Path, options: Namespace) -> Sheet:
     if database.rows(next(counts)) != database.rows(next(counts)):
         raise ValueError("A row starts with a quote that never closes. Close it, or remove it.")
     cells = database.store("cells", _filled_rows(database, f"{lines})", columns, options.gap))
+    database.rows("RESET memory_limit")
     head = database.rows(f"SELECT {', '.join(columns)} FROM {cells} LIMIT {_HEAD_ROWS}")
     if not head:
         raise ValueError("It is empty." if not options.skip else "Nothing is left after --skip.")

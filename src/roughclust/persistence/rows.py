@@ -97,6 +97,9 @@ def read_model(
     statistics.counts[:] = read_slots(schema, columns, "counts", k, MOST_COUNT)
     for (key, bounds), moment in zip(_MOMENTS.items(), statistics.moments, strict=True):
         moment[:] = _read_numbers(schema, columns, key, (k,), *bounds)
+    seen, sums, squares = statistics.moments
+    has_means = (seen == 0) | (np.maximum(abs(sums), abs(squares)) <= 1e100 * seen)
+    document.require(has_means.all(), "columns", "of sums that fit their counts")
 
     settings: dict[str, Any] = {"gamma": clusters.number("gamma", 0, 1e25)}
     if is_fuzzy:

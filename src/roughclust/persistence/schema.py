@@ -94,7 +94,8 @@ def _read_column(fields: Fields, position: int) -> Column:
 
 
 def _read_scale(fields: Fields) -> Scale:
-    room = fields.number("room", 0, 1e6)
+    room, skew = fields.number("room", 0, 1e6), fields.number("skew", -0.99, 0.99)
+    fields.require(not 0 < abs(skew) < 1e-6, "skew", "0, or further from it")
     return Scale(
         fields.number("origin"),
         fields.number("unit", _ABOVE_ZERO),
@@ -103,5 +104,5 @@ def _read_scale(fields: Fields) -> Scale:
         fields.number("mean", -1e12, 1e12),
         fields.number("spread", 1e-13, 1e302),
         fields.number("variance", 0, 1e25),
-        fields.number("skew", -0.99, 0.99),
+        skew,
     )
