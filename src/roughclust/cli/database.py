@@ -92,4 +92,5 @@ def open_database() -> Iterator[Database]:
         }
         with duckdb.connect(config=settings) as connection:
             connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+            connection.execute("SET GLOBAL parquet_metadata_cache = true")  # for queries by column
             yield Database(connection, Path(folder))
