@@ -4,7 +4,6 @@ from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from roughclust._checks import warn
@@ -37,6 +36,7 @@ class TextColumn:
     sheet: Sheet
     position: int
     options: Namespace
+    forms: dict[str, Form]  # those that occur, apart from gaps
 
     def for_fit(self, role: str | None) -> str:
         if role == "group":
@@ -58,16 +58,6 @@ class TextColumn:
         if not texts and (forms <= _NUMBERS - {"code"} or forms <= _DATES or forms == {"boolean"}):
             return self._measured()
         return self._spelled_as(texts)
-
-    @cached_property
-    def forms(self) -> dict[str, Form]:
-        """The forms that occur, apart from gaps."""
-        form = form_of("cell", self.options.decimal, self.sheet.separator or "")
-        rows = self.database.rows(
-            f"SELECT {form} AS form, count(*), approx_count_distinct(cell), min(cell), "
-            f"bool_or(contains(cell, ':')) FROM {self._cells} GROUP BY form ORDER BY form"
-        )
-        return {name: Form(*figures) for name, *figures in rows if name != "gap"}
 
     @property
     def _name(self) -> str:
@@ -183,6 +173,26 @@ class TextColumn:
             return self._cell
         old, new = (f"[{', '.join(map(literal, texts))}]" for texts in (changes, changes.values()))
         return f"coalesce({new}[list_position({old}, {self._cell})], {self._cell})"
+
+
+def survey(
+    database: Database, sheet: Sheet, positions: Collection[int], options: Namespace
+) -> dict[int, TextColumn]:
+    """These columns of a CSV file, after one pass over their cells. Parquet needs none."""
+    if not (sheet.separator and positions):
+        return {}
+    columns = {i: TextColumn(database, sheet, i, options, {}) for i in positions}
+    names = ", ".join(f"t{i}" for i in columns)
+    rows = database.rows(
+        f"SELECT name, {form_of('cell', options.decimal, sheet.separator)} AS form, count(*), "
+        "approx_count_distinct(cell), min(cell), bool_or(contains(cell, ':')) "
+        f"FROM (SELECT {names} FROM {sheet.source}) UNPIVOT (cell FOR name IN ({names})) "
+        "GROUP BY name, form ORDER BY form"
+    )
+    for name, form, *figures in rows:
+        if form != "gap":
+            columns[int(name[1:])].forms[form] = Form(*figures)
+    return columns
 
 
 def _by_word(values: Sequence[str]) -> dict[str, list[str]]:

@@ -20,7 +20,7 @@ from roughclust._table.selectors import suggest
 from roughclust._workers import Workers
 from roughclust.bags import MatrixKModes
 from roughclust.cli.arguments import AUTO_CLUSTERS
-from roughclust.cli.columns import TextColumn, check_for_totals
+from roughclust.cli.columns import check_for_totals, survey
 from roughclust.cli.database import Database, open_database
 from roughclust.cli.labels import SUFFIXES, write_labelled
 from roughclust.cli.sheet import Sheet, open_sheet
@@ -46,10 +46,7 @@ def fit(options: Namespace) -> None:
         )
         database, sheet = stack.enter_context(_open_input(options))
         model, given = _make_model(options, sheet.names)
-        values = [
-            _values_for_fit(database, sheet, i, given.get(name), options)
-            for i, name in enumerate(sheet.names)
-        ]
+        values = _values_for_fit(database, sheet, given, options)
         rows = _training_rows(database, sheet, values, may_stream=not options.group)
         reports: list[object] = []
         if options.k:
@@ -74,11 +71,11 @@ def predict(options: Namespace) -> None:
     _check_paths(options)
     model = load(options.model)
     with replacing(options.labels) as file, _open_input(options) as (database, sheet):
+        positions = _locate(model.schema_, _needed(model), sheet.names)
+        texts = survey(database, sheet, positions.values(), options)
         typed = {
-            name: TextColumn(database, sheet, i, options).for_model(model.schema_[name])
-            if sheet.separator
-            else f"c{i}"
-            for name, i in _locate(model.schema_, _needed(model), sheet.names).items()
+            name: texts[i].for_model(model.schema_[name]) if texts else f"c{i}"
+            for name, i in positions.items()
         }
         _label(database, sheet, model, typed, file, options)
 
@@ -190,13 +187,15 @@ def _needed(model: Any) -> list[Column]:
 
 
 def _values_for_fit(
-    database: Database, sheet: Sheet, position: int, role: str | None, options: Namespace
-) -> str:
-    if role == "ignore":
-        return "NULL::BOOLEAN"
-    if not sheet.separator:
-        return f"c{position}"
-    return TextColumn(database, sheet, position, options).for_fit(role)
+    database: Database, sheet: Sheet, given: dict[str, str], options: Namespace
+) -> list[str]:
+    """SQL for each column's values. Ignored ones are never read."""
+    roles = {
+        i: given.get(name) for i, name in enumerate(sheet.names) if given.get(name) != "ignore"
+    }
+    texts = survey(database, sheet, roles, options)
+    values = {i: texts[i].for_fit(role) if texts else f"c{i}" for i, role in roles.items()}
+    return [values.get(i, "NULL::BOOLEAN") for i in range(len(sheet.names))]
 
 
 def _training_rows(database: Database, sheet: Sheet, values: list[str], may_stream: bool) -> Any:
