@@ -1,11 +1,10 @@
-"""Made-up tables, and one way to fit, score, check and refit every kind of model."""
+"""Made-up tables, and one way to make every kind of model."""
 
 import numpy as np
 import pandas as pd
 
 from examples.customers import make_customers
 from roughclust.bags import MatrixKModes
-from roughclust.bags.lifecycle import BagLifecycle
 from roughclust.persistence.estimators import KINDS
 
 NAMES = list(KINDS)
@@ -26,17 +25,6 @@ def make(name, k=4, **parameters):
     if name == "MatrixKModes":
         return MatrixKModes(k, **{"group": "customer_id", "ignore": ["email"], **parameters})
     return KINDS[name].estimator(k, **{"ignore": IDS, **parameters})
-
-
-def check(model, *arguments, **options):
-    kind = BagLifecycle if isinstance(model, MatrixKModes) else type(model)
-    return kind._check(
-        model, *arguments, options.get("sample_weight"), options.get("tolerance", 0.1)
-    )
-
-
-def refit(model, X):
-    return (BagLifecycle if isinstance(model, MatrixKModes) else type(model))._refit(model, X, None)
 
 
 def agreement(a, b):

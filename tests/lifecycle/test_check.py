@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from lifecycle.samples import check, customers, make
+from lifecycle.samples import customers, make
 
 import roughclust as rc
 
@@ -13,10 +13,10 @@ def problems(report):
 
 def test_fresh_rows_are_ok(name, fitted):
     for seed, n in enumerate([1, 3, 10, 40, 300, 10_000], 1):
-        report = check(fitted(name), customers(name, n, seed))
+        report = fitted(name).check(customers(name, n, seed))
         assert report.ok, report
-    assert check(fitted(name), customers(name).iloc[:0]).ok
-    assert check(fitted(name), []).ok
+    assert fitted(name).check(customers(name).iloc[:0]).ok
+    assert fitted(name).check([]).ok
 
 
 def awkward(n, seed):
@@ -60,7 +60,7 @@ CHANGES = {
 @pytest.mark.parametrize("name", ["KModes", "LatentClass", "MatrixKModes"])
 @pytest.mark.parametrize("expected", CHANGES, ids=str)
 def test_a_change_is_found_and_blamed_on_its_column(name, expected, fitted):
-    report = check(fitted(name), CHANGES[expected](customers(name, seed=1)))
+    report = fitted(name).check(CHANGES[expected](customers(name, seed=1)))
     assert not report.ok
     assert not report
     assert expected in problems(report)
@@ -69,7 +69,7 @@ def test_a_change_is_found_and_blamed_on_its_column(name, expected, fitted):
 
 
 def test_cluster_sizes_shift(name, fitted):
-    report = check(fitted(name), customers(name, 2000, 1, shares=[0.1, 0.1, 0.1, 0.7]))
+    report = fitted(name).check(customers(name, 2000, 1, shares=[0.1, 0.1, 0.1, 0.7]))
     assert ("sizes", None) in problems(report)
 
 
@@ -105,13 +105,13 @@ def test_every_fault_is_reported_at_once(fitted):
 
 def test_what_is_no_table_is_reported(name, fitted):
     for X in (np.zeros(3), np.zeros((3, 2)), customers(name).iloc[:, [2, 2]]):
-        assert problems(check(fitted(name), X)) == {("table", None)}
+        assert problems(fitted(name).check(X)) == {("table", None)}
 
 
 def test_an_absent_or_empty_group_column_is_reported(fitted):
     model, new = fitted("MatrixKModes"), customers("MatrixKModes")
-    assert problems(check(model, new.drop(columns="customer_id"))) == {("absent", "customer_id")}
-    assert problems(check(model, new.assign(customer_id=None))) == {("type", "customer_id")}
+    assert problems(model.check(new.drop(columns="customer_id"))) == {("absent", "customer_id")}
+    assert problems(model.check(new.assign(customer_id=None))) == {("type", "customer_id")}
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e6])

@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lifecycle.samples import check
 
 from roughclust.exceptions import RoughclustWarning
 from roughclust.persistence import ModelFileError, load, save
@@ -171,9 +170,8 @@ def test_an_altered_file_gives_a_working_model_or_a_clear_error(name, tmp_path, 
 
 def assert_works(model, folder):
     save(model, folder / "again.json")
-    if hasattr(model, "describe"):
-        assert str(model.describe())
-    if any(finding.kind in ("table", "absent", "type") for finding in check(model, ROWS).problems):
+    assert str(model.describe())
+    if any(finding.kind in ("table", "absent", "type") for finding in model.check(ROWS).problems):
         return  # a model of other columns
     with warnings.catch_warnings(action="ignore", category=RoughclustWarning):
         labels, distances = model.predict(ROWS), model.transform(ROWS)

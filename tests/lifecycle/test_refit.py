@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from lifecycle.samples import agreement, customers, make, refit
+from lifecycle.samples import agreement, customers, make
 
 import roughclust as rc
 from roughclust.exceptions import FitWarning, IdentifierWarning
@@ -12,7 +12,7 @@ from roughclust.exceptions import FitWarning, IdentifierWarning
 def test_numbers_keep_their_meaning_when_sizes_reverse(name, fitted):
     old, new = fitted(name), customers(name, 1500, 1, shares=[0.15, 0.2, 0.25, 0.4])
     before = pickle.dumps(old)
-    model = refit(old, new)
+    model = old.refit(new)
     assert pickle.dumps(old) == before
     assert type(model) is type(old)
     assert model.get_params() == old.get_params()
@@ -40,7 +40,7 @@ def test_levels_come_and_go_and_units_change(name, fitted):
         joined=plain["joined"] + pd.Timedelta(days=3000),
         browser="Chrome",
     )
-    model = refit(old, new)
+    model = old.refit(new)
     assert agreement(model.labels_, old.predict(plain)) > 0.9
     assert model.schema_["channel"].levels == ("app", "phone", "shop", "web")
 

@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from lifecycle.samples import IDS, check, customers, make, refit
+from lifecycle.samples import IDS, customers, make
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
@@ -38,10 +38,9 @@ def test_a_loaded_model_is_the_saved_one(name, fitted, path):
     assert loaded.schema_.columns == model.schema_.columns
     assert (loaded.cost_, loaded.n_iter_) == (model.cost_, model.n_iter_)
     assert repr(loaded.cluster_centers_) == repr(model.cluster_centers_)
-    if hasattr(model, "describe"):
-        assert str(loaded.describe()) == str(model.describe())
-    assert check(loaded, new.assign(plan="?")) == check(model, new.assign(plan="?"))
-    np.testing.assert_array_equal(refit(loaded, new).labels_, refit(model, new).labels_)
+    assert str(loaded.describe()) == str(model.describe())
+    assert loaded.check(new.assign(plan="?")) == model.check(new.assign(plan="?"))
+    np.testing.assert_array_equal(loaded.refit(new).labels_, model.refit(new).labels_)
     before = path.read_bytes()
     save(loaded, path)
     assert path.read_bytes() == before

@@ -29,7 +29,6 @@ from roughclust.exceptions import RoughclustWarning
 from roughclust.persistence import load
 from roughclust.persistence.document import write_document
 from roughclust.persistence.estimators import write_estimator
-from roughclust.reporting.objects import describe_objects
 from roughclust.selection import choose_k
 
 # A table that takes more memory than this is streamed.
@@ -57,7 +56,7 @@ def fit(options: Namespace) -> None:
         if any(column.name == "cluster" for column in model.schema_.used):
             message = "Column 'cluster' shaped the clusters. If it holds old labels, --ignore it."
             warn(message, RoughclustWarning)
-        reports.append(_describe(model))
+        reports.append(model.describe())
         if model_file:
             model_file.write(write_document(write_estimator(model), options.model))
             model_file.flush()
@@ -81,7 +80,7 @@ def predict(options: Namespace) -> None:
 
 
 def describe(options: Namespace) -> None:
-    _print(_describe(load(options.model)))
+    _print(load(options.model).describe())
 
 
 COMMANDS = {"fit": fit, "predict": predict, "describe": describe}
@@ -249,10 +248,6 @@ def _label(
 
     batches = by_object() if isinstance(model, MatrixKModes) else by_row()
     write_labelled(database, sheet, batches, file, options)
-
-
-def _describe(model: Any) -> object:
-    return describe_objects(model._fitted) if isinstance(model, MatrixKModes) else model.describe()
 
 
 def _print(*reports: object) -> None:
