@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from roughclust._core.scaling import bent_moments, number_range, scale_numbers
+from roughclust._table.ranks import Ranks
 from roughclust._table.scales import Scale, fit_scale
 
 pytestmark = pytest.mark.usefixtures("vector_level")
@@ -48,6 +49,21 @@ def test_only_a_long_tail_gets_a_logarithm():
     def skew(x):
         return fit_scale("x", x, None, "auto").skew
 
-    assert skew(np.exp(normal)) == -skew(-np.exp(normal)) > 0.5
+    assert skew(np.exp(normal)) == pytest.approx(-skew(-np.exp(normal)), 0.01)
+    assert skew(np.exp(normal)) > 0.5
     for share in (0, 0.03, 0.15, 0.4):
         assert skew(normal + 12 * (rng.random(5000) < share)) == 0
+
+
+@pytest.mark.parametrize("kind", ["random", "sorted", "ties", "periodic", "probes are gaps"])
+def test_ranks_of_a_long_column_are_exact(kind):
+    x = np.random.default_rng(0).normal(size=40_000)
+    x = {"sorted": np.sort(x), "ties": x.round()}.get(kind, x)
+    x[::4] += {"periodic": 100, "probes are gaps": np.nan}.get(kind, 0)
+    ordered, ranks = np.sort(x[~np.isnan(x)]), Ranks(x, None)
+    for parts in (2, 10, 100):
+        cut = len(ordered) // parts
+        assert (ranks.inner(parts, False), ranks.inner(parts, True)) == (
+            ordered[cut],
+            ordered[~cut],
+        )

@@ -20,6 +20,8 @@ cdef extern from "costs.h" nogil:
         const float* offsets
 
     void rc_block_costs(int level, const rc_rows*, const rc_costs*, int64_t at, float* out)
+    bint rc_fits_in_bytes(const rc_rows*, const rc_costs*)
+    void rc_most_matches(int level, const rc_rows*, const rc_costs*, int64_t at, int32_t* labels)
     void rc_cheapest(int level, const float* costs, int64_t k, int32_t* labels, float* least)
 
 

@@ -279,7 +279,7 @@ cdef class Encoder:
 
     def keys(self):
         """The distinct integers, as unsigned, in the order of their codes."""
-        return [self.column.table.entries[i].key for i in range(self.column.table.count)]
+        return tuple([self.column.table.entries[i].key for i in range(self.column.table.count)])
 
     def text(self, int64_t index):
         """The bytes of the string whose code is `index` + 1."""

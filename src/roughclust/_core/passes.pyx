@@ -7,11 +7,12 @@ column. Hard passes fill only the size in the header.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport free
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memset
 
-from .costs cimport Costs, rc_block_costs, rc_cheapest, rc_costs
+from .costs cimport Costs, rc_block_costs, rc_cheapest, rc_costs, rc_fits_in_bytes, rc_most_matches
 from .rows cimport (
-    RC_BLOCK, Rows, block_length, code_at, kernel, n_columns, n_slots, rc_rows, require, weight_at,
+    RC_BLOCK, Rows, block_length, code_at, inline_kernel, kernel, n_columns, n_slots, rc_rows,
+    require, weight_at,
 )
 from .scratch cimport aligned, allocate
 from .simd cimport vector_level
@@ -52,47 +53,55 @@ cdef inline void add_move(Moves* moves, int64_t row, int32_t cluster, double wei
     moves.count += 1
 
 
+cdef inline_kernel count_columns(
+    const rc_rows* rows, int64_t at, const Moves* moves, int64_t first, double* counts, int64_t k
+) noexcept nogil:
+    """Count four narrow columns side by side, so that no addition waits for the one before it."""
+    cdef const uint8_t* codes = rows.narrow + first * rows.stride + at
+    cdef int64_t i, j, stride = rows.stride
+    cdef int64_t starts[4]
+    cdef const uint8_t* row
+    cdef double* cluster
+    cdef double weight
+    for j in range(4):
+        starts[j] = rows.starts[first + j]
+    for i in range(moves.count):
+        cluster, weight, row = counts + moves.cluster[i], moves.weight[i], codes + moves.row[i]
+        for j in range(4):
+            cluster[(starts[j] + row[j * stride]) * k] += weight
+
+
 cdef kernel count_levels(
     const rc_rows* rows, int64_t at, const Moves* moves, double* counts, int64_t k
 ) noexcept nogil:
-    # Four columns at a time: additions to one column's common level wait for each other.
-    cdef int64_t i, j, row, stride = rows.stride, in_fours = rows.n_narrow - rows.n_narrow % 4
-    cdef int64_t first, second, third, fourth
-    cdef const uint8_t* codes
-    cdef double* cluster
-    cdef double weight
-    for j in range(0, in_fours, 4):
-        first, second = rows.starts[j], rows.starts[j + 1]
-        third, fourth = rows.starts[j + 2], rows.starts[j + 3]
+    cdef int64_t i, j, slot, done = 0
+    while done + 4 <= rows.n_narrow:
+        count_columns(rows, at, moves, done, counts, k)
+        done += 4
+    for j in range(done, n_columns(rows)):
         for i in range(moves.count):
-            codes = rows.narrow + j * stride + at + moves.row[i]
-            cluster, weight = counts + moves.cluster[i], moves.weight[i]
-            cluster[(first + codes[0]) * k] += weight
-            cluster[(second + codes[stride]) * k] += weight
-            cluster[(third + codes[2 * stride]) * k] += weight
-            cluster[(fourth + codes[3 * stride]) * k] += weight
-    for j in range(in_fours, n_columns(rows)):
-        for i in range(moves.count):
-            row = rows.starts[j] + code_at(rows, j, at + moves.row[i])
-            counts[row * k + moves.cluster[i]] += moves.weight[i]
+            slot = rows.starts[j] + code_at(rows, j, at + moves.row[i])
+            counts[slot * k + moves.cluster[i]] += moves.weight[i]
 
 
 cdef kernel sum_numbers(
     const rc_rows* rows, int64_t at, const Moves* moves, double* moments, int64_t k
 ) noexcept nogil:
-    cdef int64_t i, j
-    cdef const float* column
-    cdef double* cluster
+    cdef int64_t i, j, first, stride = rows.stride
+    cdef const float* row
+    cdef double* moment
     cdef double x, weight
-    for j in range(rows.n_numbers):
-        column = rows.numbers + j * rows.stride + at
+    for first in range(0, rows.n_numbers, 16):  # as many columns as stay in cache
         for i in range(moves.count):
-            x, weight = column[moves.row[i]], moves.weight[i]
-            if x == x:
-                cluster = moments + 3 * j * k + moves.cluster[i]
-                cluster[0] += weight
-                cluster[k] += weight * x
-                cluster[2 * k] += weight * x * x
+            row, weight = rows.numbers + at + moves.row[i], moves.weight[i]
+            moment = moments + 3 * first * k + moves.cluster[i]
+            for j in range(first, min(first + 16, rows.n_numbers)):
+                x = row[j * stride]
+                if x == x:
+                    moment[0] += weight
+                    moment[k] += weight * x
+                    moment[2 * k] += weight * x * x
+                moment += 3 * k
 
 
 cdef inline void relabel_block(
@@ -128,8 +137,11 @@ cdef kernel hard_pass(
     cdef int64_t at, count
     for at from start <= at < stop by RC_BLOCK:
         count = block_length(at, stop)
-        rc_block_costs(level, rows, costs, at, block)
-        rc_cheapest(level, block, costs.k, new, lowest)
+        if not least and rc_fits_in_bytes(rows, costs):
+            rc_most_matches(level, rows, costs, at, new)
+        else:
+            rc_block_costs(level, rows, costs, at, block)
+            rc_cheapest(level, block, costs.k, new, lowest)
         if statistics:
             relabel_block(rows, at, count, new, labels + at, statistics, costs.k)
         memcpy(labels + at, new, count * sizeof(int32_t))
@@ -177,14 +189,13 @@ cdef kernel add_soft_block(
     for i in range(count):
         weights[i] = weight_at(rows, at + i)
     for first from 0 <= first < k by RC_GROUP:
-        for c in range(first, first + RC_GROUP):
+        memset(group, 0, count * RC_GROUP * sizeof(double))
+        for c in range(first, min(first + RC_GROUP, k)):
             size = mass = 0
             for i in range(count):
-                group[i * RC_GROUP + c - first] = 0
-                if c < k:
-                    group[i * RC_GROUP + c - first] = weights[i] * pulls[c * RC_BLOCK + i]
-                    size += weights[i] * pulls[c * RC_BLOCK + i]
-                    mass += weights[i] * memberships[c * RC_BLOCK + i]
+                group[i * RC_GROUP + c - first] = weights[i] * pulls[c * RC_BLOCK + i]
+                size += weights[i] * pulls[c * RC_BLOCK + i]
+                mass += weights[i] * memberships[c * RC_BLOCK + i]
             statistics[SIZE * width + c] += size
             statistics[MASS * width + c] += mass
         rc_add_soft_sums(

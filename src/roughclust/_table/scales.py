@@ -2,7 +2,6 @@
 
 import math
 import sys
-from bisect import bisect
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from roughclust._arrays import Codes, Floats
 from roughclust._core import scaling
+from roughclust._table.ranks import Ranks
 
 # The bulk of a column lies between its 10th and 90th percentiles, one unit either side of its
 # origin. Values more than _KNEE units out are extreme, and are bent to within _ROOM more.
@@ -87,7 +87,7 @@ def is_constant(low: float, high: float) -> bool:
 def fit_scale(name: Hashable, numbers: Floats, weights: Floats | None, method: str | None) -> Scale:
     """The scale of a column that is not constant."""
     if method == "auto":
-        ranks = _Ranks(numbers, weights)
+        ranks = Ranks(numbers, weights)
         scale = Scale(*_bulk(ranks), _ROOM, skew=_skew(ranks))
     else:
         low, high, _ = scaling.number_range(numbers)
@@ -113,44 +113,13 @@ def fit_scale(name: Hashable, numbers: Floats, weights: Floats | None, method: s
 
 def fit_bins(numbers: Floats, weights: Floats | None, n_bins: int) -> Bins:
     """Bins over the values of a non-constant column that are not extreme."""
-    origin, unit, knee = _bulk(_Ranks(numbers, weights))
+    origin, unit, knee = _bulk(Ranks(numbers, weights))
     is_usual = np.abs(numbers / 2 - origin / 2) / knee <= unit / 2 * (1 + 1e-9)
     low, high, _ = scaling.number_range(numbers[is_usual])
     return Bins(low, high, n_bins)
 
 
-class _Ranks:
-    """Order statistics of a column, found only as they are asked for."""
-
-    def __init__(self, numbers: Floats, weights: Floats | None) -> None:
-        self.numbers, self.weights = numbers, weights
-        self.count = len(numbers) - scaling.number_range(numbers)[2]
-        if weights is None:
-            self._ordered = (
-                numbers[~np.isnan(numbers)] if self.count < len(numbers) else numbers.copy()
-            )
-            self._placed = [-1, self.count]
-        else:
-            order = np.argsort(numbers)[: self.count]
-            self._ordered = numbers[order]
-            self._running = np.cumsum(weights[order]), np.cumsum(weights[order[::-1]])
-
-    def inner(self, parts: int, from_top: bool) -> float:
-        """The first value that remains when 1/parts of the weight is cut from one end."""
-        if self.weights is not None:
-            running = self._running[from_top]
-            cut = int(np.searchsorted(running, running[-1] / parts * (1 + 1e-9)))
-            return float(self._ordered[-1 - cut if from_top else cut])
-        rank = self.count - 1 - self.count // parts if from_top else self.count // parts
-        if rank not in self._placed:
-            at = bisect(self._placed, rank)
-            start, stop = self._placed[at - 1] + 1, self._placed[at]
-            self._ordered[start:stop].partition(rank - start)
-            self._placed.insert(at, rank)
-        return float(self._ordered[rank])
-
-
-def _bulk(ranks: _Ranks) -> tuple[float, float, float]:
+def _bulk(ranks: Ranks) -> tuple[float, float, float]:
     """The middle and the half width of the bulk of a column, and where extremes begin."""
     low, high = ranks.inner(10, from_top=False), ranks.inner(10, from_top=True)
     if not is_constant(low, high):
@@ -158,15 +127,15 @@ def _bulk(ranks: _Ranks) -> tuple[float, float, float]:
     # Most cells hold one value. The others are all rare, so any past their own bulk is extreme.
     halves = np.abs(ranks.numbers / 2 - low / 2)
     halves[halves <= max(math.ulp(low), 1e-301) / 2] = np.nan
-    half = _Ranks(halves, ranks.weights).inner(10, from_top=True)
+    half = Ranks(halves, ranks.weights).inner(10, from_top=True)
     return low, min(2 * half, sys.float_info.max), 1.0
 
 
-def _skew(ranks: _Ranks) -> float:
+def _skew(ranks: Ranks) -> float:
     """How far the median lies from the middle of the bulk, in units, if the column is skewed."""
+    median = ranks.inner(2, from_top=True) / 2
     for rises in (True, False):
         near, far = (ranks.inner(10, from_top) / 2 for from_top in (not rises, rises))
-        median = ranks.inner(2, rises) / 2
         short, long = abs(median - near), abs(far - median)
         if is_constant(min(near, far), max(near, far)) or long < _GROWTH * short * (1 + 1e-6):
             continue

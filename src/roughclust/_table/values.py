@@ -167,7 +167,7 @@ def _factor_of_keys(column: Numbers, encoder: Encoder) -> Factor:
     if dtype.kind in "iu":
         span = 1 << 8 * dtype.itemsize
         if dtype.kind == "i" and keys and max(keys) >= span >> 1:
-            keys = [key - span if key >= span >> 1 else key for key in keys]
+            keys = tuple(key - span if key >= span >> 1 else key for key in keys)
         return Factor(column.name, encoder.codes, keys)
     cells: Any = np.array(keys, f"u{dtype.itemsize}").view(dtype)
     if column.time:

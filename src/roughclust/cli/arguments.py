@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import roughclust
 from roughclust.persistence.estimators import KINDS
 
-DEFAULT_METHOD = "KRepresentatives"
+DEFAULT_METHOD = "LatentClass"
 AUTO_CLUSTERS = range(2, 11)
 
 

@@ -19,32 +19,44 @@ typedef struct {
     const float *means, *precisions, *offsets;
 } rc_costs;
 
+/* Whether plain counts of matches, and the clusters' numbers, decide the labels and fit a byte. */
+static inline int rc_fits_in_bytes(const rc_rows *rows, const rc_costs *costs) {
+    return !costs->table && !costs->match_weights && costs->mismatch > 0 && !rows->n_wide &&
+           !rows->n_numbers && rows->n_narrow <= UINT8_MAX && costs->k <= UINT8_MAX;
+}
+
+#define rc_most_matches(level, ...) RC_PICK(most_matches, level)(__VA_ARGS__)
 #define rc_block_costs(level, ...) RC_PICK(block_costs, level)(__VA_ARGS__)
 #define rc_cheapest(level, ...) RC_PICK(cheapest, level)(__VA_ARGS__)
 #define RC_BODY "costs.h"
 #include "each_level.h"
 #else
 
+/* In how many of the narrow columns from `first` to `last` (at most 255) each row has the given
+   code. The first few turns on a block each prefetch one line of every column. */
+HELPER void V(count_matches)(const rc_rows *rows, int64_t at, const int32_t *mode, int64_t first,
+                             int64_t last, int64_t turn, uint8_t *restrict matches) {
+    enum { N = RC_BLOCK / V(BYTES) };
+    V(bytes) counts[N];
+    for (int v = 0; v < N; v++) counts[v] = V(fill_bytes)(0);
+    for (int64_t j = first; j < last; j++) {
+        const uint8_t *codes = rows->narrow + j * rows->stride + at;
+        V(bytes) wanted = V(fill_bytes)((uint8_t)mode[j]);
+        if (turn < RC_BLOCK / RC_LINE) rc_prefetch_ahead(codes + turn * RC_LINE, 1);
+        for (int v = 0; v < N; v++)
+            counts[v] = V(count_equal)(counts[v], V(load_bytes)(codes + v * V(BYTES)), wanted);
+    }
+    for (int v = 0; v < N; v++) V(store_bytes)(matches + v * V(BYTES), counts[v]);
+}
+
 /* Takes from `left` the weight of the columns in which each row has the given code. Integer
-   weights keep equal sums equal in any order, so ties stay ties. The first few turns on a
-   block each prefetch one line of every column. */
+   weights keep equal sums equal in any order, so ties stay ties. */
 HELPER void V(subtract_matches)(const rc_rows *rows, int64_t at, const int32_t *mode,
                                 const int32_t *weights, int64_t turn, int32_t *restrict left) {
-    enum { N = RC_BLOCK / V(BYTES), MOST_IN_A_BYTE = 255 };
-    for (int64_t first = 0; !weights && first < rows->n_narrow; first += MOST_IN_A_BYTE) {
-        int64_t last = first + MOST_IN_A_BYTE;
-        if (last > rows->n_narrow) last = rows->n_narrow;
-        V(bytes) counts[N];
+    for (int64_t first = 0; !weights && first < rows->n_narrow; first += UINT8_MAX) {
+        int64_t last = first + UINT8_MAX < rows->n_narrow ? first + UINT8_MAX : rows->n_narrow;
         uint8_t matches[RC_BLOCK];
-        for (int v = 0; v < N; v++) counts[v] = V(fill_bytes)(0);
-        for (int64_t j = first; j < last; j++) {
-            const uint8_t *codes = rows->narrow + j * rows->stride + at;
-            V(bytes) wanted = V(fill_bytes)((uint8_t)mode[j]);
-            if (turn < RC_BLOCK / RC_LINE) rc_prefetch_ahead(codes + turn * RC_LINE, 1);
-            for (int v = 0; v < N; v++)
-                counts[v] = V(count_equal)(counts[v], V(load_bytes)(codes + v * V(BYTES)), wanted);
-        }
-        for (int v = 0; v < N; v++) V(store_bytes)(matches + v * V(BYTES), counts[v]);
+        V(count_matches)(rows, at, mode, first, last, turn, matches);
         for (int i = 0; i < RC_BLOCK; i++) left[i] -= matches[i];
     }
     for (int64_t j = 0; weights && j < rows->n_narrow; j++) {
@@ -149,6 +161,20 @@ KERNEL void V(block_costs)(const rc_rows *rows, const rc_costs *costs, int64_t a
     else
         V(mode_costs)(rows, costs, at, out);
     if (rows->n_numbers) V(add_number_costs)(rows, costs, at, out);
+}
+
+/* The labels that block_costs and cheapest would give, if rc_fits_in_bytes. */
+KERNEL void V(most_matches)(const rc_rows *rows, const rc_costs *costs, int64_t at,
+                            int32_t *restrict labels) {
+    uint8_t matches[RC_BLOCK], most[RC_BLOCK] = {0}, best[RC_BLOCK] = {0};
+    for (int64_t c = 0; c < costs->k; c++) {
+        V(count_matches)(rows, at, costs->modes + c * rows->n_narrow, 0, rows->n_narrow, c, matches);
+        for (int i = 0; i < RC_BLOCK; i++) {
+            best[i] = matches[i] > most[i] ? (uint8_t)c : best[i];
+            most[i] = matches[i] > most[i] ? matches[i] : most[i];
+        }
+    }
+    for (int i = 0; i < RC_BLOCK; i++) labels[i] = best[i];
 }
 
 /* Each row's least cost, and the lowest cluster that has it. */

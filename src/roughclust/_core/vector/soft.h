@@ -59,27 +59,34 @@ HELPER void V(add_group)(double *restrict sums, const double *restrict terms) {
         V(store_doubles)(sums + c, V(load_doubles)(sums + c) + V(load_doubles)(terms + c));
 }
 
+/* `n` narrow columns side by side, so that no addition waits for the one before it. */
+HELPER void V(add_columns)(const rc_rows *rows, int64_t at, int64_t count, int64_t first,
+                           const int n, const double *restrict pulls, double *restrict sums, int64_t width) {
+    const uint8_t *codes = rows->narrow + first * rows->stride + at;
+    int64_t stride = rows->stride, starts[8], slots[8];
+    for (int j = 0; j < n; j++) starts[j] = rows->starts[first + j];
+    for (int64_t i = 0; i < count; i++) {
+        for (int j = 0; j < n; j++) slots[j] = starts[j] + codes[j * stride + i];
+        for (int j = 0; j < n; j++) V(add_group)(sums + slots[j] * width, pulls + i * RC_GROUP);
+    }
+}
+
 /* Adds the pulls ([row][RC_GROUP]) of `count` rows on one group of clusters to the level
    counts and the moments that follow them, whose rows are `width` apart. */
 KERNEL void V(add_soft_sums)(const rc_rows *rows, int64_t at, int64_t count,
                              const double *restrict pulls, double *restrict sums, int64_t width) {
-    /* Four columns at a time: additions to one column's common level wait for each other. */
-    for (int64_t first = 0; first < rows->n_narrow; first += 4) {
-        const uint8_t *codes = rows->narrow + first * rows->stride + at;
-        int64_t stride = rows->stride, n = rows->n_narrow - first, starts[4] = {0};
-        for (int j = 0; j < 4 && j < n; j++) starts[j] = rows->starts[first + j];
-        for (int64_t i = 0; i < count; i++)
-            for (int j = 0; j < 4 && j < n; j++)
-                V(add_group)(sums + (starts[j] + codes[j * stride + i]) * width, pulls + i * RC_GROUP);
-    }
-    for (int64_t j = 0; j < rows->n_wide; j++) {
+    int64_t j = 0;
+    for (; j + 8 <= rows->n_narrow; j += 8) V(add_columns)(rows, at, count, j, 8, pulls, sums, width);
+    for (; j + 4 <= rows->n_narrow; j += 4) V(add_columns)(rows, at, count, j, 4, pulls, sums, width);
+    for (; j < rows->n_narrow; j++) V(add_columns)(rows, at, count, j, 1, pulls, sums, width);
+    for (j = 0; j < rows->n_wide; j++) {
         const int32_t *codes = rows->wide + j * rows->stride + at;
         double *counts = sums + rows->starts[rows->n_narrow + j] * width;
         for (int64_t i = 0; i < count; i++)
             V(add_group)(counts + codes[i] * width, pulls + i * RC_GROUP);
     }
     double *moments = sums + rows->starts[rows->n_narrow + rows->n_wide] * width;
-    for (int64_t j = 0; j < rows->n_numbers; j++) {
+    for (j = 0; j < rows->n_numbers; j++) {
         const float *column = rows->numbers + j * rows->stride + at;
         for (int c = 0; c < RC_GROUP; c += V(DOUBLES)) {
             V(doubles) seen = V(fill_doubles)(0), first = seen, second = seen;
