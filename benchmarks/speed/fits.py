@@ -77,7 +77,11 @@ def models():
     table = planted(100_000)
     rivals = {
         rc.KRepresentatives: ("one-hot KMeans", one_hot_kmeans.fit),
-        rc.LatentClass: ("StepMix", lambda X, k, n: stepmix.fit_prepared(X, X[:, :0], k, n)),
+        # Stopping it early flatters StepMix: left alone, it can take minutes.
+        rc.LatentClass: (
+            "StepMix, 20 steps",
+            lambda X, k, n: stepmix.fit_prepared(X, X[:, :0], k, n, max_iter=20),
+        ),
     }
     rows = []
     for model_type, (name, peer) in rivals.items():

@@ -1,6 +1,7 @@
 """Single passes against the machine's limit, and their scaling with threads."""
 
 import os
+import time
 from functools import partial
 
 import numpy as np
@@ -47,19 +48,36 @@ def one_pass():
     print_table([f"one pass (20 MB copy: {copy_ms:.2f} ms)", "ms", "limit", "over the limit"], rows)
 
 
+def speed_ups(call, count):
+    """The median speed-up on `count` threads, and that of as many independent one-thread calls.
+
+    The second is what the machine allows: its CPUs may share a core, or memory bandwidth.
+    """
+
+    def seconds(action):
+        return best_time(action, repeats=1)[0]
+
+    def copies(workers):
+        workers.map(lambda _: call(Workers()), range(count), cells=np.inf)
+
+    rounds, end = [], time.perf_counter() + 6
+    with Workers(count) as workers:
+        while time.perf_counter() < end:
+            one, shared, apart = map(
+                seconds,
+                (partial(call, Workers()), partial(call, workers), partial(copies, workers)),
+            )
+            rounds.append([one / shared, count * one / apart])
+    return "{:.2f}× ({:.2f}×)".format(*np.median(rounds, axis=0))
+
+
 def threads():
-    X, counts = planted(20_000, n_numbers=10).numbers, [1]
+    X, counts = planted(20_000, n_numbers=10).numbers, [2]
     while counts[-1] * 2 <= (os.cpu_count() or 1):
         counts.append(counts[-1] * 2)
     calls = pass_calls() | {
         "exact neighbourhoods": lambda w: rc.NeighborhoodWeighting(n_jobs=w.n_jobs).fit(X),
         "exact IKP-ODD": lambda w: rc.IKPODD(n_jobs=w.n_jobs).select(X, 10),
     }
-    rows = []
-    for name, call in calls.items():
-        times = []
-        for count in counts:
-            with Workers(count) as workers:
-                times.append(best_time(partial(call, workers), repeats=200, budget=2)[0])
-        rows.append([name, f"{times[0] * 1e3:.2f}", *(f"{times[0] / t:.2f}×" for t in times[1:])])
-    print_table(["threads", "ms on 1", *(f"on {count}" for count in counts[1:])], rows)
+    rows = [[name, *(speed_ups(call, count) for count in counts)] for name, call in calls.items()]
+    print_table(["speed-up (of independent calls)", *(f"{n} threads" for n in counts)], rows)

@@ -31,15 +31,29 @@ def ini_weight_in_pandas(X, k):
     return seeds
 
 
-def ikp_odd_in_scipy(codes, numbers, weights, k):
-    """It is given the weights, and answers `dis` from block sizes, as roughclust does."""
+def ikp_odd_in_scipy(codes, numbers, weights, k, is_tuned):
+    """Given the weights. Plain, it calls weighted `cdist` for both of the paper's distances.
+
+    Tuned, it scales the numbers first and answers `dis` from block sizes, as roughclust does.
+    """
     of_codes, of_numbers = np.split(weights, [codes.shape[1]])
-    points = (numbers - numbers.min(axis=0)) / np.ptp(numbers, axis=0) * np.sqrt(of_numbers)
-    tiles = [points[start : start + TILE] for start in range(0, len(points), TILE)]
-    means = np.concatenate([cdist(tile, points).mean(axis=1) for tile in tiles])
-    far = np.concatenate([(cdist(tile, points) > means.mean()).mean(axis=1) for tile in tiles])
-    _, blocks, sizes = np.unique(codes, axis=0, return_inverse=True, return_counts=True)
-    outlying = far + 1 - sizes[blocks] / len(codes)
+    unit = (numbers - numbers.min(axis=0)) / np.ptp(numbers, axis=0)
+    points, tiles = (
+        unit * np.sqrt(of_numbers),
+        [slice(i, i + TILE) for i in range(0, len(unit), TILE)],
+    )
+
+    def numeric(tile):
+        return cdist(points[tile], points) if is_tuned else cdist(unit[tile], unit, w=of_numbers)
+
+    means = np.concatenate([numeric(tile).mean(axis=1) for tile in tiles])
+    outlying = np.concatenate([(numeric(tile) > means.mean()).mean(axis=1) for tile in tiles])
+    if is_tuned:
+        _, blocks, sizes = np.unique(codes, axis=0, return_inverse=True, return_counts=True)
+        outlying += 1 - sizes[blocks] / len(codes)
+    for tile in [] if is_tuned else tiles:
+        mismatches = cdist(codes[tile], codes, "hamming", w=of_codes) * of_codes.sum()
+        outlying[tile] += (mismatches > 0.55).mean(axis=1)
     shares = np.column_stack([np.bincount(column)[column] for column in codes.T]) / len(codes)
     density = means.mean() / (means + means.mean()) + shares @ of_codes / len(of_codes)
     seeds, total, b = [outlying.argmin()], 0, np.sqrt(outlying) - 0.1 * density
@@ -61,6 +75,8 @@ def steps():
         rc.EntropyWeighting(n_jobs=1).fit(X)
         return rc.IniWeight(n_jobs=1).select(X, 10)
 
+    ikp_odd = partial(rc.IKPODD(exact=True, n_jobs=1).select, mixed, 10)
+    in_scipy = partial(ikp_odd_in_scipy, small.codes, small.numbers, weights, 10)
     rows = []
     for name, own, plain in [
         (
@@ -68,10 +84,11 @@ def steps():
             ini_weight,
             partial(ini_weight_in_pandas, X, 10),
         ),
+        ("exact IKPODD, 20,000 rows, weighted `cdist`", ikp_odd, partial(in_scipy, is_tuned=False)),
         (
-            "exact IKPODD, 20,000 rows",
-            partial(rc.IKPODD(exact=True, n_jobs=1).select, mixed, 10),
-            partial(ikp_odd_in_scipy, small.codes, small.numbers, weights, 10),
+            "the same, with roughclust's shortcuts in SciPy",
+            ikp_odd,
+            partial(in_scipy, is_tuned=True),
         ),
     ]:
         (ours, seeds), (theirs, expected) = best_time(own), best_time(plain)

@@ -1,5 +1,7 @@
 """The partition, neighbourhood, density and seeding kernels, through their public classes."""
 
+from itertools import combinations_with_replacement
+
 import naive
 import numpy as np
 import pytest
@@ -23,7 +25,7 @@ def tables(draw, least_codes=0, most_numbers=3):
     """Codes, numbers from 0 to 1, both as one table, and its roles."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     n = draw(st.sampled_from([3, 31, 33, 100, 257, 300]))
-    levels = draw(st.lists(st.sampled_from([1, 2, 3, 5, 280]), min_size=least_codes, max_size=4))
+    levels = draw(st.lists(st.sampled_from([1, 2, 3, 5, 280]), min_size=least_codes, max_size=7))
     n_numbers = draw(st.integers(0 if levels else 1, most_numbers))
     codes = np.array([rng.permutation(n) % count for count in levels], int).reshape(-1, n).T
     numbers = rng.random((n, n_numbers)).round(draw(st.sampled_from([1, 9])))
@@ -36,12 +38,12 @@ def tables(draw, least_codes=0, most_numbers=3):
 
 
 @given(cases(least_columns=1))
-def test_partitions_with_each_column_left_out(case):
+def test_partitions_with_any_columns_left_out(case):
     partitioner = Partitioner(case.table.rows())
-    for without in range(-1, case.codes.shape[1]):
-        rows, firsts = case.codes if without < 0 else np.delete(case.codes, without, 1), {}
-        expected = [firsts.setdefault(tuple(row), i) for i, row in enumerate(rows.tolist())]
-        assert_array_equal(partitioner.first_rows(without), expected)
+    for start, stop in combinations_with_replacement(range(case.codes.shape[1] + 1), 2):
+        rows, firsts = np.delete(case.codes, slice(start, stop), axis=1).tolist(), {}
+        expected = [firsts.setdefault(tuple(row), i) for i, row in enumerate(rows)]
+        assert_array_equal(partitioner.first_rows(start, stop), expected)
 
 
 @given(tables(least_codes=1, most_numbers=0), st.integers(1, 5), st.sampled_from([0.7, 0.8]))

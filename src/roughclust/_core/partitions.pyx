@@ -7,58 +7,47 @@ leave-one-out partitions cost O(mn). Equal hashes are always confirmed on the ro
 import numpy as np
 
 from libc.math cimport log2
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
 from .rows cimport (
     RC_BLOCK, Rows, block_length, code_at, kernel, n_columns, rc_prefetch, rc_rows, require,
     weight_at,
 )
+from .simd cimport vector_level
+
+
+cdef extern from "hashes.h" nogil:
+    void rc_add_cells(
+        int level, const rc_rows*, int64_t start, int64_t stop, int64_t sign, int64_t at,
+        int64_t count, uint64_t* hashes,
+    )
+    void rc_scramble_all(int level, uint64_t* hashes, int64_t count)
 
 cdef enum:
-    LOOKAHEAD = 24  # rows between asking for a slot's memory and using it
+    LOOKAHEAD = 64  # rows between asking for a slot's memory and using it
 
-
-cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
-    x = (x ^ (x >> 32)) * 0x9E3779B97F4A7C15ULL
-    x = (x ^ (x >> 29)) * 0xD6E8FEB86659FD93ULL
-    return x ^ (x >> 32)
-
-
-cdef inline void add_cells(
-    const rc_rows* rows, int64_t column, uint64_t sign, int64_t at, int64_t count, uint64_t* hashes
-) noexcept nogil:
-    cdef uint64_t factor = sign * (scramble(column + 1) | 1)
-    cdef const uint8_t* narrow
-    cdef const int32_t* wide
-    cdef int64_t i
-    if column < rows.n_narrow:
-        narrow = rows.narrow + column * rows.stride + at
-        for i in range(count):
-            hashes[i] += factor * narrow[i]
-    else:
-        wide = rows.wide + (column - rows.n_narrow) * rows.stride + at
-        for i in range(count):
-            hashes[i] += factor * <uint64_t>wide[i]
+cdef struct Span:  # of columns
+    int64_t start, stop
 
 
 cdef kernel sum_hashes(const rc_rows* rows, uint64_t* hashes) noexcept nogil:
-    cdef int64_t at, j
+    cdef int64_t at, count
     for at from 0 <= at < rows.n_rows by RC_BLOCK:
-        for j in range(n_columns(rows)):
-            add_cells(rows, j, 1, at, block_length(at, rows.n_rows), hashes + at)
+        count = block_length(at, rows.n_rows)
+        rc_add_cells(vector_level(), rows, 0, n_columns(rows), 1, at, count, hashes + at)
 
 
-cdef inline bint agree(const rc_rows* rows, int64_t a, int64_t b, int64_t without) noexcept nogil:
+cdef inline bint agree(const rc_rows* rows, int64_t a, int64_t b, Span without) noexcept nogil:
     cdef int64_t j
     for j in range(n_columns(rows)):
-        if j != without and code_at(rows, j, a) != code_at(rows, j, b):
+        if not without.start <= j < without.stop and code_at(rows, j, a) != code_at(rows, j, b):
             return False
     return True
 
 
 cdef kernel find_blocks(
-    const rc_rows* rows, const uint64_t* hashes, int64_t without, uint32_t* slots, int bits,
+    const rc_rows* rows, const uint64_t* hashes, Span without, uint32_t* slots, int bits,
     int64_t* firsts,
 ) noexcept nogil:
     # A slot holds a block's first row plus 1 in its low bits, and some of its hash above them.
@@ -69,12 +58,9 @@ cdef kernel find_blocks(
     memset(slots, 0, sizeof(uint32_t) << bits)
     for at from 0 <= at < rows.n_rows by RC_BLOCK:
         known = min(<int64_t>(RC_BLOCK + LOOKAHEAD), rows.n_rows - at)
-        for i in range(known):
-            keys[i] = hashes[at + i]
-        if without >= 0:
-            add_cells(rows, without, <uint64_t>-1, at, known, keys)
-        for i in range(known):
-            keys[i] = scramble(keys[i])
+        memcpy(keys, hashes + at, known * sizeof(uint64_t))
+        rc_add_cells(vector_level(), rows, without.start, without.stop, -1, at, known, keys)
+        rc_scramble_all(vector_level(), keys, known)
         for i in range(block_length(at, rows.n_rows)):
             if i + LOOKAHEAD < known:
                 rc_prefetch(slots + (keys[i + LOOKAHEAD] >> (64 - bits)))
@@ -126,9 +112,10 @@ cdef class Partitioner:
         with nogil:
             sum_hashes(&rows.view, &self.hashes[0])
 
-    def first_rows(self, int64_t without=-1):
-        """For each row, the first row that agrees with it on every column but `without`."""
-        require(without < n_columns(&self.rows.view), "a column of the table")
+    def first_rows(self, int64_t start=0, int64_t stop=0):
+        """For each row, the first row that agrees with it on every column but these."""
+        require(0 <= start <= stop <= n_columns(&self.rows.view), "columns of the table")
+        cdef Span without = Span(start, stop)
         result = np.empty(self.rows.view.n_rows, np.int64)
         cdef int64_t[::1] firsts = result
         cdef uint32_t[::1] slots = np.empty(1ULL << self.bits, np.uint32)
@@ -149,6 +136,9 @@ cdef class Partitioner:
         cdef int64_t j
         with nogil:
             for j in range(start, stop):
-                find_blocks(&self.rows.view, &self.hashes[0], j, &slots[0], self.bits, &firsts[0])
+                find_blocks(
+                    &self.rows.view, &self.hashes[0], Span(j, j + 1), &slots[0], self.bits,
+                    &firsts[0],
+                )
                 sum_entropy_loss(&self.rows.view, &firsts[0], &gained[0], &losses[j - start])
         return result

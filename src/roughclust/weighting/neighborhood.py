@@ -68,7 +68,7 @@ class NeighborhoodWeighting(Weighting):
         sizes, *gains = _neighbors(table, blocks.first_rows, queries, limit, True, workers).T
         grown = {n_coded + j: sizes + gain for j, gain in enumerate(gains) if gain.any()}
         for j in np.flatnonzero(blocks.entropy_losses(workers)).tolist():
-            first_rows = blocks.partitioner.first_rows(without=j)
+            first_rows = blocks.partitioner.first_rows(j, j + 1)
             without = _neighbors(table, first_rows, queries, limit, False, workers)[:, 0]
             if (without > sizes).any():
                 grown[j] = without
