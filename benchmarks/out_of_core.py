@@ -1,4 +1,4 @@
-"""Streaming from Parquet, and Dask on one worker and two. Writes 1 GB to a temporary folder."""
+"""Streaming from Parquet, and Dask on one worker and two. Needs 1 GB of temporary files."""
 
 import argparse
 import pickle
@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from unittest import mock
@@ -53,10 +54,14 @@ def stream(folder, truth):
 
 
 def on_dask(files):
+    import dask
     import dask.dataframe as dd
     from distributed import Client, LocalCluster
 
-    times = []
+    def read_only(paths):
+        return dask.compute(*map(dask.delayed(len), dd.read_parquet(paths).to_delayed()))
+
+    times, reads = [], []
     for n_workers in (1, 2):
         settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
         with LocalCluster(n_workers=n_workers, **settings) as cluster, Client(cluster) as client:
@@ -64,6 +69,7 @@ def on_dask(files):
             rc.KModes(10).fit(dd.read_parquet(files[:2]))  # imports on the workers
             seconds, model = best_time(lambda: rc.KModes(10).fit(dd.read_parquet(files)), 2, 60)
             times.append(seconds)
+            reads.append(best_time(partial(read_only, files), 2, 30)[0])
     fitted = model._fitted
     sizes = [len(pickle.dumps(part)) for part in ((fitted.rule, fitted.centres), fitted.statistics)]
     header = [
@@ -71,12 +77,14 @@ def on_dask(files):
         "seconds on one worker",
         "on two",
         "ratio",
+        "of just reading",
         "bytes to a partition a pass",
         "back",
     ]
     cells = [
         *(f"{t:.1f}" for t in times),
         f"{times[0] / times[1]:.2f}×",
+        f"{reads[0] / reads[1]:.2f}×",
         *(f"{s:,}" for s in sizes),
     ]
     print_table(header, [[f"{len(files) * FILE_ROWS:,}", *cells]])

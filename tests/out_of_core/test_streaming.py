@@ -100,10 +100,23 @@ def test_a_pyarrow_dataset_is_fitted_and_scored_batch_by_batch(tmp_path):
     dataset = ds.dataset(tmp_path)
     model = rc.LatentClass(4, ignore=["note"]).fit(dataset)
     batches = list(model.predict_batches(dataset))
-    assert len(batches) > 5
+    assert len(batches) == 5
     assert (np.concatenate(batches) == model.predict(dataset.to_table())).all()
     assert model.bic(dataset) == pytest.approx(model.bic(X))
     assert model.predict_proba(dataset).shape == (len(X), 4)
+
+
+def test_a_dataset_keeps_its_partition_columns_and_its_filter(tmp_path):
+    table = pa.table(noisy_table(600))
+    ds.write_dataset(
+        table, tmp_path, format="parquet", partitioning=["c0"], partitioning_flavor="hive"
+    )
+    for partitioning in ("hive", ds.HivePartitioning.discover(infer_dictionary=True)):
+        whole = ds.dataset(tmp_path, partitioning=partitioning)
+        for dataset in (whole, whole.filter(ds.field("x0") > 0), ds.dataset(table)):
+            assert (
+                rc.KModes(3).fit_predict(dataset) == rc.KModes(3).fit_predict(dataset.to_table())
+            ).all()
 
 
 def test_a_source_that_cannot_be_read_again_is_refused():
@@ -135,7 +148,7 @@ def test_other_bad_sources_are_refused_by_name(monkeypatch):
 @pytest.mark.filterwarnings("ignore::roughclust.exceptions.IdentifierWarning")
 def test_memory_does_not_grow_with_the_rows(monkeypatch):
     monkeypatch.setattr(census, "MOST_LEVELS", 1000)
-    X = planted(500, 3, 6, 2).mixed()
+    X = planted(200, 3, 4, 1).mixed()
 
     def peak(n_batches):
         def source():
@@ -148,4 +161,4 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch):
         tracemalloc.stop()
         return size
 
-    assert peak(60) < 1.3 * peak(6)
+    assert peak(300) < 1.3 * peak(60)

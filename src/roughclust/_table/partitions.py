@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial, reduce
 from typing import Any, Protocol, TypeVar
 
+from roughclust._table.arrow_datasets import is_arrow_dataset, read_dataset_batches
 from roughclust._workers import Workers, spans
 
 Result = TypeVar("Result")
@@ -28,7 +29,7 @@ def is_dask(X: Any) -> bool:
 
 
 def is_batched(X: Any) -> bool:
-    return callable(X) or _is_arrow_dataset(X)
+    return callable(X) or is_arrow_dataset(X)
 
 
 def open_parts(X: Any, workers: Workers, sample_weight: Any = None) -> Parts | None:
@@ -49,24 +50,12 @@ def open_parts(X: Any, workers: Workers, sample_weight: Any = None) -> Parts | N
 
 def read_batches(source: Any, columns: Sequence[Hashable] | None = None) -> Iterable[Any]:
     """The frames of a dataset, a function or an iterable. Only a dataset can skip columns."""
-    if _is_arrow_dataset(source):
-        if columns is not None:
-            columns = [name for name in source.schema.names if name in set(columns)]
-        # File by file, and without reading ahead: a whole scan queues all that it has decoded.
-        return (
-            batch
-            for fragment in source.get_fragments()
-            for batch in fragment.to_batches(source.schema, columns, batch_readahead=1)
-        )
+    if is_arrow_dataset(source):
+        return read_dataset_batches(source, columns)
     batches = source() if callable(source) else source
     if hasattr(batches, "shape"):
         raise TypeError("Expected an iterator of frames, but got one table. Wrap it in a list.")
     return batches
-
-
-def _is_arrow_dataset(X: Any) -> bool:
-    datasets = sys.modules.get("pyarrow.dataset")
-    return bool(datasets and isinstance(X, datasets.Dataset))
 
 
 class Batches:

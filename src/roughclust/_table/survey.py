@@ -18,6 +18,7 @@ from roughclust._workers import Workers
 
 SAMPLE_ROWS = 100_000
 _SAMPLE_CELLS = 10_000_000
+_MOST_PIECES = 32
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ class Survey:
             census={name: old.merge(later.census[name]) for name, old in self.census.items()},
             pieces=self.pieces + later.pieces,
         )
-        if sum(len(keys) for keys, _ in merged.pieces) < 2 * self.sample_size:
+        n_held = sum(len(keys) for keys, _ in merged.pieces)
+        if n_held < 2 * self.sample_size and len(merged.pieces) < _MOST_PIECES:
             return merged
         return replace(merged, pieces=(merged.sample(),))
 

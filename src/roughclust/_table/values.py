@@ -36,9 +36,12 @@ class Factor:
         return len(self.codes) - int(np.count_nonzero(self.codes))
 
     def take(self, rows: Indices) -> "Factor":
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
-        kept = [self.levels[code - 1] if code else None for code in used.tolist()]
-        factor = merge_levels(self.name, codes.astype(np.int32), kept)
+        codes, is_used = self.codes.take(rows), np.zeros(len(self.levels) + 1, bool)
+        is_used[codes] = True
+        kept = [
+            self.levels[code - 1] if code else None for code in np.flatnonzero(is_used).tolist()
+        ]
+        factor = merge_levels(self.name, (np.cumsum(is_used, dtype=np.int32) - 1).take(codes), kept)
         return replace(factor, is_dictionary=self.is_dictionary)
 
     def head(self, count: int) -> "Factor":
