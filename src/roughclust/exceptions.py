@@ -19,6 +19,10 @@ class FitWarning(RoughclustWarning, ConvergenceWarning):
     """A fit stopped at `max_iter`, or its soft clusters are unused or indistinct."""
 
 
+class ModelFileError(ValueError):
+    """A model file is damaged, foreign, too large or from a later release."""
+
+
 class TooFewRowsError(ValueError):
     """The table has fewer distinct rows than the clusters asked for."""
 

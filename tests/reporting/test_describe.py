@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 import roughclust as rc
 from roughclust.bags import MatrixKModes
-from roughclust.reporting.objects import describe_objects
+from roughclust.bags.reports import describe_objects
 
 
 def test_sizes_shares_and_lifts_are_those_of_the_labels(model_type, customers):

@@ -5,7 +5,7 @@ import pytest
 import roughclust as rc
 from roughclust._workers import Workers
 from roughclust.bags import MatrixKModes
-from roughclust.reporting.objects import explain_objects
+from roughclust.bags.reports import explain_objects
 
 
 def assert_adds_up(explanation, labels, costs):

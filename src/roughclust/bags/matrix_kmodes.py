@@ -28,6 +28,7 @@ from roughclust.bags.items import balancing_weights, with_wide_centres
 from roughclust.bags.lifecycle import BagLifecycle
 from roughclust.bags.model import BagModel
 from roughclust.bags.readable import Centre, decode_centre
+from roughclust.bags.reports import describe_objects, explain_objects
 from roughclust.bags.space import Space, members_by_label
 from roughclust.bags.starts import best_run, resolve_init
 from roughclust.bags.training import Objects, Training, read_training
@@ -35,7 +36,6 @@ from roughclust.cluster.feature_weights import resolve_weights
 from roughclust.exceptions import FitWarning
 from roughclust.reporting.description import Description
 from roughclust.reporting.explanation import Explanation
-from roughclust.reporting.objects import describe_objects, explain_objects
 from roughclust.seeding import Seeder
 
 

@@ -1,23 +1,21 @@
 """`describe` and `explain` for objects that have many records each."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from roughclust._arrays import Array
 from roughclust._engine.statistics import Statistics
 from roughclust._workers import Workers
+from roughclust.bags.model import BagModel
+from roughclust.bags.training import Objects
 from roughclust.reporting.description import Description
 from roughclust.reporting.explanation import PRINTED_ROWS, Explanation, find_runners_up
 from roughclust.reporting.profiles import describe, level_at
 from roughclust.reporting.render import show
 
-if TYPE_CHECKING:  # the bags package imports this module
-    from roughclust.bags.model import BagModel
-    from roughclust.bags.training import Objects
 
-
-def describe_objects(model: "BagModel", top: int | None = 5) -> Description:
+def describe_objects(model: BagModel, top: int | None = 5) -> Description:
     """A level's share is its mean share of a member's records, so objects count equally."""
     layout = model.schema.layout
     statistics = Statistics(layout, np.zeros((Statistics.height(layout), len(model.order))))
@@ -25,9 +23,7 @@ def describe_objects(model: "BagModel", top: int | None = 5) -> Description:
     return describe(model.schema, statistics.take(model.order), model.weights, top, "object")
 
 
-def explain_objects(
-    model: "BagModel", objects: "Objects", ids: Array, workers: Workers
-) -> Explanation:
+def explain_objects(model: BagModel, objects: Objects, ids: Array, workers: Workers) -> Explanation:
     """A distance is Σ w (1 − Σ min(p, q)), so a column's part is w times the gain in overlap."""
     bags, layout, used = objects.bags, model.schema.layout, model.schema.used
     labels = model.labels(bags, workers)

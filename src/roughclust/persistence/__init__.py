@@ -3,7 +3,8 @@
 from typing import Any
 
 from roughclust._files import FilePath, replacing
-from roughclust.persistence.document import ModelFileError, open_document, write_document
+from roughclust.exceptions import ModelFileError
+from roughclust.persistence.document import open_document, write_document
 from roughclust.persistence.estimators import read_estimator, write_estimator
 
 __all__ = ["ModelFileError", "load", "save"]

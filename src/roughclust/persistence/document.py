@@ -8,15 +8,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from roughclust._files import FilePath
+from roughclust.exceptions import ModelFileError
 from roughclust.persistence.fields import Fields
 
 FORMAT = "roughclust-model"
 VERSION = 1
 MOST_BYTES = 64 * 2**20
-
-
-class ModelFileError(ValueError):
-    """A model file is damaged, foreign, too large or from a later release."""
 
 
 def checksum(document: dict[str, Any]) -> str:
