@@ -90,6 +90,14 @@ def test_a_numeric_column_with_few_values_does_not_capture_latent_class(kind):
     assert adjusted_rand_score(table.truth, rc.LatentClass(3).fit_predict(X)) > 0.9
 
 
+def test_latent_class_keeps_the_classes_of_a_small_table_apart():
+    table = planted(30, 2, 5, n_levels=4, keep=0.85)
+    model = rc.LatentClass(2).fit(table.strings())
+    assert adjusted_rand_score(table.truth, model.labels_) > 0.8
+    toy = [list("ax")] * 3 + [list("by")] * 3
+    assert rc.LatentClass(2).fit(toy).predict_proba(toy).max(axis=1).min() > 0.9
+
+
 def test_latent_class_finds_unequal_sizes_and_bic_finds_k():
     table = planted(3000, 5, 8, 4, n_levels=5, keep=0.5, shares=[0.65, 0.2, 0.08, 0.05, 0.02])
     X = table.mixed()

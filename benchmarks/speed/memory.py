@@ -2,15 +2,18 @@
 
 import time
 from concurrent.futures import ProcessPoolExecutor
+from itertools import cycle, islice
 from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 from sklearn.metrics import adjusted_rand_score
 
 import roughclust as rc
 from benchmarks.tables import planted, public_set
-from benchmarks.timing import peak_above_now, print_table
+from benchmarks.timing import peak_above_now, print_table, resident_mb
 
 
 def measure(name):
@@ -37,6 +40,18 @@ def measure(name):
     ]
 
 
+def drift(n_calls=10_000):
+    """The process's MB after a warm-up, and after that many more fits and predictions."""
+    frame = planted(200, 3, 4, 2).mixed()
+    tables = frame, pl.from_pandas(frame), pa.table(frame), frame.to_numpy(object)
+    models, sizes = cycle([rc.KModes, rc.KPrototypes, rc.LatentClass]), []
+    for count in (300, n_calls):
+        for X in islice(cycle(tables), count):
+            next(models)(3, n_init=1).fit(X).predict(X)
+        sizes.append(resident_mb())
+    return sizes
+
+
 def peaks():
     names = ["mushroom, ini-weight", "adult, auto", "adult, ikp-odd"]
     names += [
@@ -46,4 +61,6 @@ def peaks():
     ]
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         rows = list(pool.map(measure, names))
+        before, after = pool.submit(drift).result()
+    print(f"10,000 fits and predictions took the process from {before:.1f} to {after:.1f} MB.\n")
     print_table(["fit on all threads", "seconds", "peak MB above the input", "ARI"], rows)

@@ -1,4 +1,4 @@
-"""Guarantees 14 and 15, and the stated limits."""
+"""Guarantees 14 to 16, and the stated limits."""
 
 import os
 import signal
@@ -16,6 +16,7 @@ from numpy.testing import assert_array_equal
 
 import roughclust as rc
 from benchmarks.tables import planted
+from roughclust._core import passes
 from roughclust._core.densities import sum_distances
 from roughclust._workers import Workers
 
@@ -146,3 +147,19 @@ for call, text in [
         print("memory" if isinstance(error, MemoryError) else "refused", text in str(error))
 """
     assert output_of(code) == ["refused", "True"] * 3 + ["memory", "True"] * 2
+
+
+@pytest.mark.linux
+def test_15_repeated_calls_leave_memory_flat():
+    code = "from benchmarks.speed.memory import drift; print(*drift(1500))"
+    before, after = map(float, output_of(code))
+    assert after - before < 4  # MB; one leaked dictionary a column would be 36
+
+
+@pytest.mark.linux
+def test_16_the_installed_kernels_keep_their_names_and_source_lines():
+    def dump(*options):
+        return subprocess.check_output(["readelf", "--wide", *options, passes.__file__], text=True)
+
+    assert all(name in dump("--syms") for name in ("hard_pass", "count_levels", "table_costs"))
+    assert "passes.pyx" in dump("--debug-dump=decodedline")

@@ -35,10 +35,10 @@ class LatentClass(MixedClusterer, SoftScoring):
 
     Args:
         smoothing: How hard estimates are pulled towards the whole table's; 0 is plain maximum
-            likelihood. It adds that many rows to each cluster, and shrinks each categorical
-            column by 2 · smoothing · degrees of freedom / χ². With it, no variance falls below
-            the column's own times the chance that two rows tie in it, so no cluster can sit on
-            one repeated number.
+            likelihood. It adds that many rows to each cluster, and shrinks the categorical
+            columns whose χ² is more likely noise than the others'. With it, no variance falls
+            below the column's own times the chance that two rows tie in it, so no cluster can sit
+            on one repeated number.
         feature_weights: As in `KModes`; each column's density is raised to its weight.
         n_clusters, init, n_init, max_iter, tol, scale, categorical, numeric, ignore, missing,
             random_state, n_jobs, verbose: As in `KPrototypes`.

@@ -17,7 +17,7 @@ LEAST_VARIANCE_SHARE = 1e-6
 # A column that is noise has a χ² near its degrees of freedom, and more when the clusters were
 # fitted to it. No column is shrunk away altogether, so that it can still earn its way back.
 _NOISE_IN_DEGREES = 2.0
-_MOST_SHRINKAGE = 0.9
+_MOST_SHRINKAGE = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class LatentClassRule(ShareRule):
     def _shares(self, statistics: Statistics, pooled: Statistics) -> Floats:
         """Shrinks each column towards the table's shares by the part of its χ² that is noise."""
         layout, shares = self.layout, estimate_shares(statistics, self.smoothing)
-        if not self.smoothing:
+        if not (self.smoothing and layout.n_columns):
             return shares
         overall, counts = estimate_shares(pooled), statistics.level_counts()
         expected = overall * layout.per_slot(layout.per_column(counts))
@@ -59,8 +59,12 @@ class LatentClassRule(ShareRule):
         chi_squares = layout.per_column(deviations.sum(axis=1))
         degrees = (layout.per_column((overall[:, 0] > 0).astype(float)) - 1) * (shares.shape[1] - 1)
         noise = self.smoothing * _NOISE_IN_DEGREES * np.maximum(degrees, 0)
-        shrinkage = np.minimum(noise / np.maximum(chi_squares, 1e-100), _MOST_SHRINKAGE)
-        return shares + layout.per_slot(shrinkage)[:, None] * (overall - shares)
+        chi_squares = np.maximum(chi_squares, 1e-100)
+        kept = 1 - np.minimum(noise / chi_squares, _MOST_SHRINKAGE)
+        # Relative to the telling columns: if all shrank, the classes would blur, every χ² would
+        # fall, and a small or faint table would end as one class.
+        kept = np.minimum(kept / np.average(kept, weights=chi_squares), 1)
+        return overall + layout.per_slot(kept)[:, None] * (shares - overall)
 
     def level_costs(self, centres: Centres) -> Floats:
         assert centres.shares is not None
