@@ -90,6 +90,15 @@ def test_a_numeric_column_with_few_values_does_not_capture_latent_class(kind):
     assert adjusted_rand_score(table.truth, rc.LatentClass(3).fit_predict(X)) > 0.9
 
 
+def test_rare_flags_as_numbers_do_not_capture_latent_class():
+    table = planted(3000, 3, 4, n_levels=3, keep=0.65, seed=2)
+    flags = pd.DataFrame(np.random.default_rng(0).random((3000, 3)) < 0.03).astype(int)
+    plain, flagged = (
+        rc.LatentClass(3).fit_predict(X) for X in (table.strings(), table.strings().join(flags))
+    )
+    assert adjusted_rand_score(plain, flagged) > 0.9
+
+
 def test_latent_class_keeps_the_classes_of_a_small_table_apart():
     table = planted(30, 2, 5, n_levels=4, keep=0.85)
     model = rc.LatentClass(2).fit(table.strings())

@@ -17,14 +17,18 @@ TOOLS = ["build", "wheel", "ziglang", "auditwheel", "abi3audit"]
 MOST_BYTES = 3_000_000
 
 
-def manifest() -> str:
-    """The digests of everything that goes into a wheel, and of the wheels."""
+def source_digest() -> str:
+    """Of everything that goes into a wheel."""
     inputs = ["src", "CMakeLists.txt", "pyproject.toml", "README.md", "LICENSE"]
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", *inputs]
     source = hashlib.sha256()
     for name in sorted(subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()):
         source.update(name.encode() + hashlib.sha256((ROOT / name).read_bytes()).digest())
-    lines = [f"{source.hexdigest()}  source"]
+    return source.hexdigest()
+
+
+def manifest(source: str) -> str:
+    lines = [f"{source}  source"]
     for wheel in sorted(HERE.glob("*.whl")):
         lines.append(f"{hashlib.sha256(wheel.read_bytes()).hexdigest()}  {wheel.name}")
     return "\n".join(lines) + "\n"
@@ -59,8 +63,9 @@ def build(architecture: str, python: Path, work: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="tell whether they match the source")
+    source = source_digest()  # before the build, so that an edit during it shows
     if parser.parse_args().check:
-        if not MANIFEST.exists() or MANIFEST.read_text() != manifest():
+        if not MANIFEST.exists() or MANIFEST.read_text() != manifest(source):
             sys.exit("The wheels do not match the source. Run: python wheels/build.py")
         print("The wheels match the source.")
         return
@@ -73,7 +78,7 @@ def main() -> None:
             old.unlink()
         for wheel in wheels:
             (HERE / wheel.name).write_bytes(wheel.read_bytes())
-    MANIFEST.write_text(manifest())
+    MANIFEST.write_text(manifest(source))
 
 
 if __name__ == "__main__":

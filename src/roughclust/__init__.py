@@ -5,6 +5,7 @@ from types import ModuleType
 
 from roughclust import distributed, exceptions, metrics, multiobjective, rough
 from roughclust._core.simd import get_level as vector_level
+from roughclust._version import __version__ as __version__
 from roughclust.bags import MatrixKModes
 from roughclust.cluster import (
     FuzzyCentroids,
@@ -19,8 +20,6 @@ from roughclust.persistence import load
 from roughclust.seeding import IKPODD, Bai, Cao, IniWeight, KhanAhmad, Wu
 from roughclust.selection import choose_k
 from roughclust.weighting import EntropyWeighting, NeighborhoodWeighting
-
-__version__ = "0.1.0"
 
 __all__ = [
     "IKPODD",

@@ -51,6 +51,8 @@ def is_auto(value: object) -> bool:
 def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats | None:
     if sample_weight is None:
         return None
+    if isinstance(sample_weight, str):
+        raise ValueError(f"sample_weight takes the weights themselves, as in X[{sample_weight!r}].")
     weights = np.asarray(sample_weight, np.float64)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)

@@ -109,7 +109,16 @@ def test_names_and_cells_are_never_sql_or_terminal_codes(succeed, read_rows):
     names, cells = ['x"; DROP TABLE t; --', "it's, c0"], ["O'Neil')", "O'NEIL')", "\x1b[31mred"]
     pd.DataFrame(dict.fromkeys(names, cells * 2)).to_csv("in.csv", index=False)
     out = succeed(
-        ["fit", "in.csv", "-k2", "--labels=out.csv", "--gap=')", "--ignore", names[1]]
+        [
+            "fit",
+            "in.csv",
+            "-k2",
+            "--method=kmodes",
+            "--labels=out.csv",
+            "--gap=')",
+            "--ignore",
+            names[1],
+        ]
     ).out
     assert [row[:-1] for row in read_rows("out.csv")] == read_rows("in.csv")
     assert "red" in out
@@ -208,8 +217,8 @@ def test_a_large_file_is_streamed(name, succeed, monkeypatch):
     table, truth = table.iloc[np.argsort(truth)], np.sort(truth)
     table.to_csv("in.csv", index=False)
     table.to_parquet("in.parquet", index=False)
-    sources, fit = [], rc.KRepresentatives.fit
-    monkeypatch.setattr(rc.KRepresentatives, "fit", lambda m, X: sources.append(X) or fit(m, X))
+    sources, fit = [], rc.LatentClass.fit
+    monkeypatch.setattr(rc.LatentClass, "fit", lambda m, X: sources.append(X) or fit(m, X))
     monkeypatch.setattr(commands, "MOST_LOADED_BYTES", 1000)
     monkeypatch.setattr(database, "_BATCH_CELLS", 1)
     succeed(f"fit {name} -k 4 --labels out.csv")

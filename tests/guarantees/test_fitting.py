@@ -44,6 +44,16 @@ def test_6_extreme_values_capture_no_cluster_and_flatten_no_bins(model_type):
         assert -5 < bins.low < bins.high < 13
 
 
+def test_6_small_far_segments_are_not_extreme_values(hard_type):
+    places, sizes = (
+        ([20, 500], [1840, 160]) if hard_type is rc.KModes else ([0, 50, 1000], [1850, 75, 75])
+    )
+    X = np.repeat(places, sizes)[:, None] + np.random.default_rng(0).normal(size=(2000, 2))
+    model = hard_type(len(places)).fit(X)
+    assert np.bincount(model.labels_).tolist() == sizes
+    assert_allclose(np.sort(model.cluster_centers_[:, 0]), places, atol=30)
+
+
 def test_6_gamma_is_three_variances_in_any_scale(table):
     for scale, variance in ((None, table.numbers.var(axis=0).mean()), ("standard", 1), ("auto", 1)):
         assert rc.KPrototypes(2, scale=scale).fit(table.mixed()).gamma_ == pytest.approx(
@@ -154,6 +164,7 @@ def test_10_fit_changes_nothing_and_the_model_travels(model_type, frame):
     assert pickle.dumps(model.get_params()) == parameters
     for twin in (clone(model).fit(frame), pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
         assert_array_equal(twin.transform(frame), model.transform(frame))
+    assert isinstance(model.set_output(transform="pandas").transform(frame), pd.DataFrame)
     pipeline = make_pipeline(FunctionTransformer(), model_type())
     grid = {f"{pipeline.steps[-1][0]}__n_clusters": [1, 3]}
     assert GridSearchCV(pipeline, grid, cv=2).fit(frame).best_index_ == 1

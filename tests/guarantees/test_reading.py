@@ -57,7 +57,7 @@ def test_1_a_categorical_type_makes_numbers_levels():
 def test_1_object_arrays_lists_and_tables_of_one_kind(model_type, frame, table):
     expected = model_type(3).fit_predict(frame)
     cells = frame.to_numpy(object)
-    for X in (cells, cells.tolist(), frame.to_dict("records")):
+    for X in (cells, cells.tolist(), frame.to_dict("records"), frame.to_dict("list")):
         assert_array_equal(model_type(3).fit_predict(X), expected)
     for X in (table.strings(), table.means[table.truth] * 30 + table.numbers):
         assert adjusted_rand_score(table.truth, model_type(3).fit_predict(X)) > 0.7
@@ -110,6 +110,15 @@ def test_3_constant_empty_and_identifier_columns_change_nothing(model_type, fram
     assert_array_equal(model.labels_, expected.labels_)
     assert model.cost_ == expected.cost_
     assert list(model.cluster_centers_) == [*list(extras)[:5], *frame]
+
+
+def test_3_identifiers_with_a_gap_a_repeat_or_empty_cells_and_a_stored_index(frame):
+    notes = [f"call {i}" if i % 2 else "" for i in range(400)]
+    X = frame.assign(gappy=[None, *range(399)], repeated=[0, *range(399)], note=notes)
+    X.index = np.random.default_rng(0).choice(10**6, 400, replace=False)
+    with pytest.warns(IdentifierWarning, match="'gappy'.*'repeated'.*'note'.*'__index_level_0__'"):
+        model = rc.KPrototypes(3).fit(pa.table(X))
+    assert_array_equal(model.predict(frame), rc.KPrototypes(3).fit_predict(frame))
 
 
 def test_3_unique_measurements_and_named_identifiers_stay():

@@ -67,6 +67,10 @@ def test_13_an_unseen_level_scores_as_missing_and_is_counted(model_type, frame, 
 def test_13_a_label_does_not_depend_on_the_batch(model_type, frame):
     model = model_type(3).fit(frame)
     rows = frame[:40].to_dict("records")
-    assert [model.predict(pd.DataFrame([row]))[0] for row in rows] == model.labels_[:40].tolist()
+    assert (
+        [model.predict(row)[0] for row in rows]
+        == [model.predict(pd.DataFrame([row]))[0] for row in rows]
+        == model.labels_[:40].tolist()
+    )
     for empty in (frame[:0], pl.from_pandas(frame)[:0], pa.table(frame)[:0], []):
         assert (model.predict(empty).shape, model.transform(empty).shape) == ((0,), (0, 3))

@@ -100,3 +100,15 @@ def test_a_table_in_parts_is_refitted(fitted):
         assert agreement(old.refit(source).predict(new), expected) > 0.99
         with pytest.raises(TypeError, match="in memory"):
             old.check(source)
+
+
+@pytest.mark.parametrize("model_type", [rc.KPrototypes, rc.KRepresentatives])
+def test_a_refit_of_a_small_table_runs_to_its_own_optimum(model_type):
+    noise = np.random.default_rng(0).normal(size=(1000, 1))
+    old, new = (
+        noise + np.repeat([0, 10], 500)[:, None],
+        noise + np.repeat([0, 5], [800, 200])[:, None],
+    )
+    updated = model_type(2).fit(old).refit(new)
+    assert updated.cost_ == pytest.approx(-updated.score(new))
+    assert updated.cost_ == pytest.approx(model_type(2).fit(new).cost_, rel=1e-3)

@@ -2,8 +2,9 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -58,6 +59,11 @@ def open_frame(X: Any) -> Frame:
         return _open_rows(X)
     if issparse(X):
         raise TypeError("Sparse input is not supported. Pass the columns before one-hot encoding.")
+    if isinstance(X, Mapping):  # of columns, or else of one row's cells
+        is_row = any(isinstance(v, str | bytes) or not isinstance(v, Sized) for v in X.values())
+        return _open_rows([X]) if is_row or not X else _open_columns(X)
+    if isinstance(X, str | PathLike):
+        raise TypeError(f"Expected a table, but got {X!r}. Read the file first, as with pandas.")
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("A lazy frame cannot be read here. Collect it first.")
@@ -79,11 +85,25 @@ def frame_of_columns(columns: Mapping[Hashable, Array], n_rows: int, is_named: b
     return Frame(list(columns), n_rows, is_named, None, arrays.__getitem__, read_array)
 
 
+def _open_columns(X: Mapping[Hashable, Any]) -> Frame:
+    columns = {
+        n: v if isinstance(v, np.ndarray) and v.ndim == 1 else objects(list(v))
+        for n, v in X.items()
+    }
+    first, n_rows = next((name, len(cells)) for name, cells in columns.items())
+    for name, cells in columns.items():
+        if len(cells) != n_rows:
+            raise ValueError(f"Column {name!r} has {len(cells)} cells, but {first!r} has {n_rows}.")
+    return frame_of_columns(columns, n_rows, is_named=True)
+
+
 def _open_rows(rows: Sequence[Any]) -> Frame:
     if all(isinstance(row, Mapping) for row in rows):
         names = dict.fromkeys(name for row in rows for name in row)
         columns = {name: objects([row.get(name) for row in rows]) for name in names}
         return frame_of_columns(columns, len(rows), is_named=True)
+    if hasattr(rows[0], "columns"):
+        raise TypeError("Got a list of frames. Join them, or stream them as `lambda: frames`.")
     if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
         return _open_array(objects(rows))
     for position, row in enumerate(rows):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from roughclust._arrays import Floats
+from roughclust._core.scaling import number_range
 
 _PROBES = 8_192
 
@@ -12,7 +13,8 @@ _PROBES = 8_192
 class Ranks:
     def __init__(self, numbers: Floats, weights: Floats | None) -> None:
         self.numbers, self.weights = numbers, weights
-        self.count = len(numbers) - int(np.count_nonzero(np.isnan(numbers)))
+        self.least, self.greatest, n_missing = number_range(numbers)
+        self.count = len(numbers) - n_missing
         self._found: dict[int, float] = {}
         if weights is None:
             probes = numbers[:: max(len(numbers) // _PROBES, 1)]

@@ -1,5 +1,6 @@
 """Decides each column's role at fit, and measures what that role needs."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -14,7 +15,10 @@ from roughclust._table.selectors import Selector, find_columns
 from roughclust._table.text import FEW_LEVELS, as_numbers, interpret_text
 from roughclust._table.values import Factor, Numbers, Values
 
-_NEAR_UNIQUE = 0.9
+_NEAR_UNIQUE = 0.8
+_COUNTER_UNIQUE = 0.98  # a counter survives a few repeated rows
+_STORED_INDEX = re.compile(r"__index_level_\d+__")
+_ONLY_GAPS_DIFFER = " and gaps, which only missing='level' tells apart"
 _GLANCE = 100  # rows; a fraction among them saves counting a continuous column's values
 
 
@@ -71,10 +75,12 @@ class Roles:
             return self._categorical(position, factor, "named in categorical=")
         if given == "numeric":
             return self._measured(position, as_numbers(values), "named in numeric=", False)
+        if isinstance(values.name, str) and _STORED_INDEX.fullmatch(values.name):
+            return Column(values.name, position, "identifier", "a stored pandas index"), values
         if isinstance(values, Factor):
             values = interpret_text(values, whole_numbers_are_levels=not self.reading.mixed)
         if isinstance(values, Factor):
-            if _is_near_unique(values):
+            if _is_near_unique(values, skip_blank=True):
                 return Column(values.name, position, "identifier", "near-unique text"), values
             why = "a categorical type" if values.is_dictionary else "text or booleans"
             return self._categorical(position, values, why)
@@ -93,7 +99,7 @@ class Roles:
         if not levels:
             role, why = "empty", "no values"
         elif len(levels) == 1 and (self.reading.skip_missing or not missing_share):
-            role, why = "constant", "one value"
+            role, why = "constant", "one value" + (_ONLY_GAPS_DIFFER if missing_share else "")
         return Column(factor.name, position, role, why, missing_share, levels), factor
 
     def _measured(
@@ -112,7 +118,7 @@ class Roles:
         elif is_constant(low, high):
             value = low if values.time or abs(low) > 2**53 or low % 1 else int(low)
             column = column._replace(role="constant", why="one value", levels=(value,))
-        elif may_be_counter and not n_missing and self._is_counter(numbers, low, high):
+        elif may_be_counter and self._is_counter(numbers, high - low, missing_share):
             column = column._replace(role="identifier", why="a row counter")
         elif self.reading.mixed:
             column = column._replace(scale=fit_scale(name, numbers, weights, self.reading.scale))
@@ -121,17 +127,29 @@ class Roles:
             column = column._replace(role="binned", levels=bins.middles(), bins=bins)
         return column, Numbers(name, numbers, None, values.time)
 
-    def _is_counter(self, numbers: Floats, low: float, high: float) -> bool:
+    def _is_counter(self, numbers: Floats, extent: float, missing_share: float) -> bool:
         """Distinct whole numbers that fill half of their range: a measurement would repeat."""
-        if not (self.n_rows >= FEW_LEVELS and self.n_rows - 1 <= high - low < 2 * self.n_rows):
+        count = self.n_rows * (1 - missing_share)
+        if not (count >= FEW_LEVELS and _COUNTER_UNIQUE * count <= extent + 1 <= 2 * count):
             return False
-        return bool((numbers == np.floor(numbers)).all() and np.diff(np.sort(numbers)).all())
+        ordered = np.sort(numbers[~np.isnan(numbers)])
+        # Two rows are both in a sample far less often than one is, and so are their repeats.
+        repeats = np.count_nonzero(np.diff(ordered) == 0) * (count / len(ordered)) ** 2
+        return bool(
+            (ordered == np.floor(ordered)).all() and repeats <= (1 - _COUNTER_UNIQUE) * count
+        )
 
 
 def _is_whole(numbers: Numbers, factor: Factor) -> bool:
     return numbers.cells.dtype.kind != "f" or all(type(level) is int for level in factor.levels)
 
 
-def _is_near_unique(factor: Factor) -> bool:
+def _is_near_unique(factor: Factor, skip_blank: bool = False) -> bool:
     distinct = len(factor.levels)
-    return distinct >= FEW_LEVELS and distinct >= _NEAR_UNIQUE * (len(factor) - factor.n_missing)
+    if distinct < FEW_LEVELS:
+        return False
+    cells = len(factor) - factor.n_missing
+    if skip_blank and distinct < _NEAR_UNIQUE * cells:  # free text is often left empty
+        blank = [i + 1 for i, level in enumerate(factor.levels) if level == ""]
+        cells -= sum(int(np.count_nonzero(factor.codes == code)) for code in blank)
+    return distinct >= _NEAR_UNIQUE * cells

@@ -41,6 +41,11 @@ class Scale(NamedTuple):
     variance: float = 0.0
     skew: float = 0.0
 
+    @property
+    def usual_variance(self) -> float:
+        """The variance, but 1 for a rare flag under scale="auto", which has less on purpose."""
+        return 1.0 if self.room else self.variance
+
     def restore(self, scaled: Floats) -> Floats:
         """The numbers, in the user's units, that these scaled ones stand for."""
         t = scaled * self.spread + self.mean
@@ -88,7 +93,8 @@ def fit_scale(name: Hashable, numbers: Floats, weights: Floats | None, method: s
     """The scale of a column that is not constant."""
     if method == "auto":
         ranks = Ranks(numbers, weights)
-        scale = Scale(*_bulk(ranks), _ROOM, skew=_skew(ranks))
+        origin, unit, knee, parts = _bulk(ranks)
+        scale = Scale(origin, unit, knee, _ROOM, skew=_skew(ranks, parts))
     else:
         low, high, _ = scaling.number_range(numbers)
         scale = Scale(low / 2 + high / 2, high / 2 - low / 2)
@@ -113,29 +119,40 @@ def fit_scale(name: Hashable, numbers: Floats, weights: Floats | None, method: s
 
 def fit_bins(numbers: Floats, weights: Floats | None, n_bins: int) -> Bins:
     """Bins over the values of a non-constant column that are not extreme."""
-    origin, unit, knee = _bulk(Ranks(numbers, weights))
+    origin, unit, knee, _ = _bulk(Ranks(numbers, weights))
     is_usual = np.abs(numbers / 2 - origin / 2) / knee <= unit / 2 * (1 + 1e-9)
     low, high, _ = scaling.number_range(numbers[is_usual])
     return Bins(low, high, n_bins)
 
 
-def _bulk(ranks: Ranks) -> tuple[float, float, float]:
-    """The middle and the half width of the bulk of a column, and where extremes begin."""
-    low, high = ranks.inner(10, from_top=False), ranks.inner(10, from_top=True)
-    if not is_constant(low, high):
-        return low / 2 + high / 2, high / 2 - low / 2, _KNEE
+def _bulk(ranks: Ranks) -> tuple[float, float, float, int]:
+    """The middle and half width of a column's bulk, its knee, and 1 / the share of each tail."""
+
+    def extent(parts: int) -> tuple[float, float]:
+        low, high = ranks.inner(parts, from_top=False), ranks.inner(parts, from_top=True)
+        return low / 2 + high / 2, high / 2 - low / 2
+
+    low = ranks.inner(10, from_top=False)
+    if not is_constant(low, ranks.inner(10, from_top=True)):
+        origin, unit = extent(10)
+        reach = (_KNEE + _ROOM) * unit * (1 + 1e-9)
+        for from_top, end in enumerate((ranks.least, ranks.greatest)):
+            # One row in twenty is no longer a few extreme values, but a segment.
+            if abs(end - origin) > reach and abs(ranks.inner(20, bool(from_top)) - origin) > reach:
+                return *extent(20), _KNEE, 20
+        return origin, unit, _KNEE, 10
     # Most cells hold one value. The others are all rare, so any past their own bulk is extreme.
     halves = np.abs(ranks.numbers / 2 - low / 2)
     halves[halves <= max(math.ulp(low), 1e-301) / 2] = np.nan
     half = Ranks(halves, ranks.weights).inner(10, from_top=True)
-    return low, min(2 * half, sys.float_info.max), 1.0
+    return low, min(2 * half, sys.float_info.max), 1.0, 10
 
 
-def _skew(ranks: Ranks) -> float:
+def _skew(ranks: Ranks, parts: int) -> float:
     """How far the median lies from the middle of the bulk, in units, if the column is skewed."""
     median = ranks.inner(2, from_top=True) / 2
     for rises in (True, False):
-        near, far = (ranks.inner(10, from_top) / 2 for from_top in (not rises, rises))
+        near, far = (ranks.inner(parts, from_top) / 2 for from_top in (not rises, rises))
         short, long = abs(median - near), abs(far - median)
         if is_constant(min(near, far), max(near, far)) or long < _GROWTH * short * (1 + 1e-6):
             continue

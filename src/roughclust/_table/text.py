@@ -66,7 +66,7 @@ def _are_codes(numbers: Sequence[str], has_strays: bool, whole_numbers_are_level
         return True
     widths = set(map(len, numbers))
     if has_strays:
-        return len(widths) == 1 and min(widths) >= 4
+        return len(widths) == 1 and min(widths) >= 5
     return len(widths) == 1 or whole_numbers_are_levels
 
 

@@ -2,9 +2,9 @@
 
 import argparse
 import codecs
-from importlib.metadata import version
 from typing import Any, NoReturn
 
+from roughclust._version import __version__
 from roughclust.persistence.estimators import KINDS
 
 DEFAULT_METHOD = "LatentClass"
@@ -18,7 +18,7 @@ class _Parser(argparse.ArgumentParser):
 
 def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="roughclust", description="Cluster the rows of a CSV or Parquet file.")
-    parser.add_argument("--version", action="version", version=version("roughclust"))
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
 
     fit = commands.add_parser("fit", help="find clusters, and describe them")

@@ -4,9 +4,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import (
-    ClassNamePrefixFeaturesOutMixin,
     ClusterMixin,
-    TransformerMixin,
 )
 
 from roughclust._arrays import Codes, Floats
@@ -32,9 +30,7 @@ from roughclust.cluster.training import Training, read_training
 from roughclust.exceptions import FitWarning
 
 
-class RowClusterer(
-    ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, Reporting, Lifecycle
-):
+class RowClusterer(ClusterMixin, Reporting, Lifecycle):
     """The base of the models that label rows. A subclass supplies its rule.
 
     Its own parameters are those of the categorical-only models; `KModes` documents them.

@@ -86,7 +86,9 @@ class LatentClass(MixedClusterer, SoftScoring):
 
     def _rule(self, training: Training, weights: Floats) -> Rule:
         smoothing = check_number("smoothing", self.smoothing, 0, 1e18)
-        variances = np.array([c.scale.variance or 1 for c in training.schema.numeric if c.scale])
+        variances = np.array(
+            [c.scale.usual_variance or 1 for c in training.schema.numeric if c.scale]
+        )
         ties = tie_chances(training.table) if smoothing else 0
         return LatentClassRule(
             training.schema.layout,

@@ -64,8 +64,7 @@ class MixedClusterer(RowClusterer):
 
 
 def balanced_gamma(schema: Schema, rule_type: type[Rule]) -> float:
-    # Under scale="auto" a mostly constant column has less variance, but must not lower gamma.
-    variances = [1.0 if c.scale.room else c.scale.variance for c in schema.numeric if c.scale]
+    variances = [column.scale.usual_variance for column in schema.numeric if column.scale]
     if not any(variances):
         return 1.0
     return _MISMATCH_IN_VARIANCES * sum(variances) / len(variances) / rule_type.mismatch

@@ -34,6 +34,9 @@ class WarmStarts(Starts):
 
     statistics: Statistics
 
+    def best_run(self, rule: Rule) -> Run:
+        return self.refine(rule, rule.update(self.statistics))
+
     def search(self, draws: Draws) -> Run:
         return Run(draws.rule, draws.rule.update(self.statistics), self.statistics, 0, True)
 

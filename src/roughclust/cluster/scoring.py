@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from roughclust._arrays import Codes, Floats
@@ -22,7 +23,7 @@ from roughclust._workers import Workers
 from roughclust.cluster.parameters import Parameters
 
 
-class Scoring(Parameters):
+class Scoring(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Parameters):
     """The methods and attributes that only read the fitted `Model`, so threads may share it."""
 
     _model: Model

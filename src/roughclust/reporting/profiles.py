@@ -151,7 +151,7 @@ def _numbers(schema: Schema, statistics: Statistics) -> Iterator[NumberSummary]:
             seen = counts.sum(axis=0)
             means, deviations = _mean_and_deviation(seen, middles @ counts, middles**2 @ counts)
             typical = low * (1 - means) + high * means
-            shifts, unit = _shifts(means, deviations), high - low
+            shifts, unit = _shifts(means, deviations), min(high - low, 1e308)
             yield from _summaries(column, seen, typical, deviations * unit, shifts, unit)
 
 
