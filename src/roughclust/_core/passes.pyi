@@ -1,4 +1,4 @@
-from roughclust._arrays import Codes, Floats, Indices, Singles
+from roughclust._arrays import Codes, Floats, Singles
 from roughclust._core.costs import Costs
 from roughclust._core.rows import Rows
 
@@ -25,12 +25,4 @@ def soften(
     statistics: Floats | None,
     start: int,
     stop: int,
-) -> None: ...
-def column_modes(
-    counts: Floats,
-    starts: Indices,
-    skip_missing: bool,
-    modes: Codes,
-    largest: Floats,
-    totals: Floats,
 ) -> None: ...

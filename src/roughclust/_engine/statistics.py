@@ -7,6 +7,7 @@ import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices
 from roughclust._core import passes
+from roughclust._core.modes import column_modes
 from roughclust._table.table import Layout
 
 
@@ -76,7 +77,7 @@ class Statistics:
         shape = self.layout.n_columns, self.matrix.shape[1]
         modes, largest, totals = np.zeros(shape, np.int32), np.zeros(shape), np.zeros(shape)
         starts, skip_missing = self.layout.starts, self.layout.skip_missing
-        passes.column_modes(self.counts, starts, skip_missing, modes, largest, totals)
+        column_modes(self.counts, starts, skip_missing, modes, largest, totals)
         return modes, largest, totals
 
     def level_counts(self) -> Floats:

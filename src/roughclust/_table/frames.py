@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence, Sized
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
@@ -57,6 +57,8 @@ def open_frame(X: Any) -> Frame:
         return Frame(table.column_names, len(table), True, "pyarrow", table.column, _read_pyarrow)
     if isinstance(X, list | tuple):
         return _open_rows(X)
+    if callable(X) or hasattr(X, "to_batches") or isinstance(X, Iterator):
+        raise TypeError("This call needs a table in memory, not batches. Pass a sample of them.")
     if issparse(X):
         raise TypeError("Sparse input is not supported. Pass the columns before one-hot encoding.")
     if isinstance(X, Mapping):  # of columns, or else of one row's cells

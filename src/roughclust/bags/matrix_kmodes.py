@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
-from sklearn.utils.validation import check_is_fitted
 
 from roughclust._arrays import Array, Codes, Floats
 from roughclust._checks import (
@@ -20,7 +19,6 @@ from roughclust._checks import (
 )
 from roughclust._table.encode import encode_frame, warn_of_unmatched
 from roughclust._table.frames import Frame, open_frame
-from roughclust._table.schema import Schema
 from roughclust._table.selectors import Selector, suggest
 from roughclust._workers import Workers
 from roughclust.bags.groups import Groups, read_groups
@@ -33,13 +31,14 @@ from roughclust.bags.space import Space, members_by_label
 from roughclust.bags.starts import best_run, resolve_init
 from roughclust.bags.training import Objects, Training, read_training
 from roughclust.cluster.feature_weights import resolve_weights
+from roughclust.cluster.fitted import Fitted
 from roughclust.exceptions import FitWarning
 from roughclust.reporting.description import Description
 from roughclust.reporting.explanation import Explanation
 from roughclust.seeding import Seeder
 
 
-class MatrixKModes(ClusterMixin, BagLifecycle):
+class MatrixKModes(ClusterMixin, Fitted[BagModel], BagLifecycle):
     """Clusters objects that have many records each, such as customers by their purchases.
 
     An object is the share p of each value among its records. Its distance from a centre q is
@@ -74,7 +73,6 @@ class MatrixKModes(ClusterMixin, BagLifecycle):
 
     group: Hashable
     coverage: float | str
-    _model: BagModel
 
     def __init__(
         self,
@@ -172,45 +170,16 @@ class MatrixKModes(ClusterMixin, BagLifecycle):
             objects = self._encode(X, sample_weight, workers)
             return explain_objects(self._fitted, objects, self.groups(X), workers)
 
-    def count_unseen(self, X: Any) -> dict[Hashable, int]:
-        """For each column that has any, the number of cells whose level was not seen at fit."""
-        with Workers(self.n_jobs) as workers:
-            _, unseen = encode_frame(self.schema_, X, workers, type(self).__name__)
-        return {name: cells.count for name, cells in unseen.items()}
-
-    @property
-    def schema_(self) -> Schema:
-        """Each column's role, the reason for it, its levels and its missing share."""
-        return self._fitted.schema
-
     @property
     def cluster_centers_(self) -> list[Centre]:
         """For each cluster, `{column: {value: weight}}`. A column's weights sum to 1."""
         model = self._fitted
         return [decode_centre(model.schema, model.centres[c]) for c in model.order]
 
-    @property
-    def n_features_in_(self) -> int:
-        return len(self.schema_)
-
-    @property
-    def feature_names_in_(self) -> Array:
-        if not all(isinstance(name, str) for name in self.schema_):
-            raise AttributeError("feature_names_in_ needs a table whose columns have text names.")
-        return np.array(list(self.schema_), object)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
-
-    @property
-    def _fitted(self) -> BagModel:
-        check_is_fitted(self)
-        return self._model
 
     def _space(
         self, training: Training, coverage: float | None, suits_items: bool
