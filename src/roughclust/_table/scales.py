@@ -119,9 +119,12 @@ def fit_scale(name: Hashable, numbers: Floats, weights: Floats | None, method: s
 
 def fit_bins(numbers: Floats, weights: Floats | None, n_bins: int) -> Bins:
     """Bins over the values of a non-constant column that are not extreme."""
-    origin, unit, knee, _ = _bulk(Ranks(numbers, weights))
+    ranks = Ranks(numbers, weights)
+    origin, unit, knee, _ = _bulk(ranks)
     is_usual = np.abs(numbers / 2 - origin / 2) / knee <= unit / 2 * (1 + 1e-9)
     low, high, _ = scaling.number_range(numbers[is_usual])
+    if is_constant(low, high):  # the others are further off than a float can say
+        low, high = ranks.least, ranks.greatest
     return Bins(low, high, n_bins)
 
 

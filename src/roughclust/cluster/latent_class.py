@@ -23,6 +23,7 @@ from roughclust.exceptions import TooFewRowsError
 from roughclust.seeding.draws import Draws
 
 _WARM_UP_STEPS = 10
+_MARGIN = 0.25  # in log-likelihood, for each parameter of one cluster
 _SAMPLE_SLACK = 100  # starts are compared at this many times the tolerance
 
 
@@ -112,8 +113,9 @@ class LatentClass(MixedClusterer, SoftScoring):
             centres := _merged_start(rule, draws, starts.n_clusters, limits)
         ):
             merged = refine(sample, rule, centres, limits)
-            # A gain below Akaike's price for one cluster is as likely to be fitted noise.
-            if merged.cost < best.cost - rule.smoothing * rule.cluster_parameters(best.statistics):
+            # The better likelihood is often the worse partition, unless it is clearly better.
+            margin = _MARGIN * rule.smoothing * rule.cluster_parameters(best.statistics)
+            if merged.cost < best.cost - margin:
                 best = merged
         return starts.finish(best)
 
