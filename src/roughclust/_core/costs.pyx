@@ -13,6 +13,7 @@ cdef class Costs:
     """
 
     def __cinit__(self, const float[:, :, ::1] numbers not None):
+        cdef int64_t c, j
         require(numbers.shape[0] == 3 and numbers.shape[1] > 0, "three planes of clusters")
         self.view.k = numbers.shape[1]
         self.n_numbers = numbers.shape[2]
@@ -20,7 +21,10 @@ cdef class Costs:
         if self.n_numbers:
             self.view.means = &numbers[0, 0, 0]
             self.view.precisions = &numbers[1, 0, 0]
-            self.view.offsets = &numbers[2, 0, 0]
+            for c in range(self.view.k):
+                for j in range(self.n_numbers):
+                    if numbers[2, c, j]:
+                        self.view.offsets = &numbers[2, 0, 0]
 
     @property
     def n_clusters(self):

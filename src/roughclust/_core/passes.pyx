@@ -5,18 +5,25 @@ loss), a count for each slot, and three moments (count, sum, sum of squares) for
 column. Hard passes fill only the size in the header.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memset
 
 from .costs cimport Costs, rc_block_costs, rc_cheapest, rc_costs, rc_fits_in_bytes, rc_most_matches
 from .rows cimport (
-    RC_BLOCK, Rows, block_length, code_at, inline_kernel, kernel, n_columns, n_slots, rc_rows,
+    RC_BLOCK, Rows, block_length, code_at, kernel, n_columns, n_slots, rc_rows,
     require, weight_at,
 )
 from .scratch cimport aligned, allocate
 from .simd cimport vector_level
 
+
+cdef extern from "counts.h" nogil:
+    enum: RC_ABREAST
+    void rc_count_all_rows(
+        int level, const rc_rows*, int64_t at, int64_t first, const int32_t* clusters,
+        const double* weights, double* counts, int32_t k,
+    )
 
 cdef extern from "soft.h" nogil:
     enum: RC_GROUP
@@ -40,7 +47,7 @@ GROUP = RC_GROUP
 
 # Rows that join a cluster (positive weight) or leave one (negative), as offsets in a block.
 cdef struct Moves:
-    int64_t count
+    int64_t count, joins
     int32_t row[2 * RC_BLOCK]
     int32_t cluster[2 * RC_BLOCK]
     double weight[2 * RC_BLOCK]
@@ -53,31 +60,16 @@ cdef inline void add_move(Moves* moves, int64_t row, int32_t cluster, double wei
     moves.count += 1
 
 
-cdef inline_kernel count_columns(
-    const rc_rows* rows, int64_t at, const Moves* moves, int64_t first, double* counts, int64_t k
-) noexcept nogil:
-    """Count four narrow columns side by side, so that no addition waits for the one before it."""
-    cdef const uint8_t* codes = rows.narrow + first * rows.stride + at
-    cdef int64_t i, j, stride = rows.stride
-    cdef int64_t starts[4]
-    cdef const uint8_t* row
-    cdef double* cluster
-    cdef double weight
-    for j in range(4):
-        starts[j] = rows.starts[first + j]
-    for i in range(moves.count):
-        cluster, weight, row = counts + moves.cluster[i], moves.weight[i], codes + moves.row[i]
-        for j in range(4):
-            cluster[(starts[j] + row[j * stride]) * k] += weight
-
-
 cdef kernel count_levels(
     const rc_rows* rows, int64_t at, const Moves* moves, double* counts, int64_t k
 ) noexcept nogil:
     cdef int64_t i, j, slot, done = 0
-    while done + 4 <= rows.n_narrow:
-        count_columns(rows, at, moves, done, counts, k)
-        done += 4
+    if moves.joins == moves.count == RC_BLOCK and k < 1 << 20:
+        while done + RC_ABREAST <= rows.n_narrow:
+            rc_count_all_rows(
+                vector_level(), rows, at, done, moves.cluster, moves.weight, counts, <int32_t>k
+            )
+            done += RC_ABREAST
     for j in range(done, n_columns(rows)):
         for i in range(moves.count):
             slot = rows.starts[j] + code_at(rows, j, at + moves.row[i])
@@ -113,7 +105,7 @@ cdef inline void relabel_block(
     cdef int64_t i
     if old and memcmp(new, old, count * sizeof(int32_t)) == 0:
         return
-    moves.count = 0
+    moves.count = moves.joins = 0
     for i in range(count):
         if old and old[i] == new[i]:
             continue
@@ -121,6 +113,7 @@ cdef inline void relabel_block(
             add_move(&moves, i, old[i], -weight_at(rows, at + i))
         if 0 <= new[i] < k:
             add_move(&moves, i, new[i], weight_at(rows, at + i))
+            moves.joins += 1
     for i in range(moves.count):
         statistics[SIZE * k + moves.cluster[i]] += moves.weight[i]
     count_levels(rows, at, &moves, statistics + LEVELS * k, k)

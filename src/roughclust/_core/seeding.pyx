@@ -200,7 +200,7 @@ def add_greedy_seeds(
 
     # One spare entry each, so that an absent kind of column still has an address.
     cdef int32_t[::1] modes = np.zeros(n_trials * m + 1, np.int32)
-    cdef float[:, ::1] numbers = np.zeros((3, n_trials * p + 1), np.float32)
+    cdef float[:, ::1] numbers = np.zeros((2, n_trials * p + 1), np.float32)
     cdef float[::1] nearest = np.zeros(rows.view.stride, np.float32)
     cdef float[::1] block = np.empty(n_trials * RC_BLOCK, np.float32)
     cdef double[::1] sums = np.empty(n_trials * RC_SUM_LANES)
@@ -213,7 +213,7 @@ def add_greedy_seeds(
     candidates.modes = &modes[0]
     candidates.means = &numbers[0, 0]
     candidates.precisions = &numbers[1, 0]
-    candidates.offsets = &numbers[2, 0]
+    candidates.offsets = NULL
 
     for step in range(draws.shape[0]):
         with nogil:

@@ -15,13 +15,15 @@ from roughclust.cluster.base import RowClusterer
 from roughclust.cluster.feature_weights import resolve_weights
 from roughclust.cluster.krepresentatives import KRepresentatives
 from roughclust.cluster.latent_class import LatentClass
+from roughclust.cluster.soft import SoftScoring
 from roughclust.cluster.training import Training, read_training
 from roughclust.reporting.profiles import variation
 from roughclust.selection.samples import Measures, donors, draw_positions, with_clusters
 from roughclust.selection.silhouette import row_distance, row_silhouette
 
-# Soft clusters of noise creep on for hundreds of passes, by steps far below the sampling error.
+# Clusters of noise creep on for many passes, by steps far below the sampling error.
 _TRIAL_TOL = 1e-5
+_HARD_TRIAL_TOL = 1e-4
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,8 @@ class RowSample:
 
     def fit(self, k: int) -> RowClusterer:
         fitted = with_clusters(self.model, k)
-        fitted.tol = max(check_number("tol", fitted.tol), _TRIAL_TOL)
+        least = _TRIAL_TOL if isinstance(fitted, SoftScoring) else _HARD_TRIAL_TOL
+        fitted.tol = max(check_number("tol", fitted.tol), least)
         fitted._fit(self.training, self.feature_weights)
         return fitted
 

@@ -2,7 +2,7 @@
 #ifndef TARGET
 #include "common.h"
 
-/* Floats that must follow the cost table, so that few_costs can read past a column's end. */
+/* Floats that must follow the cost table, so that a lookup can read past a column's end. */
 #define RC_TABLE_PADDING 32
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
     int32_t total_weight;
     float mismatch;               /* cost of one unit of weight */
     /* Numeric columns cost precision * (x - mean)^2 + offset. Each is [k][n_numbers]. */
-    const float *means, *precisions, *offsets;
+    const float *means, *precisions, *offsets; /* no offsets if all are 0 */
 } rc_costs;
 
 /* Whether plain counts of matches, and the clusters' numbers, decide the labels and fit a byte. */
@@ -102,14 +102,18 @@ HELPER void V(table_tile)(const rc_rows *rows, const rc_costs *costs, int64_t at
         V(codes) codes[V(TILE)];
         rc_prefetch_ahead(column, 1);
         for (int v = 0; v < V(TILE); v++) codes[v] = V(narrow_codes)(column + v * V(FLOATS));
-        if (rows->starts[j + 1] - rows->starts[j] <= V(FEW))
-            for (int c = 0; c < n; c++)
-                for (int v = 0; v < V(TILE); v++)
-                    sums[c][v] += V(few_costs)(table + c * slots, codes[v]);
-        else
-            for (int c = 0; c < n; c++)
-                for (int v = 0; v < V(TILE); v++)
-                    sums[c][v] += V(many_costs)(table + c * slots, codes[v]);
+#define ADD(look_up)                \
+    for (int c = 0; c < n; c++)     \
+        for (int v = 0; v < V(TILE); v++) sums[c][v] += V(look_up)(table + c * slots, codes[v])
+        int64_t size = rows->starts[j + 1] - rows->starts[j];
+        if (size <= V(FLOATS)) {
+            ADD(costs_of_one);
+        } else if (size <= 2 * V(FLOATS)) {
+            ADD(costs_of_two);
+        } else {
+            ADD(costs_of_many);
+        }
+#undef ADD
     }
     for (int c = 0; c < n; c++)
         for (int v = 0; v < V(TILE); v++)
@@ -132,8 +136,8 @@ KERNEL void V(table_costs)(const rc_rows *rows, const rc_costs *costs, int64_t a
         }
 }
 
-KERNEL void V(add_number_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at,
-                                float *out) {
+HELPER void V(add_squares)(const rc_rows *rows, const rc_costs *costs, int64_t at,
+                           const int has_offsets, float *out) {
     enum { N = 2 * V(TILE) };
     for (int i = 0; i < RC_BLOCK; i += N * V(FLOATS))
         for (int64_t c = 0; c < costs->k; c++) {
@@ -145,14 +149,24 @@ KERNEL void V(add_number_costs)(const rc_rows *rows, const rc_costs *costs, int6
                 if (c < N * V(FLOATS) * 4 / RC_LINE) rc_prefetch_ahead(column + c * RC_LINE / 4, 4);
                 V(floats) mean = V(fill)(costs->means[c * rows->n_numbers + j]);
                 V(floats) precision = V(fill)(costs->precisions[c * rows->n_numbers + j]);
-                V(floats) offset = V(fill)(costs->offsets[c * rows->n_numbers + j]);
+                V(floats) offset = V(fill)(has_offsets ? costs->offsets[c * rows->n_numbers + j] : 0);
                 for (int v = 0; v < N; v++) {
                     V(floats) x = V(load)(column + v * V(FLOATS)), gap = x - mean;
-                    sums[v] = V(add_where_number)(sums[v], precision * gap * gap + offset, x);
+                    V(floats) term = precision * gap * gap;
+                    if (has_offsets) term += offset;
+                    sums[v] = V(add_where_number)(sums[v], term, x);
                 }
             }
             for (int v = 0; v < N; v++) V(store)(cost + v * V(FLOATS), sums[v]);
         }
+}
+
+KERNEL void V(add_number_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at,
+                                float *out) {
+    if (costs->offsets)
+        V(add_squares)(rows, costs, at, 1, out);
+    else
+        V(add_squares)(rows, costs, at, 0, out);
 }
 
 KERNEL void V(block_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at, float *out) {

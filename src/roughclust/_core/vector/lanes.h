@@ -4,14 +4,14 @@
    bytes:  count_equal(counts, codes, wanted) adds 1 where a code is the wanted one.
            look_up_bytes(table, codes) translates codes below 16.
    floats: add_where_number(sum, term, x) adds the term where x is not NaN.
-           few_costs / many_costs(table, codes) look costs up; the first keeps up to FEW
-           costs in registers and reads FEW floats whatever the column's size. */
+           costs_of_one / _two / _many(table, codes) look costs up in a table that fills one
+           register, two, or more. The first two read whole registers, whatever its size. */
 #ifndef RC_LANES_H
 #define RC_LANES_H
 #include "common.h"
 
 #define OP static RC_FORCE_INLINE
-enum { BYTES_baseline = 1, FLOATS_baseline = 1, TILE_baseline = 16, FEW_baseline = 0 };
+enum { BYTES_baseline = 1, FLOATS_baseline = 1, TILE_baseline = 16 };
 enum { DOUBLES_baseline = 1 };
 typedef double doubles_baseline;
 typedef uint8_t bytes_baseline;
@@ -30,8 +30,9 @@ OP float load_baseline(const float *p) { return *p; }
 OP void store_baseline(float *p, float x) { *p = x; }
 OP float add_where_number_baseline(float s, float t, float x) { return s + (x == x ? t : 0.0f); }
 OP int32_t narrow_codes_baseline(const uint8_t *p) { return *p; }
-OP float few_costs_baseline(const float *table, int32_t code) { return table[code]; }
-OP float many_costs_baseline(const float *table, int32_t code) { return table[code]; }
+OP float costs_of_one_baseline(const float *table, int32_t code) { return table[code]; }
+OP float costs_of_two_baseline(const float *table, int32_t code) { return table[code]; }
+OP float costs_of_many_baseline(const float *table, int32_t code) { return table[code]; }
 #undef OP
 
 #if RC_X86
@@ -40,7 +41,7 @@ OP float many_costs_baseline(const float *table, int32_t code) { return table[co
 #define RC_AVX512 __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl")))
 
 #define OP static RC_FORCE_INLINE RC_AVX2
-enum { BYTES_avx2 = 32, FLOATS_avx2 = 8, TILE_avx2 = 2, FEW_avx2 = 16, DOUBLES_avx2 = 4 };
+enum { BYTES_avx2 = 32, FLOATS_avx2 = 8, TILE_avx2 = 2, DOUBLES_avx2 = 4 };
 typedef __m256d doubles_avx2;
 typedef __m256i bytes_avx2;
 typedef __m256 floats_avx2;
@@ -67,18 +68,21 @@ OP __m256 add_where_number_avx2(__m256 s, __m256 t, __m256 x) {
 OP __m256i narrow_codes_avx2(const uint8_t *p) {
     return _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)p));
 }
-OP __m256 few_costs_avx2(const float *table, __m256i codes) {
-    __m256 in_upper_half = _mm256_castsi256_ps(_mm256_slli_epi32(codes, 28));
-    return _mm256_blendv_ps(_mm256_permutevar8x32_ps(load_avx2(table), codes),
-                            _mm256_permutevar8x32_ps(load_avx2(table + 8), codes), in_upper_half);
+OP __m256 costs_of_one_avx2(const float *table, __m256i codes) {
+    return _mm256_permutevar8x32_ps(load_avx2(table), codes);
 }
-OP __m256 many_costs_avx2(const float *table, __m256i codes) {
+OP __m256 costs_of_two_avx2(const float *table, __m256i codes) {
+    __m256 in_upper_half = _mm256_castsi256_ps(_mm256_slli_epi32(codes, 28));
+    return _mm256_blendv_ps(costs_of_one_avx2(table, codes), costs_of_one_avx2(table + 8, codes),
+                            in_upper_half);
+}
+OP __m256 costs_of_many_avx2(const float *table, __m256i codes) {
     return _mm256_i32gather_ps(table, codes, 4);
 }
 #undef OP
 
 #define OP static RC_FORCE_INLINE RC_AVX512
-enum { BYTES_avx512 = 64, FLOATS_avx512 = 16, TILE_avx512 = 4, FEW_avx512 = 32, DOUBLES_avx512 = 8 };
+enum { BYTES_avx512 = 64, FLOATS_avx512 = 16, TILE_avx512 = 4, DOUBLES_avx512 = 8 };
 typedef __m512d doubles_avx512;
 typedef __m512i bytes_avx512;
 typedef __m512 floats_avx512;
@@ -105,10 +109,13 @@ OP __m512 add_where_number_avx512(__m512 s, __m512 t, __m512 x) {
 OP __m512i narrow_codes_avx512(const uint8_t *p) {
     return _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)p));
 }
-OP __m512 few_costs_avx512(const float *table, __m512i codes) {
+OP __m512 costs_of_one_avx512(const float *table, __m512i codes) {
+    return _mm512_permutexvar_ps(codes, load_avx512(table));
+}
+OP __m512 costs_of_two_avx512(const float *table, __m512i codes) {
     return _mm512_permutex2var_ps(load_avx512(table), codes, load_avx512(table + 16));
 }
-OP __m512 many_costs_avx512(const float *table, __m512i codes) {
+OP __m512 costs_of_many_avx512(const float *table, __m512i codes) {
     return _mm512_i32gather_ps(codes, table, 4);
 }
 #undef OP
