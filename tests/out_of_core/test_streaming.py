@@ -92,6 +92,12 @@ def test_rare_distinct_rows_outside_the_sample_still_fill_every_cluster():
         rc.KModes(4).fit(in_batches(X, 3000))
 
 
+@pytest.mark.usefixtures("small_sample")
+def test_levels_that_look_unique_only_in_the_sample_stay():
+    X = planted(12_000, 3, 4).strings().assign(town=[f"t{i % 3000}" for i in range(12_000)])
+    assert len(rc.KModes(3).fit(in_batches(X, 1000)).schema_["town"].levels) == 3000
+
+
 def test_a_pyarrow_dataset_is_fitted_and_scored_batch_by_batch(tmp_path):
     X = noisy_table().assign(note="unused")
     ds.write_dataset(

@@ -15,7 +15,7 @@ from roughclust._table.selectors import Selector, find_columns
 from roughclust._table.text import FEW_LEVELS, as_numbers, interpret_text
 from roughclust._table.values import Factor, Numbers, Values
 
-_NEAR_UNIQUE = 0.8
+NEAR_UNIQUE = 0.8
 _COUNTER_UNIQUE = 0.98  # a counter survives a few repeated rows
 _STORED_INDEX = re.compile(r"__index_level_\d+__")
 _ONLY_GAPS_DIFFER = " and gaps, which only missing='level' tells apart"
@@ -80,13 +80,13 @@ class Roles:
         if isinstance(values, Factor):
             values = interpret_text(values, whole_numbers_are_levels=not self.reading.mixed)
         if isinstance(values, Factor):
-            if _is_near_unique(values, skip_blank=True):
+            if is_near_unique(values, skip_blank=True):
                 return Column(values.name, position, "identifier", "near-unique text"), values
             why = "a categorical type" if values.is_dictionary else "text or booleans"
             return self._categorical(position, values, why)
         if values.time:
             return self._measured(position, values, "times", False)
-        if factor is not None and not _is_near_unique(factor) and _is_whole(values, factor):
+        if factor is not None and not is_near_unique(factor) and _is_whole(values, factor):
             return self._categorical(position, factor, "whole numbers")
         return self._measured(position, values, "numbers", True)
 
@@ -144,12 +144,12 @@ def _is_whole(numbers: Numbers, factor: Factor) -> bool:
     return numbers.cells.dtype.kind != "f" or all(type(level) is int for level in factor.levels)
 
 
-def _is_near_unique(factor: Factor, skip_blank: bool = False) -> bool:
+def is_near_unique(factor: Factor, skip_blank: bool = False) -> bool:
     distinct = len(factor.levels)
     if distinct < FEW_LEVELS:
         return False
     cells = len(factor) - factor.n_missing
-    if skip_blank and distinct < _NEAR_UNIQUE * cells:  # free text is often left empty
+    if skip_blank and distinct < NEAR_UNIQUE * cells:  # free text is often left empty
         blank = [i + 1 for i, level in enumerate(factor.levels) if level == ""]
         cells -= sum(int(np.count_nonzero(factor.codes == code)) for code in blank)
-    return distinct >= _NEAR_UNIQUE * cells
+    return distinct >= NEAR_UNIQUE * cells

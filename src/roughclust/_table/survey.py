@@ -12,7 +12,8 @@ from roughclust._table.census import MOST_LEVELS, Census, take_census
 from roughclust._table.dataset import Dataset, build_schema, check_not_empty, infer_columns
 from roughclust._table.frames import open_frame
 from roughclust._table.partitions import Batches, Parts
-from roughclust._table.roles import Reading
+from roughclust._table.roles import NEAR_UNIQUE, Reading, is_near_unique
+from roughclust._table.text import interpret_text
 from roughclust._table.values import Factor, Values, concatenate
 from roughclust._workers import Workers
 
@@ -94,6 +95,14 @@ def _survey_part(
     return replace(survey, n_rows=frame.n_rows, sample_size=size, census=census, pieces=(piece,))
 
 
+def _only_looks_unique(census: Census, sample: Values, survey: Survey) -> bool:
+    """Whether text is near-unique in the sample, but repeats in the table."""
+    if not (isinstance(sample, Factor) and census.levels and "" not in census.levels):
+        return False
+    n_cells = survey.n_rows - census.n_missing
+    return is_near_unique(sample) and len(census.levels) < NEAR_UNIQUE * n_cells
+
+
 def survey_parts(
     parts: Parts, reading: Reading, seed: int, least_sample: int, workers: Workers
 ) -> Dataset:
@@ -111,6 +120,11 @@ def survey_parts(
     census = {p: survey.census[n] for p, n in enumerate(survey.names) if n in survey.census}
     values = {p: census[p].complete(sample[survey.names[p]]) for p in census}
     given = reading.given_roles(survey.names)
+    for p, cells in values.items():
+        if p not in given and _only_looks_unique(census[p], cells, survey):
+            assert isinstance(cells, Factor)
+            if isinstance(interpret_text(cells, not reading.mixed), Factor):
+                given[p] = "categorical"
     columns = infer_columns(values, given, reading, None, survey.n_rows, workers)
 
     for p, column in columns.items():
