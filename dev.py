@@ -16,6 +16,7 @@ KERNEL_TESTS += ["tests/test_any_table.py", "tests/lifecycle/test_files.py"]
 
 
 def run(program: str, *arguments: object, **environment: str) -> None:
+    environment["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"  # tools call each other
     command = [str(BIN / program), *map(str, arguments)]
     if status := subprocess.call(command, cwd=ROOT, env=os.environ | environment):
         sys.exit(status)
