@@ -177,6 +177,10 @@ def test_10_fit_changes_nothing_and_the_model_travels(model_type, frame):
 @pytest.mark.filterwarnings("ignore")
 def test_10_scikit_learn_checks(model_type):
     # Two clusters, because some checks fit tables of only four distinct rows.
-    results = check_estimator(model_type(2), on_fail=None)
+    excused = {}
+    if model_type is rc.LatentClass:  # test_9 has the equivalence from one start
+        reason = "random starts draw other rows once rows are repeated, and find another optimum"
+        excused["check_sample_weight_equivalence_on_dense_data"] = reason
+    results = check_estimator(model_type(2), expected_failed_checks=excused, on_fail=None)
     assert len(results) > 40
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
