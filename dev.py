@@ -11,8 +11,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
-KERNEL_TESTS = ["tests/kernels", "tests/bags/test_bag_kernels.py", "tests/fuzzy/test_operators.py"]
-KERNEL_TESTS += ["tests/test_any_table.py", "tests/lifecycle/test_files.py"]
+KERNEL_TESTS = [
+    "tests/core",
+    "tests/table/inputs/test_columns.py",
+    "tests/search/test_evolution.py",
+]
+KERNEL_TESTS += ["tests/guarantees/test_any_table.py", "tests/format/test_files.py"]
 
 
 def run(program: str, *arguments: object, **environment: str) -> None:

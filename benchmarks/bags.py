@@ -16,8 +16,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from benchmarks.tables import public_set
 from benchmarks.timing import print_table
-from roughclust import metrics
-from roughclust.bags import MatrixKModes
+from roughclust import MatrixKModes, metrics
 
 SETS = ["musk1", "mutagenesis1", "mutagenesis2", "elephant", "tiger", "ucsb_breast", "component"]
 METHODS = {"IC2SACMD": "ic2sacmd", "random": "random", "Cao": "cao", "Bai": "bai", "auto": "auto"}

@@ -3,7 +3,7 @@
 import roughclust as rc
 from benchmarks.tables import planted
 from benchmarks.timing import best_time, print_table
-from roughclust.selection import choose_k
+from roughclust import choose_k
 
 N_ROWS, PLANTED_K = 1_000_000, 6
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from roughclust.multiobjective.ranking import best_first, pareto_ranks, tournament
+from roughclust._search.evolution import best_first, pareto_ranks, tournament
 
 
 class Indexed:
@@ -15,9 +15,9 @@ class Indexed:
     def matches(self, shares):
         return np.array([cluster.take(self.slots).sum(axis=0) for cluster in shares])
 
-    def counts(self, pulls):
+    def counts(self, votes):
         flat, width = self.slots.ravel(), len(self.slots)
-        counts = [np.bincount(flat, np.tile(cluster, width), self.n_slots) for cluster in pulls]
+        counts = [np.bincount(flat, np.tile(cluster, width), self.n_slots) for cluster in votes]
         return np.array(counts, np.float32)
 
 
@@ -31,8 +31,8 @@ class OneHot:
     def matches(self, shares):
         return shares @ self.matrix.T
 
-    def counts(self, pulls):
-        return pulls @ self.matrix
+    def counts(self, votes):
+        return votes @ self.matrix
 
 
 def mof_centroids(X, k, fuzziness, generations, products, size=20, seed=0):
@@ -52,18 +52,18 @@ def mof_centroids(X, k, fuzziness, generations, products, size=20, seed=0):
         memberships /= memberships.sum(axis=1, keepdims=True)
         return costs, memberships
 
-    def update(pulls):
-        counts = table.counts(pulls.reshape(size * k, -1)).reshape(size, k, -1)
-        return counts / pulls.sum(axis=2, keepdims=True)
+    def update(votes):
+        counts = table.counts(votes.reshape(size * k, -1)).reshape(size, k, -1)
+        return counts / votes.sum(axis=2, keepdims=True)
 
     def evaluate(shares):
         """The shares, the shares one step on, and the objectives."""
         costs, memberships = soften(shares)
-        pulls = memberships**f
-        cost = np.einsum("scr,scr->s", pulls, costs)
+        votes = memberships**f
+        cost = np.einsum("scr,scr->s", votes, costs)
         first, second = np.triu_indices(k, 1)
         gaps = np.abs(shares[:, first] - shares[:, second]).sum(axis=2).min(axis=1) / 2
-        return shares, update(pulls), np.column_stack([cost, cost / (n_rows * gaps)]).astype(float)
+        return shares, update(votes), np.column_stack([cost, cost / (n_rows * gaps)]).astype(float)
 
     shares = np.tile(np.repeat(0.1 / (n_levels - 1), n_levels), (size * k, 1)).astype(np.float32)
     np.put_along_axis(shares, slots[:, rng.choice(n_rows, size * k, replace=False)].T, 0.9, 1)

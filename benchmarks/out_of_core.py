@@ -20,7 +20,8 @@ from sklearn.metrics import adjusted_rand_score
 import roughclust as rc
 from benchmarks.tables import planted
 from benchmarks.timing import best_time, print_table, resident_mb
-from roughclust._table import partitions
+from roughclust._models.base import model_of
+from roughclust._table.inputs import Batches
 
 FILE_ROWS = 1_000_000
 
@@ -38,7 +39,7 @@ def write_files(folder, n_files):
 def stream(folder, truth):
     dataset = ds.dataset(folder)
     start = time.perf_counter()
-    with mock.patch.object(partitions, "read_batches", wraps=partitions.read_batches) as reads:
+    with mock.patch.object(Batches, "frames", autospec=True, side_effect=Batches.frames) as reads:
         model = rc.KModes(10).fit(dataset)
     n_rows = sum(map(len, model.predict_batches(dataset)))
     seconds, peak, n_passes = (
@@ -70,7 +71,7 @@ def on_dask(files):
             seconds, model = best_time(lambda: rc.KModes(10).fit(dd.read_parquet(files)), 2, 60)
             times.append(seconds)
             reads.append(best_time(partial(read_only, files), 2, 30)[0])
-    fitted = model._fitted
+    fitted = model_of(model)
     sizes = [len(pickle.dumps(part)) for part in ((fitted.rule, fitted.centres), fitted.statistics)]
     header = [
         "rows",

@@ -9,9 +9,9 @@ import roughclust as rc
 from benchmarks.tables import planted
 from benchmarks.timing import print_table
 from examples.customers import make_customers
+from roughclust import choose_k
 from roughclust.exceptions import RoughclustWarning
 from roughclust.multiobjective import MOFCentroids
-from roughclust.selection import choose_k
 
 N_ROWS, FIRST_SEED = 1000, 100
 MODELS = [

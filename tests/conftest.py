@@ -1,12 +1,20 @@
 import os
 import sys
+from functools import cache
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+import samples
 from hypothesis import HealthCheck, settings
 
+import roughclust as rc
 from benchmarks.tables import public_set
+from examples.customers import make_customers
 from roughclust._core import simd
+from roughclust._search import training
+from roughclust._table import survey
 
 settings.register_profile(
     "quick",
@@ -53,3 +61,65 @@ def data_folder():
 def load(data_folder):
     """Gives a public set by name: its columns, its classes and its description."""
     return public_set
+
+
+ROW_MODELS = [
+    rc.KModes,
+    rc.KPrototypes,
+    rc.KRepresentatives,
+    rc.LatentClass,
+    rc.FuzzyKModes,
+    rc.FuzzyCentroids,
+    rc.MOFCentroids,
+]
+
+
+@pytest.fixture(params=ROW_MODELS)
+def model_type(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def customers():
+    """The customer table without its identifiers."""
+    return make_customers(400, seed=1)[0].drop(columns=["customer_id", "email"])
+
+
+@pytest.fixture(scope="session")
+def baskets():
+    """Makes a long table of objects in k planted groups, with a noise column and gaps."""
+
+    @cache
+    def make(n_objects, k, keep=0.8):
+        rng = np.random.default_rng(0)
+        owners = np.repeat(np.arange(n_objects), rng.integers(4, 12, n_objects))
+        n = len(owners)
+        usual = rng.integers(k, size=n_objects)[owners] * 3 + rng.integers(3, size=n)
+        return pd.DataFrame(
+            {
+                "id": owners,
+                "product": np.where(rng.random(n) < keep, usual, rng.integers(15, size=n)),
+                "day": np.where(owners % 7, rng.choice(["Mon", "Tue", "Wed"], n), None),
+            }
+        )
+
+    return make
+
+
+@pytest.fixture(params=samples.NAMES)
+def name(request):
+    """The name of each model, for `samples`."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def fitted():
+    """Gives the model of a name, fitted to its sample. Tests must not change it."""
+    return cache(lambda name: samples.make(name).fit(samples.customers(name)))
+
+
+@pytest.fixture
+def small_sample(monkeypatch):
+    """Makes small tables count as large, in this process."""
+    monkeypatch.setattr(survey, "SAMPLE_ROWS", 500)
+    monkeypatch.setattr(training, "sample_size", lambda n_clusters: 500)

@@ -9,13 +9,19 @@ import numpy as np
 import roughclust as rc
 from benchmarks.tables import planted
 from benchmarks.timing import best_time, print_table
-from roughclust._engine import passes
-from roughclust._table.encode import encode_frame
+from roughclust._engine.memberships import Fuzzy
+from roughclust._engine.passes import TablePasses
+from roughclust._models.base import model_of
+from roughclust._table.inputs import open_input
 from roughclust._workers import Workers
 
 # Hand-tuned AVX-512 loops took these ms on a core that copies 20 MB in COPY_MS.
 COPY_MS = 2.1
 LIMITS_MS = {"byte comparison": 2.7, "cost table": 7.9, "table and 10 numbers": 13, "counting": 22}
+
+
+def bind(method, table, *arguments):
+    return lambda workers: method(TablePasses(table, workers), *arguments)
 
 
 def pass_calls():
@@ -26,12 +32,12 @@ def pass_calls():
         ("cost table", rc.KRepresentatives, table.strings()),
         ("table and 10 numbers", rc.KRepresentatives, table.mixed()),
     ]:
-        model = model_type(10).fit(X)._fitted
-        encoded = encode_frame(model.schema, X, Workers())[0]
-        calls[name] = partial(passes.label, encoded, model.costs)
+        model = model_of(model_type(10).fit(X))
+        encoded = model.encode(open_input(X).frame, None, Workers())
+        calls[name] = bind(TablePasses.label, encoded, model.costs)
         if name == "cost table":
-            calls["counting"] = partial(passes.count, encoded, calls[name](Workers()), 10)
-            calls["soft counting"] = partial(passes.soft_count, encoded, model.costs, 1.2)
+            calls["counting"] = bind(TablePasses.count, encoded, calls[name](Workers()), 10)
+            calls["soft counting"] = bind(TablePasses.soft_count, encoded, model.costs, Fuzzy(1.2))
     return calls
 
 

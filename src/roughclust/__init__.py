@@ -5,21 +5,19 @@ from types import ModuleType
 
 from roughclust import distributed, exceptions, metrics, multiobjective, rough
 from roughclust._core.simd import get_level as vector_level
+from roughclust._models.base import load
+from roughclust._models.fuzzy_centroids import FuzzyCentroids
+from roughclust._models.fuzzy_kmodes import FuzzyKModes
+from roughclust._models.kmodes import KModes
+from roughclust._models.kprototypes import KPrototypes
+from roughclust._models.krepresentatives import KRepresentatives
+from roughclust._models.latent_class import LatentClass
+from roughclust._models.matrix_kmodes import MatrixKModes
+from roughclust._models.mof_centroids import MOFCentroids
+from roughclust._selection.choose import choose_k
 from roughclust._version import __version__ as __version__
-from roughclust.bags import MatrixKModes
-from roughclust.cluster import (
-    FuzzyCentroids,
-    FuzzyKModes,
-    KModes,
-    KPrototypes,
-    KRepresentatives,
-    LatentClass,
-)
-from roughclust.multiobjective import MOFCentroids
-from roughclust.persistence import load
+from roughclust._weighting import EntropyWeighting, NeighborhoodWeighting
 from roughclust.seeding import IKPODD, Bai, Cao, IniWeight, KhanAhmad, Wu
-from roughclust.selection import choose_k
-from roughclust.weighting import EntropyWeighting, NeighborhoodWeighting
 
 __all__ = [
     "IKPODD",

@@ -2,6 +2,6 @@
 
 import sys
 
-from roughclust.cli import main
+from roughclust._cli import main
 
 sys.exit(main())

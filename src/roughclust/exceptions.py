@@ -24,14 +24,17 @@ class ModelFileError(ValueError):
 
 
 class TooFewRowsError(ValueError):
-    """The table has fewer distinct rows than the clusters asked for."""
+    """The table has fewer distinct rows, or objects, than the clusters asked for."""
 
-    def __init__(self, n_clusters: int, n_distinct: int) -> None:
+    def __init__(self, n_clusters: int, n_distinct: int, unit: str = "row") -> None:
         super().__init__(n_clusters, n_distinct)
+        self.unit = unit
 
     def __str__(self) -> str:
         n_clusters, n_distinct = self.args
+        advice = ", or check that group= names the objects' ids" if self.unit == "object" else ""
         return (
-            f"n_clusters={n_clusters} needs as many distinct rows, but the table has only "
-            f"{n_distinct} (n_samples={n_distinct} without repeats and gaps). Lower n_clusters."
+            f"n_clusters={n_clusters} needs as many distinct {self.unit}s, but the table has only "
+            f"{n_distinct} (n_samples={n_distinct} without repeats and gaps). Lower n_clusters"
+            f"{advice}."
         )

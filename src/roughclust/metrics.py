@@ -8,16 +8,16 @@ from sklearn.pipeline import Pipeline
 
 from roughclust._arrays import Floats
 from roughclust._checks import check_choice
-from roughclust._engine.model import without_blank_rows
-from roughclust._table.frames import objects
-from roughclust._table.levels import LevelIndex, sort_levels
-from roughclust._table.read_numpy import read_array
-from roughclust._table.values import as_factor
+from roughclust._engine.memberships import Fuzzy
+from roughclust._engine.passes import passes_over
+from roughclust._models.base import model_of
+from roughclust._models.fuzzy import xie_beni_index
+from roughclust._table.cells import LevelIndex, sort_levels
+from roughclust._table.inputs import open_input
+from roughclust._table.inputs.numpy_columns import read_array
+from roughclust._table.values import as_factor, objects
+from roughclust._uses.silhouette import separation
 from roughclust._workers import Workers
-from roughclust.bags import MatrixKModes
-from roughclust.cluster.base import RowClusterer
-from roughclust.cluster.fuzzy import FuzzyClusterer
-from roughclust.selection.silhouette import mean_bag_distances, row_silhouette, silhouette_widths
 
 __all__ = ["accuracy", "precision", "recall", "silhouette", "silhouette_scorer", "xie_beni"]
 
@@ -55,18 +55,14 @@ def silhouette(model: Any, X: Any, *, sample_weight: Any = None) -> float:
     Σ (x − y)² + gamma · mismatches; `LatentClass` takes that of `KPrototypes`. The result is exact,
     at a cost of O(k × rows × columns). Rows labelled −1 are left out, and one cluster scores 0.
     """
-    if isinstance(model, MatrixKModes):
-        return _object_silhouette(model, X, sample_weight)
-    if not isinstance(model, RowClusterer):
-        raise TypeError(f"silhouette needs a fitted roughclust model, not {type(model).__name__}.")
-    fitted = model._fitted
+    fitted = model_of(model)
     with Workers(model.n_jobs) as workers:
-        table = without_blank_rows(fitted.schema, model._encode_weighted(X, sample_weight, workers))
+        table = fitted.schema.usable(fitted.encode(open_input(X).frame, sample_weight, workers))
         if not table.total_weight:
             raise ValueError("silhouette needs a row with a usable cell and a weight above 0.")
         if table.weights is not None and not table.weights.all():
             table = table.take(np.flatnonzero(table.weights))
-        return row_silhouette(fitted, table, fitted.labels(table, workers), workers)
+        return separation(fitted, table, fitted.labels(table, workers), workers).silhouette
 
 
 def silhouette_scorer(estimator: Any, X: Any, y: Any = None) -> float:
@@ -80,34 +76,21 @@ def silhouette_scorer(estimator: Any, X: Any, y: Any = None) -> float:
     return silhouette(estimator, X)
 
 
-def xie_beni(model: FuzzyClusterer, X: Any) -> float:
+def xie_beni(model: Any, X: Any) -> float:
     """A fuzzy model's cost Σ u^f D on X, over rows × the least distance between two centres.
 
     Lower is better. That distance is ½ Σ |ω − ω'|, which for modes is their mismatch count. The
     index is infinite if two centres coincide.
     """
-    if not isinstance(model, FuzzyClusterer):
-        raise TypeError(f"xie_beni needs a fuzzy model, not {type(model).__name__}.")
-    fitted = model._fitted
+    fitted = model_of(model)
+    if not isinstance(fitted.rule.membership, Fuzzy):
+        raise TypeError(f"xie_beni needs a fuzzy model, not {fitted.name}.")
     with Workers(model.n_jobs) as workers:
-        table = without_blank_rows(fitted.schema, model._encode(X, workers))
-        cost = fitted.cost(table, workers)
-    if len(fitted.order) < 2 or not table.n_rows:
+        table = fitted.schema.usable(fitted.encode(open_input(X).frame, None, workers))
+        cost = fitted.rule.objective(fitted.centres, fitted.count(passes_over(table, workers)))
+    if fitted.n_clusters < 2 or not table.n_rows:
         raise ValueError("xie_beni needs at least two clusters, and a row with a usable cell.")
-    separation = fitted.rule.separation(fitted.centres)
-    return cost / (table.n_rows * separation) if separation else np.inf
-
-
-def _object_silhouette(model: MatrixKModes, X: Any, sample_weight: Any) -> float:
-    fitted = model._fitted
-    with Workers(model.n_jobs) as workers:
-        bags = model._encode(X, sample_weight, workers).bags
-        labels = fitted.labels(bags, workers)
-    if not len(bags):
-        raise ValueError("silhouette needs an object with a usable cell.")
-    sizes = np.bincount(labels).astype(np.float64)
-    means = mean_bag_distances(bags, fitted.weights, labels, sizes)
-    return float(silhouette_widths(means, labels, sizes).mean())
+    return xie_beni_index(cost / table.n_rows, fitted.rule.separation(fitted.centres))
 
 
 def _sorted_codes(name: str, values: Any) -> tuple[Any, tuple[Any, ...]]:

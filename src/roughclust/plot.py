@@ -10,10 +10,10 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from roughclust._checks import check_count
-from roughclust.reporting.description import Description, show_measure
-from roughclust.reporting.render import show
-from roughclust.selection import KChoice
-from roughclust.weighting import Weighting
+from roughclust._render import show, show_measure
+from roughclust._selection.choice import KChoice
+from roughclust._uses.description import Description
+from roughclust._weighting import Weighting
 
 try:
     from matplotlib import pyplot

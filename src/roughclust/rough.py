@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from roughclust._arrays import Indices
-from roughclust._table.frames import open_frame
 from roughclust._table.information import table_of_codes
+from roughclust._table.inputs import open_input
 from roughclust._table.selectors import Selector, find_columns
 from roughclust._table.values import as_factor
+from roughclust._weighting.blocks import Blocks
 from roughclust._workers import Workers
-from roughclust.weighting.blocks import Blocks
 
 __all__ = ["entropy", "partition"]
 
@@ -29,7 +29,7 @@ def entropy(X: Any, columns: Selector = None) -> float:
 
 
 def _blocks(X: Any, columns: Selector) -> Blocks:
-    frame = open_frame(X)
+    frame = open_input(X).frame
     if not frame.n_rows:
         raise ValueError("The table has no rows to partition.")
     positions = (

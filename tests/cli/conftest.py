@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pytest
 
-from roughclust.cli import main
+from roughclust._cli import main
 
 
 class Outcome(NamedTuple):

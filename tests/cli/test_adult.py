@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 import roughclust as rc
-from roughclust.persistence import load as load_model
-from roughclust.selection import choose_k
+from roughclust import choose_k
+from roughclust import load as load_model
 
 
 def test_python_and_the_command_agree_on_adult(load, succeed):

@@ -14,11 +14,11 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import roughclust as rc
-import roughclust.cli
+import roughclust._cli
 from examples.customers import make_customers
-from roughclust.cli import commands, database
-from roughclust.persistence import load as load_model
-from roughclust.persistence.estimators import KINDS
+from roughclust import load as load_model
+from roughclust._cli import commands, database
+from roughclust._models.base import model_types
 
 SMALL = "a,b\n" + "x,p\ny,q\n" * 3
 
@@ -47,13 +47,13 @@ def test_the_whole_job_on_customers(succeed):
     np.testing.assert_array_equal(labels("new.csv"), load_model("model.json").predict(new))
 
 
-@pytest.mark.parametrize("method", [name for name in KINDS if name != "MatrixKModes"])
+@pytest.mark.parametrize("method", [name for name in model_types() if name != "MatrixKModes"])
 def test_each_method_gives_the_labels_of_the_library(method, succeed):
     table = make_customers(120)[0][["channel", "plan", "store", "income", "email"]]
     table.to_parquet("in.parquet")
     roles = "--categorical Store --ignore email --numeric income"
     succeed(f"fit in.parquet -k 3 --method {method.lower()} --seed 5 --labels out.parquet {roles}")
-    model = KINDS[method].estimator(3, random_state=5, categorical="store", ignore="email")
+    model = model_types()[method](3, random_state=5, categorical="store", ignore="email")
     np.testing.assert_array_equal(labels("out.parquet"), model.fit(table).labels_)
 
 
@@ -239,13 +239,13 @@ import runpy, sys
 from importlib.machinery import PathFinder
 find = PathFinder.find_spec
 PathFinder.find_spec = lambda name, *rest: None if name in ("pandas", "pytz") else find(name, *rest)
-from roughclust.cli import main
+from roughclust._cli import main
 assert main("fit in.csv -k 2 --labels out.parquet".split()) == 0
 assert main("predict pandas.json in.csv --labels out.csv".split()) == 0
 sys.argv[1:] = ["describe", "pandas.json"]
 runpy.run_module("roughclust")
 """
-    source = str(Path(roughclust.cli.__file__).parents[2])
+    source = str(Path(roughclust._cli.__file__).parents[2])
     done = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, env=os.environ | {"PYTHONPATH": source}
     )

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from roughclust.persistence import load
+from roughclust import load
 
 HEADER = ["region", "zip", "income", "active", "joined"]
 

@@ -5,12 +5,6 @@ import roughclust as rc
 from benchmarks.tables import planted
 
 HARD = [rc.KModes, rc.KPrototypes, rc.KRepresentatives]
-SOFT = [rc.LatentClass, rc.FuzzyKModes, rc.FuzzyCentroids, rc.MOFCentroids]
-
-
-@pytest.fixture(params=HARD + SOFT)
-def model_type(request):
-    return request.param
 
 
 @pytest.fixture(params=HARD)

@@ -17,7 +17,7 @@ from numpy.testing import assert_array_equal
 import roughclust as rc
 from benchmarks.tables import planted
 from roughclust._core import passes
-from roughclust._core.densities import sum_distances
+from roughclust._core.weighted_density import sum_distances
 from roughclust._workers import Workers
 
 PRELUDE = """

@@ -59,7 +59,7 @@ cdef inline void measure(
     Entries bags, int64_t bag, const double* centres, int64_t k, const double* weights, double* out
 ) noexcept nogil:
     cdef int64_t c
-    for c from 0 <= c < k - 3 by 4:
+    for c in range(0, k - 3, 4):
         measure_some(bags, bag, centres + c, k, weights, 4, out + c)
     if k & 2:
         measure_some(bags, bag, centres + (k & ~3), k, weights, 2, out + (k & ~3))
@@ -168,7 +168,7 @@ cdef kernel tally_bags(
     for i in range(members.shape[0]):
         if i + LOOKAHEAD < members.shape[0]:
             ahead = members[i + LOOKAHEAD]
-            for entry from bags.starts[ahead] <= entry < bags.starts[ahead + 1] by 8:
+            for entry in range(bags.starts[ahead], bags.starts[ahead + 1], 8):
                 rc_prefetch(&bags.slots[entry])
                 rc_prefetch(&bags.shares[entry])
         for entry in range(bags.starts[members[i]], bags.starts[members[i] + 1]):
@@ -206,18 +206,16 @@ cdef inline void sink(double* heap, int64_t size, int64_t at) noexcept nogil:
 
 
 cdef kernel keep_heaviest(
-    const double* totals, const double* holders, int64_t n, double coverage, double* heap,
-    double* out,
+    const double* totals, double n_values, int64_t n, double coverage, double* heap, double* out
 ) noexcept nogil:
     """One column of a centre, in O(levels + kept × log levels)."""
     cdef int64_t v, size = 0, kept = 0, wanted
-    cdef double n_bags = 0, n_values = 0, mass = 0, lightest = 0
+    cdef double n_bags = 0, mass = 0, lightest = 0
     for v in range(n):
         if totals[v] > 0:
             heap[size] = totals[v]
             size += 1
             n_bags += totals[v]
-            n_values += holders[v]
     if not size:
         return
     wanted = max(<int64_t>floor(n_values / n_bags * (1 + SAME_WEIGHT) + 0.5), 1)
@@ -242,27 +240,27 @@ cdef kernel keep_heaviest(
 
 def centre(
     const double[::1] totals not None,
-    const double[::1] holders not None,
+    const double[::1] n_values not None,
     starts,
     const double[::1] coverage not None,
 ):
     """The shares, by slot, of the centre of a tally. A column without values stays zero.
 
-    A column keeps its u heaviest values, u being the mean number that a bag has, and of equals
-    the first. It keeps more until they hold its `coverage` of the weight.
+    A column keeps its u heaviest values, and of equals the first. u is the mean number that a bag
+    has, of `n_values` in all. It keeps more until they hold its `coverage` of the weight.
     """
     cdef const int64_t[::1] bounds = starts
     cdef int64_t j, m = len(starts) - 1
     require(m == coverage.shape[0] and bounds[0] == 0, "a start and a coverage for each column")
     for j in range(m):
         require(bounds[j] < bounds[j + 1], "ascending starts")
-    require(totals.shape[0] == holders.shape[0] == bounds[m], "an entry for each slot")
+    require(totals.shape[0] == bounds[m] and n_values.shape[0] == m, "totals and counts of values")
     result = np.zeros(bounds[m])
     cdef double[::1] out = result, heap = np.empty(bounds[m])
     with nogil:
         for j in range(m):
             keep_heaviest(
-                &totals[bounds[j]], &holders[bounds[j]], bounds[j + 1] - bounds[j], coverage[j],
+                &totals[bounds[j]], n_values[j], bounds[j + 1] - bounds[j], coverage[j],
                 &heap[0], &out[bounds[j]],
             )
     return result

@@ -153,8 +153,8 @@ def pack(Rows rows not None, int64_t first, owners, int64_t n_objects, bint skip
     require(n_slots(&rows.view) < 2 ** 31, "fewer than 2**31 levels")
     cdef const int64_t[::1] starts, records
     starts, records = sort_records(owners, n_objects)
-    room = n_columns(&rows.view) * len(owners) + 1
-    lengths, slots, shares = np.zeros(n_objects, np.int64), np.empty(room, np.int32), np.empty(room)
+    most = n_columns(&rows.view) * len(owners) + 1
+    lengths, slots, shares = np.zeros(n_objects, np.int64), np.empty(most, np.int32), np.empty(most)
     cdef int64_t[::1] out_lengths = lengths
     cdef int32_t[::1] out_slots = slots
     cdef double[::1] out_shares = shares, counts = np.zeros(n_slots(&rows.view) + 1)

@@ -153,7 +153,7 @@ cdef inline void prefetch_next_tile(const Column* column, int64_t turn) noexcept
     """Every eighth cell. Eight neighbours in a row-major table share lines, so they take turns."""
     cdef uintptr_t cell = <uintptr_t>column.cells.items + (column.done + TILE) * column.cells.stride
     cdef int64_t i
-    for i from turn % 8 <= i < TILE by 8:
+    for i in range(turn % 8, TILE, 8):
         rc_prefetch(<const void*>(cell + i * column.cells.stride))
 
 

@@ -11,8 +11,8 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from .rows cimport (
-    RC_BLOCK, Rows, block_length, code_at, kernel, n_columns, rc_prefetch, rc_rows, require,
-    weight_at,
+    RC_BLOCK, Rows, block_length, code_at, kernel, n_blocks, n_columns, rc_prefetch, rc_rows,
+    require, weight_at,
 )
 from .simd cimport vector_level
 
@@ -32,8 +32,9 @@ cdef struct Span:  # of columns
 
 
 cdef kernel sum_hashes(const rc_rows* rows, uint64_t* hashes) noexcept nogil:
-    cdef int64_t at, count
-    for at from 0 <= at < rows.n_rows by RC_BLOCK:
+    cdef int64_t nth, at, count
+    for nth in range(n_blocks(rows.n_rows)):
+        at = nth * RC_BLOCK
         count = block_length(at, rows.n_rows)
         rc_add_cells(vector_level(), rows, 0, n_columns(rows), 1, at, count, hashes + at)
 
@@ -54,9 +55,10 @@ cdef kernel find_blocks(
     cdef uint64_t keys[RC_BLOCK + LOOKAHEAD]
     cdef uint64_t slot, last_slot = (1ULL << bits) - 1
     cdef uint32_t tag, row_bits = <uint32_t>(last_slot >> 1)
-    cdef int64_t at, i, known
+    cdef int64_t nth, at, i, known
     memset(slots, 0, sizeof(uint32_t) << bits)
-    for at from 0 <= at < rows.n_rows by RC_BLOCK:
+    for nth in range(n_blocks(rows.n_rows)):
+        at = nth * RC_BLOCK
         known = min(<int64_t>(RC_BLOCK + LOOKAHEAD), rows.n_rows - at)
         memcpy(keys, hashes + at, known * sizeof(uint64_t))
         rc_add_cells(vector_level(), rows, without.start, without.stop, -1, at, known, keys)

@@ -16,10 +16,19 @@ def assign(
 ) -> None: ...
 def count(rows: Rows, labels: Codes, statistics: Floats, start: int, stop: int) -> None: ...
 def distances(rows: Rows, costs: Costs, out: Floats, start: int, stop: int) -> None: ...
-def soften(
+def fuzzy_memberships(
+    exponent: float,
     rows: Rows,
     costs: Costs,
-    fuzziness: float,
+    memberships: Floats | None,
+    losses: Floats | None,
+    statistics: Floats | None,
+    start: int,
+    stop: int,
+) -> None: ...
+def posteriors(
+    rows: Rows,
+    costs: Costs,
     memberships: Floats | None,
     losses: Floats | None,
     statistics: Floats | None,

@@ -11,7 +11,7 @@ from libc.string cimport memcmp, memcpy, memset
 
 from .costs cimport Costs, rc_block_costs, rc_cheapest, rc_costs, rc_fits_in_bytes, rc_most_matches
 from .rows cimport (
-    RC_BLOCK, Rows, block_length, code_at, kernel, n_columns, n_slots, rc_rows,
+    RC_BLOCK, Rows, block_length, code_at, kernel, n_blocks, n_columns, n_slots, rc_rows,
     require, weight_at,
 )
 from .scratch cimport aligned, allocate
@@ -30,7 +30,7 @@ cdef extern from "soft.h" nogil:
     void rc_fuzzy(int level, float* costs, int64_t k, const float* least, double f, float* out)
     void rc_posteriors(int level, float* costs, int64_t k, float* least, float* out)
     void rc_add_soft_sums(
-        int level, const rc_rows*, int64_t at, int64_t count, const double* pulls, double* sums,
+        int level, const rc_rows*, int64_t at, int64_t count, const double* votes, double* sums,
         int64_t width,
     )
 
@@ -127,8 +127,9 @@ cdef kernel hard_pass(
     cdef int32_t new[RC_BLOCK]
     cdef float lowest[RC_BLOCK]
     cdef int level = vector_level()
-    cdef int64_t at, count
-    for at from start <= at < stop by RC_BLOCK:
+    cdef int64_t nth, at, count
+    for nth in range(start // RC_BLOCK, n_blocks(stop)):
+        at = nth * RC_BLOCK
         count = block_length(at, stop)
         if not least and rc_fits_in_bytes(rows, costs):
             rc_most_matches(level, rows, costs, at, new)
@@ -146,8 +147,9 @@ cdef kernel count_pass(
     const rc_rows* rows, const int32_t* labels, int64_t start, int64_t stop, double* statistics,
     int64_t k,
 ) noexcept nogil:
-    cdef int64_t at
-    for at from start <= at < stop by RC_BLOCK:
+    cdef int64_t nth, at
+    for nth in range(start // RC_BLOCK, n_blocks(stop)):
+        at = nth * RC_BLOCK
         relabel_block(rows, at, block_length(at, stop), labels + at, NULL, statistics, k)
 
 
@@ -164,30 +166,32 @@ cdef kernel distance_pass(
     const rc_rows* rows, const rc_costs* costs, int64_t start, int64_t stop, double* out,
     float* block,
 ) noexcept nogil:
-    cdef int64_t at
-    for at from start <= at < stop by RC_BLOCK:
+    cdef int64_t nth, at
+    for nth in range(start // RC_BLOCK, n_blocks(stop)):
+        at = nth * RC_BLOCK
         rc_block_costs(vector_level(), rows, costs, at, block)
         copy_transposed(block, costs.k, block_length(at, stop), out + at * costs.k)
 
 
 cdef kernel add_soft_block(
     const rc_rows* rows, int64_t at, int64_t count, int64_t k, const float* memberships,
-    const float* pulls, double* statistics, int64_t width,
+    const float* votes, double* statistics, int64_t width,
 ) noexcept nogil:
     cdef double storage[RC_BLOCK * RC_GROUP + 8]
     cdef double* group = <double*>aligned(storage)
     cdef double weights[RC_BLOCK]
     cdef double size, mass
-    cdef int64_t first, c, i
+    cdef int64_t nth, first, c, i
     for i in range(count):
         weights[i] = weight_at(rows, at + i)
-    for first from 0 <= first < k by RC_GROUP:
+    for nth in range(width // RC_GROUP):
+        first = nth * RC_GROUP
         memset(group, 0, count * RC_GROUP * sizeof(double))
         for c in range(first, min(first + RC_GROUP, k)):
             size = mass = 0
             for i in range(count):
-                group[i * RC_GROUP + c - first] = weights[i] * pulls[c * RC_BLOCK + i]
-                size += weights[i] * pulls[c * RC_BLOCK + i]
+                group[i * RC_GROUP + c - first] = weights[i] * votes[c * RC_BLOCK + i]
+                size += weights[i] * votes[c * RC_BLOCK + i]
                 mass += weights[i] * memberships[c * RC_BLOCK + i]
             statistics[SIZE * width + c] += size
             statistics[MASS * width + c] += mass
@@ -197,20 +201,21 @@ cdef kernel add_soft_block(
 
 
 cdef kernel soft_pass(
-    const rc_rows* rows, const rc_costs* costs, double fuzziness, int64_t start, int64_t stop,
+    const rc_rows* rows, const rc_costs* costs, double exponent, int64_t start, int64_t stop,
     double* statistics, int64_t width, double* out, double* losses, float* block,
 ) noexcept nogil:
     cdef int32_t labels[RC_BLOCK]
     cdef float least[RC_BLOCK]
     cdef int level = vector_level()
-    cdef int64_t at, count, i, c, k = costs.k
+    cdef int64_t nth, at, count, i, c, k = costs.k
     cdef float* memberships = block + k * RC_BLOCK
-    for at from start <= at < stop by RC_BLOCK:
+    for nth in range(start // RC_BLOCK, n_blocks(stop)):
+        at = nth * RC_BLOCK
         count = block_length(at, stop)
         rc_block_costs(level, rows, costs, at, block)
         rc_cheapest(level, block, k, labels, least)
-        if fuzziness:
-            rc_fuzzy(level, block, k, least, fuzziness, memberships)
+        if exponent:
+            rc_fuzzy(level, block, k, least, exponent, memberships)
         else:
             rc_posteriors(level, block, k, least, memberships)
         if out:
@@ -220,7 +225,7 @@ cdef kernel soft_pass(
         if not statistics:
             continue
         add_soft_block(
-            rows, at, count, k, memberships, block if fuzziness else memberships, statistics, width
+            rows, at, count, k, memberships, block if exponent else memberships, statistics, width
         )
         for i in range(count):
             c = labels[i]
@@ -301,28 +306,14 @@ def distances(
     free(memory)
 
 
-def soften(
-    Rows rows not None,
-    Costs costs not None,
-    double fuzziness,
-    double[:, ::1] memberships,
-    double[::1] losses,
-    double[:, ::1] statistics,
-    int64_t start,
-    int64_t stop,
-):
-    """Share each row among the clusters.
-
-    With a fuzziness f above 1, memberships u are fuzzy, a row counts u**f in a cluster, and its
-    loss is its least cost. With 0 they are posteriors, costs being minus log densities; a row
-    counts u, and its loss is minus its log-likelihood. `statistics` has columns for a whole
-    number of GROUPs. Its mass is the sum of u; a row's largest u (confidence) and its loss go
-    to its cheapest cluster.
-    """
+cdef int run_soft_pass(
+    Rows rows, Costs costs, double exponent, double[:, ::1] memberships, double[::1] losses,
+    double[:, ::1] statistics, int64_t start, int64_t stop,
+) except -1:
+    """Fuzzy memberships with an exponent, and posteriors without."""
     cdef int64_t k = costs.view.k, width = (k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
     rows.check_range(start, stop)
     costs.check(rows)
-    require(fuzziness == 0 or fuzziness > 1, "a fuzziness of 0 or above 1")
     require(losses is None or losses.shape[0] >= stop, "room for rows")
     require(
         memberships is None or (memberships.shape[0] >= stop and memberships.shape[1] == k),
@@ -330,13 +321,35 @@ def soften(
     )
     cdef double* sums = statistics_of(rows, statistics, width)
     if start == stop:
-        return
+        return 0
     cdef double* out = NULL if memberships is None else &memberships[0, 0]
     cdef double* loss = NULL if losses is None else &losses[0]
     cdef void* memory = allocate(2 * k * RC_BLOCK, sizeof(float))
     with nogil:
         soft_pass(
-            &rows.view, &costs.view, fuzziness, start, stop, sums, width, out, loss,
+            &rows.view, &costs.view, exponent, start, stop, sums, width, out, loss,
             <float*>aligned(memory),
         )
     free(memory)
+    return 0
+
+
+def fuzzy_memberships(
+    double exponent, Rows rows not None, Costs costs not None, memberships, losses, statistics,
+    int64_t start, int64_t stop,
+):
+    """Share each row among the clusters. It counts u**exponent in each, and loses its least cost.
+
+    `statistics` has columns for a whole number of GROUPs. Its mass is the sum of u; a row's
+    largest u (confidence) and its loss go to its cheapest cluster. Any output may be None.
+    """
+    require(exponent > 1, "an exponent above 1")
+    run_soft_pass(rows, costs, exponent, memberships, losses, statistics, start, stop)
+
+
+def posteriors(
+    Rows rows not None, Costs costs not None, memberships, losses, statistics, int64_t start,
+    int64_t stop,
+):
+    """The same where costs are minus log densities. A row counts u, and loses -log likelihood."""
+    run_soft_pass(rows, costs, 0, memberships, losses, statistics, start, stop)

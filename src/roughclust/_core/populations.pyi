@@ -2,13 +2,13 @@ from roughclust._arrays import Floats, Indices, Singles
 from roughclust._core.costs import Costs
 from roughclust._core.rows import Rows
 
-def soften_population(
+def count_population(
     rows: Rows,
     costs: Costs,
     k: int,
     fuzziness: float,
     mutated: Indices,
-    new_pulls: Singles,
+    new_votes: Singles,
     counts: Floats,
     masses: Floats | None,
 ) -> None: ...

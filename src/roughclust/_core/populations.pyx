@@ -4,7 +4,9 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
 
 from .costs cimport Costs, rc_block_costs, rc_cheapest, rc_costs
-from .rows cimport RC_BLOCK, Rows, block_length, kernel, n_slots, rc_rows, require, weight_at
+from .rows cimport (
+    RC_BLOCK, Rows, block_length, kernel, n_blocks, n_slots, rc_rows, require, weight_at,
+)
 from .scratch cimport aligned, allocate
 from .simd cimport vector_level
 
@@ -13,47 +15,50 @@ cdef extern from "soft.h" nogil:
     enum: RC_GROUP
     void rc_fuzzy(int level, float* costs, int64_t k, const float* least, double f, float* out)
     void rc_add_soft_sums(
-        int level, const rc_rows*, int64_t at, int64_t count, const double* pulls, double* sums,
+        int level, const rc_rows*, int64_t at, int64_t count, const double* votes, double* sums,
         int64_t width,
     )
 
 
-cdef kernel add_pulls(
-    const rc_rows* rows, int64_t at, int64_t count, const float* pulls, double* counts,
+cdef kernel add_votes(
+    const rc_rows* rows, int64_t at, int64_t count, const float* votes, double* counts,
     int64_t width,
 ) noexcept nogil:
     cdef double storage[RC_BLOCK * RC_GROUP + 8]
     cdef double* group = <double*>aligned(storage)
     cdef double weight
-    cdef int64_t first, i, c
-    for first from 0 <= first < width by RC_GROUP:
+    cdef int64_t nth, first, i, c
+    for nth in range(width // RC_GROUP):
+        first = nth * RC_GROUP
         for i in range(count):
             weight = weight_at(rows, at + i)
             for c in range(RC_GROUP):
-                group[i * RC_GROUP + c] = weight * pulls[(first + c) * RC_BLOCK + i]
+                group[i * RC_GROUP + c] = weight * votes[(first + c) * RC_BLOCK + i]
         rc_add_soft_sums(vector_level(), rows, at, count, group, counts + first, width)
 
 
 cdef kernel population_pass(
     const rc_rows* rows, const rc_costs* costs, int64_t k, double fuzziness,
-    const int64_t[::1] mutated, const float[:, ::1] new_pulls, double[:, ::1] counts,
+    const int64_t[::1] mutated, const float[:, ::1] new_votes, double[:, ::1] counts,
     double* masses, float* block,
 ) noexcept nogil:
     cdef int32_t labels[RC_BLOCK]
     cdef float least[RC_BLOCK]
     cdef int level = vector_level()
-    cdef int64_t at, count, first, i, c, cell, hit = 0, width = counts.shape[1]
-    cdef int64_t n_solutions = costs.k // k
+    cdef int64_t nth, at, count, first, i, c, cell, hit = 0, width = counts.shape[1]
+    cdef int64_t solution, n_solutions = costs.k // k
     cdef float* memberships = block + width * RC_BLOCK
-    cdef float* pulls
+    cdef float* votes
     cdef double mass
-    for at from 0 <= at < rows.n_rows by RC_BLOCK:
+    for nth in range(n_blocks(rows.n_rows)):
+        at = nth * RC_BLOCK
         count = block_length(at, rows.n_rows)
         rc_block_costs(level, rows, costs, at, block)
-        for first from 0 <= first < costs.k by k:
-            pulls = block + first * RC_BLOCK
-            rc_cheapest(level, pulls, k, labels, least)
-            rc_fuzzy(level, pulls, k, least, fuzziness, memberships)
+        for solution in range(n_solutions):
+            first = solution * k
+            votes = block + first * RC_BLOCK
+            rc_cheapest(level, votes, k, labels, least)
+            rc_fuzzy(level, votes, k, least, fuzziness, memberships)
             for c in range(k if masses else 0):
                 mass = 0
                 for i in range(count):
@@ -63,20 +68,20 @@ cdef kernel population_pass(
             cell = mutated[hit] - at * n_solutions
             if not 0 <= cell < RC_BLOCK * n_solutions:
                 break
-            pulls = block + cell // RC_BLOCK * k * RC_BLOCK + cell % RC_BLOCK
+            votes = block + cell // RC_BLOCK * k * RC_BLOCK + cell % RC_BLOCK
             for c in range(k):
-                pulls[c * RC_BLOCK] = new_pulls[c, hit]
+                votes[c * RC_BLOCK] = new_votes[c, hit]
             hit += 1
-        add_pulls(rows, at, count, block, &counts[0, 0], width)
+        add_votes(rows, at, count, block, &counts[0, 0], width)
 
 
-def soften_population(
+def count_population(
     Rows rows not None,
     Costs costs not None,
     int64_t k,
     double fuzziness,
     const int64_t[::1] mutated not None,
-    const float[:, ::1] new_pulls not None,
+    const float[:, ::1] new_votes not None,
     double[:, ::1] counts not None,
     double[::1] masses,
 ):
@@ -84,7 +89,7 @@ def soften_population(
 
     Adds weight * u**f to `counts[slot, cluster]`, which has columns for a whole number of GROUPs,
     and weight * u to `masses`. `mutated` has ascending flat positions in an array of [block,
-    solution, row of the block]. There `new_pulls[:, i]` take the place of u**f.
+    solution, row of the block]. There `new_votes[:, i]` take the place of u**f.
     """
     cdef int64_t width = (costs.view.k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
     costs.check(rows)
@@ -92,8 +97,8 @@ def soften_population(
     require(k > 0 and costs.view.k % k == 0, "whole solutions")
     require(fuzziness > 1, "a fuzziness above 1")
     require(
-        new_pulls.shape[0] == k and new_pulls.shape[1] == mutated.shape[0],
-        "pulls for each mutated row",
+        new_votes.shape[0] == k and new_votes.shape[1] == mutated.shape[0],
+        "votes for each mutated row",
     )
     require(
         counts.shape[0] == n_slots(&rows.view) and counts.shape[1] == width
@@ -104,7 +109,7 @@ def soften_population(
     cdef void* memory = allocate((width + k) * RC_BLOCK, sizeof(float))
     with nogil:
         population_pass(
-            &rows.view, &costs.view, k, fuzziness, mutated, new_pulls, counts, sums,
+            &rows.view, &costs.view, k, fuzziness, mutated, new_votes, counts, sums,
             <float*>aligned(memory),
         )
     free(memory)

@@ -47,6 +47,11 @@ cdef inline double weight_at(const rc_rows* rows, int64_t row) noexcept nogil:
     return rows.weights[row] if rows.weights else 1.0
 
 
+cdef inline int64_t n_blocks(int64_t n_rows) noexcept nogil:
+    """The blocks that hold the first `n_rows`."""
+    return (n_rows + RC_BLOCK - 1) // RC_BLOCK
+
+
 cdef inline int64_t block_length(int64_t at, int64_t stop) noexcept nogil:
     return min(<int64_t>RC_BLOCK, stop - at)
 

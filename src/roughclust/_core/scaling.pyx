@@ -9,7 +9,7 @@ from .simd cimport vector_level
 
 cdef extern from "scales.h" nogil:
     ctypedef struct rc_scale:
-        double origin, unit, knee, room, mean, spread, skew
+        double origin, unit, knee, tail, mean, spread, skew
         double sign, steepness, per_log
 
     void rc_number_range(int level, const double* x, int64_t n, double* out)
@@ -25,7 +25,7 @@ LIMIT = 1e12
 cdef inline rc_scale unpack(scale) except *:
     cdef double skew = scale.skew, ratio = (1 + abs(skew)) / (1 - abs(skew))
     return rc_scale(
-        scale.origin, scale.unit, scale.knee, scale.room, scale.mean, scale.spread, skew,
+        scale.origin, scale.unit, scale.knee, scale.tail, scale.mean, scale.spread, skew,
         -1 if skew < 0 else 1, (ratio - 1) / (1 + abs(skew)), 1 / log(ratio) if skew else 0,
     )
 

@@ -1,12 +1,14 @@
 """Cluster centres, and the estimates that build them from statistics."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices
 from roughclust._engine.statistics import Statistics
-from roughclust._table.table import Table
+from roughclust._public import public
 
 # Soft memberships leave traces of weight everywhere; less than this says nothing of a column.
 _NEGLIGIBLE = 1e-200
@@ -14,7 +16,7 @@ _NEGLIGIBLE = 1e-200
 
 @dataclass(frozen=True)
 class Centres:
-    """The last axis is the cluster. Every model has modes and means, and some have more."""
+    """The last axis is the cluster. Rules of rows have modes and means, and some have more."""
 
     modes: Codes  # [column, cluster]
     means: Floats  # [column, cluster], scaled
@@ -38,9 +40,32 @@ class Centres:
         return copy
 
 
+def side_by_side(parts: Sequence[Centres]) -> Centres:
+    arrays = ([getattr(part, field.name) for part in parts] for field in fields(Centres))
+    return Centres(*(None if a[0] is None else np.concatenate(a, axis=-1) for a in arrays))  # type: ignore[arg-type]
+
+
+@public("roughclust.multiobjective")
+class Solution(NamedTuple):
+    """A member of the front, measured on the sample that it evolved on."""
+
+    compactness: float  # F = Σ u^f D, scaled from the sample to the table
+    xie_beni: float
+    confidence: float  # the mean over rows of the largest membership
+    separation: float  # the least distance between two centres
+
+
+class Front(NamedTuple):
+    """The solutions that an evolutionary search ended with, and the position of the one in use."""
+
+    solutions: tuple[Solution, ...]
+    centres: tuple[Centres, ...]
+    adopted: int
+
+
 def estimate(statistics: Statistics, fallback: Centres | None = None) -> Centres:
     """Modes and means. A cluster with no value in a column takes the fallback's, or the table's."""
-    modes, _, totals = statistics.tally_modes()
+    modes, _, totals = statistics.modes
     seen, sums, _ = statistics.moments
     has_level, has_number = totals > _NEGLIGIBLE, seen > _NEGLIGIBLE
     if has_level.all() and has_number.all():
@@ -66,11 +91,3 @@ def estimate_shares(statistics: Statistics, smoothing: float = 0.0) -> Floats:
         pooled = np.maximum(totals.sum(axis=1, keepdims=True), _NEGLIGIBLE)
         counts += counts.sum(axis=1, keepdims=True) * layout.per_slot(extra / pooled)
     return counts / layout.per_slot(totals + extra)
-
-
-def centres_at_rows(table: Table, rows: Indices, overall: Centres) -> Centres:
-    """Those rows as centres. Their gaps take the overall mode or mean."""
-    modes, means = table.codes(rows), table.numbers[:, rows].astype(np.float64)
-    if table.layout.skip_missing:
-        modes = np.where(modes == table.layout.missing_codes[:, None], overall.modes, modes)
-    return Centres(modes, np.where(np.isnan(means), overall.means, means))

@@ -1,20 +1,23 @@
-"""The iteration that every row model shares: pass, update, repeat."""
+"""The iteration that every model shares: pass, update, repeat."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import sha1
+from itertools import count
 
 import numpy as np
 
-from roughclust._engine.centres import Centres, centres_at_rows, estimate
+from roughclust._engine.bags import BagPasses
+from roughclust._engine.centres import Centres, Front
+from roughclust._engine.passes import Passes
 from roughclust._engine.rules import Rule
-from roughclust._engine.sources import Source
 from roughclust._engine.statistics import Statistics
 from roughclust._workers import Workers
 from roughclust.exceptions import TooFewRowsError
 
-# Costs closer than this are float32 rounding, which a change of unit would move.
-_SAME_COST = 1e-6
+# Among many objects a few can wander for long without closing a cycle.
+_PATIENCE = 10
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Limits:
     tol: float
 
 
-@dataclass(frozen=True)
+@dataclass
 class Run:
     """Centres, and the statistics of a pass at exactly those centres."""
 
@@ -34,31 +37,32 @@ class Run:
     statistics: Statistics
     n_iter: int
     converged: bool
+    front: Front | None = None
+    _updated: Centres | None = field(default=None, init=False)
+
+    @property
+    def updated(self) -> Centres:
+        if self._updated is None:
+            self._updated = self.rule.update(self.statistics)
+        return self._updated
 
     @cached_property
     def cost(self) -> float:
         return self.rule.objective(self.centres, self.statistics)
 
     def beats(self, other: "Run") -> bool:
-        return self.cost < other.cost - _SAME_COST * abs(other.cost)
+        return self.cost < other.cost - self.rule.same_cost * abs(other.cost)
 
 
 def refine(
-    source: Source, rule: Rule, centres: Centres, limits: Limits, workers: Workers | None = None
+    passes: Passes, rule: Rule, centres: Centres, limits: Limits, workers: Workers | None = None
 ) -> Run:
     """Alternate passes and updates. With `workers`, the passes may show a progress bar."""
-    steps: Iterable[int] = range(limits.max_iter + 1)
-    for n_updates in workers.track(iter(steps), "passes") if workers else steps:
-        if rule.fuzziness is None:
-            centres, statistics = _assign_to_all_clusters(source, rule, centres)
-        else:
-            statistics = source.share(rule, centres)
-        updated = rule.update(statistics)
-        converged = _has_settled(centres, updated, statistics, limits.tol)
-        if converged or n_updates == limits.max_iter:
-            break
-        centres = updated
-    return Run(rule, centres, statistics, min(n_updates + 1, limits.max_iter), converged)
+    steps = _steps(passes, rule, centres)
+    steps = iter(workers.track(steps, "passes")) if workers else steps
+    if isinstance(passes, BagPasses):
+        return _until_labels_recur(steps, passes, limits)
+    return _until_settled(steps, limits)
 
 
 def best_run(runs: Iterable[Run], enough: int | None = None) -> Run:
@@ -75,23 +79,58 @@ def best_run(runs: Iterable[Run], enough: int | None = None) -> Run:
     return best
 
 
+def _steps(passes: Passes, rule: Rule, centres: Centres) -> Iterator[Run]:
+    """The state at the given centres, and after each update."""
+    for n_updates in count():
+        if rule.is_hard:
+            centres, statistics = _assign_to_all_clusters(passes, rule, centres)
+        else:
+            statistics = passes.share(rule, centres)
+        yield (run := Run(rule, centres, statistics, n_updates, False))
+        centres = run.updated
+
+
 def _assign_to_all_clusters(
-    source: Source, rule: Rule, centres: Centres
+    passes: Passes, rule: Rule, centres: Centres
 ) -> tuple[Centres, Statistics]:
     """A hard pass that moves the centres of empty clusters to the costliest rows.
 
     Each move takes a row's cost to zero and raises none, so this ends.
     """
-    statistics = source.assign(rule, centres)
+    statistics = passes.assign(rule, centres)
     while not statistics.sizes.all():
         empty = np.flatnonzero(statistics.sizes == 0)
-        rows = source.costliest(rule, centres, len(empty))
+        rows = passes.costliest(rule, centres, len(empty))
         if not rows.n_rows:
-            raise TooFewRowsError(len(centres), len(centres) - len(empty))
-        seeds = centres_at_rows(rows, np.arange(rows.n_rows), estimate(statistics.pooled()))
+            raise TooFewRowsError(len(centres), len(centres) - len(empty), rule.layout.unit)
+        seeds = rule.seeds_at(rows, np.arange(rows.n_rows), rule.overall(statistics))
         centres = centres.replace_some(empty[: rows.n_rows], rule.start(seeds))
-        statistics = source.assign(rule, centres)
+        statistics = passes.assign(rule, centres)
     return centres, statistics
+
+
+def _until_settled(steps: Iterator[Run], limits: Limits) -> Run:
+    for run in steps:
+        converged = _has_settled(run.centres, run.updated, run.statistics, limits.tol)
+        if converged or run.n_iter == limits.max_iter:
+            break
+    n_iter = min(run.n_iter + 1, limits.max_iter)
+    return Run(run.rule, run.centres, run.statistics, n_iter, converged)
+
+
+def _until_labels_recur(steps: Iterator[Run], passes: BagPasses, limits: Limits) -> Run:
+    """The cheapest state after an update, since that of k-mw-modes can raise the cost."""
+    best, seen = None, set()
+    for run in steps:
+        if run.n_iter and (best is None or not best.beats(run)):
+            best = run
+        labels = sha1(passes.labels.data, usedforsecurity=False).digest()
+        converged = labels in seen or bool(best and run.n_iter - best.n_iter == _PATIENCE)
+        if converged or run.n_iter == limits.max_iter:
+            break
+        seen.add(labels)
+    assert best
+    return replace(best, n_iter=run.n_iter, converged=converged)
 
 
 def _has_settled(old: Centres, new: Centres, statistics: Statistics, tol: float) -> bool:

@@ -1,20 +1,22 @@
-"""A fitted model: all that scoring needs, and no training rows."""
+"""A fitted model: all that any use of it needs, and no training rows."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices
-from roughclust._core.costs import Costs
 from roughclust._core.encoding import recode
-from roughclust._engine import passes
-from roughclust._engine.centres import Centres
+from roughclust._engine.centres import Centres, Front
+from roughclust._engine.memberships import Hard
+from roughclust._engine.passes import Passes, TablePasses, passes_over
 from roughclust._engine.rules import Rule
-from roughclust._engine.sources import Source, TableSource
 from roughclust._engine.statistics import Statistics
-from roughclust._table.encode import blank_rows
+from roughclust._table.bags import AnyTable
+from roughclust._table.encoding import encode
+from roughclust._table.inputs import Frame
 from roughclust._table.schema import Schema
 from roughclust._table.table import Table
 from roughclust._workers import Workers
@@ -24,51 +26,66 @@ from roughclust._workers import Workers
 class Model:
     """`centres` and `statistics` keep the order of the fit, in which ties go to the lowest.
 
-    The user's cluster i is the fit's `order[i]`. `statistics` count the training rows by label.
+    The user's cluster i is the fit's `order[i]`.
     """
 
+    name: str  # of the estimator
     schema: Schema
+    column_weights: Floats  # of all columns, in the user's order
     rule: Rule
     centres: Centres
-    statistics: Statistics
+    statistics: Statistics  # of the training rows, by label
     order: Indices
-
-    @cached_property
-    def costs(self) -> Costs:
-        return self.rule.costs(self.centres)
+    cost: float
+    n_iter: int
+    n_rows: int  # the independent rows that the training weights are worth
+    front: Front | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.schema, self.rule, self.centres, self.statistics, self.order)
+        """For Dask's and Spark's workers. Compiled costs are made again there."""
+        return Model, tuple(getattr(self, field.name) for field in fields(self))
 
-    def labels(self, table: Table, workers: Workers) -> Codes:
-        labels = passes.label(table, self.costs, workers)
+    @property
+    def n_clusters(self) -> int:
+        return len(self.order)
+
+    @cached_property
+    def costs(self) -> Any:
+        return self.rule.costs(self.centres)
+
+    def encode(self, frame: Frame, sample_weight: Any, workers: Workers) -> AnyTable:
+        return encode(self.schema, frame, sample_weight, workers, self.name)
+
+    def labels(self, table: AnyTable, workers: Workers) -> Codes:
+        labels = passes_over(table, workers).label(self.costs)
         recode(labels, np.argsort(self.order).tolist(), labels)
-        labels[blank_rows(self.schema, table)] = -1
+        labels[self.schema.blank_rows(table)] = -1
         return labels
 
-    def distances(self, table: Table, workers: Workers) -> Floats:
-        distances = passes.distances(table, self.costs, workers).take(self.order, axis=1)
+    def distances(self, table: AnyTable, workers: Workers) -> Floats:
+        distances = passes_over(table, workers).distances(self.costs).take(self.order, axis=1)
         distances *= self.rule.unit
         return distances
 
-    def memberships(self, table: Table, workers: Workers) -> Floats:
-        assert self.rule.fuzziness is not None
-        shares = passes.memberships(table, self.costs, self.rule.fuzziness, workers)
+    def memberships(self, table: AnyTable, workers: Workers) -> Floats:
+        assert isinstance(table, Table)
+        assert not isinstance(self.rule.membership, Hard)
+        shares = TablePasses(table, workers).memberships(self.costs, self.rule.membership)
         return shares.take(self.order, axis=1)
 
-    def log_likelihoods(self, table: Table, workers: Workers) -> Floats:
-        return passes.log_likelihoods(table, self.costs, workers)
+    def log_likelihoods(self, table: AnyTable, workers: Workers) -> Floats:
+        assert isinstance(table, Table)
+        return TablePasses(table, workers).log_likelihoods(self.costs)
 
-    def cost(self, table: Table, workers: Workers) -> float:
-        source = TableSource(without_blank_rows(self.schema, table), workers)
-        return self.rule.objective(self.centres, self.count(source))
+    def cell_costs(self, table: AnyTable, clusters: Codes) -> Iterator[Floats]:
+        """For each of `schema.used`, what each row's cell costs in `clusters[:, row]`."""
+        return self.rule.cell_costs(table, self.centres, self.order[clusters])
 
-    def count(self, source: Source) -> Statistics:
+    @property
+    def base_costs(self) -> Floats:
+        """What a row costs in each cluster before any of its cells."""
+        return self.rule.base_costs(self.centres)[self.order].astype(float) * self.rule.unit
+
+    def count(self, passes: Passes) -> Statistics:
         """The statistics of one pass under the model's own memberships."""
-        one_pass = source.assign if self.rule.fuzziness is None else source.share
-        return one_pass(self.rule, self.centres)
-
-
-def without_blank_rows(schema: Schema, table: Table) -> Table:
-    blank = blank_rows(schema, table)
-    return table.take(np.delete(np.arange(table.n_rows), blank)) if len(blank) else table
+        return (passes.assign if self.rule.is_hard else passes.share)(self.rule, self.centres)

@@ -1,14 +1,25 @@
-"""Runs the pass kernels over an in-memory table, in fixed chunks and on threads."""
+"""Passes over rows, wherever they are: in fixed chunks on threads, or part by part."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 
 from roughclust._arrays import Codes, Floats, Singles
-from roughclust._core import passes
+from roughclust._core import passes as kernels
+from roughclust._core.centre_selection import removal_losses
 from roughclust._core.costs import Costs
 from roughclust._core.rows import BLOCK
+from roughclust._engine.bags import BagPasses
+from roughclust._engine.centres import Centres
+from roughclust._engine.memberships import Hard, Soft
+from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import Statistics
+from roughclust._table.bags import AnyTable, Bags
+from roughclust._table.encoding import encode_records
+from roughclust._table.inputs import Frame, Parts
+from roughclust._table.schema import Schema
 from roughclust._table.table import Table, aligned_zeros
 from roughclust._workers import Workers, spans
 
@@ -17,128 +28,203 @@ _MOST_CHUNK_WORK = 2**30  # cells × clusters; Ctrl-C is noticed between chunks
 _MOST_PARTIAL_ENTRIES = 2**23  # in the statistics of chunks that wait to be added
 
 
-def chunks(table: Table, n_clusters: int) -> list[tuple[int, int]]:
-    """Row ranges that depend on the problem alone, so sums round alike on any threads."""
-    cells = max(_CHUNK_CELLS, 8 * Statistics.height(table.layout) * n_clusters)
-    rows = min(cells, _MOST_CHUNK_WORK // n_clusters) // max(table.width, 1)
-    return spans(table.n_rows, max(rows // BLOCK, 1) * BLOCK)
+class Passes(Protocol):
+    """What the driver needs of a table. None of its rows is blank."""
+
+    def assign(self, rule: Rule, centres: Centres) -> Statistics:
+        """Count each row in its cheapest cluster."""
+
+    def share(self, rule: Rule, centres: Centres) -> Statistics:
+        """Count each row in every cluster, by the rule's soft memberships."""
+
+    def costliest(self, rule: Rule, centres: Centres, count: int) -> AnyTable:
+        """Up to `count` rows of positive cost: the costliest first, and of equals the earliest."""
 
 
-def for_chunks(
-    table: Table, n_clusters: int, workers: Workers, kernel: Callable[[int, int], None]
-) -> None:
-    workers.map(lambda span: kernel(*span), chunks(table, n_clusters), table.n_rows * table.width)
+def passes_over(table: AnyTable, workers: Workers) -> "TablePasses | BagPasses":
+    return BagPasses(table, workers) if isinstance(table, Bags) else TablePasses(table, workers)
 
 
-def _sum_chunks(
-    table: Table, width: int, workers: Workers, kernel: Callable[[Floats, int, int], None]
-) -> Floats:
-    shape = Statistics.height(table.layout), width
+class TablePasses:
+    """Passes over rows in memory. `assign` remembers its labels, and recounts those that move."""
 
-    def run(span: tuple[int, int]) -> Floats:
-        matrix = np.zeros(shape) if width % passes.GROUP else aligned_zeros(shape, np.float64)
-        kernel(matrix, *span)
-        return matrix
+    def __init__(self, table: Table, workers: Workers) -> None:
+        self.table = table
+        self.workers = workers
+        self._last: tuple[Codes, Statistics] | None = None
+        self._counts_are_exact: bool | None = None
 
-    ranges = chunks(table, width) or [(0, 0)]
-    if len(ranges) == 1:
-        return run(ranges[0])
-    total, cells = np.zeros(shape), table.n_rows * table.width
-    wave = max(_MOST_PARTIAL_ENTRIES // total.size, workers.count_for(cells))
-    for start, stop in spans(len(ranges), wave):
-        for matrix in workers.map(run, ranges[start:stop], cells):
-            total += matrix
-    return total
+    def assign(self, rule: Rule, centres: Centres) -> Statistics:
+        costs = rule.costs(centres)
+        if self._last and len(self._last[1].sizes) == len(centres):
+            labels, before = self._last
+            statistics = self.relabel(costs, labels)
+            np.add(statistics.matrix, before.matrix, out=statistics.matrix)
+        else:
+            labels = np.full(self.table.n_rows, -1, np.int32)
+            statistics = self.relabel(costs, labels)
+        if self._counts_are_exact is None:
+            # Fractions would leave rounding behind, and an emptied cluster would not reach zero.
+            weights = self.table.weights
+            self._counts_are_exact = weights is None or bool(
+                weights.sum() < 2**53 and (weights == np.floor(weights)).all()
+            )
+        if self._counts_are_exact:
+            self._last = labels, statistics
+        return statistics
+
+    def share(self, rule: Rule, centres: Centres) -> Statistics:
+        assert not isinstance(rule.membership, Hard)
+        return self.soft_count(rule.costs(centres), rule.membership)
+
+    def costliest(self, rule: Rule, centres: Centres, count: int) -> Table:
+        least = self.least_costs(rule.costs(centres))
+        threshold = np.partition(least, -min(count, len(least)))[-min(count, len(least))]
+        rows = np.flatnonzero((least >= threshold) & (least > 0))
+        return self.table.take(rows[np.argsort(-least[rows], kind="stable")[:count]])
+
+    def label(self, costs: Costs, least: Singles | None = None) -> Codes:
+        """Each row's cheapest cluster. `least` receives that cost."""
+        labels = np.empty(self.table.n_rows, np.int32)
+        kernel = partial(kernels.assign, self.table.rows(), costs, labels, least, None)
+        self.for_chunks(costs.n_clusters, kernel)
+        return labels
+
+    def least_costs(self, costs: Costs) -> Singles:
+        least = np.empty(self.table.n_rows, np.float32)
+        self.label(costs, least)
+        return least
+
+    def relabel(self, costs: Costs, labels: Codes) -> Statistics:
+        """Update the labels in place, and return the change in statistics. -1 is uncounted."""
+        kernel = partial(kernels.assign, self.table.rows(), costs, labels, None)
+        return Statistics(self.table.layout, self._sum_chunks(costs.n_clusters, kernel))
+
+    def count(self, labels: Codes, n_clusters: int) -> Statistics:
+        kernel = partial(kernels.count, self.table.rows(), labels)
+        return Statistics(self.table.layout, self._sum_chunks(n_clusters, kernel))
+
+    def count_all(self) -> Statistics:
+        """The whole table as one cluster."""
+        return self.count(np.zeros(self.table.n_rows, np.int32), 1)
+
+    def soft_count(self, costs: Costs, membership: Soft) -> Statistics:
+        k, kernel = (
+            costs.n_clusters,
+            partial(membership.kernel, self.table.rows(), costs, None, None),
+        )
+        matrix = self._sum_chunks(-(-k // kernels.GROUP) * kernels.GROUP, kernel)
+        return Statistics(self.table.layout, np.ascontiguousarray(matrix[:, :k]))
+
+    def distances(self, costs: Costs) -> Floats:
+        out = np.empty((self.table.n_rows, costs.n_clusters))
+        self.for_chunks(costs.n_clusters, partial(kernels.distances, self.table.rows(), costs, out))
+        return out
+
+    def memberships(self, costs: Costs, membership: Soft) -> Floats:
+        rows, out = self.table.rows(), np.empty((self.table.n_rows, costs.n_clusters))
+
+        def run(start: int, stop: int) -> None:
+            membership.kernel(rows, costs, out, None, None, start, stop)
+            chunk = out[start:stop]
+            chunk /= np.einsum("ic->i", chunk)[:, None]  # the kernel's sums are 1 only in float32
+
+        self.for_chunks(costs.n_clusters, run)
+        return out
+
+    def log_likelihoods(self, costs: Costs) -> Floats:
+        losses = np.empty(self.table.n_rows)
+        kernel = partial(kernels.posteriors, self.table.rows(), costs, None, losses, None)
+        self.for_chunks(costs.n_clusters, kernel)
+        return -losses
+
+    def removal_losses(self, costs: Costs) -> Floats:
+        """For each cluster, what its rows would cost more in their second-best clusters."""
+        kernel = partial(removal_losses, self.table.rows(), costs)
+        return np.sum(self.for_chunks(costs.n_clusters, kernel), axis=0)
+
+    def for_chunks(self, n_clusters: int, kernel: Callable[[int, int], Any]) -> list[Any]:
+        cells = self.table.n_rows * self.table.width
+        return self.workers.map(lambda span: kernel(*span), self._chunks(n_clusters), cells)
+
+    def _chunks(self, n_clusters: int) -> list[tuple[int, int]]:
+        """Row ranges that depend on the problem alone, so sums round alike on any threads."""
+        table = self.table
+        cells = max(_CHUNK_CELLS, 8 * Statistics.height(table.layout) * n_clusters)
+        rows = min(cells, _MOST_CHUNK_WORK // n_clusters) // max(table.width, 1)
+        return spans(table.n_rows, max(rows // BLOCK, 1) * BLOCK)
+
+    def _sum_chunks(self, width: int, kernel: Callable[[Floats, int, int], None]) -> Floats:
+        shape = Statistics.height(self.table.layout), width
+
+        def run(span: tuple[int, int]) -> Floats:
+            matrix = np.zeros(shape) if width % kernels.GROUP else aligned_zeros(shape, np.float64)
+            kernel(matrix, *span)
+            return matrix
+
+        ranges = self._chunks(width) or [(0, 0)]
+        if len(ranges) == 1:
+            return run(ranges[0])
+        total, cells = np.zeros(shape), self.table.n_rows * self.table.width
+        wave = max(_MOST_PARTIAL_ENTRIES // total.size, self.workers.count_for(cells))
+        for start, stop in spans(len(ranges), wave):
+            for matrix in self.workers.map(run, ranges[start:stop], cells):
+                total += matrix
+        return total
 
 
-def label(table: Table, costs: Costs, workers: Workers, least: Singles | None = None) -> Codes:
-    """Each row's cheapest cluster. `least` receives that cost."""
-    rows, labels = table.rows(), np.empty(table.n_rows, np.int32)
-    for_chunks(
-        table,
-        costs.n_clusters,
-        workers,
-        lambda start, stop: passes.assign(rows, costs, labels, least, None, start, stop),
-    )
-    return labels
+class PartPasses:
+    """Passes over a table in parts. Only centres and statistics travel between the parts."""
+
+    def __init__(self, parts: Parts, schema: Schema) -> None:
+        self.parts = parts.map(partial(_encode, schema), schema.used_names)
+        self._n_rows: int | None = None
+
+    def assign(self, rule: Rule, centres: Centres) -> Statistics:
+        return self._pass(partial(_count_part, TablePasses.assign, rule, centres))
+
+    def share(self, rule: Rule, centres: Centres) -> Statistics:
+        return self._pass(partial(_count_part, TablePasses.share, rule, centres))
+
+    def costliest(self, rule: Rule, centres: Centres, count: int) -> Table:
+        pick = partial(_costliest_in_part, rule, centres, count)
+        return self.parts.fold(pick, partial(_costliest_of_two, pick))
+
+    def _pass(self, measure: Callable[[int, Table, Workers], tuple[Statistics, int]]) -> Statistics:
+        statistics, n_rows = self.parts.fold(measure, _add_counted)
+        if self._n_rows not in (None, n_rows):
+            raise ValueError(
+                f"The source gave {self._n_rows:,} rows in one pass and {n_rows:,} in the next. "
+                "It must give the same rows each time that it is read."
+            )
+        self._n_rows = n_rows
+        return statistics
 
 
-def least_costs(table: Table, costs: Costs, workers: Workers) -> Singles:
-    least = np.empty(table.n_rows, np.float32)
-    label(table, costs, workers, least)
-    return least
+def _count_part(
+    one_pass: Callable[[TablePasses, Rule, Centres], Statistics],
+    rule: Rule,
+    centres: Centres,
+    _: int,
+    table: Table,
+    workers: Workers,
+) -> tuple[Statistics, int]:
+    return one_pass(TablePasses(table, workers), rule, centres), table.n_rows
 
 
-def relabel(table: Table, costs: Costs, labels: Codes, workers: Workers) -> Statistics:
-    """Update the labels in place, and return the change in their statistics. -1 is uncounted."""
-    rows = table.rows()
-    matrix = _sum_chunks(
-        table,
-        costs.n_clusters,
-        workers,
-        lambda out, start, stop: passes.assign(rows, costs, labels, None, out, start, stop),
-    )
-    return Statistics(table.layout, matrix)
+def _add_counted(a: tuple[Statistics, int], b: tuple[Statistics, int]) -> tuple[Statistics, int]:
+    return a[0] + b[0], a[1] + b[1]
 
 
-def count(table: Table, labels: Codes, n_clusters: int, workers: Workers) -> Statistics:
-    rows = table.rows()
-    matrix = _sum_chunks(
-        table,
-        n_clusters,
-        workers,
-        lambda out, start, stop: passes.count(rows, labels, out, start, stop),
-    )
-    return Statistics(table.layout, matrix)
+def _costliest_in_part(
+    rule: Rule, centres: Centres, count: int, _: int, table: Table, workers: Workers
+) -> Table:
+    return TablePasses(table, workers).costliest(rule, centres, count) if table.n_rows else table
 
 
-def count_all(table: Table, workers: Workers) -> Statistics:
-    """The whole table as one cluster."""
-    return count(table, np.zeros(table.n_rows, np.int32), 1, workers)
+def _costliest_of_two(pick: Callable[[int, Table, Workers], Table], a: Table, b: Table) -> Table:
+    return pick(0, a.followed_by(b), Workers())
 
 
-def soft_count(table: Table, costs: Costs, fuzziness: float, workers: Workers) -> Statistics:
-    rows, k = table.rows(), costs.n_clusters
-    matrix = _sum_chunks(
-        table,
-        -(-k // passes.GROUP) * passes.GROUP,
-        workers,
-        lambda out, start, stop: passes.soften(
-            rows, costs, fuzziness, None, None, out, start, stop
-        ),
-    )
-    return Statistics(table.layout, np.ascontiguousarray(matrix[:, :k]))
-
-
-def distances(table: Table, costs: Costs, workers: Workers) -> Floats:
-    rows, out = table.rows(), np.empty((table.n_rows, costs.n_clusters))
-    for_chunks(
-        table,
-        costs.n_clusters,
-        workers,
-        lambda start, stop: passes.distances(rows, costs, out, start, stop),
-    )
-    return out
-
-
-def memberships(table: Table, costs: Costs, fuzziness: float, workers: Workers) -> Floats:
-    rows, out = table.rows(), np.empty((table.n_rows, costs.n_clusters))
-
-    def run(start: int, stop: int) -> None:
-        passes.soften(rows, costs, fuzziness, out, None, None, start, stop)
-        chunk = out[start:stop]
-        chunk /= np.einsum("ic->i", chunk)[:, None]  # the kernel's sums are 1 only in float32
-
-    for_chunks(table, costs.n_clusters, workers, run)
-    return out
-
-
-def log_likelihoods(table: Table, costs: Costs, workers: Workers) -> Floats:
-    rows, losses = table.rows(), np.empty(table.n_rows)
-    for_chunks(
-        table,
-        costs.n_clusters,
-        workers,
-        lambda start, stop: passes.soften(rows, costs, 0.0, None, losses, None, start, stop),
-    )
-    return -losses
+def _encode(schema: Schema, frame: Frame, workers: Workers) -> Table:
+    return schema.usable(encode_records(schema, frame, workers).table)

@@ -1,43 +1,81 @@
-"""A rule is all that differs between row models: how centres are updated and what they cost."""
+"""A rule is all that differs between models: how centres are updated and what they cost."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from roughclust._arrays import Codes, Floats, Singles
+from roughclust._arrays import Codes, Floats, Indices, Singles
 from roughclust._core.costs import Costs
 from roughclust._engine.centres import Centres, estimate, estimate_shares
+from roughclust._engine.memberships import HARD, Fuzzy, Hard, Membership
 from roughclust._engine.statistics import Statistics
+from roughclust._fields import Fields
+from roughclust._table.schema import Schema
 from roughclust._table.table import Layout
+
+# Halving an evenly spread numeric column saves 3/4 of its variance, and splitting on a balanced
+# two-level column saves its shares 1/4 of a mismatch. At this ratio neither kind of noise wins.
+_MISMATCH_IN_VARIANCES = 3.0
 
 
 @dataclass(frozen=True, eq=False)
 class Rule:
     """K-prototypes, and K-modes if there are no numbers. Other rules override parts of it.
 
-    `weights` has an entry for each categorical column and then each numeric one. `fuzziness`
-    is None for hard labels, above 1 for fuzzy memberships, and 0 for posteriors.
+    `weights` has an entry for each categorical column and then each numeric one.
     """
 
     layout: Layout
     weights: Floats
     gamma: float = 1.0
-    fuzziness: float | None = None
+    membership: Membership = HARD
 
+    name: ClassVar[str] = "modes"  # in model files
+    centre_parts: ClassVar[tuple[str, ...]] = ("modes", "means")
     # What a row costs in a cluster of just one other row, per differing level, over gamma.
     mismatch: ClassVar[float] = 1.0
+    # Costs closer than this are float32 rounding, which a change of unit would move.
+    same_cost: ClassVar[float] = 1e-6
+
+    @classmethod
+    def balanced_gamma(cls, schema: Schema) -> float:
+        variances = [column.kind.variance for column in schema.numeric]
+        if not any(variances):
+            return 1.0
+        return _MISMATCH_IN_VARIANCES * sum(variances) / len(variances) / cls.mismatch
+
+    @property
+    def is_hard(self) -> bool:
+        return isinstance(self.membership, Hard)
+
+    @property
+    def fuzziness(self) -> float:
+        assert isinstance(self.membership, Fuzzy)
+        return self.membership.exponent
+
+    def overall(self, statistics: Statistics) -> Centres:
+        """The one centre of all counted rows, which fills the gaps of seeds."""
+        return estimate(statistics.pooled())
+
+    def seeds_at(self, table: Any, rows: Indices, overall: Centres) -> Centres:
+        """Those rows as modes and means. Their gaps take the overall ones."""
+        modes, means = table.codes(rows), table.numbers[:, rows].astype(np.float64)
+        if table.layout.skip_missing:
+            modes = np.where(modes == table.layout.missing_codes[:, None], overall.modes, modes)
+        return Centres(modes, np.where(np.isnan(means), overall.means, means))
 
     def start(self, seeds: Centres) -> Centres:
-        """This rule's centres at the given modes and means."""
+        """This rule's centres at those seeds."""
         return Centres(seeds.modes, seeds.means)
 
     def update(self, statistics: Statistics) -> Centres:
         return estimate(statistics)
 
-    def costs(self, centres: Centres) -> Costs:
+    def costs(self, centres: Centres) -> Any:
         """What the kernels minimise, in multiples of `unit`."""
         missing = self.layout.missing_codes if self.layout.skip_missing else None
         modes = np.ascontiguousarray(centres.modes.T)
@@ -51,9 +89,55 @@ class Rule:
         """The total cost of the counted rows, as [column, cluster]."""
         slots = self.layout.starts[:-1, None] + centres.modes
         matches = np.take_along_axis(statistics.counts, slots, axis=0)
-        mismatches = np.maximum(statistics.tally_modes()[2] - matches, 0)
+        mismatches = np.maximum(statistics.modes[2] - matches, 0)
         parts = self.gamma * mismatches, statistics.squared_errors(centres.means)
         return np.concatenate(parts) * self.weights[:, None]
+
+    def cell_costs(self, table: Any, centres: Centres, clusters: Indices) -> Iterator[Floats]:
+        """For each column, what each row's cell costs in `clusters[..., row]`.
+
+        With `base_costs`, these are all the terms of a row's cost.
+        """
+        layout = self.layout
+        by_level = self.level_costs(centres)
+        for j in range(layout.n_columns):
+            costs = by_level[layout.starts[j] + table.column(j).astype(np.int64), clusters]
+            is_skipped = layout.skip_missing & table.is_gap(j)
+            yield np.where(is_skipped, 0.0, self.gamma * self.weights[j] * costs)
+        terms = np.broadcast_arrays(centres.means, *self.number_terms(centres))
+        for numbers, means, precisions, offsets in zip(table.numbers, *terms, strict=True):
+            gaps = numbers[: table.n_rows] - means[clusters]
+            yield np.where(np.isnan(gaps), 0.0, precisions[clusters] * gaps**2 + offsets[clusters])
+
+    def level_costs(self, centres: Centres) -> Floats:
+        """The unweighted cost of each [slot, cluster]."""
+        return 1 - self._one_hot(centres.modes)
+
+    def base_costs(self, centres: Centres) -> Singles:
+        """What any row costs in each cluster, in multiples of `unit`."""
+        return np.zeros(len(centres), np.float32)
+
+    def scatter(self, table: Any, statistics: Statistics) -> float:
+        """How badly the counted clusters fit their rows, on a scale that no centre changes."""
+        return self.prototypes.objective(estimate(statistics), statistics)
+
+    def row_distance(self, schema: Schema) -> "Rule":
+        """The rule whose cost for a centre at one row is the model's distance from that row."""
+        return self.prototypes
+
+    def write(self, numeric: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        """Its settings in a model file. It may add to the entries of the numeric columns."""
+        is_fuzzy = isinstance(self.membership, Fuzzy)
+        return {"gamma": self.gamma, "fuzziness": self.fuzziness if is_fuzzy else None}
+
+    @classmethod
+    def read(
+        cls, layout: Layout, weights: Floats, fields: Fields, numeric: Sequence[Fields]
+    ) -> Self:
+        rule = cls(layout, weights, fields.number("gamma", 0, 1e25))
+        if not fields.has("fuzziness"):
+            return rule
+        return replace(rule, membership=Fuzzy(fields.number("fuzziness", np.nextafter(1, 2), 50)))
 
     @cached_property
     def prototypes(self) -> "Rule":
@@ -93,6 +177,11 @@ class Rule:
             )
         return min((float(gap.min()) for gap in gaps), default=math.inf)
 
+    def _one_hot(self, modes: Codes) -> Floats:
+        shares = np.zeros((self.layout.n_slots, modes.shape[1]))
+        np.put_along_axis(shares, self.layout.starts[:-1, None] + modes, 1.0, axis=0)
+        return shares
+
     @cached_property
     def _match_weights(self) -> tuple[Codes | None, float]:
         """Whole-number column weights (None if all are 1), and what one of them costs."""
@@ -105,16 +194,12 @@ class Rule:
 
 
 class ShareRule(Rule):
-    """A rule whose centres hold level shares, and whose costs are a table by level."""
+    """A rule whose centres hold level shares, and whose `level_costs` the kernels look up."""
 
-    def level_costs(self, centres: Centres) -> Floats:
-        """The unweighted cost of each [slot, cluster]."""
-        raise NotImplementedError
+    centre_parts: ClassVar[tuple[str, ...]] = ("modes", "means", "shares")
 
     def start(self, seeds: Centres) -> Centres:
-        shares = np.zeros((self.layout.n_slots, len(seeds)))
-        np.put_along_axis(shares, self.layout.starts[:-1, None] + seeds.modes, 1.0, axis=0)
-        return Centres(seeds.modes, seeds.means, shares)
+        return Centres(seeds.modes, seeds.means, self._one_hot(seeds.modes))
 
     def update(self, statistics: Statistics) -> Centres:
         return replace(estimate(statistics), shares=estimate_shares(statistics))
@@ -122,9 +207,6 @@ class ShareRule(Rule):
     def costs(self, centres: Centres) -> Costs:
         table = self.level_costs(centres) * (self._slot_weights / self.unit)
         return Costs.of_table(table, self.base_costs(centres), self.number_costs(centres))
-
-    def base_costs(self, centres: Centres) -> Singles:
-        return np.zeros(len(centres), np.float32)
 
     def column_costs(self, centres: Centres, statistics: Statistics) -> Floats:
         levels = statistics.counts * self.level_costs(centres) * self._slot_weights

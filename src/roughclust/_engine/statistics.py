@@ -8,7 +8,10 @@ import numpy as np
 from roughclust._arrays import Codes, Floats, Indices
 from roughclust._core import passes
 from roughclust._core.modes import column_modes
+from roughclust._table.schema import Schema
 from roughclust._table.table import Layout
+
+MOST_CLUSTER_LEVELS = 2**25
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,12 @@ class Statistics:
 
     @staticmethod
     def height(layout: Layout) -> int:
-        return passes.HEADER + layout.n_slots + 3 * layout.n_numbers
+        n_item_counts = layout.n_columns * layout.has_items
+        return passes.HEADER + layout.n_slots + 3 * layout.n_numbers + n_item_counts
+
+    @classmethod
+    def zeros(cls, layout: Layout, n_clusters: int) -> "Statistics":
+        return cls(layout, np.zeros((cls.height(layout), n_clusters)))
 
     @property
     def sizes(self) -> Floats:
@@ -31,7 +39,7 @@ class Statistics:
 
     @property
     def mass(self) -> Floats:
-        """The sum of memberships. Soft passes only, as are the next two."""
+        """The sum of memberships. Soft passes only, as is the next."""
         return self.matrix[1]
 
     @property
@@ -41,7 +49,7 @@ class Statistics:
 
     @property
     def loss(self) -> Floats:
-        """The same rows' least costs (fuzzy), or minus their log-likelihood (posterior)."""
+        """The same rows' least costs (fuzzy, and objects), or minus their log-likelihood."""
         return self.matrix[3]
 
     @property
@@ -52,8 +60,19 @@ class Statistics:
     @property
     def moments(self) -> tuple[Floats, Floats, Floats]:
         """The count, sum and sum of squares of the numbers present, each [column, cluster]."""
-        rows = self.matrix[passes.HEADER + self.layout.n_slots :]
+        rows = self.matrix[passes.HEADER + self.layout.n_slots :][: 3 * self.layout.n_numbers]
         return rows[0::3], rows[1::3], rows[2::3]
+
+    @property
+    def n_items(self) -> Floats:
+        """Of objects only: the sum of their numbers of distinct values, [column, cluster]."""
+        return self.matrix[len(self.matrix) - self.layout.n_columns :]
+
+    def of_column(self, index: int) -> Floats:
+        """One column's counts or moments."""
+        if (number := index - self.layout.n_columns) < 0:
+            return self.counts[self.layout.slots(index)]
+        return self.matrix[passes.HEADER + self.layout.n_slots + 3 * number :][:3]
 
     def __add__(self, other: "Statistics") -> "Statistics":
         return Statistics(self.layout, self.matrix + other.matrix)
@@ -68,12 +87,9 @@ class Statistics:
         """All clusters as one."""
         return Statistics(self.layout, self.matrix.sum(axis=1, keepdims=True))
 
-    def tally_modes(self) -> tuple[Codes, Floats, Floats]:
-        """The first commonest level, its count, and the count of all levels: [column, cluster]."""
-        return self._tally
-
     @cached_property
-    def _tally(self) -> tuple[Codes, Floats, Floats]:
+    def modes(self) -> tuple[Codes, Floats, Floats]:
+        """The first commonest level, its count, and the count of all levels: [column, cluster]."""
         shape = self.layout.n_columns, self.matrix.shape[1]
         modes, largest, totals = np.zeros(shape, np.int32), np.zeros(shape), np.zeros(shape)
         starts, skip_missing = self.layout.starts, self.layout.skip_missing
@@ -91,3 +107,14 @@ class Statistics:
         """The sum of (x − mean)² over the numbers present: [column, cluster]."""
         seen, sums, squares = self.moments
         return np.maximum(squares - means * (2 * sums - seen * means), 0)
+
+
+def check_size(schema: Schema, n_clusters: int) -> None:
+    height = Statistics.height(schema.layout)
+    if n_clusters * height > MOST_CLUSTER_LEVELS:
+        largest = max(schema.used, key=lambda column: column.kind.n_codes)
+        raise ValueError(
+            f"{n_clusters:,} clusters × {height:,} levels is above the limit of "
+            f"{MOST_CLUSTER_LEVELS:,}. Lower n_clusters, or group or ignore= the largest column, "
+            f"{largest.name!r} ({largest.kind.n_codes:,} levels)."
+        )

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from roughclust._core.scaling import number_range
-from roughclust._table.levels import Level, LevelIndex, sort_levels
-from roughclust._table.roles import Reading, may_be_levels
+from roughclust._table.cells import Level, LevelIndex, sort_levels
+from roughclust._table.kinds.evidence import Given, Reading, may_be_levels
 from roughclust._table.values import (
     Factor,
     Numbers,
@@ -55,14 +55,14 @@ class Census:
         elif self.extremes:
             known = sample.floats() if isinstance(sample, Numbers) else np.zeros(0)
             parts.append(self.extremes.take(np.flatnonzero(~np.isin(self.extremes.cells, known))))
-        if self.n_missing and not _count_missing(sample):
+        if self.n_missing and not sample.n_missing:
             parts.append(Factor(sample.name, np.zeros(1, np.uint8), []))
         return concatenate([part for part in parts if len(part)])
 
 
 def take_census(
     columns: Sequence[Values],
-    roles: Sequence[str | None],
+    roles: Sequence[Given | None],
     reading: Reading,
     earlier: dict[Hashable, Census],
     workers: Workers,
@@ -81,13 +81,17 @@ def take_census(
     census = {}
     for column, role in zip(columns, roles, strict=True):
         factor = column if isinstance(column, Factor) else factors.get(column.name)
-        is_spare = isinstance(column, Numbers) and reading.mixed and role != "categorical"
+        is_spare = (
+            isinstance(column, Numbers)
+            and not may_be_levels(column, role, reading)
+            and reading.mixed
+        )
         most = _MOST_SPARE_LEVELS if is_spare else MOST_LEVELS
         levels = None
         if factor is not None and len(factor.levels) <= most and column.name not in hopeless:
             levels = frozenset(factor.levels)
         extremes = _extremes(column, levels) if isinstance(column, Numbers) else None
-        n_missing = _count_missing(column if factor is None else factor)
+        n_missing = (column if factor is None else factor).n_missing
         census[column.name] = Census(n_missing, levels, most, extremes)
     return census
 
@@ -96,9 +100,3 @@ def _extremes(column: Numbers, levels: frozenset[Level] | None) -> Numbers | Non
     cells = column.floats() if levels is None or column.time else np.array(list(levels), float)
     low, high, _ = number_range(cells)
     return Numbers(column.name, np.array([low, high]), None, column.time) if low <= high else None
-
-
-def _count_missing(values: Values) -> int:
-    if isinstance(values, Factor):
-        return values.n_missing
-    return number_range(values.floats())[2]

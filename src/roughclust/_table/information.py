@@ -6,11 +6,10 @@ import numpy as np
 
 from roughclust._arrays import Array, Floats, Indices
 from roughclust._core.scaling import number_range
-from roughclust._table.dataset import Dataset
-from roughclust._table.scales import fit_bins, is_constant
-from roughclust._table.schema import LEFT_OUT
+from roughclust._table.kinds.scales import is_constant
 from roughclust._table.table import Layout, Table
-from roughclust._table.values import MOST_NARROW_LEVELS, Factor
+from roughclust._table.typed_frame import TypedFrame
+from roughclust._table.values import MOST_NARROW_LEVELS
 
 
 @dataclass(frozen=True)
@@ -33,27 +32,20 @@ class InformationTable:
         return np.ones(self.n_rows) if self.codes.weights is None else self.codes.weights
 
     @classmethod
-    def of_dataset(cls, dataset: Dataset, keep_numbers: bool) -> "InformationTable":
+    def of_frame(cls, frame: TypedFrame, keeps_numbers: bool) -> "InformationTable":
         """All columns but identifiers and ignored ones. Numbers are kept, or else binned."""
         coded: dict[int, tuple[Array, int]] = {}
         measured: dict[int, Floats] = {}
-        for column in dataset.schema.columns:
-            if column.role in LEFT_OUT:
-                continue
-            values = dataset.values[column.position]
-            if isinstance(values, Factor):
-                coded[column.position] = values.codes, len(values.levels)
-            elif keep_numbers and dataset.reading.mixed and column.role != "empty":
-                measured[column.position] = values.cells
-            elif column.bins or (column.scale and not _is_constant(values.cells)):
-                bins = column.bins or fit_bins(
-                    values.cells, dataset.weights, dataset.reading.n_bins
-                )
-                coded[column.position] = bins.codes(values.cells), bins.n_bins
+        keeps_numbers &= frame.reading.mixed
+        for column in frame.schema.shown:
+            values = frame.values[column.position]
+            cells = column.kind.for_papers(values, keeps_numbers, frame.weights, frame.reading)
+            if isinstance(cells, tuple):
+                coded[column.position] = cells
             else:
-                coded[column.position] = np.isnan(values.cells), 1
+                measured[column.position] = cells
         order = sorted(coded, key=lambda position: coded[position][1] > MOST_NARROW_LEVELS)
-        codes = table_of_codes([coded[p] for p in order], dataset.n_rows, dataset.weights)
+        codes = table_of_codes([coded[p] for p in order], frame.n_rows, frame.weights)
         numbers = _unit_numbers(list(measured.values()), codes)
         return cls(codes, numbers, np.array([*order, *measured], np.int64))
 
@@ -76,10 +68,6 @@ def table_of_codes(columns: list[tuple[Array, int]], n_rows: int, weights: Float
     for i, (codes, _) in enumerate(columns):
         table.column(i)[:] = codes
     return table
-
-
-def _is_constant(numbers: Floats) -> bool:
-    return is_constant(*number_range(numbers)[:2])
 
 
 def _unit_numbers(columns: list[Floats], table: Table) -> Floats:

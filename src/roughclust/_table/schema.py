@@ -1,56 +1,57 @@
 """What a fit decided about each column. Scoring only ever reads it."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
-from typing import Any, Literal, NamedTuple
+from functools import cached_property
+from typing import Any, TypeVar
 
-from roughclust._table.levels import Level, LevelIndex
-from roughclust._table.scales import Bins, Scale
-from roughclust._table.table import Layout
-from roughclust._table.times import TimeKind
+import numpy as np
+
+from roughclust._arrays import Indices
+from roughclust._table.bags import AnyTable, Bags
+from roughclust._table.inputs import Frame
+from roughclust._table.kinds import Column, Kind
+from roughclust._table.selectors import suggest
+from roughclust._table.table import Layout, Table
 from roughclust._table.values import MOST_NARROW_LEVELS
 
-Role = Literal["categorical", "numeric", "binned", "constant", "empty", "identifier", "ignored"]
-LEFT_OUT: tuple[Role, ...] = ("identifier", "ignored")
-
-
-class Column(NamedTuple):
-    """A column's role, and why it has it.
-
-    `levels` are sorted: a categorical column's values, a binned column's bin middles, or a
-    constant column's one value. `time` is set if the numbers are seconds.
-    """
-
-    name: Hashable
-    position: int
-    role: Role
-    why: str
-    missing_share: float = 0.0
-    levels: tuple[Level, ...] = ()
-    scale: Scale | None = None
-    bins: Bins | None = None
-    time: TimeKind | None = None
+Encoded = TypeVar("Encoded", Table, Bags, AnyTable)
 
 
 class Schema(Mapping[Hashable, Column]):
-    """The fitted columns by name, in the user's order. An array's names are its positions."""
+    """The fitted columns by name, in the user's order. An array's names are its positions.
+
+    If the rows are records of objects, `group` is the position of the column of their ids.
+    """
 
     def __init__(
-        self, columns: Sequence[Column], is_named: bool, library: str | None, skip_missing: bool
+        self,
+        columns: Sequence[Column],
+        is_named: bool,
+        library: str | None,
+        skip_missing: bool,
+        group: int | None = None,
     ) -> None:
         self.columns = tuple(columns)
         self.is_named = is_named
         self.library = library
-        coded = [column for column in columns if column.role in ("categorical", "binned")]
-        # These two are in the encoded table's order.
-        self.coded = sorted(coded, key=lambda column: len(column.levels) > MOST_NARROW_LEVELS)
-        self.numeric = [column for column in columns if column.role == "numeric"]
-        self.layout = Layout([len(c.levels) for c in self.coded], len(self.numeric), skip_missing)
+        self.group = group
+        coded = [column for column in columns if column.kind.lowers_to == "codes"]
+        # These three are in the encoded table's order.
+        self.coded = sorted(coded, key=lambda column: column.kind.n_codes > MOST_NARROW_LEVELS)
+        self.numeric = [column for column in columns if column.kind.lowers_to == "numbers"]
+        self.used = self.coded + self.numeric
+        n_codes = [column.kind.n_codes for column in self.coded]
+        self.layout = Layout(n_codes, len(self.numeric), skip_missing, group is not None)
+        self._has_gap_level = not skip_missing and any(column.missing_share for column in coded)
 
     @property
-    def used(self) -> list[Column]:
-        """The columns that clusters depend on, in the encoded table's order."""
-        return self.coded + self.numeric
+    def shown(self) -> list[Column]:
+        """The columns in use, and the constant and empty ones."""
+        return [column for column in self.columns if not column.kind.is_left_out]
+
+    @property
+    def used_positions(self) -> list[int]:
+        return [column.position for column in self.used]
 
     @property
     def used_names(self) -> list[Hashable] | None:
@@ -58,9 +59,62 @@ class Schema(Mapping[Hashable, Column]):
         return [column.name for column in self.used] if self.is_named else None
 
     @cached_property
-    def level_indexes(self) -> list[LevelIndex]:
-        index = cache(LevelIndex)  # the columns of a wide table mostly have the same levels
-        return [index(column.levels) for column in self.coded]
+    def used_by_kind(self) -> dict[type[Kind], list[int]]:
+        """Indices into `used`, so that each kind can work on its columns at once."""
+        indices: dict[type[Kind], list[int]] = {}
+        for i, column in enumerate(self.used):
+            indices.setdefault(type(column.kind), []).append(i)
+        return indices
+
+    def with_columns(self, columns: Sequence[Column]) -> "Schema":
+        return Schema(columns, self.is_named, self.library, self.layout.skip_missing, self.group)
+
+    def alone(self, column: Column) -> "Schema":
+        """The schema of a table of just this column."""
+        return Schema([column._replace(position=0)], True, None, self.layout.skip_missing)
+
+    def positions_in(self, frame: Frame, owner: str = "the model") -> dict[Hashable, int]:
+        """The position of each of the frame's columns, under the name that it has here."""
+        if self.is_named and frame.is_named:
+            return dict(zip(frame.names, range(len(frame.names)), strict=True))
+        if len(frame.names) != len(self):
+            raise ValueError(
+                f"X has {len(frame.names)} features, but {owner} is expecting {len(self)} "
+                "features as input. Columns without names are matched by position."
+            )
+        return {column.name: column.position for column in self.columns}
+
+    def locate(self, frame: Frame, owner: str = "the model") -> list[int]:
+        """The position in the frame of each column in use."""
+        positions = self.positions_in(frame, owner)
+        if absent := [column.name for column in self.used if column.name not in positions]:
+            raise ValueError(
+                f"Columns used at fit are absent: {', '.join(map(repr, absent))}. Add them, as "
+                f"gaps if their values are unknown.{self.suggest(absent[0], frame)}"
+            )
+        return [positions[column.name] for column in self.used]
+
+    def locate_group(self, frame: Frame) -> int:
+        assert self.group is not None
+        name, positions = self.columns[self.group].name, self.positions_in(frame)
+        if name not in positions:
+            raise ValueError(f"The group column {name!r} is absent.{self.suggest(name, frame)}")
+        return positions[name]
+
+    def suggest(self, absent: Hashable, frame: Frame) -> str:
+        extras = [name for name in frame.names if name not in self]
+        return suggest(absent, extras) if extras else ""
+
+    def blank_rows(self, table: AnyTable) -> Indices:
+        """The rows with no usable cell. A gap is usable only as a level that the fit has seen."""
+        if self._has_gap_level and isinstance(table, Table):
+            return np.zeros(0, np.int64)
+        return table.empty_rows()
+
+    def usable(self, table: Encoded) -> Encoded:
+        """The table without its blank rows."""
+        blank = self.blank_rows(table)
+        return table.take(np.delete(np.arange(table.n_rows), blank)) if len(blank) else table
 
     @cached_property
     def _by_name(self) -> dict[Hashable, Column]:
@@ -76,12 +130,13 @@ class Schema(Mapping[Hashable, Column]):
         return len(self.columns)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Schema, (self.columns, self.is_named, self.library, self.layout.skip_missing)
+        skip_missing = self.layout.skip_missing
+        return Schema, (self.columns, self.is_named, self.library, skip_missing, self.group)
 
     def __repr__(self) -> str:
         rows = [("column", "role", "levels", "missing", "why")]
         for c in self.columns:
-            missing = "" if c.role == "ignored" else f"{c.missing_share:.1%}"
+            missing = "" if c.kind.is_left_out else f"{c.missing_share:.1%}"
             rows.append((str(c.name), c.role, str(len(c.levels) or ""), missing, c.why))
         widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,21 +1,23 @@
 """One pass over a table in parts gives its schema, and a sample drawn across all of them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
 from roughclust._table.census import MOST_LEVELS, Census, take_census
-from roughclust._table.dataset import Dataset, build_schema, check_not_empty, infer_columns
-from roughclust._table.frames import open_frame
-from roughclust._table.partitions import Batches, Parts
-from roughclust._table.roles import NEAR_UNIQUE, Reading, is_near_unique
-from roughclust._table.text import interpret_text
+from roughclust._table.inputs import Frame, Parts
+from roughclust._table.kinds import Given, Reading, all_columns, recognise
+from roughclust._table.kinds.evidence import NEAR_UNIQUE, is_near_unique, positions_to_read
+from roughclust._table.kinds.text import interpret_text
+from roughclust._table.schema import Schema
+from roughclust._table.typed_frame import TypedFrame, check_not_empty
 from roughclust._table.values import Factor, Values, concatenate
 from roughclust._workers import Workers
+
+Conform = Callable[[Frame], Frame] | None
 
 SAMPLE_ROWS = 100_000
 _SAMPLE_CELLS = 10_000_000
@@ -70,18 +72,19 @@ def _survey_part(
     reading: Reading,
     seed: int,
     least_sample: int,
+    conform: Conform,
     so_far: list[Survey],
     number: int,
-    part: Any,
+    frame: Frame,
     workers: Workers,
 ) -> Survey:
     """`so_far` may hold the survey of earlier parts, which tells what is no longer needed."""
-    frame = open_frame(part)
+    frame = conform(frame) if conform else frame
     survey = Survey(frame.names, frame.is_named, frame.library)
     if not frame.n_rows:
         return survey
     given = reading.given_roles(frame.names)
-    positions = [p for p in range(len(frame.names)) if given.get(p) != "ignore"]
+    positions = positions_to_read(len(frame.names), given)
     columns = frame.read(positions, workers)
     size = max(min(SAMPLE_ROWS, _SAMPLE_CELLS // max(len(columns), 1)), least_sample)
     keys = np.random.default_rng([seed, number]).random(frame.n_rows)
@@ -104,8 +107,8 @@ def _only_looks_unique(census: Census, sample: Values, survey: Survey) -> bool:
 
 
 def survey_parts(
-    parts: Parts, reading: Reading, seed: int, least_sample: int, workers: Workers
-) -> Dataset:
+    parts: Parts, reading: Reading, seed: int, least_sample: int, conform: Conform, workers: Workers
+) -> TypedFrame:
     """A sample under the whole table's schema."""
     so_far: list[Survey] = []
 
@@ -113,8 +116,8 @@ def survey_parts(
         so_far[:] = [earlier.merge(later)]
         return so_far[0]
 
-    merge = merge_and_remember if isinstance(parts, Batches) else Survey.merge
-    survey = parts.fold(partial(_survey_part, reading, seed, least_sample, so_far), merge)
+    merge = merge_and_remember if parts.is_sequential else Survey.merge
+    survey = parts.fold(partial(_survey_part, reading, seed, least_sample, conform, so_far), merge)
     check_not_empty(survey.n_rows, len(survey.names))
     keys, sample = survey.sample()
     census = {p: survey.census[n] for p, n in enumerate(survey.names) if n in survey.census}
@@ -124,14 +127,14 @@ def survey_parts(
         if p not in given and _only_looks_unique(census[p], cells, survey):
             assert isinstance(cells, Factor)
             if isinstance(interpret_text(cells, not reading.mixed), Factor):
-                given[p] = "categorical"
-    columns = infer_columns(values, given, reading, None, survey.n_rows, workers)
+                given[p] = Given("categorical", "text or booleans")
+    columns = recognise(values, given, reading, None, survey.n_rows, workers)
 
     for p, column in columns.items():
         if (
             isinstance(values[p], Factor)
             and census[p].levels is None
-            and column.role != "identifier"
+            and not column.kind.is_left_out
         ):
             raise ValueError(
                 f"Column {column.name!r} has more than {MOST_LEVELS:,} levels, or numbers in some "
@@ -139,5 +142,6 @@ def survey_parts(
             )
         columns[p] = column._replace(missing_share=census[p].n_missing / survey.n_rows)
         values[p] = values[p].head(len(keys))
-    schema = build_schema(survey.names, survey.is_named, survey.library, columns, values, reading)
-    return Dataset(schema, values, len(keys), None, reading)
+    every = all_columns(survey.names, columns, values, given, reading)
+    schema = Schema(every, survey.is_named, survey.library, reading.skip_missing)
+    return TypedFrame(schema, values, len(keys), None, reading)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from roughclust._arrays import Array, Bytes, Codes, Floats, Indices, Singles
+from roughclust._arrays import Array, Bytes, Codes, Floats, Indices, Mask, Singles
 from roughclust._core.rows import BLOCK, Rows
 from roughclust._table.values import MOST_NARROW_LEVELS
 
@@ -17,10 +17,14 @@ _CACHE_LINE = 64
 class Layout:
     """The shape of a table's rows. Categorical columns that fit in a byte come first.
 
-    Each categorical column has a slot for each level, and a last one for missing cells.
+    Each categorical column has a slot for each level, and a last one for missing cells. With
+    `has_items`, a row is an object, whose cells hold the levels of all its records.
     """
 
-    def __init__(self, n_levels: Sequence[int], n_numbers: int, skip_missing: bool) -> None:
+    def __init__(
+        self, n_levels: Sequence[int], n_numbers: int, skip_missing: bool, has_items: bool = False
+    ) -> None:
+        self.has_items = has_items
         self.missing_codes = np.array(n_levels, np.int32)
         self.n_columns = len(n_levels)
         self.n_narrow = int(np.count_nonzero(self.missing_codes <= MOST_NARROW_LEVELS))
@@ -30,6 +34,14 @@ class Layout:
         np.cumsum(self.missing_codes + 1, out=self.starts[1:])
         self.n_slots = int(self.starts[-1])
         self.missing_slots = self.starts[1:] - 1
+
+    @property
+    def unit(self) -> str:
+        """What a row is called in messages and reports."""
+        return "object" if self.has_items else "row"
+
+    def slots(self, column: int) -> slice:
+        return slice(int(self.starts[column]), int(self.starts[column + 1]))
 
     def per_slot(self, per_column: Array) -> Array:
         """Repeat each categorical column's entry for all of its slots."""
@@ -88,11 +100,28 @@ class Table:
         return Rows(self.narrow, self.wide, self.numbers, starts, self.weights, self.n_rows)
 
     def column(self, index: int) -> Array:
-        """A view of one categorical column's codes."""
-        n_narrow = self.layout.n_narrow
-        return (self.narrow[index] if index < n_narrow else self.wide[index - n_narrow])[
-            : self.n_rows
-        ]
+        """A view of one column's codes or numbers."""
+        layout = self.layout
+        if index < layout.n_narrow:
+            return self.narrow[index, : self.n_rows]
+        if index < layout.n_columns:
+            return self.wide[index - layout.n_narrow, : self.n_rows]
+        return self.numbers[index - layout.n_columns, : self.n_rows]
+
+    def is_gap(self, index: int, rows: Indices | slice = slice(None)) -> Mask:
+        cells = self.column(index)[rows]
+        if index < self.layout.n_columns:
+            return cells == int(self.layout.missing_codes[index])
+        return np.isnan(cells)
+
+    def empty_rows(self) -> Indices:
+        """The rows that are gaps in every column."""
+        rows = np.flatnonzero(self.is_gap(0))
+        for index in range(1, self.width):
+            if not len(rows):
+                break
+            rows = rows[self.is_gap(index, rows)]
+        return rows
 
     def codes(self, rows: Indices | slice) -> Codes:
         """The codes of some rows, as [column, row]."""

@@ -9,8 +9,16 @@ import numpy as np
 
 from roughclust._arrays import Array, Floats, Indices, Mask
 from roughclust._core.encoding import Encoder, add_keys, recode
-from roughclust._table import times
-from roughclust._table.levels import Level, plain_value, to_level
+from roughclust._core.scaling import number_range
+from roughclust._table.cells import (
+    Level,
+    TimeKind,
+    from_seconds,
+    plain_value,
+    time_kind,
+    to_level,
+    to_seconds,
+)
 from roughclust._workers import Workers, spans
 
 MOST_NARROW_LEVELS = 255
@@ -44,6 +52,9 @@ class Factor:
         factor = merge_levels(self.name, (np.cumsum(is_used, dtype=np.int32) - 1).take(codes), kept)
         return replace(factor, is_dictionary=self.is_dictionary)
 
+    def is_gap(self) -> Mask:
+        return self.codes == 0
+
     def head(self, count: int) -> "Factor":
         """The first rows, with all the levels."""
         return replace(self, codes=self.codes[:count])
@@ -56,7 +67,7 @@ class Numbers:
     name: Hashable
     cells: Array
     missing: Mask | None = None
-    time: times.TimeKind | None = None
+    time: TimeKind | None = None
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -64,6 +75,13 @@ class Numbers:
     def take(self, rows: Indices) -> "Numbers":
         missing = None if self.missing is None else self.missing[rows]
         return Numbers(self.name, self.cells[rows], missing, self.time)
+
+    @property
+    def n_missing(self) -> int:
+        return number_range(self.floats())[2]
+
+    def is_gap(self) -> Mask:
+        return np.isnan(self.floats())
 
     def head(self, count: int) -> "Numbers":
         return self.take(np.arange(min(count, len(self))))
@@ -109,6 +127,10 @@ class Texts(Sequence[Level]):
         return list, (self._all,)
 
 
+def objects(cells: Sequence[Any]) -> Array:
+    return np.fromiter(cells, object, len(cells))
+
+
 def merge_levels(name: Hashable, codes: Array, levels: Sequence[Level | None]) -> Factor:
     """The factor in which code i was `levels[i]`. Equal levels merge, and None is missing."""
     distinct: dict[Level, int] = {}
@@ -141,8 +163,8 @@ def numbers_if_possible(factor: Factor) -> Values:
         return Numbers(name, np.array([0, *levels], np.int64)[codes], codes == 0)
     if kinds <= {int, float} and all(type(v) is float or abs(v) <= 2**53 for v in levels):
         return Numbers(name, np.array([np.nan, *levels])[codes])
-    if kind := times.kind_of(levels):
-        return Numbers(name, np.array([np.nan, *map(times.to_seconds, levels)])[codes], None, kind)
+    if kind := time_kind(levels):
+        return Numbers(name, np.array([np.nan, *map(to_seconds, levels)])[codes], None, kind)
     return factor
 
 
@@ -174,7 +196,7 @@ def _factor_of_keys(column: Numbers, encoder: Encoder) -> Factor:
         return Factor(column.name, encoder.codes, keys)
     cells: Any = np.array(keys, f"u{dtype.itemsize}").view(dtype)
     if column.time:
-        cells = [times.from_seconds(s, column.time) if s == s else None for s in cells.tolist()]
+        cells = [from_seconds(s, column.time) if s == s else None for s in cells.tolist()]
     return factor_of_cells(column.name, encoder.codes, cells)
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from roughclust._arrays import Codes, Indices
-from roughclust._engine import passes
 from roughclust._engine.centres import estimate
+from roughclust._engine.passes import TablePasses
 from roughclust._engine.statistics import Statistics
+from roughclust._public import public
 from roughclust._table.table import Table
 from roughclust._workers import Workers
 from roughclust.seeding.base import first_best
@@ -13,6 +14,7 @@ from roughclust.seeding.groups import GroupSeeder, mismatches, row_at
 from roughclust.seeding.wu import mean_matches
 
 
+@public()
 class Bai(GroupSeeder):
     """Each seed is the best mode of the rows within some radius of an exemplar.
 
@@ -29,7 +31,7 @@ class Bai(GroupSeeder):
 
     def group(self, codes: Table, n_clusters: int, workers: Workers) -> list[Indices]:
         density = mean_matches(codes, workers)
-        shares = passes.count_all(codes, workers).counts[:, 0] / codes.total_weight
+        shares = TablePasses(codes, workers).count_all().counts[:, 0] / codes.total_weight
         seeds = [row_at(codes, first_best(density))]  # the densest row stands in for one round
         gaps, is_unused = mismatches(codes, seeds[0], workers), np.ones(codes.n_rows, bool)
         groups: list[Indices] = []
@@ -60,5 +62,5 @@ def _modes_by_radius(table: Table, distances: Codes, workers: Workers) -> tuple[
     adds_rows = np.bincount(distances, minlength=2) > 0
     adds_rows[1] = True
     radii, shell_of = np.flatnonzero(adds_rows), np.cumsum(adds_rows, dtype=np.int32) - 1
-    shells = passes.count(table, shell_of[distances], len(radii), workers)
+    shells = TablePasses(table, workers).count(shell_of[distances], len(radii))
     return radii, estimate(Statistics(table.layout, shells.matrix.cumsum(axis=1))).modes.T

@@ -1,20 +1,22 @@
 """What the deterministic seeders share: the public call, densities and the greedy loop."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
 from roughclust._checks import check_count
-from roughclust._core.densities import add_slot_values
-from roughclust._core.seeding import rescore
-from roughclust._engine import passes
+from roughclust._core import weighted_density as kernels
+from roughclust._core.centre_selection import Candidates
+from roughclust._engine.passes import TablePasses
 from roughclust._table.information import InformationTable
 from roughclust._table.selectors import Selector
 from roughclust._table.table import Table
+from roughclust._weighting.base import ReadsInformation
 from roughclust._workers import Workers
 from roughclust.exceptions import TooFewRowsError
-from roughclust.weighting.base import ReadsInformation
 
 _TIE = 1e-12
 
@@ -43,12 +45,12 @@ class Seeder(ReadsInformation):
         """The positions of the rows that this method chooses as seeds, in order of choice."""
         n_clusters = check_count("n_clusters", n_clusters)
         with Workers(self.n_jobs) as workers:
-            dataset = self._read(X, sample_weight, workers)
-            table = InformationTable.of_dataset(dataset, self.keeps_numbers)
+            frame = self._read(X, sample_weight, workers)
+            table = InformationTable.of_frame(frame, self.keeps_numbers)
             rows = self.choose(table, n_clusters, workers)
         if len(rows) < n_clusters:
             raise TooFewRowsError(n_clusters, len(rows))
-        return rows if dataset.kept is None else dataset.kept[rows]
+        return rows if frame.kept is None else frame.kept[rows]
 
     def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:
         """Distinct rows; fewer than asked only if the table has no more."""
@@ -63,12 +65,10 @@ class Seeder(ReadsInformation):
 
 def weighted_density(table: Table, weights: Floats, workers: Workers) -> Floats:
     """For each row, the mean over columns of weight × the share of rows with its level."""
-    counts = passes.count_all(table, workers).counts[:, 0]
-    values = counts * table.layout.per_slot(weights) / (table.total_weight * max(len(weights), 1))
-    rows, density = table.rows(), np.zeros(table.n_rows)
-    passes.for_chunks(
-        table, 1, workers, lambda start, stop: add_slot_values(rows, values, density, start, stop)
-    )
+    passes, density = TablePasses(table, workers), np.zeros(table.n_rows)
+    counts = passes.count_all().counts[:, 0]
+    shares = counts * table.layout.per_slot(weights) / (table.total_weight * max(len(weights), 1))
+    passes.for_chunks(1, partial(kernels.weighted_density, table.rows(), shares, density))
     return density
 
 
@@ -78,28 +78,18 @@ def first_best(scores: Floats, best: float | None = None) -> int:
     return int(np.argmax(scores >= best - _TIE * abs(best)))
 
 
-def spread_seeds(
-    table: Table,
-    weights: Floats,
-    criterion: int,
-    merit: Floats,
+def select_centres(
+    passes: TablePasses,
+    candidates: Candidates,
+    criterion: Callable[[Candidates, list[int], int, int], float],
     first: int,
     n_clusters: int,
-    workers: Workers,
-    numbers: Floats | None = None,
 ) -> Indices:
-    """From the first seed on, add the row that `rescore` rates highest, in O(k × cells)."""
-    rows, seeds = table.rows(), [first]
-    numbers = np.zeros((table.n_rows, 0)) if numbers is None else numbers
-    distances, scores = np.zeros(table.n_rows), np.zeros(table.n_rows)
-    chunks, cells = passes.chunks(table, 1), table.n_rows * table.width + numbers.size
-
-    def rate(span: tuple[int, int]) -> float:
-        seed, n_seeds = seeds[-1], len(seeds)
-        return rescore(
-            rows, weights, numbers, criterion, merit, seed, n_seeds, distances, scores, *span
-        )
-
-    while len(seeds) < n_clusters and (best := max(workers.map(rate, chunks, cells))) > -np.inf:
-        seeds.append(first_best(scores, best))
-    return np.array(seeds, np.int64)
+    """From the first centre on, add the row that the criterion rates highest, in O(k × cells)."""
+    centres = [first]
+    while len(centres) < n_clusters:
+        best = max(passes.for_chunks(1, partial(criterion, candidates, centres)))
+        if best == -np.inf:
+            break
+        centres.append(first_best(candidates.scores, best))
+    return np.array(centres, np.int64)

@@ -3,12 +3,15 @@
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
-from roughclust._core.seeding import DENSITY_TIMES_DISTANCE
+from roughclust._core.centre_selection import Candidates
+from roughclust._engine.passes import TablePasses
+from roughclust._public import public
 from roughclust._table.information import InformationTable
 from roughclust._workers import Workers
-from roughclust.seeding.base import Seeder, first_best, spread_seeds, weighted_density
+from roughclust.seeding.base import Seeder, first_best, select_centres, weighted_density
 
 
+@public()
 class Cao(Seeder):
     """First the densest row, then each time the row of highest density × distance to the seeds.
 
@@ -26,7 +29,10 @@ class Cao(Seeder):
     def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:
         weights = self.column_weights(table, workers)
         density = weighted_density(table.codes, weights, workers)
-        first = first_best(density)
-        return spread_seeds(
-            table.codes, weights, DENSITY_TIMES_DISTANCE, density, first, n_clusters, workers
+        return select_centres(
+            TablePasses(table.codes, workers),
+            Candidates(table.codes.rows(), weights, density),
+            Candidates.density_times_distance,
+            first_best(density),
+            n_clusters,
         )

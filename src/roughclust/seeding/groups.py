@@ -3,8 +3,8 @@
 import numpy as np
 
 from roughclust._arrays import Codes, Indices
-from roughclust._engine import passes
 from roughclust._engine.centres import Centres, estimate
+from roughclust._engine.passes import TablePasses
 from roughclust._engine.rules import Rule
 from roughclust._table.information import InformationTable
 from roughclust._table.table import Table
@@ -30,7 +30,7 @@ class GroupSeeder(Seeder):
         is_free, rows = np.ones(table.n_rows, bool), list[int]()
         while len(rows) < n_clusters and is_free.any():
             group = codes.take(groups[len(rows) % len(groups)])
-            mode = estimate(passes.count_all(group, workers)).modes[:, 0]
+            mode = estimate(TablePasses(group, workers).count_all()).modes[:, 0]
             rows.append(int(np.where(is_free, mismatches(codes, mode, workers), np.inf).argmin()))
             is_free &= mismatches(codes, row_at(codes, rows[-1]), workers) > 0
         return np.array(rows, np.int64)
@@ -53,4 +53,4 @@ def row_at(table: Table, row: int) -> Codes:
 def mismatches(table: Table, mode: Codes, workers: Workers) -> Codes:
     """In how many columns each row differs from the mode."""
     costs = Rule(table.layout, np.ones(table.width)).costs(Centres(mode[:, None], np.zeros((0, 1))))
-    return passes.least_costs(table, costs, workers).astype(np.int32)
+    return TablePasses(table, workers).least_costs(costs).astype(np.int32)

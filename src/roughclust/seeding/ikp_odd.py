@@ -7,15 +7,17 @@ import numpy as np
 
 from roughclust._arrays import Floats, Indices
 from roughclust._checks import RandomState, check_number
-from roughclust._core import densities
-from roughclust._core.seeding import OUTLIER_ADJUSTED_MEAN
+from roughclust._core.centre_selection import Candidates
+from roughclust._core.weighted_density import sum_distances, weigh_distant, weigh_mismatched
+from roughclust._engine.passes import TablePasses
+from roughclust._public import public
 from roughclust._table.information import InformationTable
 from roughclust._table.selectors import Selector
+from roughclust._weighting import NeighborhoodWeighting
+from roughclust._weighting.blocks import Blocks
+from roughclust._weighting.pairwise import for_queries, rows_to_compare
 from roughclust._workers import Workers
-from roughclust.seeding.base import Seeder, first_best, spread_seeds, weighted_density
-from roughclust.weighting import NeighborhoodWeighting
-from roughclust.weighting.blocks import Blocks
-from roughclust.weighting.pairwise import for_queries, rows_to_compare
+from roughclust.seeding.base import Seeder, first_best, select_centres, weighted_density
 
 
 class RowScores(NamedTuple):
@@ -26,6 +28,7 @@ class RowScores(NamedTuple):
     outlier_factor: Floats
 
 
+@public()
 class IKPODD(Seeder):
     """First the least outlying row, then rows that are dense, ordinary and far from the seeds.
 
@@ -73,7 +76,7 @@ class IKPODD(Seeder):
     def score_rows(self, X: Any) -> RowScores:
         """Each row's density and outlier factor, and the mean dN over all pairs."""
         with Workers(self.n_jobs) as workers:
-            table = InformationTable.of_dataset(self._read(X, None, workers), keep_numbers=True)
+            table = InformationTable.of_frame(self._read(X, None, workers), keeps_numbers=True)
             return self._score(table, *self._weigh(table, workers), workers)
 
     def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:
@@ -86,16 +89,12 @@ class IKPODD(Seeder):
                 f"tau2={self.tau2} lets 1 + tau1·√O − tau2·ρ reach 0 on this table. Lower tau2; "
                 "below 1/3 it is always safe."
             )
-        first = first_best(-outlier_factor)
-        return spread_seeds(
-            table.codes,
-            weights,
-            OUTLIER_ADJUSTED_MEAN,
-            penalty,
-            first,
+        return select_centres(
+            TablePasses(table.codes, workers),
+            Candidates(table.codes.rows(), weights, penalty, numbers),
+            Candidates.outlier_adjusted_distance,
+            first_best(-outlier_factor),
             n_clusters,
-            workers,
-            numbers,
         )
 
     def _weigh(self, table: InformationTable, workers: Workers) -> tuple[Floats, Floats]:
@@ -136,13 +135,13 @@ class IKPODD(Seeder):
             total = blocks.masses.sum()
             outlier_factor = (total - blocks.masses[blocks.first_rows]) / total
         else:
-            outlier_factor = mean_over_others(densities.weigh_mismatched, codes, weights, dis)
+            outlier_factor = mean_over_others(weigh_mismatched, codes, weights, dis)
 
         overall = 0.0
         if numbers.any():
-            distances = mean_over_others(densities.sum_distances, numbers.__getitem__)
+            distances = mean_over_others(sum_distances, numbers.__getitem__)
             overall = float(np.average(distances, weights=table.codes.weights))
             density += overall / (distances + overall)
             limit = overall**2 * (1 + 1e-14)
-            outlier_factor += mean_over_others(densities.weigh_distant, numbers.__getitem__, limit)
+            outlier_factor += mean_over_others(weigh_distant, numbers.__getitem__, limit)
         return RowScores(overall, density, outlier_factor)

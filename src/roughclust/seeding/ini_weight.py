@@ -1,13 +1,15 @@
 """Ini-Weight: Cao's seeds under entropy weights."""
 
 from roughclust._arrays import Floats
+from roughclust._public import public
 from roughclust._table.information import InformationTable
 from roughclust._table.selectors import Selector
+from roughclust._weighting import EntropyWeighting
 from roughclust._workers import Workers
 from roughclust.seeding.cao import Cao
-from roughclust.weighting import EntropyWeighting
 
 
+@public()
 class IniWeight(Cao):
     """`Cao`, with densities and distances weighted by `EntropyWeighting`.
 

@@ -6,22 +6,23 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 
 from roughclust._arrays import Array, Codes, Indices
-from roughclust._engine import passes
 from roughclust._engine.centres import estimate
 from roughclust._engine.driver import Limits, refine
+from roughclust._engine.passes import TablePasses
 from roughclust._engine.rules import Rule
-from roughclust._engine.sources import TableSource
+from roughclust._public import public
 from roughclust._table.information import table_of_codes
 from roughclust._table.table import Table
+from roughclust._weighting.blocks import Blocks
 from roughclust._workers import Workers
 from roughclust.seeding.groups import GroupSeeder
-from roughclust.weighting.blocks import Blocks
 
 # Both bound quadratic work, and give way to a larger k.
 _MOST_VALUE_GROUPS = 32
 _MOST_STRINGS = 2_000
 
 
+@public()
 class KhanAhmad(GroupSeeder):
     """Seeds are the modes of groups of rows that many K-modes runs keep together.
 
@@ -37,7 +38,9 @@ class KhanAhmad(GroupSeeder):
     """
 
     def group(self, codes: Table, n_clusters: int, workers: Workers) -> list[Indices]:
-        counts = np.split(passes.count_all(codes, workers).counts[:, 0], codes.layout.starts[1:-1])
+        counts = np.split(
+            TablePasses(codes, workers).count_all().counts[:, 0], codes.layout.starts[1:-1]
+        )
         few = [j for j, count in enumerate(counts) if 2 <= np.count_nonzero(count) <= n_clusters]
         most = max(n_clusters, _MOST_VALUE_GROUPS)
         runs = [
@@ -63,11 +66,13 @@ def _labels_from(table: Table, column: int, levels: Indices, workers: Workers) -
     """K-modes labels, started from the mode of the rows with each of these levels."""
     group_of = np.full(table.layout.missing_codes[column] + 1, -1, np.int32)
     group_of[levels] = np.arange(len(levels))
-    seeds = estimate(passes.count(table, group_of[table.column(column)], len(levels), workers))
+    seeds = estimate(TablePasses(table, workers).count(group_of[table.column(column)], len(levels)))
     rule = Rule(table.layout, np.ones(table.width))
-    run = refine(TableSource(table, workers), rule, seeds, Limits(300, 0.0))
-    return passes.label(table, rule.costs(run.centres), workers).astype(
-        np.min_scalar_type(len(levels))
+    run = refine(TablePasses(table, workers), rule, seeds, Limits(300, 0.0))
+    return (
+        TablePasses(table, workers)
+        .label(rule.costs(run.centres))
+        .astype(np.min_scalar_type(len(levels)))
     )
 
 

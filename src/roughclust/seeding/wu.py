@@ -3,13 +3,16 @@
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
-from roughclust._core.seeding import DENSITY_PLUS_DISTANCE
+from roughclust._core.centre_selection import Candidates
+from roughclust._engine.passes import TablePasses
+from roughclust._public import public
 from roughclust._table.information import InformationTable
 from roughclust._table.table import Table
 from roughclust._workers import Workers
-from roughclust.seeding.base import Seeder, first_best, spread_seeds, weighted_density
+from roughclust.seeding.base import Seeder, first_best, select_centres, weighted_density
 
 
+@public()
 class Wu(Seeder):
     """First the densest row, then each time the row of highest density + distance to the seeds.
 
@@ -23,9 +26,12 @@ class Wu(Seeder):
 
     def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:
         codes, matches = table.codes, mean_matches(table.codes, workers)
-        weights, first = np.ones(codes.width), first_best(matches)
-        return spread_seeds(
-            codes, weights, DENSITY_PLUS_DISTANCE, matches, first, n_clusters, workers
+        return select_centres(
+            TablePasses(codes, workers),
+            Candidates(codes.rows(), np.ones(codes.width), matches),
+            Candidates.density_plus_distance,
+            first_best(matches),
+            n_clusters,
         )
 
 

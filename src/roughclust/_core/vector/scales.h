@@ -4,7 +4,7 @@
 
 /* See Scale in _table/scales.py. The last three fields follow from the skew. */
 typedef struct {
-    double origin, unit, knee, room, mean, spread, skew;
+    double origin, unit, knee, tail, mean, spread, skew;
     double sign, steepness, per_log;
 } rc_scale;
 
@@ -39,7 +39,7 @@ HELPER double V(bend)(double x, rc_scale scale, const int is_skewed) {
         t = scale.sign * scale.per_log * logarithm;
     }
     double past = fabs(t) - scale.knee;
-    double bent = scale.knee + scale.room - scale.room * scale.room / (scale.room + past);
+    double bent = scale.knee + scale.tail - scale.tail * scale.tail / (scale.tail + past);
     return past > 0 ? copysign(bent, t) : t;
 }
 

@@ -27,7 +27,7 @@ HELPER void V(softmax)(const float *restrict scores, int64_t k, float *restrict 
 }
 
 /* u is proportional to (least / cost)^(1 / (f - 1)), which cannot overflow. Replaces the costs
-   with u^f, the row's pull on each centre. */
+   with u^f, the row's vote in each cluster. */
 KERNEL void V(fuzzy)(float *restrict costs, int64_t k, const float *restrict least,
                      double fuzziness, float *restrict memberships) {
     float exponent = (float)(1 / (fuzziness - 1)), f = (float)fuzziness, log_total[RC_BLOCK];
@@ -61,29 +61,29 @@ HELPER void V(add_group)(double *restrict sums, const double *restrict terms) {
 
 /* `n` narrow columns side by side, so that no addition waits for the one before it. */
 HELPER void V(add_columns)(const rc_rows *rows, int64_t at, int64_t count, int64_t first,
-                           const int n, const double *restrict pulls, double *restrict sums, int64_t width) {
+                           const int n, const double *restrict votes, double *restrict sums, int64_t width) {
     const uint8_t *codes = rows->narrow + first * rows->stride + at;
     int64_t stride = rows->stride, starts[8], slots[8];
     for (int j = 0; j < n; j++) starts[j] = rows->starts[first + j];
     for (int64_t i = 0; i < count; i++) {
         for (int j = 0; j < n; j++) slots[j] = starts[j] + codes[j * stride + i];
-        for (int j = 0; j < n; j++) V(add_group)(sums + slots[j] * width, pulls + i * RC_GROUP);
+        for (int j = 0; j < n; j++) V(add_group)(sums + slots[j] * width, votes + i * RC_GROUP);
     }
 }
 
-/* Adds the pulls ([row][RC_GROUP]) of `count` rows on one group of clusters to the level
+/* Adds the votes ([row][RC_GROUP]) of `count` rows on one group of clusters to the level
    counts and the moments that follow them, whose rows are `width` apart. */
 KERNEL void V(add_soft_sums)(const rc_rows *rows, int64_t at, int64_t count,
-                             const double *restrict pulls, double *restrict sums, int64_t width) {
+                             const double *restrict votes, double *restrict sums, int64_t width) {
     int64_t j = 0;
-    for (; j + 8 <= rows->n_narrow; j += 8) V(add_columns)(rows, at, count, j, 8, pulls, sums, width);
-    for (; j + 4 <= rows->n_narrow; j += 4) V(add_columns)(rows, at, count, j, 4, pulls, sums, width);
-    for (; j < rows->n_narrow; j++) V(add_columns)(rows, at, count, j, 1, pulls, sums, width);
+    for (; j + 8 <= rows->n_narrow; j += 8) V(add_columns)(rows, at, count, j, 8, votes, sums, width);
+    for (; j + 4 <= rows->n_narrow; j += 4) V(add_columns)(rows, at, count, j, 4, votes, sums, width);
+    for (; j < rows->n_narrow; j++) V(add_columns)(rows, at, count, j, 1, votes, sums, width);
     for (j = 0; j < rows->n_wide; j++) {
         const int32_t *codes = rows->wide + j * rows->stride + at;
         double *counts = sums + rows->starts[rows->n_narrow + j] * width;
         for (int64_t i = 0; i < count; i++)
-            V(add_group)(counts + codes[i] * width, pulls + i * RC_GROUP);
+            V(add_group)(counts + codes[i] * width, votes + i * RC_GROUP);
     }
     double *moments = sums + rows->starts[rows->n_narrow + rows->n_wide] * width;
     for (j = 0; j < rows->n_numbers; j++) {
@@ -93,8 +93,8 @@ KERNEL void V(add_soft_sums)(const rc_rows *rows, int64_t at, int64_t count,
             for (int64_t i = 0; i < count; i++) {
                 if (column[i] != column[i]) continue;
                 V(doubles) x = V(fill_doubles)(column[i]);
-                V(doubles) pull = V(load_doubles)(pulls + i * RC_GROUP + c);
-                seen += pull, first += pull * x, second += pull * x * x;
+                V(doubles) vote = V(load_doubles)(votes + i * RC_GROUP + c);
+                seen += vote, first += vote * x, second += vote * x * x;
             }
             V(doubles) terms[3] = {seen, first, second};
             for (int power = 0; power < 3; power++) {

@@ -1,0 +1,107 @@
+"""The command's options."""
+
+import argparse
+import codecs
+from typing import Any, NoReturn
+
+from roughclust._models.base import model_types
+from roughclust._version import __version__
+
+DEFAULT_METHOD = "LatentClass"
+AUTO_CLUSTERS = range(2, 11)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"roughclust: error: {' '.join(message.split())}. See {self.prog} --help.\n")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="roughclust", description="Cluster the rows of a CSV or Parquet file.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    fit = commands.add_parser("fit", help="find clusters, and describe them")
+    fit.add_argument("file", metavar="FILE", help="a CSV or Parquet file")
+    auto = f"auto to try {AUTO_CLUSTERS[0]} to {AUTO_CLUSTERS[-1]}"
+    fit.add_argument("-k", required=True, type=_clusters, help=f"the number of clusters, or {auto}")
+    fit.add_argument(
+        "--method",
+        type=_method,
+        default=DEFAULT_METHOD,
+        help=f"one of {', '.join(model_types())} (default: %(default)s)",
+    )
+    fit.add_argument("--model", metavar="OUT", help="save the model as this JSON file")
+    fit.add_argument("--seed", type=_count, default=0, help="seeds the fit (default: 0)")
+    _add_labels(fit, required=False)
+    roles = fit.add_argument_group("column roles", "Repeat an option, or put commas between names.")
+    for option, meaning in [
+        ("--categorical", "columns whose values are levels, such as integer codes"),
+        ("--numeric", "columns of numbers or dates"),
+        ("--ignore", "columns to leave out"),
+    ]:
+        roles.add_argument(option, action="append", default=[], metavar="COLUMNS", help=meaning)
+    meaning = "for MatrixKModes: the column that says which object a row belongs to"
+    roles.add_argument("--group", metavar="COLUMN", help=meaning)
+    _add_reading(fit)
+
+    predict = commands.add_parser("predict", help="label rows with a saved model")
+    predict.add_argument("model", metavar="MODEL")
+    predict.add_argument("file", metavar="FILE", help="a CSV or Parquet file")
+    _add_labels(predict, required=True)
+    _add_reading(predict)
+
+    describe = commands.add_parser("describe", help="describe the clusters of a saved model")
+    describe.add_argument("model", metavar="MODEL")
+    return parser
+
+
+def _add_labels(parser: Any, required: bool) -> None:
+    add = parser.add_argument_group("labelled output").add_argument
+    what = "write the rows and their clusters to this .csv, .tsv or .parquet file"
+    add("--labels", metavar="OUT", required=required, help=what)
+    add("--label-column", metavar="NAME", default="cluster", help="default: %(default)s")
+    what = "put no apostrophe before text that a spreadsheet would run as a formula"
+    add("--keep-formulas", action="store_true", help=what)
+
+
+def _add_reading(parser: Any) -> None:
+    add = parser.add_argument_group("reading CSV").add_argument
+    add("--encoding", type=_encoding, default="utf-8", help="such as cp1252 (default: utf-8)")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--skip", type=_count, metavar="N", help="the number of lines above the header")
+    add("--no-header", action="store_true", help="the columns have no names")
+    add("--separator", metavar="CHARACTER", help="default: found from the file")
+    add("--dates", choices=["day-first", "month-first"], help="how to read 01/02/2024")
+    what = "a cell that means missing, in any column; may be repeated"
+    add("--gap", action="append", default=[], metavar="TEXT", help=what)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+    return int(text)
+
+
+def _clusters(text: str) -> int | None:
+    if text.lower() == "auto":
+        return None
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a number above 0 nor auto")
+    return int(text)
+
+
+def _method(text: str) -> type:
+    """ "k-modes" and "kmodes" are KModes too."""
+    for name, model_type in model_types().items():
+        if name.lower() == "".join(filter(str.isalnum, text.lower())):
+            return model_type
+    raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(model_types())}")
+
+
+def _encoding(text: str) -> str:
+    try:
+        "a".encode(text)  # refuses codecs that are not for text, such as zip
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a known encoding") from None
+    return codecs.lookup(text).name

@@ -1,0 +1,197 @@
+"""The rule and the passes of k-mw-modes, whose rows are objects.
+
+One thread makes each sum from start to end, so the number of threads changes no result.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from roughclust._arrays import Codes, Floats, Indices
+from roughclust._core import bags as kernels
+from roughclust._core.bags_packing import sort_records
+from roughclust._engine.centres import Centres
+from roughclust._engine.rules import Rule
+from roughclust._engine.statistics import Statistics
+from roughclust._fields import Fields
+from roughclust._table.bags import Bags, spans_of_size
+from roughclust._table.table import Layout
+from roughclust._workers import Workers
+
+_CHUNK_WORK = 2**22  # values × clusters; Ctrl-C is noticed between chunks
+
+
+class BagCosts(NamedTuple):
+    shares: Floats  # [slot, cluster]
+    weights: Floats  # [slot]
+
+
+def bag_centres(shares: Floats) -> Centres:
+    """From [cluster, slot]."""
+    return Centres(np.zeros((0, len(shares)), np.int32), np.zeros((0, len(shares))), shares.T)
+
+
+@dataclass(frozen=True, eq=False)
+class BagRule(Rule):
+    """A centre keeps each column's heaviest values, and a bag costs Σ w ½ |p − q|."""
+
+    coverage: Floats | float = 0.0  # by column: the least share of the weight that a centre keeps
+    emphasis: Floats | float = 1.0  # by slot: a factor on its column's weight
+
+    name = "bags"
+    centre_parts = ("shares",)
+    same_cost = 1e-12
+
+    @property
+    def unit(self) -> float:
+        return 1.0
+
+    def centre(self, totals: Floats, n_items: Floats) -> Floats:
+        """The shares of one set of bags; zero in a column without values."""
+        coverage = np.full(self.layout.n_columns, self.coverage)
+        return kernels.centre(
+            np.ascontiguousarray(totals),
+            np.ascontiguousarray(n_items),
+            self.layout.starts,
+            coverage,
+        )
+
+    def overall(self, statistics: Statistics) -> Centres:
+        pooled = statistics.pooled()
+        return bag_centres(self.centre(pooled.counts[:, 0], pooled.n_items[:, 0])[None])
+
+    def filled(self, shares: Floats, overall: Callable[[], Centres]) -> Centres:
+        """From [cluster, slot]. A centre with no value in a column takes that of all bags."""
+        is_gap = np.add.reduceat(shares, self.layout.starts[:-1], axis=1) == 0
+        if not is_gap.any():
+            return bag_centres(shares)
+        return bag_centres(np.where(self.layout.per_slot(is_gap.T), _shares(overall()), shares.T).T)
+
+    def seeds_at(self, table: Bags, rows: Indices, overall: Centres) -> Centres:
+        return self.filled(table.dense(rows), lambda: overall)
+
+    def start(self, seeds: Centres) -> Centres:
+        return seeds
+
+    def centres_of(self, statistics: Statistics) -> Floats:
+        """[cluster, slot]"""
+        return np.array(list(map(self.centre, statistics.counts.T, statistics.n_items.T)))
+
+    def update(self, statistics: Statistics) -> Centres:
+        return self.filled(self.centres_of(statistics), lambda: self.overall(statistics))
+
+    def costs(self, centres: Centres) -> BagCosts:
+        weights = self.layout.per_slot(self.weights) * self.emphasis
+        return BagCosts(np.ascontiguousarray(_shares(centres)), weights)
+
+    def objective(self, centres: Centres, statistics: Statistics) -> float:
+        return float(statistics.loss.sum())
+
+    def cell_costs(self, table: Bags, centres: Centres, clusters: Indices) -> Iterator[Floats]:
+        n_columns, owners = self.layout.n_columns, table.owners()
+        cells = self.layout.per_slot(np.arange(n_columns))[table.slots] * table.n_rows + owners
+        excesses = np.maximum(table.shares - _shares(centres)[table.slots, clusters[:, owners]], 0)
+        costs = np.array([np.bincount(cells, x, n_columns * table.n_rows) for x in excesses])
+        by_column = costs.reshape(len(clusters), n_columns, -1).swapaxes(0, 1)
+        return iter(by_column * self.weights[:, None, None])
+
+    def scatter(self, table: Bags, statistics: Statistics) -> float:
+        """The squared distance of the bags' shares from their clusters' mean shares."""
+        between = np.square(statistics.counts).sum(axis=0) / np.maximum(statistics.sizes, 1)
+        return float(np.square(table.shares).sum() - between.sum())
+
+    def write(self, numeric: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        return {}
+
+    @classmethod
+    def read(
+        cls, layout: Layout, weights: Floats, fields: Fields, numeric: Sequence[Fields]
+    ) -> Self:
+        return cls(layout, weights)
+
+
+def _shares(centres: Centres) -> Floats:
+    assert centres.shares is not None
+    return centres.shares
+
+
+class BagPasses:
+    """Passes over objects in memory. `labels` are those of the last one that counted them."""
+
+    def __init__(self, table: Bags, workers: Workers) -> None:
+        self.table = table
+        self.workers = workers
+        self.labels = np.zeros(0, np.int32)
+        self._counted = Statistics.zeros(table.layout, 0)
+
+    def assign(self, rule: Rule, centres: Centres) -> Statistics:
+        labels, least = self.nearest(rule.costs(centres))
+        if len(self._counted.sizes) == len(centres) and np.array_equal(labels, self.labels):
+            statistics = Statistics(rule.layout, self._counted.matrix.copy("K"))
+        else:
+            statistics = self.count(labels, len(centres))
+        statistics.loss[:] = np.bincount(labels, least, len(centres))
+        self.labels, self._counted = labels, statistics
+        return statistics
+
+    def share(self, rule: Rule, centres: Centres) -> Statistics:
+        raise NotImplementedError
+
+    def costliest(self, rule: Rule, centres: Centres, count: int) -> Bags:
+        _, least = self.nearest(rule.costs(centres))
+        return self.table.take(
+            np.argsort(-least, kind="stable")[: min(count, np.count_nonzero(least))]
+        )
+
+    def count(self, labels: Codes, n_clusters: int) -> Statistics:
+        """Objects labelled −1 are left out."""
+        starts, members = sort_records(labels + 1, n_clusters + 1)
+        return self.count_sets(np.split(members, starts[1:-1])[1:])
+
+    def count_all(self) -> Statistics:
+        return self.count_sets([np.arange(self.table.n_rows)])
+
+    def count_sets(self, sets: Sequence[Indices]) -> Statistics:
+        layout = self.table.layout
+        # Each cluster's entries lie together, as the kernels take them.
+        statistics = Statistics(layout, np.zeros((len(sets), Statistics.height(layout))).T)
+
+        def add(cluster: int) -> None:
+            holders = np.zeros(layout.n_slots)
+            kernels.tally(self.table.entries, sets[cluster], statistics.counts[:, cluster], holders)
+            statistics.n_items[:, cluster] = layout.per_column(holders)
+
+        statistics.sizes[:] = list(map(len, sets))
+        self.workers.map(add, range(len(sets)), len(self.table.slots) + statistics.matrix.size)
+        return statistics
+
+    def label(self, costs: BagCosts) -> Codes:
+        return self.nearest(costs)[0]
+
+    def nearest(self, costs: BagCosts) -> tuple[Codes, Floats]:
+        """Each bag's first nearest centre, and its distance from it."""
+        labels, least = np.empty(self.table.n_rows, np.int32), np.empty(self.table.n_rows)
+        self._run(kernels.assign, costs, labels, least)
+        return labels, least
+
+    def second_nearest(self, costs: BagCosts) -> Floats:
+        out = np.empty(self.table.n_rows)
+        self._run(kernels.runners_up, costs, out)
+        return out
+
+    def distances(self, costs: BagCosts) -> Floats:
+        """[bag, cluster]"""
+        out = np.empty((self.table.n_rows, costs.shares.shape[1]))
+        self._run(kernels.distances, costs, out)
+        return out
+
+    def _run(self, kernel: Callable[..., None], costs: BagCosts, *outputs: object) -> None:
+        table, k = self.table, costs.shares.shape[1]
+        chunks = spans_of_size(table.starts, _CHUNK_WORK // k + 1)
+        self.workers.map(
+            lambda span: kernel(table.entries, *costs, *outputs, *span),
+            chunks,
+            len(table.slots) * k,
+        )

@@ -1,0 +1,53 @@
+"""A schema in a model file."""
+
+from typing import Any, get_args
+
+from roughclust._fields import Fields, read_value, write_value
+from roughclust._table.cells import TimeKind
+from roughclust._table.inputs.results import LIBRARIES, usable_library
+from roughclust._table.kinds import KINDS, Column
+from roughclust._table.schema import Schema
+
+
+def write_schema(schema: Schema) -> dict[str, Any]:
+    table = {
+        "has_names": schema.is_named,
+        "library": schema.library,
+        "missing": "skip" if schema.layout.skip_missing else "level",
+    }
+    columns = [
+        {
+            "name": write_value(column.name),
+            "role": column.role,
+            "why": column.why,
+            "missing_share": column.missing_share,
+            "time": column.time,
+            **column.kind.write(),
+        }
+        for column in schema.columns
+    ]
+    return {"table": table, "columns": columns}
+
+
+def read_schema(document: Fields, group: int | None = None) -> Schema:
+    table = document.child("table")
+    columns = [_read_column(fields, i) for i, fields in enumerate(document.children("columns"))]
+    names, is_named = [column.name for column in columns], table.get("has_names", bool)
+    document.require(len(set(names)) == len(names), "columns", "named differently")
+    library = usable_library(table.choice("library", [None, *LIBRARIES]), names)
+    skip_missing = table.choice("missing", ["skip", "level"]) == "skip"
+    schema = Schema(columns, is_named, library, skip_missing, group)
+    document.require(schema.used, "columns", "in use")
+    return schema
+
+
+def _read_column(fields: Fields, position: int) -> Column:
+    kinds = {kind.role: kind for kind in KINDS}
+    time = fields.choice("time", [None, *get_args(TimeKind)])
+    return Column(
+        read_value(fields.entries.get("name")),
+        position,
+        kinds[fields.choice("role", kinds)].read(fields, time),
+        fields.get("why", str),
+        fields.number("missing_share", 0, 1 + 1e-9),
+    )

@@ -1,1 +1,0 @@
-"""A fitted model meets new rows: the check for drift, and the warm refit."""

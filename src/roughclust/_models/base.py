@@ -1,0 +1,390 @@
+"""The one base class: scikit-learn's contract around a `Model`.
+
+Other packages use only the functions below it, and so never reach into an estimator.
+"""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+    clone,
+)
+from sklearn.exceptions import NotFittedError
+
+from roughclust._arrays import Array, Codes, Floats
+from roughclust._checks import RandomState, check_count, check_number, is_auto, make_generator, warn
+from roughclust._engine.driver import Limits, Run
+from roughclust._engine.model import Model
+from roughclust._engine.rules import Rule
+from roughclust._fields import Fields
+from roughclust._files import FilePath, replacing
+from roughclust._format.document import VERSION, open_document, write_document
+from roughclust._format.model import Expected, read_model, write_model
+from roughclust._format.parameters import build, write_parameters
+from roughclust._public import PUBLIC
+from roughclust._search import warm
+from roughclust._search.draws import Draws, RowDraws, gives_centres
+from roughclust._search.search import Search
+from roughclust._search.training import Training, read_training
+from roughclust._table.bags import AnyTable
+from roughclust._table.encoding import decode_rows, encode_records
+from roughclust._table.inputs import open_input
+from roughclust._table.kinds import Reading
+from roughclust._table.schema import Schema
+from roughclust._uses.check import TOLERANCE, CheckReport, check
+from roughclust._uses.describe import describe
+from roughclust._uses.description import Description
+from roughclust._uses.explain import Explanation, explain
+from roughclust._uses.scoring import Measure, measure_batches, measure_rows, open_passes
+from roughclust._weighting.base import ReadsInformation
+from roughclust._weighting.column_weights import resolve_weights
+from roughclust._workers import Workers
+from roughclust.exceptions import FitWarning
+
+
+class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """The base of every model. A subclass has its parameters and supplies its rule.
+
+    Parameters are stored as given and checked at fit, as scikit-learn requires.
+    """
+
+    _rule_types: ClassVar[tuple[type[Rule], ...]] = (Rule,)  # the usual one first
+    _draws_type: ClassVar[type[Draws]] = RowDraws
+    _has_front: ClassVar[bool] = False
+
+    n_clusters: int
+    init: Any
+    n_init: int | str
+    max_iter: int
+    feature_weights: Any
+    random_state: RandomState
+    n_jobs: int | None
+    verbose: int
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of a pandas, polars or Arrow table, an array or a list of rows.
+
+        `y` is not used. A row of weight 2 counts as two rows, and one of weight 0 is only labelled.
+
+        `X` may also be a Dask DataFrame, a pyarrow dataset, or a function that returns a new
+        iterator of frames. Such a fit keeps no `labels_`; use `predict` or `predict_batches`.
+        """
+        with Workers(self.n_jobs, self.verbose) as workers:
+            training = read_for(self, X, sample_weight, workers)
+            return fit_to(self, training, weigh_columns(self, training))
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Codes:
+        """Fit, and return each row's cluster."""
+        self.fit(X, sample_weight=sample_weight)
+        return self.labels_ if hasattr(self, "labels_") else self.predict(X)
+
+    def refit(self, X: Any, sample_weight: Any = None) -> Self:
+        """A new model of these rows, in which each cluster number keeps its meaning.
+
+        It starts from the clusters that this model gives the rows, and columns keep their roles.
+        Levels, scales and weights are learned afresh. Warns if a cluster did not survive.
+        """
+        old = model_of(self)
+        k = old.n_clusters
+        new = clone(self).set_params(n_clusters=k)
+        reading = warm.with_fitted_roles(old.schema, new._reading())
+        conform = partial(warm.in_fitted_columns, old.schema)
+        with Workers(new.n_jobs, new.verbose) as workers:
+            training = read_training(
+                X, reading, sample_weight, k, workers, new.random_state, conform
+            )
+            weights = weigh_columns(new, training)
+            rule = new._rule(training, weights[training.schema.used_positions])
+            before, statistics = warm.old_clusters(old, training, rule)
+            rng = make_generator(new.random_state)
+            search = warm.WarmSearch(
+                training, new._draws_type, k, "auto", 1, new._limits(), rng, statistics
+            )
+            model = new._model_of(new._best_run(search, rule), training, weights, renumbers=False)
+            after = model.labels(training.table, workers)
+            order = warm.match_clusters(before, after, training.table.weights, k)
+            schema = warm.with_fitted_reasons(old.schema, model.schema)
+            return new._keep_fit(replace(model, order=order, schema=schema), training)
+
+    def predict(self, X: Any) -> Codes:
+        """Each row's cluster, or −1 if the row has no usable cell. Lazy for a Dask DataFrame."""
+        return self._measure(Model.labels, X)
+
+    def predict_batches(self, batches: Any) -> Iterator[Codes]:
+        """The labels of each frame of an iterable, a function's iterable or a pyarrow dataset."""
+        return measure_batches(model_of(self), Model.labels, batches, self.n_jobs)
+
+    def transform(self, X: Any) -> Floats:
+        """Each row's cost in each cluster."""
+        return self._measure(Model.distances, X)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the cost of these rows. Cost falls as clusters are added, so it cannot choose k."""
+        model = model_of(self)
+        with Workers(self.n_jobs) as workers:
+            statistics = model.count(open_passes(model, X, sample_weight, workers)[0])
+        return -model.rule.objective(model.centres, statistics)
+
+    def count_unseen(self, X: Any) -> dict[Hashable, int]:
+        """For each column that has any, the number of cells whose level was not seen at fit."""
+        model = model_of(self)
+        with Workers(self.n_jobs) as workers:
+            records = encode_records(model.schema, open_input(X).frame, workers, model.name)
+        return {name: cells.n_cells for name, cells in records.unseen.items()}
+
+    def describe(self, top: int | None = 5) -> Description:
+        """Each cluster's size, telling levels and numbers, and how much each column separates.
+
+        It reads only the fit's counts by label, so it needs no rows. `top` is the most levels to
+        list for a cluster. None lists every level, telling or not.
+        """
+        return describe(model_of(self), top)
+
+    def explain(self, rows: Any) -> Explanation:
+        """Each column's part in each row's choice of its cluster over the runner-up.
+
+        A row's parts add up to the difference of those two costs in `transform`.
+        """
+        with Workers(self.n_jobs) as workers:
+            return explain(model_of(self), rows, None, workers)
+
+    def check(
+        self, X: Any, sample_weight: Any = None, *, tolerance: float = TOLERANCE
+    ) -> CheckReport:
+        """How new rows differ from the training table. Gate a pipeline on the report's `ok`.
+
+        Absent columns and unreadable types are problems. So is a shift in unseen levels, gaps,
+        levels, numbers or cluster sizes, if it is beyond chance and moves more than the share
+        `tolerance` of the rows. Costs about two `predict` calls.
+        """
+        with Workers(self.n_jobs) as workers:
+            return check(model_of(self), X, sample_weight, tolerance, workers)
+
+    def save(self, path: FilePath) -> None:
+        """Write the model as JSON that `roughclust.load` reads. It holds no rows and no code.
+
+        If that fails, a file already at `path` stays as it was.
+        """
+        data = saved_bytes(self, path)
+        with replacing(path) as file:
+            file.write(data)
+
+    @property
+    def schema_(self) -> Schema:
+        """Each column's role, the reason for it, its levels or scale, and its missing share."""
+        return model_of(self).schema
+
+    @property
+    def cluster_centers_(self) -> Any:
+        """A row for each cluster, in the user's values and kind of table."""
+        model = model_of(self)
+        centres = model.centres.take(model.order)
+        return decode_rows(model.schema, centres.modes, centres.means)
+
+    @property
+    def cost_(self) -> float:
+        """The weighted sum of the training rows' costs."""
+        return model_of(self).cost
+
+    @property
+    def n_iter_(self) -> int:
+        return model_of(self).n_iter
+
+    @property
+    def feature_weights_(self) -> Floats:
+        """The weight of each column, in the table's order."""
+        return model_of(self).column_weights.copy()
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.schema_)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if not all(isinstance(name, str) for name in self.schema_):
+            raise AttributeError("feature_names_in_ needs a table whose columns have text names.")
+        return np.array(list(self.schema_), object)
+
+    @property
+    def _n_features_out(self) -> int:
+        return model_of(self).n_clusters
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model goes in the saved format, so that moving code breaks no pickle."""
+        state = dict(vars(self))
+        if "_model" in state:
+            state["_model"] = {"version": VERSION, **write_model(self._model)}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if "_model" in state:
+            self._read_model(Fields(state["_model"]))
+
+    def _set_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store the `locals()` of a constructor, whose signature scikit-learn reads."""
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
+
+    def _reading(self) -> Reading:
+        return Reading.of_parameters(vars(self))
+
+    def _limits(self) -> Limits:
+        tol = check_number("tol", getattr(self, "tol", 0.0))
+        return Limits(check_count("max_iter", self.max_iter), tol)
+
+    def _weigh_columns(self, training: Training) -> Floats:
+        return resolve_weights(self.feature_weights, training.typed, training.workers)
+
+    def _rule(self, training: Training, weights: Floats) -> Rule:
+        """`weights` are those of the columns in use."""
+        return self._rule_types[0](training.schema.layout, weights)
+
+    def _best_run(self, search: Search, rule: Rule) -> Run:
+        return search.best_run(rule)
+
+    def _model_of(self, run: Run, training: Training, weights: Floats, renumbers: bool) -> Model:
+        rule, unit = run.rule, training.typed.weight_unit
+        statistics = run.statistics if rule.is_hard else training.passes.assign(rule, run.centres)
+        sizes = statistics.sizes
+        if not run.converged:
+            warn(f"The fit stopped at max_iter={self.max_iter}. Raise max_iter.", FitWarning)
+        if not sizes.all():
+            warn(
+                f"Only {np.count_nonzero(sizes)} of {len(sizes)} clusters are any row's first "
+                "choice. Lower n_clusters.",
+                FitWarning,
+            )
+        return Model(
+            type(self).__name__,
+            training.schema,
+            weights,
+            rule,
+            run.centres,
+            statistics * unit,
+            np.argsort(-sizes, kind="stable") if renumbers else np.arange(len(sizes)),
+            run.cost * unit,
+            run.n_iter,
+            training.effective_rows(statistics),
+            run.front,
+        )
+
+    def _keep_fit(self, model: Model, training: Training) -> Self:
+        if groups := training.typed.groups:
+            self.groups_ = groups.ids
+        return self._keep(model, training.rows_to_label(), training.workers)
+
+    def _keep(self, model: Model, table: AnyTable | None, workers: Workers) -> Self:
+        """Take the model, with its measures of the training rows if they are at hand."""
+        measures = self._row_measures()
+        found = {} if table is None else {n: m(model, table, workers) for n, m in measures.items()}
+        for name in measures:
+            self.__dict__.pop(name, None)
+        self.__dict__.update(found, _model=model)
+        return self
+
+    def _row_measures(self) -> dict[str, Measure]:
+        return {"labels_": Model.labels}
+
+    def _measure(self, measure: Measure, X: Any, sample_weight: Any = None) -> Any:
+        with Workers(self.n_jobs) as workers:
+            return measure_rows(model_of(self), measure, X, sample_weight, workers)
+
+    def _read_model(self, document: Fields) -> None:
+        is_fuzzy = hasattr(self, "fuzziness")
+        expected = Expected(type(self).__name__, self._rule_types, is_fuzzy, self._has_front)
+        self._model: Model = read_model(document, expected)
+
+
+def model_of(estimator: Any) -> Model:
+    if not isinstance(estimator, Clusterer):
+        raise TypeError(f"This needs a fitted roughclust model, not {type(estimator).__name__}.")
+    if not estimator.__sklearn_is_fitted__():
+        raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet. Call fit first.")
+    return estimator._model
+
+
+def read_for(estimator: Clusterer, X: Any, sample_weight: Any, workers: Workers) -> Training:
+    """The table as the estimator reads it. It serves fits of up to its `n_clusters`."""
+    k = check_count("n_clusters", estimator.n_clusters)
+    estimator._draws_type.resolve(estimator.init)  # a misspelt name fails before the work
+    return read_training(X, estimator._reading(), sample_weight, k, workers, estimator.random_state)
+
+
+def weigh_columns(estimator: Clusterer, training: Training) -> Floats:
+    return estimator._weigh_columns(training)
+
+
+def fit_model(
+    estimator: Clusterer, training: Training, weights: Floats, least_tol: float = 0
+) -> Model:
+    """The estimator's model of rows that are already read. The estimator does not change."""
+    limits = estimator._limits()
+    search = Search(
+        training,
+        estimator._draws_type,
+        int(estimator.n_clusters),
+        estimator._draws_type.resolve(estimator.init),
+        None if is_auto(estimator.n_init) else check_count("n_init", estimator.n_init),
+        replace(limits, tol=max(limits.tol, least_tol)),
+        make_generator(estimator.random_state),
+    )
+    run = estimator._best_run(
+        search, estimator._rule(training, weights[training.schema.used_positions])
+    )
+    return estimator._model_of(run, training, weights, renumbers=not gives_centres(search.init))
+
+
+def fit_to(estimator: Any, training: Training, weights: Floats) -> Any:
+    """The estimator, fitted to rows that are already read."""
+    return estimator._keep_fit(fit_model(estimator, training, weights), training)
+
+
+def model_types() -> dict[str, type[Clusterer]]:
+    """The estimators that a file or the command can name."""
+    return {name: cls for name, cls in PUBLIC.items() if issubclass(cls, Clusterer)}
+
+
+def saved_bytes(estimator: Clusterer, path: FilePath) -> bytes:
+    """What is to go to `path`."""
+    model = model_of(estimator)
+    if PUBLIC.get(model.name) is not type(estimator):
+        raise TypeError(
+            f"A model file holds no code, so it cannot hold a {model.name}. Save one of "
+            f"{', '.join(model_types())}."
+        )
+    parameters = write_parameters(estimator.get_params(deep=False), model.column_weights)
+    return write_document(
+        {"model": model.name, "parameters": parameters, **write_model(model)}, path
+    )
+
+
+def load(path: FilePath) -> Any:
+    """The model that `save` wrote, which scores exactly as the original did.
+
+    It has no `labels_` or `memberships_`, since the file holds nothing about single rows.
+
+    Raises:
+        ModelFileError: The file is damaged, foreign, from a later release, or above 64 MiB.
+    """
+    with open_document(path) as document:
+        estimator = build(document, "model", Clusterer, ReadsInformation)
+        Workers(estimator.n_jobs)  # the one parameter that scoring reads; a fit checks the others
+        estimator._read_model(document)
+    return estimator

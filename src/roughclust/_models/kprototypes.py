@@ -1,0 +1,69 @@
+"""K-prototypes, with IKP-ODD as one of its starts."""
+
+from typing import Any
+
+from roughclust._arrays import Floats
+from roughclust._checks import RandomState, check_number, is_auto
+from roughclust._engine.rules import Rule
+from roughclust._models.base import Clusterer, model_of
+from roughclust._public import public
+from roughclust._search.training import Training
+from roughclust._table.selectors import Selector
+
+
+@public()
+class KPrototypes(Clusterer):
+    """Clusters mixed rows around modes and means, at a cost of Σ (x − c)² + gamma · mismatches.
+
+    Numbers, decimals and dates are numeric. A pass costs O(k × rows × columns). From Huang,
+    "Extensions to the k-means algorithm for clustering large data sets with categorical values".
+
+    Args:
+        scale: "auto" standardises each numeric column after pulling in its extreme values.
+            "standard" and "minmax" are the plain forms, and None keeps the user's units.
+        gamma: The cost of one mismatch. "auto" is three times the mean variance of the
+            scaled numeric columns, or 1 if there are none.
+        tol: The fit ends when an update would move the centres by a mean square of at most
+            this, in units of each column's variance.
+        n_clusters, init, n_init, max_iter, feature_weights, categorical, numeric, ignore,
+            missing, random_state, n_jobs, verbose: As in `KModes`.
+
+    Attributes:
+        gamma_: The gamma that was used. The others are as in `KModes`.
+    """
+
+    gamma: float | str
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "auto",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-8,
+        scale: str | None = "auto",
+        gamma: float | str = "auto",
+        feature_weights: Any = None,
+        categorical: Selector = None,
+        numeric: Selector = None,
+        ignore: Selector = None,
+        missing: str = "skip",
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._set_parameters(locals())
+
+    @property
+    def gamma_(self) -> float:
+        """The weight of the categorical columns that the fit used."""
+        return model_of(self).rule.gamma
+
+    def _rule(self, training: Training, weights: Floats) -> Rule:
+        rule_type = self._rule_types[0]
+        if is_auto(self.gamma):
+            gamma = rule_type.balanced_gamma(training.schema)
+        else:
+            gamma = check_number("gamma", self.gamma, 0, 1e24)
+        return rule_type(training.schema.layout, weights, gamma)

@@ -1,0 +1,141 @@
+"""Latent class analysis: a mixture of independent levels and Gaussians, fitted by EM."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Floats
+from roughclust._checks import RandomState, check_number
+from roughclust._engine.centres import Centres
+from roughclust._engine.driver import Limits, Run, best_run, refine
+from roughclust._engine.model import Model
+from roughclust._engine.passes import TablePasses
+from roughclust._engine.rules import Rule
+from roughclust._models.base import Clusterer, model_of
+from roughclust._models.krepresentatives import RepresentativeRule
+from roughclust._models.latent_rule import LEAST_VARIANCE_SHARE, LatentClassRule, tie_chances
+from roughclust._public import public
+from roughclust._search.draws import Draws
+from roughclust._search.search import Search
+from roughclust._search.training import Training
+from roughclust._table.selectors import Selector
+from roughclust._uses.scoring import open_passes
+from roughclust._workers import Workers
+from roughclust.exceptions import TooFewRowsError
+
+_WARM_UP_STEPS = 10
+_MARGIN = 0.25  # in log-likelihood, for each parameter of one cluster
+_SAMPLE_SLACK = 100  # starts are compared at this many times the tolerance
+
+
+@public()
+class LatentClass(Clusterer):
+    """A mixture model: within a cluster, columns are independent and numbers are Gaussian.
+
+    Level v costs −log p_v, memberships are posteriors, and `cost_` is minus the log-likelihood.
+    EM starts from converged `KRepresentatives`. A pass costs O(k × rows × columns). Densities
+    are those of the scaled numbers, so they do not depend on the user's units.
+
+    Args:
+        smoothing: How hard estimates are pulled towards the whole table's; 0 is plain maximum
+            likelihood. It adds that many rows to each cluster, and shrinks the categorical
+            columns whose χ² is more likely noise than the others'. With it, no variance falls
+            below the column's own times the chance that two rows tie in it, so no cluster can sit
+            on one repeated number.
+        feature_weights: As in `KModes`; each column's density is raised to its weight.
+        n_clusters, init, n_init, max_iter, tol, scale, categorical, numeric, ignore, missing,
+            random_state, n_jobs, verbose: As in `KPrototypes`.
+    """
+
+    _rule_types = (LatentClassRule,)
+    smoothing: float
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "auto",
+        n_init: int | str = "auto",
+        max_iter: int = 1000,
+        tol: float = 1e-8,
+        smoothing: float = 1.0,
+        scale: str | None = "auto",
+        feature_weights: Any = None,
+        categorical: Selector = None,
+        numeric: Selector = None,
+        ignore: Selector = None,
+        missing: str = "skip",
+        random_state: RandomState = 0,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._set_parameters(locals())
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's membership of each cluster. A row's memberships sum to 1."""
+        return self._measure(Model.memberships, X)
+
+    def score_samples(self, X: Any) -> Floats:
+        """Each row's log-likelihood. Gaps are marginalised, so a blank row has 0."""
+        return self._measure(Model.log_likelihoods, X)
+
+    def bic(self, X: Any, sample_weight: Any = None) -> float:
+        """−2 log-likelihood + parameters · ln(rows). The number of clusters with the least wins."""
+        model = model_of(self)
+        with Workers(self.n_jobs) as workers:
+            statistics = model.count(open_passes(model, X, sample_weight, workers)[0])
+        return bic(model, statistics.loss.sum(), statistics.mass.sum())
+
+    def _rule(self, training: Training, weights: Floats) -> Rule:
+        smoothing = check_number("smoothing", self.smoothing, 0, 1e18)
+        variances = np.array([column.kind.variance or 1 for column in training.schema.numeric])
+        ties = tie_chances(training.records) if smoothing else 0
+        return LatentClassRule(
+            training.schema.layout,
+            weights,
+            smoothing=smoothing / training.typed.weight_unit,
+            least_variances=np.maximum(variances * np.maximum(ties, LEAST_VARIANCE_SHARE), 1e-12),
+        )
+
+    def _best_run(self, search: Search, rule: Rule) -> Run:
+        gamma = RepresentativeRule.balanced_gamma(search.training.schema)
+        hard = RepresentativeRule(rule.layout, rule.weights, gamma)
+        if not search.is_auto:
+            runs = (search.refine(hard, hard.start(seeds)) for seeds in search.seeds(hard))
+            return best_run(search.refine(rule, rule.update(run.statistics)) for run in runs)
+        draws = search.draws(hard)
+        sample = TablePasses(draws.table, draws.workers)
+        limits = Limits(search.limits.max_iter, _SAMPLE_SLACK * search.limits.tol)
+        best = refine(sample, rule, rule.update(search.on_sample(draws).statistics), limits)
+        assert isinstance(rule, LatentClassRule)
+        if search.n_init != 1 and (
+            centres := _merged_start(rule, draws, search.n_clusters, limits)
+        ):
+            merged = refine(sample, rule, centres, limits)
+            # The better likelihood is often the worse partition, unless it is clearly better.
+            margin = _MARGIN * rule.smoothing * rule.cluster_parameters(best.statistics)
+            if merged.cost < best.cost - margin:
+                best = merged
+        return search.finish(best)
+
+
+def bic(model: Model, cost: float, n_rows: float) -> float:
+    if not n_rows:
+        raise ValueError("BIC needs at least one row with a usable cell.")
+    assert isinstance(model.rule, LatentClassRule)
+    n_parameters = model.n_clusters * model.rule.cluster_parameters(model.statistics) - 1
+    return float(2 * cost + n_parameters * math.log(n_rows))
+
+
+def _merged_start(
+    rule: LatentClassRule, draws: Draws, n_clusters: int, limits: Limits
+) -> Centres | None:
+    """Twice the clusters, merged down. K-means starts favour equal sizes, and this does not."""
+    sample, hard = TablePasses(draws.table, draws.workers), draws.rule
+    try:
+        run = refine(sample, hard, hard.start(draws.greedy(2 * n_clusters)), limits)
+    except TooFewRowsError:
+        return None
+    run = refine(sample, rule, rule.update(run.statistics), Limits(_WARM_UP_STEPS, limits.tol))
+    return rule.update(rule.merge_down(run.statistics, n_clusters))

@@ -1,0 +1,170 @@
+"""The latent class rule: smoothed estimates, and minus log densities as costs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import xlogy
+
+from roughclust._arrays import Floats, Indices, Singles
+from roughclust._engine.centres import Centres, estimate, estimate_shares
+from roughclust._engine.memberships import Membership, Posterior
+from roughclust._engine.rules import Rule, ShareRule
+from roughclust._engine.statistics import Statistics
+from roughclust._fields import Fields
+from roughclust._table.schema import Schema
+from roughclust._table.table import Layout, Table
+
+# These keep every cost finite when smoothing is off.
+_LEAST_SHARE = 1e-15
+LEAST_VARIANCE_SHARE = 1e-6
+# A column that is noise has a χ² near its degrees of freedom, and more when the clusters were
+# fitted to it. No column is shrunk away altogether, so that it can still earn its way back.
+_NOISE_IN_DEGREES = 2.0
+_MOST_SHRINKAGE = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class LatentClassRule(ShareRule):
+    """Costs are minus log densities, with the column weights as exponents."""
+
+    membership: Membership = field(default_factory=Posterior)
+    smoothing: float = 0.0  # in units of row weight
+    least_variances: Floats = field(default_factory=lambda: np.zeros(0))
+
+    name = "latent-class"
+    centre_parts = ("modes", "means", "shares", "variances", "priors")
+
+    @property
+    def unit(self) -> float:
+        return 1.0
+
+    def update(self, statistics: Statistics) -> Centres:
+        centres, pooled = estimate(statistics), statistics.pooled()
+        overall = pooled.squared_errors(estimate(pooled).means) / np.maximum(
+            pooled.moments[0], 1e-200
+        )
+        extra = self.smoothing + 1e-200  # a cluster without any value gets the overall variance
+        variances = (statistics.squared_errors(centres.means) + extra * overall) / (
+            statistics.moments[0] + extra
+        )
+        return replace(
+            centres,
+            shares=self._shares(statistics, pooled),
+            variances=np.maximum(variances, self.least_variances[:, None]),
+            priors=statistics.sizes / statistics.sizes.sum(),
+        )
+
+    def _shares(self, statistics: Statistics, pooled: Statistics) -> Floats:
+        """Shrinks each column towards the table's shares by the part of its χ² that is noise."""
+        layout, shares = self.layout, estimate_shares(statistics, self.smoothing)
+        if not (self.smoothing and layout.n_columns):
+            return shares
+        overall, counts = estimate_shares(pooled), statistics.level_counts()
+        expected = overall * layout.per_slot(layout.per_column(counts))
+        deviations = np.square(counts - expected) / np.maximum(expected, 1e-200)
+        chi_squares = layout.per_column(deviations.sum(axis=1))
+        degrees = (layout.per_column((overall[:, 0] > 0).astype(float)) - 1) * (shares.shape[1] - 1)
+        noise = self.smoothing * _NOISE_IN_DEGREES * np.maximum(degrees, 0)
+        chi_squares = np.maximum(chi_squares, 1e-100)
+        kept = 1 - np.minimum(noise / chi_squares, _MOST_SHRINKAGE)
+        # Relative to the telling columns: if all shrank, the classes would blur, every χ² would
+        # fall, and a small or faint table would end as one class.
+        kept = np.minimum(kept / np.average(kept, weights=chi_squares), 1)
+        return overall + layout.per_slot(kept)[:, None] * (shares - overall)
+
+    def level_costs(self, centres: Centres) -> Floats:
+        assert centres.shares is not None
+        costs = -np.log(np.maximum(centres.shares, _LEAST_SHARE))
+        # A gap that the fit never saw as a level says nothing, and must not drown the rest.
+        gaps = self.layout.missing_slots
+        costs[gaps[~centres.shares[gaps].any(axis=1)]] = 0
+        return costs
+
+    def base_costs(self, centres: Centres) -> Singles:
+        assert centres.priors is not None
+        return -np.log(np.maximum(centres.priors, _LEAST_SHARE)).astype(np.float32)
+
+    def number_terms(self, centres: Centres) -> tuple[Floats, Floats]:
+        assert centres.variances is not None
+        weights = self.weights[self.layout.n_columns :, None]
+        return weights / (2 * centres.variances), weights * np.log(
+            2 * np.pi * centres.variances
+        ) / 2
+
+    def objective(self, centres: Centres, statistics: Statistics) -> float:
+        return float(statistics.loss.sum())
+
+    def row_distance(self, schema: Schema) -> Rule:
+        """It has none, so that of K-prototypes serves."""
+        return Rule(self.layout, self.weights, Rule.balanced_gamma(schema))
+
+    def write(self, numeric: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        for entries, least in zip(numeric, self.least_variances.tolist(), strict=True):
+            entries["least_variance"] = least
+        return super().write(numeric) | {"smoothing": self.smoothing}
+
+    @classmethod
+    def read(
+        cls, layout: Layout, weights: Floats, fields: Fields, numeric: Sequence[Fields]
+    ) -> Self:
+        return replace(
+            super().read(layout, weights, fields, numeric),
+            smoothing=fields.number("smoothing", 0),
+            least_variances=np.array([own.number("least_variance", 0, 1e25) for own in numeric]),
+        )
+
+    def cluster_parameters(self, statistics: Statistics) -> int:
+        """The number of free parameters that one more cluster adds."""
+        n_levels = int(np.count_nonzero(statistics.level_counts().any(axis=1)))
+        return 1 + n_levels - self.layout.n_columns + 2 * self.layout.n_numbers
+
+    def merge_down(self, statistics: Statistics, n_clusters: int) -> Statistics:
+        """Keep merging the two clusters that lose the least likelihood as one."""
+        matrix = statistics.matrix.copy()
+        own = self._own_costs(matrix)
+        losses = np.full((len(own), len(own)), np.inf)
+        left = np.arange(len(own))
+
+        def rate(cluster: int, others: Indices) -> None:
+            merged = self._own_costs(matrix[:, others] + matrix[:, cluster, None])
+            losses[cluster, others] = losses[others, cluster] = merged - own[others] - own[cluster]
+
+        for cluster in range(1, len(own)):
+            rate(cluster, left[:cluster])
+        while len(left) > n_clusters:
+            kept, gone = divmod(int(losses.argmin()), len(own))
+            matrix[:, kept] += matrix[:, gone]
+            own[kept] = self._own_costs(matrix[:, kept, None])[0]
+            losses[gone] = losses[:, gone] = np.inf
+            left = left[left != gone]
+            rate(kept, left[left != kept])
+        return Statistics(self.layout, matrix).take(left)
+
+    def _own_costs(self, matrix: Floats) -> Floats:
+        """Minus each cluster's log-likelihood at its own estimates, up to terms that add up."""
+        statistics = Statistics(self.layout, matrix)
+        counts, (seen, sums, _) = statistics.level_counts(), statistics.moments
+        totals, divisors = self.layout.per_column(counts), np.maximum(seen, 1e-200)
+        variances = statistics.squared_errors(sums / divisors) / divisors
+        levels = xlogy(totals, totals) - self.layout.per_column(xlogy(counts, counts))
+        numbers = seen * np.log(np.maximum(variances, self.least_variances[:, None])) / 2
+        by_column = np.concatenate([levels, numbers]) * self.weights[:, None]
+        return by_column.sum(axis=0) - xlogy(statistics.sizes, statistics.sizes)
+
+
+def tie_chances(table: Table) -> Floats:
+    """For each numeric column, the chance that two random rows hold the same number."""
+    chances = []
+    for numbers in table.numbers[:, : table.n_rows]:
+        present = ~np.isnan(numbers)
+        if table.weights is None:
+            ordered = np.sort(numbers[present])
+            ends = np.flatnonzero(ordered[1:] != ordered[:-1])
+            counts = np.diff(ends, prepend=-1, append=len(ordered) - 1).astype(np.float64)
+        else:
+            codes = np.unique(numbers[present], return_inverse=True)[1]
+            counts = np.bincount(codes, table.weights[present]).astype(np.float64)
+        chances.append(np.square(counts).sum() / counts.sum() ** 2)
+    return np.array(chances)

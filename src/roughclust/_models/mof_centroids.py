@@ -1,0 +1,52 @@
+"""MOFcentroids: NSGA-II over fuzzy centroids."""
+
+import numpy as np
+
+from roughclust._arrays import Floats
+from roughclust._engine.rules import Rule
+from roughclust._models.evolving import EvolvingClusterer
+from roughclust._models.fuzzy_centroids import FuzzyCentroidRule
+from roughclust._models.krepresentatives import RepresentativeRule
+from roughclust._public import public
+from roughclust._search.population import Population, cluster_costs, least_distances
+
+
+@public()
+class MOFCentroids(EvolvingClusterer):
+    """Evolves `FuzzyCentroids` solutions that trade compactness against separation.
+
+    NSGA-II minimises F = Σ u^f D and the Xie-Beni index F / (rows × the least distance between
+    two centres). A child takes one fuzzy step with chance 0.8, and a tenth of its rows get random
+    memberships. The model adopts the member of the front whose largest memberships sum highest;
+    `adopt` takes another. A generation costs O(population × k × sample rows × columns), and all
+    rows are passed over only at the end. From Zhou, Zhu and Zhang, "Multiobjective clustering
+    algorithm with fuzzy centroids for categorical data".
+
+    Args:
+        population_size: The number of solutions. "auto" is 20.
+        patience: Stop after this many stalled generations running. "auto" is 8.
+        sample_size: The rows to evolve on, as a count or a share. "auto" is all rows up to
+            10,000, or 100 a cluster if that is more. The paper takes 0.3.
+        init: "auto" is the `FuzzyCentroids` solution and random rows, and "random" is the paper's
+            start. From a seeder or given centres all solutions start alike.
+        n_init: The number of starts behind that `FuzzyCentroids` solution.
+        max_iter: The most generations.
+        tol: A generation stalls if the relative gains of the best objectives sum to at most this.
+        n_clusters, fuzziness, feature_weights, categorical, numeric, ignore, missing, n_bins,
+            random_state, n_jobs, verbose: As in `FuzzyCentroids`.
+
+    Attributes:
+        pareto_front_: A `Solution` for each member of the front, the most compact first.
+        solution_: The position in it of the adopted one.
+        n_iter_: The number of generations. The others are as in `FuzzyCentroids`.
+    """
+
+    _rule_types = (FuzzyCentroidRule,)
+    _hard_rule_type = RepresentativeRule
+
+    def _objectives(self, rule: Rule, population: Population) -> Floats:
+        costs = cluster_costs(rule, population).sum(axis=1)
+        gaps = least_distances(rule, population)
+        # Xie-Beni times the number of rows, which changes no rank and no relative gain.
+        index = np.divide(costs, gaps, out=np.full(len(costs), np.inf), where=gaps > 0)
+        return np.column_stack([costs, index])

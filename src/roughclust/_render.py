@@ -1,0 +1,119 @@
+"""Tables and sentences as terminal text or HTML. In both, users' text stays text."""
+
+import math
+import unicodedata
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from html import escape
+from typing import NamedTuple
+
+Measure = float | date | timedelta
+
+_LONGEST_VALUE = 48
+
+
+class Grid(NamedTuple):
+    """A table of finished cells. `align` has "<" or ">" for each column."""
+
+    title: str
+    header: Sequence[str]
+    align: str
+    rows: Sequence[Sequence[str]]
+
+
+class Report:
+    """A subclass lists its sentences and tables, with users' values passed through `show`."""
+
+    def _blocks(self) -> Iterator[str | Grid]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n\n".join(b if isinstance(b, str) else _as_text(b) for b in self._blocks())
+
+    def _repr_html_(self) -> str:
+        parts = (
+            f"<p>{_escape(b)}</p>" if isinstance(b, str) else _as_html(b) for b in self._blocks()
+        )
+        # These classes keep a notebook's MathJax from reading "$5 to $10" as a formula.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def show(value: object, longest: int = _LONGEST_VALUE) -> str:
+    """A name or a level on one short line, with control characters spelled out."""
+    if value is None:
+        return "(missing)"
+    if isinstance(value, datetime):
+        is_day = value.time() == time() and not value.tzinfo
+        return value.date().isoformat() if is_day else value.isoformat(" ")
+    text = str(value)
+    if len(text) > longest:  # long names often differ only at one end
+        text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return text if text and text == text.strip() else f'"{text}"'
+
+
+def show_number(number: float, digits: int = 4) -> str:
+    """To that many significant digits, but with every digit of the whole part."""
+    rounded = f"{number:,.{digits}g}"
+    return f"{number:,.0f}" if "e+" in rounded and abs(number) < 1e15 else rounded
+
+
+def show_duration(duration: timedelta) -> str:
+    seconds = duration.total_seconds()
+    for unit, length in ("days", 86400), ("h", 3600), ("min", 60):
+        if abs(seconds) >= 2 * length:
+            return f"{show_number(seconds / length, 3)} {unit}"
+    return f"{show_number(seconds, 3)} s"
+
+
+def show_measure(value: Measure | None, spread: float | timedelta | None) -> str:
+    """A number or a time, to the precision that its spread gives meaning to."""
+    if isinstance(value, timedelta):
+        return show_duration(value)
+    if isinstance(value, datetime) and isinstance(spread, timedelta) and spread:
+        if spread.days >= 2:
+            return show(value.date())
+        return show(value.replace(microsecond=0) if spread.seconds or spread.days else value)
+    if isinstance(value, float) and isinstance(spread, float):
+        digits = math.log10(abs(value)) - math.log10(spread) if value and spread else 4
+        return show_number(value, min(max(math.ceil(digits) + 2, 3), 15))
+    return show(value)
+
+
+def _width(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )
+
+
+def _as_text(grid: Grid) -> str:
+    rows = [grid.header, *grid.rows]
+    widths = [max(map(_width, cells)) for cells in zip(*rows, strict=True)]
+
+    def pad(cell: str, side: str, width: int) -> str:
+        return f"{cell:{side}{width + len(cell) - _width(cell)}}"
+
+    lines = ("  " + "  ".join(map(pad, row, grid.align, widths)) for row in rows)
+    return "\n".join([grid.title, *map(str.rstrip, lines)])
+
+
+def _escape(text: str) -> str:
+    # JupyterLab ignores the classes above, but no formula spans elements.
+    return escape(text).replace("$", "<span>$</span>")
+
+
+def _as_html(grid: Grid) -> str:
+    def row(tag: str, cells: Sequence[str]) -> str:
+        sides = ("left" if side == "<" else "right" for side in grid.align)
+        inner = (
+            f'<{tag} style="text-align:{side}">{_escape(cell)}</{tag}>'
+            for cell, side in zip(cells, sides, strict=True)
+        )
+        return f"<tr>{''.join(inner)}</tr>"
+
+    body = "".join(row("td", cells) for cells in grid.rows)
+    return (
+        f"<p><b>{_escape(grid.title)}</b></p>"
+        f"<table><thead>{row('th', grid.header)}</thead><tbody>{body}</tbody></table>"
+    )

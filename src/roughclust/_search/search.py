@@ -1,0 +1,94 @@
+"""The `init` and `n_init` parameters: several starts on a sample, swaps, and a run on all rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from roughclust._checks import is_auto
+from roughclust._engine.centres import Centres
+from roughclust._engine.driver import Limits, Run, best_run, refine
+from roughclust._engine.passes import passes_over
+from roughclust._engine.rules import Rule
+from roughclust._search.draws import STARTS, Draws
+from roughclust._search.training import Training, sample_rows, sample_size
+from roughclust.exceptions import TooFewRowsError
+
+
+@dataclass(frozen=True)
+class Search:
+    """The starts that one fit may make, and their refinement. `n_init` is None for "auto"."""
+
+    training: Training
+    draws_type: type[Draws]
+    n_clusters: int
+    init: Any
+    n_init: int | None
+    limits: Limits
+    rng: np.random.Generator
+
+    @property
+    def is_auto(self) -> bool:
+        return is_auto(self.init)
+
+    def best_run(self, rule: Rule) -> Run:
+        """Of a hard rule."""
+        if not self.is_auto:
+            return best_run(self.refine(rule, rule.start(seeds)) for seeds in self.seeds(rule))
+        draws = self.draws(rule)
+        run = self.on_sample(draws)
+        is_whole = draws.table is self.training.usable and not self.training.is_sample
+        return run if is_whole and draws.rule is rule else self.finish(replace(run, rule=rule))
+
+    def seeds(self, rule: Rule) -> Iterator[Centres]:
+        """Of each start that a named or given `init` makes."""
+        draws = self.draws_type(self.training.usable, rule, self.rng, self.training.workers)
+        return draws.starts(self.init, self.n_init, self.n_clusters, self.training)
+
+    def draws(self, rule: Rule) -> Draws:
+        """From a sample that is large enough to show every cluster."""
+        usable = self.training.usable
+        rule = self.draws_type.search_rule(rule, usable)
+        sample = sample_rows(usable, sample_size(self.n_clusters), self.rng)
+        return self.draws_type(sample, rule, self.rng, self.training.workers)
+
+    def on_sample(self, draws: Draws) -> Run:
+        """The best run of a hard rule on the sample, or on all rows if the sample is too plain."""
+        try:
+            return self._starts_and_swaps(draws)
+        except TooFewRowsError:
+            return self.refine(draws.rule, draws.rule.start(draws.greedy(self.n_clusters)))
+
+    def refine(self, rule: Rule, centres: Centres) -> Run:
+        """On all rows."""
+        return refine(self.training.passes, rule, centres, self.limits, self.training.workers)
+
+    def finish(self, on_sample: Run) -> Run:
+        """Carry a run on to all rows."""
+        final = self.refine(on_sample.rule, on_sample.centres)
+        return replace(final, n_iter=max(final.n_iter, on_sample.n_iter))
+
+    def _starts_and_swaps(self, draws: Draws) -> Run:
+        passes, k, n_starts = (
+            passes_over(draws.table, draws.workers),
+            self.n_clusters,
+            self.n_init or STARTS,
+        )
+
+        def run(seeds: Centres) -> Run:
+            return refine(passes, draws.rule, draws.rule.start(seeds), self.limits)
+
+        starts = (
+            draws.papers_seeds(k) if start == 1 else draws.greedy(k)
+            for start in draws.workers.track(range(n_starts), "starts")
+        )
+        best = best_run(map(run, starts), None if self.n_init else draws.starts_that_agree)
+        # With many clusters nearly every start splits one and merges two. Passes cannot undo it.
+        failures = 0
+        for _ in range(draws.failed_swaps * (k - 1)):
+            swapped = run(draws.swap(best, failures))
+            best, failures = (swapped, 0) if swapped.beats(best) else (best, failures + 1)
+            if failures == min(draws.failed_swaps, n_starts):
+                break
+        return best

@@ -1,0 +1,118 @@
+"""The rows of one fit, read and encoded once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from roughclust._checks import RandomState, make_generator
+from roughclust._engine.passes import PartPasses, Passes, passes_over
+from roughclust._engine.statistics import Statistics, check_size
+from roughclust._table.bags import AnyTable
+from roughclust._table.encoding import encode_records, gather
+from roughclust._table.inputs import Frame, open_input
+from roughclust._table.kinds import Reading
+from roughclust._table.schema import Schema
+from roughclust._table.survey import Conform, survey_parts
+from roughclust._table.table import Table
+from roughclust._table.typed_frame import TypedFrame, read_frame
+from roughclust._workers import Workers
+from roughclust.exceptions import TooFewRowsError
+
+_SAMPLE_ROWS = 10_000
+_SAMPLE_ROWS_A_CLUSTER = 100
+
+
+@dataclass(frozen=True)
+class Training:
+    """Weights and seeds come from `typed`, and `passes` go over every usable row.
+
+    `records` is `typed` encoded, `table` the rows or objects that get labels, and `usable` that
+    without its blank rows. For a table in parts they are a sample, and there is no `frame`.
+    """
+
+    typed: TypedFrame
+    records: Table
+    table: AnyTable
+    usable: AnyTable
+    passes: Passes
+    workers: Workers
+    frame: Frame | None = None
+
+    @classmethod
+    def of(
+        cls,
+        typed: TypedFrame,
+        workers: Workers,
+        passes: Passes | None = None,
+        frame: Frame | None = None,
+    ) -> "Training":
+        records = typed.encode(workers)
+        table = gather(typed.schema, records, typed.groups, workers)
+        usable = typed.schema.usable(table)
+        return cls(
+            typed, records, table, usable, passes or passes_over(usable, workers), workers, frame
+        )
+
+    @property
+    def schema(self) -> Schema:
+        return self.typed.schema
+
+    @property
+    def is_sample(self) -> bool:
+        return isinstance(self.passes, PartPasses)
+
+    def rows_to_label(self) -> AnyTable | None:
+        """With those of weight 0. A table in parts has none: labels would grow with its rows."""
+        if self.frame and self.typed.kept is not None and not self.typed.groups:
+            return encode_records(self.schema, self.frame, self.workers).table
+        return self.table if self.frame else None
+
+    def effective_rows(self, statistics: Statistics) -> int:
+        """Kish's number of equal rows that the weights are worth, given a count of all rows."""
+        if (weights := self.usable.weights) is None:
+            return round(statistics.sizes.sum())
+        weights = weights / weights.max()
+        return round(weights.sum() ** 2 / np.square(weights).sum())
+
+
+def read_training(
+    X: Any,
+    reading: Reading,
+    sample_weight: Any,
+    n_clusters: int,
+    workers: Workers,
+    random_state: RandomState = 0,
+    conform: Conform = None,
+) -> Training:
+    """`n_clusters` is the most that will be fitted, so that too much is refused at once."""
+    source, frame, parts = open_input(X, sample_weight), None, None
+    if source.is_in_memory or reading.group is not None:
+        frame = conform(source.frame) if conform else source.frame
+        typed = read_frame(frame, reading, sample_weight, workers)
+    else:
+        parts, seed = source.parts(workers), int(make_generator(random_state).integers(2**63))
+        typed = survey_parts(parts, reading, seed, sample_size(n_clusters), conform, workers)
+    schema, n_rows = typed.schema, len(typed.groups.ids) if typed.groups else typed.n_rows
+    if n_clusters > n_rows:
+        raise TooFewRowsError(n_clusters, n_rows, schema.layout.unit)
+    check_size(schema, n_clusters)
+    training = Training.of(typed, workers, PartPasses(parts, schema) if parts else None, frame)
+    if not training.usable.n_rows:
+        raise TooFewRowsError(n_clusters, 0, schema.layout.unit)
+    return training
+
+
+def sample_size(n_clusters: int) -> int:
+    return max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_CLUSTER * n_clusters)
+
+
+def sample_rows(table: Any, size: int, rng: np.random.Generator) -> Any:
+    """A seeded sample, or the table itself. Weighted rows are drawn by weight, with repeats."""
+    if table.n_rows <= size:
+        return table
+    if table.weights is None:
+        return table.take(np.sort(rng.choice(table.n_rows, size, replace=False, shuffle=False)))
+    drawn = rng.choice(table.n_rows, size, p=table.weights / table.total_weight)
+    rows, repeats = np.unique(drawn, return_counts=True)
+    return table.take(rows).with_weights(repeats.astype(float) * (table.total_weight / size))

@@ -1,0 +1,128 @@
+"""The search of a refit, which keeps the old columns, the old clusters and their numbers."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from roughclust._arrays import Codes, Floats, Indices
+from roughclust._checks import warn
+from roughclust._engine.driver import Run
+from roughclust._engine.model import Model
+from roughclust._engine.passes import passes_over
+from roughclust._engine.rules import Rule
+from roughclust._engine.statistics import Statistics
+from roughclust._search.draws import Draws
+from roughclust._search.search import Search
+from roughclust._search.training import Training
+from roughclust._table.encoding import gather
+from roughclust._table.inputs import Frame
+from roughclust._table.kinds import Reading
+from roughclust._table.schema import Schema
+from roughclust._table.values import Factor, Values
+from roughclust.exceptions import FitWarning
+
+# Units are taken to have changed if the old clusters then fit at below this share of the cost.
+_MUCH_CHEAPER = 0.9
+
+
+@dataclass(frozen=True)
+class WarmSearch(Search):
+    """`init="auto"`, with known clusters in place of the starts. Each model goes on as usual."""
+
+    statistics: Statistics
+
+    def best_run(self, rule: Rule) -> Run:
+        return self.refine(rule, rule.update(self.statistics))
+
+    def on_sample(self, draws: Draws) -> Run:
+        return Run(draws.rule, draws.rule.update(self.statistics), self.statistics, 0, True)
+
+
+def in_fitted_columns(schema: Schema, frame: Frame) -> Frame:
+    """The table with just the fitted columns, in their order. Unused ones may be absent."""
+    if frame.is_void:
+        return frame
+    schema.locate(frame)
+    if schema.group is not None:
+        schema.locate_group(frame)
+    positions = schema.positions_in(frame)
+
+    def column(i: int) -> Any:
+        position = positions.get(schema.columns[i].name)
+        return None if position is None else frame.column(position)
+
+    def reader(name: Any, cells: Any) -> Values:
+        if cells is None:
+            return Factor(name, np.zeros(frame.n_rows, np.uint8), [])
+        return frame.reader(name, cells)
+
+    library = frame.library if frame.is_named == schema.is_named else None
+    return Frame(list(schema), frame.n_rows, schema.is_named, library, column, reader)
+
+
+def with_fitted_roles(schema: Schema, reading: Reading) -> Reading:
+    """Each column keeps its role, whatever the new rows suggest."""
+    given = {p: role.parameter for p, role in reading.given_roles(list(schema)).items()}
+    roles = [column.kind.parameter or given.get(column.position) for column in schema.columns]
+    masks: dict[str, Any] = {
+        parameter: [role == parameter for role in roles]
+        for parameter in ("categorical", "numeric", "ignore")
+    }
+    return replace(reading, **masks)
+
+
+def with_fitted_reasons(old: Schema, new: Schema) -> Schema:
+    return new.with_columns(
+        [
+            before
+            if before.kind.is_left_out
+            else now._replace(why=before.why if before.role == now.role else now.why)
+            for before, now in zip(old.columns, new.columns, strict=True)
+        ]
+    )
+
+
+def old_clusters(old: Model, training: Training, rule: Rule) -> tuple[Codes, Statistics]:
+    """The old model's labels of the new rows, and their statistics in the old fit's order.
+
+    Numbers are read in the old units, unless reading them on their new scales fits much better:
+    then incomes have become cents, say, and the richest cluster is still the richest.
+    """
+    typed, workers = training.typed, training.workers
+
+    def under(schema: Schema) -> tuple[Codes, Statistics]:
+        labels = old.labels(
+            gather(schema, typed.encode(workers, schema), typed.groups, workers), workers
+        )
+        statistics = passes_over(training.table, workers).count(labels, old.n_clusters)
+        return labels, statistics.take(np.argsort(old.order))
+
+    as_fitted = under(old.schema)
+    if not (as_fitted[0] >= 0).any():
+        raise ValueError("No new row has a value that the model knows. Use fit, not refit.")
+    columns = [
+        before._replace(kind=before.kind.in_new_units(now.kind))
+        for before, now in zip(old.schema.columns, typed.schema.columns, strict=True)
+    ]
+    if tuple(columns) == old.schema.columns:
+        return as_fitted
+    rescaled = under(old.schema.with_columns(columns))
+    now, before = (rule.scatter(training.table, found[1]) for found in (rescaled, as_fitted))
+    return rescaled if now < _MUCH_CHEAPER * before else as_fitted
+
+
+def match_clusters(old: Codes, new: Codes, weights: Floats | None, n_clusters: int) -> Indices:
+    """For each old cluster, the new one that takes its number, so that most rows keep theirs."""
+    pairs = (old.astype(np.int64) + 1) * (n_clusters + 1) + new + 1
+    shared = np.bincount(pairs, weights, (n_clusters + 1) ** 2).reshape(n_clusters + 1, -1)[1:, 1:]
+    order = linear_sum_assignment(shared, maximize=True)[1]
+    kept = shared[np.arange(n_clusters), order]
+    if len(changed := np.flatnonzero(2 * kept <= shared.sum(axis=0)[order])):
+        warn(
+            f"After the refit, most rows of cluster {', '.join(map(str, changed))} were in other "
+            "clusters before, so that number has a new meaning. See describe().",
+            FitWarning,
+        )
+    return order

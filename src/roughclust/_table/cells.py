@@ -1,0 +1,180 @@
+"""Single cells: levels as plain Python values, their order and matching, and times as seconds."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from enum import Enum
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from roughclust._arrays import Floats
+
+Level = bool | int | float | str | date | timedelta
+
+# A "datetime" has no time zone; an "instant" had one, and is held in UTC.
+TimeKind = Literal["date", "datetime", "instant", "duration"]
+
+_EPOCH = datetime(1970, 1, 1)
+_DAY = 86400
+_BOOLEANS = {"true": True, "false": False}
+
+
+def infinity_error(name: Hashable) -> ValueError:
+    return ValueError(f"Column {name!r} holds infinity. Replace it with a number or a gap.")
+
+
+def nested_error(name: Hashable) -> TypeError:
+    return TypeError(
+        f"Column {name!r} has nested cells, such as lists or dicts: each argument must be a "
+        "string, a number or a date. Flatten the column, or list it in ignore=."
+    )
+
+
+def complex_error(name: Hashable) -> ValueError:
+    return ValueError(
+        f"Complex data not supported, in column {name!r}. Split it into real columns, or list "
+        "it in ignore=."
+    )
+
+
+def to_level(cell: Any, name: Hashable) -> Level | None:
+    """A cell as a level, or None if it is missing. Whole numbers become `int`."""
+    if type(cell) in (str, int, bool):
+        return cell
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        unit = "D" if cell.dtype == "M8[D]" else "us"
+        return cell.astype(f"{cell.dtype.char}8[{unit}]").item()
+    if isinstance(cell, np.floating | float | Decimal):
+        return _number_level(cell, name)
+    if isinstance(cell, np.complexfloating | complex):
+        raise complex_error(name)
+    if isinstance(cell, np.generic):
+        return to_level(cell.item(), name)
+    if isinstance(cell, Enum):
+        return to_level(cell.value, name)
+    if isinstance(cell, datetime):
+        moment = cell.astimezone(UTC) if cell.tzinfo else cell
+        return datetime.combine(moment.date(), moment.timetz())
+    if isinstance(cell, timedelta):
+        return timedelta(cell.days, cell.seconds, cell.microseconds)
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, tuple | frozenset):
+        raise nested_error(name)
+    return cell if isinstance(cell, date) else str(cell)
+
+
+def _number_level(cell: Any, name: Hashable) -> int | float | None:
+    if cell != cell:
+        return None
+    if math.isinf(cell):
+        raise infinity_error(name)
+    if cell == int(cell) and (isinstance(cell, Decimal) or abs(int(cell)) < 2**63):
+        return int(cell)
+    return float(str(cell))  # through text, so that float32 0.1 meets float64 0.1
+
+
+def plain_value(level: Level) -> Level:
+    """What a level means whatever its type: "10" is 10, but "010" stays text."""
+    if isinstance(level, datetime):
+        return level.replace(tzinfo=None)
+    if isinstance(level, date):
+        return datetime(level.year, level.month, level.day)
+    if not isinstance(level, str):
+        return level
+    if not level.removeprefix("-")[:1].isdigit():
+        return _BOOLEANS.get(level.lower(), level)
+    for parse in (int, float):
+        try:
+            if str(number := parse(level)) == level:
+                return number
+        except ValueError:
+            continue
+    try:
+        return as_utc(datetime.fromisoformat(level)) if level[4:5] == "-" else level
+    except (ValueError, OverflowError):
+        return level
+
+
+def as_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def _rank(level: Level) -> tuple[int, Any]:
+    if isinstance(level, date):
+        return 1, plain_value(level)
+    return 3 if isinstance(level, str) else 2 if isinstance(level, timedelta) else 0, level
+
+
+def sort_levels(levels: Iterable[Any]) -> tuple[Level, ...]:
+    """Numbers by value, then dates, then text by code point."""
+    try:
+        return tuple(sorted(levels))
+    except TypeError:
+        return tuple(sorted(levels, key=_rank))
+
+
+class LevelIndex:
+    """Finds the fitted code of a value: as it is if possible, and otherwise by its meaning."""
+
+    def __init__(self, levels: Sequence[Level]) -> None:
+        self.exact = dict(zip(levels, range(len(levels)), strict=True))
+
+    @cached_property
+    def by_meaning(self) -> dict[Level, int]:
+        return {plain_value(level): code for level, code in reversed(self.exact.items())}
+
+    def codes(self, values: Sequence[Level]) -> list[int]:
+        """An unseen value gets the missing code, which follows the levels."""
+        exact, missing = self.exact, len(self.exact)
+        return [
+            exact[value] if value in exact else self.by_meaning.get(plain_value(value), missing)
+            for value in values
+        ]
+
+
+def time_kind(levels: Sequence[Any]) -> TimeKind | None:
+    """The kind of time that all these levels are, if any."""
+    if all(isinstance(level, timedelta) for level in levels):
+        return "duration"
+    if not all(isinstance(level, date) for level in levels):
+        return None
+    moments = [level for level in levels if isinstance(level, datetime)]
+    if not moments:
+        return "date"
+    return "instant" if any(moment.tzinfo for moment in moments) else "datetime"
+
+
+def to_seconds(level: date | timedelta) -> float:
+    if isinstance(level, datetime):
+        return (as_utc(level) - _EPOCH).total_seconds()
+    if isinstance(level, date):
+        return (level - _EPOCH.date()).total_seconds()
+    return level.total_seconds()
+
+
+def from_seconds(seconds: float, kind: TimeKind) -> date | timedelta:
+    """The nearest date or duration that Python can hold."""
+    if kind == "duration":
+        return timedelta(seconds=max(-8e13, min(seconds, 8e13)))
+    first, last = to_seconds(date.min), to_seconds(date.max)
+    if kind == "date":
+        return _EPOCH.date() + timedelta(days=round(max(first, min(seconds, last)) / _DAY))
+    moment = _EPOCH + timedelta(seconds=max(first, min(seconds, last + _DAY - 1)))
+    return moment.replace(tzinfo=UTC) if kind == "instant" else moment
+
+
+def numpy_seconds(times: Any) -> tuple[Floats, TimeKind]:
+    """The seconds of a datetime64 or timedelta64 array, with NaN for NaT."""
+    unit, _ = np.datetime_data(times.dtype)
+    if unit in ("Y", "M", "W", "generic"):
+        times, unit = times.astype(f"{times.dtype.char}8[D]"), "D"
+    if times.dtype.kind == "m":
+        return times / np.timedelta64(1, "s"), "duration"
+    seconds = (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s")
+    return seconds, "date" if unit == "D" else "datetime"

@@ -1,0 +1,120 @@
+"""The user's rows as an encoded table under a fitted schema, and centres as the user's values."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from roughclust._arrays import Codes, Floats
+from roughclust._checks import check_sample_weight, warn
+from roughclust._table.bags import AnyTable, Bags
+from roughclust._table.inputs import Frame
+from roughclust._table.inputs.groups import Groups, read_groups
+from roughclust._table.inputs.results import make_array, make_frame
+from roughclust._table.kinds import Unseen
+from roughclust._table.kinds.items import decode_items
+from roughclust._table.schema import Schema
+from roughclust._table.table import Table
+from roughclust._table.values import Values
+from roughclust._workers import Workers
+from roughclust.exceptions import UnseenLevelsWarning
+
+# A column "matches next to nothing" if this share of its cells is unseen, in enough of them.
+_NEARLY_ALL = 0.9
+_ENOUGH_CELLS = 5
+
+
+class Records(NamedTuple):
+    """A frame, row for row, and the cells whose levels are unseen."""
+
+    table: Table
+    unseen: dict[Hashable, Unseen]
+
+
+def encode_values(
+    schema: Schema, values: Sequence[Values], n_rows: int, weights: Floats | None, workers: Workers
+) -> Records:
+    """`values` are those of the columns in use."""
+    columns, values = schema.used, list(values)
+    for kind, indices in schema.used_by_kind.items():
+        prepared = kind.prepare([values[i] for i in indices], workers)
+        for i, cells in zip(indices, prepared, strict=True):
+            values[i] = cells
+    table = Table.zeros(schema.layout, n_rows, weights)
+    unseen = workers.map(
+        lambda i: columns[i].kind.encode(values[i], table.column(i)),
+        range(len(columns)),
+        n_rows * len(columns),
+    )
+    return Records(table, {c.name: u for c, u in zip(columns, unseen, strict=True) if u})
+
+
+def encode_records(
+    schema: Schema, frame: Frame, workers: Workers, owner: str = "the model"
+) -> Records:
+    if frame.is_void:
+        return Records(Table.zeros(schema.layout, 0), {})
+    values = frame.read(schema.locate(frame, owner), workers)
+    for column, cells in zip(schema.used, values, strict=True):
+        cells.name = column.name
+    return encode_values(schema, values, frame.n_rows, None, workers)
+
+
+def find_groups(schema: Schema, frame: Frame, workers: Workers) -> Groups | None:
+    """Each record's object, if the schema is of objects."""
+    if schema.group is None:
+        return None
+    if frame.is_void:
+        return Groups(np.zeros(0, object), np.zeros(0, np.int32))
+    return read_groups(frame, schema.locate_group(frame), workers)
+
+
+def gather(schema: Schema, records: Table, groups: Groups | None, workers: Workers) -> AnyTable:
+    """The rows that get a label: the records themselves, or their objects."""
+    if groups is None:
+        return records
+    owners, n_objects, skip_missing = groups.owners, len(groups.ids), schema.layout.skip_missing
+    if not skip_missing and len(blank := schema.blank_rows(records)):
+        # Gaps that the fit never saw as a level are no items, unless the object has others.
+        is_usable = np.bincount(np.delete(owners, blank), minlength=n_objects)[owners] > 0
+        weights = np.ones(records.n_rows) if records.weights is None else records.weights
+        records = records.with_weights(weights * is_usable)
+    return Bags.of_records(records, owners, n_objects, skip_missing, workers)
+
+
+def encode(
+    schema: Schema, frame: Frame, sample_weight: Any, workers: Workers, owner: str = "the model"
+) -> AnyTable:
+    """The rows to score. Warns of the columns that match next to nothing."""
+    records, unseen = encode_records(schema, frame, workers, owner)
+    for name, cells in unseen.items():
+        if cells.n_cells >= _ENOUGH_CELLS and cells.share >= _NEARLY_ALL:
+            warn(
+                f"Column {name!r} matches next to nothing seen at fit: {cells.n_cells:,} cells, "
+                f"such as {cells.example!r}, score as missing. Check its spelling and type.",
+                UnseenLevelsWarning,
+            )
+    if sample_weight is not None:
+        records = records.with_weights(check_sample_weight(sample_weight, records.n_rows))
+    return gather(schema, records, find_groups(schema, frame, workers), workers)
+
+
+def decode_rows(schema: Schema, codes: Codes, numbers: Floats) -> Any:
+    """`[column, row]` arrays as the fit's kind of table. An array has gaps for unused columns."""
+    encoded = dict(zip(schema.used_positions, [*codes, *numbers], strict=True))
+    unused = np.zeros(codes.shape[1])
+    columns = {
+        column.name: column.kind.decode(encoded.get(column.position, unused))
+        for column in (schema.shown if schema.library else schema.columns)
+    }
+    return (
+        make_frame(columns, schema.library) if schema.library else make_array([*columns.values()])
+    )
+
+
+def decode_bag(schema: Schema, shares: Floats) -> dict[Hashable, dict[Any, float]]:
+    """Shares by slot as `{column: {value: weight}}`."""
+    parts = dict(
+        zip(schema.used_positions, np.split(shares, schema.layout.starts[1:-1]), strict=True)
+    )
+    return {c.name: decode_items(c.kind, parts.get(c.position, np.ones(1))) for c in schema.shown}

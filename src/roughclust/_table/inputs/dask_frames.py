@@ -1,0 +1,71 @@
+"""Dask DataFrames. Their partitions stay on the workers, and each task has one thread."""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import Any, ClassVar
+
+from roughclust._table.inputs.base import Convert, Input, Merge, Names, Parts, Result, RowFunction
+from roughclust._table.inputs.frames import open_frame
+from roughclust._workers import Workers, spans
+
+_FAN_IN = 8
+
+
+class DaskFrame(Input):
+    def __init__(self, lazy: Any) -> None:
+        self.lazy = lazy
+
+    @staticmethod
+    def takes(X: Any) -> bool:
+        dataframe = sys.modules.get("dask.dataframe")
+        return bool(dataframe and isinstance(X, dataframe.DataFrame))
+
+    def parts(self, workers: Workers) -> Parts:
+        return _Partitions(self.lazy.to_delayed(), open_frame)
+
+    def map_rows(self, function: RowFunction, columns: Names, workers: Workers) -> Any:
+        task = partial(_as_pandas, function)
+        return self.lazy.map_partitions(task, meta=task(self.lazy._meta))
+
+
+class _Partitions:
+    """Tasks are pure, so Dask can redo those of a lost worker. Each task opens its own part."""
+
+    is_sequential: ClassVar[bool] = False
+
+    def __init__(self, parts: Sequence[Any], open_part: Callable[[Any], Any] | None = None) -> None:
+        self.parts = parts
+        self.open_part = open_part
+
+    def fold(self, measure: Callable[[int, Any, Workers], Result], merge: Merge[Result]) -> Result:
+        from dask import delayed
+
+        merge_all = delayed(partial(reduce, merge), pure=False)
+        results = list(map(self._task(measure), self.parts, range(len(self.parts))))
+        while len(results) > 1:  # a fixed tree, so that sums round alike wherever they run
+            results = [merge_all(results[a:b]) for a, b in spans(len(results), _FAN_IN)]
+        return results[0].compute()
+
+    def map(self, convert: Convert, columns: Names) -> Parts:
+        from dask import persist
+
+        return _Partitions(persist(*map(self._task(convert), self.parts)))
+
+    def _task(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        from dask import delayed
+
+        return delayed(partial(_on_part, function, self.open_part), pure=False)
+
+
+def _on_part(function: Callable[..., Result], open_part: Any, part: Any, *number: int) -> Result:
+    return function(*number, open_part(part) if open_part else part, Workers())
+
+
+def _as_pandas(function: RowFunction, partition: Any) -> Any:
+    import pandas as pd
+
+    result = function(open_frame(partition), Workers())
+    if result.ndim > 1:
+        return pd.DataFrame(result, partition.index)
+    return pd.Series(result, partition.index, name="cluster" if result.dtype.kind == "i" else None)

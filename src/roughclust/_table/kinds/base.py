@@ -1,0 +1,203 @@
+"""What every kind of column can do, and a fitted column."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats
+from roughclust._core.scaling import number_range
+from roughclust._fields import Fields
+from roughclust._render import show, show_number
+from roughclust._table.cells import Level, TimeKind, from_seconds, infinity_error
+from roughclust._table.kinds.evidence import Evidence, Reading
+from roughclust._table.kinds.scales import Bins, Scale
+from roughclust._table.kinds.shifts import Finding, ShiftTest
+from roughclust._table.kinds.text import as_numbers
+from roughclust._table.values import Factor, Values
+from roughclust._workers import Workers
+
+CodedCells = tuple[Array, int]  # and the highest that can occur
+
+
+class Unseen(NamedTuple):
+    """The cells of one column whose levels were not seen at fit."""
+
+    n_cells: int
+    share: float  # of the cells that are not missing
+    example: object
+
+
+class NewCells(NamedTuple):
+    """A column of new rows without its gaps, encoded."""
+
+    name: Hashable
+    cells: Array
+    weights: Floats
+    unseen: Unseen | None
+
+
+class Summary(NamedTuple):
+    """A measurement in each cluster and, last, in the whole table. Times are seconds."""
+
+    seen: Floats
+    typical: Floats
+    spreads: Floats
+    shifts: Floats  # from the whole table, in its deviations
+    width: float  # of the column, roughly
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What a fit learned about a column's values, and all that depends on what they are.
+
+    A kind in use `lowers_to` one of the kernels' primitives, on which the rules estimate centres
+    and costs for all columns at once. Its `statistics` are then its rows of the engine's: a count
+    for each code and for gaps, or the count, sum and sum of squares of its scaled numbers.
+    """
+
+    role: ClassVar[str]  # its name in `schema_` and in model files
+    lowers_to: ClassVar[Literal["codes", "numbers"] | None] = None
+    parameter: ClassVar[str | None] = None  # the one that asks for this kind
+    is_left_out: ClassVar[bool] = False  # whether none of its values is kept or shown
+
+    time: TimeKind | None = field(default=None, kw_only=True)  # if its numbers are seconds
+
+    @classmethod
+    def recognise(cls, evidence: Evidence) -> "tuple[Kind, str] | None":
+        """The fitted kind and the reason for it, if the column is of this kind."""
+        return None
+
+    @property
+    def n_codes(self) -> int:
+        """Gaps apart."""
+        return 0
+
+    @property
+    def variance(self) -> float:
+        """Of the scaled numbers, as models should assume it."""
+        raise NotImplementedError
+
+    @classmethod
+    def prepare(cls, columns: list[Values], workers: Workers) -> list[Values]:
+        """Many columns of this kind at once, in the form that `encode` takes."""
+        return columns
+
+    def encode(self, values: Values, out: Array) -> Unseen | None:
+        raise NotImplementedError
+
+    def decode(self, encoded: Array) -> list[Any]:
+        """Codes or scaled numbers as the user's values."""
+        return [None] * len(encoded)
+
+    def level_at(self, code: int) -> Any:
+        """What a code stands for in a report."""
+        return self.decode(np.array([code]))[0]
+
+    def for_papers(
+        self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
+    ) -> CodedCells | Floats:
+        """The training cells as the papers' weights and seeders see them."""
+        if isinstance(values, Factor):
+            return values.codes, len(values.levels)
+        return values.cells if keeps_numbers else (values.is_gap(), 1)
+
+    def summarise(self, statistics: Floats) -> Summary | None:
+        return None
+
+    @classmethod
+    def notes(cls, columns: Sequence["Column"]) -> list[str]:
+        """What a reader must know about the summaries of these columns."""
+        return []
+
+    def cell_types(self) -> set[str]:
+        return {name_of_numbers(self.time)}
+
+    def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
+        """How new cells differ from the training table's."""
+        raise NotImplementedError
+
+    def in_new_units(self, refitted: "Kind") -> "Kind":
+        """The kind under which an old model reads this column, if its unit has changed."""
+        return self
+
+    def write(self) -> dict[str, Any]:
+        """Its own fields of a column in a model file."""
+        return {}
+
+    @classmethod
+    def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        return cls(time=time)
+
+    def user_values(self, numbers: list[Any]) -> list[Any]:
+        """Turns seconds back into times."""
+        if not self.time:
+            return numbers
+        return [None if x is None else from_seconds(x, self.time) for x in numbers]
+
+    def user_length(self, length: float) -> Any:
+        """A distance along the column: a duration, if it holds times."""
+        return from_seconds(length, "duration") if self.time else length
+
+    def show_number(self, number: float) -> str:
+        return show(self.user_values([round(number)])[0]) if self.time else show_number(number)
+
+    def checked_numbers(self, values: Values) -> Floats:
+        """A column's finite numbers, if they are of the sort that was fitted."""
+        numbers = as_numbers(values)
+        floats = numbers.floats()
+        low, high, n_missing = number_range(floats)
+        if n_missing == len(floats):
+            return floats
+        if low == -np.inf or high == np.inf:
+            raise infinity_error(values.name)
+        fitted, found = name_of_numbers(self.time), name_of_numbers(numbers.time)
+        if fitted != found:
+            raise ValueError(
+                f"Column {values.name!r} held {fitted} at fit, but now holds {found}. Convert it."
+            )
+        return floats
+
+
+class Column(NamedTuple):
+    """A fitted column: its role, and why it has it."""
+
+    name: Hashable
+    position: int
+    kind: Kind
+    why: str
+    missing_share: float = 0.0
+
+    @property
+    def role(self) -> str:
+        return self.kind.role
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        """Sorted: a categorical column's values, the middles of bins, or the one constant."""
+        return getattr(self.kind, "levels", ())
+
+    @property
+    def scale(self) -> Scale | None:
+        return getattr(self.kind, "scale", None)
+
+    @property
+    def bins(self) -> Bins | None:
+        return getattr(self.kind, "bins", None)
+
+    @property
+    def time(self) -> TimeKind | None:
+        """What its numbers are, if they are seconds."""
+        return self.kind.time
+
+
+def name_of_numbers(time: TimeKind | None) -> str:
+    return {None: "numbers", "duration": "durations"}.get(time, "dates")
+
+
+def moments_summary(seen: Floats, sums: Floats, squares: Floats) -> tuple[Floats, Floats, Floats]:
+    """Means, deviations, and the means' shifts from the last in its deviation."""
+    means, squares = (np.divide(x, seen, np.zeros(len(x)), where=seen > 0) for x in (sums, squares))
+    deviations = np.sqrt(np.maximum(squares - np.square(means), 0))
+    return means, deviations, (means - means[-1]) / (deviations[-1] or 1)

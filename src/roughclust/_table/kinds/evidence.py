@@ -1,0 +1,164 @@
+"""What a column's kind is decided on: the user's parameters, and what its cells show."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from roughclust._arrays import Floats
+from roughclust._checks import check_choice, check_count
+from roughclust._core.scaling import number_range
+from roughclust._table.cells import infinity_error
+from roughclust._table.kinds.text import FEW_LEVELS, as_numbers, interpret_text
+from roughclust._table.selectors import Selector, find_columns
+from roughclust._table.values import Factor, Numbers, Values
+
+NEAR_UNIQUE = 0.8
+_GLANCE = 100  # rows; a fraction among them saves counting a continuous column's values
+
+
+class Given(NamedTuple):
+    """A role that is settled before the cells are looked at, by the parameter that asks for it."""
+
+    parameter: str
+    why: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a table is to be read. Unless it is `mixed`, numbers become levels or bins."""
+
+    mixed: bool
+    categorical: Selector = None
+    numeric: Selector = None
+    ignore: Selector = None
+    skip_missing: bool = False
+    scale: str | None = "minmax"
+    n_bins: int = 10
+    group: Hashable = None
+
+    @classmethod
+    def of_parameters(cls, parameters: Mapping[str, Any]) -> "Reading":
+        """A model that takes a `scale` keeps numbers as numbers."""
+        if (scale := parameters.get("scale")) is not None:
+            scale = check_choice("scale", scale, ["auto", "minmax", "standard"])
+        return cls(
+            "scale" in parameters,
+            parameters["categorical"],
+            parameters["numeric"],
+            parameters["ignore"],
+            check_choice("missing", parameters["missing"], ["skip", "level"]) == "skip",
+            scale,
+            check_count("n_bins", parameters.get("n_bins", cls.n_bins), least=2),
+            parameters.get("group"),
+        )
+
+    def given_roles(self, names: Sequence[Hashable]) -> dict[int, Given]:
+        """By position. The group column is ignored, whatever else names it."""
+        roles: dict[int, Given] = {}
+        for parameter in ("categorical", "numeric", "ignore"):
+            given = Given(parameter, f"named in {parameter}=")
+            for position in find_columns(parameter, getattr(self, parameter), names):
+                if roles.setdefault(position, given) != given:
+                    raise ValueError(
+                        f"Column {names[position]!r} is in both {roles[position].parameter}= and "
+                        f"{parameter}=. Keep it in one."
+                    )
+        if (group := self.find_group(names)) is not None:
+            roles[group] = Given("ignore", "named in group=")
+        return roles
+
+    def find_group(self, names: Sequence[Hashable]) -> int | None:
+        return None if self.group is None else find_columns("group", [self.group], names)[0]
+
+
+def positions_to_read(n_columns: int, given: dict[int, Given]) -> list[int]:
+    return [p for p in range(n_columns) if p not in given or given[p].parameter != "ignore"]
+
+
+def may_be_levels(numbers: Numbers, given: Given | None, reading: Reading) -> bool:
+    """Whether `Evidence` needs these numbers as a factor too."""
+    if given or reading.mixed or numbers.time:
+        return bool(given and given.parameter == "categorical")
+    if numbers.cells.dtype.kind != "f":
+        return True
+    return all(x != x or x.is_integer() for x in numbers.head(_GLANCE).floats().tolist())
+
+
+class Evidence:
+    """One column of a table of `n_rows`, as all of its rows or a sample show it.
+
+    `cells` is a factor if they are values to tell apart, and packed floats from `low` to `high`
+    if they are measurements. `why` says what settled that.
+    """
+
+    __slots__ = (
+        "cells",
+        "given",
+        "high",
+        "low",
+        "missing_share",
+        "n_rows",
+        "n_values",
+        "reading",
+        "weights",
+        "why",
+    )
+
+    def __init__(
+        self,
+        values: Values,
+        factor: Factor | None,
+        given: Given | None,
+        reading: Reading,
+        weights: Floats | None,
+        n_rows: int,
+    ) -> None:
+        """`factor` is the column as levels, if it is text or `may_be_levels`."""
+        self.given, self.reading, self.weights, self.n_rows = given, reading, weights, n_rows
+        cells, self.why = _settle(values, factor, given, reading)
+        if isinstance(cells, Factor):
+            n_missing = cells.n_missing
+        else:
+            cells = Numbers(cells.name, cells.floats(), None, cells.time)
+            self.low, self.high, n_missing = number_range(cells.cells)
+            if n_missing < len(cells) and (self.low == -np.inf or self.high == np.inf):
+                raise infinity_error(cells.name)
+        self.cells, self.n_values = cells, len(cells) - n_missing
+        self.missing_share = n_missing / len(cells)
+        if n_missing and weights is not None:
+            self.missing_share = float(weights[cells.is_gap()].sum() / weights.sum())
+
+
+def _settle(
+    values: Values, factor: Factor | None, given: Given | None, reading: Reading
+) -> tuple[Values, str]:
+    if given:
+        if given.parameter == "categorical" and factor is not None:
+            return factor, given.why
+        return as_numbers(values), given.why
+    if isinstance(values, Factor):
+        values = interpret_text(values, whole_numbers_are_levels=not reading.mixed)
+    if isinstance(values, Factor):
+        return values, "a categorical type" if values.is_dictionary else "text or booleans"
+    if values.time:
+        return values, "times"
+    if factor is not None and not is_near_unique(factor) and is_whole(values, factor):
+        return factor, "whole numbers"
+    return values, "numbers"
+
+
+def is_whole(numbers: Numbers, factor: Factor) -> bool:
+    return numbers.cells.dtype.kind != "f" or all(type(level) is int for level in factor.levels)
+
+
+def is_near_unique(factor: Factor, skip_blank: bool = False) -> bool:
+    distinct = len(factor.levels)
+    if distinct < FEW_LEVELS:
+        return False
+    cells = len(factor) - factor.n_missing
+    if skip_blank and distinct < NEAR_UNIQUE * cells:  # free text is often left empty
+        blank = [i + 1 for i, level in enumerate(factor.levels) if level == ""]
+        cells -= sum(int(np.count_nonzero(factor.codes == code)) for code in blank)
+    return distinct >= NEAR_UNIQUE * cells

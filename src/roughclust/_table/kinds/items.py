@@ -1,0 +1,70 @@
+"""Items: the cells of an object, which hold the values of all its records.
+
+What makes a value useful here is that objects share it, not that rows repeat it. Items from a
+large catalogue seldom repeat, but are shared; an order number repeats, but in one object only.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Codes, Floats
+from roughclust._core.bags_packing import count_shared
+from roughclust._table.kinds.base import Column, Kind
+from roughclust._table.kinds.evidence import Given, is_whole
+from roughclust._table.kinds.text import FEW_LEVELS, interpret_text
+from roughclust._table.kinds.unused import Identifier
+from roughclust._table.values import Factor, Numbers, Values
+
+_LEAST_SHARED = 0.02  # of a column's levels
+_SHARED = Given("categorical", "values that objects share")
+
+
+def shared_columns(
+    values: dict[int, Values], factors: dict[int, Factor], owners: Codes
+) -> dict[int, Given]:
+    """The text and whole numbers that stay levels, however seldom they repeat."""
+
+    def are_levels(cells: Values, factor: Factor) -> bool:
+        if isinstance(cells, Numbers):
+            return is_whole(cells, factor)
+        return interpret_text(cells, True) is cells
+
+    return {
+        position: _SHARED
+        for position, factor in factors.items()
+        if are_levels(values[position], factor) and _is_shared(factor, owners)
+    }
+
+
+def private_columns(
+    columns: dict[int, Column], values: dict[int, Values], given: dict[int, Given], owners: Codes
+) -> dict[int, Column]:
+    """As identifiers, the columns whose levels stay within objects, unless no other is in use."""
+    used = [column for column in columns.values() if column.kind.lowers_to]
+    private = {
+        c.position: Column(c.name, c.position, Identifier(), "values that objects do not share")
+        for c in used
+        if c.position not in given
+        and isinstance(factor := values[c.position], Factor)
+        and len(factor.levels) >= FEW_LEVELS
+        and not _is_shared(factor, owners)
+    }
+    return private if len(private) < len(used) else {}
+
+
+def decode_items(kind: Kind, shares: Floats) -> dict[Any, float]:
+    """The values of positive share, heaviest first. A gap is None, and a bin is its middle."""
+    codes = np.flatnonzero(shares)
+    codes = codes[np.argsort(-shares[codes], kind="stable")]
+    values = kind.decode(codes)
+    weights: dict[Any, float] = dict.fromkeys(values, 0.0)
+    for value, weight in zip(values, shares[codes].tolist(), strict=True):
+        weights[value] += weight  # the middles of two bins can round to one date
+    return weights
+
+
+def _is_shared(factor: Factor, owners: Codes) -> bool:
+    enough = math.ceil(_LEAST_SHARED * len(factor.levels))
+    return count_shared(factor.codes, owners, len(factor.levels), enough) >= enough

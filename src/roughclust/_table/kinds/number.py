@@ -1,0 +1,131 @@
+"""Numbers: measurements and times, centred and scaled."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats
+from roughclust._core.scaling import number_range, scale_numbers
+from roughclust._fields import Fields
+from roughclust._render import show
+from roughclust._table.cells import TimeKind
+from roughclust._table.kinds.base import (
+    CodedCells,
+    Column,
+    Kind,
+    NewCells,
+    Summary,
+    moments_summary,
+)
+from roughclust._table.kinds.evidence import Evidence, Reading
+from roughclust._table.kinds.scales import Scale, fit_bins, fit_scale, is_constant
+from roughclust._table.kinds.shifts import Finding, ShiftTest
+from roughclust._table.values import Numbers, Values
+
+_BENT_NOTE = (
+    "Numbers are mean ± deviation after scale='auto' has pulled extreme values in, so on a heavy\n"
+    "tail they describe the bulk, and differ from the plain mean."
+)
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    role = "numeric"
+    lowers_to = "numbers"
+    parameter = "numeric"
+
+    scale: Scale
+
+    @classmethod
+    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+        cells, reading = evidence.cells, evidence.reading
+        if not (isinstance(cells, Numbers) and reading.mixed):
+            return None
+        scale = fit_scale(cells.name, cells.cells, evidence.weights, reading.scale)
+        return cls(scale, time=cells.time), evidence.why
+
+    @property
+    def variance(self) -> float:
+        """1 under scale="auto", where a rare flag has less on purpose."""
+        return 1.0 if self.scale.tail else self.scale.variance
+
+    def encode(self, values: Values, out: Array) -> None:
+        scale_numbers(self.checked_numbers(values), self.scale, out)
+
+    def decode(self, encoded: Array) -> list[Any]:
+        return self.user_values(self.scale.restore(encoded).tolist())
+
+    def for_papers(
+        self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
+    ) -> CodedCells | Floats:
+        numbers = self.checked_numbers(values)
+        if keeps_numbers or is_constant(*number_range(numbers)[:2]):
+            return super().for_papers(values, keeps_numbers, weights, reading)
+        return fit_bins(numbers, weights, reading.n_bins).codes(numbers), reading.n_bins
+
+    def summarise(self, statistics: Floats) -> Summary:
+        scale, (means, deviations, shifts) = self.scale, moments_summary(*statistics)
+        # Undoing the bend would blow a deviation up, but a logarithm has to be undone.
+        unbent = scale._replace(origin=0.0, tail=0.0)
+        spreads = unbent.restore(means + deviations) / 2 - unbent.restore(means - deviations) / 2
+        return Summary(
+            statistics[0], scale.restore(means), spreads, shifts, scale.spread * scale.unit
+        )
+
+    @classmethod
+    def notes(cls, columns: Sequence[Column]) -> list[str]:
+        scales = {column.name: column.scale for column in columns if column.scale}
+        notes = [_BENT_NOTE] if any(scale.tail for scale in scales.values()) else []
+        if skewed := [show(name) for name, scale in scales.items() if scale.skew]:
+            notes.append(f"Averaged on a log scale, which discounts the tail: {', '.join(skewed)}.")
+        return notes
+
+    def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
+        scale, numbers, weights = self.scale, new.cells.astype(np.float64), new.weights
+        (n_old, total, squares), n_new = statistics.tolist(), weights.sum()
+        if not n_old > 0:
+            return
+        mean = total / n_old
+        # A constant column is in use only if all are, and then any other value is far out.
+        deviation = math.sqrt(max(squares / n_old - mean * mean, 1e-12))
+        # No training value lay beyond these ends. Without a knee, they are the column's range.
+        end = scale.knee + scale.tail if scale.tail else 1
+        low, high = (-end - scale.mean) / scale.spread, (end - scale.mean) / scale.spread
+        reach = max(abs(low - mean), abs(high - mean), deviation) / deviation
+        deviations = (np.clip(numbers, low, high) - mean) / deviation
+        shift, square = (np.average(deviations**power, weights=weights) for power in (1, 2))
+        if test.mean_moved(shift, square, n_old, n_new):
+            middles = scale.restore(np.array([mean, np.average(numbers, weights=weights)]))
+            before, now = map(self.show_number, middles.tolist())
+            yield Finding("numbers", new.name, f"The typical value went from {before} to {now}.")
+        elif test.spread_changed(square, n_old, n_new, reach):
+            message = f"The spread is {math.sqrt(square):.2g} times what it was."
+            yield Finding("numbers", new.name, message)
+
+    def in_new_units(self, refitted: Kind) -> Kind:
+        return refitted if isinstance(refitted, Number) else self
+
+    def write(self) -> dict[str, Any]:
+        fields = self.scale._asdict()
+        tail = fields.pop("tail")
+        return {"scale": fields | {"knee": self.scale.knee if tail else None, "room": tail}}
+
+    @classmethod
+    def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        fields = fields.child("scale")
+        tail, skew = fields.number("room", 0, 1e6), fields.number("skew", -0.99, 0.99)
+        fields.require(not 0 < abs(skew) < 1e-6, "skew", "0, or further from it")
+        scale = Scale(
+            fields.number("origin"),
+            fields.number("unit", math.ulp(0)),
+            fields.number("knee", 0, 1e6) if tail else math.inf,
+            tail,
+            fields.number("mean", -1e12, 1e12),
+            fields.number("spread", 1e-13, 1e302),
+            fields.number("variance", 0, 1e25),
+            skew,
+        )
+        return cls(scale, time=time)

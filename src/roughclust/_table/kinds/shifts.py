@@ -1,0 +1,85 @@
+"""Whether two samples differ by more than chance, and by enough to matter.
+
+A shift must clear both bars: small batches differ much by chance, and in huge ones the least
+difference is significant.
+"""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy.special import rel_entr
+
+from roughclust._arrays import Floats
+
+# The chance that a batch from the training table's own source has any shift that counts.
+_FALSE_ALARMS = 1e-4
+# Moving a Gaussian by d deviations, or widening it by 1 + d, moves about 0.4 d of its mass.
+_MASS_PER_DEVIATION = 0.4
+
+
+class Finding(NamedTuple):
+    """One difference from the training table. `column` is None if it concerns no single column."""
+
+    kind: Literal["table", "absent", "type", "unseen", "missing", "levels", "numbers", "sizes"]
+    column: Hashable
+    message: str
+    is_problem: bool = True
+
+    def __str__(self) -> str:
+        subject = "" if self.kind in ("table", "sizes") else f"{self.column!r}: "
+        return f"{'problem' if self.is_problem else 'note':7}  {subject}{self.message}"
+
+
+def show_change(old: Floats, new_shares: Floats, entry: int) -> str:
+    return f"{old[entry] / old.sum():.1%} to {new_shares[entry]:.1%}"
+
+
+def surprise(old_share: Any, n_old: float, new_share: Any, n_new: float) -> Any:
+    """Half the G statistic of two shares. Chance exceeds s about 2 e^−s of the time at most."""
+    old_share, new_share = np.clip(old_share, 0, 1), np.clip(new_share, 0, 1)
+    pooled = np.clip((old_share * n_old + new_share * n_new) / (n_old + n_new), 1e-15, 1 - 1e-15)
+    return sum(
+        n * (rel_entr(share, pooled) + rel_entr(1 - share, 1 - pooled))
+        for share, n in ((old_share, n_old), (new_share, n_new))
+    )
+
+
+@dataclass(frozen=True)
+class ShiftTest:
+    """`tolerance` is the share of the rows that may move. The false alarms go to `n_tests`."""
+
+    tolerance: float
+    n_tests: int
+
+    def is_real(self, surprises: Any) -> Any:
+        return surprises > math.log(2 * self.n_tests * np.size(surprises) / _FALSE_ALARMS)
+
+    def share_moved(self, old: float, n_old: float, new: float, n_new: float) -> bool:
+        is_large = abs(new - old) > self.tolerance
+        return bool(is_large and self.is_real(surprise(old, n_old, new, n_new)))
+
+    def most_moved(self, old: Floats, new: Floats, n_new: float) -> int | None:
+        """Of two sets of counts, the entry whose share moved most, if the whole has shifted."""
+        n_old = old.sum()
+        if not (n_old > 0 and n_new > 0):
+            return None
+        is_real = self.is_real(surprise(old / n_old, n_old, new / n_new, n_new))
+        moves = np.where(is_real, new / n_new - old / n_old, 0)
+        moved = max(moves[moves > 0].sum(), -moves[moves < 0].sum())
+        return int(np.abs(moves).argmax()) if moved > self.tolerance else None
+
+    def mean_moved(self, shift: float, square: float, n_old: float, n_new: float) -> bool:
+        """`shift` and `square` are the new numbers' mean and mean square, in old deviations."""
+        # Their own mean square as the variance keeps a few extreme values from deciding.
+        variance = 1 / n_old + max(square, 1) / n_new
+        is_large = abs(shift) * _MASS_PER_DEVIATION > self.tolerance
+        return bool(is_large and self.is_real(shift**2 / variance / 2))
+
+    def spread_changed(self, square: float, n_old: float, n_new: float, reach: float) -> bool:
+        """No number is further out than `reach`, so squares vary no more than a share does."""
+        most = (1 + self.tolerance / _MASS_PER_DEVIATION) ** 2
+        evidence = surprise(1 / reach**2, n_old, square / reach**2, n_new)
+        return bool(not 1 / most <= square <= most and self.is_real(evidence))

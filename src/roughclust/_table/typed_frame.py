@@ -1,0 +1,80 @@
+"""A training table as it was read, with the schema that its cells gave."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Floats, Indices
+from roughclust._checks import check_sample_weight
+from roughclust._table.encoding import encode_values
+from roughclust._table.inputs import Frame
+from roughclust._table.inputs.groups import Groups, read_groups
+from roughclust._table.kinds import Reading, all_columns, recognise
+from roughclust._table.kinds.evidence import positions_to_read
+from roughclust._table.schema import Schema
+from roughclust._table.table import Table
+from roughclust._table.values import Values
+from roughclust._workers import Workers
+
+
+@dataclass(frozen=True)
+class TypedFrame:
+    """The rows of positive weight. `kept` has their positions, if any row was left out.
+
+    Weights that are all equal become `weight_unit`, so that they cannot change any rounding.
+    """
+
+    schema: Schema
+    values: dict[int, Values]  # by column position, without the ignored columns
+    n_rows: int
+    weights: Floats | None
+    reading: Reading
+    kept: Indices | None = None
+    weight_unit: float = 1.0
+    groups: Groups | None = None
+
+    def encode(self, workers: Workers, schema: Schema | None = None) -> Table:
+        """Under its own schema, or another of the same columns."""
+        schema = schema or self.schema
+        values = [self.values[column.position] for column in schema.used]
+        return encode_values(schema, values, self.n_rows, self.weights, workers).table
+
+
+def read_frame(frame: Frame, reading: Reading, sample_weight: Any, workers: Workers) -> TypedFrame:
+    n_rows = frame.n_rows
+    check_not_empty(n_rows, len(frame.names))
+    given, group = reading.given_roles(frame.names), reading.find_group(frame.names)
+    groups = None if group is None else read_groups(frame, group, workers)
+    # If each object has one record, the table is read as one of rows.
+    has_bags = groups is not None and len(groups.ids) < n_rows
+    positions = positions_to_read(len(frame.names), given)
+    values = dict(zip(positions, frame.read(positions, workers), strict=True))
+
+    weights = check_sample_weight(sample_weight, n_rows)
+    kept: Indices | None = None
+    if weights is not None and not weights.all():
+        kept = np.flatnonzero(weights)
+        if not len(kept):
+            raise ValueError("sample_weight is zero for every row. One weight must be above zero.")
+        values = {position: column.take(kept) for position, column in values.items()}
+        weights, n_rows = weights.take(kept), len(kept)
+        groups = groups and replace(groups, owners=groups.owners[kept])
+    weight_unit = 1.0
+    if weights is not None and (weights == weights[0]).all():
+        # A record's weight is only its share of its object.
+        weight_unit, weights = 1.0 if groups else float(weights[0]), None
+
+    owners = groups.owners if groups and has_bags else None
+    recognised = recognise(values, given, reading, weights, n_rows, workers, owners)
+    columns = all_columns(frame.names, recognised, values, given, reading)
+    schema = Schema(columns, frame.is_named, frame.library, reading.skip_missing, group)
+    return TypedFrame(schema, values, n_rows, weights, reading, kept, weight_unit, groups)
+
+
+def check_not_empty(n_rows: int, n_columns: int) -> None:
+    if not (n_rows and n_columns):
+        raise ValueError(
+            f"The table has 0 {'feature(s)' if n_rows else 'sample(s)'} "
+            f"(shape={n_rows, n_columns}) while a minimum of 1 is required."
+        )

@@ -1,0 +1,79 @@
+"""What the weightings share: reading a table, and reporting in its column order."""
+
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from roughclust._arrays import Floats
+from roughclust._fields import Fields
+from roughclust._format.document import VERSION
+from roughclust._format.schema import read_schema, write_schema
+from roughclust._table.information import InformationTable
+from roughclust._table.inputs import open_input
+from roughclust._table.kinds import Reading
+from roughclust._table.selectors import Selector
+from roughclust._table.typed_frame import TypedFrame, read_frame
+from roughclust._workers import Workers
+
+
+class Weights(NamedTuple):
+    entropy: float
+    significance: Floats
+    weights: Floats
+
+
+class ReadsInformation(BaseEstimator):
+    """A weighting or seeder, which reads the table itself when it is used outside a model."""
+
+    keeps_numbers: ClassVar[bool] = False
+    categorical: Selector
+    numeric: Selector
+    ignore: Selector
+    n_jobs: int | None
+
+    def _read(self, X: Any, sample_weight: Any, workers: Workers) -> TypedFrame:
+        reading = Reading(self.keeps_numbers, self.categorical, self.numeric, self.ignore)
+        return read_frame(open_input(X).frame, reading, sample_weight, workers)
+
+
+class Weighting(ReadsInformation):
+    """The base of the weightings. Any of them serves as a model's `feature_weights`.
+
+    Attributes:
+        entropy_: The entropy of the whole table.
+        significance_: For each column, in the table's order, what is lost without it.
+        weights_: Each column's weight; 0 for identifiers and ignored columns.
+        schema_: Each column's role.
+    """
+
+    def weigh(self, table: InformationTable, workers: Workers) -> Weights:
+        """The weights in the information table's column order."""
+        raise NotImplementedError
+
+    def weigh_frame(self, frame: TypedFrame, workers: Workers) -> Weights:
+        """The weights in the user's column order."""
+        table = InformationTable.of_frame(frame, self.keeps_numbers)
+        entropy, *by_column = self.weigh(table, workers)
+        in_order = np.zeros((2, len(frame.schema)))
+        in_order[:, table.positions] = by_column
+        return Weights(entropy, in_order[0], in_order[1])
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Weigh the columns of a table. `y` is not used."""
+        with Workers(self.n_jobs) as workers:
+            frame = self._read(X, sample_weight, workers)
+            self.entropy_, self.significance_, self.weights_ = self.weigh_frame(frame, workers)
+        self.schema_ = frame.schema
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self))
+        if "schema_" in state:
+            state["schema_"] = {"version": VERSION, **write_schema(self.schema_)}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if "schema_" in state:
+            self.schema_ = read_schema(Fields(state["schema_"]))

@@ -1,0 +1,53 @@
+"""The `feature_weights` parameter, as numbers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Floats
+from roughclust._checks import check_choice
+from roughclust._table.selectors import find_columns
+from roughclust._table.typed_frame import TypedFrame
+from roughclust._weighting.base import Weighting
+from roughclust._weighting.entropy import EntropyWeighting
+from roughclust._weighting.neighborhood import NeighborhoodWeighting
+from roughclust._workers import Workers
+
+WEIGHTINGS: dict[str, type[Weighting]] = {
+    "entropy": EntropyWeighting,
+    "neighborhood": NeighborhoodWeighting,
+    "neighbourhood": NeighborhoodWeighting,
+}
+_RANGE = 1e12
+
+
+def resolve_weights(parameter: Any, frame: TypedFrame, workers: Workers) -> Floats:
+    """A weight for each of the user's columns; 0 for those left out."""
+    if isinstance(parameter, str):
+        parameter = WEIGHTINGS[check_choice("feature_weights", parameter, WEIGHTINGS)]()
+    if isinstance(parameter, Weighting):
+        return parameter.weigh_frame(frame, workers).weights
+
+    schema = frame.schema
+    weights = np.ones(len(schema))
+    if isinstance(parameter, Mapping) or hasattr(parameter, "to_dict"):  # or a pandas Series
+        by_column = dict(parameter)
+        positions = find_columns("feature_weights", list(by_column), list(schema))
+        weights[positions] = list(by_column.values())
+    elif parameter is not None:
+        if np.shape(parameter) != weights.shape:
+            raise ValueError(
+                "feature_weights must be a name, a weighting, a mapping by column, or "
+                f"{len(weights)} numbers, not {parameter!r}."
+            )
+        weights[:] = parameter
+    for position in np.flatnonzero(~((weights >= 0) & (weights <= _RANGE))):
+        raise ValueError(
+            f"feature_weights gives column {schema.columns[position].name!r} the weight "
+            f"{weights[position]}. Use a number from 0 to {_RANGE:g}."
+        )
+    weights[[column.position for column in schema.columns if column.kind.is_left_out]] = 0
+    if not weights[schema.used_positions].any():
+        raise ValueError("feature_weights is 0 for every column in use. Raise one.")
+    return weights

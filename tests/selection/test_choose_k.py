@@ -1,0 +1,177 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.base import clone
+from sklearn.cluster import KMeans
+
+import roughclust as rc
+from benchmarks.tables import planted
+from examples.customers import make_customers
+from roughclust import MatrixKModes, choose_k
+from roughclust.exceptions import FitWarning, IdentifierWarning, TooFewRowsError
+from roughclust.metrics import accuracy, silhouette
+
+
+def independent(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    levels = {f"c{j}": rng.choice(j + 2, n_rows).astype(str) for j in range(5)}
+    return pd.DataFrame({**levels, "x": rng.lognormal(size=n_rows)})
+
+
+def test_finds_the_segments_of_a_messy_table(model_type):
+    X, truth = make_customers(500, seed=2)
+    with pytest.warns(IdentifierWarning) as caught:
+        choice = choose_k(model_type(), X, range(3, 6))
+    assert len(caught) == 1
+    assert choice.best_k == 4
+    assert accuracy(truth, choice.best_model.labels_) > 0.9
+    assert (choice.table[0].bic is not None) == (model_type is rc.LatentClass)
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed"), [(rc.KModes, 0), (rc.KModes, 1), (rc.KRepresentatives, 2)]
+)
+def test_finds_unequal_clusters_among_noise_columns(kind, seed):
+    X = planted(600, 4, 12, shares=[0.55, 0.25, 0.12, 0.08], seed=seed).strings()
+    X = X.join(independent(600, seed).add_prefix("noise_"))
+    assert choose_k(kind(), X, range(2, 7)).best_k == 4
+
+
+def test_few_columns_do_not_favour_many_clusters():
+    rng = np.random.default_rng(0)
+    X = (rng.random((1000, 1)) < 0.5) ^ (rng.random((1000, 4)) < 0.12)
+    choice = choose_k(rc.KModes(), X)
+    assert max(choice.table, key=lambda candidate: candidate.silhouette).k > 5
+    assert choice.best_k == 2
+
+
+def test_says_no_structure_on_independent_columns(model_type):
+    with pytest.warns(FitWarning, match="No structure"):
+        choice = choose_k(model_type(), independent(120, 0), range(2, 5))
+    assert (choice.has_structure, choice.best_k) == (False, 1)
+    assert not choice.best_model.labels_.any()
+    assert "No structure" in str(choice)
+
+
+def test_gaps_that_go_together_are_structure_only_as_levels():
+    X = planted(600, 1, 8, n_levels=3, keep=0).strings()
+    X.iloc[:300, :5] = None
+    with pytest.warns(FitWarning, match="No structure"):
+        choose_k(rc.KModes(), X, range(2, 5))
+    assert choose_k(rc.KModes(missing="level"), X, range(2, 5)).best_k == 2
+
+
+def test_objects(baskets):
+    X = baskets(90, 3)
+    choice = choose_k(MatrixKModes(group="id", n_init=1), X, range(2, 5), sample_size=80)
+    assert (choice.best_k, choice.sample_size) == (3, 80)
+    assert choice.table[1].cost == pytest.approx(choice.best_model.cost_, rel=0.1)
+    assert list(choice.best_model.groups_) == list(range(90))
+
+
+def test_a_column_that_describes_whole_objects_is_no_structure(baskets):
+    X = baskets(90, 1, keep=0).assign(region=lambda X: X["id"] % 3)
+    with pytest.warns(FitWarning, match="No structure"):
+        choose_k(MatrixKModes(group="id", n_init=1), X, range(2, 5))
+
+
+def test_the_table_of_a_small_table_is_exact(customers):
+    choice = choose_k(rc.KModes(), customers, [5, 1, 4, 3, 4])
+    assert list(pd.DataFrame(choice.table)["k"]) == [1, 3, 4, 5]
+    for candidate in choice.table:
+        model = rc.KModes(candidate.k).fit(customers)
+        assert candidate.cost == model.cost_
+        assert candidate.silhouette == pytest.approx(silhouette(model, customers))
+        assert candidate.smallest == np.bincount(model.labels_).min() / len(customers)
+        assert candidate.beats_shuffled == (candidate.k > 1)
+    assert choice.table[2].stability > 0.9 > choice.table[3].stability
+
+
+@pytest.mark.parametrize("init", ["auto", "cao"])
+def test_the_best_model_is_a_plain_fit_to_all_rows(init):
+    X = planted(3000, 3, 10, 2).mixed()
+    X.iloc[5] = None
+    weights = np.arange(len(X)) % 3
+    model = rc.KPrototypes(7, init=init, feature_weights={"c0": 2})
+    choice = choose_k(model, X, range(2, 5), sample_weight=weights, sample_size=500)
+    plain = clone(model).set_params(n_clusters=3).fit(X, sample_weight=weights)
+    assert choice.best_model.get_params() == plain.get_params()
+    assert np.array_equal(choice.best_model.labels_, plain.labels_)
+    assert choice.table[1].cost == pytest.approx(plain.cost_, rel=0.1)
+    assert model.n_clusters == 7
+    assert not hasattr(model, "labels_")
+
+
+def test_fractional_weights_make_no_structure():
+    weights = np.random.default_rng(1).lognormal(size=400)
+    with pytest.warns(FitWarning, match="No structure"):
+        choose_k(rc.KModes(), independent(400, 0), range(2, 5), sample_weight=weights)
+
+
+def test_structure_that_lies_in_the_weights():
+    table = planted(3000, 2, 10, n_levels=2, keep=0.7, seed=1)
+    rows, counts = np.unique(table.codes, axis=0, return_counts=True)
+    assert choose_k(rc.KModes(), rows, range(2, 5), sample_weight=counts).best_k == 2
+
+
+def test_batches_sorted_by_cluster():
+    table = planted(12_000, 3, 8)
+    X = table.strings().iloc[np.argsort(table.truth)]
+    batches = [X[start : start + 3000] for start in range(0, len(X), 3000)]
+    choice = choose_k(rc.KModes(), lambda: iter(batches), range(2, 5))
+    assert choice.best_k == 3
+    assert choice.table[1].cost == pytest.approx(-choice.best_model.score(X), rel=0.05)
+    assert sum(cluster.size for cluster in choice.best_model.describe().clusters) == len(X)
+    assert not hasattr(choice.best_model, "labels_")
+
+
+def test_a_small_cluster_wins_a_near_tie():
+    X = planted(3000, 5, 15, shares=[0.6, 0.2, 0.15, 0.03, 0.02], seed=2).codes
+    choice = choose_k(rc.KModes(), X, range(3, 7))
+    assert max(choice.table, key=lambda candidate: candidate.silhouette).k < 5
+    assert choice.best_k == 5
+
+
+def test_one_seed_gives_one_result(customers):
+    first = choose_k(rc.KPrototypes(n_jobs=1), customers, [3, 4], sample_size=150)
+    second = choose_k(rc.KPrototypes(n_jobs=2), pl.from_pandas(customers), [3, 4], sample_size=150)
+    assert first.table == second.table
+
+
+def test_counts_above_the_distinct_rows_are_left_out():
+    X = [["a", "b", "c"], ["d", "e", "f"], ["g", "h", "i"]] * 30
+    choice = choose_k(rc.KModes(), X)
+    assert ([candidate.k for candidate in choice.table], choice.best_k) == ([2, 3], 3)
+    with pytest.raises(TooFewRowsError, match="only 3"):
+        choose_k(rc.KModes(), X, [4, 5])
+
+
+def test_one_column_cannot_be_shuffled_apart(customers):
+    with pytest.raises(ValueError, match="only 'age' is in use"):
+        choose_k(rc.KPrototypes(), customers[["age"]])
+
+
+@pytest.mark.parametrize("verbose", [0, 1])
+def test_only_verbose_shows_progress(customers, capsys, verbose):
+    choose_k(rc.KModes(verbose=verbose), customers, [3, 4])
+    out, err = capsys.readouterr()
+    assert not out
+    assert "choose_k" in err if verbose else not err
+
+
+@pytest.mark.parametrize(
+    ("model", "ks", "error", "message"),
+    [
+        (KMeans(), [2], TypeError, "roughclust model"),
+        (rc.KModes, [2], TypeError, "roughclust model"),
+        (rc.KModes(2, init=[[0], [1]]), [2], ValueError, "init='auto'"),
+        (rc.KModes(), 10, ValueError, r"range\(2, 11\)"),
+        (rc.KModes(), [], ValueError, r"range\(2, 11\)"),
+        (rc.KModes(), [1], ValueError, "above 1"),
+        (rc.KModes(), [2, 2.5], ValueError, "whole number"),
+    ],
+)
+def test_bad_arguments(customers, model, ks, error, message):
+    with pytest.raises(error, match=message):
+        choose_k(model, customers, ks)
