@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 
 from .buffers cimport Buffer
 from .dictionary cimport (
-    Dictionary, Slot, code_of_key, code_of_text, key_at_home, resize, text_at_home,
+    Dictionary, Entry, Slot, code_of_key, code_of_text, key_at_home, resize, text_at_home,
 )
 from .rows cimport inline_kernel, kernel, rc_prefetch, require
 from .scratch cimport allocate
@@ -277,9 +277,13 @@ cdef class Encoder:
         finally:
             free(bounds)
 
-    def keys(self):
-        """The distinct integers, as unsigned, in the order of their codes."""
-        return tuple([self.column.table.entries[i].key for i in range(self.column.table.count)])
+    def keys(self, bint is_signed):
+        """The distinct integers, in the order of their codes."""
+        cdef const Entry* entries = self.column.table.entries
+        cdef int64_t i, n = self.column.table.count, spare_bits = 64 - 8 * self.column.cells.size
+        if not is_signed:
+            return tuple([entries[i].key for i in range(n)])
+        return tuple([<int64_t>(entries[i].key << spare_bits) >> spare_bits for i in range(n)])
 
     def text(self, int64_t index):
         """The bytes of the string whose code is `index` + 1."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from hashlib import sha1
 from itertools import count
 
@@ -38,6 +37,7 @@ class Run:
     n_iter: int
     converged: bool
     front: Front | None = None
+    _cost: float | None = field(default=None, init=False)
     _updated: Centres | None = field(default=None, init=False)
 
     @property
@@ -46,9 +46,11 @@ class Run:
             self._updated = self.rule.update(self.statistics)
         return self._updated
 
-    @cached_property
+    @property
     def cost(self) -> float:
-        return self.rule.objective(self.centres, self.statistics)
+        if self._cost is None:
+            self._cost = self.rule.objective(self.centres, self.statistics)
+        return self._cost
 
     def beats(self, other: "Run") -> bool:
         return self.cost < other.cost - self.rule.same_cost * abs(other.cost)

@@ -34,7 +34,6 @@ class BagDraws(Draws):
 
     random_starts = ("random", "greedy")
     own_seeders = ("ic2sacmd",)
-    starts_that_agree = 3
     failed_swaps = 3
 
     @classmethod

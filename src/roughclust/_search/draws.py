@@ -44,7 +44,6 @@ class Draws:
 
     random_starts: ClassVar[tuple[str, ...]]  # names for `init`, each a method
     own_seeders: ClassVar[tuple[str, ...]] = ()
-    starts_that_agree: ClassVar[int | None]  # end the starts of n_init="auto"
     failed_swaps: ClassVar[int]  # running, end the swaps
 
     @classmethod
@@ -105,7 +104,6 @@ class RowDraws(Draws):
     rule: Rule
 
     random_starts = ("huang", "random", "greedy")
-    starts_that_agree = 3
     failed_swaps = 2
 
     def random(self, n_clusters: int) -> Centres:

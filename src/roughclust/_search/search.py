@@ -15,6 +15,8 @@ from roughclust._search.draws import STARTS, Draws
 from roughclust._search.training import Training, sample_rows, sample_size
 from roughclust.exceptions import TooFewRowsError
 
+_STARTS_THAT_AGREE = 3
+
 
 @dataclass(frozen=True)
 class Search:
@@ -83,7 +85,7 @@ class Search:
             draws.papers_seeds(k) if start == 1 else draws.greedy(k)
             for start in draws.workers.track(range(n_starts), "starts")
         )
-        best = best_run(map(run, starts), None if self.n_init else draws.starts_that_agree)
+        best = best_run(map(run, starts), None if self.n_init else _STARTS_THAT_AGREE)
         # With many clusters nearly every start splits one and merges two. Passes cannot undo it.
         failures = 0
         for _ in range(draws.failed_swaps * (k - 1)):

@@ -132,6 +132,8 @@ class LevelIndex:
     def codes(self, values: Sequence[Level]) -> list[int]:
         """An unseen value gets the missing code, which follows the levels."""
         exact, missing = self.exact, len(self.exact)
+        if None not in (found := list(map(exact.get, values))):
+            return found  # type: ignore[return-value]
         return [
             exact[value] if value in exact else self.by_meaning.get(plain_value(value), missing)
             for value in values

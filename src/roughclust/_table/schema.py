@@ -36,22 +36,22 @@ class Schema(Mapping[Hashable, Column]):
         self.library = library
         self.group = group
         coded = [column for column in columns if column.kind.lowers_to == "codes"]
-        # These three are in the encoded table's order.
-        self.coded = sorted(coded, key=lambda column: column.kind.n_codes > MOST_NARROW_LEVELS)
+        # These lists are in the encoded table's order.
+        n_codes = np.array([column.kind.n_codes for column in coded], np.int64)
+        order = np.argsort(n_codes > MOST_NARROW_LEVELS, kind="stable")
+        self.coded = [coded[i] for i in order.tolist()]
         self.numeric = [column for column in columns if column.kind.lowers_to == "numbers"]
         self.used = self.coded + self.numeric
-        n_codes = [column.kind.n_codes for column in self.coded]
-        self.layout = Layout(n_codes, len(self.numeric), skip_missing, group is not None)
+        self.used_positions = [column.position for column in self.used]
+        self.layout = Layout(
+            n_codes[order].tolist(), len(self.numeric), skip_missing, group is not None
+        )
         self._has_gap_level = not skip_missing and any(column.missing_share for column in coded)
 
     @property
     def shown(self) -> list[Column]:
         """The columns in use, and the constant and empty ones."""
         return [column for column in self.columns if not column.kind.is_left_out]
-
-    @property
-    def used_positions(self) -> list[int]:
-        return [column.position for column in self.used]
 
     @property
     def used_names(self) -> list[Hashable] | None:

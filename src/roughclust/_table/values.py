@@ -35,13 +35,14 @@ class Factor:
     codes: Array
     levels: Sequence[Level]
     is_dictionary: bool = False  # its container's type says that it is categorical
+    is_complete: bool = False  # known to have no gap, which saves a count
 
     def __len__(self) -> int:
         return len(self.codes)
 
     @property
     def n_missing(self) -> int:
-        return len(self.codes) - int(np.count_nonzero(self.codes))
+        return 0 if self.is_complete else len(self.codes) - int(np.count_nonzero(self.codes))
 
     def take(self, rows: Indices) -> "Factor":
         codes, is_used = self.codes.take(rows), np.zeros(len(self.levels) + 1, bool)
@@ -188,12 +189,10 @@ def factorize(columns: Sequence[Numbers], workers: Workers) -> list[Factor]:
 
 
 def _factor_of_keys(column: Numbers, encoder: Encoder) -> Factor:
-    dtype, keys = column.cells.dtype, encoder.keys()
-    if dtype.kind in "iu":
-        span = 1 << 8 * dtype.itemsize
-        if dtype.kind == "i" and keys and max(keys) >= span >> 1:
-            keys = tuple(key - span if key >= span >> 1 else key for key in keys)
-        return Factor(column.name, encoder.codes, keys)
+    dtype = column.cells.dtype
+    keys = encoder.keys((kind := dtype.kind) == "i")
+    if kind in "iu":
+        return Factor(column.name, encoder.codes, keys, False, column.missing is None)
     cells: Any = np.array(keys, f"u{dtype.itemsize}").view(dtype)
     if column.time:
         cells = [from_seconds(s, column.time) if s == s else None for s in cells.tolist()]

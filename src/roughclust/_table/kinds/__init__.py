@@ -7,7 +7,7 @@ from roughclust._checks import warn
 from roughclust._table.cells import sort_levels
 from roughclust._table.kinds.base import Column, Kind, Unseen
 from roughclust._table.kinds.binned import Binned
-from roughclust._table.kinds.evidence import Evidence, Given, Reading, may_be_levels
+from roughclust._table.kinds.evidence import Evidence, Given, Reading, TableEvidence, may_be_levels
 from roughclust._table.kinds.items import private_columns, shared_columns
 from roughclust._table.kinds.levels import Levels
 from roughclust._table.kinds.number import Number
@@ -55,15 +55,18 @@ def recognise(
         undecided = {p: factor for p, factor in factors.items() if p not in given}
         given = given | shared_columns(values, undecided, owners)
 
+    table = TableEvidence(reading, weights, n_rows, {})
+    recognisers = [kind.recognise for kind in KINDS]
+
     def examine(p: int) -> Column:
         name = values[p].name
         if p not in given and Identifier.is_stored_index(name):
             return Column(name, p, Identifier(), "a stored pandas index")
-        evidence = Evidence(values[p], factors.get(p), given.get(p), reading, weights, n_rows)
+        evidence = Evidence(values[p], factors.get(p), given.get(p), table)
         values[p] = evidence.cells
-        for kind in KINDS:
-            if found := kind.recognise(evidence):
-                return Column(name, p, *found, evidence.missing_share)
+        for recogniser in recognisers:
+            if found := recogniser(evidence):
+                return Column(name, p, found[0], found[1], evidence.missing_share)
         raise AssertionError
 
     found = workers.map(examine, list(values), n_rows * (len(values) - len(factors)))

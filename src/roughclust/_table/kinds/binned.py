@@ -51,7 +51,7 @@ class Binned(Kind):
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
         if not isinstance(cells := evidence.cells, Numbers):
             return None
-        bins = fit_bins(cells.cells, evidence.weights, evidence.reading.n_bins)
+        bins = fit_bins(cells.cells, evidence.table.weights, evidence.table.reading.n_bins)
         return cls(bins, time=cells.time), evidence.why
 
     @property

@@ -86,49 +86,43 @@ def may_be_levels(numbers: Numbers, given: Given | None, reading: Reading) -> bo
     return all(x != x or x.is_integer() for x in numbers.head(_GLANCE).floats().tolist())
 
 
+class TableEvidence(NamedTuple):
+    """What the columns of one table share. Their cells may be a sample of its `n_rows`."""
+
+    reading: Reading
+    weights: Floats | None
+    n_rows: int
+    known_kinds: dict[Hashable, Any]  # those that another column may use too
+
+
 class Evidence:
-    """One column of a table of `n_rows`, as all of its rows or a sample show it.
+    """One column of a training table.
 
     `cells` is a factor if they are values to tell apart, and packed floats from `low` to `high`
     if they are measurements. `why` says what settled that.
     """
 
-    __slots__ = (
-        "cells",
-        "given",
-        "high",
-        "low",
-        "missing_share",
-        "n_rows",
-        "n_values",
-        "reading",
-        "weights",
-        "why",
-    )
+    __slots__ = ("cells", "given", "high", "is_empty", "low", "missing_share", "table", "why")
 
     def __init__(
-        self,
-        values: Values,
-        factor: Factor | None,
-        given: Given | None,
-        reading: Reading,
-        weights: Floats | None,
-        n_rows: int,
+        self, values: Values, factor: Factor | None, given: Given | None, table: TableEvidence
     ) -> None:
         """`factor` is the column as levels, if it is text or `may_be_levels`."""
-        self.given, self.reading, self.weights, self.n_rows = given, reading, weights, n_rows
-        cells, self.why = _settle(values, factor, given, reading)
+        self.given, self.table, self.missing_share = given, table, 0.0
+        cells, self.why = _settle(values, factor, given, table.reading)
         if isinstance(cells, Factor):
-            n_missing = cells.n_missing
+            n_missing, self.is_empty = cells.n_missing, not cells.levels
         else:
             cells = Numbers(cells.name, cells.floats(), None, cells.time)
             self.low, self.high, n_missing = number_range(cells.cells)
-            if n_missing < len(cells) and (self.low == -np.inf or self.high == np.inf):
+            self.is_empty = n_missing == len(cells)
+            if not self.is_empty and (self.low == -np.inf or self.high == np.inf):
                 raise infinity_error(cells.name)
-        self.cells, self.n_values = cells, len(cells) - n_missing
-        self.missing_share = n_missing / len(cells)
-        if n_missing and weights is not None:
-            self.missing_share = float(weights[cells.is_gap()].sum() / weights.sum())
+        self.cells = cells
+        if n_missing and table.weights is None:
+            self.missing_share = n_missing / len(cells)
+        elif n_missing and table.weights is not None:
+            self.missing_share = float(table.weights[cells.is_gap()].sum() / table.weights.sum())
 
 
 def _settle(
@@ -144,7 +138,7 @@ def _settle(
         return values, "a categorical type" if values.is_dictionary else "text or booleans"
     if values.time:
         return values, "times"
-    if factor is not None and not is_near_unique(factor) and is_whole(values, factor):
+    if factor is not None and is_whole(values, factor) and not is_near_unique(factor):
         return factor, "whole numbers"
     return values, "numbers"
 

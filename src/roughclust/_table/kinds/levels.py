@@ -34,9 +34,12 @@ class Levels(Kind):
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
-        if isinstance(evidence.cells, Factor):
-            return cls(sort_levels(evidence.cells.levels)), evidence.why
-        return None
+        if not isinstance(evidence.cells, Factor):
+            return None
+        # The columns of a wide table mostly have the same levels. True is equal to 1.
+        levels, known = sort_levels(evidence.cells.levels), evidence.table.known_kinds
+        key = levels, type(levels[0]), type(levels[-1])
+        return known.get(key) or known.setdefault(key, cls(levels)), evidence.why
 
     @property
     def n_codes(self) -> int:

@@ -41,10 +41,10 @@ class Number(Kind):
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
-        cells, reading = evidence.cells, evidence.reading
+        cells, reading = evidence.cells, evidence.table.reading
         if not (isinstance(cells, Numbers) and reading.mixed):
             return None
-        scale = fit_scale(cells.name, cells.cells, evidence.weights, reading.scale)
+        scale = fit_scale(cells.name, cells.cells, evidence.table.weights, reading.scale)
         return cls(scale, time=cells.time), evidence.why
 
     @property

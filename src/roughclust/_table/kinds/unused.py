@@ -45,7 +45,8 @@ class Identifier(Kind):
         if evidence.given:
             return None
         if isinstance(cells := evidence.cells, Factor):
-            return (cls(), "near-unique text") if is_near_unique(cells, skip_blank=True) else None
+            is_unique = len(cells.levels) >= FEW_LEVELS and is_near_unique(cells, skip_blank=True)
+            return (cls(), "near-unique text") if is_unique else None
         return (cls(), "a row counter") if not cells.time and _is_counter(cells, evidence) else None
 
 
@@ -54,7 +55,7 @@ class Empty(Kind):
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
-        if evidence.n_values:
+        if not evidence.is_empty:
             return None
         return cls(time=getattr(evidence.cells, "time", None)), "no values"
 
@@ -74,7 +75,7 @@ class Constant(Kind):
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
         if isinstance(cells := evidence.cells, Factor):
             has_gaps = evidence.missing_share > 0
-            if len(cells.levels) > 1 or (has_gaps and not evidence.reading.skip_missing):
+            if len(cells.levels) > 1 or (has_gaps and not evidence.table.reading.skip_missing):
                 return None
             return cls(cells.levels[0]), "one value" + _ONLY_GAPS_DIFFER * has_gaps
         if not is_constant(low := evidence.low, evidence.high):
@@ -103,7 +104,8 @@ class Constant(Kind):
 
 def _is_counter(numbers: Numbers, evidence: Evidence) -> bool:
     """Distinct whole numbers that fill half of their range: a measurement would repeat."""
-    count, extent = evidence.n_rows * (1 - evidence.missing_share), evidence.high - evidence.low
+    count = evidence.table.n_rows * (1 - evidence.missing_share)
+    extent = evidence.high - evidence.low
     if not (count >= FEW_LEVELS and _COUNTER_UNIQUE * count <= extent + 1 <= 2 * count):
         return False
     ordered = np.sort(numbers.cells[~numbers.is_gap()])
