@@ -15,6 +15,7 @@ from roughclust._models.latent_class import LatentClass
 from roughclust._models.matrix_kmodes import MatrixKModes
 from roughclust._models.mof_centroids import MOFCentroids
 from roughclust._selection.choose import choose_k
+from roughclust._table.inputs import read
 from roughclust._version import __version__ as __version__
 from roughclust._weighting import EntropyWeighting, NeighborhoodWeighting
 from roughclust.seeding import IKPODD, Bai, Cao, IniWeight, KhanAhmad, Wu
@@ -42,6 +43,7 @@ __all__ = [
     "load",
     "metrics",
     "multiobjective",
+    "read",
     "rough",
     "vector_level",
 ]

@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from roughclust._arrays import Floats
-
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
 
@@ -46,24 +44,6 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
 
 def is_auto(value: object) -> bool:
     return isinstance(value, str) and value.lower() == "auto"
-
-
-def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats | None:
-    if sample_weight is None:
-        return None
-    if isinstance(sample_weight, str):
-        raise ValueError(f"sample_weight takes the weights themselves, as in X[{sample_weight!r}].")
-    weights = np.asarray(sample_weight, np.float64)
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise ValueError(
-            f"sample_weight has shape {weights.shape}, but needs one weight for each of "
-            f"{n_rows} rows."
-        )
-    if not ((weights >= 0) & (weights <= 1e18)).all():
-        raise ValueError("sample_weight must be numbers from 0 to 1e18, without gaps.")
-    return np.require(weights, requirements=["C", "A"])
 
 
 def make_generator(random_state: RandomState) -> np.random.Generator:

@@ -3,7 +3,7 @@
 import math
 import reprlib
 from collections.abc import Collection
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from itertools import chain
 from typing import Any
 
@@ -21,6 +21,8 @@ def write_value(value: Any) -> Any:
         value = value.item()
     if isinstance(value, date):
         return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
+    if isinstance(value, time):
+        return {"time": value.isoformat()}
     if isinstance(value, timedelta):
         return {"microseconds": value // timedelta(microseconds=1)}
     if isinstance(value, tuple):
@@ -34,6 +36,8 @@ def read_value(value: Any) -> Any:
             return date.fromisoformat(text)
         case {"datetime": str(text)}:
             return datetime.fromisoformat(text)
+        case {"time": str(text)}:
+            return time.fromisoformat(text)
         case {"microseconds": int(count)}:
             return timedelta(microseconds=count)
         case {"tuple": list(parts)}:

@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta
 from html import escape
 from typing import NamedTuple
 
-Measure = float | date | timedelta
+Measure = float | date | time | timedelta
 
 _LONGEST_VALUE = 48
 
@@ -70,6 +70,10 @@ def show_measure(value: Measure | None, spread: float | timedelta | None) -> str
     """A number or a time, to the precision that its spread gives meaning to."""
     if isinstance(value, timedelta):
         return show_duration(value)
+    if isinstance(value, time) and spread:
+        return value.isoformat(
+            "seconds" if isinstance(spread, timedelta) and spread.seconds < 120 else "minutes"
+        )
     if isinstance(value, datetime) and isinstance(spread, timedelta) and spread:
         if spread.days >= 2:
             return show(value.date())

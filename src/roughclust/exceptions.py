@@ -7,8 +7,12 @@ class RoughclustWarning(UserWarning):
     """The base of every warning from this package."""
 
 
-class IdentifierWarning(RoughclustWarning):
-    """Columns that look like identifiers were left out."""
+class ReadingWarning(RoughclustWarning):
+    """A fit took some cells for gaps or respellings, or skipped a file's title."""
+
+
+class IdentifierWarning(ReadingWarning):
+    """The same, and columns that look like identifiers were left out."""
 
 
 class UnseenLevelsWarning(RoughclustWarning):

@@ -5,7 +5,6 @@ import sys
 from decimal import Decimal
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -17,8 +16,9 @@ import roughclust as rc
 import roughclust._cli
 from examples.customers import make_customers
 from roughclust import load as load_model
-from roughclust._cli import commands, database
+from roughclust._cli import labels as labelling
 from roughclust._models.base import model_types
+from roughclust._table.inputs import files, text_files, typed_files
 
 SMALL = "a,b\n" + "x,p\ny,q\n" * 3
 
@@ -73,7 +73,7 @@ def test_cells_come_out_as_they_were_typed(succeed, read_rows):
     text = ',Price ,note\n01234,1.50," a,\r\n""b"""\n007,2.00,NA\n1e3,-0.10,\n00,3.0,NA\n'
     Path("in.csv").write_bytes(text.encode())
     for name in ("out.csv", "out.TSV", "out.parquet"):
-        succeed(f"fit in.csv -k 2 --labels {name} --ignore column1")
+        succeed(f"fit in.csv -k 2 --labels {name}")
     typed = read_rows("in.csv")
     assert [row[:-1] for row in read_rows("out.csv")] == typed
     assert read_rows("out.TSV", "\t") == read_rows("out.csv")
@@ -136,11 +136,6 @@ def test_a_file_name_means_that_file(name, succeed, read_rows):
 
 def test_nothing_is_fetched(refuse):
     assert "No such file" in refuse("fit nowhere://bucket/in.csv -k 2")
-    with database.open_database() as opened:
-        query = "SELECT value FROM duckdb_settings() WHERE name LIKE 'auto%_known_extensions'"
-        assert opened.rows(query) == [("false",)] * 2
-        with pytest.raises(duckdb.CatalogException, match="extension"):
-            opened.rows("FROM read_xlsx('absent.xlsx')")
 
 
 def test_an_existing_cluster_column_is_kept(succeed, refuse, read_rows):
@@ -180,7 +175,7 @@ def test_an_input_is_never_overwritten(link, succeed, refuse):
         ("fit . -k 2", "folder"),
         ("fit bad.parquet -k 2", "'bad.parquet'"),
         ("describe in.csv", "'in.csv' is damaged, or is not"),
-        ("predict model.json old.csv --labels new.csv", "'b' is absent"),
+        ("predict model.json old.csv --labels new.csv", "absent: 'b'"),
         ("", "required"),
     ],
 )
@@ -192,7 +187,7 @@ def test_errors_are_one_line_and_change_nothing(arguments, cause, refuse):
 
 
 def test_a_run_that_is_stopped_while_writing_leaves_nothing(refuse, monkeypatch):
-    monkeypatch.setattr(rc.KModes, "predict", lambda *_: signal.raise_signal(signal.SIGTERM))
+    monkeypatch.setattr(labelling, "_quoted", lambda *_: signal.raise_signal(signal.SIGTERM))
     assert "Interrupted" in refuse("fit in.csv -k 2 --method KModes --labels o.csv --model m.json")
 
 
@@ -217,18 +212,17 @@ def test_a_large_file_is_streamed(name, succeed, monkeypatch):
     table, truth = table.iloc[np.argsort(truth)], np.sort(truth)
     table.to_csv("in.csv", index=False)
     table.to_parquet("in.parquet", index=False)
-    sources, fit = [], rc.LatentClass.fit
-    monkeypatch.setattr(rc.LatentClass, "fit", lambda m, X: sources.append(X) or fit(m, X))
-    monkeypatch.setattr(commands, "MOST_LOADED_BYTES", 1000)
-    monkeypatch.setattr(database, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(files, "MOST_LOADED_BYTES", 1000)
+    monkeypatch.setattr(text_files, "_BLOCK_BYTES", 2**16)
+    monkeypatch.setattr(typed_files, "BATCH_CELLS", 1)
+    monkeypatch.delattr(files.File, "frame")
     succeed(f"fit {name} -k 4 --labels out.csv")
-    assert callable(sources[0])
     assert pd.read_csv("out.csv")["email"].tolist() == table["email"].tolist()
     assert adjusted_rand_score(truth, labels("out.csv")) > 0.9
 
 
 def test_a_missing_extra_names_the_install_command(refuse, monkeypatch):
-    monkeypatch.setitem(sys.modules, "duckdb", None)
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
     assert "pip install 'roughclust[cli]'" in refuse("fit in.csv -k 2")
 
 

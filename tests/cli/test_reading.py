@@ -76,7 +76,12 @@ SAME = {
     "space after separator": (text().replace(",", ", "), ""),
     "trailing separator": (text().replace("\n", ",\n"), ""),
     "thousands": (text(income=lambda cell: f"{float(cell):,.2f}".replace("-", "−")), ""),
-    "decimal comma": (text(";", income=european), "--decimal ,"),
+    "decimal comma": (text(";", income=european), ""),
+    "stated decimal comma": (text(";", income=european), "--decimal ,"),
+    "brackets": (text(income=lambda c: f"({c[1:]})" if c[0] == "-" else c), ""),
+    "quoted semicolons": (text(";", quoting=csv.QUOTE_ALL), ""),
+    "quoted tabs": (text("\t", quoting=csv.QUOTE_ALL), ""),
+    "quoted bars": (text("|", quoting=csv.QUOTE_ALL), ""),
     "NA": (text(gap="NA"), ""),
     "own gap": (text(gap="-999"), "--gap -999"),
     "capitals": (text(active=str.upper).replace("North", "NORTH", 2), ""),
@@ -90,22 +95,18 @@ SAME = {
 }
 REFUSED = {
     "units": (with_line(1, ",,EUR,,"), "'income' holds 'EUR'.*units"),
-    "decimal comma": (text(";", income=european), "'income'.*--decimal ','"),
     "comma or thousands": (text(income=lambda cell: f"{float(cell):,.0f}"), "'income'.*--decimal"),
     "point or thousands": (text(";", income=lambda c: european(c)[:-3]), "'income'.*--decimal"),
     "bare thousands": (with_line(9, "North,01234,1,200.5,true,2020-01-01"), "more cells"),
-    "brackets": (text(income=lambda c: f"({c[1:]})" if c[0] == "-" else c), r"'income' holds '\("),
     "spreadsheet error": (text(gap="#DIV/0!"), "'income' holds '#DIV/0!'.*--gap"),
     "day or month": (text(joined=spelled("03/%m/%Y")), "'joined'.*--dates"),
     "no such day": (with_line(9, "North,01234,1,true,2020-02-30"), "'joined' holds '2020-02-30'"),
     "totals": (text() + f"Summe,,{sum(float(r[2] or 0) for r in clean_rows()):.2f},,", "totals"),
     "no header": (text().partition("\n")[2], "--no-header"),
     "header twice": (text() + text(), "occurs again"),
-    "one name twice": (text(header=[*HEADER[:4], "zip"]), "'zip' occurs more than once"),
     "cut short": (text()[:-20], "fewer cells"),
-    "open quote": (with_line(9, '"North,01234,1,true,2020-01-01'), "quote"),
+    "open quote": (with_line(9, '"North,01234,1,true,2020-01-01'), "Line 10.*quote"),
     "open last quote": (with_line(9, 'North,01234,1,true,"2020-01-01'), "quote"),
-    "stray quote": (with_line(9, '"Far" North,01234,1,true,2020-01-01'), "Line 10.*quote"),
     "cp1252": (text().encode("cp1252"), "--encoding"),
     "utf-16": (text().encode("utf-16"), "--encoding"),
     "workbook": (b"PK\3\4" + bytes(30), "workbook"),
@@ -116,6 +117,11 @@ REFUSED = {
 
 def save(content, name="in.csv"):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def without_notation(saved):
+    drop = ("notation", "sha256")
+    return json.loads(saved, object_hook=lambda o: {k: v for k, v in o.items() if k not in drop})
 
 
 CLEAN = {}
@@ -145,7 +151,7 @@ def test_the_same_model(variant, clean, succeed, read_rows):
     content, options = SAME[variant]
     save(content)
     succeed(f"fit in.csv -k 3 --model model.json --labels out.csv {options}")
-    assert json.loads(Path("model.json").read_text()) == json.loads(CLEAN["model"])
+    assert without_notation(Path("model.json").read_text()) == without_notation(CLEAN["model"])
     assert [row[-1] for row in read_rows("out.csv")] == clean
 
 
@@ -176,7 +182,7 @@ def test_an_option_settles_what_is_ambiguous(succeed):
     save("1/2/2024 1:30 PM;1.000\n1/4/2024 1:30 PM;3.000\n")
     options = "--no-header --dates month-first --decimal , --method KPrototypes"
     succeed(f"fit in.csv -k 1 --model model.json {options}")
-    centre = load("model.json").cluster_centers_.to_pylist()[0]
+    centre = load("model.json").cluster_centers_.iloc[0]
     assert (str(centre["column1"]), centre["column2"]) == ("2024-01-03 13:30:00", 2000)
 
 

@@ -74,7 +74,7 @@ def test_layout_and_line_ends_may_change(tmp_path):
         (lambda data: b"[" * 100_000, "not valid JSON"),
         (lambda data: b"[1, 2]", "not a roughclust model"),
         (lambda data: b'{"name": "package"}', "not a roughclust model"),
-        (lambda data: data.replace(b'"version": 1', b'"version": 2'), "newer release"),
+        (lambda data: data.replace(b'"version": 2', b'"version": 3'), "newer release"),
         (lambda data: data.replace(b"Premium", b"Premiun"), "checksum"),
     ],
 )

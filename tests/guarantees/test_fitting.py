@@ -155,9 +155,9 @@ def test_9_uniform_weights_change_no_label(hard_type):
     for weight in (0.1, 7):
         by_row = hard_type(5).fit(X, sample_weight=np.full(600, weight))
         by_column = hard_type(5, feature_weights=dict.fromkeys(X, weight)).fit(X)
-        for model in (by_row, by_column):
+        for model, factor in ((by_row, max(weight, 1)), (by_column, weight)):
             assert_array_equal(model.labels_, expected.labels_)
-            assert model.cost_ == pytest.approx(weight * expected.cost_)
+            assert model.cost_ == pytest.approx(factor * expected.cost_)
 
 
 def test_10_fit_changes_nothing_and_the_model_travels(model_type, frame):

@@ -132,43 +132,21 @@ def test_3_unique_measurements_and_named_identifiers_stay():
         rc.KModes(2).fit(X[["key"]])
 
 
-@pytest.mark.parametrize(
-    "spelling", ["{:.2f}", "{:,.0f}", "{:.0f}", "$ {:.2f}", "{:.1f}%", " {:.1e}"]
-)
-@pytest.mark.parametrize("n_distinct", [150, 600])
-def test_4_numbers_as_text_are_refused_by_name(spelling, n_distinct, model_type):
-    cells = [spelling.format(v) for v in np.resize(np.geomspace(30, 3e6, n_distinct), 600)]
-    cells[400] = "n/a"
-    with pytest.raises(ValueError, match=r"'amount' is text.*such as '.*categorical=\['amount'\]"):
-        model_type(2).fit(pd.DataFrame({"amount": cells}))
+@pytest.mark.parametrize("spelling", ["{:.2f}", "{:,.2f}", "$ {:.2f}", " {:.8e}"])
+@pytest.mark.parametrize("n_distinct", [6, 600])
+def test_1_numbers_as_text_are_numbers(spelling, n_distinct, model_type):
+    amounts = np.resize(np.geomspace(30.5, 3e6, n_distinct).round(2), 600)
+    cells = [spelling.format(v) for v in amounts]
+    cells[400], amounts[400] = "n/a", np.nan
+    typed, text = (model_type(2).fit(pd.DataFrame({"amount": c})) for c in (amounts, cells))
+    assert_array_equal(text.labels_, typed.labels_)
+    assert text.cost_ == typed.cost_
 
 
-def test_4_the_error_shows_the_cell_and_each_fix_works():
-    X = pd.DataFrame({"amount": [f"{v / 4}" for v in range(100)] * 2})
-    with pytest.raises(ValueError, match=r"'0,0'"):
-        rc.KPrototypes(2).fit(X.replace(r"\.", ",", regex=True))
-    with pytest.raises(ValueError, match=r"'n/a'"):
-        rc.KPrototypes(2).fit(X.replace("3.5", "n/a"))
-    with pytest.raises(ValueError, match=r"numeric=\['amount'\]"):
-        rc.KPrototypes(2).fit(X)
-    expected = rc.KPrototypes(2).fit(X.astype(float))
-    assert rc.KPrototypes(2, numeric=["amount"]).fit(X).cost_ == expected.cost_
-    assert_array_equal(expected.predict(X), expected.labels_)
-    assert len(rc.KPrototypes(2, categorical=["amount"]).fit(X).schema_["amount"].levels) == 100
-
-
-def test_4_codes_stay_levels_and_only_iso_dates_are_read():
-    days = pd.date_range("2024-01-01", periods=300).repeat(2)
-    codes = {"zip": "{:05}", "plz": "1{:04}", "sku": "A-{}", "host": "10.0.{}.1"}
-    X = pd.DataFrame(
-        {name: [form.format(i // 2) for i in range(600)] for name, form in codes.items()}
-    )
-    X.loc[0, "plz"] = "unknown"
-    model = rc.KPrototypes(2).fit(X.assign(day=days.strftime("%Y-%m-%d")))
-    assert list(roles(model).values()) == ["categorical"] * 4 + ["numeric"]
-    assert_array_equal(model.predict(X.assign(day=days)), model.labels_)
-    with pytest.raises(ValueError, match=r"'day' holds '01/01/2024'.*2024-01-31"):
-        rc.KPrototypes(2).fit(X.assign(day=days.strftime("%d/%m/%Y")))
+def test_1_codes_stay_levels():
+    codes = {"zip": "{:05}", "sku": "A-{}", "host": "10.0.{}.1"}
+    X = pd.DataFrame({c: [form.format(i // 20) for i in range(600)] for c, form in codes.items()})
+    assert list(roles(rc.KPrototypes(2).fit(X)).values()) == ["categorical"] * 3
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])

@@ -47,8 +47,8 @@ def test_12_large_integers_keep_every_digit():
 
 def test_12_a_column_that_no_longer_matches_is_named(frame):
     model = rc.KPrototypes(3).fit(frame)
-    with pytest.warns(UnseenLevelsWarning, match="'c1'.*'LEVEL_"):
-        model.predict(frame.assign(c1=frame["c1"].str.upper()))
+    with pytest.warns(UnseenLevelsWarning, match="'c1'.*'new_"):
+        model.predict(frame.assign(c1="new_" + frame["c1"]))
     with pytest.raises(ValueError, match="'x0' held numbers at fit, but now holds dates"):
         model.predict(frame.assign(x0=pd.Timestamp("2024-01-01")))
     with pytest.raises(ValueError, match="'x0' holds 'high'"):

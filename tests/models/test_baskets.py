@@ -56,7 +56,7 @@ def test_centres_are_wide_by_default_and_as_published_under_a_named_start():
     assert max(widths(init="ic2sacmd") + widths(coverage=0)) <= 22
 
 
-@pytest.mark.parametrize("convert", [int, float, str, "sku-{}".format])
+@pytest.mark.parametrize("convert", [int, float, "{:05}".format, "sku-{}".format])
 def test_item_codes_stay_levels_though_they_seldom_repeat(convert):
     X, _ = baskets(30, n_liked=1500, noise=True)
     assert X["item"].nunique() > 0.9 * len(X)

@@ -27,6 +27,7 @@ def contrast(model):
 def test_steps_match_the_textbook(method, seed, f):
     codes, rng = textbook.table(seed), np.random.default_rng(seed)
     row_weights, column_weights = rng.uniform(0.5, 2, 300), rng.uniform(0.5, 2, 7)
+    row_weights /= row_weights.mean()
     seeds = planted(1, 3, 7, n_levels=4, seed=seed).modes
     X, start = textbook.frame(codes), textbook.frame(seeds)
     model = METHODS[method](

@@ -225,12 +225,12 @@ def test_new_objects_are_matched_by_name_and_do_not_depend_on_their_batch(visits
 
 
 def test_unseen_values_score_as_gaps():
-    fitted, new = model(2).fit(long(p="aa", q="a", r="z")), long(s="z??", t="?")
+    fitted, new = model(2).fit(long(p="aa", q="a", r="z")), long(s="zxx", t="x")
     assert fitted.predict(new).tolist() == [1, -1]
     assert fitted.transform(new)[0].tolist() == [1, 0]
     assert fitted.count_unseen(new) == {"v": 3}
     with pytest.warns(UnseenLevelsWarning, match="'v'"):
-        fitted.predict(long(s="AAAAZZ"))
+        fitted.predict(long(s="xxxxyy"))
 
 
 def test_clone_pickle_and_pipeline(visits):

@@ -49,7 +49,7 @@ CHANGES = {
     ("type", "joined"): lambda t: t.assign(joined=45_000),
     ("type", "channel"): lambda t: t.assign(channel=7),
     ("type", "visits"): lambda t: t.assign(visits=[[1]] * len(t)),
-    ("unseen", "channel"): lambda t: t.assign(channel=t["channel"].replace("app", "App")),
+    ("unseen", "channel"): lambda t: t.assign(channel=t["channel"].replace("app", "mobile")),
     ("missing", "age"): lambda t: t.assign(age=t["age"].mask(t.index % 3 == 0)),
     ("missing", "plan"): lambda t: t.assign(plan=None),
     ("levels", "browser"): lambda t: t.assign(browser="Safari"),

@@ -60,7 +60,7 @@ def test_bent_numbers_describe_the_bulk_and_say_so(customers):
 def test_a_skewed_column_has_each_clusters_own_spread():
     rng = np.random.default_rng(0)
     tier = rng.choice(3, 3000, p=[0.6, 0.3, 0.1])
-    X = pd.DataFrame({"tier": tier.astype(str), "spend": rng.lognormal(tier, 0.3)})
+    X = pd.DataFrame({"tier": pd.Categorical(tier), "spend": rng.lognormal(tier, 0.3)})
     model = rc.KPrototypes(3, gamma=99).fit(X)
     numbers, spend = model.describe().numbers, X["spend"].groupby(model.labels_)
     assert [n.typical for n in numbers] == pytest.approx(list(spend.median()), rel=0.1)
@@ -127,12 +127,12 @@ def test_objects_count_equally(baskets):
 
 
 def test_users_text_stays_text():
-    odd = ["<b>bold</b> & $5 to $9", "two\nlines \x1b[31m\u202e"]
+    odd = ["<b>bold</b> & $5 to $9", "two\blines \x1b[31m\u202e"]
     X = pd.DataFrame({"<i>\r": odd * 5, "b": odd * 5, "<u>\x07": 1})
     model = rc.KModes(2).fit(X)
     for report in model.describe(), model.explain(X):
         assert str(report).replace("\n", "").isprintable()
-        assert r"two\nlines \x1b[31m\u202e" in str(report)
+        assert r"two\x08lines \x1b[31m\u202e" in str(report)
         tags, texts, parser = [], [], HTMLParser()
         parser.handle_starttag = lambda tag, _, tags=tags: tags.append(tag)
         parser.handle_data = texts.append

@@ -1,10 +1,10 @@
 """The command's options."""
 
 import argparse
-import codecs
 from typing import Any, NoReturn
 
 from roughclust._models.base import model_types
+from roughclust._table.notation import DATE_ORDERS
 from roughclust._version import __version__
 
 DEFAULT_METHOD = "LatentClass"
@@ -17,12 +17,14 @@ class _Parser(argparse.ArgumentParser):
 
 
 def make_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="roughclust", description="Cluster the rows of a CSV or Parquet file.")
+    parser = _Parser(
+        prog="roughclust", description="Cluster the rows of a CSV, Parquet or Excel file."
+    )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
 
     fit = commands.add_parser("fit", help="find clusters, and describe them")
-    fit.add_argument("file", metavar="FILE", help="a CSV or Parquet file")
+    fit.add_argument("file", metavar="FILE", help="a CSV, Parquet or Excel file")
     auto = f"auto to try {AUTO_CLUSTERS[0]} to {AUTO_CLUSTERS[-1]}"
     fit.add_argument("-k", required=True, type=_clusters, help=f"the number of clusters, or {auto}")
     fit.add_argument(
@@ -47,7 +49,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     predict = commands.add_parser("predict", help="label rows with a saved model")
     predict.add_argument("model", metavar="MODEL")
-    predict.add_argument("file", metavar="FILE", help="a CSV or Parquet file")
+    predict.add_argument("file", metavar="FILE", help="a CSV, Parquet or Excel file")
     _add_labels(predict, required=True)
     _add_reading(predict)
 
@@ -66,13 +68,15 @@ def _add_labels(parser: Any, required: bool) -> None:
 
 
 def _add_reading(parser: Any) -> None:
-    add = parser.add_argument_group("reading CSV").add_argument
-    add("--encoding", type=_encoding, default="utf-8", help="such as cp1252 (default: utf-8)")
+    add = parser.add_argument_group("reading the file").add_argument
+    add("--encoding", default="utf-8", help="such as cp1252 (default: utf-8)")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--skip", type=_count, metavar="N", help="the number of lines above the header")
     add("--no-header", action="store_true", help="the columns have no names")
     add("--separator", metavar="CHARACTER", help="default: found from the file")
-    add("--dates", choices=["day-first", "month-first"], help="how to read 01/02/2024")
+    add("--sheet", metavar="NAME", help="of a workbook (default: the first)")
+    add("--weight", metavar="COLUMN", help="the column of row weights")
+    add("--dates", choices=DATE_ORDERS, help="how to read 01/02/2024")
     what = "a cell that means missing, in any column; may be repeated"
     add("--gap", action="append", default=[], metavar="TEXT", help=what)
 
@@ -97,11 +101,3 @@ def _method(text: str) -> type:
         if name.lower() == "".join(filter(str.isalnum, text.lower())):
             return model_type
     raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(model_types())}")
-
-
-def _encoding(text: str) -> str:
-    try:
-        "a".encode(text)  # refuses codecs that are not for text, such as zip
-    except LookupError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a known encoding") from None
-    return codecs.lookup(text).name

@@ -1,76 +1,60 @@
-"""Writes the input's rows with their clusters."""
+"""Writes the input's rows, untouched, with their clusters."""
 
-import shutil
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
+from roughclust._arrays import Codes
 from roughclust._checks import warn
-from roughclust._cli.database import Database, write_parquet
-from roughclust._cli.sheet import Sheet
 from roughclust.exceptions import RoughclustWarning
 
 SUFFIXES = (".csv", ".tsv", ".parquet")
 
 _FORMULA = r"^\s*[-+=@]"
-_SIGNED_NUMBER = r"^\s*[-+]([\d.,'’ \x{a0}\x{202f}]*([eE][-+]?\d+)?%?|(?i:inf|infinity))\s*$"
+_SIGNED_NUMBER = r"^\s*[-+]([\d.,:'’ \x{a0}\x{202f}\p{Sc}]*([eE][-+]?\d+)?%?|(?i:inf|infinity))\s*$"
+_BATCH_ROWS = 2**16
 
 
 def write_labelled(
-    database: Database,
-    sheet: Sheet,
-    batches: Iterable[tuple[list[Any], Any]],
-    file: BinaryIO,
-    options: Namespace,
+    header: list[str], parts: Iterator[tuple[Any, Codes]], file: BinaryIO, options: Namespace
 ) -> None:
-    """Each batch is the columns as they were typed, and the rows' labels."""
-    labelled = ([*cells, pa.array(labels, pa.int32())] for cells, labels in batches)
-    if options.labels.lower().endswith(".parquet"):
-        names = [*sheet.names, options.label_column]
-        write_parquet((pa.table(_with_times(columns, sheet), names) for columns in labelled), file)
-    else:
-        _write_csv(database, [*sheet.header, options.label_column], labelled, file, options)
-
-
-def _with_times(columns: list[Any], sheet: Sheet) -> list[Any]:
-    """DuckDB drops a column's time zone and unit, and reads durations as integers."""
-    for i, kind in enumerate(sheet.types):
-        if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
-            columns[i] = columns[i].cast(kind)
-    return columns
+    """There is at least one part: an Arrow table, and its rows' labels."""
+    tables = (
+        table.append_column(options.label_column, pa.array(labels, pa.int32()))
+        for table, labels in parts
+    )
+    if not options.labels.lower().endswith(".parquet"):
+        _write_csv([*header, options.label_column], tables, file, options)
+        return
+    first = next(tables)
+    with pq.ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], tables):
+            if len(table):
+                writer.write(table)
 
 
 def _write_csv(
-    database: Database,
-    header: list[str],
-    batches: Iterable[list[Any]],
-    file: BinaryIO,
-    options: Namespace,
+    header: list[str], tables: Iterator[Any], file: BinaryIO, options: Namespace
 ) -> None:
-    separator = "\t" if options.labels.lower().endswith(".tsv") else ","
-    piece, n_guarded = database.folder / "piece.csv", 0
-
-    def append(columns: list[Any]) -> None:
-        nonlocal n_guarded
-        for i, cells in enumerate(columns):
-            if pa.types.is_binary(cells.type):  # how some programs store text in Parquet
-                cells = pa.array(
-                    [c and c.decode(errors="backslashreplace") for c in cells.to_pylist()], "string"
-                )
-            if pa.types.is_string(cells.type) and not options.keep_formulas:
-                columns[i], count = _as_text(cells)
+    """pyarrow's own writer would quote every cell that is text."""
+    separator, n_guarded = "\t" if options.labels.lower().endswith(".tsv") else ",", 0
+    batches = (
+        batch.columns for table in tables for batch in table.to_batches(_BATCH_ROWS) if len(batch)
+    )
+    for columns in chain([[pa.array([name]) for name in header]], batches):
+        texts = []
+        for cells in map(_as_text, columns):
+            if not options.keep_formulas:
+                cells, count = _without_formulas(cells)
                 n_guarded += count
-        table = pa.table(columns, [f"c{i}" for i in range(len(columns))])
-        database.connection.from_arrow(table).write_csv(str(piece), sep=separator, header=False)
-        with piece.open("rb") as text:
-            shutil.copyfileobj(text, file)
-
-    append([pa.array([name or None], pa.string()) for name in header])
-    for columns in batches:
-        append(columns)
+            texts.append(_quoted(cells, separator))
+        lines = pc.binary_join_element_wise(*texts, separator, null_handling="replace")
+        file.write("\n".join([*lines.to_pylist(), ""]).encode())
     if n_guarded:
         warn(
             f"Put an apostrophe before {n_guarded:,} cell{'s' * (n_guarded > 1)} that a "
@@ -79,11 +63,44 @@ def _write_csv(
         )
 
 
-def _as_text(cells: Any) -> tuple[Any, int]:
+def _as_text(cells: Any) -> Any:
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    kind = cells.type
+    if pa.types.is_duration(kind) or not (
+        pa.types.is_primitive(kind)
+        or pa.types.is_decimal(kind)
+        or pa.types.is_string(kind)
+        or pa.types.is_large_string(kind)
+    ):
+        return pa.array(map(_show, cells.to_pylist()), pa.string())
+    return cells.cast(pa.string())
+
+
+def _show(cell: Any) -> str | None:
+    if isinstance(cell, bytes):  # how some programs store text in Parquet
+        return cell.decode(errors="backslashreplace")
+    return None if cell is None else str(cell)
+
+
+def _quoted(cells: Any, separator: str) -> Any:
+    if not _holds(cells, f'"\r\n{separator}'):
+        return cells
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(cells, f'["\r\n{separator}]'), quoted, cells)
+
+
+def _without_formulas(cells: Any) -> tuple[Any, int]:
     """The cells with an apostrophe before each formula, and the number of those."""
-    is_formula = pc.match_substring_regex(cells, _FORMULA)
-    if not pc.any(is_formula).as_py():
+    if not _holds(cells, "-+=@"):
         return cells, 0
+    is_formula = pc.match_substring_regex(cells, _FORMULA)
     is_formula = pc.and_not(is_formula, pc.match_substring_regex(cells, _SIGNED_NUMBER))
     guarded = pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
-    return guarded, pc.sum(is_formula).as_py()
+    return guarded, pc.sum(is_formula).as_py() or 0
+
+
+def _holds(cells: Any, characters: str) -> bool:
+    """Whether any cell may have one of them. It is far quicker than a pattern on each."""
+    text = pa.concat_arrays([cells]).buffers()[2]
+    return text is not None and any(map(text.to_pybytes().__contains__, characters.encode()))

@@ -285,6 +285,14 @@ cdef class Encoder:
             return tuple([entries[i].key for i in range(n)])
         return tuple([<int64_t>(entries[i].key << spare_bits) >> spare_bits for i in range(n)])
 
+    def texts(self, int64_t stop):
+        """The first strings, decoded, in the order of their codes."""
+        cdef const Entry* entries = self.column.table.entries
+        return [
+            entries[i].text[:entries[i].key].decode("utf-8", "backslashreplace")
+            for i in range(min(stop, self.column.table.count))
+        ]
+
     def text(self, int64_t index):
         """The bytes of the string whose code is `index` + 1."""
         require(0 <= index < self.column.table.count, "the index of a string")

@@ -60,5 +60,7 @@ def neighborhood_sizes(
         require(0 <= starts[q] < stops[q] <= rows.shape[0], "blocks within the rows")
     cdef void* memory = allocate((2 * p + 1) * RC_QUERIES, sizeof(double))
     with nogil:
-        size_neighborhoods(queries, starts, stops, rows, weights, limit, out, <double*>aligned(memory))
+        size_neighborhoods(
+            queries, starts, stops, rows, weights, limit, out, <double*>aligned(memory)
+        )
     free(memory)

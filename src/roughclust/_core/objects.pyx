@@ -3,7 +3,7 @@
 import numpy as np
 
 from cpython.dict cimport PyDict_GetItemWithError
-from cpython.exc cimport PyErr_CheckSignals
+from cpython.exc cimport PyErr_CheckSignals, PyErr_Clear
 from cpython.object cimport PyObject
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uintptr_t
@@ -11,6 +11,17 @@ from libc.string cimport memcpy, memset
 
 from .buffers cimport Buffer
 from .rows cimport require
+
+
+cdef extern from "Python.h":
+    const char* PyUnicode_AsUTF8AndSize(object text, Py_ssize_t* size)
+    double PyOS_string_to_double(const char* text, char** end, PyObject* overflow) except? -1
+
+cdef enum Form:
+    OTHER
+    WHOLE
+    POINT
+    POINT_OR_GROUP
 
 cdef enum:
     CACHE_BITS = 10
@@ -85,3 +96,51 @@ def objects_as_floats(cells):
         else:
             return None
     return result if any_float else None
+
+
+cdef inline int64_t count_digits(const char* text) noexcept:
+    cdef int64_t n = 0
+    while c"0" <= text[n] <= c"9":
+        n += 1
+    return n
+
+
+cdef inline Form plain_form(const char* text, Py_ssize_t length) noexcept:
+    cdef int64_t at = text[0] == c"-"
+    cdef int64_t n_whole = count_digits(text + at), n_decimals
+    cdef bint starts_with_zero = text[at] == c"0"
+    if not n_whole or (starts_with_zero and n_whole > 1):
+        return OTHER
+    at += n_whole
+    if at == length:
+        return WHOLE
+    n_decimals = count_digits(text + at + 1)
+    if text[at] != c"." or not n_decimals or at + 1 + n_decimals != length:
+        return OTHER
+    return POINT_OR_GROUP if n_decimals == 3 and n_whole <= 3 and not starts_with_zero else POINT
+
+
+def plain_numbers(list cells not None):
+    """The value and the form of each cell that is text like -12 or 3.25, and NaN for the others.
+
+    The forms count from 0: other, whole, with a point, and like 1.234, which may be a thousand.
+    """
+    result, forms = np.full(len(cells), np.nan), np.zeros(len(cells), np.uint8)
+    cdef double[::1] numbers = result
+    cdef unsigned char[::1] found = forms
+    cdef const char* text
+    cdef Py_ssize_t i, length
+    for i in range(len(cells)):
+        if i % ROWS_BETWEEN_SIGNALS == 0:
+            PyErr_CheckSignals()
+        cell = cells[i]
+        if type(cell) is not str:
+            continue
+        text = PyUnicode_AsUTF8AndSize(cell, &length)
+        if not text:  # a lone surrogate
+            PyErr_Clear()
+            continue
+        found[i] = plain_form(text, length)
+        if found[i] != OTHER:
+            numbers[i] = PyOS_string_to_double(text, NULL, NULL)
+    return result, forms

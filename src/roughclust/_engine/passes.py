@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from roughclust._table.encoding import encode_records
 from roughclust._table.inputs import Frame, Parts
 from roughclust._table.schema import Schema
 from roughclust._table.table import Table, aligned_zeros
+from roughclust._table.weights import WeightTotals, raw_weights, weight_column
 from roughclust._workers import Workers, spans
 
 _CHUNK_CELLS = 2**21
@@ -173,12 +174,27 @@ class TablePasses:
         return total
 
 
+class _Counted(NamedTuple):
+    statistics: Statistics
+    n_rows: int
+    weights: WeightTotals
+
+    def merge(self, other: "_Counted") -> "_Counted":
+        return _Counted(
+            self.statistics + other.statistics,
+            self.n_rows + other.n_rows,
+            self.weights.merge(other.weights),
+        )
+
+
 class PartPasses:
     """Passes over a table in parts. Only centres and statistics travel between the parts."""
 
-    def __init__(self, parts: Parts, schema: Schema) -> None:
-        self.parts = parts.map(partial(_encode, schema), schema.used_names)
-        self._n_rows: int | None = None
+    def __init__(self, parts: Parts, schema: Schema, sample_weight: Any = None) -> None:
+        weight, names = weight_column(sample_weight), schema.used_names
+        names = [*names, weight] if names and weight else names
+        self.parts = parts.map(partial(_encode, schema, weight), names)
+        self.n_rows: int | None = None
 
     def assign(self, rule: Rule, centres: Centres) -> Statistics:
         return self._pass(partial(_count_part, TablePasses.assign, rule, centres))
@@ -190,15 +206,15 @@ class PartPasses:
         pick = partial(_costliest_in_part, rule, centres, count)
         return self.parts.fold(pick, partial(_costliest_of_two, pick))
 
-    def _pass(self, measure: Callable[[int, Table, Workers], tuple[Statistics, int]]) -> Statistics:
-        statistics, n_rows = self.parts.fold(measure, _add_counted)
-        if self._n_rows not in (None, n_rows):
+    def _pass(self, measure: Callable[[int, Table, Workers], _Counted]) -> Statistics:
+        statistics, n_rows, weights = self.parts.fold(measure, _Counted.merge)
+        if self.n_rows not in (None, n_rows):
             raise ValueError(
-                f"The source gave {self._n_rows:,} rows in one pass and {n_rows:,} in the next. "
+                f"The source gave {self.n_rows:,} rows in one pass and {n_rows:,} in the next. "
                 "It must give the same rows each time that it is read."
             )
-        self._n_rows = n_rows
-        return statistics
+        self.n_rows = n_rows
+        return statistics * (1 / weights.unit)
 
 
 def _count_part(
@@ -208,12 +224,9 @@ def _count_part(
     _: int,
     table: Table,
     workers: Workers,
-) -> tuple[Statistics, int]:
-    return one_pass(TablePasses(table, workers), rule, centres), table.n_rows
-
-
-def _add_counted(a: tuple[Statistics, int], b: tuple[Statistics, int]) -> tuple[Statistics, int]:
-    return a[0] + b[0], a[1] + b[1]
+) -> _Counted:
+    weights = WeightTotals() if table.weights is None else WeightTotals.of(table.weights)
+    return _Counted(one_pass(TablePasses(table, workers), rule, centres), table.n_rows, weights)
 
 
 def _costliest_in_part(
@@ -226,5 +239,9 @@ def _costliest_of_two(pick: Callable[[int, Table, Workers], Table], a: Table, b:
     return pick(0, a.followed_by(b), Workers())
 
 
-def _encode(schema: Schema, frame: Frame, workers: Workers) -> Table:
-    return schema.usable(encode_records(schema, frame, workers).table)
+def _encode(schema: Schema, weight: str | None, frame: Frame, workers: Workers) -> Table:
+    table = encode_records(schema, frame, workers).table
+    if weight:
+        weights = raw_weights(frame, weight, workers)
+        table = table.with_weights(weights).take(np.flatnonzero(weights))
+    return schema.usable(table)

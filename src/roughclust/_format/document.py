@@ -11,10 +11,10 @@ import numpy as np
 
 from roughclust._fields import Fields
 from roughclust._files import FilePath
+from roughclust._format.migrations import VERSION, migrate
 from roughclust.exceptions import ModelFileError
 
 FORMAT = "roughclust-model"
-VERSION = 1
 MOST_BYTES = 64 * 2**20
 
 
@@ -83,10 +83,9 @@ def open_document(path: FilePath) -> Iterator[Fields]:
         )
     try:
         fields = Fields(document)
-        fields.require(fields.get("version", int) > 0, "version", "positive")
         if document.get("sha256") != checksum(document):
             raise ValueError("its content does not match its checksum")
-        yield fields
+        yield migrate(fields)
     except (ValueError, ArithmeticError, RecursionError) as error:
         raise ModelFileError(
             f"{name} is damaged: {str(error).rstrip('.')}. Restore it, or save the model again."

@@ -60,8 +60,10 @@ def _read(parameters: Fields, name: str, method_base: type) -> Any:
         case {"mapping": list(pairs)}:
             are_pairs = all(type(pair) is list and len(pair) == 2 for pair in pairs)
             parameters.require(are_pairs, name, "pairs of a name and a value")
-            return {read_value(key): read_value(item) for key, item in pairs}
-        case list(items):
-            return [read_value(item) for item in items]
+            return {read_value(key): _read_plain(item) for key, item in pairs}
         case value:
-            return read_value(value)
+            return _read_plain(value)
+
+
+def _read_plain(value: Any) -> Any:
+    return list(map(read_value, value)) if isinstance(value, list) else read_value(value)

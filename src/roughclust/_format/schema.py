@@ -6,6 +6,7 @@ from roughclust._fields import Fields, read_value, write_value
 from roughclust._table.cells import TimeKind
 from roughclust._table.inputs.results import LIBRARIES, usable_library
 from roughclust._table.kinds import KINDS, Column
+from roughclust._table.notation import Notation
 from roughclust._table.schema import Schema
 
 
@@ -22,6 +23,7 @@ def write_schema(schema: Schema) -> dict[str, Any]:
             "why": column.why,
             "missing_share": column.missing_share,
             "time": column.time,
+            "notation": column.notation.write(),
             **column.kind.write(),
         }
         for column in schema.columns
@@ -50,4 +52,5 @@ def _read_column(fields: Fields, position: int) -> Column:
         kinds[fields.choice("role", kinds)].read(fields, time),
         fields.get("why", str),
         fields.number("missing_share", 0, 1 + 1e-9),
+        Notation.read(fields.child("notation")),
     )

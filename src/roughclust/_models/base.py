@@ -25,7 +25,8 @@ from roughclust._engine.model import Model
 from roughclust._engine.rules import Rule
 from roughclust._fields import Fields
 from roughclust._files import FilePath, replacing
-from roughclust._format.document import VERSION, open_document, write_document
+from roughclust._format.document import open_document, write_document
+from roughclust._format.migrations import VERSION, migrate
 from roughclust._format.model import Expected, read_model, write_model
 from roughclust._format.parameters import build, write_parameters
 from roughclust._public import PUBLIC
@@ -69,9 +70,11 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     verbose: int
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of a pandas, polars or Arrow table, an array or a list of rows.
+        """Cluster the rows of a file, a pandas, polars or Arrow table, an array or a list of rows.
 
-        `y` is not used. A row of weight 2 counts as two rows, and one of weight 0 is only labelled.
+        `y` is not used. `sample_weight` has the weights, or names their column. A row of weight 2
+        counts as two rows, and one of weight 0 is only labelled. Weights that are not whole numbers
+        are survey weights, and are scaled to a mean of 1.
 
         `X` may also be a Dask DataFrame, a pyarrow dataset, or a function that returns a new
         iterator of frames. Such a fit keeps no `labels_`; use `predict` or `predict_batches`.
@@ -234,7 +237,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         if "_model" in state:
-            self._read_model(Fields(state["_model"]))
+            self._read_model(migrate(Fields(state["_model"])))
 
     def _set_parameters(self, arguments: dict[str, Any]) -> None:
         """Store the `locals()` of a constructor, whose signature scikit-learn reads."""

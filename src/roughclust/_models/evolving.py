@@ -60,6 +60,7 @@ class EvolvingClusterer(FuzzyClusterer):
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,
+        gaps: Any = None,
         missing: str = "skip",
         n_bins: int = 10,
         random_state: RandomState = 0,

@@ -47,6 +47,7 @@ class FuzzyClusterer(Clusterer):
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,
+        gaps: Any = None,
         missing: str = "skip",
         n_bins: int = 10,
         random_state: RandomState = 0,

@@ -29,6 +29,8 @@ class KModes(Clusterer):
             (others get 1), or a weight for each column.
         categorical, numeric, ignore: Columns whose role is not to be inferred, as names,
             positions or a mask.
+        gaps: Values that mean missing, such as [98, 99], or a mapping from column to such a list.
+            Blanks and the usual spellings, such as NA, always do; [] keeps those among words.
         missing: "skip" leaves gaps out of every cost and centre. "level" makes a categorical
             gap a level of its own.
         n_bins: The number of bins for a continuous column.
@@ -56,6 +58,7 @@ class KModes(Clusterer):
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,
+        gaps: Any = None,
         missing: str = "skip",
         n_bins: int = 10,
         random_state: RandomState = 0,

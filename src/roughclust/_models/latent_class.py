@@ -65,6 +65,7 @@ class LatentClass(Clusterer):
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,
+        gaps: Any = None,
         missing: str = "skip",
         random_state: RandomState = 0,
         n_jobs: int | None = None,

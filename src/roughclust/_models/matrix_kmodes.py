@@ -77,6 +77,7 @@ class MatrixKModes(Clusterer, auto_wrap_output_keys=None):  # type: ignore[call-
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,
+        gaps: Any = None,
         missing: str = "skip",
         n_bins: int = 10,
         random_state: RandomState = 0,

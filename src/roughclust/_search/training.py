@@ -1,6 +1,6 @@
 """The rows of one fit, read and encoded once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from roughclust._table.schema import Schema
 from roughclust._table.survey import Conform, survey_parts
 from roughclust._table.table import Table
 from roughclust._table.typed_frame import TypedFrame, read_frame
+from roughclust._table.weights import read_weights, weight_column
 from roughclust._workers import Workers
 from roughclust.exceptions import TooFewRowsError
 
@@ -72,8 +73,8 @@ class Training:
         """Kish's number of equal rows that the weights are worth, given a count of all rows."""
         if (weights := self.usable.weights) is None:
             return round(statistics.sizes.sum())
-        weights = weights / weights.max()
-        return round(weights.sum() ** 2 / np.square(weights).sum())
+        weights, n_rows = weights / weights.max(), getattr(self.passes, "n_rows", len(weights))
+        return round(n_rows * weights.mean() ** 2 / np.square(weights).mean())
 
 
 def read_training(
@@ -86,18 +87,23 @@ def read_training(
     conform: Conform = None,
 ) -> Training:
     """`n_clusters` is the most that will be fitted, so that too much is refused at once."""
-    source, frame, parts = open_input(X, sample_weight), None, None
+    source, frame, parts = open_input(X), None, None
     if source.is_in_memory or reading.group is not None:
-        frame = conform(source.frame) if conform else source.frame
+        frame = source.frame
+        if conform:  # which may drop the column of weights
+            frame, sample_weight = conform(frame), read_weights(frame, sample_weight, workers)
         typed = read_frame(frame, reading, sample_weight, workers)
     else:
+        reading = replace(reading, weight=weight_column(sample_weight))
         parts, seed = source.parts(workers), int(make_generator(random_state).integers(2**63))
         typed = survey_parts(parts, reading, seed, sample_size(n_clusters), conform, workers)
     schema, n_rows = typed.schema, len(typed.groups.ids) if typed.groups else typed.n_rows
     if n_clusters > n_rows:
         raise TooFewRowsError(n_clusters, n_rows, schema.layout.unit)
     check_size(schema, n_clusters)
-    training = Training.of(typed, workers, PartPasses(parts, schema) if parts else None, frame)
+    training = Training.of(
+        typed, workers, PartPasses(parts, schema, sample_weight) if parts else None, frame
+    )
     if not training.usable.n_rows:
         raise TooFewRowsError(n_clusters, 0, schema.layout.unit)
     return training

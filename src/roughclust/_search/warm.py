@@ -59,7 +59,7 @@ def in_fitted_columns(schema: Schema, frame: Frame) -> Frame:
         return frame.reader(name, cells)
 
     library = frame.library if frame.is_named == schema.is_named else None
-    return Frame(list(schema), frame.n_rows, schema.is_named, library, column, reader)
+    return Frame(list(schema), frame.n_rows, schema.is_named, library, column, reader, frame.hints)
 
 
 def with_fitted_roles(schema: Schema, reading: Reading) -> Reading:
@@ -70,7 +70,7 @@ def with_fitted_roles(schema: Schema, reading: Reading) -> Reading:
         parameter: [role == parameter for role in roles]
         for parameter in ("categorical", "numeric", "ignore")
     }
-    return replace(reading, **masks)
+    return replace(reading, notations=tuple(c.notation for c in schema.columns), **masks)
 
 
 def with_fitted_reasons(old: Schema, new: Schema) -> Schema:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import cached_property
@@ -12,13 +12,13 @@ import numpy as np
 
 from roughclust._arrays import Floats
 
-Level = bool | int | float | str | date | timedelta
+Level = bool | int | float | str | date | time | timedelta
 
 # A "datetime" has no time zone; an "instant" had one, and is held in UTC.
-TimeKind = Literal["date", "datetime", "instant", "duration"]
+TimeKind = Literal["date", "datetime", "instant", "clock", "duration"]
 
 _EPOCH = datetime(1970, 1, 1)
-_DAY = 86400
+DAY = 86400
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -62,6 +62,8 @@ def to_level(cell: Any, name: Hashable) -> Level | None:
         return datetime.combine(moment.date(), moment.timetz())
     if isinstance(cell, timedelta):
         return timedelta(cell.days, cell.seconds, cell.microseconds)
+    if isinstance(cell, time):
+        return cell.replace(tzinfo=None)
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     if isinstance(cell, tuple | frozenset):
@@ -96,6 +98,8 @@ def plain_value(level: Level) -> Level:
         except ValueError:
             continue
     try:
+        if level[2:3] == ":":
+            return time.fromisoformat(level).replace(tzinfo=None)
         return as_utc(datetime.fromisoformat(level)) if level[4:5] == "-" else level
     except (ValueError, OverflowError):
         return level
@@ -108,7 +112,7 @@ def as_utc(moment: datetime) -> datetime:
 def _rank(level: Level) -> tuple[int, Any]:
     if isinstance(level, date):
         return 1, plain_value(level)
-    return 3 if isinstance(level, str) else 2 if isinstance(level, timedelta) else 0, level
+    return {timedelta: 2, time: 3, str: 4}.get(type(level), 0), level
 
 
 def sort_levels(levels: Iterable[Any]) -> tuple[Level, ...]:
@@ -144,6 +148,8 @@ def time_kind(levels: Sequence[Any]) -> TimeKind | None:
     """The kind of time that all these levels are, if any."""
     if all(isinstance(level, timedelta) for level in levels):
         return "duration"
+    if all(isinstance(level, time) for level in levels):
+        return "clock"
     if not all(isinstance(level, date) for level in levels):
         return None
     moments = [level for level in levels if isinstance(level, datetime)]
@@ -152,7 +158,9 @@ def time_kind(levels: Sequence[Any]) -> TimeKind | None:
     return "instant" if any(moment.tzinfo for moment in moments) else "datetime"
 
 
-def to_seconds(level: date | timedelta) -> float:
+def to_seconds(level: date | time | timedelta) -> float:
+    if isinstance(level, time):
+        return to_seconds(datetime.combine(_EPOCH, level.replace(tzinfo=None)))
     if isinstance(level, datetime):
         return (as_utc(level) - _EPOCH).total_seconds()
     if isinstance(level, date):
@@ -160,14 +168,16 @@ def to_seconds(level: date | timedelta) -> float:
     return level.total_seconds()
 
 
-def from_seconds(seconds: float, kind: TimeKind) -> date | timedelta:
-    """The nearest date or duration that Python can hold."""
+def from_seconds(seconds: float, kind: TimeKind) -> date | time | timedelta:
+    """The nearest date, time of day or duration that Python can hold."""
+    if kind == "clock":
+        return (_EPOCH + timedelta(seconds=seconds % DAY)).time()
     if kind == "duration":
         return timedelta(seconds=max(-8e13, min(seconds, 8e13)))
     first, last = to_seconds(date.min), to_seconds(date.max)
     if kind == "date":
-        return _EPOCH.date() + timedelta(days=round(max(first, min(seconds, last)) / _DAY))
-    moment = _EPOCH + timedelta(seconds=max(first, min(seconds, last + _DAY - 1)))
+        return _EPOCH.date() + timedelta(days=round(max(first, min(seconds, last)) / DAY))
+    moment = _EPOCH + timedelta(seconds=max(first, min(seconds, last + DAY - 1)))
     return moment.replace(tzinfo=UTC) if kind == "instant" else moment
 
 

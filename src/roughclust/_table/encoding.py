@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from roughclust._arrays import Codes, Floats
-from roughclust._checks import check_sample_weight, warn
+from roughclust._checks import warn
 from roughclust._table.bags import AnyTable, Bags
 from roughclust._table.inputs import Frame
 from roughclust._table.inputs.groups import Groups, read_groups
@@ -16,6 +16,7 @@ from roughclust._table.kinds.items import decode_items
 from roughclust._table.schema import Schema
 from roughclust._table.table import Table
 from roughclust._table.values import Values
+from roughclust._table.weights import read_weights
 from roughclust._workers import Workers
 from roughclust.exceptions import UnseenLevelsWarning
 
@@ -55,8 +56,9 @@ def encode_records(
     if frame.is_void:
         return Records(Table.zeros(schema.layout, 0), {})
     values = frame.read(schema.locate(frame, owner), workers)
-    for column, cells in zip(schema.used, values, strict=True):
-        cells.name = column.name
+    values = [
+        column.interpret(v, frame.hints) for column, v in zip(schema.used, values, strict=True)
+    ]
     return encode_values(schema, values, frame.n_rows, None, workers)
 
 
@@ -95,7 +97,7 @@ def encode(
                 UnseenLevelsWarning,
             )
     if sample_weight is not None:
-        records = records.with_weights(check_sample_weight(sample_weight, records.n_rows))
+        records = records.with_weights(read_weights(frame, sample_weight, workers))
     return gather(schema, records, find_groups(schema, frame, workers), workers)
 
 

@@ -1,5 +1,6 @@
 """What a fit decided about each column. Scoring only ever reads it."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ from roughclust._arrays import Indices
 from roughclust._table.bags import AnyTable, Bags
 from roughclust._table.inputs import Frame
 from roughclust._table.kinds import Column, Kind
-from roughclust._table.selectors import suggest
+from roughclust._table.selectors import letters, suggest
 from roughclust._table.table import Layout, Table
 from roughclust._table.values import MOST_NARROW_LEVELS
 
@@ -76,7 +77,14 @@ class Schema(Mapping[Hashable, Column]):
     def positions_in(self, frame: Frame, owner: str = "the model") -> dict[Hashable, int]:
         """The position of each of the frame's columns, under the name that it has here."""
         if self.is_named and frame.is_named:
-            return dict(zip(frame.names, range(len(frame.names)), strict=True))
+            positions = dict(zip(frame.names, range(len(frame.names)), strict=True))
+            if frame.hints.is_file and (absent := [name for name in self if name not in positions]):
+                spare = Counter(letters(name) for name in frame.names if name not in self)
+                alike = {letters(name): p for name, p in positions.items() if name not in self}
+                positions |= {
+                    name: alike[letters(name)] for name in absent if spare[letters(name)] == 1
+                }
+            return positions
         if len(frame.names) != len(self):
             raise ValueError(
                 f"X has {len(frame.names)} features, but {owner} is expecting {len(self)} "

@@ -1,5 +1,7 @@
 """The columns that a user names: by name, by position or with a mask."""
 
+import re
+import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Integral
@@ -43,3 +45,8 @@ def suggest(wanted: Hashable, names: Sequence[Hashable]) -> str:
     if near := get_close_matches(str(wanted).lower(), spellings, n=1):
         return f" Did you mean {spellings[near[0]]!r}?"
     return f" The table has {', '.join(map(repr, names[:8]))}{', ...' if len(names) > 8 else '.'}"
+
+
+def letters(name: Hashable) -> str:
+    """What is left of a name without its letter case, spaces, hyphens and underscores."""
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", str(name))).casefold()

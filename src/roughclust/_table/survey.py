@@ -3,18 +3,21 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
 from roughclust._table.census import MOST_LEVELS, Census, take_census
 from roughclust._table.inputs import Frame, Parts
-from roughclust._table.kinds import Given, Reading, all_columns, recognise
-from roughclust._table.kinds.evidence import NEAR_UNIQUE, is_near_unique, positions_to_read
-from roughclust._table.kinds.text import interpret_text
+from roughclust._table.kinds import Column, Given, Reading, all_columns, recognise
+from roughclust._table.kinds.evidence import positions_to_read
+from roughclust._table.kinds.grammar import NEAR_UNIQUE, is_near_unique, read_columns
+from roughclust._table.notation import Hints
 from roughclust._table.schema import Schema
 from roughclust._table.typed_frame import TypedFrame, check_not_empty
 from roughclust._table.values import Factor, Values, concatenate
+from roughclust._table.weights import WeightTotals, raw_weights
 from roughclust._workers import Workers
 
 Conform = Callable[[Frame], Frame] | None
@@ -24,6 +27,14 @@ _SAMPLE_CELLS = 10_000_000
 _MOST_PIECES = 32
 
 
+class Piece(NamedTuple):
+    """Sampled rows, with their random keys."""
+
+    keys: Floats
+    columns: dict[Hashable, Values]
+    weights: Floats
+
+
 @dataclass(frozen=True)
 class Survey:
     """Each row draws a random key, and the sample is the rows with the least, in their order."""
@@ -31,16 +42,21 @@ class Survey:
     names: Sequence[Hashable]
     is_named: bool
     library: str | None
-    n_rows: int = 0
+    hints: Hints
+    n_rows: int = 0  # of positive weight
     sample_size: int = 0
     census: dict[Hashable, Census] = field(default_factory=dict)
-    pieces: tuple[tuple[Floats, dict[Hashable, Values]], ...] = ()  # keys and their rows
+    pieces: tuple[Piece, ...] = ()
+    weights: WeightTotals = field(default_factory=WeightTotals)
 
-    def sample(self) -> tuple[Floats, dict[Hashable, Values]]:
-        keys = np.concatenate([keys for keys, _ in self.pieces])
+    def sample(self) -> Piece:
+        keys = np.concatenate([piece.keys for piece in self.pieces])
         rows = _least(keys, self.sample_size)
-        columns = {name: [piece[name] for _, piece in self.pieces] for name in self.census}
-        return keys[rows], {name: concatenate(parts).take(rows) for name, parts in columns.items()}
+        columns = {
+            name: concatenate([piece.columns[name] for piece in self.pieces]).take(rows)
+            for name in self.census
+        }
+        return Piece(keys[rows], columns, np.concatenate([p.weights for p in self.pieces])[rows])
 
     def merge(self, later: "Survey") -> "Survey":
         if not (self.n_rows and later.n_rows):
@@ -55,8 +71,9 @@ class Survey:
             n_rows=self.n_rows + later.n_rows,
             census={name: old.merge(later.census[name]) for name, old in self.census.items()},
             pieces=self.pieces + later.pieces,
+            weights=self.weights.merge(later.weights),
         )
-        n_held = sum(len(keys) for keys, _ in merged.pieces)
+        n_held = sum(len(piece.keys) for piece in merged.pieces)
         if n_held < 2 * self.sample_size and len(merged.pieces) < _MOST_PIECES:
             return merged
         return replace(merged, pieces=(merged.sample(),))
@@ -79,23 +96,35 @@ def _survey_part(
     workers: Workers,
 ) -> Survey:
     """`so_far` may hold the survey of earlier parts, which tells what is no longer needed."""
+    weights = raw_weights(frame, 1.0 if reading.weight is None else reading.weight, workers)
     frame = conform(frame) if conform else frame
-    survey = Survey(frame.names, frame.is_named, frame.library)
-    if not frame.n_rows:
+    survey = Survey(frame.names, frame.is_named, frame.library, frame.hints)
+    if not weights.any():
         return survey
     given = reading.given_roles(frame.names)
     positions = positions_to_read(len(frame.names), given)
     columns = frame.read(positions, workers)
+    if not weights.all():
+        kept = np.flatnonzero(weights)
+        columns, weights = [column.take(kept) for column in columns], weights[kept]
     size = max(min(SAMPLE_ROWS, _SAMPLE_CELLS // max(len(columns), 1)), least_sample)
-    keys = np.random.default_rng([seed, number]).random(frame.n_rows)
+    keys = np.random.default_rng([seed, number]).random(len(weights))
     rows = _least(keys, size)
     earlier = so_far[0] if so_far else survey
-    if earlier.pieces and len(earlier.pieces[0][0]) >= size:
-        rows = rows[keys[rows] < earlier.pieces[0][0].max()]
+    if earlier.pieces and len(earlier.pieces[0].keys) >= size:
+        rows = rows[keys[rows] < earlier.pieces[0].keys.max()]
     roles = [given.get(position) for position in positions]
     census = take_census(columns, roles, reading, earlier.census, workers)
-    piece = keys[rows], {column.name: column.take(rows) for column in columns}
-    return replace(survey, n_rows=frame.n_rows, sample_size=size, census=census, pieces=(piece,))
+    piece = Piece(keys[rows], {column.name: column.take(rows) for column in columns}, weights[rows])
+    totals = WeightTotals.of(weights) if reading.weight else survey.weights
+    return replace(
+        survey,
+        n_rows=len(weights),
+        sample_size=size,
+        census=census,
+        pieces=(piece,),
+        weights=totals,
+    )
 
 
 def _only_looks_unique(census: Census, sample: Values, survey: Survey) -> bool:
@@ -119,16 +148,28 @@ def survey_parts(
     merge = merge_and_remember if parts.is_sequential else Survey.merge
     survey = parts.fold(partial(_survey_part, reading, seed, least_sample, conform, so_far), merge)
     check_not_empty(survey.n_rows, len(survey.names))
-    keys, sample = survey.sample()
-    census = {p: survey.census[n] for p, n in enumerate(survey.names) if n in survey.census}
-    values = {p: census[p].complete(sample[survey.names[p]]) for p in census}
-    given = reading.given_roles(survey.names)
+    (_, sample, weights), names, hints = survey.sample(), survey.names, survey.hints
+    census = {p: survey.census[name] for p, name in enumerate(names) if name in survey.census}
+    values = {p: census[p].complete(sample[names[p]]) for p in census}
+    given, n_sampled = reading.given_roles(names), len(weights)
+    notations = read_columns(
+        values, reading.requests(names, given, hints), hints, None, keeps_unique=True
+    )
     for p, cells in values.items():
         if p not in given and _only_looks_unique(census[p], cells, survey):
-            assert isinstance(cells, Factor)
-            if isinstance(interpret_text(cells, not reading.mixed), Factor):
-                given[p] = Given("categorical", "text or booleans")
-    columns = recognise(values, given, reading, None, survey.n_rows, workers)
+            given[p] = Given("categorical", "text or booleans")
+    weights = survey.weights.in_rows(weights)
+    columns: dict[int, Column] = {}
+    for length in {len(cells) for cells in values.values()}:
+        # The cells that only the census found count next to nothing.
+        padded = (
+            np.append(weights, np.full(length - n_sampled, weights.min()))
+            if reading.weight
+            else None
+        )
+        alike = {p: cells for p, cells in values.items() if len(cells) == length}
+        columns |= recognise(alike, given, reading, padded, survey.n_rows, workers)
+        values |= alike
 
     for p, column in columns.items():
         if (
@@ -140,8 +181,15 @@ def survey_parts(
                 f"Column {column.name!r} has more than {MOST_LEVELS:,} levels, or numbers in some "
                 "parts and text in others. Give it one type, group its levels, or ignore= it."
             )
-        columns[p] = column._replace(missing_share=census[p].n_missing / survey.n_rows)
-        values[p] = values[p].head(len(keys))
-    every = all_columns(survey.names, columns, values, given, reading)
+        values[p] = values[p].head(n_sampled)
+        # The census knows nulls exactly. Gaps that are spelled out, and weights, are sampled.
+        share = (
+            census[p].n_missing / survey.n_rows
+            + (values[p].n_missing - sample[column.name].n_missing) / n_sampled
+        )
+        if reading.weight and values[p].n_missing:
+            share = float(np.average(values[p].is_gap(), weights=weights))
+        columns[p] = column._replace(missing_share=min(share or column.missing_share, 1.0))
+    every = all_columns(names, columns, values, notations, given, reading)
     schema = Schema(every, survey.is_named, survey.library, reading.skip_missing)
-    return TypedFrame(schema, values, len(keys), None, reading)
+    return TypedFrame(schema, values, n_sampled, weights if reading.weight else None, reading)

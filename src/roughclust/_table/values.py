@@ -56,6 +56,16 @@ class Factor:
     def is_gap(self) -> Mask:
         return self.codes == 0
 
+    def counts(self, weights: Floats | None = None) -> Array:
+        """Of each level."""
+        return np.bincount(self.codes, weights, len(self.levels) + 1)[1:]
+
+    def relabelled(self, levels: Sequence[Level | None]) -> "Factor":
+        """With these in place of its levels. Equal ones merge, and None is missing."""
+        factor = merge_levels(self.name, self.codes, [None, *levels])
+        factor.is_dictionary = self.is_dictionary
+        return factor
+
     def head(self, count: int) -> "Factor":
         """The first rows, with all the levels."""
         return replace(self, codes=self.codes[:count])
@@ -112,13 +122,9 @@ class Texts(Sequence[Level]):
         return iter(self._all)
 
     def __getitem__(self, index: Any) -> Any:
-        positions = range(len(self))[index]
-        return (
-            list(map(self._text, positions)) if isinstance(index, slice) else self._text(positions)
-        )
-
-    def _text(self, position: int) -> str:
-        return self.encoder.text(position).decode(errors="backslashreplace")
+        if isinstance(index, slice) and index.start is None and index.step is None:
+            return self.encoder.texts(len(range(len(self))[index]))
+        return self._all[index]
 
     @cached_property
     def _all(self) -> list[str]:

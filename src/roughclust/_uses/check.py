@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from roughclust._arrays import Floats
-from roughclust._checks import check_number, check_sample_weight
+from roughclust._checks import check_number
 from roughclust._engine.model import Model
 from roughclust._table.encoding import encode_values, find_groups, gather
 from roughclust._table.inputs import Frame, NotInMemoryError, open_input
@@ -18,6 +18,7 @@ from roughclust._table.kinds.levels import name_of_type
 from roughclust._table.kinds.shifts import Finding, ShiftTest, show_change
 from roughclust._table.table import Table
 from roughclust._table.values import Factor, Values
+from roughclust._table.weights import read_weights
 from roughclust._workers import Workers
 
 TOLERANCE = 0.1
@@ -69,7 +70,7 @@ def check(
         raise
     except (ValueError, TypeError) as error:
         return CheckReport(0, (Finding("table", None, str(error)),))
-    weights = check_sample_weight(sample_weight, frame.n_rows)
+    weights = read_weights(frame, sample_weight, workers)
     weights = np.ones(frame.n_rows) if weights is None else weights
     test = ShiftTest(tolerance, _TESTS_A_COLUMN * len(model.schema.used) + 1)
     return CheckReport(frame.n_rows, tuple(_findings(model, frame, weights, test, workers)))
@@ -110,8 +111,8 @@ def _findings(
             is_whole = False
             continue
         try:
-            (values,) = frame.read([positions[column.name]], workers)
-            values.name = column.name
+            (raw,) = frame.read([positions[column.name]], workers)
+            values = column.interpret(raw, frame.hints)
             alone, found = encode_values(
                 schema.alone(column), [values], frame.n_rows, None, workers
             )
@@ -122,7 +123,8 @@ def _findings(
         records.column(i)[:], unseen = alone.column(0), found.get(column.name)
         if not draws.any():
             continue
-        yield from _type_change(column, values, unseen)
+        is_text_expected = frame.hints.is_file or column.notation.is_text
+        yield from _type_change(column, values if is_text_expected else raw, unseen)
         is_gap = values.is_gap() if unseen else alone.is_gap(0)  # unseen cells have the gap's code
         share = float(np.average(is_gap, weights=weights / weights.max()))
         if test.share_moved(column.missing_share, pooled.sizes[0], share, draws.sum()):

@@ -8,7 +8,7 @@ from roughclust._arrays import Array
 from roughclust._engine.model import Model
 from roughclust._engine.passes import PartPasses, Passes, passes_over
 from roughclust._table.bags import AnyTable
-from roughclust._table.inputs import Batches, Frame, open_input
+from roughclust._table.inputs import Frame, open_batches, open_input
 from roughclust._table.inputs.base import RowFunction
 from roughclust._workers import Workers
 
@@ -19,7 +19,7 @@ def measure_rows(
     model: Model, measure: Measure, X: Any, sample_weight: Any, workers: Workers
 ) -> Any:
     """An array with an entry for each row; for a Dask DataFrame, a lazy series or frame."""
-    source = open_input(X, sample_weight)
+    source = open_input(X)
     if source.is_in_memory or model.schema.group is not None:
         return _measure(model, measure, sample_weight, source.frame, workers)
     return source.map_rows(by_part(model, measure), model.schema.used_names, workers)
@@ -34,7 +34,7 @@ def measure_batches(
         with Workers(n_jobs) as workers:
             return function(frame, workers)
 
-    return map(run, Batches(batches).frames(model.schema.used_names))
+    return map(run, open_batches(batches).frames(model.schema.used_names))
 
 
 def by_part(model: Model, measure: Measure) -> RowFunction:
@@ -48,9 +48,9 @@ def open_passes(
     model: Model, X: Any, sample_weight: Any, workers: Workers
 ) -> tuple[Passes, AnyTable | None]:
     """Passes over the usable rows, and all the rows if they are in memory."""
-    source = open_input(X, sample_weight)
+    source = open_input(X)
     if not (source.is_in_memory or model.schema.group is not None):
-        return PartPasses(source.parts(workers), model.schema), None
+        return PartPasses(source.parts(workers), model.schema, sample_weight), None
     table = model.encode(source.frame, sample_weight, workers)
     return passes_over(model.schema.usable(table), workers), table
 

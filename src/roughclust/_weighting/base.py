@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 
 from roughclust._arrays import Floats
 from roughclust._fields import Fields
-from roughclust._format.document import VERSION
+from roughclust._format.migrations import VERSION, migrate
 from roughclust._format.schema import read_schema, write_schema
 from roughclust._table.information import InformationTable
 from roughclust._table.inputs import open_input
@@ -76,4 +76,4 @@ class Weighting(ReadsInformation):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         if "schema_" in state:
-            self.schema_ = read_schema(Fields(state["schema_"]))
+            self.schema_ = read_schema(migrate(Fields(state["schema_"])))

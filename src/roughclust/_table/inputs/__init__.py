@@ -1,23 +1,89 @@
 """The only code that knows containers. `open_input` takes any of them."""
 
+from os import PathLike
 from typing import Any
 
+from roughclust._checks import check_choice, check_count
 from roughclust._table.inputs.base import Frame, Input, NotInMemoryError, Parts
 from roughclust._table.inputs.batches import Batches
 from roughclust._table.inputs.dask_frames import DaskFrame
+from roughclust._table.inputs.files import File
 from roughclust._table.inputs.frames import InMemory, open_frame
+from roughclust._table.inputs.sheets import Options
+from roughclust._table.notation import DATE_ORDERS, DECIMAL_MARKS, NO_HINTS, Hints, gap_values
 
-__all__ = ["Batches", "Frame", "Input", "NotInMemoryError", "Parts", "open_input"]
+__all__ = [
+    "Batches",
+    "Frame",
+    "Input",
+    "NotInMemoryError",
+    "Parts",
+    "open_batches",
+    "open_input",
+    "read",
+]
 
-_SOURCES = (DaskFrame, Batches)
 
-
-def open_input(X: Any, sample_weight: Any = None) -> Input:
-    for source in _SOURCES:
+def open_input(X: Any, hints: Hints = NO_HINTS) -> Input:
+    if isinstance(X, Input):
+        return X
+    if isinstance(X, str | PathLike):
+        return File(X, Options(), hints)
+    for source in (DaskFrame, Batches):
         if source.takes(X):
-            if sample_weight is not None:
-                raise ValueError(
-                    "sample_weight needs a table in memory, not batches or Dask partitions."
-                )
-            return source(X)
-    return InMemory(open_frame(X))
+            return source(X, hints)
+    return InMemory(open_frame(X, hints))
+
+
+def open_batches(X: Any) -> Batches:
+    """Also takes an iterable of frames that can be read only once."""
+    source = open_input(X) if isinstance(X, Input | str | PathLike) else Batches(X)
+    return source if isinstance(source, Batches) else Batches([source.frame])
+
+
+def read(
+    source: Any,
+    *,
+    separator: str | None = None,
+    encoding: str = "utf-8",
+    skip: int | None = None,
+    header: bool = True,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
+    gaps: Any = (),
+) -> Input:
+    """A table with options for reading it, which any method takes in place of a frame.
+
+    A plain path needs no `read`. Files need the `cli` extra. The last three options also apply to
+    the text in a frame or any other source; a fit saves them, and scoring uses them again.
+
+    Args:
+        source: The path of a CSV, TSV, gzipped, Parquet or Excel file, or any other table.
+        separator: Between cells. By default the tab, semicolon, bar or comma that fits the rows.
+        encoding: Of a text file, such as "cp1252".
+        skip: The number of lines above the header. By default a title is found and skipped.
+        header: Whether the columns have names. Otherwise they are column1, column2 and so on.
+        sheet: A workbook's sheet, by name or position. By default the first that has cells.
+        decimal: The decimal mark, "." or ",". It is needed only where the cells leave it open.
+        dates: "day-first", "month-first" or "year-first", for dates such as 01/02/2024.
+        gaps: Values that mean missing in any column, besides the usual spellings.
+
+    Example:
+        >>> import roughclust as rc
+        >>> prices = rc.read({"price": ["1.200", "1.250", "9.000"]}, decimal=",")
+        >>> rc.KPrototypes(2).fit(prices).cluster_centers_.round().tolist()
+        [[1225.0], [9000.0]]
+    """
+    hints = Hints(
+        decimal and check_choice("decimal", decimal, DECIMAL_MARKS),
+        dates and check_choice("dates", dates, DATE_ORDERS),
+        gap_values(gaps),
+    )
+    skip = None if skip is None else check_count("skip", skip, least=0)
+    options = Options(separator, encoding, skip, header, sheet)
+    if isinstance(source, str | PathLike):
+        return File(source, options, hints)
+    if options != Options() or isinstance(source, Input):
+        raise ValueError("separator, encoding, skip, header and sheet need the path of a file.")
+    return open_input(source, hints)

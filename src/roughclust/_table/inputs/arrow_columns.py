@@ -85,6 +85,9 @@ def _read_chunk(name: Hashable, chunk: Chunk) -> Values:
         kind: TimeKind = "duration" if code[1] == "D" else "instant" if code[4:] else "datetime"
         seconds = _items(chunk, np.int64) / _TICKS_A_SECOND[code[2]]
         return Numbers(name, seconds, _missing(chunk), kind)
+    if code[:2] == "tt":
+        ticks = _items(chunk, np.int32 if code[2] in "sm" else np.int64)
+        return Numbers(name, ticks / _TICKS_A_SECOND[code[2]], _missing(chunk), "clock")
     if code.startswith("d:"):
         return _read_decimals(name, chunk)
     raise UnreadFormatError

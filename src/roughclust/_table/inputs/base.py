@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, TypeVar
 
 from roughclust._arrays import Array
+from roughclust._table.notation import NO_HINTS, Hints
+from roughclust._table.selectors import letters
 from roughclust._table.values import Values
 from roughclust._workers import Workers
 
@@ -29,6 +31,7 @@ class Frame:
     library: str | None  # of a data frame: "pandas", "polars", "pyarrow"
     column: Callable[[int], Any]
     reader: Callable[[Hashable, Any], Values]
+    hints: Hints = NO_HINTS
 
     def __post_init__(self) -> None:
         if len(set(self.names)) < len(self.names):
@@ -39,6 +42,13 @@ class Frame:
     def is_void(self) -> bool:
         """Whether it has neither rows nor columns, as from a query that found nothing."""
         return not self.n_rows and not self.names
+
+    def find(self, name: Hashable) -> int | None:
+        """A column's position. In a file, its name may differ in letter case and spacing."""
+        if name in self.names:
+            return self.names.index(name)
+        alike = [p for p, own in enumerate(self.names) if letters(own) == letters(name)]
+        return alike[0] if self.hints.is_file and len(alike) == 1 else None
 
     def read(self, positions: Sequence[int], workers: Workers) -> list[Values]:
         # Frames are not thread-safe, so their columns are taken out first.
@@ -66,7 +76,9 @@ class Parts(Protocol):
 class Input:
     """The user's rows, wherever they are. A subclass serves one kind of source."""
 
-    is_in_memory: ClassVar[bool] = False
+    @property
+    def is_in_memory(self) -> bool:
+        return False
 
     @property
     def frame(self) -> Frame:

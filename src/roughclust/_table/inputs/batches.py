@@ -19,16 +19,18 @@ from roughclust._table.inputs.base import (
     RowFunction,
 )
 from roughclust._table.inputs.frames import open_frame
+from roughclust._table.notation import NO_HINTS, Hints
 from roughclust._workers import Workers
 
-_BATCH_CELLS = 2**22
+BATCH_CELLS = 2**22
 
 
 class Batches(Input):
     """A dataset, a function that gives frames, or an iterable of them that is read once."""
 
-    def __init__(self, source: Any) -> None:
+    def __init__(self, source: Any, hints: Hints = NO_HINTS) -> None:
         self.source = source
+        self.hints = hints
 
     @staticmethod
     def takes(X: Any) -> bool:
@@ -37,21 +39,21 @@ class Batches(Input):
     def frames(self, columns: Names) -> Iterator[Frame]:
         """Only a dataset can skip columns."""
         if _is_dataset(self.source):
-            return map(open_frame, _read_dataset(self.source, columns))
+            return (open_frame(batch, self.hints) for batch in _read_dataset(self.source, columns))
         batches = self.source() if callable(self.source) else self.source
         if hasattr(batches, "shape"):
             raise TypeError("Expected an iterator of frames, but got one table. Wrap it in a list.")
-        return map(open_frame, batches)
+        return (open_frame(batch, self.hints) for batch in batches)
 
     def parts(self, workers: Workers) -> Parts:
-        return _Stream(self.frames, workers)
+        return Stream(self.frames, workers)
 
     def map_rows(self, function: RowFunction, columns: Names, workers: Workers) -> Array:
         results = (function(frame, workers) for frame in self.frames(columns))
         return np.concatenate([function(open_frame([]), workers), *results])
 
 
-class _Stream:
+class Stream:
     is_sequential: ClassVar[bool] = True
 
     def __init__(self, read: Callable[[Names], Iterable[Any]], workers: Workers) -> None:
@@ -70,7 +72,7 @@ class _Stream:
 
     def map(self, convert: Convert, columns: Names) -> Parts:
         workers = self.workers
-        return _Stream(lambda _: (convert(part, workers) for part in self.read(columns)), workers)
+        return Stream(lambda _: (convert(part, workers) for part in self.read(columns)), workers)
 
 
 def _is_dataset(X: Any) -> bool:
@@ -83,7 +85,7 @@ def _read_dataset(dataset: Any, columns: Names) -> Iterator[Any]:
     import pyarrow.dataset as ds
 
     fields = [field for field in dataset.schema if columns is None or field.name in columns]
-    batch_rows = max(_BATCH_CELLS // max(len(fields), 1), 1024)
+    batch_rows = max(BATCH_CELLS // max(len(fields), 1), 1024)
     try:
         is_parquet = isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat)
         fragments = dataset.get_fragments() if is_parquet else None

@@ -7,14 +7,16 @@ from typing import Any, ClassVar
 
 from roughclust._table.inputs.base import Convert, Input, Merge, Names, Parts, Result, RowFunction
 from roughclust._table.inputs.frames import open_frame
+from roughclust._table.notation import Hints
 from roughclust._workers import Workers, spans
 
 _FAN_IN = 8
 
 
 class DaskFrame(Input):
-    def __init__(self, lazy: Any) -> None:
+    def __init__(self, lazy: Any, hints: Hints) -> None:
         self.lazy = lazy
+        self.open_part = partial(open_frame, hints=hints)
 
     @staticmethod
     def takes(X: Any) -> bool:
@@ -22,10 +24,10 @@ class DaskFrame(Input):
         return bool(dataframe and isinstance(X, dataframe.DataFrame))
 
     def parts(self, workers: Workers) -> Parts:
-        return _Partitions(self.lazy.to_delayed(), open_frame)
+        return _Partitions(self.lazy.to_delayed(), self.open_part)
 
     def map_rows(self, function: RowFunction, columns: Names, workers: Workers) -> Any:
-        task = partial(_as_pandas, function)
+        task = partial(_as_pandas, function, self.open_part)
         return self.lazy.map_partitions(task, meta=task(self.lazy._meta))
 
 
@@ -62,10 +64,10 @@ def _on_part(function: Callable[..., Result], open_part: Any, part: Any, *number
     return function(*number, open_part(part) if open_part else part, Workers())
 
 
-def _as_pandas(function: RowFunction, partition: Any) -> Any:
+def _as_pandas(function: RowFunction, open_part: Any, partition: Any) -> Any:
     import pandas as pd
 
-    result = function(open_frame(partition), Workers())
+    result = function(open_part(partition), Workers())
     if result.ndim > 1:
         return pd.DataFrame(result, partition.index)
     return pd.Series(result, partition.index, name="cluster" if result.dtype.kind == "i" else None)

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
-from os import PathLike
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -15,21 +14,29 @@ from roughclust._table.cells import numpy_seconds
 from roughclust._table.inputs.arrow_columns import UnreadFormatError, read_arrow
 from roughclust._table.inputs.base import Frame, Input, NotInMemoryError
 from roughclust._table.inputs.numpy_columns import read_array, read_dictionary
+from roughclust._table.notation import NO_HINTS, Hints
 from roughclust._table.values import Numbers, Values, objects
 
 
 class InMemory(Input):
-    is_in_memory = True
-
     def __init__(self, frame: Frame) -> None:
         self._frame = frame
+
+    @property
+    def is_in_memory(self) -> bool:
+        return True
 
     @property
     def frame(self) -> Frame:
         return self._frame
 
 
-def open_frame(X: Any) -> Frame:
+def open_frame(X: Any, hints: Hints = NO_HINTS) -> Frame:
+    frame = _open(X)
+    return frame if hints is NO_HINTS else replace(frame, hints=hints)
+
+
+def _open(X: Any) -> Frame:
     if isinstance(X, Frame):
         return X
     if isinstance(X, np.ndarray):
@@ -53,8 +60,6 @@ def open_frame(X: Any) -> Frame:
     if isinstance(X, Mapping):  # of columns, or else of one row's cells
         is_row = any(isinstance(v, str | bytes) or not isinstance(v, Sized) for v in X.values())
         return _open_rows([X]) if is_row or not X else _open_columns(X)
-    if isinstance(X, str | PathLike):
-        raise NotInMemoryError(f"Expected a table, but got {X!r}. Read the file first.")
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise NotInMemoryError("A lazy frame cannot be read here. Collect it first.")

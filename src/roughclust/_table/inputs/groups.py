@@ -75,5 +75,5 @@ def _own_values(column: Any, rows: Indices, values: Values) -> Array:
     if isinstance(column, np.ndarray):
         return np.asarray(column)[rows]
     cells = nw.from_native(column, series_only=True)[rows]
-    is_plain = isinstance(values, Numbers) and values.time not in ("date", "instant")
+    is_plain = isinstance(values, Numbers) and values.time not in ("date", "instant", "clock")
     return np.asarray(cells.to_native()) if is_plain else objects(cells.to_list())

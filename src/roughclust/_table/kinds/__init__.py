@@ -13,11 +13,14 @@ from roughclust._table.kinds.levels import Levels
 from roughclust._table.kinds.number import Number
 from roughclust._table.kinds.scales import Scale
 from roughclust._table.kinds.unused import Constant, Empty, Identifier, Ignored
+from roughclust._table.notation import Notation
 from roughclust._table.values import Factor, Numbers, Values, as_factor, factorize
 from roughclust._workers import Workers
-from roughclust.exceptions import IdentifierWarning
+from roughclust.exceptions import IdentifierWarning, ReadingWarning
 
 __all__ = ["KINDS", "Column", "Given", "Kind", "Reading", "Unseen", "all_columns", "recognise"]
+
+_MOST_NAMED = 12  # columns in a warning
 
 # A column is of the first kind that recognises it.
 KINDS: list[type[Kind]] = [
@@ -78,23 +81,54 @@ def all_columns(
     names: Sequence[Hashable],
     recognised: dict[int, Column],
     values: dict[int, Values],
+    notations: dict[int, Notation],
     given: dict[int, Given],
     reading: Reading,
 ) -> list[Column]:
-    """With the ignored ones, and with at least one in use. Warns of those that are left out."""
+    """With the ignored ones, and at least one in use. Warns once of what was dropped or changed."""
     columns = [
         recognised.get(position) or Column(name, position, Ignored(), given[position].why)
         for position, name in enumerate(names)
     ]
     if not any(column.kind.lowers_to for column in columns):
         columns = _with_constants_in_use(columns, values, reading.mixed)
-    if found := [f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Identifier)]:
-        warn(
-            f"Left out as identifiers: {', '.join(found)}. Name a column in ignore= to silence "
-            "this, or in categorical= or numeric= to keep it.",
-            IdentifierWarning,
-        )
+    for position, notation in notations.items():
+        if position in recognised and not columns[position].kind.is_left_out:
+            columns[position] = columns[position]._replace(notation=notation)
+    _warn_of_decisions(columns, [columns[position] for position in sorted(notations)])
     return columns
+
+
+def _warn_of_decisions(columns: list[Column], with_notation: list[Column]) -> None:
+    left_out = [f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Identifier)]
+    gaps = [
+        f"{', '.join(map(repr, c.notation.gap_words))} in {c.name!r}"
+        for c in with_notation
+        if c.notation.gap_words and not c.notation.is_text  # among numbers they can be nothing else
+    ]
+    merged = [
+        "{!r} and {!r} in {!r}".format(*c.notation.respelled, c.name)
+        for c in with_notation
+        if c.notation.respelled
+    ]
+    sentences = [
+        sentence.format(
+            ", ".join(found[:_MOST_NAMED])
+            + f" and {len(found) - _MOST_NAMED:,} more" * (len(found) > _MOST_NAMED)
+        )
+        for found, sentence in [
+            (
+                left_out,
+                "Left out as identifiers: {}. Name a column in ignore= to silence this, or in "
+                "categorical= or numeric= to keep it.",
+            ),
+            (gaps, "Read as gaps: {}. To keep them, pass gaps=[]."),
+            (merged, "Read as one level: {}. Name a column in categorical= to keep them apart."),
+        ]
+        if found
+    ]
+    if sentences:
+        warn(" ".join(sentences), IdentifierWarning if left_out else ReadingWarning)
 
 
 def _with_constants_in_use(

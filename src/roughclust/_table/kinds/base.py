@@ -12,10 +12,11 @@ from roughclust._fields import Fields
 from roughclust._render import show, show_number
 from roughclust._table.cells import Level, TimeKind, from_seconds, infinity_error
 from roughclust._table.kinds.evidence import Evidence, Reading
+from roughclust._table.kinds.grammar import read_measure
 from roughclust._table.kinds.scales import Bins, Scale
 from roughclust._table.kinds.shifts import Finding, ShiftTest
-from roughclust._table.kinds.text import as_numbers
-from roughclust._table.values import Factor, Values
+from roughclust._table.notation import PLAIN, Hints, Notation
+from roughclust._table.values import Factor, Numbers, Values
 from roughclust._workers import Workers
 
 CodedCells = tuple[Array, int]  # and the highest that can occur
@@ -78,6 +79,10 @@ class Kind:
     def variance(self) -> float:
         """Of the scaled numbers, as models should assume it."""
         raise NotImplementedError
+
+    def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
+        """New cells as the values that they spell, read as the fit read its own."""
+        return read_measure(values, notation, hints, self.time)
 
     @classmethod
     def prepare(cls, columns: list[Values], workers: Workers) -> list[Values]:
@@ -145,14 +150,14 @@ class Kind:
 
     def checked_numbers(self, values: Values) -> Floats:
         """A column's finite numbers, if they are of the sort that was fitted."""
-        numbers = as_numbers(values)
-        floats = numbers.floats()
+        assert isinstance(values, Numbers)
+        floats = values.floats()
         low, high, n_missing = number_range(floats)
         if n_missing == len(floats):
             return floats
         if low == -np.inf or high == np.inf:
             raise infinity_error(values.name)
-        fitted, found = name_of_numbers(self.time), name_of_numbers(numbers.time)
+        fitted, found = name_of_numbers(self.time), name_of_numbers(values.time)
         if fitted != found:
             raise ValueError(
                 f"Column {values.name!r} held {fitted} at fit, but now holds {found}. Convert it."
@@ -168,6 +173,11 @@ class Column(NamedTuple):
     kind: Kind
     why: str
     missing_share: float = 0.0
+    notation: Notation = PLAIN
+
+    def interpret(self, values: Values, hints: Hints) -> Values:
+        values.name = self.name
+        return self.kind.interpret(values, self.notation.under(hints), hints)
 
     @property
     def role(self) -> str:
@@ -193,7 +203,7 @@ class Column(NamedTuple):
 
 
 def name_of_numbers(time: TimeKind | None) -> str:
-    return {None: "numbers", "duration": "durations"}.get(time, "dates")
+    return {None: "numbers", "duration": "durations", "clock": "clock times"}.get(time, "dates")
 
 
 def moments_summary(seen: Floats, sums: Floats, squares: Floats) -> tuple[Floats, Floats, Floats]:

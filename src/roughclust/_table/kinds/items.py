@@ -13,9 +13,9 @@ from roughclust._arrays import Codes, Floats
 from roughclust._core.bags_packing import count_shared
 from roughclust._table.kinds.base import Column, Kind
 from roughclust._table.kinds.evidence import Given, is_whole
-from roughclust._table.kinds.text import FEW_LEVELS, interpret_text
+from roughclust._table.kinds.grammar import FEW_LEVELS
 from roughclust._table.kinds.unused import Identifier
-from roughclust._table.values import Factor, Numbers, Values
+from roughclust._table.values import Factor, Values
 
 _LEAST_SHARED = 0.02  # of a column's levels
 _SHARED = Given("categorical", "values that objects share")
@@ -25,16 +25,11 @@ def shared_columns(
     values: dict[int, Values], factors: dict[int, Factor], owners: Codes
 ) -> dict[int, Given]:
     """The text and whole numbers that stay levels, however seldom they repeat."""
-
-    def are_levels(cells: Values, factor: Factor) -> bool:
-        if isinstance(cells, Numbers):
-            return is_whole(cells, factor)
-        return interpret_text(cells, True) is cells
-
     return {
         position: _SHARED
         for position, factor in factors.items()
-        if are_levels(values[position], factor) and _is_shared(factor, owners)
+        if (isinstance(cells := values[position], Factor) or is_whole(cells, factor))
+        and _is_shared(factor, owners)
     }
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date, time, timedelta
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,14 +11,23 @@ import numpy as np
 from roughclust._arrays import Array, Floats
 from roughclust._core.encoding import recode
 from roughclust._fields import Fields, read_value, write_value
-from roughclust._table.cells import Level, LevelIndex, TimeKind, sort_levels
+from roughclust._table.cells import Level, LevelIndex, TimeKind, sort_levels, time_kind
+from roughclust._table.kinds import grammar
 from roughclust._table.kinds.base import Kind, NewCells, Unseen
 from roughclust._table.kinds.evidence import Evidence
+from roughclust._table.kinds.grammar import words
 from roughclust._table.kinds.shifts import Finding, ShiftTest, show_change
+from roughclust._table.notation import Hints, Notation
 from roughclust._table.values import Factor, Numbers, Values, factorize
 from roughclust._workers import Workers
 
-_TYPES = [(str, "text"), (bool, "booleans"), (date, "dates"), (timedelta, "durations")]
+_TYPES = [
+    (str, "text"),
+    (bool, "booleans"),
+    (date, "dates"),
+    (timedelta, "durations"),
+    (time, "clock times"),
+]
 
 
 @dataclass(frozen=True)
@@ -38,12 +48,50 @@ class Levels(Kind):
             return None
         # The columns of a wide table mostly have the same levels. True is equal to 1.
         levels, known = sort_levels(evidence.cells.levels), evidence.table.known_kinds
-        key = levels, type(levels[0]), type(levels[-1])
+        key: Any = levels, type(levels[0]), type(levels[-1])
         return known.get(key) or known.setdefault(key, cls(levels)), evidence.why
 
     @property
     def n_codes(self) -> int:
         return len(self.levels)
+
+    def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
+        """A value that is no level becomes the one that it spells in another way, or a gap."""
+        if notation.gaps:
+            values = grammar.without_gaps(values, notation.gaps)
+        if isinstance(values, Numbers) or notation.case == "exact":
+            return values
+        if len(self.levels) not in (codes := self.index.codes(values.levels)):
+            return values
+        has_words = isinstance(self.levels[-1], str)
+        typed = (
+            values.levels
+            if has_words
+            else grammar.read_levels(values, notation, hints, time_kind(self.levels))
+        )
+        is_gap = words.is_gap_among_words if has_words else words.is_gap_among_values
+
+        def respell(level: Level) -> Level | None:
+            if not isinstance(level, str):
+                return level
+            if (text := words.tidy(level)) in self.index.exact:
+                return text
+            return None if is_gap(text) else self._by_fold.get(words.fold(text)) or text
+
+        levels = zip(values.levels, typed, codes, strict=True)
+        return values.relabelled(
+            [v if code < len(self.levels) else respell(t) for v, t, code in levels]
+        )
+
+    @cached_property
+    def _by_fold(self) -> dict[str, str | None]:
+        """None where several levels would match."""
+        found: dict[str, str | None] = {}
+        for level in self.levels:
+            if isinstance(level, str):
+                folded = words.fold(level)
+                found[folded] = None if folded in found else level
+        return found
 
     @classmethod
     def prepare(cls, columns: list[Values], workers: Workers) -> list[Values]:

@@ -12,14 +12,15 @@ from roughclust._arrays import Array, Floats
 from roughclust._fields import Fields, write_value
 from roughclust._table.cells import Level, TimeKind
 from roughclust._table.kinds.base import CodedCells, Kind
-from roughclust._table.kinds.evidence import Evidence, Reading, is_near_unique
+from roughclust._table.kinds.evidence import Evidence, Reading
+from roughclust._table.kinds.grammar import FEW_LEVELS, is_near_unique
 from roughclust._table.kinds.levels import read_levels
 from roughclust._table.kinds.scales import is_constant
-from roughclust._table.kinds.text import FEW_LEVELS
-from roughclust._table.values import Factor, Numbers, Values
+from roughclust._table.values import Factor, Numbers, Values, as_factor
 
 _COUNTER_UNIQUE = 0.98  # a counter survives a few repeated rows
 _STORED_INDEX = re.compile(r"__index_level_\d+__")
+_ROW_NAMES = "Unnamed: 0"  # a first column without a name, as R and pandas write one
 _ONLY_GAPS_DIFFER = " and gaps, which only missing='level' tells apart"
 
 
@@ -44,9 +45,13 @@ class Identifier(Kind):
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
         if evidence.given:
             return None
-        if isinstance(cells := evidence.cells, Factor):
-            is_unique = len(cells.levels) >= FEW_LEVELS and is_near_unique(cells, skip_blank=True)
-            return (cls(), "near-unique text") if is_unique else None
+        cells = evidence.cells
+        if cells.name == _ROW_NAMES and not _has_repeats(cells):
+            return cls(), "row names"
+        if isinstance(cells, Factor):
+            if len(cells.levels) < FEW_LEVELS or not is_near_unique(cells):
+                return None
+            return cls(), "long numbers" if type(cells.levels[:1][0]) is int else "near-unique text"
         return (cls(), "a row counter") if not cells.time and _is_counter(cells, evidence) else None
 
 
@@ -100,6 +105,10 @@ class Constant(Kind):
         if time:
             fields.numbers("levels", (1,), -math.inf, math.inf)
         return cls(value, time=time)
+
+
+def _has_repeats(cells: Values) -> bool:
+    return len(as_factor(cells).levels) < len(cells)
 
 
 def _is_counter(numbers: Numbers, evidence: Evidence) -> bool:

@@ -1,0 +1,20 @@
+"""From each released version of the format to the next, so that readers know only the latest."""
+
+from roughclust._fields import Fields
+
+
+def _from_version_1(document: Fields) -> None:
+    for column in document.children("columns"):
+        column.entries["notation"] = {"case": "exact"}
+
+
+_STEPS = [_from_version_1]
+VERSION = len(_STEPS) + 1
+
+
+def migrate(document: Fields) -> Fields:
+    version = document.get("version", int)
+    document.require(0 < version <= VERSION, "version", f"from 1 to {VERSION}")
+    for step in _STEPS[version - 1 :]:
+        step(document)
+    return document

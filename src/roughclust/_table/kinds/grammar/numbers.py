@@ -1,0 +1,89 @@
+"""Numbers as people write them: either decimal mark, grouped digits, money and per cent."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from roughclust._core.objects import plain_numbers
+from roughclust._table.kinds.grammar.readings import Readings
+from roughclust._table.kinds.grammar.words import tidy
+
+_OTHER, _WHOLE, _POINT, _POINT_OR_GROUP = range(4)
+_LONGEST = 80
+_CURRENCY = r"(?:[A-Z]{0,2}[$¢£¤¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|kr\.?|zł)"
+_IN_BRACKETS = re.compile(rf"({_CURRENCY}?) ?\((.*)\)")
+_DECORATED = re.compile(
+    rf"([-+]?) ?({_CURRENCY}?) ?([-+]?)([0-9.,][0-9.,' ]*?(?:[eE][-+]?[0-9]+)?) ?({_CURRENCY}|%)?"
+)
+_SIGNS = str.maketrans("−–’", "--'")
+_INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+_CODE = re.compile(r"0[0-9]+")
+
+
+def _digits(mark: str, group: str) -> re.Pattern[str]:
+    # Indian numbers have groups of two before the last. 12E3 is more often a product code.
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
+    plain = rf"(?:[0-9]+[{mark}][0-9]*|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    return re.compile(
+        rf"{plain}|[0-9]+(?:[eE][-+][0-9]+|e[0-9]+)?|(?:{grouped})(?:[{mark}][0-9]*)?"
+    )
+
+
+_SETTINGS = {
+    ".": (_digits(".", ","), str.maketrans("", "", ",' ")),
+    ",": (_digits(",", "."), str.maketrans(",", ".", ".' ")),
+}
+
+
+def read_numbers(levels: list[Any], has_semicolons: bool) -> Readings:
+    point, forms = plain_numbers(levels)
+    comma = np.where(forms == _WHOLE, point, np.nan)
+    comma[forms == _POINT_OR_GROUP] = np.rint(1000 * point[forms == _POINT_OR_GROUP])
+    by_setting, units = {".": point, ",": comma}, dict[str, str]()
+    has_code, has_comma = False, False
+    if len(bare := np.flatnonzero((forms != _OTHER) & (point != 0))):
+        units[""] = levels[bare[0]]
+    for i in np.flatnonzero(forms == _OTHER).tolist():
+        level = levels[i]
+        if type(level) in (int, float) and abs(level) < 1e308:
+            point[i] = comma[i] = level
+        elif isinstance(level, str) and len(level) <= _LONGEST and (parts := _split(level)):
+            sign, digits, unit = parts
+            for mark, (pattern, to_plain) in _SETTINGS.items():
+                if digits == "inf" or (pattern.fullmatch(digits) and digits.count(mark) <= 1):
+                    # Through text, so that 12.3% is exactly 0.123.
+                    number = float(digits.translate(to_plain))
+                    by_setting[mark][i] = sign * (
+                        float(f"{number / 100:.15g}") if unit == "%" else number
+                    )
+            if (point[i] == point[i] or comma[i] == comma[i]) and point[i] != 0:
+                units.setdefault(unit, level)
+            has_code |= not unit and bool(_CODE.fullmatch(digits))
+            has_comma |= "," in digits
+    has_fractions = (point[np.isfinite(point)] % 1).any()
+    # An amount may lack its currency, but 15 beside 12% could be either of two things.
+    named = [text for unit, text in units.items() if unit or "%" in units]
+    # Dollars and pounds have a decimal point. Otherwise 1,234 says nothing, and 1.234 is plain.
+    has_point = any(unit in ("$", "£") for unit in units)
+    is_plain = not (has_comma or has_semicolons or "€" in units)
+    return Readings(
+        "decimal",
+        by_setting,
+        usual="." if has_point or is_plain else None,
+        are_codes=has_code and not has_fractions,
+        conflict=(named[0], named[1]) if len(named) > 1 else None,
+    )
+
+
+def _split(level: str) -> tuple[int, str, str] | None:
+    """The sign, the digits with their marks, and the unit."""
+    text, sign = tidy(level).translate(_SIGNS), 1
+    if text.endswith(")") and (found := _IN_BRACKETS.fullmatch(text)):
+        text, sign = found[1] + found[2], -1
+    if not (found := _DECORATED.fullmatch(text)):
+        return (-1 if text[0] == "-" else 1, "inf", "") if _INFINITY.fullmatch(text) else None
+    first_sign, before, second_sign, digits, after = found.groups("")
+    if (first_sign and second_sign) or (before and after):
+        return None
+    return -1 if "-" in (first_sign, second_sign) else sign, digits, before or after
