@@ -35,6 +35,8 @@ def make_case(n_rows, n_levels, n_numbers, k, skip_missing=True, weighing="none"
         "whole": rng.integers(1, 4, n_rows).astype(float),
         "fractions": rng.random(n_rows) + 0.1,
     }[weighing]
+    if skip_missing == "some":
+        skip_missing = rng.random(len(n_levels)) < 0.5
     table = Table.zeros(Layout(n_levels.tolist(), n_numbers, skip_missing), n_rows, weights)
     for j, column in enumerate(codes.T):
         table.column(j)[:] = column
@@ -51,7 +53,7 @@ def cases(least_columns=0, most_numbers=3, most_rows=1000):
         levels,
         st.integers(0, most_numbers),
         st.sampled_from([1, 2, 3, 4, 7, 9, 17]),
-        st.booleans(),
+        st.sampled_from([True, False, "some"]),
         st.sampled_from(["none", "whole", "fractions"]),
         st.integers(0, 2**32),
     ).filter(lambda case: case.table.width)

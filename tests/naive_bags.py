@@ -94,7 +94,7 @@ def packed(objects, n_levels, skip_missing=False, seed=0):
     columns = np.concatenate(objects)[order].T
     table = table_of_codes(list(zip(columns, n_levels, strict=True)), len(owners), None)
     table = replace(table, layout=Layout(n_levels, 0, skip_missing, has_items=True))
-    return Bags.of_records(table, owners[order], len(objects), skip_missing, Workers())
+    return Bags.of_records(table, owners[order], len(objects), Workers())
 
 
 @st.composite

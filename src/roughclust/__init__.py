@@ -14,6 +14,7 @@ from roughclust._models.krepresentatives import KRepresentatives
 from roughclust._models.latent_class import LatentClass
 from roughclust._models.matrix_kmodes import MatrixKModes
 from roughclust._models.mof_centroids import MOFCentroids
+from roughclust._selection.audit import audit
 from roughclust._selection.choose import choose_k
 from roughclust._table.inputs import read
 from roughclust._version import __version__ as __version__
@@ -37,6 +38,7 @@ __all__ = [
     "MatrixKModes",
     "NeighborhoodWeighting",
     "Wu",
+    "audit",
     "choose_k",
     "distributed",
     "exceptions",

@@ -45,7 +45,7 @@ def show(value: object, longest: int = _LONGEST_VALUE) -> str:
     if isinstance(value, datetime):
         is_day = value.time() == time() and not value.tzinfo
         return value.date().isoformat() if is_day else value.isoformat(" ")
-    text = str(value)
+    text = "; ".join(sorted(map(str, value))) if isinstance(value, frozenset) else str(value)
     if len(text) > longest:  # long names often differ only at one end
         text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
     text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -71,7 +71,7 @@ def column_weights(model: Any, top: int = 30, ax: Axes | None = None) -> Axes:
     """Bars of the `top` largest column weights of a fitted model or weighting."""
     check_is_fitted(model)
     by_position = model.weights_ if isinstance(model, Weighting) else model.feature_weights_
-    weights = [(column.name, by_position[column.position]) for column in model.schema_.used]
+    weights = [(column.name, by_position[column.position]) for column in model.schema_.in_use]
     shown = sorted(weights, key=lambda pair: -pair[1])[: check_count("top", top)]
     ax = ax or _new_axes(6, 1.2 + 0.27 * len(shown))
     bars = ax.barh(range(len(shown)), [weight for _, weight in shown])

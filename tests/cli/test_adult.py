@@ -2,12 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import roughclust as rc
 from roughclust import choose_k
 from roughclust import load as load_model
 
 
+@pytest.mark.filterwarnings("ignore::roughclust.exceptions.ReadingWarning")
 def test_python_and_the_command_agree_on_adult(load, succeed):
     adult = load("adult").X
     old, new = adult.iloc[:30_000], adult.iloc[30_000:]

@@ -26,13 +26,12 @@ def mode_costs(case, uniform):
     """Kernel costs at random modes, and the same as a naive [row, cluster] matrix."""
     layout, rng = case.table.layout, case.rng
     weights = np.ones(case.table.width) if uniform else rng.random(case.table.width) * 3
-    top = layout.missing_codes[:, None] - layout.skip_missing
+    top = (layout.missing_codes - layout.skip_missing)[:, None]
     modes = np.maximum(top - rng.integers(2, size=(layout.n_columns, case.k)), 0).astype(np.int32)
     means = rng.normal(size=(layout.n_numbers, case.k))
     rule = Rule(layout, weights, gamma=0.75)
     differs = case.codes[:, :, None] != modes
-    if layout.skip_missing:
-        differs &= (case.codes != layout.missing_codes)[:, :, None]
+    differs &= ((case.codes != layout.missing_codes) | ~layout.skip_missing)[:, :, None]
     squares = np.nan_to_num((case.numbers[:, :, None] - means) ** 2)
     naive = np.einsum("j,ijc->ic", weights, np.hstack([0.75 * differs, squares]))
     return rule.costs(Centres(modes, means)), naive / rule.unit
@@ -138,7 +137,7 @@ def test_a_tied_mode_is_the_first_level(case):
     statistics, layout = passes(case).count(labels, case.k), case.table.layout
     modes, largest, totals = statistics.modes
     for j, counts in enumerate(np.split(statistics.counts, layout.starts[1:-1])):
-        counts = counts[:-1] if layout.skip_missing else counts
+        counts = counts[:-1] if layout.skip_missing[j] else counts
         assert_array_equal(modes[j], counts.argmax(axis=0))
         assert_allclose([largest[j], totals[j]], [counts.max(axis=0), counts.sum(axis=0)])
 

@@ -90,8 +90,7 @@ def test_greedy_seeds_are_the_best_of_the_drawn_candidates(case):
     draws = RowDraws(table, Rule(table.layout, np.ones(table.width)), case.rng, Workers())
     rows = draws.seeds_at(np.arange(table.n_rows))
     differs = case.codes[:, :, None] != rows.modes
-    if table.layout.skip_missing:
-        differs &= (case.codes != table.layout.missing_codes)[:, :, None]
+    differs &= ((case.codes != table.layout.missing_codes) | ~table.layout.skip_missing)[:, :, None]
     costs = differs.sum(axis=1) + np.nansum((case.numbers[:, :, None] - rows.means) ** 2, axis=1)
     uniform, nearest = np.sort(case.rng.random((3, 5))), costs[:, 0]
     seeds = greedy_centres(

@@ -53,6 +53,10 @@ def test_version_1_opens_whole(name, tmp_path):
         )
     model.save(tmp_path / "again.json")
     content = {key: value for key, value in read(name).items() if key not in ("sha256", "version")}
+    missing = content["table"].pop("missing")
+    content["columns"] = [
+        c | {"missing": "skip" if "scale" in c else missing} for c in content["columns"]
+    ]
     assert contains(json.loads((tmp_path / "again.json").read_text()), content)
 
 
@@ -74,7 +78,7 @@ def test_layout_and_line_ends_may_change(tmp_path):
         (lambda data: b"[" * 100_000, "not valid JSON"),
         (lambda data: b"[1, 2]", "not a roughclust model"),
         (lambda data: b'{"name": "package"}', "not a roughclust model"),
-        (lambda data: data.replace(b'"version": 2', b'"version": 3'), "newer release"),
+        (lambda data: data.replace(b'"version": 1', b'"version": 99'), "newer release"),
         (lambda data: data.replace(b"Premium", b"Premiun"), "checksum"),
     ],
 )

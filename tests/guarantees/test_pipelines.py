@@ -132,11 +132,11 @@ def test_15_limits_refuse_and_failed_allocations_raise_under_a_memory_cap():
     code = """
 import resource
 codes = np.arange(600_000)[:, None] // 2
-small = rc.KModes(2000, init="random", n_init=1).fit(codes[:4000])
+small = rc.KModes(2000, init="random", n_init=1, categorical=0).fit(codes[:4000])
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 2**28, resource.RLIM_INFINITY))
 for call, text in [
-    (lambda: rc.KModes(1000, n_jobs=1).fit(codes), "largest column, 0 (300,000 levels)"),
+    (lambda: rc.KModes(1000, n_jobs=1, categorical=0).fit(codes), "column, 0 (300,000 levels)"),
     (lambda: rc.KModes(10**9, n_jobs=1).fit(codes), "n_clusters=1000000000"),
     (lambda: rc.IKPODD(exact=True, n_jobs=1).select(codes, 2), "250,000 rows"),
     (lambda: small.transform(codes % 2000), ""),

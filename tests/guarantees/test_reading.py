@@ -101,7 +101,6 @@ def test_3_constant_empty_and_identifier_columns_change_nothing(model_type, fram
         "number": 2.5,
         "void": None,
         "nan": np.nan,
-        "some": ["y", None] * (n // 2),
     }
     extras |= {"mail": [f"{i}@example.org" for i in range(n)], "row": np.arange(n)[::-1] + 1000}
     with pytest.warns(IdentifierWarning, match="'mail'.*'row'") as caught:
@@ -109,7 +108,7 @@ def test_3_constant_empty_and_identifier_columns_change_nothing(model_type, fram
     assert [warning.filename for warning in caught] == [__file__]
     assert_array_equal(model.labels_, expected.labels_)
     assert model.cost_ == expected.cost_
-    assert list(model.cluster_centers_) == [*list(extras)[:5], *frame]
+    assert list(model.cluster_centers_) == [*list(extras)[:4], *frame]
 
 
 def test_3_identifiers_with_a_gap_a_repeat_or_empty_cells_and_a_stored_index(frame):
@@ -153,7 +152,7 @@ def test_1_codes_stay_levels():
 def test_4_infinity_and_nested_cells_raise_by_name(make, model_type):
     with pytest.raises(ValueError, match="'b' holds infinity"):
         model_type(1).fit(make({"a": [1, 2], "b": [1.0, -np.inf]}))
-    for nested in ([[1], [2]], [{"k": 1}, {"k": 2}]):
+    for nested in ([[1.5], [2.5]], [{"k": 1}, {"k": 2}]):
         X = make({"a": [1, 2], "b": nested})
         with pytest.raises(TypeError, match="'b' has nested cells"):
             model_type(1).fit(X)

@@ -7,6 +7,7 @@ from roughclust.metrics import accuracy
 
 
 @pytest.mark.parametrize("name", SETS)
+@pytest.mark.filterwarnings("ignore::roughclust.exceptions.ReadingWarning")
 def test_each_bag_set_runs_as_it_comes(load, name):
     X, _, about = load(name)
     model = MatrixKModes(2, group="bag").fit(X)

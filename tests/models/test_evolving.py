@@ -151,10 +151,10 @@ def test_gaps_wide_columns_and_one_cluster(model):
     data = planted(900, 3)
     X = data.strings().assign(wide=[f"w{i % 300}" for i in range(900)])
     X.iloc[5] = None
-    labels = model(3).fit(X).labels_
+    labels = model(3, categorical="wide").fit(X).labels_
     assert labels[5] == -1
     assert rc.metrics.accuracy(data.truth, labels) > 0.99
-    assert model(1).fit(X).memberships_.tolist() == [[1.0]] * 900
+    assert model(1, categorical="wide").fit(X).memberships_.tolist() == [[1.0]] * 900
 
 
 def test_given_centres_keep_their_order():

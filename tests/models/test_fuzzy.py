@@ -119,7 +119,7 @@ def test_auto_keeps_the_papers_value_where_it_works(load):
 def test_a_tolerance_of_zero_is_not_taken_for_a_cycle(load):
     X = load("lung_cancer").X
     with pytest.warns(FitWarning, match="max_iter"):
-        exact = rc.FuzzyCentroids(3, tol=0, max_iter=100).fit(X)
+        exact = rc.FuzzyCentroids(3, tol=0, max_iter=100, feature_weights="equal").fit(X)
     assert exact.fuzziness_ == rc.FuzzyCentroids(3).fit(X).fuzziness_
 
 

@@ -152,6 +152,7 @@ def test_sampled_pairwise_estimates_are_near_the_exact_ones():
     assert 0 < np.abs(exact - sampled).mean() < 0.02
 
 
+@pytest.mark.filterwarnings("ignore::roughclust.exceptions.ReadingWarning")
 def test_mushroom_and_adult_as_they_come(load):
     X, truth, _ = load("mushroom")
     assert rc.metrics.accuracy(truth, rc.KModes(2, init="ini-weight").fit_predict(X)) > 0.85

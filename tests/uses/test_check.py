@@ -36,6 +36,7 @@ def awkward(n, seed):
     "model", [rc.KModes(3), rc.KRepresentatives(3), rc.KPrototypes(3, scale="standard")], ids=repr
 )
 @pytest.mark.parametrize("n_fitted", [100, 3000])
+@pytest.mark.filterwarnings("ignore::roughclust.exceptions.ReadingWarning")
 def test_heavy_tails_and_rare_levels_raise_no_false_alarm(model, n_fitted):
     model.fit(awkward(n_fitted, 0))
     for seed, n in enumerate([2, 5, 20, 100, 1000] * 3 + [30_000], 1):

@@ -25,7 +25,7 @@ def test_sizes_shares_and_lifts_are_those_of_the_labels(model_type, customers):
 
 
 def test_telling_levels_are_the_planted_ones(customers):
-    description = rc.KPrototypes(4).fit(customers).describe(top=4)
+    description = rc.KPrototypes(4, ignore="store").fit(customers).describe(top=4)
     largest = {level.level for level in description.levels if level.cluster == 0}
     assert largest == {"store", "Standard", "debit card", "North"}
     assert description.columns[-1].column == "browser"
@@ -84,7 +84,7 @@ def test_times_stay_times(kind, customers):
 
 def test_a_repeated_number_shows_no_rounding():
     X = pd.DataFrame({"price": [0] * 70 + [19.99] * 30, "kind": ["free"] * 70 + ["paid"] * 30})
-    description = rc.KPrototypes(2).fit(X).describe()
+    description = rc.KPrototypes(2, numeric="price").fit(X).describe()
     assert [(n.typical, n.spread) for n in description.numbers] == [(0, 0), (19.99, 0)]
     assert "19.99 ± 0 " in str(description)
 

@@ -28,7 +28,7 @@ def test_parts_add_up_to_the_difference_of_costs(model_type, customers, missing)
 def test_a_part_is_what_the_column_alone_would_decide(customers):
     X = customers.assign(shop=[f"s{i % 300}" for i in range(400)])
     X = X[["shop", *customers.columns[::-1]]]  # numbers and wide codes are encoded last
-    model = rc.KRepresentatives(4).fit(X)
+    model = rc.KRepresentatives(4, categorical="shop").fit(X)
     explanation, rows = model.explain(X), np.arange(len(X))
     for name, parts in zip(explanation.columns, explanation.parts.T, strict=True):
         costs = model.transform(X[[name]].reindex(columns=X.columns))

@@ -1,6 +1,5 @@
 """The `roughclust` command. docs/command-line.md is its manual."""
 
-import re
 import signal
 import sys
 import warnings
@@ -8,12 +7,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any
 
-from roughclust._cli.arguments import make_parser
-
-_PARAMETERS = {"n_clusters": "-k", "categorical": "--categorical", "numeric": "--numeric"}
-_PARAMETERS |= {"ignore": "--ignore", "group": "--group", "sample_weight": "--weight"}
-_PARAMETERS |= {"gaps": "--gap", "decimal": "--decimal", "dates": "--dates", "skip": "--skip"}
-_PARAMETERS |= {"encoding": "--encoding"}
+from roughclust._cli.arguments import as_options, make_parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -54,13 +48,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _say(kind: str, message: str) -> None:
-    """One printable line, in which the library's parameters are the command's options."""
-    message = re.sub(r"rc\.read\(\.\.\., (\w+=(?:'.*?'|\[.*?\]))\)", r"\1", message)
-    message = message.replace("header=False", "--no-header")
-    message = message.replace(" To keep them, pass gaps=[].", "")
-    for parameter, option in _PARAMETERS.items():
-        message = re.sub(rf"(?<!\S){parameter}=\[(.*?)\](?=[., ]|$)", rf"{option} \1", message)
-        message = re.sub(rf"(?<!\S){parameter}=(?=[\d'])", f"{option} ", message)
-        message = re.sub(rf"(?<!\S){parameter}=|\bn_{parameter[2:]}\b", option, message)
-    line = "".join(c if c.isprintable() else " " for c in message)
+    line = "".join(c if c.isprintable() else " " for c in as_options(message))
     print(f"roughclust: {kind}: {line}", file=sys.stderr)

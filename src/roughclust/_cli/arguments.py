@@ -1,14 +1,30 @@
 """The command's options."""
 
 import argparse
+import re
 from typing import Any, NoReturn
 
 from roughclust._models.base import model_types
+from roughclust._table.kinds.reading import ROLES
 from roughclust._table.notation import DATE_ORDERS
 from roughclust._version import __version__
 
 DEFAULT_METHOD = "LatentClass"
 AUTO_CLUSTERS = range(2, 11)
+
+_NAME = r"""('.*?'|".*?")"""
+_REWORDINGS = {
+    r"rc\.read\(\.\.\., (\w+=(?:'.*?'|\[.*?\]|\.\.\.))\)": r"\1",
+    "header=False": "--no-header",
+    rf"gaps=(\[\]|{{{_NAME}: \[\]}})": "--keep-values",
+    rf"feature_weights={{{_NAME}: 1}}": "--equal-votes",
+    rf"missing={{{_NAME}: 'skip'}}": r"--missing \1=skip",
+    rf"ordered={{{_NAME}: \[(.*?)\]}}": r"--ordered \1=\2",
+    r"\bn_clusters\b=?": "-k",
+}
+_OPTIONS = {"sample_weight": "--weight", "gaps": "--gap"} | {
+    name: f"--{name}" for name in (*ROLES, "group", "decimal", "dates", "skip", "encoding")
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,25 +43,17 @@ def make_parser() -> argparse.ArgumentParser:
     fit.add_argument("file", metavar="FILE", help="a CSV, Parquet or Excel file")
     auto = f"auto to try {AUTO_CLUSTERS[0]} to {AUTO_CLUSTERS[-1]}"
     fit.add_argument("-k", required=True, type=_clusters, help=f"the number of clusters, or {auto}")
-    fit.add_argument(
-        "--method",
-        type=_method,
-        default=DEFAULT_METHOD,
-        help=f"one of {', '.join(model_types())} (default: %(default)s)",
-    )
     fit.add_argument("--model", metavar="OUT", help="save the model as this JSON file")
     fit.add_argument("--seed", type=_count, default=0, help="seeds the fit (default: 0)")
     _add_labels(fit, required=False)
-    roles = fit.add_argument_group("column roles", "Repeat an option, or put commas between names.")
-    for option, meaning in [
-        ("--categorical", "columns whose values are levels, such as integer codes"),
-        ("--numeric", "columns of numbers or dates"),
-        ("--ignore", "columns to leave out"),
-    ]:
-        roles.add_argument(option, action="append", default=[], metavar="COLUMNS", help=meaning)
-    meaning = "for MatrixKModes: the column that says which object a row belongs to"
-    roles.add_argument("--group", metavar="COLUMN", help=meaning)
+    _add_roles(fit)
     _add_reading(fit)
+
+    audit = commands.add_parser("audit", help="show what a fit will do with each column")
+    audit.add_argument("file", metavar="FILE", help="a CSV, Parquet or Excel file")
+    audit.set_defaults(seed=0, labels=None)
+    _add_roles(audit)
+    _add_reading(audit)
 
     predict = commands.add_parser("predict", help="label rows with a saved model")
     predict.add_argument("model", metavar="MODEL")
@@ -56,6 +64,39 @@ def make_parser() -> argparse.ArgumentParser:
     describe = commands.add_parser("describe", help="describe the clusters of a saved model")
     describe.add_argument("model", metavar="MODEL")
     return parser
+
+
+def as_options(message: str) -> str:
+    """With the command's options in place of the library's parameters."""
+    message = re.sub(r"\bn_clusters=(?=\d)", "-k ", message)
+    for pattern, wording in _REWORDINGS.items():
+        message = re.sub(pattern, wording, message)
+    for parameter, option in _OPTIONS.items():
+        message = re.sub(rf"(?<!\S){parameter}=\[(.*?)\](?=[., ]|$)", rf"{option} \1", message)
+        message = re.sub(rf"(?<!\S){parameter}=(?=[\d']|\.\.\.)", f"{option} ", message)
+        message = re.sub(rf"(?<!\S){parameter}=", option, message)
+    return message
+
+
+def _add_roles(parser: Any) -> None:
+    what = f"one of {', '.join(model_types())} (default: %(default)s)"
+    parser.add_argument("--method", type=_method, default=DEFAULT_METHOD, help=what)
+    add = parser.add_argument_group(
+        "column roles", "Repeat an option, or put commas between names."
+    ).add_argument
+    for option, value, what in [
+        ("--categorical", "COLUMNS", "columns whose values are levels, such as integer codes"),
+        ("--numeric", "COLUMNS", "columns of numbers or dates"),
+        ("--ordered", "COLUMN[=LEVELS]", "a column with an order, as in size=small,medium,large"),
+        ("--multi", "COLUMN[=MARK]", "a column of several answers in a cell, as in 'tools=;'"),
+        ("--ignore", "COLUMNS", "columns to leave out"),
+        ("--missing", "COLUMN=skip|level", "whether a column's gaps are a level"),
+    ]:
+        add(option, action="append", default=[], metavar=value, help=what)
+    add("--keep-values", action="store_true", help="take no code such as 99, or word, for a gap")
+    add("--equal-votes", action="store_true", help="give twin columns a whole vote each")
+    what = "for MatrixKModes: the column that says which object a row belongs to"
+    add("--group", metavar="COLUMN", help=what)
 
 
 def _add_labels(parser: Any, required: bool) -> None:

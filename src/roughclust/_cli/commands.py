@@ -1,4 +1,4 @@
-"""`fit`, `predict` and `describe`."""
+"""`audit`, `fit`, `predict` and `describe`."""
 
 import os
 import sys
@@ -10,10 +10,12 @@ from typing import Any, BinaryIO
 
 from roughclust._arrays import Codes
 from roughclust._checks import warn
-from roughclust._cli.arguments import AUTO_CLUSTERS
+from roughclust._cli.arguments import AUTO_CLUSTERS, as_options
 from roughclust._cli.labels import SUFFIXES, write_labelled
 from roughclust._files import replacing
 from roughclust._models.base import load, saved_bytes
+from roughclust._selection.audit import Audit
+from roughclust._selection.audit import audit as audit_table
 from roughclust._selection.choose import choose_k
 from roughclust._table.encoding import find_groups
 from roughclust._table.inputs import read
@@ -64,7 +66,15 @@ def describe(options: Namespace) -> None:
     _print(load(options.model).describe())
 
 
-COMMANDS = {"fit": fit, "predict": predict, "describe": describe}
+def audit(options: Namespace) -> None:
+    with _open_input(options) as file:
+        report = audit_table(file, _make_model(options, file), _find_one(options, "weight", file))
+    columns = (c._replace(override=as_options(c.override)) for c in report.columns)
+    decisions = (d._replace(override=as_options(d.override)) for d in report.decisions)
+    _print(Audit(tuple(columns), tuple(decisions)))
+
+
+COMMANDS = {"audit": audit, "fit": fit, "predict": predict, "describe": describe}
 
 
 def _check_paths(options: Namespace) -> None:
@@ -122,6 +132,15 @@ def _find_named(arguments: list[str], option: str, file: File) -> list[Any]:
     return found
 
 
+def _find_pairs(arguments: list[str], option: str, file: File) -> dict[Any, str | None]:
+    pairs = (argument.partition("=") for argument in arguments)
+    return {
+        name: text or None
+        for names, _, text in pairs
+        for name in _find_named([names], option, file)
+    }
+
+
 def _find_one(options: Namespace, option: str, file: File) -> Any:
     if not (argument := getattr(options, option)):
         return None
@@ -136,7 +155,16 @@ def _make_model(options: Namespace, file: File) -> Any:
         role: _find_named(getattr(options, role), role, file) or None
         for role in ("categorical", "numeric", "ignore")
     }
-    model = options.method(random_state=options.seed, **roles)
+    ordered = _find_pairs(options.ordered, "ordered", file)
+    model = options.method(
+        random_state=options.seed,
+        ordered={name: text and text.split(",") for name, text in ordered.items()} or None,
+        multi=_find_pairs(options.multi, "multi", file) or None,
+        missing=_find_pairs(options.missing, "missing", file) or "skip",
+        gaps=[] if options.keep_values else None,
+        feature_weights="equal" if options.equal_votes else None,
+        **roles,
+    )
     if ("group" in model.get_params()) != bool(options.group):
         raise ValueError("--method MatrixKModes and --group COLUMN need each other.")
     return model.set_params(group=_find_one(options, "group", file)) if options.group else model

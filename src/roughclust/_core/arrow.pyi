@@ -8,6 +8,7 @@ class Chunk:
     length: int
     offset: int
     has_nulls: bool
+    is_ordered: bool
     n_buffers: int
     def buffer(self, index: int, dtype: DTypeLike, count: int) -> Array: ...
 

@@ -68,7 +68,7 @@ cdef class Chunk:
     cdef readonly str format
     cdef readonly Chunk dictionary
     cdef readonly int64_t length, offset, n_buffers
-    cdef readonly bint has_nulls
+    cdef readonly bint has_nulls, is_ordered
 
     def buffer(self, int64_t index, dtype, int64_t count):
         """A read-only view of a buffer's first `count` items."""
@@ -88,6 +88,7 @@ cdef Chunk new_chunk(Owner owner, const ArrowArray* array, const ArrowSchema* sc
     chunk.length, chunk.offset = array.length, array.offset
     chunk.n_buffers = array.n_buffers
     chunk.has_nulls = array.null_count != 0 and array.n_buffers > 0 and array.buffers[0] != NULL
+    chunk.is_ordered = schema.flags & 1
     if schema.dictionary:
         chunk.dictionary = new_chunk(owner, array.dictionary, schema.dictionary)
     return chunk

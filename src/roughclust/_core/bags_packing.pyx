@@ -117,14 +117,15 @@ cdef inline void sort_codes(int32_t* codes, int64_t count) noexcept nogil:
 
 cdef kernel fill_bags(
     const rc_rows* rows, int64_t first, const int64_t[::1] starts, const int64_t[::1] records,
-    bint skip_missing, double* counts, int64_t[::1] lengths, int32_t* slots, double* shares,
+    const uint8_t[::1] skip_missing, double* counts, int64_t[::1] lengths, int32_t* slots,
+    double* shares,
 ) noexcept nogil:
     cdef int64_t bag, i, j, row, found
     cdef int32_t code, skipped
     cdef double total, weight
     for bag in range(lengths.shape[0]):
         for j in range(n_columns(rows)):
-            skipped = missing_code(rows, j) if skip_missing else -1
+            skipped = missing_code(rows, j) if skip_missing[j] else -1
             found, total = 0, 0
             for i in range(starts[bag], starts[bag + 1]):
                 row = first + records[i]
@@ -144,12 +145,16 @@ cdef kernel fill_bags(
             lengths[bag] += found
 
 
-def pack(Rows rows not None, int64_t first, owners, int64_t n_objects, bint skip_missing):
+def pack(
+    Rows rows not None, int64_t first, owners, int64_t n_objects,
+    const uint8_t[::1] skip_missing not None,
+):
     """For the `owners` of the rows from `first` on: their numbers of values, slots and shares.
 
     Slots ascend within an object, so no later sum depends on the order of the records.
     """
     require(0 <= first <= rows.view.n_rows - len(owners), "records of the table")
+    require(skip_missing.shape[0] == n_columns(&rows.view), "a flag for each column")
     require(n_slots(&rows.view) < 2 ** 31, "fewer than 2**31 levels")
     cdef const int64_t[::1] starts, records
     starts, records = sort_records(owners, n_objects)

@@ -1,12 +1,12 @@
 """The commonest level of each column in each cluster."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from .rows cimport kernel, require
 
 
 cdef kernel find_modes(
-    const double[:, ::1] counts, const int64_t[::1] starts, bint skip_missing,
+    const double[:, ::1] counts, const int64_t[::1] starts, const uint8_t[::1] skip_missing,
     int32_t[:, ::1] modes, double[:, ::1] largest, double[:, ::1] totals,
 ) noexcept nogil:
     cdef int64_t j, c, slot
@@ -16,12 +16,12 @@ cdef kernel find_modes(
     for j in range(starts.shape[0] - 1):
         for c in range(counts.shape[1]):
             mode, most, total = 0, 0, 0
-            for slot in range(starts[j], starts[j + 1] - skip_missing):
+            for slot in range(starts[j], starts[j + 1] - skip_missing[j]):
                 amount = counts[slot, c]
                 total += amount
                 most = max(most, amount)
             # Sums of fractional weights that should tie may differ in their last bits.
-            for slot in range(starts[j + 1] - skip_missing - 1, starts[j] - 1, -1):
+            for slot in range(starts[j + 1] - skip_missing[j] - 1, starts[j] - 1, -1):
                 is_most = counts[slot, c] >= most * (1 - 1e-12)
                 mode += is_most * (<int32_t>(slot - starts[j]) - mode)
             modes[j, c], largest[j, c], totals[j, c] = mode, most, total
@@ -30,13 +30,14 @@ cdef kernel find_modes(
 def column_modes(
     const double[:, ::1] counts not None,
     const int64_t[::1] starts not None,
-    bint skip_missing,
+    const uint8_t[::1] skip_missing not None,
     int32_t[:, ::1] modes not None,
     double[:, ::1] largest not None,
     double[:, ::1] totals not None,
 ):
     """Fill `[column, cluster]` arrays: the first commonest level, its count, all counts."""
     cdef int64_t m = starts.shape[0] - 1, k = counts.shape[1]
+    require(skip_missing.shape[0] == m, "a flag for each column")
     require(m >= 0 and counts.shape[0] == starts[m], "a count for each slot")
     require(
         modes.shape[0] == largest.shape[0] == totals.shape[0] == m

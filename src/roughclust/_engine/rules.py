@@ -64,8 +64,7 @@ class Rule:
     def seeds_at(self, table: Any, rows: Indices, overall: Centres) -> Centres:
         """Those rows as modes and means. Their gaps take the overall ones."""
         modes, means = table.codes(rows), table.numbers[:, rows].astype(np.float64)
-        if table.layout.skip_missing:
-            modes = np.where(modes == table.layout.missing_codes[:, None], overall.modes, modes)
+        modes = np.where(modes == self._skipped_codes[:, None], overall.modes, modes)
         return Centres(modes, np.where(np.isnan(means), overall.means, means))
 
     def start(self, seeds: Centres) -> Centres:
@@ -77,7 +76,7 @@ class Rule:
 
     def costs(self, centres: Centres) -> Any:
         """What the kernels minimise, in multiples of `unit`."""
-        missing = self.layout.missing_codes if self.layout.skip_missing else None
+        missing = self._skipped_codes if self.layout.skip_missing.any() else None
         modes = np.ascontiguousarray(centres.modes.T)
         return Costs.of_modes(modes, missing, *self._match_weights, self.number_costs(centres))
 
@@ -102,7 +101,7 @@ class Rule:
         by_level = self.level_costs(centres)
         for j in range(layout.n_columns):
             costs = by_level[layout.starts[j] + table.column(j).astype(np.int64), clusters]
-            is_skipped = layout.skip_missing & table.is_gap(j)
+            is_skipped = layout.skip_missing[j] & table.is_gap(j)
             yield np.where(is_skipped, 0.0, self.gamma * self.weights[j] * costs)
         terms = np.broadcast_arrays(centres.means, *self.number_terms(centres))
         for numbers, means, precisions, offsets in zip(table.numbers, *terms, strict=True):
@@ -183,10 +182,16 @@ class Rule:
         return shares
 
     @cached_property
+    def _skipped_codes(self) -> Codes:
+        return np.where(self.layout.skip_missing, self.layout.missing_codes, np.int32(-1))
+
+    @cached_property
     def _match_weights(self) -> tuple[Codes | None, float]:
         """Whole-number column weights (None if all are 1), and what one of them costs."""
         weights = self.weights[: self.layout.n_columns] / self.unit
-        if not len(weights) or (weights == weights[0]).all():
+        # Without weights the kernels compare bytes, in which the code −1 would be 255.
+        fits_bytes = 255 not in self.layout.missing_codes[~self.layout.skip_missing]
+        if not len(weights) or (fits_bytes and (weights == weights[0]).all()):
             return None, self.gamma * float(weights.max(initial=0))
         step = 2.0 ** (math.frexp(weights.sum())[1] - 30)
         whole = np.maximum(np.rint(weights / step), weights > 0)
@@ -219,6 +224,5 @@ class ShareRule(Rule):
     @cached_property
     def _slot_weights(self) -> Floats:
         weights = self.layout.per_slot(self.gamma * self.weights[: self.layout.n_columns])
-        if self.layout.skip_missing:
-            weights[self.layout.missing_slots] = 0
+        weights[self.layout.skipped_slots] = 0
         return weights[:, None]

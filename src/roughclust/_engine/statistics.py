@@ -99,8 +99,7 @@ class Statistics:
     def level_counts(self) -> Floats:
         """The counts of the slots that are levels; zero for skipped gaps."""
         counts = self.counts.copy()
-        if self.layout.skip_missing:
-            counts[self.layout.missing_slots] = 0
+        counts[self.layout.skipped_slots] = 0
         return counts
 
     def squared_errors(self, means: Floats) -> Floats:

@@ -4,8 +4,10 @@ from roughclust._fields import Fields
 
 
 def _from_version_1(document: Fields) -> None:
+    missing = document.child("table").entries.pop("missing", None)
     for column in document.children("columns"):
-        column.entries["notation"] = {"case": "exact"}
+        own = "skip" if column.has("scale") else missing
+        column.entries |= {"notation": {"case": "exact"}, "missing": own, "vote": 1, "twins": []}
 
 
 _STEPS = [_from_version_1]

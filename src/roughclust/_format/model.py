@@ -20,6 +20,7 @@ from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import Statistics, check_size
 from roughclust._fields import Fields
 from roughclust._format.schema import read_schema, write_schema
+from roughclust._table.kinds import Column
 from roughclust._table.schema import Schema
 
 _MOST_COUNT = 1e40
@@ -135,7 +136,7 @@ def _read_statistics(document: Fields, schema: Schema) -> Statistics:
 
 def _write_centres(schema: Schema, centres: Centres, columns: Entries) -> None:
     for column, modes in zip(schema.coded, centres.modes, strict=False):  # objects have none
-        columns[column.position]["modes"] = modes
+        _entries(columns, column)["modes"] = modes
     _write_numbers(schema, "means", centres.means, columns)
     if centres.shares is not None:
         _write_slots(schema, "shares", centres.shares, columns)
@@ -147,9 +148,8 @@ def _read_centres(
     schema: Schema, columns: Sequence[Fields], k: int, parts: Sequence[str]
 ) -> Centres:
     # The kernels take it on trust that no mode is the code of a skipped gap.
-    n_gaps = 0 if schema.layout.skip_missing else 1
     modes = [
-        columns[column.position].indices("modes", (k,), column.kind.n_codes + n_gaps)
+        _fields(columns, column).indices("modes", (k,), column.kind.n_codes + column.gap_is_level)
         for column in (schema.coded if "modes" in parts else ())
     ]
     return Centres(
@@ -186,15 +186,32 @@ def _read_front(front: Fields, schema: Schema, rule: Rule, tie_order: Indices) -
     )
 
 
+def _entries(columns: Entries, column: Column) -> dict[str, Any]:
+    """Of one of the encoded table's columns."""
+    if column.part is None:
+        return columns[column.position]
+    parts = columns[column.position].setdefault("parts", [])
+    parts += [{} for _ in range(len(parts), column.part + 1)]
+    return parts[column.part]
+
+
+def _fields(columns: Sequence[Fields], column: Column) -> Fields:
+    own = columns[column.position]
+    if column.part is None:
+        return own
+    own.require(column.part < len(parts := own.get("parts", list)), "parts", "one for each level")
+    return Fields(parts[column.part], f"{own.where}parts[{column.part}].")
+
+
 def _write_slots(schema: Schema, key: str, by_slot: Floats, columns: Entries) -> None:
     """[slot, cluster] as each column's [cluster][level], with the gap as the last level."""
     for i, column in enumerate(schema.coded):
-        columns[column.position][key] = by_slot[schema.layout.slots(i)].T
+        _entries(columns, column)[key] = by_slot[schema.layout.slots(i)].T
 
 
 def _read_slots(schema: Schema, columns: Sequence[Fields], key: str, k: int, high: float) -> Floats:
     parts = [
-        columns[column.position].numbers(key, (k, column.kind.n_codes + 1), 0, high).T
+        _fields(columns, column).numbers(key, (k, column.kind.n_codes + 1), 0, high).T
         for column in schema.coded
     ]
     return np.ascontiguousarray(np.concatenate([np.zeros((0, k)), *parts]))

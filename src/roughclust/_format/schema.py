@@ -11,17 +11,16 @@ from roughclust._table.schema import Schema
 
 
 def write_schema(schema: Schema) -> dict[str, Any]:
-    table = {
-        "has_names": schema.is_named,
-        "library": schema.library,
-        "missing": "skip" if schema.layout.skip_missing else "level",
-    }
+    table = {"has_names": schema.is_named, "library": schema.library}
     columns = [
         {
             "name": write_value(column.name),
             "role": column.role,
             "why": column.why,
             "missing_share": column.missing_share,
+            "missing": "level" if column.gap_is_level else "skip",
+            "vote": column.vote,
+            "twins": list(map(write_value, column.twins)),
             "time": column.time,
             "notation": column.notation.write(),
             **column.kind.write(),
@@ -37,8 +36,7 @@ def read_schema(document: Fields, group: int | None = None) -> Schema:
     names, is_named = [column.name for column in columns], table.get("has_names", bool)
     document.require(len(set(names)) == len(names), "columns", "named differently")
     library = usable_library(table.choice("library", [None, *LIBRARIES]), names)
-    skip_missing = table.choice("missing", ["skip", "level"]) == "skip"
-    schema = Schema(columns, is_named, library, skip_missing, group)
+    schema = Schema(columns, is_named, library, group)
     document.require(schema.used, "columns", "in use")
     return schema
 
@@ -53,4 +51,7 @@ def _read_column(fields: Fields, position: int) -> Column:
         fields.get("why", str),
         fields.number("missing_share", 0, 1 + 1e-9),
         Notation.read(fields.child("notation")),
+        fields.choice("missing", ["skip", "level"]) == "level",
+        fields.number("vote", 0, 1),
+        tuple(map(read_value, fields.get("twins", list))),
     )

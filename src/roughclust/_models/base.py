@@ -3,7 +3,7 @@
 Other packages use only the functions below it, and so never reach into an estimator.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -246,7 +246,15 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
                 setattr(self, name, value)
 
     def _reading(self) -> Reading:
-        return Reading.of_parameters(vars(self))
+        weights = self.feature_weights
+        is_open = weights is None or isinstance(weights, Mapping) or hasattr(weights, "to_dict")
+        reading = Reading.of_parameters(vars(self))
+        return replace(reading, shares_votes=is_open and not self._is_as_published)
+
+    @property
+    def _is_as_published(self) -> bool:
+        """Then no column gets a weight that the user did not ask for."""
+        return not (is_auto(self.init) or gives_centres(self.init))
 
     def _limits(self) -> Limits:
         tol = check_number("tol", getattr(self, "tol", 0.0))

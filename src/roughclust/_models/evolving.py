@@ -60,8 +60,10 @@ class EvolvingClusterer(FuzzyClusterer):
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,
+        ordered: Any = None,
+        multi: Any = None,
         gaps: Any = None,
-        missing: str = "skip",
+        missing: Any = "skip",
         n_bins: int = 10,
         random_state: RandomState = 0,
         n_jobs: int | None = None,
@@ -176,14 +178,17 @@ class EvolvingClusterer(FuzzyClusterer):
             )
         return size
 
+    @property
+    def _is_as_published(self) -> bool:
+        return True
+
     def _on_all_rows(self, training: Training, sample: Table, front: list[Run], best: int) -> Run:
         """Carry the front from the sample to all rows, and return the best solution's run."""
         rule, solutions = front[best].rule, [run.centres for run in front]
         sampled = TablePasses(sample, training.workers).count_all().level_counts()[:, 0]
         is_level = np.ones(len(sampled), bool)
         is_level[rule.layout.missing_slots] = [
-            not rule.layout.skip_missing and column.missing_share > 0
-            for column in training.schema.coded
+            column.gap_is_level and column.missing_share > 0 for column in training.schema.coded
         ]
         if solutions[0].shares is not None and not sampled[is_level].all():
             counts = training.passes.assign(rule, solutions[best]).pooled().level_counts()[:, 0]
@@ -210,8 +215,7 @@ def _spread(rule: Rule, centres: Centres) -> Centres:
     layout = rule.layout
     n_others = layout.per_slot(layout.missing_codes - layout.skip_missing)[:, None]
     shares = np.where(centres.shares > 0, 1 - _SPREAD, _SPREAD / np.maximum(n_others, 1))
-    if layout.skip_missing:
-        shares[layout.missing_slots] = 0
+    shares[layout.skipped_slots] = 0
     return replace(centres, shares=shares / layout.per_slot(layout.per_column(shares)))
 
 

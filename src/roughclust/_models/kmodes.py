@@ -13,7 +13,7 @@ class KModes(Clusterer):
     """Clusters rows around modes, by the number of columns in which they differ.
 
     Assigns all rows and then updates all modes, until they repeat. A pass costs O(k × rows ×
-    columns). Whole numbers are levels, and continuous columns get equal-width bins. With
+    columns). Codes and few whole numbers are levels, and measurements get equal-width bins. With
     `init="random"` and `feature_weights="entropy"` this is Chu and Jiang's WODKM.
 
     Args:
@@ -25,14 +25,18 @@ class KModes(Clusterer):
         n_init: The number of random starts. "auto" is 10; with `init="auto"` it ends sooner if
             three starts agree. A seeder or given centres run once.
         max_iter: The most updates in one run.
-        feature_weights: "entropy", "neighborhood", a weighting, a mapping from column to weight
-            (others get 1), or a weight for each column.
+        feature_weights: None gives each column one vote, which twins share. Otherwise "equal",
+            "entropy", "neighborhood", a weighting, a mapping from some columns to their weights,
+            or a weight for each column. A named `init` makes None mean "equal".
         categorical, numeric, ignore: Columns whose role is not to be inferred, as names,
-            positions or a mask.
+            positions or a mask. `roughclust.audit` shows what is inferred.
+        ordered: A mapping from column to its levels from low to high, or just the columns if they
+            are numbers or ordered categoricals.
+        multi: The columns with several answers in a cell, or a mapping from each to its separator.
         gaps: Values that mean missing, such as [98, 99], or a mapping from column to such a list.
-            Blanks and the usual spellings, such as NA, always do; [] keeps those among words.
+            None finds such codes, and [] keeps every value. Blanks are always gaps.
         missing: "skip" leaves gaps out of every cost and centre. "level" makes a categorical
-            gap a level of its own.
+            gap a level of its own. A mapping says so by column.
         n_bins: The number of bins for a continuous column.
         random_state: Seeds samples and random starts. None gives a new result each time.
         n_jobs: The most threads. None respects CPU quotas and `OMP_NUM_THREADS`.
@@ -58,8 +62,10 @@ class KModes(Clusterer):
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,
+        ordered: Any = None,
+        multi: Any = None,
         gaps: Any = None,
-        missing: str = "skip",
+        missing: Any = "skip",
         n_bins: int = 10,
         random_state: RandomState = 0,
         n_jobs: int | None = None,

@@ -1,6 +1,7 @@
 """Latent class analysis: a mixture of independent levels and Gaussians, fitted by EM."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,12 @@ from roughclust._engine.rules import Rule
 from roughclust._models.base import Clusterer, model_of
 from roughclust._models.krepresentatives import RepresentativeRule
 from roughclust._models.latent_rule import LEAST_VARIANCE_SHARE, LatentClassRule, tie_chances
+from roughclust._models.steps import SteppedRule, Steps
 from roughclust._public import public
 from roughclust._search.draws import Draws
 from roughclust._search.search import Search
 from roughclust._search.training import Training
+from roughclust._table.kinds import Reading
 from roughclust._table.selectors import Selector
 from roughclust._uses.scoring import open_passes
 from roughclust._workers import Workers
@@ -65,8 +68,10 @@ class LatentClass(Clusterer):
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,
+        ordered: Any = None,
+        multi: Any = None,
         gaps: Any = None,
-        missing: str = "skip",
+        missing: Any = "skip",
         random_state: RandomState = 0,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -88,20 +93,31 @@ class LatentClass(Clusterer):
             statistics = model.count(open_passes(model, X, sample_weight, workers)[0])
         return bic(model, statistics.loss.sum(), statistics.mass.sum())
 
+    def _reading(self) -> Reading:
+        return replace(super()._reading(), orders_levels=True)
+
+    @property
+    def _is_as_published(self) -> bool:
+        return super()._is_as_published or not self.smoothing
+
     def _rule(self, training: Training, weights: Floats) -> Rule:
         smoothing = check_number("smoothing", self.smoothing, 0, 1e18)
         variances = np.array([column.kind.variance or 1 for column in training.schema.numeric])
         ties = tie_chances(training.records) if smoothing else 0
+        if has_steps := any(column.kind.scores is not None for column in training.schema.coded):
+            counts = TablePasses(training.records, training.workers).count_all().counts
         return LatentClassRule(
             training.schema.layout,
             weights,
             smoothing=smoothing / training.typed.weight_unit,
             least_variances=np.maximum(variances * np.maximum(ties, LEAST_VARIANCE_SHARE), 1e-12),
+            steps=Steps.of(training.schema, counts) if has_steps else None,
         )
 
     def _best_run(self, search: Search, rule: Rule) -> Run:
         gamma = RepresentativeRule.balanced_gamma(search.training.schema)
-        hard = RepresentativeRule(rule.layout, rule.weights, gamma)
+        assert isinstance(rule, LatentClassRule)
+        hard = SteppedRule(rule.layout, rule.weights, gamma, steps=rule.steps)
         if not search.is_auto:
             runs = (search.refine(hard, hard.start(seeds)) for seeds in search.seeds(hard))
             return best_run(search.refine(rule, rule.update(run.statistics)) for run in runs)
@@ -109,7 +125,6 @@ class LatentClass(Clusterer):
         sample = TablePasses(draws.table, draws.workers)
         limits = Limits(search.limits.max_iter, _SAMPLE_SLACK * search.limits.tol)
         best = refine(sample, rule, rule.update(search.on_sample(draws).statistics), limits)
-        assert isinstance(rule, LatentClassRule)
         if search.n_init != 1 and (
             centres := _merged_start(rule, draws, search.n_clusters, limits)
         ):

@@ -13,6 +13,7 @@ from roughclust._engine.memberships import Membership, Posterior
 from roughclust._engine.rules import Rule, ShareRule
 from roughclust._engine.statistics import Statistics
 from roughclust._fields import Fields
+from roughclust._models.steps import Steps
 from roughclust._table.schema import Schema
 from roughclust._table.table import Layout, Table
 
@@ -32,6 +33,7 @@ class LatentClassRule(ShareRule):
     membership: Membership = field(default_factory=Posterior)
     smoothing: float = 0.0  # in units of row weight
     least_variances: Floats = field(default_factory=lambda: np.zeros(0))
+    steps: Steps | None = None  # only updates need them, so a saved model has none
 
     name = "latent-class"
     centre_parts = ("modes", "means", "shares", "variances", "priors")
@@ -72,7 +74,23 @@ class LatentClassRule(ShareRule):
         # Relative to the telling columns: if all shrank, the classes would blur, every χ² would
         # fall, and a small or faint table would end as one class.
         kept = np.minimum(kept / np.average(kept, weights=chi_squares), 1)
-        return overall + layout.per_slot(kept)[:, None] * (shares - overall)
+        shrunk = overall + layout.per_slot(kept)[:, None] * (shares - overall)
+        if self.steps:
+            own = self.steps.slots
+            shrunk[own] = self._ordered_shares(self.steps, counts[own], shares[own], overall[own])
+        return shrunk
+
+    def _ordered_shares(
+        self, steps: Steps, counts: Floats, shares: Floats, overall: Floats
+    ) -> Floats:
+        """The same, but towards shares that only lean up or down the steps."""
+        leaning = steps.tilted(overall, steps.moments(shares)[0])
+        expected = leaning * steps.spread(steps.total(counts))
+        deviations = np.square(counts - expected) / np.maximum(expected, 1.0)
+        chi_squares = np.maximum(steps.total(deviations).sum(axis=1), 1e-100)
+        noise = self.smoothing * _NOISE_IN_DEGREES * (steps.lengths - 2) * (shares.shape[1] - 1)
+        kept = 1 - np.minimum(noise / chi_squares, 1)
+        return leaning + steps.spread(kept)[:, None] * (shares - leaning)
 
     def level_costs(self, centres: Centres) -> Floats:
         assert centres.shares is not None

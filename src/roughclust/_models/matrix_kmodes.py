@@ -12,7 +12,6 @@ from roughclust._engine.model import Model
 from roughclust._models.base import Clusterer, model_of
 from roughclust._public import public
 from roughclust._search.bag_draws import BagDraws
-from roughclust._search.draws import gives_centres
 from roughclust._search.item_columns import balancing_weights, wide_coverage
 from roughclust._search.training import Training
 from roughclust._table.bags import Bags
@@ -77,8 +76,10 @@ class MatrixKModes(Clusterer, auto_wrap_output_keys=None):  # type: ignore[call-
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,
+        ordered: Any = None,
+        multi: Any = None,
         gaps: Any = None,
-        missing: str = "skip",
+        missing: Any = "skip",
         n_bins: int = 10,
         random_state: RandomState = 0,
         n_jobs: int | None = None,
@@ -142,16 +143,14 @@ class MatrixKModes(Clusterer, auto_wrap_output_keys=None):  # type: ignore[call-
             )
         return super()._reading()
 
-    @property
-    def _is_as_published(self) -> bool:
-        return not (is_auto(self.init) or gives_centres(self.init))
-
     def _weigh_columns(self, training: Training) -> Floats:
         weights = super()._weigh_columns(training)
         if self.feature_weights is None and not self._is_as_published:
             assert isinstance(training.usable, Bags)
             balancing = balancing_weights(training.usable, int(self.n_clusters))
-            weights[training.schema.used_positions] = balancing
+            schema = training.schema
+            means = schema.by_column(balancing) / np.bincount(schema.sources)
+            weights[[column.position for column in schema.in_use]] *= means
         return weights
 
     def _rule(self, training: Training, weights: Floats) -> BagRule:

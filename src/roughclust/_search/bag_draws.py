@@ -19,8 +19,10 @@ from roughclust._table.bags import Bags
 from roughclust._table.encoding import encode_values
 from roughclust._table.information import InformationTable, table_of_codes
 from roughclust._table.inputs.numpy_columns import read_array
+from roughclust._table.notation import NO_HINTS
 from roughclust._table.schema import Schema
 from roughclust._table.selectors import suggest
+from roughclust._table.table import Layout
 from roughclust._table.values import objects
 from roughclust.seeding import Seeder
 from roughclust.seeding.ic2sacmd import choose_sets
@@ -76,7 +78,7 @@ class BagDraws(Draws):
         """IC2SACMD's start, or what a seeder of rows chooses among the objects' modes."""
         bags, schema = self._with_gaps(training), training.schema
         # Constant columns change no distance, but count in the papers' densities.
-        n_constant = len(schema.shown) - len(schema.used)
+        n_constant = len(schema.shown) - len(schema.in_use)
         if not isinstance(seeder, Seeder):
             return self._centres_of(choose_sets(bags, n_constant, n_clusters, self.workers))
         modes = kernels.modes(bags.entries, bags.layout.starts)
@@ -107,28 +109,24 @@ class BagDraws(Draws):
             if not (own := cells[column.name]):
                 continue
             owners, values, weights = zip(*own, strict=True)
-            read = [read_array(column.name, objects(values))]
+            read = [column.interpret(read_array(column.name, objects(values)), NO_HINTS)]
             table, unseen = encode_values(
                 schema.alone(column), read, len(own), np.array(weights), workers
             )
             if unseen:
                 raise unknown_value_error(column.name, unseen[column.name].example)
-            bags = Bags.of_records(
-                table, np.array(owners, np.int32), len(init), schema.layout.skip_missing, workers
-            )
+            bags = Bags.of_records(table, np.array(owners, np.int32), len(init), workers)
             shares[:, schema.layout.slots(i)] = bags.dense(np.arange(len(init)))
         return self.rule.filled(shares, lambda: self.overall)
 
     def _with_gaps(self, training: Training) -> Bags:
         """The bags as seeders see them, with missing as a level."""
         schema, groups = training.schema, training.typed.groups
-        if not (
-            groups and schema.layout.skip_missing and any(c.missing_share for c in schema.used)
-        ):
+        if not (groups and any(c.missing_share and not c.gap_is_level for c in schema.used)):
             return self.table
-        bags = Bags.of_records(
-            training.records, groups.owners, len(groups.ids), False, self.workers
-        )
+        layout = Layout(schema.layout.missing_codes.tolist(), 0, False, has_items=True)
+        records = replace(training.records, layout=layout)
+        bags = Bags.of_records(records, groups.owners, len(groups.ids), self.workers)
         return bags.take(np.delete(np.arange(bags.n_rows), schema.blank_rows(training.table)))
 
     def _centres_of(self, sets: Sequence[Indices]) -> Centres:

@@ -17,6 +17,7 @@ from roughclust._table.survey import Conform, survey_parts
 from roughclust._table.table import Table
 from roughclust._table.typed_frame import TypedFrame, read_frame
 from roughclust._table.weights import read_weights, weight_column
+from roughclust._weighting.twins import share_votes
 from roughclust._workers import Workers
 from roughclust.exceptions import TooFewRowsError
 
@@ -106,7 +107,9 @@ def read_training(
     )
     if not training.usable.n_rows:
         raise TooFewRowsError(n_clusters, 0, schema.layout.unit)
-    return training
+    if reading.shares_votes:
+        schema = share_votes(schema, training.records)
+    return replace(training, typed=replace(typed, schema=schema))
 
 
 def sample_size(n_clusters: int) -> int:

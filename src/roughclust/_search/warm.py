@@ -18,7 +18,8 @@ from roughclust._search.search import Search
 from roughclust._search.training import Training
 from roughclust._table.encoding import gather
 from roughclust._table.inputs import Frame
-from roughclust._table.kinds import Reading
+from roughclust._table.kinds import Column, Given, Reading
+from roughclust._table.kinds.reading import Earlier
 from roughclust._table.schema import Schema
 from roughclust._table.values import Factor, Values
 from roughclust.exceptions import FitWarning
@@ -64,13 +65,13 @@ def in_fitted_columns(schema: Schema, frame: Frame) -> Frame:
 
 def with_fitted_roles(schema: Schema, reading: Reading) -> Reading:
     """Each column keeps its role, whatever the new rows suggest."""
-    given = {p: role.parameter for p, role in reading.given_roles(list(schema)).items()}
-    roles = [column.kind.parameter or given.get(column.position) for column in schema.columns]
-    masks: dict[str, Any] = {
-        parameter: [role == parameter for role in roles]
-        for parameter in ("categorical", "numeric", "ignore")
-    }
-    return replace(reading, notations=tuple(c.notation for c in schema.columns), **masks)
+
+    def earlier(column: Column) -> Earlier:
+        kind = column.kind
+        role = Given(kind.parameter, column.why, kind.argument, False) if kind.parameter else None
+        return Earlier(role, column.notation, column.gap_is_level and kind.counts_blanks)
+
+    return replace(reading, earlier=tuple(map(earlier, schema.columns)))
 
 
 def with_fitted_reasons(old: Schema, new: Schema) -> Schema:

@@ -92,7 +92,7 @@ def choose_k(
     with Workers(model.n_jobs, model.verbose) as workers:
         largest = clone(model).set_params(n_clusters=ks[-1])
         whole = read_for(largest, X, sample_weight, workers)
-        if len(used := whole.schema.used) == 1 and whole.schema.group is None:
+        if len(used := whole.schema.in_use) == 1 and whole.schema.group is None:
             raise ValueError(
                 f"choose_k shuffles columns apart, so it needs two, but only {used[0].name!r} is "
                 "in use. Add columns, or compare fits with metrics.silhouette."

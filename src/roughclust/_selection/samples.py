@@ -49,8 +49,9 @@ def shuffled(training: Training, rng: np.random.Generator) -> Training:
     """
     typed, records, values = training.typed, training.records, dict(training.typed.values)
     for i, column in enumerate(typed.schema.used):
-        has_gap_level = i < records.layout.n_columns and not records.layout.skip_missing
-        is_movable = ~records.is_gap(i) | has_gap_level
+        if column.part:
+            continue
+        is_movable = ~records.is_gap(i) | column.gap_is_level
         donors = _whole_object_donors(training, i, is_movable, rng)
         if donors is None:
             donors = _donors(is_movable, records.weights, rng)

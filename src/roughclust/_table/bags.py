@@ -30,9 +30,7 @@ class Bags:
     weights: None = None  # objects count equally
 
     @classmethod
-    def of_records(
-        cls, table: Table, owners: Codes, n_objects: int, skip_missing: bool, workers: Workers
-    ) -> "Bags":
+    def of_records(cls, table: Table, owners: Codes, n_objects: int, workers: Workers) -> "Bags":
         cells = table.n_rows * table.width
         n_buckets = cells // max(_BUCKET_CELLS, table.layout.n_slots) + 1
         bits = (n_objects // n_buckets).bit_length()
@@ -43,7 +41,9 @@ class Bags:
 
         def pack_bucket(bucket: int) -> tuple[Indices, Codes, Floats]:
             (first, last), (start, stop) = buckets[bucket], starts[bucket : bucket + 2].tolist()
-            return pack(rows, start, owners[start:stop] - first, last - first, skip_missing)
+            return pack(
+                rows, start, owners[start:stop] - first, last - first, table.layout.skip_missing
+            )
 
         # Memory for a value in every cell; pages that stay untouched cost nothing.
         slots, shares = np.empty(cells, np.int32), np.empty(cells)

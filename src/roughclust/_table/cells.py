@@ -1,7 +1,7 @@
 """Single cells: levels as plain Python values, their order and matching, and times as seconds."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -28,8 +28,8 @@ def infinity_error(name: Hashable) -> ValueError:
 
 def nested_error(name: Hashable) -> TypeError:
     return TypeError(
-        f"Column {name!r} has nested cells, such as lists or dicts: each argument must be a "
-        "string, a number or a date. Flatten the column, or list it in ignore=."
+        f"Column {name!r} has nested cells, such as dicts or vectors: each argument must be a "
+        "string, a number, a date or a list of answers. Flatten the column, or list it in ignore=."
     )
 
 
@@ -40,8 +40,8 @@ def complex_error(name: Hashable) -> ValueError:
     )
 
 
-def to_level(cell: Any, name: Hashable) -> Level | None:
-    """A cell as a level, or None if it is missing. Whole numbers become `int`."""
+def to_level(cell: Any, name: Hashable) -> Any:
+    """A cell as a level, or None if it is missing. Whole numbers become `int`, and lists sets."""
     if type(cell) in (str, int, bool):
         return cell
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
@@ -66,7 +66,12 @@ def to_level(cell: Any, name: Hashable) -> Level | None:
         return cell.replace(tzinfo=None)
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
-    if isinstance(cell, tuple | frozenset):
+    if isinstance(cell, list | tuple | Set | np.ndarray):
+        answers = frozenset(to_level(item, name) for item in cell) - {None}
+        if not all(isinstance(answer, str | int) for answer in answers):
+            raise nested_error(name)
+        return answers or None
+    if isinstance(cell, Mapping):
         raise nested_error(name)
     return cell if isinstance(cell, date) else str(cell)
 
@@ -112,7 +117,7 @@ def as_utc(moment: datetime) -> datetime:
 def _rank(level: Level) -> tuple[int, Any]:
     if isinstance(level, date):
         return 1, plain_value(level)
-    return {timedelta: 2, time: 3, str: 4}.get(type(level), 0), level
+    return {timedelta: 2, time: 3, str: 4, frozenset: 5}.get(type(level), 0), level
 
 
 def sort_levels(levels: Iterable[Any]) -> tuple[Level, ...]:

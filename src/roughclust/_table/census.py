@@ -7,7 +7,8 @@ import numpy as np
 
 from roughclust._core.scaling import number_range
 from roughclust._table.cells import Level, LevelIndex, sort_levels
-from roughclust._table.kinds.evidence import Given, Reading, may_be_levels
+from roughclust._table.kinds.evidence import may_be_levels
+from roughclust._table.kinds.reading import Given, Reading
 from roughclust._table.values import (
     Factor,
     Numbers,
@@ -21,7 +22,7 @@ from roughclust._table.values import (
 from roughclust._workers import Workers
 
 MOST_LEVELS = 250_000
-# A mixed model needs whole numbers as levels only if another part turns out to hold text.
+# Unless the user names the column, levels that are so many and so rare will be pooled or binned.
 _MOST_SPARE_LEVELS = 1_000
 
 
@@ -81,12 +82,8 @@ def take_census(
     census = {}
     for column, role in zip(columns, roles, strict=True):
         factor = column if isinstance(column, Factor) else factors.get(column.name)
-        is_spare = (
-            isinstance(column, Numbers)
-            and not may_be_levels(column, role, reading)
-            and reading.mixed
-        )
-        most = _MOST_SPARE_LEVELS if is_spare else MOST_LEVELS
+        is_named = role is not None and role.parameter == "categorical" and role.is_stated
+        most = MOST_LEVELS if is_named else _MOST_SPARE_LEVELS
         levels = None
         if factor is not None and len(factor.levels) <= most and column.name not in hopeless:
             levels = frozenset(factor.levels)

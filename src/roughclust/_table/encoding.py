@@ -35,8 +35,8 @@ class Records(NamedTuple):
 def encode_values(
     schema: Schema, values: Sequence[Values], n_rows: int, weights: Floats | None, workers: Workers
 ) -> Records:
-    """`values` are those of the columns in use."""
-    columns, values = schema.used, list(values)
+    """`values` are those of `schema.in_use`."""
+    columns, values = schema.used, [values[i] for i in schema.sources.tolist()]
     for kind, indices in schema.used_by_kind.items():
         prepared = kind.prepare([values[i] for i in indices], workers)
         for i, cells in zip(indices, prepared, strict=True):
@@ -57,7 +57,7 @@ def encode_records(
         return Records(Table.zeros(schema.layout, 0), {})
     values = frame.read(schema.locate(frame, owner), workers)
     values = [
-        column.interpret(v, frame.hints) for column, v in zip(schema.used, values, strict=True)
+        column.interpret(v, frame.hints) for column, v in zip(schema.in_use, values, strict=True)
     ]
     return encode_values(schema, values, frame.n_rows, None, workers)
 
@@ -75,13 +75,13 @@ def gather(schema: Schema, records: Table, groups: Groups | None, workers: Worke
     """The rows that get a label: the records themselves, or their objects."""
     if groups is None:
         return records
-    owners, n_objects, skip_missing = groups.owners, len(groups.ids), schema.layout.skip_missing
-    if not skip_missing and len(blank := schema.blank_rows(records)):
+    owners, n_objects = groups.owners, len(groups.ids)
+    if not schema.layout.skip_missing.all() and len(blank := schema.blank_rows(records)):
         # Gaps that the fit never saw as a level are no items, unless the object has others.
         is_usable = np.bincount(np.delete(owners, blank), minlength=n_objects)[owners] > 0
         weights = np.ones(records.n_rows) if records.weights is None else records.weights
         records = records.with_weights(weights * is_usable)
-    return Bags.of_records(records, owners, n_objects, skip_missing, workers)
+    return Bags.of_records(records, owners, n_objects, workers)
 
 
 def encode(
@@ -103,11 +103,13 @@ def encode(
 
 def decode_rows(schema: Schema, codes: Codes, numbers: Floats) -> Any:
     """`[column, row]` arrays as the fit's kind of table. An array has gaps for unused columns."""
-    encoded = dict(zip(schema.used_positions, [*codes, *numbers], strict=True))
+    parts: dict[int, list[Any]] = {}
+    for column, encoded in zip(schema.used, [*codes, *numbers], strict=True):
+        parts.setdefault(column.position, []).append(column.kind.decode(encoded))
     unused = np.zeros(codes.shape[1])
     columns = {
-        column.name: column.kind.decode(encoded.get(column.position, unused))
-        for column in (schema.shown if schema.library else schema.columns)
+        c.name: c.kind.join(parts[c.position]) if c.position in parts else c.kind.decode(unused)
+        for c in (schema.shown if schema.library else schema.columns)
     }
     return (
         make_frame(columns, schema.library) if schema.library else make_array([*columns.values()])
@@ -116,7 +118,10 @@ def decode_rows(schema: Schema, codes: Codes, numbers: Floats) -> Any:
 
 def decode_bag(schema: Schema, shares: Floats) -> dict[Hashable, dict[Any, float]]:
     """Shares by slot as `{column: {value: weight}}`."""
-    parts = dict(
-        zip(schema.used_positions, np.split(shares, schema.layout.starts[1:-1]), strict=True)
-    )
-    return {c.name: decode_items(c.kind, parts.get(c.position, np.ones(1))) for c in schema.shown}
+    bag = {
+        c.name: {} if c.kind.lowers_to else decode_items(c.kind, np.ones(1)) for c in schema.shown
+    }
+    for column, own in zip(schema.used, np.split(shares, schema.layout.starts[1:-1]), strict=True):
+        items = decode_items(column.kind, own)
+        bag[column.name] |= {k: w for k, w in items.items() if column.part is None or k is not None}
+    return bag

@@ -25,8 +25,9 @@ class Notation(NamedTuple):
 
     decimal: str | None = None
     dates: str | None = None
-    gaps: tuple[Level, ...] = ()  # the values that were said to mean missing
+    gaps: tuple[Level, ...] = ()  # values that mean missing
     gap_words: tuple[str, ...] = ()  # the usual spellings of a gap that the fit met
+    gap_codes: tuple[float, ...] = ()  # those of `gaps` that the fit found for itself
     is_text: bool = False  # whether the fit read its values from text
     # Whether the fit merged words that differ in case. "exact" also matches no respelling later.
     case: Literal["fold", "keep", "exact"] = "fold"
@@ -64,6 +65,7 @@ class Notation(NamedTuple):
             fields.choice("dates", [None, *DATE_ORDERS]),
             values("gaps", *Level.__args__),
             values("gap_words", str),
+            values("gap_codes", int, float),
             fields.has("is_text") and fields.get("is_text", bool),
             fields.choice("case", [None, "fold", "keep", "exact"]) or "fold",
             values("respelled", str),

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from roughclust._arrays import Indices
+from roughclust._arrays import Floats, Indices
 from roughclust._table.bags import AnyTable, Bags
 from roughclust._table.inputs import Frame
 from roughclust._table.kinds import Column, Kind
@@ -29,25 +29,26 @@ class Schema(Mapping[Hashable, Column]):
         columns: Sequence[Column],
         is_named: bool,
         library: str | None,
-        skip_missing: bool,
         group: int | None = None,
     ) -> None:
         self.columns = tuple(columns)
         self.is_named = is_named
         self.library = library
         self.group = group
-        coded = [column for column in columns if column.kind.lowers_to == "codes"]
-        # These lists are in the encoded table's order.
+        self.in_use = [column for column in columns if column.kind.lowers_to]
+        # These lists are the encoded table's columns, in its order.
+        coded = [part for c in self.in_use if c.kind.lowers_to == "codes" for part in c.lowered]
         n_codes = np.array([column.kind.n_codes for column in coded], np.int64)
         order = np.argsort(n_codes > MOST_NARROW_LEVELS, kind="stable")
         self.coded = [coded[i] for i in order.tolist()]
         self.numeric = [column for column in columns if column.kind.lowers_to == "numbers"]
         self.used = self.coded + self.numeric
         self.used_positions = [column.position for column in self.used]
+        skip_missing = [not column.gap_is_level for column in self.coded]
         self.layout = Layout(
             n_codes[order].tolist(), len(self.numeric), skip_missing, group is not None
         )
-        self._has_gap_level = not skip_missing and any(column.missing_share for column in coded)
+        self._has_gap_level = any(c.gap_is_level and c.missing_share for c in coded)
 
     @property
     def shown(self) -> list[Column]:
@@ -57,7 +58,7 @@ class Schema(Mapping[Hashable, Column]):
     @property
     def used_names(self) -> list[Hashable] | None:
         """The only columns that a reader need give; None if columns go by position."""
-        return [column.name for column in self.used] if self.is_named else None
+        return [column.name for column in self.in_use] if self.is_named else None
 
     @cached_property
     def used_by_kind(self) -> dict[type[Kind], list[int]]:
@@ -67,12 +68,21 @@ class Schema(Mapping[Hashable, Column]):
             indices.setdefault(type(column.kind), []).append(i)
         return indices
 
+    @cached_property
+    def sources(self) -> Indices:
+        """For each of `used`, the index into `in_use` of the column that it comes from."""
+        return np.searchsorted([column.position for column in self.in_use], self.used_positions)
+
+    def by_column(self, entries: Floats) -> Floats:
+        """Sums what belongs to each of `used` for each of `in_use`."""
+        return np.bincount(self.sources, entries).astype(np.float64)
+
     def with_columns(self, columns: Sequence[Column]) -> "Schema":
-        return Schema(columns, self.is_named, self.library, self.layout.skip_missing, self.group)
+        return Schema(columns, self.is_named, self.library, self.group)
 
     def alone(self, column: Column) -> "Schema":
         """The schema of a table of just this column."""
-        return Schema([column._replace(position=0)], True, None, self.layout.skip_missing)
+        return Schema([column._replace(position=0)], True, None)
 
     def positions_in(self, frame: Frame, owner: str = "the model") -> dict[Hashable, int]:
         """The position of each of the frame's columns, under the name that it has here."""
@@ -95,12 +105,12 @@ class Schema(Mapping[Hashable, Column]):
     def locate(self, frame: Frame, owner: str = "the model") -> list[int]:
         """The position in the frame of each column in use."""
         positions = self.positions_in(frame, owner)
-        if absent := [column.name for column in self.used if column.name not in positions]:
+        if absent := [column.name for column in self.in_use if column.name not in positions]:
             raise ValueError(
                 f"Columns used at fit are absent: {', '.join(map(repr, absent))}. Add them, as "
                 f"gaps if their values are unknown.{self.suggest(absent[0], frame)}"
             )
-        return [positions[column.name] for column in self.used]
+        return [positions[column.name] for column in self.in_use]
 
     def locate_group(self, frame: Frame) -> int:
         assert self.group is not None
@@ -138,8 +148,7 @@ class Schema(Mapping[Hashable, Column]):
         return len(self.columns)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        skip_missing = self.layout.skip_missing
-        return Schema, (self.columns, self.is_named, self.library, skip_missing, self.group)
+        return Schema, (self.columns, self.is_named, self.library, self.group)
 
     def __repr__(self) -> str:
         rows = [("column", "role", "levels", "missing", "why")]

@@ -10,13 +10,15 @@ import numpy as np
 from roughclust._arrays import Floats, Indices
 from roughclust._table.census import MOST_LEVELS, Census, take_census
 from roughclust._table.inputs import Frame, Parts
-from roughclust._table.kinds import Column, Given, Reading, all_columns, recognise
-from roughclust._table.kinds.evidence import positions_to_read
-from roughclust._table.kinds.grammar import NEAR_UNIQUE, is_near_unique, read_columns
+from roughclust._table.kinds import Reading
+from roughclust._table.kinds.evidence import TableEvidence
+from roughclust._table.kinds.grammar import read_columns
+from roughclust._table.kinds.reading import positions_to_read
 from roughclust._table.notation import Hints
+from roughclust._table.recognition import all_columns, recognise, remove_gap_codes
 from roughclust._table.schema import Schema
 from roughclust._table.typed_frame import TypedFrame, check_not_empty
-from roughclust._table.values import Factor, Values, concatenate
+from roughclust._table.values import Values, concatenate
 from roughclust._table.weights import WeightTotals, raw_weights
 from roughclust._workers import Workers
 
@@ -127,14 +129,6 @@ def _survey_part(
     )
 
 
-def _only_looks_unique(census: Census, sample: Values, survey: Survey) -> bool:
-    """Whether text is near-unique in the sample, but repeats in the table."""
-    if not (isinstance(sample, Factor) and census.levels and "" not in census.levels):
-        return False
-    n_cells = survey.n_rows - census.n_missing
-    return is_near_unique(sample) and len(census.levels) < NEAR_UNIQUE * n_cells
-
-
 def survey_parts(
     parts: Parts, reading: Reading, seed: int, least_sample: int, conform: Conform, workers: Workers
 ) -> TypedFrame:
@@ -155,27 +149,20 @@ def survey_parts(
     notations = read_columns(
         values, reading.requests(names, given, hints), hints, None, keeps_unique=True
     )
-    for p, cells in values.items():
-        if p not in given and _only_looks_unique(census[p], cells, survey):
-            given[p] = Given("categorical", "text or booleans")
-    weights = survey.weights.in_rows(weights)
-    columns: dict[int, Column] = {}
-    for length in {len(cells) for cells in values.values()}:
-        # The cells that only the census found count next to nothing.
-        padded = (
-            np.append(weights, np.full(length - n_sampled, weights.min()))
-            if reading.weight
-            else None
-        )
-        alike = {p: cells for p, cells in values.items() if len(cells) == length}
-        columns |= recognise(alike, given, reading, padded, survey.n_rows, workers)
-        values |= alike
+    factors = remove_gap_codes(names, values, notations, given, reading, workers)
+    weights, gap_levels = survey.weights.in_rows(weights), reading.gap_levels(names)
+    # The cells that only the census found count next to nothing.
+    n_extra = max(map(len, values.values()), default=n_sampled) - n_sampled
+    padded = np.append(weights, np.full(n_extra, weights.min())) if reading.weight else None
+    table = TableEvidence(reading, padded, survey.n_rows, False)
+    columns = recognise(values, factors, given, gap_levels, table, workers)
 
     for p, column in columns.items():
         if (
-            isinstance(values[p], Factor)
-            and census[p].levels is None
-            and not column.kind.is_left_out
+            census[p].levels is None
+            and p in given
+            and given[p].parameter == "categorical"
+            and given[p].is_stated
         ):
             raise ValueError(
                 f"Column {column.name!r} has more than {MOST_LEVELS:,} levels, or numbers in some "
@@ -191,5 +178,5 @@ def survey_parts(
             share = float(np.average(values[p].is_gap(), weights=weights))
         columns[p] = column._replace(missing_share=min(share or column.missing_share, 1.0))
     every = all_columns(names, columns, values, notations, given, reading)
-    schema = Schema(every, survey.is_named, survey.library, reading.skip_missing)
+    schema = Schema(every, survey.is_named, survey.library)
     return TypedFrame(schema, values, n_sampled, weights if reading.weight else None, reading)

@@ -17,23 +17,25 @@ _CACHE_LINE = 64
 class Layout:
     """The shape of a table's rows. Categorical columns that fit in a byte come first.
 
-    Each categorical column has a slot for each level, and a last one for missing cells. With
-    `has_items`, a row is an object, whose cells hold the levels of all its records.
+    Each categorical column has a slot for each level, and a last one for missing cells, which
+    count as a level unless the column has `skip_missing`. With `has_items`, a row is an object,
+    whose cells hold the levels of all its records.
     """
 
     def __init__(
-        self, n_levels: Sequence[int], n_numbers: int, skip_missing: bool, has_items: bool = False
+        self, n_levels: Sequence[int], n_numbers: int, skip_missing: Any, has_items: bool = False
     ) -> None:
         self.has_items = has_items
         self.missing_codes = np.array(n_levels, np.int32)
         self.n_columns = len(n_levels)
         self.n_narrow = int(np.count_nonzero(self.missing_codes <= MOST_NARROW_LEVELS))
         self.n_numbers = n_numbers
-        self.skip_missing = skip_missing
+        self.skip_missing: Mask = np.full(self.n_columns, skip_missing, bool)
         self.starts = np.zeros(self.n_columns + 1, np.int64)
         np.cumsum(self.missing_codes + 1, out=self.starts[1:])
         self.n_slots = int(self.starts[-1])
         self.missing_slots = self.starts[1:] - 1
+        self.skipped_slots = self.missing_slots[self.skip_missing]
 
     @property
     def unit(self) -> str:

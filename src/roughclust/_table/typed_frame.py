@@ -9,10 +9,12 @@ from roughclust._arrays import Floats, Indices
 from roughclust._table.encoding import encode_values
 from roughclust._table.inputs import Frame
 from roughclust._table.inputs.groups import Groups, read_groups
-from roughclust._table.kinds import Reading, all_columns, recognise
-from roughclust._table.kinds.evidence import positions_to_read
+from roughclust._table.kinds import Reading
+from roughclust._table.kinds.evidence import TableEvidence
 from roughclust._table.kinds.grammar import FEW_LEVELS, read_columns
+from roughclust._table.kinds.reading import positions_to_read
 from roughclust._table.notation import NO_HINTS
+from roughclust._table.recognition import all_columns, recognise, remove_gap_codes
 from roughclust._table.schema import Schema
 from roughclust._table.table import Table
 from roughclust._table.values import Factor, Numbers, Values
@@ -40,9 +42,9 @@ class TypedFrame:
 
     def encode(self, workers: Workers, schema: Schema | None = None) -> Table:
         """Under its own schema, or another of the same columns."""
-        values = [self.values[column.position] for column in (schema or self.schema).used]
+        values = [self.values[column.position] for column in (schema or self.schema).in_use]
         if schema:
-            values = [c.interpret(v, NO_HINTS) for c, v in zip(schema.used, values, strict=True)]
+            values = [c.interpret(v, NO_HINTS) for c, v in zip(schema.in_use, values, strict=True)]
         return encode_values(
             schema or self.schema, values, self.n_rows, self.weights, workers
         ).table
@@ -79,9 +81,12 @@ def read_frame(frame: Frame, reading: Reading, sample_weight: Any, workers: Work
     notations = read_columns(values, requests, frame.hints, weights, keeps_unique=has_bags)
     if frame.hints.is_file:
         _refuse_totals(list(values.values()))
-    recognised = recognise(values, given, reading, weights, n_rows, workers, owners)
+    factors = remove_gap_codes(frame.names, values, notations, given, reading, workers)
+    table = TableEvidence(reading, weights, n_rows, has_bags)
+    gap_levels = reading.gap_levels(frame.names)
+    recognised = recognise(values, factors, given, gap_levels, table, workers, owners)
     columns = all_columns(frame.names, recognised, values, notations, given, reading)
-    schema = Schema(columns, frame.is_named, frame.library, reading.skip_missing, group)
+    schema = Schema(columns, frame.is_named, frame.library, group)
     return TypedFrame(schema, values, n_rows, weights, reading, kept, weight_unit, groups)
 
 

@@ -36,6 +36,7 @@ class Factor:
     levels: Sequence[Level]
     is_dictionary: bool = False  # its container's type says that it is categorical
     is_complete: bool = False  # known to have no gap, which saves a count
+    order: tuple[Level, ...] = ()  # all the levels of an ordered categorical type
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -51,7 +52,7 @@ class Factor:
             self.levels[code - 1] if code else None for code in np.flatnonzero(is_used).tolist()
         ]
         factor = merge_levels(self.name, (np.cumsum(is_used, dtype=np.int32) - 1).take(codes), kept)
-        return replace(factor, is_dictionary=self.is_dictionary)
+        return replace(factor, is_dictionary=self.is_dictionary, order=self.order)
 
     def is_gap(self) -> Mask:
         return self.codes == 0
@@ -63,7 +64,7 @@ class Factor:
     def relabelled(self, levels: Sequence[Level | None]) -> "Factor":
         """With these in place of its levels. Equal ones merge, and None is missing."""
         factor = merge_levels(self.name, self.codes, [None, *levels])
-        factor.is_dictionary = self.is_dictionary
+        factor.is_dictionary, factor.order = self.is_dictionary, self.order
         return factor
 
     def head(self, count: int) -> "Factor":
@@ -132,6 +133,23 @@ class Texts(Sequence[Level]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (self._all,)
+
+
+def holds_sets(values: Values) -> bool:
+    """Whether some cells were lists."""
+    return (
+        isinstance(values, Factor)
+        and not isinstance(values.levels, Texts)
+        and frozenset in map(type, values.levels)
+    )
+
+
+def sample_positions(n_rows: int, weights: Floats | None, size: int) -> Indices:
+    """A fixed sample in random order, in which a row of weight 2 is two rows."""
+    ends = None if weights is None else np.cumsum(weights)
+    total = n_rows if ends is None else max(round(min(float(ends[-1]), 2.0**62)), 1)
+    drawn = np.random.default_rng(0).choice(total, min(size, total), replace=False)
+    return drawn if ends is None else np.searchsorted(ends, (drawn + 0.5) * (ends[-1] / total))
 
 
 def objects(cells: Sequence[Any]) -> Array:
@@ -247,4 +265,5 @@ def concatenate(parts: Sequence[Values]) -> Values:
         start += len(factor)
     whole = factor_of_cells(parts[0].name, codes, list(known))
     whole.is_dictionary = any(factor.is_dictionary for factor in factors)
+    whole.order = max((factor.order for factor in factors), key=len)
     return whole if whole.is_dictionary else numbers_if_possible(whole)

@@ -105,7 +105,10 @@ def _findings(
         True,
     )
     # Each column on its own, so that its faults hide no other's.
-    for i, column in enumerate(schema.used):
+    lowered = np.split(
+        np.argsort(schema.sources, kind="stable"), np.cumsum(np.bincount(schema.sources))[:-1]
+    )
+    for column, indices in zip(schema.in_use, lowered, strict=True):
         if column.name not in positions:
             yield absence(column)
             is_whole = False
@@ -120,19 +123,22 @@ def _findings(
             yield Finding("type", column.name, str(error))
             is_whole = False
             continue
-        records.column(i)[:], unseen = alone.column(0), found.get(column.name)
+        unseen = found.get(column.name)
+        for part, i in enumerate(indices):
+            records.column(i)[:] = alone.column(part)
         if not draws.any():
             continue
         is_text_expected = frame.hints.is_file or column.notation.is_text
         yield from _type_change(column, values if is_text_expected else raw, unseen)
-        is_gap = values.is_gap() if unseen else alone.is_gap(0)  # unseen cells have the gap's code
+        is_gap = values.is_gap()
         share = float(np.average(is_gap, weights=weights / weights.max()))
         if test.share_moved(column.missing_share, pooled.sizes[0], share, draws.sum()):
             message = f"The missing share went from {column.missing_share:.1%} to {share:.1%}."
             yield Finding("missing", column.name, message)
-        new = NewCells(column.name, alone.column(0)[~is_gap], draws[~is_gap], unseen)
-        if new.weights.any():
-            yield from column.kind.compare(pooled.of_column(i)[:, 0], new, test)
+        for part, i in enumerate(indices if draws[~is_gap].any() else ()):
+            cells = alone.column(part)[~is_gap]
+            new = NewCells(column.name, cells, draws[~is_gap], None if part else unseen)
+            yield from schema.used[i].kind.compare(pooled.of_column(i)[:, 0], new, test)
     if is_whole and draws.any():
         labels = model.labels(gather(schema, records, groups, workers), workers)
         sizes = np.bincount(labels + 1, None if groups else draws, model.n_clusters + 1)[1:]

@@ -27,13 +27,11 @@ def describe(model: Model, top: int | None) -> Description:
     top = None if top is None else check_count("top", top)
     schema, statistics = model.schema, model.statistics.take(model.order)
     sizes = statistics.sizes
-    between, total = variation(statistics)
+    between, total = map(schema.by_column, variation(statistics))
     separations = np.divide(between, total, out=np.zeros(len(total)), where=total > 0).clip(0, 1)
     columns = [
-        ColumnSeparation(column.name, column.role, separation, weight)
-        for column, separation, weight in zip(
-            schema.used, separations.tolist(), model.rule.weights.tolist(), strict=True
-        )
+        ColumnSeparation(c.name, c.role, separation, float(model.column_weights[c.position]))
+        for c, separation in zip(schema.in_use, separations.tolist(), strict=True)
     ]
     columns.sort(key=lambda column: -column.separation)
     ranks = {column.column: rank for rank, column in enumerate(columns)}

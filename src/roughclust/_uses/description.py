@@ -22,7 +22,7 @@ class LevelShare(NamedTuple):
 
     cluster: int
     column: Hashable
-    level: Any  # a value or a bin; None is a gap, under missing="level"
+    level: Any  # a value or a bin; None is a gap that counts as a level
     share: float
     overall: float
     lift: float

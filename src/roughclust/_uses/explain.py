@@ -87,13 +87,11 @@ def explain(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Expla
     table = model.encode(frame, sample_weight, workers)
     labels = model.labels(table, workers)
     runners_up = _runners_up(model, table, labels, workers)
-    pairs = np.stack(
-        [labels, runners_up]
-    )  # a blank row compares −1 with itself, so its parts are 0
-    places = np.argsort(schema.used_positions)
-    parts = np.empty((len(places), table.n_rows))
-    for place, (own, other) in zip(places.argsort(), model.cell_costs(table, pairs), strict=True):
-        parts[place] = other - own
+    # A blank row compares −1 with itself, so its parts are 0.
+    pairs = np.stack([labels, runners_up])
+    parts = np.zeros((len(schema.in_use), table.n_rows))
+    for source, (own, other) in zip(schema.sources, model.cell_costs(table, pairs), strict=True):
+        parts[source] += other - own
     own, other = model.base_costs[pairs]
     if isinstance(table, Bags) and (groups := find_groups(schema, frame, workers)):
         names = [f"Object {show(name)}" for name in groups.ids[:_PRINTED_ROWS]]
@@ -104,11 +102,11 @@ def explain(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Expla
     return Explanation(
         labels,
         runners_up,
-        tuple(schema.used[j].name for j in places),
+        tuple(column.name for column in schema.in_use),
         parts.T,
         other - own,
         names,
-        [cells[j] for j in places],
+        cells,
     )
 
 
@@ -126,7 +124,7 @@ def _runners_up(model: Model, table: AnyTable, labels: Codes, workers: Workers) 
 def _first_cells(schema: Schema, frame: Frame, workers: Workers) -> list[list[Any]]:
     """The cells as the user gave them: encoding rounds numbers and forgets unseen levels."""
     if not frame.n_rows:
-        return [[] for _ in schema.used]
+        return [[] for _ in schema.in_use]
     first, cells = np.arange(min(frame.n_rows, _PRINTED_ROWS)), []
     for values in frame.read(schema.locate(frame), workers):
         factor = as_factor(values.take(first))
@@ -137,12 +135,13 @@ def _first_cells(schema: Schema, frame: Frame, workers: Workers) -> list[list[An
 def _commonest_items(schema: Schema, bags: Bags) -> list[list[Any]]:
     """For each column and printed object, the value that stands for its cell."""
     printed = bags.dense(np.arange(min(bags.n_rows, _PRINTED_ROWS)))
+    firsts = np.unique(schema.sources, return_index=True)[1].tolist()
     return [
         [
-            f"{show(column.kind.level_at(int(shares.argmax())))} ({shares.max():.0%})"
+            f"{show(schema.used[j].kind.level_at(int(shares.argmax())))} ({shares.max():.0%})"
             if shares.any()
             else None
             for shares in printed[:, schema.layout.slots(j)]
         ]
-        for j, column in enumerate(schema.used)
+        for j in firsts
     ]

@@ -33,7 +33,7 @@ class ReadsInformation(BaseEstimator):
     n_jobs: int | None
 
     def _read(self, X: Any, sample_weight: Any, workers: Workers) -> TypedFrame:
-        reading = Reading(self.keeps_numbers, self.categorical, self.numeric, self.ignore)
+        reading = Reading(self.keeps_numbers, self.categorical, self.numeric, self.ignore, gaps=())
         return read_frame(open_input(X).frame, reading, sample_weight, workers)
 
 

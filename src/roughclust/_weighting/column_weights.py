@@ -25,12 +25,13 @@ _RANGE = 1e12
 def resolve_weights(parameter: Any, frame: TypedFrame, workers: Workers) -> Floats:
     """A weight for each of the user's columns; 0 for those left out."""
     if isinstance(parameter, str):
-        parameter = WEIGHTINGS[check_choice("feature_weights", parameter, WEIGHTINGS)]()
+        name = check_choice("feature_weights", parameter, ["equal", *WEIGHTINGS])
+        parameter = None if name == "equal" else WEIGHTINGS[name]()
     if isinstance(parameter, Weighting):
         return parameter.weigh_frame(frame, workers).weights
 
     schema = frame.schema
-    weights = np.ones(len(schema))
+    weights = np.array([column.vote for column in schema.columns])
     if isinstance(parameter, Mapping) or hasattr(parameter, "to_dict"):  # or a pandas Series
         by_column = dict(parameter)
         positions = find_columns("feature_weights", list(by_column), list(schema))

@@ -145,7 +145,7 @@ def test_repeated_and_empty_names_are_named_as_pandas_names_them():
 def test_commas_do_not_separate_a_tsv_or_decimal_commas():
     Path("in.tsv").write_text("city, state\n" + "Austin, TX\nBoise, ID\n" * 5)
     assert list(rc.KModes(2).fit("in.tsv").feature_names_in_) == ["city, state"]
-    Path("in.csv").write_text("price, net\n" + "1,5\n2,5\n" * 5)
+    Path("in.csv").write_text("price, net\n" + "1,5\n2,0\n2,5\n" * 5)
     model = rc.KPrototypes(1).fit(rc.read("in.csv", decimal=","))
     assert model.cluster_centers_.iloc[0].tolist() == [pytest.approx(2)]
 

@@ -70,13 +70,13 @@ def _read_chunk(name: Hashable, chunk: Chunk) -> Values:
     code = chunk.format
     if code == "n":
         return Factor(name, np.zeros(chunk.length, np.uint8), [])
-    if code.startswith("+") and code != "+r":
+    if code in ("+s", "+m") or code.startswith("+u"):
         raise nested_error(name)
     if code in _NUMBERS:
         numbers = Numbers(name, _items(chunk, _NUMBERS[code]), _missing(chunk))
         if chunk.dictionary is None:
             return numbers
-        return read_dictionary(numbers, _read(name, [chunk.dictionary]))
+        return read_dictionary(numbers, _read(name, [chunk.dictionary]), chunk.is_ordered)
     if code == "b":
         return read_array(name, _bits(chunk, 1), _missing(chunk))
     if code == "tdD":

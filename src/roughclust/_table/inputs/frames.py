@@ -144,7 +144,8 @@ def _read_pandas(name: Hashable, series: Any) -> Values:
     if isinstance(cells, pandas.arrays.ArrowExtensionArray):
         return _read_pyarrow(name, cells.__arrow_array__())
     if isinstance(dtype, pandas.CategoricalDtype):
-        return read_dictionary(Numbers(name, cells.codes), _read_pandas(name, cells.categories))
+        categories = _read_pandas(name, cells.categories)
+        return read_dictionary(Numbers(name, cells.codes), categories, dtype.ordered)
     if isinstance(dtype, pandas.DatetimeTZDtype):
         return Numbers(name, numpy_seconds(cells.tz_convert(None).to_numpy())[0], None, "instant")
     if hasattr(dtype, "numpy_dtype"):  # nullable integers, floats and booleans

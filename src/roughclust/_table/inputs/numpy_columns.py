@@ -7,7 +7,7 @@ import numpy as np
 from roughclust._arrays import Array, Mask
 from roughclust._core.encoding import Encoder
 from roughclust._core.objects import encode_objects, objects_as_floats
-from roughclust._table.cells import complex_error, nested_error, numpy_seconds
+from roughclust._table.cells import complex_error, nested_error, numpy_seconds, to_level
 from roughclust._table.values import (
     Factor,
     Numbers,
@@ -16,6 +16,7 @@ from roughclust._table.values import (
     factor_of_cells,
     merge_levels,
     numbers_if_possible,
+    objects,
 )
 
 
@@ -54,12 +55,12 @@ def _read_objects(name: Hashable, cells: Array) -> Values:
         return Numbers(name, numbers)
     try:
         codes, distinct = encode_objects(cells)
-    except TypeError:
-        raise nested_error(name) from None
+    except TypeError:  # lists, which are not hashable
+        codes, distinct = encode_objects(objects([to_level(cell, name) for cell in cells]))
     return numbers_if_possible(factor_of_cells(name, codes, distinct))
 
 
-def read_dictionary(indices: Numbers, dictionary: Values) -> Factor:
+def read_dictionary(indices: Numbers, dictionary: Values, is_ordered: bool) -> Factor:
     """A dictionary-coded column. Negative indices are missing, and unused entries drop out."""
     used = as_factor(indices)
     positions = np.array([0, *used.levels], np.int64)
@@ -71,4 +72,7 @@ def read_dictionary(indices: Numbers, dictionary: Values) -> Factor:
     levels = [None, *entries.levels]
     factor = merge_levels(indices.name, used.codes, [levels[c] for c in entry_codes.tolist()])
     factor.is_dictionary = True
+    if is_ordered:
+        entries = as_factor(dictionary)
+        factor.order = tuple(entries.levels[code - 1] for code in entries.codes.tolist() if code)
     return factor

@@ -10,6 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from roughclust._arrays import Array
+from roughclust._table.values import objects
 
 LIBRARIES = ("pandas", "polars", "pyarrow")
 
@@ -55,7 +56,7 @@ def make_array(columns: list[list[Any]]) -> Array:
     if types == {bool} or (types == {int} and not _has_large_integers(flat)):
         return np.array(columns).T
     is_numeric = types <= {int, float, type(None)} and not _has_large_integers(flat)
-    return np.array(columns, float if is_numeric else object).T
+    return (np.array(columns, float) if is_numeric else np.array(list(map(objects, columns)))).T
 
 
 def _has_large_integers(cells: list[Any], limit: int = 2**53) -> bool:

@@ -11,8 +11,9 @@ from roughclust._core.scaling import number_range
 from roughclust._fields import Fields
 from roughclust._render import show, show_number
 from roughclust._table.cells import Level, TimeKind, from_seconds, infinity_error
-from roughclust._table.kinds.evidence import Evidence, Reading
+from roughclust._table.kinds.evidence import Evidence
 from roughclust._table.kinds.grammar import read_measure
+from roughclust._table.kinds.reading import Reading
 from roughclust._table.kinds.scales import Bins, Scale
 from roughclust._table.kinds.shifts import Finding, ShiftTest
 from roughclust._table.notation import PLAIN, Hints, Notation
@@ -28,6 +29,13 @@ class Unseen(NamedTuple):
     n_cells: int
     share: float  # of the cells that are not missing
     example: object
+
+    def finding(self, name: Hashable, is_problem: bool) -> Finding:
+        message = (
+            f"Levels not seen at fit, such as {self.example!r}, are in {self.n_cells:,} "
+            f"cell{'s' * (self.n_cells > 1)} ({self.share:.1%}), and score as missing."
+        )
+        return Finding("unseen", name, message, is_problem)
 
 
 class NewCells(NamedTuple):
@@ -62,12 +70,32 @@ class Kind:
     lowers_to: ClassVar[Literal["codes", "numbers"] | None] = None
     parameter: ClassVar[str | None] = None  # the one that asks for this kind
     is_left_out: ClassVar[bool] = False  # whether none of its values is kept or shown
+    counts_blanks: ClassVar[bool] = False  # whether its gaps are a level by default
+    override: ClassVar[str] = "ignore=[{}]"  # what a user who disagrees may pass
 
     time: TimeKind | None = field(default=None, kw_only=True)  # if its numbers are seconds
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> "tuple[Kind, str] | None":
         """The fitted kind and the reason for it, if the column is of this kind."""
+        return None
+
+    @property
+    def argument(self) -> Any:
+        """What its `parameter` maps the column to."""
+        return None
+
+    @property
+    def parts(self) -> "Sequence[Kind]":
+        """The kernels' columns, if it lowers to several. `join` puts their values together."""
+        return ()
+
+    def join(self, parts: Sequence[list[Any]]) -> list[Any]:
+        return parts[0]
+
+    @property
+    def scores(self) -> Floats | None:
+        """The place of each code on a line, if they have an order."""
         return None
 
     @property
@@ -166,7 +194,7 @@ class Kind:
 
 
 class Column(NamedTuple):
-    """A fitted column: its role, and why it has it."""
+    """A fitted column: its role, and why it has it. It shares its `vote` with its `twins`."""
 
     name: Hashable
     position: int
@@ -174,6 +202,15 @@ class Column(NamedTuple):
     why: str
     missing_share: float = 0.0
     notation: Notation = PLAIN
+    gap_is_level: bool = False
+    vote: float = 1.0
+    twins: tuple[Hashable, ...] = ()
+    part: int | None = None  # set in `Schema.used`, if it stands for one of its kind's parts
+
+    @property
+    def lowered(self) -> "list[Column]":
+        parts = enumerate(self.kind.parts)
+        return [self._replace(kind=kind, part=i) for i, kind in parts] or [self]
 
     def interpret(self, values: Values, hints: Hints) -> Values:
         values.name = self.name
@@ -185,7 +222,7 @@ class Column(NamedTuple):
 
     @property
     def levels(self) -> tuple[Level, ...]:
-        """Sorted: a categorical column's values, the middles of bins, or the one constant."""
+        """In order: the values or answers, the middles of bins, or the one constant."""
         return getattr(self.kind, "levels", ())
 
     @property

@@ -19,7 +19,8 @@ from roughclust._table.kinds.base import (
     Summary,
     moments_summary,
 )
-from roughclust._table.kinds.evidence import Evidence, Reading
+from roughclust._table.kinds.evidence import Evidence
+from roughclust._table.kinds.reading import Reading
 from roughclust._table.kinds.scales import Bins, fit_bins
 from roughclust._table.kinds.shifts import Finding, ShiftTest, show_change
 from roughclust._table.values import Numbers, Values
@@ -44,6 +45,7 @@ class Binned(Kind):
     role = "binned"
     lowers_to = "codes"
     parameter = "numeric"
+    override = "categorical=[{}]"
 
     bins: Bins
 

@@ -1,190 +1,234 @@
-"""What a column's kind is decided on: the user's parameters, and what its cells show."""
+"""What a column's cells show, on which its kind is decided."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from roughclust._arrays import Floats
-from roughclust._checks import check_choice, check_count
+from roughclust._arrays import Array, Floats
+from roughclust._core.dependence import departures_from_order
 from roughclust._core.scaling import number_range
-from roughclust._table.cells import Level, infinity_error
-from roughclust._table.kinds.grammar import Request, is_near_unique
-from roughclust._table.notation import PLAIN, Hints, Notation, gap_values
-from roughclust._table.selectors import Selector, find_columns
-from roughclust._table.values import Factor, Numbers, Values
+from roughclust._table.cells import infinity_error, nested_error
+from roughclust._table.kinds import names
+from roughclust._table.kinds.grammar import FEW_LEVELS, is_near_unique
+from roughclust._table.kinds.reading import Given, Reading
+from roughclust._table.values import (
+    MOST_NARROW_LEVELS,
+    Factor,
+    Numbers,
+    Values,
+    holds_sets,
+    sample_positions,
+)
 
-_GLANCE = 100  # rows; a fraction among them saves counting a continuous column's values
-
-
-class Given(NamedTuple):
-    """A role that is settled before the cells are looked at, by the parameter that asks for it."""
-
-    parameter: str
-    why: str
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How a table is to be read. Unless it is `mixed`, numbers become levels or bins."""
-
-    mixed: bool
-    categorical: Selector = None
-    numeric: Selector = None
-    ignore: Selector = None
-    skip_missing: bool = False
-    scale: str | None = "minmax"
-    n_bins: int = 10
-    group: Hashable = None
-    gaps: Any = None
-    weight: Hashable = None  # the column of row weights
-    notations: tuple[Notation, ...] = ()  # by position, of an earlier fit
-
-    @classmethod
-    def of_parameters(cls, parameters: Mapping[str, Any]) -> "Reading":
-        """A model that takes a `scale` keeps numbers as numbers."""
-        if (scale := parameters.get("scale")) is not None:
-            scale = check_choice("scale", scale, ["auto", "minmax", "standard"])
-        return cls(
-            "scale" in parameters,
-            parameters["categorical"],
-            parameters["numeric"],
-            parameters["ignore"],
-            check_choice("missing", parameters["missing"], ["skip", "level"]) == "skip",
-            scale,
-            check_count("n_bins", parameters.get("n_bins", cls.n_bins), least=2),
-            parameters.get("group"),
-            parameters["gaps"],
-        )
-
-    def given_roles(self, names: Sequence[Hashable]) -> dict[int, Given]:
-        """By position. The group column is ignored, whatever else names it."""
-        roles: dict[int, Given] = {}
-        for parameter in ("categorical", "numeric", "ignore"):
-            given = Given(parameter, f"named in {parameter}=")
-            for position in find_columns(parameter, getattr(self, parameter), names):
-                if roles.setdefault(position, given) != given:
-                    raise ValueError(
-                        f"Column {names[position]!r} is in both {roles[position].parameter}= and "
-                        f"{parameter}=. Keep it in one."
-                    )
-        if self.weight is not None and self.weight in names:  # a refit may have dropped it
-            roles[names.index(self.weight)] = Given("ignore", "named in sample_weight=")
-        if (group := self.find_group(names)) is not None:
-            roles[group] = Given("ignore", "named in group=")
-        return roles
-
-    def requests(
-        self, names: Sequence[Hashable], given: dict[int, Given], hints: Hints
-    ) -> dict[int, Request]:
-        """For the columns of which anything is known, by position."""
-        gaps = self._gaps_by_position(names)
-        requests = {}
-        for position in gaps.keys() | given.keys() | set(range(len(self.notations))):
-            parameter = given[position].parameter if position in given else None
-            notation = PLAIN._replace(case="keep") if parameter == "categorical" else PLAIN
-            if self.notations:
-                old = self.notations[position]
-                notation = Notation(
-                    old.decimal, old.dates, old.gaps, case="fold" if old.case == "fold" else "keep"
-                )
-            notation = notation.under(hints._replace(gaps=hints.gaps + gaps.get(position, ())))
-            requests[position] = Request(parameter, notation, gaps.get(position) == ())
-        return requests
-
-    def _gaps_by_position(self, names: Sequence[Hashable]) -> dict[int, tuple[Level, ...]]:
-        if self.gaps is None:
-            return {}
-        if not isinstance(self.gaps, Mapping):
-            return dict.fromkeys(range(len(names)), gap_values(self.gaps))
-        positions = find_columns("gaps", list(self.gaps), names)
-        return dict(zip(positions, map(gap_values, self.gaps.values()), strict=True))
-
-    def find_group(self, names: Sequence[Hashable]) -> int | None:
-        return None if self.group is None else find_columns("group", [self.group], names)[0]
-
-
-def positions_to_read(n_columns: int, given: dict[int, Given]) -> list[int]:
-    return [p for p in range(n_columns) if p not in given or given[p].parameter != "ignore"]
+MOST_STEPS = 12  # of a rating scale
+_LEAST_REPEATS = 4  # of an average value, for numbers to be anything but measurements
+_GLANCE = 256  # rows, which save counting the values of a continuous column
+_SPARSEST_CODES = 10  # numbers in their range, for each that is used
+_COMPARED_ROWS = 2_000
+_COMPARED_CELLS = 20_000_000
+_PARTNERS = 4, 32
+_PARTNER_LEVELS = 15
 
 
 def may_be_levels(numbers: Numbers, given: Given | None, reading: Reading) -> bool:
     """Whether `Evidence` needs these numbers as a factor too."""
     if given or numbers.time:
-        return bool(given and given.parameter == "categorical")
-    if reading.mixed:
-        return _are_too_long(numbers)
-    if numbers.cells.dtype.kind != "f":
+        return bool(given and given.parameter != "numeric")
+    if not reading.mixed and numbers.cells.dtype.kind != "f":
         return True
-    return all(x != x or x.is_integer() for x in numbers.head(_GLANCE).floats().tolist())
+    step = max(len(numbers) // _GLANCE, 1)
+    cells = numbers.cells[::step]
+    cells = cells if numbers.missing is None else cells[~numbers.missing[::step]]
+    if cells.dtype.kind == "f":
+        cells = cells[np.isfinite(cells)]
+        if (cells % 1).any():
+            return len(set(cells.tolist())) <= MOST_STEPS
+    seen = set(cells.tolist())
+    if len(seen) <= FEW_LEVELS or not reading.mixed or names.says_code(numbers.name):
+        return True
+    extent = max(seen) - min(seen)
+    return extent <= _SPARSEST_CODES * MOST_NARROW_LEVELS or _are_too_long(numbers, seen)
 
 
-def _are_too_long(numbers: Numbers) -> bool:
-    """Integers that a float would round are ids or codes. The first few tell."""
-    cells = numbers.cells[:_GLANCE]
-    if cells.dtype.kind not in "iu" or cells.dtype.itemsize < 8:
-        return False
-    cells = cells if numbers.missing is None else cells[~numbers.missing[:_GLANCE]]
-    return max(map(abs, cells.tolist()), default=0) > 2**53
+def _are_too_long(numbers: Numbers, seen: Any) -> bool:
+    """Integers that a float would round are ids or codes."""
+    return numbers.cells.dtype.kind in "iu" and max(max(seen), -min(seen)) > 2**53
+
+
+def _are_rounded(numbers: Numbers, factor: Factor) -> bool:
+    """Floats so large that new cells, with all their digits, would not equal them."""
+    return numbers.cells.dtype.kind == "f" and max(map(abs, factor.levels)) >= 2**53  # type: ignore[arg-type, operator, type-var]
+
+
+def is_whole(numbers: Numbers, factor: Factor) -> bool:
+    return numbers.cells.dtype.kind != "f" or all(type(level) is int for level in factor.levels)
 
 
 class TableEvidence(NamedTuple):
-    """What the columns of one table share. Their cells may be a sample of its `n_rows`."""
+    """What the columns of one table share. Their cells may be a sample of its `n_rows`.
+
+    A sampled column ends in the rare cells that the sample missed, so `weights` may be longer.
+    """
 
     reading: Reading
     weights: Floats | None
     n_rows: int
-    known_kinds: dict[Hashable, Any]  # those that another column may use too
+    has_objects: bool  # of several records
 
 
 class Evidence:
     """One column of a training table.
 
     `cells` is a factor if they are values to tell apart, and packed floats from `low` to `high`
-    if they are measurements. `why` says what settled that.
+    if they are measurements. `why` says what settled that. `steps` is set for the few numbers of
+    a scale. A kind that recognises the column may put `cells` in the form that it takes.
     """
 
-    __slots__ = ("cells", "given", "high", "is_empty", "low", "missing_share", "table", "why")
+    __slots__ = (
+        "cells",
+        "gap_is_level",
+        "given",
+        "high",
+        "is_empty",
+        "low",
+        "missing_share",
+        "steps",
+        "table",
+        "why",
+    )
 
     def __init__(
-        self, values: Values, factor: Factor | None, given: Given | None, table: TableEvidence
+        self,
+        values: Values,
+        factor: Factor | None,
+        given: Given | None,
+        gap_is_level: bool | None,
+        are_codes: bool,
+        table: TableEvidence,
     ) -> None:
         """`factor` is the column as levels, if it is text or `may_be_levels`."""
-        self.given, self.table, self.missing_share = given, table, 0.0
-        cells, self.why = _settle(values, factor, given)
-        if isinstance(cells, Factor):
-            n_missing, self.is_empty = cells.n_missing, not cells.levels
-        else:
+        if table.weights is not None and len(table.weights) > len(values):
+            table = table._replace(weights=table.weights[: len(values)])
+        self.given, self.gap_is_level, self.table = given, gap_is_level, table
+        self.steps: Factor | None = None
+        cells, self.why = self._settle(values, factor, are_codes)
+        if isinstance(cells, Numbers):
             cells = Numbers(cells.name, cells.floats(), None, cells.time)
             self.low, self.high, n_missing = number_range(cells.cells)
-            self.is_empty = n_missing == len(cells)
-            if not self.is_empty and (self.low == -np.inf or self.high == np.inf):
+            if n_missing < len(cells) and (self.low == -np.inf or self.high == np.inf):
                 raise infinity_error(cells.name)
-        self.cells = cells
-        if n_missing and table.weights is None:
-            self.missing_share = n_missing / len(cells)
-        elif n_missing and table.weights is not None:
-            self.missing_share = float(table.weights[cells.is_gap()].sum() / table.weights.sum())
+        self.take(cells)
+
+    def take(self, cells: Values) -> None:
+        self.cells, n_missing, weights = cells, cells.n_missing, self.table.weights
+        self.is_empty, self.missing_share = n_missing == len(cells), n_missing / len(cells)
+        if n_missing and weights is not None:
+            self.missing_share = float(weights[cells.is_gap()].sum() / weights.sum())
+
+    def is_given(self, parameter: str) -> bool:
+        return self.given is not None and self.given.parameter == parameter
+
+    def rare(self, counts: Array) -> Any:
+        """Which of a column's many levels are too rare to inform a cluster."""
+        weights, n_cells = self.table.weights, len(self.cells)
+        scale = max(self.table.n_rows / n_cells, 1)
+        total = n_cells if weights is None else weights.sum()
+        return counts < max(np.sqrt(total / scale) / 4, 2)
+
+    def _settle(self, values: Values, factor: Factor | None, are_codes: bool) -> tuple[Values, str]:
+        if self.given:
+            if self.given.parameter != "multi" and holds_sets(values):
+                raise nested_error(values.name)
+            return values if factor is None or self.is_given("numeric") else factor, self.given.why
+        if isinstance(values, Factor):
+            return values, "a categorical type" if values.is_dictionary else "text or booleans"
+        if factor is None or not factor.levels or _are_rounded(values, factor):
+            return values, "times" if values.time else "numbers"
+        if why := _why_levels(values, factor, self.table):
+            return factor, why
+        if are_codes:
+            return factor, "codes, whose order says nothing of the other columns"
+        if len(factor.levels) <= MOST_STEPS and _repeats(factor):
+            self.steps = factor
+        return values, "numbers"
 
 
-def _settle(values: Values, factor: Factor | None, given: Given | None) -> tuple[Values, str]:
-    if given:
-        if given.parameter == "categorical" and factor is not None:
-            return factor, given.why
-        return values, given.why
-    if isinstance(values, Factor):
-        return values, "a categorical type" if values.is_dictionary else "text or booleans"
-    if values.time:
-        return values, "times"
+def _repeats(factor: Factor) -> bool:
+    return len(factor) - factor.n_missing >= _LEAST_REPEATS * len(factor.levels)
+
+
+def _why_levels(numbers: Numbers, factor: Factor, table: TableEvidence) -> str | None:
+    """The reasons that a column's own cells and name can give."""
+    n_levels = len(factor.levels)
+    are_items = table.has_objects or n_levels <= FEW_LEVELS
     if (
-        factor is not None
-        and is_whole(values, factor)
-        and (not is_near_unique(factor) or _are_too_long(values))
+        not table.reading.mixed
+        and are_items
+        and is_whole(numbers, factor)
+        and not is_near_unique(factor)
     ):
-        return factor, "whole numbers"
-    return values, "numbers"
+        return "whole numbers"
+    if n_levels <= 2 and (_repeats(factor) or set(factor.levels) <= {0, 1}):
+        return "two values"
+    if _are_too_long(numbers, factor.levels):
+        return "long numbers"
+    return (
+        "a code, by its name"
+        if names.says_code(factor.name) and is_whole(numbers, factor)
+        else None
+    )
 
 
-def is_whole(numbers: Numbers, factor: Factor) -> bool:
-    return numbers.cells.dtype.kind != "f" or all(type(level) is int for level in factor.levels)
+def find_codes(
+    values: dict[int, Values],
+    factors: dict[int, Factor],
+    undecided: list[int],
+    table: TableEvidence,
+) -> set[int]:
+    """Of the undecided factors of numbers, those that are labels and not quantities.
+
+    Along a quantity the other columns change steadily. Along codes they jump.
+    """
+    candidates = [p for p in undecided if _may_be_codes(values[p], factors[p], table)]
+    if not candidates or len(values) < 2:
+        return set()
+    n_rows = min(map(len, values.values()))
+    weights = None if table.weights is None else table.weights[:n_rows]
+    rows = sample_positions(n_rows, weights, _COMPARED_ROWS)
+    count = int(np.clip(_COMPARED_CELLS // (len(candidates) * len(rows)), *_PARTNERS))
+    partners = list(values)[:: -(-len(values) // count)]
+    departures = departures_from_order(
+        np.array([factors[p].codes.take(rows) for p in candidates], np.uint8),
+        np.array([x for p in candidates for x in factors[p].levels], np.float64),
+        np.cumsum([0, *(len(factors[p].levels) for p in candidates)], dtype=np.int64),
+        np.array([_in_few_groups(values[p], factors.get(p), rows) for p in partners], np.uint8),
+    )
+    steady, jumping, degrees = departures.T
+    # In a random order, each of the other contrasts would have as much as the steady one.
+    n_others = np.array([len(factors[p].levels) - 2 for p in candidates])
+    bar = np.maximum(n_others / 4, 1) * np.maximum(steady, 0) + 4 * np.sqrt(2 * degrees)
+    return {p for p, is_code in zip(candidates, jumping > bar, strict=True) if is_code}
+
+
+def _may_be_codes(numbers: Any, factor: Factor, table: TableEvidence) -> bool:
+    n_levels, levels = len(factor.levels), factor.levels
+    if not (2 < n_levels <= MOST_NARROW_LEVELS) or _why_levels(numbers, factor, table):
+        return False
+    if n_levels > MOST_STEPS or not table.reading.mixed:
+        extent = max(levels) - min(levels)  # type: ignore[operator]
+        if not is_whole(numbers, factor) or extent > _SPARSEST_CODES * n_levels:  # type: ignore[operator]
+            return False
+    return _repeats(factor)
+
+
+def _in_few_groups(values: Values, factor: Factor | None, rows: Array) -> Array:
+    """From 1, and 0 for a gap: the commonest levels and the rest, or quartiles."""
+    if factor is not None and (factor is values or len(factor.levels) <= _PARTNER_LEVELS):
+        codes = factor.codes.take(rows)
+        counts = np.bincount(codes)
+        ranks = np.argsort(np.argsort(-counts[1:], kind="stable"))
+        return np.append(0, np.minimum(ranks + 1, _PARTNER_LEVELS))[codes]
+    numbers = values.take(rows).floats()  # type: ignore[union-attr]
+    ordered = np.sort(numbers[np.isfinite(numbers)])
+    edges = ordered[len(ordered) * np.arange(1, 4) // 4] if len(ordered) else ordered
+    return np.where(np.isnan(numbers), 0, np.searchsorted(edges, numbers) + 1)

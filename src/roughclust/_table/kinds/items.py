@@ -12,13 +12,14 @@ import numpy as np
 from roughclust._arrays import Codes, Floats
 from roughclust._core.bags_packing import count_shared
 from roughclust._table.kinds.base import Column, Kind
-from roughclust._table.kinds.evidence import Given, is_whole
+from roughclust._table.kinds.evidence import is_whole
 from roughclust._table.kinds.grammar import FEW_LEVELS
+from roughclust._table.kinds.reading import Given
 from roughclust._table.kinds.unused import Identifier
-from roughclust._table.values import Factor, Values
+from roughclust._table.values import Factor, Values, holds_sets
 
 _LEAST_SHARED = 0.02  # of a column's levels
-_SHARED = Given("categorical", "values that objects share")
+_SHARED = Given("categorical", "values that objects share", is_stated=False)
 
 
 def shared_columns(
@@ -29,6 +30,7 @@ def shared_columns(
         position: _SHARED
         for position, factor in factors.items()
         if (isinstance(cells := values[position], Factor) or is_whole(cells, factor))
+        and not (holds_sets(factor) or factor.order)
         and _is_shared(factor, owners)
     }
 

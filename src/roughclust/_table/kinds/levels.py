@@ -1,6 +1,6 @@
 """Levels: values that are only ever equal or different."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from functools import cached_property
@@ -21,7 +21,9 @@ from roughclust._table.notation import Hints, Notation
 from roughclust._table.values import Factor, Numbers, Values, factorize
 from roughclust._workers import Workers
 
+OTHER = "(other)"
 _TYPES = [
+    (frozenset, "lists"),
     (str, "text"),
     (bool, "booleans"),
     (date, "dates"),
@@ -35,8 +37,9 @@ class Levels(Kind):
     role = "categorical"
     lowers_to = "codes"
     parameter = "categorical"
+    override = "numeric=[{0}], ordered= or multi="
 
-    levels: tuple[Level, ...]  # sorted
+    levels: tuple[Level, ...]  # sorted, unless they have an order of their own
     index: LevelIndex = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -46,10 +49,7 @@ class Levels(Kind):
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
         if not isinstance(evidence.cells, Factor):
             return None
-        # The columns of a wide table mostly have the same levels. True is equal to 1.
-        levels, known = sort_levels(evidence.cells.levels), evidence.table.known_kinds
-        key: Any = levels, type(levels[0]), type(levels[-1])
-        return known.get(key) or known.setdefault(key, cls(levels)), evidence.why
+        return cls(sort_levels(evidence.cells.levels)), evidence.why
 
     @property
     def n_codes(self) -> int:
@@ -63,7 +63,7 @@ class Levels(Kind):
             return values
         if len(self.levels) not in (codes := self.index.codes(values.levels)):
             return values
-        has_words = isinstance(self.levels[-1], str)
+        has_words = str in map(type, self.levels)
         typed = (
             values.levels
             if has_words
@@ -98,9 +98,13 @@ class Levels(Kind):
         factors = iter(factorize([c for c in columns if isinstance(c, Numbers)], workers))
         return [next(factors) if isinstance(c, Numbers) else c for c in columns]
 
+    def codes_of(self, values: Sequence[Level]) -> list[int]:
+        """An unseen value has the code that follows the levels."""
+        return self.index.codes(values)
+
     def encode(self, values: Values, out: Array) -> Unseen | None:
         assert isinstance(values, Factor)
-        missing, codes = len(self.levels), self.index.codes(values.levels)
+        missing, codes = self.n_codes, self.codes_of(values.levels)
         recode(values.codes, [missing, *codes], out)
         if missing not in codes:
             return None
@@ -123,16 +127,12 @@ class Levels(Kind):
             expected = old[old < 1.5 * new.weights.max()].sum() / n_old
             share = counts[-1] / n_new
             is_problem = bool(share > expected and test.share_moved(expected, n_old, share, n_new))
-            message = (
-                f"Levels not seen at fit, such as {unseen.example!r}, are in {unseen.n_cells:,} "
-                f"cell{'s' * (unseen.n_cells > 1)} ({unseen.share:.1%}), and score as missing."
-            )
-            yield Finding("unseen", new.name, message, is_problem)
+            yield unseen.finding(new.name, is_problem)
             if is_problem:
                 return  # the other levels' shares fell with it
         if (moved := test.most_moved(old, counts[:-1], n_new)) is not None:
             change = show_change(old, counts / n_new, moved)
-            message = f"The share of {self.levels[moved]!r} went from {change}."
+            message = f"The share of {self.level_at(moved)!r} went from {change}."
             yield Finding("levels", new.name, message)
 
     def write(self) -> dict[str, Any]:
@@ -141,6 +141,58 @@ class Levels(Kind):
     @classmethod
     def read(cls, fields: Fields, time: TimeKind | None) -> Self:
         return cls(read_levels(fields))
+
+
+class TickBox(Levels):
+    """One value or a blank, which is an answer too."""
+
+    role = "tick box"
+    counts_blanks = True
+    override = "missing={{{}: 'skip'}}"
+
+    @classmethod
+    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+        cells = evidence.cells
+        if not (isinstance(cells, Factor) and len(cells.levels) == 1):
+            return None
+        return cls(tuple(cells.levels)), "one value or blank"
+
+
+class Pooled(Levels):
+    """Its rare levels are one, and are not kept. So is any level that comes later."""
+
+    role = "pooled"
+    override = "categorical=[{}]"
+
+    @classmethod
+    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+        cells, given = evidence.cells, evidence.given
+        if not isinstance(cells, Factor) or len(cells.levels) <= grammar.FEW_LEVELS:
+            return None
+        if (given and given.is_stated) or evidence.table.has_objects:
+            return None
+        is_rare = evidence.rare(cells.counts(evidence.table.weights))
+        if not is_rare.any():
+            return None
+        kept = np.flatnonzero(~is_rare).tolist()
+        if not kept:  # on a refit, which keeps the column in use
+            return cls(()), "only rare levels"
+        return cls(sort_levels([cells.levels[i] for i in kept])), f"{is_rare.sum():,} rare levels"
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.levels) + 1
+
+    def decode(self, encoded: Array) -> list[Any]:
+        names = [*self.levels, OTHER if str in map(type, self.levels) else None, None]
+        return [names[code] for code in encoded.tolist()]
+
+    def level_at(self, code: int) -> Any:
+        return OTHER if code == len(self.levels) else super().level_at(code)
+
+    @classmethod
+    def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        return cls(read_levels(fields) if fields.get("levels", list) else ())
 
 
 def name_of_type(level: Level) -> str:

@@ -18,9 +18,11 @@ from roughclust._table.kinds.base import (
     Kind,
     NewCells,
     Summary,
+    Unseen,
     moments_summary,
 )
-from roughclust._table.kinds.evidence import Evidence, Reading
+from roughclust._table.kinds.evidence import Evidence
+from roughclust._table.kinds.reading import Reading
 from roughclust._table.kinds.scales import Scale, fit_bins, fit_scale, is_constant
 from roughclust._table.kinds.shifts import Finding, ShiftTest
 from roughclust._table.values import Numbers, Values
@@ -36,6 +38,7 @@ class Number(Kind):
     role = "numeric"
     lowers_to = "numbers"
     parameter = "numeric"
+    override = "categorical=[{}]"
 
     scale: Scale
 
@@ -52,8 +55,9 @@ class Number(Kind):
         """1 under scale="auto", where a rare flag has less on purpose."""
         return 1.0 if self.scale.tail else self.scale.variance
 
-    def encode(self, values: Values, out: Array) -> None:
+    def encode(self, values: Values, out: Array) -> Unseen | None:
         scale_numbers(self.checked_numbers(values), self.scale, out)
+        return None
 
     def decode(self, encoded: Array) -> list[Any]:
         return self.user_values(self.scale.restore(encoded).tolist())

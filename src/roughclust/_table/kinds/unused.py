@@ -11,29 +11,36 @@ import numpy as np
 from roughclust._arrays import Array, Floats
 from roughclust._fields import Fields, write_value
 from roughclust._table.cells import Level, TimeKind
+from roughclust._table.kinds import names
 from roughclust._table.kinds.base import CodedCells, Kind
-from roughclust._table.kinds.evidence import Evidence, Reading
+from roughclust._table.kinds.evidence import Evidence
 from roughclust._table.kinds.grammar import FEW_LEVELS, is_near_unique
 from roughclust._table.kinds.levels import read_levels
+from roughclust._table.kinds.reading import Reading
 from roughclust._table.kinds.scales import is_constant
-from roughclust._table.values import Factor, Numbers, Values, as_factor
+from roughclust._table.values import Factor, Numbers, Values, as_factor, holds_sets
 
 _COUNTER_UNIQUE = 0.98  # a counter survives a few repeated rows
+_LEAST_ID = 10_000
+_LEAST_LONG_ID = 10_000_000  # which needs no name to tell
+_MOSTLY_RARE = 0.8
+_GLANCE = 10_000  # rows
+_EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 _STORED_INDEX = re.compile(r"__index_level_\d+__")
-_ROW_NAMES = "Unnamed: 0"  # a first column without a name, as R and pandas write one
-_ONLY_GAPS_DIFFER = " and gaps, which only missing='level' tells apart"
 
 
 class Ignored(Kind):
     """Never read, and so never recognised."""
 
     role = "ignored"
+    override = ""
     parameter = "ignore"
     is_left_out = True
 
 
 class Identifier(Kind):
     role = "identifier"
+    override = "categorical=[{0}] or numeric=[{0}]"
     parameter = "ignore"
     is_left_out = True
 
@@ -43,20 +50,21 @@ class Identifier(Kind):
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
-        if evidence.given:
-            return None
         cells = evidence.cells
-        if cells.name == _ROW_NAMES and not _has_repeats(cells):
+        if evidence.given and not holds_sets(cells):
+            return None
+        if cells.name == names.ROW_NAMES and not _has_repeats(cells):
             return cls(), "row names"
         if isinstance(cells, Factor):
-            if len(cells.levels) < FEW_LEVELS or not is_near_unique(cells):
-                return None
-            return cls(), "long numbers" if type(cells.levels[:1][0]) is int else "near-unique text"
-        return (cls(), "a row counter") if not cells.time and _is_counter(cells, evidence) else None
+            why = _why_labels(cells, evidence)
+        else:
+            why = None if cells.time or evidence.steps else _why_numbers(cells, evidence)
+        return (cls(), why) if why else None
 
 
 class Empty(Kind):
     role = "empty"
+    override = ""
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
@@ -73,16 +81,17 @@ class Empty(Kind):
 @dataclass(frozen=True)
 class Constant(Kind):
     role = "constant"
+    override = ""
 
     value: Level
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
         if isinstance(cells := evidence.cells, Factor):
-            has_gaps = evidence.missing_share > 0
-            if len(cells.levels) > 1 or (has_gaps and not evidence.table.reading.skip_missing):
+            is_tick_box = evidence.missing_share and evidence.gap_is_level is not False
+            if len(cells.levels) > 1 or is_tick_box:
                 return None
-            return cls(cells.levels[0]), "one value" + _ONLY_GAPS_DIFFER * has_gaps
+            return cls(cells.levels[0]), "one value"
         if not is_constant(low := evidence.low, evidence.high):
             return None
         value = low if cells.time or abs(low) > 2**53 or low % 1 else int(low)
@@ -111,13 +120,58 @@ def _has_repeats(cells: Values) -> bool:
     return len(as_factor(cells).levels) < len(cells)
 
 
-def _is_counter(numbers: Numbers, evidence: Evidence) -> bool:
-    """Distinct whole numbers that fill half of their range: a measurement would repeat."""
+def _why_labels(cells: Factor, evidence: Evidence) -> str | None:
+    if len(cells.levels) < FEW_LEVELS:
+        return None
+    first = cells.levels[:FEW_LEVELS]
+    if holds_sets(cells):
+        return "only rare answers"
+    if is_near_unique(cells):
+        return "near-unique numbers" if type(first[0]) is int else "near-unique text"
+    if names.says_personal(cells.name):
+        return "personal, by its name"
+    if 2 * sum(bool(_EMAIL.fullmatch(str(level))) for level in first) > len(first):
+        return "email addresses"
+    if len(cells.levels) == FEW_LEVELS:
+        return None
+    counts = cells.counts(evidence.table.weights)
+    is_thin = counts[evidence.rare(counts)].sum() > _MOSTLY_RARE * counts.sum()
+    return "mostly rare levels" if is_thin else None
+
+
+def _why_numbers(numbers: Numbers, evidence: Evidence) -> str | None:
     count = evidence.table.n_rows * (1 - evidence.missing_share)
-    extent = evidence.high - evidence.low
-    if not (count >= FEW_LEVELS and _COUNTER_UNIQUE * count <= extent + 1 <= 2 * count):
-        return False
-    ordered = np.sort(numbers.cells[~numbers.is_gap()])
-    # Two rows are both in a sample far less often than one is, and so are their repeats.
-    repeats = np.count_nonzero(np.diff(ordered) == 0) * (count / len(ordered)) ** 2
-    return bool((ordered == np.floor(ordered)).all() and repeats <= (1 - _COUNTER_UNIQUE) * count)
+    low, high = evidence.low, evidence.high
+    if count < FEW_LEVELS or low % 1 or high % 1 or max(-low, high) > 1e30:
+        return None
+    cells = numbers.cells[: len(numbers) if high - low < 2 * count else _GLANCE]
+    is_dense = _COUNTER_UNIQUE * count <= high - low + 1 <= 2 * count
+    if not (is_dense or high >= _LEAST_ID):
+        return None
+    ordered = np.sort(cells[~np.isnan(cells)])
+    steps = np.diff(ordered)
+    if (ordered % 1).any() or np.count_nonzero(steps) < FEW_LEVELS - 1:
+        return None
+    if is_dense:
+        # Two rows are both in a sample far less often than one is, and so are their repeats.
+        repeats = np.count_nonzero(steps == 0) * (count / len(ordered)) ** 2
+        if repeats <= (1 - _COUNTER_UNIQUE) * count:
+            return "a row counter"  # a measurement would repeat
+    if low < 0 or high < _LEAST_ID:
+        return None
+    if names.says_personal(numbers.name):
+        return "personal, by its name"
+    if low >= _LEAST_LONG_ID / 10 and steps[0] > 0 and (steps == steps[0]).all():
+        return None if _may_be_time(low, high) else "a row counter"
+    if high < _LEAST_LONG_ID or _may_be_time(low, high) or not (ordered % 10).any():
+        return None
+    # Amounts are rounded, or crowd at one end of several powers of ten.
+    unevenness = np.abs((ordered - low) / (high - low) - np.linspace(0, 1, len(ordered))).max()
+    is_one_width = low >= 10 * _LEAST_LONG_ID and len(str(int(low))) == len(str(int(high)))
+    return "long numbers" if is_one_width or unevenness < 2 / math.sqrt(len(ordered)) else None
+
+
+def _may_be_time(low: float, high: float) -> bool:
+    """Unix times of 2001 to 2039 in any unit, or dates such as 20240131."""
+    spans = [(1e9 * unit, 2.2e9 * unit) for unit in (1, 1e3, 1e6, 1e9)] + [(19e6, 21e6)]
+    return any(first <= low and high <= last for first, last in spans)

@@ -15,7 +15,7 @@ from roughclust._table.kinds.grammar.numbers import read_numbers
 from roughclust._table.kinds.grammar.readings import Readings
 from roughclust._table.kinds.grammar.times import quietest_second, read_times
 from roughclust._table.notation import PLAIN, Hints, Notation
-from roughclust._table.values import Factor, Numbers, Values, as_factor
+from roughclust._table.values import Factor, Numbers, Values, as_factor, holds_sets
 
 # Among up to this many distinct values, a word that recurs is a level, as in 0, 1, 2, "3+".
 FEW_LEVELS = 20
@@ -69,7 +69,9 @@ def read_columns(
             key = request is default and len(cells.levels) <= FEW_LEVELS and tuple(cells.levels)
             if key in clean:
                 continue
-            if found := _parse_if_values(cells, request.parameter, hints):
+            if request.parameter == "multi" or holds_sets(cells):
+                pass  # each answer is read on its own
+            elif found := _parse_if_values(cells, request.parameter, hints):
                 parsed[position] = found
             elif request.parameter or keeps_unique or not is_near_unique(cells):
                 values[position], notation = _read_words(cells, request)
@@ -117,17 +119,18 @@ def read_levels(
     typed = as_factor(
         Numbers(factor.name, np.where(is_read, numbers, np.nan), None, parsed.readings.time)
     )
+    were_numbers = notation.decimal is not None  # as 025 is beside 3.5
     return [
-        typed.levels[code - 1] if code and not _is_padded(level) else level
+        typed.levels[code - 1] if code and (were_numbers or not _is_padded(level)) else level
         for code, level in zip(typed.codes.tolist(), parsed.levels, strict=True)
     ]
 
 
 def without_gaps(values: Values, gaps: tuple[Level, ...]) -> Values:
     """With these values as gaps, whether they or the cells are typed or text."""
-    meanings = {_meaning(gap) for gap in gaps}
+    meanings = {meaning(gap) for gap in gaps}
     if isinstance(values, Factor):
-        levels = [None if _meaning(level) in meanings else level for level in values.levels]
+        levels = [None if meaning(level) in meanings else level for level in values.levels]
         return values.relabelled(levels) if None in levels else values
     if values.time:
         codes = [to_seconds(m) for m in meanings if time_kind([m])]
@@ -137,7 +140,7 @@ def without_gaps(values: Values, gaps: tuple[Level, ...]) -> Values:
     with np.errstate(over="ignore"):
         for code in codes:
             is_gap |= values.cells == code
-    return Numbers(values.name, values.cells, is_gap, values.time)
+    return Numbers(values.name, values.cells, is_gap, values.time) if is_gap.any() else values
 
 
 def is_near_unique(factor: Factor) -> bool:
@@ -145,7 +148,8 @@ def is_near_unique(factor: Factor) -> bool:
     return distinct >= FEW_LEVELS and distinct >= NEAR_UNIQUE * (len(factor) - factor.n_missing)
 
 
-def _meaning(level: Level) -> Any:
+def meaning(level: Level) -> Any:
+    """What is left of a value without its type and spelling."""
     value = plain_value(words.tidy(level)) if isinstance(level, str) else plain_value(level)
     # In a set, True would stand for 1.
     return words.fold(str(value)) if isinstance(value, str | bool) else value

@@ -16,7 +16,7 @@ _IN_BRACKETS = re.compile(rf"({_CURRENCY}?) ?\((.*)\)")
 _DECORATED = re.compile(
     rf"([-+]?) ?({_CURRENCY}?) ?([-+]?)([0-9.,][0-9.,' ]*?(?:[eE][-+]?[0-9]+)?) ?({_CURRENCY}|%)?"
 )
-_SIGNS = str.maketrans("−–’", "--'")
+_SIGNS = str.maketrans("−–’－．，％０１２３４５６７８９", "--'-.,%0123456789")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 _CODE = re.compile(r"0[0-9]+")
 

@@ -11,7 +11,7 @@ from roughclust._table.values import Factor
 # Among words these are spelled just so: Nan is a name, and None may be an answer.
 _GAPS_AMONG_WORDS = frozenset(
     {"?", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>"}
-    | {"NaN", "nan", "NAN", "NaT", "NULL", "null", "(null)", "\\N"}
+    | {"NaN", "nan", "NAN", "NaT", "NULL", "null", "(null)", "\\N", "-99", "-999", "-9999"}
 )
 _GAPS_AMONG_VALUES = {word.lower() for word in _GAPS_AMONG_WORDS} | {
     "",
@@ -41,8 +41,8 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """What is left of a word without its letter case, spacing and character widths."""
-    return unicodedata.normalize("NFKC", tidy(text)).casefold()
+    """What is left of a word without its letter case, spacing, widths and full stop."""
+    return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".") or text
 
 
 def is_gap_among_values(level: Any) -> bool:
@@ -61,7 +61,7 @@ def are_clean(levels: Sequence[Any]) -> bool:
         return False
     if _UNTIDY.search(lines) or not _GAPS_AMONG_WORDS.isdisjoint(levels):
         return False
-    folded = set(lines.lower().split("\n"))
+    folded = set(lines.lower().replace(".\n", "\n").split("\n"))
     return len(folded) == len(levels) + 1 and folded.isdisjoint(_BOOLEANS)
 
 

@@ -1,0 +1,75 @@
+"""Ordered levels in latent classes: shares that lean along the steps, and a start to match."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from roughclust._arrays import Floats, Indices
+from roughclust._engine.centres import Centres
+from roughclust._models.krepresentatives import RepresentativeRule
+from roughclust._table.schema import Schema
+
+_NEWTON_STEPS = 6
+_MOST_SCORE = 4.0  # as far as scale="auto" lets a number go
+_MOST_TILT = 1.0  # in one step, for each deviation
+
+
+@dataclass(frozen=True)
+class Steps:
+    """The ordered ones of the coded columns, their levels' slots, and those levels' scores.
+
+    Scores have about mean 0 and variance 1 in the training table.
+    """
+
+    columns: Indices
+    slots: Indices
+    lengths: Indices
+    scores: Floats  # [slot, 1]
+
+    @classmethod
+    def of(cls, schema: Schema, counts: Floats) -> "Steps | None":
+        """`counts` are the table's, by slot."""
+        by_column = {j: column.kind.scores for j, column in enumerate(schema.coded)}
+        if not (own := {j: s for j, s in by_column.items() if s is not None and len(s) > 2}):
+            return None
+        columns, lengths = np.array(list(own)), np.array(list(map(len, own.values())))
+        shifts = schema.layout.starts[columns] - (np.cumsum(lengths) - lengths)
+        slots = np.arange(lengths.sum()) + shifts.repeat(lengths)
+        raw = cls(columns, slots, lengths, np.concatenate(list(own.values()))[:, None])
+        means, variances = raw.moments(counts[slots] + 1e-9)
+        scores = (raw.scores - raw.spread(means)) / raw.spread(variances**0.5)
+        return cls(columns, slots, lengths, scores.clip(-_MOST_SCORE, _MOST_SCORE))
+
+    def total(self, by_slot: Floats) -> Floats:
+        return np.add.reduceat(by_slot, np.cumsum(self.lengths) - self.lengths, axis=0)
+
+    def spread(self, by_column: Floats) -> Floats:
+        return by_column.repeat(self.lengths, axis=0)
+
+    def moments(self, amounts: Floats) -> tuple[Floats, Floats]:
+        totals = np.maximum(self.total(amounts), 1e-200)
+        means = self.total(amounts * self.scores) / totals
+        return means, np.maximum(self.total(amounts * self.scores**2) / totals - means**2, 1e-9)
+
+    def tilted(self, overall: Floats, means: Floats) -> Floats:
+        """The shares overall · e^(θ · score) that have these means: adjacent-category logits."""
+        tilts = np.zeros(means.shape)
+        for _ in range(_NEWTON_STEPS):
+            now, variances = self.moments(overall * np.exp(self.spread(tilts) * self.scores))
+            tilts += np.clip((means - now) / variances, -_MOST_TILT, _MOST_TILT)
+        amounts = overall * np.exp(self.spread(tilts) * self.scores)
+        return amounts / self.spread(np.maximum(self.total(amounts), 1e-200))
+
+
+@dataclass(frozen=True, eq=False)
+class SteppedRule(RepresentativeRule):
+    """K-representatives, in which an ordered level costs what a scaled number would."""
+
+    steps: Steps | None = None
+
+    def level_costs(self, centres: Centres) -> Floats:
+        costs = super().level_costs(centres)
+        if (steps := self.steps) and centres.shares is not None:
+            means = steps.spread(steps.moments(centres.shares[steps.slots])[0])
+            costs[steps.slots] = np.square(steps.scores - means) / self.gamma
+        return costs

@@ -1,0 +1,35 @@
+"""What a column's name says of its values. Its last word says most: account_balance is no id."""
+
+import re
+from collections.abc import Hashable
+
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+ROW_NAMES = "Unnamed: 0"  # a first column without a name, as R and pandas write one
+_CODES = {"id", "code", "key", "no", "nr", "zip", "zipcode", "postcode", "fips", "sku"}
+_NUMBERED = _CODES | {"number", "num", "name"}
+_CONTACTS = {"email", "mail", "phone", "telephone", "tel", "mobile", "fax", "address", "surname"}
+_CONTACTS |= {"username", "ssn", "iban", "passport", "uuid", "guid", "serial", "ticket"}
+_PERSONAL = _CONTACTS | {"account", "acct", "customer", "client", "user", "patient", "respondent"}
+_RECORDS = _PERSONAL | {"member", "person", "employee", "student", "household", "card", "order"}
+_RECORDS |= {"invoice", "session", "transaction", "first", "last", "full"}
+
+
+def _words(name: Hashable) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)] if isinstance(name, str) else []
+
+
+def says_anything(name: Hashable) -> bool:
+    """Of a column that has only a few values."""
+    return isinstance(name, str) and (name == ROW_NAMES or says_code(name))
+
+
+def says_code(name: Hashable) -> bool:
+    """Such as store_id or zip, whose numbers are no quantity. "no" alone may count votes."""
+    words = _words(name)
+    return bool(words) and words != ["no"] and (words[-1] in _CODES or words[0] == "id")
+
+
+def says_personal(name: Hashable) -> bool:
+    """Such as email or order_no, whose values each stand for one person or record."""
+    *_, before, last = ["", "", *_words(name)]
+    return last in _PERSONAL or (last in _NUMBERED and before in _RECORDS)

@@ -1,0 +1,234 @@
+"""Gives each column of a training table its kind, and tells the user what that changed."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from roughclust._arrays import Codes
+from roughclust._checks import warn
+from roughclust._table.cells import sort_levels
+from roughclust._table.kinds import KINDS
+from roughclust._table.kinds.base import Column, Kind
+from roughclust._table.kinds.evidence import Evidence, TableEvidence, find_codes, may_be_levels
+from roughclust._table.kinds.gap_codes import find_gap_codes
+from roughclust._table.kinds.grammar import FEW_LEVELS, without_gaps
+from roughclust._table.kinds.items import private_columns, shared_columns
+from roughclust._table.kinds.levels import Levels, Pooled
+from roughclust._table.kinds.names import says_anything
+from roughclust._table.kinds.number import Number
+from roughclust._table.kinds.ordered import Ordered
+from roughclust._table.kinds.reading import Given, Reading
+from roughclust._table.kinds.scales import Scale
+from roughclust._table.kinds.unused import Constant, Identifier, Ignored
+from roughclust._table.notation import PLAIN, Notation
+from roughclust._table.values import Factor, Numbers, Values, as_factor, factorize
+from roughclust._workers import Workers
+from roughclust.exceptions import IdentifierWarning, ReadingWarning
+
+_MOST_NAMED = 12  # columns in a warning
+
+
+class NoColumnsError(ValueError):
+    """`columns` says why each is left out."""
+
+    columns: list[Column]
+
+
+def _factors_of(
+    values: dict[int, Values], given: dict[int, Given], reading: Reading, workers: Workers
+) -> dict[int, Factor]:
+    """The columns that may be levels, as such. The others become packed floats, in place."""
+    factors = {p: column for p, column in values.items() if isinstance(column, Factor)}
+    numbers = {p: column for p, column in values.items() if isinstance(column, Numbers)}
+    counted = {p: c for p, c in numbers.items() if may_be_levels(c, given.get(p), reading)}
+    factors.update(zip(counted, factorize(list(counted.values()), workers), strict=True))
+    measured = [p for p in numbers if p not in counted]
+    cells = sum(len(numbers[p]) for p in measured)
+    for p, floats in zip(
+        measured, workers.map(lambda p: numbers[p].floats(), measured, cells), strict=True
+    ):
+        values[p] = Numbers(numbers[p].name, floats, None, numbers[p].time)
+    return factors
+
+
+def remove_gap_codes(
+    names: Sequence[Hashable],
+    values: dict[int, Values],
+    notations: dict[int, Notation],
+    given: dict[int, Given],
+    reading: Reading,
+    workers: Workers,
+) -> dict[int, Factor]:
+    """Take the codes out of `values` and into `notations`. Returns `_factors_of` what is left."""
+    factors, stated = _factors_of(values, given, reading, workers), reading.stated_gaps(names)
+    numbers = {
+        p: column
+        for p, column in values.items()
+        if isinstance(column, Numbers)
+        and not (column.time or p in stated or (p in given and given[p].parameter == "categorical"))
+    }
+    changed: dict[int, Values] = {}
+    for p, codes in find_gap_codes(numbers, factors).items():
+        codes = tuple(int(code) if code % 1 == 0 else round(code, 3) for code in codes)
+        notation = notations.get(p, PLAIN)
+        notations[p] = notation._replace(gaps=notation.gaps + codes, gap_codes=codes)
+        changed[p] = without_gaps(values[p], codes)
+        factors.pop(p, None)
+    factors |= _factors_of(changed, given, reading, workers)
+    values |= changed
+    return factors
+
+
+def recognise(
+    values: dict[int, Values],
+    factors: dict[int, Factor],
+    given: dict[int, Given],
+    gap_levels: dict[int, bool],
+    table: TableEvidence,
+    workers: Workers,
+    owners: Codes | None = None,
+) -> dict[int, Column]:
+    """The columns by position. Also puts `values` in the form that each kind takes.
+
+    With `owners`, they are the records of those objects.
+    """
+    if owners is not None:
+        undecided = {p: factor for p, factor in factors.items() if p not in given}
+        given = given | shared_columns(values, undecided, owners)
+    numbers = [p for p in factors if p not in given and isinstance(values[p], Numbers)]
+    codes = find_codes(values, factors, numbers, table)
+    recognisers, as_read = [kind.recognise for kind in KINDS], dict(values)
+    decided: dict[Hashable, Column] = {}
+
+    def examine(p: int, table: TableEvidence = table) -> Column:
+        name, is_level = values[p].name, gap_levels.get(p)
+        if isinstance(name, str) and p not in given and Identifier.is_stored_index(name):
+            return Column(name, p, Identifier(), "a stored pandas index")
+        # The columns of a wide table are mostly alike, and so are decided once.
+        likeness = None if p in given else _likeness(values[p], factors.get(p), table)
+        if likeness and (alike := decided.get(key := (likeness, is_level, p in codes))):
+            values[p] = factors[p]
+            return Column(name, p, *alike[2:])
+        evidence = Evidence(values[p], factors.get(p), given.get(p), is_level, p in codes, table)
+        kind, why = next(found for recognise in recognisers if (found := recognise(evidence)))
+        values[p] = evidence.cells
+        is_level = kind.lowers_to == "codes" and (is_level or kind.counts_blanks)
+        column = Column(name, p, kind, why, evidence.missing_share, PLAIN, is_level)
+        if likeness and evidence.cells is factors[p]:
+            decided[key] = column
+        return column
+
+    found = workers.map(
+        examine, list(values), table.n_rows * (len(values) - len(factors) + len(numbers))
+    )
+    columns = dict(zip(values, found, strict=True))
+    if table.reading.orders_levels and sum(len(c.lowered) for c in found if c.kind.lowers_to) < 3:
+        # The shares of so few columns cannot tell latent classes apart, but distances can.
+        as_numbers = table._replace(reading=replace(table.reading, orders_levels=False))
+        for p in (p for p, column in columns.items() if isinstance(column.kind, Ordered)):
+            values[p] = as_read[p]
+            columns[p] = examine(p, as_numbers)
+    return columns if owners is None else columns | private_columns(columns, values, given, owners)
+
+
+def _likeness(values: Values, factor: Factor | None, table: TableEvidence) -> Any:
+    """All that the kind of a column of few levels depends on. None for any other column."""
+    if factor is None or len(factor.levels) >= FEW_LEVELS or factor.order:
+        return None
+    n_missing = factor.n_missing
+    if (n_missing and table.weights is not None) or says_anything(factor.name):
+        return None
+    form = (
+        values is factor,
+        factor.is_dictionary,
+        len(factor),
+        n_missing,
+        table.reading.orders_levels,
+    )
+    return frozenset(factor.levels), type(next(iter(factor.levels), None)), form
+
+
+def all_columns(
+    names: Sequence[Hashable],
+    recognised: dict[int, Column],
+    values: dict[int, Values],
+    notations: dict[int, Notation],
+    given: dict[int, Given],
+    reading: Reading,
+) -> list[Column]:
+    """With the ignored ones, and one or more in use. Warns once of what is dropped or changed."""
+    columns = [
+        recognised.get(position) or Column(name, position, Ignored(), given[position].why)
+        for position, name in enumerate(names)
+    ]
+    if not any(column.kind.lowers_to for column in columns):
+        columns = _with_constants_in_use(columns, values, reading.mixed)
+    for position, notation in notations.items():
+        if position in recognised and not columns[position].kind.is_left_out:
+            columns[position] = columns[position]._replace(notation=notation)
+    _warn_of_decisions(columns, [columns[position] for position in sorted(notations)])
+    return columns
+
+
+def _warn_of_decisions(columns: list[Column], with_notation: list[Column]) -> None:
+    left_out = [f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Identifier)]
+    gaps = [
+        f"{', '.join(map(repr, c.notation.gap_words))} in {c.name!r}"
+        for c in with_notation
+        if c.notation.gap_words and not c.notation.is_text  # among numbers they can be nothing else
+    ]
+    gaps += [
+        f"{', '.join(map(str, c.notation.gap_codes))} in {c.name!r}"
+        for c in with_notation
+        if c.notation.gap_codes
+    ]
+    pooled = [f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Pooled)]
+    merged = [
+        "{!r} and {!r} in {!r}".format(*c.notation.respelled, c.name)
+        for c in with_notation
+        if c.notation.respelled
+    ]
+    sentences = [
+        sentence.format(
+            ", ".join(found[:_MOST_NAMED])
+            + f" and {len(found) - _MOST_NAMED:,} more" * (len(found) > _MOST_NAMED)
+        )
+        for found, sentence in [
+            (
+                left_out,
+                "Left out as identifiers: {}. Name a column in ignore= to silence this, or in "
+                "categorical= or numeric= to keep it.",
+            ),
+            (gaps, "Read as gaps: {}. To keep them, pass gaps=[]."),
+            (pooled, "Pooled as one level: {}. Name a column in categorical= to keep them all."),
+            (merged, "Read as one level: {}. Name a column in categorical= to keep them apart."),
+        ]
+        if found
+    ]
+    if sentences:
+        warn(" ".join(sentences), IdentifierWarning if left_out else ReadingWarning)
+
+
+def _with_constants_in_use(
+    columns: list[Column], values: dict[int, Values], mixed: bool
+) -> list[Column]:
+    """If nothing varies, the constant columns serve: the table is then one cluster."""
+    if not any(isinstance(column.kind, Constant) for column in columns):
+        reasons = "; ".join(f"{column.name!r}: {column.why}" for column in columns[:8])
+        error = NoColumnsError(
+            f"No column is left to cluster on ({reasons}). To keep an identifier, name it in "
+            "categorical= or numeric=."
+        )
+        error.columns = columns
+        raise error
+
+    def in_use(kind: Kind, position: int) -> Kind:
+        if not isinstance(kind, Constant):
+            return kind
+        if not mixed or isinstance(values[position], Factor):
+            factor = values[position] = as_factor(values[position])
+            return Levels(sort_levels(factor.levels))
+        origin = float(kind.value)  # type: ignore[arg-type]
+        return Number(Scale(origin, abs(origin) or 1.0), time=kind.time)
+
+    return [column._replace(kind=in_use(column.kind, column.position)) for column in columns]
