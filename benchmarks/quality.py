@@ -1,7 +1,7 @@
-"""Cluster quality at default settings against three peers: mean ARI over three seeds, true k.
+"""Cluster quality at default settings and the true k: mean ARI, against three peers.
 
-Peers get their gaps filled and their numbers standardised. roughclust gets the table as it is.
-The held-out sets get one seed. With --no-peers it takes a minute; with them, twenty.
+roughclust gets each table as it is, with three seeds. Peers get one seed of ten starts, with gaps
+filled and numbers standardised. With --no-peers it takes two minutes.
 """
 
 import argparse
@@ -13,17 +13,15 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 import roughclust as rc
-from benchmarks.quality_tables import FAMILIES, held_out_sets, labelled
-from benchmarks.tables import PublicSet, descriptions, planted, public_set
+from benchmarks.quality_tables import FAMILIES, labelled, real_sets
+from benchmarks.tables import PublicSet, planted
 from benchmarks.timing import print_table
 
 SEEDS = (0, 1, 2)
 
 
 def ours(model_type: type, data: PublicSet, seed: int) -> np.ndarray:
-    about = data.about
-    roles = {"categorical": about["categorical"], "numeric": about["numeric"]}
-    return model_type(about["n_classes"], random_state=seed, **roles).fit(data.X).labels_
+    return model_type(data.about["n_classes"], random_state=seed).fit(data.X).labels_
 
 
 def cleaned(data: PublicSet) -> tuple[np.ndarray, np.ndarray]:
@@ -70,20 +68,24 @@ OURS = {
 PEERS = {"kmodes": kmodes, "StepMix": stepmix, "one-hot KMeans": one_hot_kmeans}
 
 
-def compare(tables: dict[str, list[PublicSet]], methods: dict) -> pd.DataFrame:
-    """Each table comes as a version for each seed that it is run with."""
+def compare(sets: list[PublicSet], methods: dict) -> pd.DataFrame:
+    def mean_ari(name: str, data: PublicSet) -> float:
+        seeds = SEEDS if name in OURS else SEEDS[:1]
+        return np.mean([adjusted_rand_score(data.truth, methods[name](data, s)) for s in seeds])
 
-    def mean_ari(method: object, versions: list[PublicSet]) -> float:
-        pairs = zip(versions, SEEDS, strict=False)
-        return np.mean([adjusted_rand_score(d.truth, method(d, seed)) for d, seed in pairs])
-
-    scores = {n: {m: mean_ari(f, v) for m, f in methods.items()} for n, v in tables.items()}
-    return pd.DataFrame(scores).T
+    scores = [{name: mean_ari(name, data) for name in methods} for data in sets]
+    return pd.DataFrame(scores, [data.about["name"] for data in sets])
 
 
-def report(title: str, scores: pd.DataFrame, means: dict[str, slice]) -> None:
-    rows = [*scores.iterrows(), *((f"**{n}**", scores[part].mean()) for n, part in means.items())]
-    print_table([title, *scores], [[name, *(f"{v:.3f}" for v in row)] for name, row in rows])
+def kind(data: PublicSet) -> str:
+    if data.about["numeric"] and data.about["categorical"]:
+        return "mixed"
+    return "numeric" if data.about["numeric"] else "categorical"
+
+
+def report(title: str, scores: pd.DataFrame) -> None:
+    rows = [[name, *(f"{v:.3f}" for v in row)] for name, row in scores.iterrows()]
+    print_table([title, *scores], rows)
 
 
 def recovery() -> None:
@@ -116,13 +118,14 @@ def main() -> None:
     methods = OURS if parser.parse_args().no_peers else OURS | PEERS
     warnings.simplefilter("ignore")
 
-    names = [n for n, about in descriptions().items() if about["kind"] != "bags" and n != "adult"]
-    scores = compare({name: [public_set(name)] * len(SEEDS) for name in names}, methods)
-    report("set", scores, {"categorical": slice(10), "mixed": slice(10, 20), "all 20": slice(20)})
-    held_out = {data.about["name"]: [data] for data in held_out_sets()}
-    report("held-out set", compare(held_out, methods), {"mean": slice(None)})
-    families = {n: [labelled(n, *make(seed)) for seed in SEEDS] for n, make in FAMILIES.items()}
-    report("planted family", compare(families, methods), {"mean": slice(None)})
+    sets = real_sets()
+    report("set", scores := compare(sets, methods))
+    by_kind = scores.groupby([kind(data) for data in sets])
+    means = {f"{len(own)} {name}": own.mean() for name, own in by_kind}
+    report("tables", pd.DataFrame(means | {f"all {len(sets)}": scores.mean()}).T)
+    report(
+        "planted family", compare([labelled(n, *make(0)) for n, make in FAMILIES.items()], methods)
+    )
     recovery()
 
 

@@ -56,15 +56,19 @@ class PublicSet(NamedTuple):
     about: dict[str, Any]  # name, kind, n_classes, categorical, numeric, origin
 
 
-def descriptions() -> dict[str, dict[str, Any]]:
-    """The entries of datasets.json in the folder that ROUGHCLUST_DATA names."""
+def data_folder() -> Path:
     if not os.environ.get("ROUGHCLUST_DATA"):
         raise SystemExit("Set ROUGHCLUST_DATA to the folder of public data sets.")
-    text = (Path(os.environ["ROUGHCLUST_DATA"]) / "datasets.json").read_text()
+    return Path(os.environ["ROUGHCLUST_DATA"])
+
+
+def descriptions(index: str = "datasets") -> dict[str, dict[str, Any]]:
+    """The entries of datasets.json, or of corpus.json, in the folder of public data."""
+    text = (data_folder() / f"{index}.json").read_text()
     return {about["name"]: about for about in json.loads(text)}
 
 
 def public_set(name: str) -> PublicSet:
-    about = descriptions()[name]
-    table = pd.read_csv(Path(os.environ["ROUGHCLUST_DATA"]) / about["file"])
+    about = descriptions().get(name) or descriptions("corpus")[name]
+    table = pd.read_csv(data_folder() / about["file"])
     return PublicSet(table.drop(columns="class"), table["class"], about)

@@ -4,7 +4,13 @@ from .rows cimport Rows, rc_rows
 
 
 cdef extern from "costs.h" nogil:
-    enum: RC_TABLE_PADDING
+    enum: RC_TABLE_PADDING, RC_MOST_BUNDLED
+
+    ctypedef struct rc_bundles:
+        int64_t count, n_entries
+        const int64_t* starts
+        const int64_t* columns
+        const double* entries
 
     ctypedef struct rc_costs:
         int64_t k
@@ -18,15 +24,21 @@ cdef extern from "costs.h" nogil:
         const float* means
         const float* precisions
         const float* offsets
+        rc_bundles bundles
 
     void rc_block_costs(int level, const rc_rows*, const rc_costs*, int64_t at, float* out)
     bint rc_fits_in_bytes(const rc_rows*, const rc_costs*)
     void rc_most_matches(int level, const rc_rows*, const rc_costs*, int64_t at, int32_t* labels)
+    void rc_add_products(
+        int level, const rc_rows*, const rc_bundles*, int64_t k, int64_t at, int64_t count,
+        const float* memberships, double* sums, int64_t width,
+    )
     void rc_cheapest(int level, const float* costs, int64_t k, int32_t* labels, float* least)
 
 
 cdef class Costs:
     cdef rc_costs view
     cdef int64_t n_numbers, n_entries
+    cdef readonly int64_t n_products
     cdef object arrays
     cdef int check(self, Rows rows) except -1

@@ -1,6 +1,12 @@
-from roughclust._arrays import Codes, Floats, Singles
+from collections.abc import Sequence
+
+from roughclust._arrays import Codes, Floats, Indices, Singles
+
+MOST_BUNDLED: int
 
 class Costs:
+    n_products: int
+    def add_bundles(self, bundles: Sequence[Indices], entries: Floats) -> None: ...
     @property
     def n_clusters(self) -> int: ...
     @staticmethod

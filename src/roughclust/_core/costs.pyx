@@ -4,6 +4,8 @@ import numpy as np
 
 from .rows cimport n_columns, n_slots, require
 
+MOST_BUNDLED = RC_MOST_BUNDLED
+
 
 cdef class Costs:
     """Build with `of_modes` or `of_table`.
@@ -71,6 +73,24 @@ cdef class Costs:
         costs.view.table = &table[0]
         costs.view.base = &base[0]
         return costs
+
+    def add_bundles(self, bundles, const double[:, ::1] entries not None):
+        """Each bundle lists numbers that are jointly Gaussian. bundles.h describes the entries.
+
+        Soft passes then add `n_products` rows to their statistics.
+        """
+        sizes = np.array([len(bundle) for bundle in bundles], np.int64)
+        require(len(sizes) and 0 < sizes.min() <= sizes.max() <= MOST_BUNDLED, "small bundles")
+        cdef const int64_t[::1] starts = np.append(0, sizes.cumsum())
+        cdef const int64_t[::1] columns = np.concatenate(bundles, dtype=np.int64)
+        require(0 <= np.min(columns) <= np.max(columns) < self.n_numbers, "bundles of its numbers")
+        require(entries.shape[0] == self.view.k, "entries for each cluster")
+        require(entries.shape[1] == (sizes + 2 * sizes**2 + 1).sum(), "entries for each bundle")
+        self.arrays += [starts, columns, entries]
+        self.n_products = (sizes * (sizes + 3) // 2).sum()
+        self.view.bundles = rc_bundles(
+            len(sizes), entries.shape[1], &starts[0], &columns[0], &entries[0, 0]
+        )
 
     cdef int check(self, Rows rows) except -1:
         cdef int64_t entries = n_slots(&rows.view) if self.view.table else n_columns(&rows.view)

@@ -2,14 +2,17 @@
 
 Statistics have a column for each cluster and these rows: the HEADER (size, mass, confidence,
 loss), a count for each slot, and three moments (count, sum, sum of squares) for each numeric
-column. Hard passes fill only the size in the header.
+column. Hard passes fill only the size in the header. Soft ones end in the products of any bundles.
 """
 
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memset
 
-from .costs cimport Costs, rc_block_costs, rc_cheapest, rc_costs, rc_fits_in_bytes, rc_most_matches
+from .costs cimport (
+    Costs, rc_add_products, rc_block_costs, rc_cheapest, rc_costs, rc_fits_in_bytes,
+    rc_most_matches,
+)
 from .rows cimport (
     RC_BLOCK, Rows, block_length, code_at, kernel, n_blocks, n_columns, n_slots, rc_rows,
     require, weight_at,
@@ -227,6 +230,11 @@ cdef kernel soft_pass(
         add_soft_block(
             rows, at, count, k, memberships, block if exponent else memberships, statistics, width
         )
+        if costs.bundles.count:
+            rc_add_products(
+                level, rows, &costs.bundles, k, at, count, memberships,
+                statistics + (LEVELS + n_slots(rows) + 3 * rows.n_numbers) * width, width,
+            )
         for i in range(count):
             c = labels[i]
             statistics[CONFIDENCE * width + c] += (
@@ -235,11 +243,13 @@ cdef kernel soft_pass(
             statistics[LOSS * width + c] += weight_at(rows, at + i) * least[i]
 
 
-cdef double* statistics_of(Rows rows, double[:, ::1] statistics, int64_t width) except? NULL:
+cdef double* statistics_of(
+    Rows rows, double[:, ::1] statistics, int64_t width, int64_t n_products=0
+) except? NULL:
     if statistics is None:
         return NULL
     require(
-        statistics.shape[0] == LEVELS + n_slots(&rows.view) + 3 * rows.view.n_numbers
+        statistics.shape[0] == LEVELS + n_slots(&rows.view) + 3 * rows.view.n_numbers + n_products
         and statistics.shape[1] == width > 0,
         "statistics for its columns and clusters",
     )
@@ -319,7 +329,7 @@ cdef int run_soft_pass(
         memberships is None or (memberships.shape[0] >= stop and memberships.shape[1] == k),
         "room for rows and clusters",
     )
-    cdef double* sums = statistics_of(rows, statistics, width)
+    cdef double* sums = statistics_of(rows, statistics, width, costs.n_products)
     if start == stop:
         return 0
     cdef double* out = NULL if memberships is None else &memberships[0, 0]

@@ -23,6 +23,7 @@ class Centres:
     shares: Floats | None = None  # [slot, cluster]
     variances: Floats | None = None  # [column, cluster]
     priors: Floats | None = None  # [cluster]
+    correlations: Floats | None = None  # [pair of bundled numbers, cluster]
 
     def __len__(self) -> int:
         return self.modes.shape[1]

@@ -1,14 +1,17 @@
 """The iteration that every model shares: pass, update, repeat."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from hashlib import sha1
 from itertools import count
 
 import numpy as np
 
+from roughclust._core import passes as kernels
 from roughclust._engine.bags import BagPasses
 from roughclust._engine.centres import Centres, Front
+from roughclust._engine.memberships import Posterior
 from roughclust._engine.passes import Passes
 from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import Statistics
@@ -17,6 +20,8 @@ from roughclust.exceptions import TooFewRowsError
 
 # Among many objects a few can wander for long without closing a cycle.
 _PATIENCE = 10
+_PLAIN_STEPS = 6  # which decide where EM is heading
+_FIRST_LEAP, _LONGEST_LEAP = 4.0, 64.0
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class Run:
     n_iter: int
     converged: bool
     front: Front | None = None
+    slowness: float = 1.0  # how many moves like the next it takes to settle
     _cost: float | None = field(default=None, init=False)
     _updated: Centres | None = field(default=None, init=False)
 
@@ -60,7 +66,8 @@ def refine(
     passes: Passes, rule: Rule, centres: Centres, limits: Limits, workers: Workers | None = None
 ) -> Run:
     """Alternate passes and updates. With `workers`, the passes may show a progress bar."""
-    steps = _steps(passes, rule, centres)
+    is_em = isinstance(rule.membership, Posterior)
+    steps = (_leaping_steps if is_em else _steps)(passes, rule, centres)
     steps = iter(workers.track(steps, "passes")) if workers else steps
     if isinstance(passes, BagPasses):
         return _until_labels_recur(steps, passes, limits)
@@ -92,6 +99,48 @@ def _steps(passes: Passes, rule: Rule, centres: Centres) -> Iterator[Run]:
         centres = run.updated
 
 
+def _leaping_steps(passes: Passes, rule: Rule, centres: Centres) -> Iterator[Run]:
+    """EM that leaps along the curve of its last three statistics, where that costs no more.
+
+    This is Varadhan and Roland's SQUAREM.
+    """
+    recent: list[Run] = []
+    slowness, longest = 1.0, _FIRST_LEAP
+    for n_updates in count():
+        run = None
+        if len(recent) >= 3 and n_updates >= _PLAIN_STEPS:
+            statistics, slowness = _extrapolate([r.statistics for r in recent[-3:]], longest)
+            with suppress(np.linalg.LinAlgError):
+                leap = rule.update(statistics)
+                run = Run(rule, leap, passes.share(rule, leap), n_updates, False, None, slowness)
+            # Smoothing can raise the cost a little at any step.
+            before, last = recent[-2].cost, recent[-1].cost
+            slack = slowness * max(last - before, 0) + rule.same_cost * abs(last)
+            run = run if run and run.cost <= last + slack else None
+            longest = min(longest * 2, _LONGEST_LEAP) if run else max(slowness / 4, 2.0)
+            recent = []
+        run = run or Run(
+            rule, centres, passes.share(rule, centres), n_updates, False, None, slowness
+        )
+        yield run
+        centres, recent = run.updated, [*recent[-2:], run]
+
+
+def _extrapolate(recent: list[Statistics], longest: float) -> tuple[Statistics, float]:
+    layout, (first, second, third) = recent[0].layout, (s.matrix for s in recent)
+    step, bend = second - first, third - 2 * second + first
+    sizes = (np.square(x[kernels.HEADER :]).sum() for x in (step, bend))
+    length = float(np.clip(np.sqrt(next(sizes) / max(next(sizes), 1e-300)), 1, longest))
+    leap, last = Statistics(layout, first + 2 * length * step + length**2 * bend), recent[-1]
+    for new, old in (
+        (leap.sizes, last.sizes),
+        (leap.counts, last.counts),
+        (leap.moments[0], last.moments[0]),
+    ):
+        np.maximum(new, old / _LONGEST_LEAP, out=new)  # a count of zero would never recover
+    return leap, length
+
+
 def _assign_to_all_clusters(
     passes: Passes, rule: Rule, centres: Centres
 ) -> tuple[Centres, Statistics]:
@@ -113,7 +162,9 @@ def _assign_to_all_clusters(
 
 def _until_settled(steps: Iterator[Run], limits: Limits) -> Run:
     for run in steps:
-        converged = _has_settled(run.centres, run.updated, run.statistics, limits.tol)
+        converged = _has_settled(
+            run.centres, run.updated, run.statistics, limits.tol / run.slowness**2
+        )
         if converged or run.n_iter == limits.max_iter:
             break
     n_iter = min(run.n_iter + 1, limits.max_iter)
@@ -151,5 +202,7 @@ def _has_settled(old: Centres, new: Centres, statistics: Statistics, tol: float)
         # Numbers are centred, so their mean square is their variance.
         precisions = seen.sum(axis=1) / np.maximum(squares.sum(axis=1), 1e-100)
         moves += precisions @ np.square(new.means - old.means)
+    if old.correlations is not None and new.correlations is not None:
+        moves += np.square(new.correlations - old.correlations).mean(axis=0)
     width = len(old.modes) + len(old.means)
     return bool(moves @ statistics.sizes <= tol * width * statistics.sizes.sum())

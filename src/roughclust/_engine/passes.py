@@ -114,7 +114,7 @@ class TablePasses:
             costs.n_clusters,
             partial(membership.kernel, self.table.rows(), costs, None, None),
         )
-        matrix = self._sum_chunks(-(-k // kernels.GROUP) * kernels.GROUP, kernel)
+        matrix = self._sum_chunks(-(-k // kernels.GROUP) * kernels.GROUP, kernel, costs.n_products)
         return Statistics(self.table.layout, np.ascontiguousarray(matrix[:, :k]))
 
     def distances(self, costs: Costs) -> Floats:
@@ -155,8 +155,10 @@ class TablePasses:
         rows = min(cells, _MOST_CHUNK_WORK // n_clusters) // max(table.width, 1)
         return spans(table.n_rows, max(rows // BLOCK, 1) * BLOCK)
 
-    def _sum_chunks(self, width: int, kernel: Callable[[Floats, int, int], None]) -> Floats:
-        shape = Statistics.height(self.table.layout), width
+    def _sum_chunks(
+        self, width: int, kernel: Callable[[Floats, int, int], None], n_products: int = 0
+    ) -> Floats:
+        shape = Statistics.height(self.table.layout) + n_products, width
 
         def run(span: tuple[int, int]) -> Floats:
             matrix = np.zeros(shape) if width % kernels.GROUP else aligned_zeros(shape, np.float64)

@@ -53,6 +53,11 @@ class Rule:
         return isinstance(self.membership, Hard)
 
     @property
+    def n_pairs(self) -> int:
+        """Of numbers whose correlations its centres hold."""
+        return 0
+
+    @property
     def fuzziness(self) -> float:
         assert isinstance(self.membership, Fuzzy)
         return self.membership.exponent

@@ -68,6 +68,11 @@ class Statistics:
         """Of objects only: the sum of their numbers of distinct values, [column, cluster]."""
         return self.matrix[len(self.matrix) - self.layout.n_columns :]
 
+    @property
+    def products(self) -> Floats:
+        """Of bundled numbers, from a soft pass: see `_core/vector/bundles.h`."""
+        return self.matrix[self.height(self.layout) :]
+
     def of_column(self, index: int) -> Floats:
         """One column's counts or moments."""
         if (number := index - self.layout.n_columns) < 0:

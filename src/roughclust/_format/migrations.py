@@ -8,6 +8,8 @@ def _from_version_1(document: Fields) -> None:
     for column in document.children("columns"):
         own = "skip" if column.has("scale") else missing
         column.entries |= {"notation": {"case": "exact"}, "missing": own, "vote": 1, "twins": []}
+    if document.has("clusters") and document.child("clusters").has("priors"):
+        document.child("clusters").entries["bundles"] = []
 
 
 _STEPS = [_from_version_1]

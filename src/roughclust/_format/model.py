@@ -58,6 +58,8 @@ def write_model(model: Model) -> dict[str, Any]:
     }
     if model.centres.priors is not None:
         clusters["priors"] = model.centres.priors[order]
+    if model.centres.correlations is not None:
+        clusters["correlations"] = model.centres.correlations.T[order]
     if schema.group is not None:
         clusters |= {"group": schema.group, "distances": statistics.loss}
     _write_centres(schema, model.centres.take(order), columns)
@@ -95,6 +97,9 @@ def read_model(document: Fields, expected: Expected) -> Model:
     centres = _read_centres(schema, columns, k, rule.centre_parts)
     if "priors" in rule.centre_parts:
         centres = replace(centres, priors=clusters.numbers("priors", (k,), 0, _MOST_SHARE))
+    if rule.n_pairs:
+        correlations = clusters.numbers("correlations", (k, rule.n_pairs), -1, 1)
+        centres = replace(centres, correlations=correlations.T)
     fit = document.child("fit")
     model = Model(
         expected.name,

@@ -274,6 +274,9 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         rule, unit = run.rule, training.typed.weight_unit
         statistics = run.statistics if rule.is_hard else training.passes.assign(rule, run.centres)
         sizes = statistics.sizes
+        if rule.n_pairs:  # where one twin took the others' votes
+            weights, numeric = weights.copy(), training.schema.numeric
+            weights[[column.position for column in numeric]] = rule.weights[-len(numeric) :]
         if not run.converged:
             warn(f"The fit stopped at max_iter={self.max_iter}. Raise max_iter.", FitWarning)
         if not sizes.all():

@@ -7,52 +7,52 @@ from typing import Any
 import numpy as np
 
 from roughclust._arrays import Floats
-from roughclust._checks import RandomState, check_number
-from roughclust._engine.centres import Centres
-from roughclust._engine.driver import Limits, Run, best_run, refine
+from roughclust._checks import RandomState, check_choice, check_number
+from roughclust._engine.driver import Run, best_run
 from roughclust._engine.model import Model
 from roughclust._engine.passes import TablePasses
 from roughclust._engine.rules import Rule
 from roughclust._models.base import Clusterer, model_of
 from roughclust._models.krepresentatives import RepresentativeRule
 from roughclust._models.latent_rule import LEAST_VARIANCE_SHARE, LatentClassRule, tie_chances
+from roughclust._models.latent_search import LatentSearch, blended, with_correlations
 from roughclust._models.steps import SteppedRule, Steps
 from roughclust._public import public
-from roughclust._search.draws import Draws
 from roughclust._search.search import Search
 from roughclust._search.training import Training
 from roughclust._table.kinds import Reading
 from roughclust._table.selectors import Selector
 from roughclust._uses.scoring import open_passes
 from roughclust._workers import Workers
-from roughclust.exceptions import TooFewRowsError
 
-_WARM_UP_STEPS = 10
-_MARGIN = 0.25  # in log-likelihood, for each parameter of one cluster
-_SAMPLE_SLACK = 100  # starts are compared at this many times the tolerance
+_SMALL_TABLE = 4_000  # rows; more starts cost little there, and are needed most
 
 
 @public()
 class LatentClass(Clusterer):
-    """A mixture model: within a cluster, columns are independent and numbers are Gaussian.
+    """A mixture model: within a cluster, levels are independent and numbers are Gaussian.
 
     Level v costs −log p_v, memberships are posteriors, and `cost_` is minus the log-likelihood.
     EM starts from converged `KRepresentatives`. A pass costs O(k × rows × columns). Densities
     are those of the scaled numbers, so they do not depend on the user's units.
 
     Args:
-        smoothing: How hard estimates are pulled towards the whole table's; 0 is plain maximum
-            likelihood. It adds that many rows to each cluster, and shrinks the categorical
-            columns whose χ² is more likely noise than the others'. With it, no variance falls
-            below the column's own times the chance that two rows tie in it, so no cluster can sit
-            on one repeated number.
-        feature_weights: As in `KModes`; each column's density is raised to its weight.
-        n_clusters, init, n_init, max_iter, tol, scale, categorical, numeric, ignore, missing,
-            random_state, n_jobs, verbose: As in `KPrototypes`.
+        smoothing: How hard estimates are pulled towards the whole table's. It adds up to that
+            many rows to each cluster, and shrinks the categorical columns whose χ² is more likely
+            noise than the others'. With it, no cluster can sit on one repeated number. 0 is plain
+            maximum likelihood: the best of up to 100 starts, with independent, unweighted columns.
+        covariance: "auto" gives each cluster a covariance matrix of the numbers that are
+            correlated within clusters, "full" of all, and "diagonal" of none. A matrix has at
+            most 32 numbers, so more are split among several.
+        feature_weights: As in `KModes`; each column's density is raised to its weight. A number
+            whose weight you set stays independent.
+        n_clusters, init, n_init, max_iter, tol, scale, categorical, numeric, ignore, ordered,
+            multi, gaps, missing, random_state, n_jobs, verbose: As in `KPrototypes`.
     """
 
     _rule_types = (LatentClassRule,)
     smoothing: float
+    covariance: str
 
     def __init__(
         self,
@@ -63,6 +63,7 @@ class LatentClass(Clusterer):
         max_iter: int = 1000,
         tol: float = 1e-8,
         smoothing: float = 1.0,
+        covariance: str = "auto",
         scale: str | None = "auto",
         feature_weights: Any = None,
         categorical: Selector = None,
@@ -104,6 +105,7 @@ class LatentClass(Clusterer):
         smoothing = check_number("smoothing", self.smoothing, 0, 1e18)
         variances = np.array([column.kind.variance or 1 for column in training.schema.numeric])
         ties = tie_chances(training.records) if smoothing else 0
+        ties = np.minimum(ties, 4 * np.square(ties))  # few ties are only rounding
         if has_steps := any(column.kind.scores is not None for column in training.schema.coded):
             counts = TablePasses(training.records, training.workers).count_all().counts
         return LatentClassRule(
@@ -118,22 +120,20 @@ class LatentClass(Clusterer):
         gamma = RepresentativeRule.balanced_gamma(search.training.schema)
         assert isinstance(rule, LatentClassRule)
         hard = SteppedRule(rule.layout, rule.weights, gamma, steps=rule.steps)
-        if not search.is_auto:
+        if search.is_auto:
+            draws = search.draws(hard)
+            search = replace(search, effort=2 if draws.table.n_rows <= _SMALL_TABLE else 1)
+            run, table = LatentSearch(search, rule, draws).best_run(), draws.table
+        else:
+            start = (lambda statistics: statistics) if rule.smoothing else blended
             runs = (search.refine(hard, hard.start(seeds)) for seeds in search.seeds(hard))
-            return best_run(search.refine(rule, rule.update(run.statistics)) for run in runs)
-        draws = search.draws(hard)
-        sample = TablePasses(draws.table, draws.workers)
-        limits = Limits(search.limits.max_iter, _SAMPLE_SLACK * search.limits.tol)
-        best = refine(sample, rule, rule.update(search.on_sample(draws).statistics), limits)
-        if search.n_init != 1 and (
-            centres := _merged_start(rule, draws, search.n_clusters, limits)
-        ):
-            merged = refine(sample, rule, centres, limits)
-            # The better likelihood is often the worse partition, unless it is clearly better.
-            margin = _MARGIN * rule.smoothing * rule.cluster_parameters(best.statistics)
-            if merged.cost < best.cost - margin:
-                best = merged
-        return search.finish(best)
+            run = best_run(search.refine(rule, rule.update(start(run.statistics))) for run in runs)
+            table = search.draws(hard).table
+        covariance = check_choice("covariance", self.covariance, ["auto", "diagonal", "full"])
+        is_full, is_open = covariance == "full", covariance == "auto" and not self._is_as_published
+        if (is_full or is_open) and (correlated := with_correlations(search, run, table, is_full)):
+            return search.finish(correlated)
+        return search.finish(run) if search.is_auto else run
 
 
 def bic(model: Model, cost: float, n_rows: float) -> float:
@@ -142,16 +142,3 @@ def bic(model: Model, cost: float, n_rows: float) -> float:
     assert isinstance(model.rule, LatentClassRule)
     n_parameters = model.n_clusters * model.rule.cluster_parameters(model.statistics) - 1
     return float(2 * cost + n_parameters * math.log(n_rows))
-
-
-def _merged_start(
-    rule: LatentClassRule, draws: Draws, n_clusters: int, limits: Limits
-) -> Centres | None:
-    """Twice the clusters, merged down. K-means starts favour equal sizes, and this does not."""
-    sample, hard = TablePasses(draws.table, draws.workers), draws.rule
-    try:
-        run = refine(sample, hard, hard.start(draws.greedy(2 * n_clusters)), limits)
-    except TooFewRowsError:
-        return None
-    run = refine(sample, rule, rule.update(run.statistics), Limits(_WARM_UP_STEPS, limits.tol))
-    return rule.update(rule.merge_down(run.statistics, n_clusters))

@@ -1,6 +1,6 @@
 """The latent class rule: smoothed estimates, and minus log densities as costs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -8,11 +8,13 @@ import numpy as np
 from scipy.special import xlogy
 
 from roughclust._arrays import Floats, Indices, Singles
+from roughclust._core.costs import Costs
 from roughclust._engine.centres import Centres, estimate, estimate_shares
 from roughclust._engine.memberships import Membership, Posterior
 from roughclust._engine.rules import Rule, ShareRule
 from roughclust._engine.statistics import Statistics
 from roughclust._fields import Fields
+from roughclust._models.bundles import Bundles
 from roughclust._models.steps import Steps
 from roughclust._table.schema import Schema
 from roughclust._table.table import Layout, Table
@@ -34,6 +36,7 @@ class LatentClassRule(ShareRule):
     smoothing: float = 0.0  # in units of row weight
     least_variances: Floats = field(default_factory=lambda: np.zeros(0))
     steps: Steps | None = None  # only updates need them, so a saved model has none
+    bundles: Bundles = field(default_factory=Bundles)
 
     name = "latent-class"
     centre_parts = ("modes", "means", "shares", "variances", "priors")
@@ -41,6 +44,10 @@ class LatentClassRule(ShareRule):
     @property
     def unit(self) -> float:
         return 1.0
+
+    @property
+    def n_pairs(self) -> int:
+        return self.bundles.n_pairs
 
     def update(self, statistics: Statistics) -> Centres:
         centres, pooled = estimate(statistics), statistics.pooled()
@@ -51,45 +58,72 @@ class LatentClassRule(ShareRule):
         variances = (statistics.squared_errors(centres.means) + extra * overall) / (
             statistics.moments[0] + extra
         )
+        variances, least = (
+            np.maximum(variances, self.least_variances[:, None]),
+            self.least_variances,
+        )
         return replace(
             centres,
             shares=self._shares(statistics, pooled),
-            variances=np.maximum(variances, self.least_variances[:, None]),
+            variances=variances,
             priors=statistics.sizes / statistics.sizes.sum(),
+            correlations=self.bundles.estimate(
+                statistics, centres.means, variances, least, self.smoothing
+            )
+            if self.bundles
+            else None,
         )
+
+    def costs(self, centres: Centres) -> Costs:
+        costs = super().costs(centres)
+        if self.bundles:
+            costs.add_bundles(self.bundles.columns, self.bundles.kernel_entries(centres))
+        return costs
+
+    def cell_costs(self, table: Any, centres: Centres, clusters: Indices) -> Iterator[Floats]:
+        numbers = table.numbers[:, : table.n_rows]
+        bundled = self.bundles.cell_costs(numbers, centres, clusters) if self.bundles else {}
+        for j, costs in enumerate(
+            super().cell_costs(table, centres, clusters), -self.layout.n_columns
+        ):
+            yield bundled.get(j, costs)
 
     def _shares(self, statistics: Statistics, pooled: Statistics) -> Floats:
         """Shrinks each column towards the table's shares by the part of its χ² that is noise."""
-        layout, shares = self.layout, estimate_shares(statistics, self.smoothing)
+        # Classes that are alike share their rows. Smoothing each in full would make them fit worse.
+        k, confidence = len(statistics.sizes), statistics.confidence.sum() / statistics.sizes.sum()
+        sharpness = min(max(confidence, 1 / k), 1) ** 2 if statistics.mass.any() else 1
+        layout, shares = self.layout, estimate_shares(statistics, self.smoothing * sharpness)
+        noise = self.smoothing * _NOISE_IN_DEGREES * max(k * sharpness - 1, 1)
         if not (self.smoothing and layout.n_columns):
             return shares
         overall, counts = estimate_shares(pooled), statistics.level_counts()
         expected = overall * layout.per_slot(layout.per_column(counts))
         deviations = np.square(counts - expected) / np.maximum(expected, 1e-200)
         chi_squares = layout.per_column(deviations.sum(axis=1))
-        degrees = (layout.per_column((overall[:, 0] > 0).astype(float)) - 1) * (shares.shape[1] - 1)
-        noise = self.smoothing * _NOISE_IN_DEGREES * np.maximum(degrees, 0)
+        degrees = np.maximum(layout.per_column((overall[:, 0] > 0).astype(float)) - 1, 0)
         chi_squares = np.maximum(chi_squares, 1e-100)
-        kept = 1 - np.minimum(noise / chi_squares, _MOST_SHRINKAGE)
+        kept = 1 - np.minimum(noise * degrees / chi_squares, _MOST_SHRINKAGE)
         # Relative to the telling columns: if all shrank, the classes would blur, every χ² would
         # fall, and a small or faint table would end as one class.
         kept = np.minimum(kept / np.average(kept, weights=chi_squares), 1)
         shrunk = overall + layout.per_slot(kept)[:, None] * (shares - overall)
         if self.steps:
             own = self.steps.slots
-            shrunk[own] = self._ordered_shares(self.steps, counts[own], shares[own], overall[own])
+            shrunk[own] = self._ordered_shares(
+                self.steps, counts[own], shares[own], overall[own], noise
+            )
         return shrunk
 
     def _ordered_shares(
-        self, steps: Steps, counts: Floats, shares: Floats, overall: Floats
+        self, steps: Steps, counts: Floats, shares: Floats, overall: Floats, noise: float
     ) -> Floats:
         """The same, but towards shares that only lean up or down the steps."""
         leaning = steps.tilted(overall, steps.moments(shares)[0])
         expected = leaning * steps.spread(steps.total(counts))
         deviations = np.square(counts - expected) / np.maximum(expected, 1.0)
         chi_squares = np.maximum(steps.total(deviations).sum(axis=1), 1e-100)
-        noise = self.smoothing * _NOISE_IN_DEGREES * (steps.lengths - 2) * (shares.shape[1] - 1)
-        kept = 1 - np.minimum(noise / chi_squares, 1)
+        kept = 1 - np.minimum(noise * (steps.lengths - 2) / chi_squares, 1)
         return leaning + steps.spread(kept)[:, None] * (shares - leaning)
 
     def level_costs(self, centres: Centres) -> Floats:
@@ -106,10 +140,10 @@ class LatentClassRule(ShareRule):
 
     def number_terms(self, centres: Centres) -> tuple[Floats, Floats]:
         assert centres.variances is not None
-        weights = self.weights[self.layout.n_columns :, None]
-        return weights / (2 * centres.variances), weights * np.log(
-            2 * np.pi * centres.variances
-        ) / 2
+        halves = self.weights[self.layout.n_columns :, None] / 2
+        for own in self.bundles.columns:
+            halves[own] = 0
+        return halves / centres.variances, halves * np.log(2 * np.pi * centres.variances)
 
     def objective(self, centres: Centres, statistics: Statistics) -> float:
         return float(statistics.loss.sum())
@@ -121,22 +155,30 @@ class LatentClassRule(ShareRule):
     def write(self, numeric: Sequence[dict[str, Any]]) -> dict[str, Any]:
         for entries, least in zip(numeric, self.least_variances.tolist(), strict=True):
             entries["least_variance"] = least
-        return super().write(numeric) | {"smoothing": self.smoothing}
+        bundles = [own.tolist() for own in self.bundles.columns]
+        return super().write(numeric) | {"smoothing": self.smoothing, "bundles": bundles}
 
     @classmethod
     def read(
         cls, layout: Layout, weights: Floats, fields: Fields, numeric: Sequence[Fields]
     ) -> Self:
+        bundles = [
+            Fields({"bundles": own}, fields.where).indices("bundles", (len(own),), len(numeric))
+            for own in fields.get("bundles", list)
+        ]
+        members = [j for own in bundles for j in own]
+        fields.require(len(set(members)) == len(members), "bundles", "of different columns")
         return replace(
             super().read(layout, weights, fields, numeric),
             smoothing=fields.number("smoothing", 0),
             least_variances=np.array([own.number("least_variance", 0, 1e25) for own in numeric]),
+            bundles=Bundles(bundles),
         )
 
     def cluster_parameters(self, statistics: Statistics) -> int:
         """The number of free parameters that one more cluster adds."""
         n_levels = int(np.count_nonzero(statistics.level_counts().any(axis=1)))
-        return 1 + n_levels - self.layout.n_columns + 2 * self.layout.n_numbers
+        return 1 + n_levels - self.layout.n_columns + 2 * self.layout.n_numbers + self.n_pairs
 
     def merge_down(self, statistics: Statistics, n_clusters: int) -> Statistics:
         """Keep merging the two clusters that lose the least likelihood as one."""

@@ -156,7 +156,11 @@ class RowDraws(Draws):
         losses = TablePasses(self.table, self.workers).removal_losses(run.rule.costs(run.centres))
         weakest = losses.argmin(axis=0, keepdims=True)
         others = centres.take(np.delete(np.arange(len(centres)), weakest))
-        return centres.replace_some(weakest, self.seeds_at(self._greedy_rows(others, 1)))
+        return centres.replace_some(weakest, self.greedy_next(others))
+
+    def greedy_next(self, centres: Centres) -> Centres:
+        """The seed that these centres lack most."""
+        return self.seeds_at(self._greedy_rows(Centres(centres.modes, centres.means), 1))
 
     def chosen(self, seeder: Seeder, training: Training, n_clusters: int) -> Centres:
         information = InformationTable.of_frame(training.typed, seeder.keeps_numbers)

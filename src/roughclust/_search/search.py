@@ -1,21 +1,24 @@
 """The `init` and `n_init` parameters: several starts on a sample, swaps, and a run on all rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
 from roughclust._checks import is_auto
 from roughclust._engine.centres import Centres
 from roughclust._engine.driver import Limits, Run, best_run, refine
-from roughclust._engine.passes import passes_over
+from roughclust._engine.passes import TablePasses, passes_over
 from roughclust._engine.rules import Rule
-from roughclust._search.draws import STARTS, Draws
+from roughclust._search.draws import STARTS, Draws, RowDraws
+from roughclust._search.misfits import Move, give_misfits_a_say
 from roughclust._search.training import Training, sample_rows, sample_size
+from roughclust._table.table import Table
 from roughclust.exceptions import TooFewRowsError
 
 _STARTS_THAT_AGREE = 3
+_TRIAL_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,9 @@ class Search:
     n_init: int | None
     limits: Limits
     rng: np.random.Generator
+    effort: int = field(default=1, kw_only=True)  # multiplies the usual starts and swaps
+
+    explores: ClassVar[bool] = True  # other clusters than its first
 
     @property
     def is_auto(self) -> bool:
@@ -41,6 +47,8 @@ class Search:
         draws = self.draws(rule)
         run = self.on_sample(draws)
         is_whole = draws.table is self.training.usable and not self.training.is_sample
+        if draws.table is not self.training.usable and isinstance(draws, RowDraws):
+            run = self.with_small_segments(run, draws, self._swap_to_misfits)
         return run if is_whole and draws.rule is rule else self.finish(replace(run, rule=rule))
 
     def seeds(self, rule: Rule) -> Iterator[Centres]:
@@ -62,6 +70,26 @@ class Search:
         except TooFewRowsError:
             return self.refine(draws.rule, draws.rule.start(draws.greedy(self.n_clusters)))
 
+    def with_small_segments(self, run: Run, draws: Draws, move: Move, margin: float = 0) -> Run:
+        assert isinstance(self.training.usable, Table)
+        return give_misfits_a_say(run, self.training.usable, draws, move, margin)
+
+    def _swap_to_misfits(self, run: Run, sample: TablePasses, misfits: RowDraws) -> Centres | None:
+        """The centre that would be missed least goes to them."""
+        rule, costs = run.rule, run.rule.costs(run.centres)
+        losses = sample.removal_losses(costs)
+        weakest = losses.argmin(axis=0, keepdims=True)
+        centres = run.centres.replace_some(weakest, rule.start(misfits.greedy_next(run.centres)))
+        try:
+            moved = refine(sample, rule, centres, replace(self.limits, max_iter=_TRIAL_STEPS))
+        except TooFewRowsError:
+            return None
+        return (
+            moved.centres
+            if moved.cost < rule.objective(run.centres, sample.assign(rule, run.centres))
+            else None
+        )
+
     def refine(self, rule: Rule, centres: Centres) -> Run:
         """On all rows."""
         return refine(self.training.passes, rule, centres, self.limits, self.training.workers)
@@ -75,7 +103,7 @@ class Search:
         passes, k, n_starts = (
             passes_over(draws.table, draws.workers),
             self.n_clusters,
-            self.n_init or STARTS,
+            self.n_init or STARTS * self.effort,
         )
 
         def run(seeds: Centres) -> Run:
@@ -85,12 +113,14 @@ class Search:
             draws.papers_seeds(k) if start == 1 else draws.greedy(k)
             for start in draws.workers.track(range(n_starts), "starts")
         )
-        best = best_run(map(run, starts), None if self.n_init else _STARTS_THAT_AGREE)
+        best = best_run(
+            map(run, starts), None if self.n_init else _STARTS_THAT_AGREE + self.effort - 1
+        )
         # With many clusters nearly every start splits one and merges two. Passes cannot undo it.
-        failures = 0
-        for _ in range(draws.failed_swaps * (k - 1)):
+        failures, most_failures = 0, draws.failed_swaps * (2 * self.effort - 1)
+        for _ in range(most_failures * (k - 1)):
             swapped = run(draws.swap(best, failures))
             best, failures = (swapped, 0) if swapped.beats(best) else (best, failures + 1)
-            if failures == min(draws.failed_swaps, n_starts):
+            if failures == min(most_failures, n_starts):
                 break
         return best

@@ -34,6 +34,8 @@ class WarmSearch(Search):
 
     statistics: Statistics
 
+    explores = False
+
     def best_run(self, rule: Rule) -> Run:
         return self.refine(rule, rule.update(self.statistics))
 

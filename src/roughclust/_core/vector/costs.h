@@ -1,6 +1,6 @@
 /* The cost of each row of one block in each cluster, as out[cluster][row]. */
 #ifndef TARGET
-#include "common.h"
+#include "bundles.h"
 
 /* Floats that must follow the cost table, so that a lookup can read past a column's end. */
 #define RC_TABLE_PADDING 32
@@ -17,6 +17,7 @@ typedef struct {
     float mismatch;               /* cost of one unit of weight */
     /* Numeric columns cost precision * (x - mean)^2 + offset. Each is [k][n_numbers]. */
     const float *means, *precisions, *offsets; /* no offsets if all are 0 */
+    rc_bundles bundles;                        /* whose columns have no terms of their own */
 } rc_costs;
 
 /* Whether plain counts of matches, and the clusters' numbers, decide the labels and fit a byte. */
@@ -175,6 +176,7 @@ KERNEL void V(block_costs)(const rc_rows *rows, const rc_costs *costs, int64_t a
     else
         V(mode_costs)(rows, costs, at, out);
     if (rows->n_numbers) V(add_number_costs)(rows, costs, at, out);
+    if (costs->bundles.count) V(add_bundle_costs)(rows, &costs->bundles, costs->k, at, out);
 }
 
 /* The labels that block_costs and cheapest would give, if rc_fits_in_bytes. */

@@ -17,9 +17,16 @@ _TAIL = 1.0
 # Without a floor, standardising would blow a rare flag up until it captured a cluster.
 _LEAST_SPREAD = 0.5
 # A column is skewed if the steps between its 10th, 50th, 90th and 99th percentiles each grow by
-# this factor. A small far cluster lengthens only one of them, and a logarithm would blur it.
-_GROWTH = 4 / 3
-_MOST_SKEW = 0.8
+# a factor in this range. A small far cluster lengthens only one, and a logarithm would blur it.
+_GROWTH = 7 / 6, 3 / 2
+_LEAST_SKEW, _MOST_SKEW = 0.01, 0.8
+# A far group is at least _FAR units out, and within some units or a share of that distance of its
+# middle. It is tight if it has most of the rows that are even half as far.
+_FAR = 5.0
+_GROUP_UNITS, _GROUP_SHARE = 2.0, 0.03
+_TIGHT = 0.6, 0.9
+_LEAST_GROUP = 4, 10  # rows
+_REACH = 3.0  # its share times its squared distance may come to this squared
 _PROBES = 8_192
 
 
@@ -29,7 +36,7 @@ class Scale(NamedTuple):
     Two things may happen to t in between. With a `skew` s > 0, it becomes the logarithm that
     takes −1, −s and 1 to −1, 0 and 1, continued as a line below −1; a negative skew mirrors that.
     Then a |t| that is `past` beyond the knee becomes knee + tail · past / (tail + past).
-    `variance` is that of the scaled training values.
+    `variance` is that of the scaled training values, with a far group pulled in.
     """
 
     origin: float
@@ -139,6 +146,7 @@ def fit_scale(name: Hashable, numbers: Floats, weights: Floats | None, method: s
     deviation = math.sqrt(max(squares / weight - mean * mean, 0))
     if method == "auto":
         spread = max(deviation, _LEAST_SPREAD)
+        scale = scale._replace(tail=_tail(ranks, scale))  # after the spread, which is the bulk's
     elif method == "standard":
         spread = max(deviation, 1 / scaling.LIMIT)
     elif method == "minmax":
@@ -188,13 +196,41 @@ def _bulk(ranks: Ranks) -> tuple[float, float, float, int]:
 
 
 def _skew(ranks: Ranks, parts: int) -> float:
-    """How far the median lies from the middle of the bulk, in units, if the column is skewed."""
+    """How far the median lies from the middle of the bulk, in units, if the tail is long."""
     median = ranks.inner(2, from_top=True) / 2
     for rises in (True, False):
         near, far = (ranks.inner(parts, from_top) / 2 for from_top in (not rises, rises))
         short, long = abs(median - near), abs(far - median)
-        if is_constant(min(near, far), max(near, far)) or long < _GROWTH * short * (1 + 1e-6):
+        if is_constant(min(near, far), max(near, far)) or long <= _GROWTH[0] * short:
             continue
-        if abs(ranks.inner(100, rises) / 2 - far) >= _GROWTH * long * (1 + 1e-6):
-            return math.copysign(min((long - short) / (long + short), _MOST_SKEW), far - near)
+        growth = min(long / max(short, long / 10), abs(ranks.inner(100, rises) / 2 - far) / long)
+        skew = min((long - short) / (long + short), _MOST_SKEW) * _ramp(growth, *_GROWTH)
+        if skew > _LEAST_SKEW:
+            return math.copysign(skew, far - near)
     return 0.0
+
+
+def _tail(ranks: Ranks, scale: Scale) -> float:
+    """Room for a tight group far out to stay far. Scattered values and repeats get none."""
+    tail, weights = _TAIL, ranks.weights
+    for sign, end in (-1, ranks.least), (1, ranks.greatest):
+        if not _FAR < sign * (end / 2 - scale.origin / 2) / (scale.unit / 2) < 1e100:
+            continue
+        rows = np.flatnonzero(sign * ranks.numbers > sign * scale.origin + _FAR / 2 * scale.unit)
+        units = sign * (ranks.numbers[rows] / 2 - scale.origin / 2) / (scale.unit / 2)
+        own = np.ones(len(rows)) if weights is None else weights[rows]
+        if own[is_far := units > _FAR].sum() <= _LEAST_GROUP[0]:
+            continue
+        middle = Ranks(units[is_far], None if weights is None else own[is_far]).inner(2, True)
+        is_near = np.abs(units - middle) <= max(_GROUP_UNITS, _GROUP_SHARE * middle)
+        size, total = own[is_near].sum(), ranks.count if weights is None else weights.sum()
+        tightness = _ramp(size / own[units > middle / 2].sum(), *_TIGHT) * _ramp(
+            size, *_LEAST_GROUP
+        )
+        tightness *= 1 - _ramp(own[units == middle].sum() / size, *_TIGHT)
+        tail = max(tail, _TAIL + tightness * _REACH / math.sqrt(max(size / total, 1e-6)))
+    return float(tail)
+
+
+def _ramp(x: float, start: float, end: float) -> float:
+    return min(max((x - start) / (end - start), 0.0), 1.0)

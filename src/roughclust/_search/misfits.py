@@ -1,0 +1,68 @@
+"""A small segment hides in a sample, but its rows are among those that the model fits worst."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from roughclust._engine.centres import Centres
+from roughclust._engine.driver import Run
+from roughclust._engine.passes import TablePasses
+from roughclust._search.draws import Draws, RowDraws
+from roughclust._search.training import sample_rows, sample_size
+from roughclust._table.table import Table
+
+# One row in a thousand is a hundred of these, and a third of their misfits.
+_SCREENED_ROWS = 100_000
+_MISFIT_SHARE = 0.003
+_LEAST_MISFITS = 30
+
+# From a run, a table to judge on and the draws among its misfits: centres that give them a cluster.
+Move = Callable[[Run, TablePasses, RowDraws], Centres | None]
+
+
+def give_misfits_a_say(run: Run, table: Table, draws: Draws, move: Move, margin: float) -> Run:
+    """Keep making the move while it lowers the cost of many rows, by `margin` for each sample."""
+    rule, k, workers, rng = run.rule, len(run.centres), draws.workers, draws.rng
+    screened = TablePasses(sample_rows(table, max(_SCREENED_ROWS, sample_size(k)), rng), workers)
+    weights = screened.table.weights
+
+    def row_costs(centres: Centres) -> np.ndarray:
+        costs = rule.costs(centres)
+        return screened.least_costs(costs) if rule.is_hard else -screened.log_likelihoods(costs)
+
+    def total(costs: np.ndarray) -> float:
+        return float(costs.sum(dtype=float) if weights is None else (costs * weights).sum())
+
+    costs, scale = row_costs(run.centres), screened.table.total_weight / draws.table.total_weight
+    for _ in range(k - 1):
+        sample, misfits = _with_misfits(screened.table, costs, sample_size(k), rng)
+        among_misfits = RowDraws(misfits, draws.rule, rng, workers)
+        if (centres := move(run, TablePasses(sample, workers), among_misfits)) is None:
+            break
+        before, after = total(costs), total(costs := row_costs(centres))
+        if not after < before - margin * scale - rule.same_cost * abs(before):
+            break
+        passes = TablePasses(sample, workers)
+        statistics = (passes.assign if rule.is_hard else passes.share)(rule, centres)
+        run = replace(run, centres=centres, statistics=statistics)
+    return run
+
+
+def _with_misfits(
+    table: Table, costs: np.ndarray, size: int, rng: np.random.Generator
+) -> tuple[Table, Table]:
+    """A weighted sample that has all the costliest rows, and those rows alone."""
+    n_rows = table.n_rows
+    count = min(max(round(_MISFIT_SHARE * n_rows), _LEAST_MISFITS), -(-n_rows // 10))
+    least = np.partition(costs, -count)[-count]
+    worst = np.flatnonzero(costs >= least)
+    worst = np.sort(worst[np.argsort(-costs[worst], kind="stable")[:count]])
+    if n_rows <= size:
+        return table, table.take(worst)
+    others = np.setdiff1d(rng.choice(n_rows, size, replace=False, shuffle=False), worst)
+    sample = table.take(np.append(worst, others))
+    weights = np.repeat([1.0, round((n_rows - count) / len(others))], [count, len(others)])
+    return sample.with_weights(
+        weights if sample.weights is None else weights * sample.weights
+    ), table.take(worst)
