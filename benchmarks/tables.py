@@ -68,6 +68,18 @@ def descriptions(index: str = "datasets") -> dict[str, dict[str, Any]]:
     return {about["name"]: about for about in json.loads(text)}
 
 
+def grown(X: pd.DataFrame, n_rows: int) -> pd.DataFrame:
+    """Rows drawn again and again, each with a tenth of its cells from other rows."""
+    rng = np.random.default_rng(0)
+    rows = rng.integers(len(X), size=n_rows)
+
+    def column(cells: pd.Series) -> pd.Series:
+        donors = np.where(rng.random(n_rows) < 0.1, rng.integers(len(X), size=n_rows), rows)
+        return cells.take(donors).reset_index(drop=True)
+
+    return pd.DataFrame({name: column(X[name]) for name in X})
+
+
 def public_set(name: str) -> PublicSet:
     about = descriptions().get(name) or descriptions("corpus")[name]
     table = pd.read_csv(data_folder() / about["file"])

@@ -11,6 +11,7 @@ from benchmarks.speed import fits, kernels, memory, papers
 
 SECTIONS = {
     "headline": fits.headline,
+    "real": fits.real_tables,
     "shapes": fits.shapes,
     "models": fits.models,
     "predict": fits.predict,

@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import roughclust as rc
 from benchmarks.peers import FAST_PEERS, kmodes, one_hot_kmeans, stepmix
-from benchmarks.tables import planted, public_set
+from benchmarks.tables import grown, planted, public_set
 from benchmarks.timing import best_time, print_table
 
 ROWS = 1_000_000
@@ -54,6 +54,18 @@ def headline():
     row = [f"{peer:.1f} s ({ari:.3f})", f"{own * 1e3:.1f} ms", f"{peer / own:,.0f}×"]
     print_table(["kmodes, 100,000 rows", "roughclust", "ratio"], [row])
     return results
+
+
+def real_tables():
+    """The recommended model at its defaults, against one start of one-hot K-means."""
+    rows = []
+    for name, k in ("adult", 5), ("adult", 12), ("household_survey", 8), ("fars", 8):
+        X, _, about = public_set(name)
+        X = grown(X.astype(dict.fromkeys(about["categorical"], "str")), ROWS)
+        own, _ = best_time(partial(rc.LatentClass(k, n_jobs=1).fit, X))
+        peer, _ = best_time(partial(one_hot_kmeans.fit, X, k, 1))
+        rows.append([name, k, f"{own:.2f}", f"{peer:.2f}", f"{peer / own:.1f}×"])
+    print_table(["1,000,000 rows: seconds", "k", "LatentClass", "one-hot KMeans", "ratio"], rows)
 
 
 def shapes():

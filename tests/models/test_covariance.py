@@ -101,7 +101,7 @@ def test_only_correlated_numbers_are_bundled():
     X = stripes()[0]
     assert bundled(X) == [[0, 1, 2, 3]]
     assert bundled(X, covariance="full") == [[0, 1, 2, 3, 4]]
-    assert bundled(X, feature_weights={"x1": 0.5}) == [[0, 2, 3]]
+    assert bundled(X, covariance="full", feature_weights={"x1": 0.5}) == [[0, 2, 3, 4]]
     assert bundled(X.assign(again=X["x0"] * 2)) == [[0, 1, 2, 3]]
     assert bundled(X, smoothing=0) == bundled(X, init="cao") == []
     assert bundled(planted(2000, 2, 2, 8).mixed()) == []

@@ -26,10 +26,14 @@ _FIRST_LEAP, _LONGEST_LEAP = 4.0, 64.0
 
 @dataclass(frozen=True)
 class Limits:
-    """Stop after `max_iter` updates, or when one would move the centres by at most `tol`."""
+    """Stop after `max_iter` updates, or when one would move the centres by at most `tol`.
+
+    EM allows for the moves still to come, unless the next is within `noise`: the sampling error.
+    """
 
     max_iter: int
     tol: float
+    noise: float = 0.0
 
 
 @dataclass
@@ -162,9 +166,8 @@ def _assign_to_all_clusters(
 
 def _until_settled(steps: Iterator[Run], limits: Limits) -> Run:
     for run in steps:
-        converged = _has_settled(
-            run.centres, run.updated, run.statistics, limits.tol / run.slowness**2
-        )
+        tol = max(limits.tol / run.slowness**2, limits.noise)
+        converged = _has_settled(run.centres, run.updated, run.statistics, tol)
         if converged or run.n_iter == limits.max_iter:
             break
     n_iter = min(run.n_iter + 1, limits.max_iter)

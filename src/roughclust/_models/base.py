@@ -257,7 +257,8 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         return not (is_auto(self.init) or gives_centres(self.init))
 
     def _limits(self) -> Limits:
-        tol = check_number("tol", getattr(self, "tol", 0.0))
+        tol = getattr(self, "tol", 0.0)
+        tol = 1e-8 if is_auto(tol) else check_number("tol", tol)
         return Limits(check_count("max_iter", self.max_iter), tol)
 
     def _weigh_columns(self, training: Training) -> Floats:

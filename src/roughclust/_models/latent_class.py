@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from roughclust._arrays import Floats
-from roughclust._checks import RandomState, check_choice, check_number
+from roughclust._checks import RandomState, check_choice, check_number, is_auto
 from roughclust._engine.driver import Run, best_run
 from roughclust._engine.model import Model
 from roughclust._engine.passes import TablePasses
@@ -26,6 +26,9 @@ from roughclust._uses.scoring import open_passes
 from roughclust._workers import Workers
 
 _SMALL_TABLE = 4_000  # rows; more starts cost little there, and are needed most
+# Above the first, EM stops within a share of the sampling error of at most the second many rows.
+_LARGE_TABLE, _MOST_ROWS = 20_000, 100_000
+_SHARE_OF_ERROR = 0.03
 
 
 @public()
@@ -46,13 +49,16 @@ class LatentClass(Clusterer):
             most 32 numbers, so more are split among several.
         feature_weights: As in `KModes`; each column's density is raised to its weight. A number
             whose weight you set stays independent.
-        n_clusters, init, n_init, max_iter, tol, scale, categorical, numeric, ignore, ordered,
+        tol: As in `KPrototypes`. "auto" is 1e-8, but above 20,000 rows the fit also ends once the
+            centres move by less than their sampling error on up to 100,000 rows.
+        n_clusters, init, n_init, max_iter, scale, categorical, numeric, ignore, ordered,
             multi, gaps, missing, random_state, n_jobs, verbose: As in `KPrototypes`.
     """
 
     _rule_types = (LatentClassRule,)
     smoothing: float
     covariance: str
+    tol: float | str
 
     def __init__(
         self,
@@ -61,7 +67,7 @@ class LatentClass(Clusterer):
         init: Any = "auto",
         n_init: int | str = "auto",
         max_iter: int = 1000,
-        tol: float = 1e-8,
+        tol: float | str = "auto",
         smoothing: float = 1.0,
         covariance: str = "auto",
         scale: str | None = "auto",
@@ -120,6 +126,10 @@ class LatentClass(Clusterer):
         gamma = RepresentativeRule.balanced_gamma(search.training.schema)
         assert isinstance(rule, LatentClassRule)
         hard = SteppedRule(rule.layout, rule.weights, gamma, steps=rule.steps)
+        n_rows = search.training.usable.total_weight * search.training.typed.weight_unit
+        if is_auto(self.tol) and n_rows > _LARGE_TABLE and rule.smoothing:
+            noise = _SHARE_OF_ERROR * search.n_clusters / min(n_rows, _MOST_ROWS)
+            search = replace(search, limits=replace(search.limits, noise=noise))
         if search.is_auto:
             draws = search.draws(hard)
             search = replace(search, effort=2 if draws.table.n_rows <= _SMALL_TABLE else 1)

@@ -46,7 +46,7 @@ class LatentSearch:
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.search.limits.max_iter, _SAMPLE_SLACK * self.search.limits.tol)
+        return replace(self.search.limits, tol=_SAMPLE_SLACK * self.search.limits.tol)
 
     def best_run(self) -> Run:
         """On the sample."""

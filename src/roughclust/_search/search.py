@@ -19,6 +19,8 @@ from roughclust.exceptions import TooFewRowsError
 
 _STARTS_THAT_AGREE = 3
 _TRIAL_STEPS = 3
+_GROWTH = 8  # from the first sample to the second
+_LAST_NOISE = 12  # on all rows, over that on samples: passes there cost most, and mend least
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,14 @@ class Search:
         return refine(self.training.passes, rule, centres, self.limits, self.training.workers)
 
     def finish(self, on_sample: Run) -> Run:
-        """Carry a run on to all rows."""
-        final = self.refine(on_sample.rule, on_sample.centres)
+        """Carry a run on to all rows. If sampling error sets the limit, a larger sample is first."""
+        rule, centres, training = on_sample.rule, on_sample.centres, self.training
+        size, limits = _GROWTH * sample_size(self.n_clusters), self.limits
+        if limits.noise and (training.is_sample or training.usable.n_rows > 2 * size):
+            more = passes_over(sample_rows(training.usable, size, self.rng), training.workers)
+            centres = refine(more, rule, centres, limits).updated
+            limits = replace(limits, noise=_LAST_NOISE * limits.noise)
+        final = refine(training.passes, rule, centres, limits, training.workers)
         return replace(final, n_iter=max(final.n_iter, on_sample.n_iter))
 
     def _starts_and_swaps(self, draws: Draws) -> Run:
