@@ -9,6 +9,8 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import roughclust as rc
 from benchmarks.tables import planted
+from roughclust._search.search import Search
+from roughclust.exceptions import TooFewRowsError
 
 
 def finds(truth, labels, segment):
@@ -65,3 +67,10 @@ def test_no_single_cell_switches_the_logarithm():
     ]
     assert skews[0] == 0 < 0.4 < skews[-1]
     assert np.abs(np.diff(skews)).max() < 0.03
+
+
+@pytest.mark.parametrize("model_type", [rc.KModes, rc.LatentClass])
+def test_too_many_clusters_are_refused_before_any_search(model_type, monkeypatch):
+    monkeypatch.delattr(Search, "draws")
+    with pytest.raises(TooFewRowsError, match=r"5,?000.*1,?000"):
+        model_type(5000).fit(planted(50_000, 1, 3, keep=0).strings())

@@ -7,7 +7,14 @@ def _from_version_1(document: Fields) -> None:
     missing = document.child("table").entries.pop("missing", None)
     for column in document.children("columns"):
         own = "skip" if column.has("scale") else missing
-        column.entries |= {"notation": {"case": "exact"}, "missing": own, "vote": 1, "twins": []}
+        if column.entries.get("role") == "constant":
+            column.entries["is_in_files"] = True
+        column.entries |= {
+            "notation": {"case": "exact", "keeps_codes": True},
+            "missing": own,
+            "vote": 1,
+            "twins": [],
+        }
     if document.has("clusters") and document.child("clusters").has("priors"):
         document.child("clusters").entries["bundles"] = []
 

@@ -384,6 +384,8 @@ def saved_bytes(estimator: Clusterer, path: FilePath) -> bytes:
             f"A model file holds no code, so it cannot hold a {model.name}. Save one of "
             f"{', '.join(model_types())}."
         )
+    columns = [column._replace(kind=column.kind.for_file()) for column in model.schema.columns]
+    model = replace(model, schema=model.schema.with_columns(columns))
     parameters = write_parameters(estimator.get_params(deep=False), model.column_weights)
     return write_document(
         {"model": model.name, "parameters": parameters, **write_model(model)}, path

@@ -97,7 +97,7 @@ class Search:
         return refine(self.training.passes, rule, centres, self.limits, self.training.workers)
 
     def finish(self, on_sample: Run) -> Run:
-        """Carry a run on to all rows. If sampling error sets the limit, a larger sample is first."""
+        """Carry a run on to all rows. With a limit of noise, a larger sample comes first."""
         rule, centres, training = on_sample.rule, on_sample.centres, self.training
         size, limits = _GROWTH * sample_size(self.n_clusters), self.limits
         if limits.noise and (training.is_sample or training.usable.n_rows > 2 * size):

@@ -23,6 +23,7 @@ from roughclust.exceptions import TooFewRowsError
 
 _SAMPLE_ROWS = 10_000
 _SAMPLE_ROWS_A_CLUSTER = 100
+_FEW_CLUSTERS = 50
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,10 @@ def read_training(
     )
     if not training.usable.n_rows:
         raise TooFewRowsError(n_clusters, 0, schema.layout.unit)
+    # The search would find this too, but with many clusters only after long work.
+    is_checked = n_clusters > _FEW_CLUSTERS and frame and isinstance(training.usable, Table)
+    if is_checked and (n_distinct := training.usable.count_distinct(n_clusters)) < n_clusters:  # type: ignore[union-attr]
+        raise TooFewRowsError(n_clusters, n_distinct, schema.layout.unit)
     if reading.shares_votes:
         schema = share_votes(schema, training.records)
     return replace(training, typed=replace(typed, schema=schema))

@@ -71,7 +71,7 @@ def with_fitted_roles(schema: Schema, reading: Reading) -> Reading:
     def earlier(column: Column) -> Earlier:
         kind = column.kind
         role = Given(kind.parameter, column.why, kind.argument, False) if kind.parameter else None
-        return Earlier(role, column.notation, column.gap_is_level and kind.counts_blanks)
+        return Earlier(role, column.notation)
 
     return replace(reading, earlier=tuple(map(earlier, schema.columns)))
 

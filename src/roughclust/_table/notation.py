@@ -28,6 +28,7 @@ class Notation(NamedTuple):
     gaps: tuple[Level, ...] = ()  # values that mean missing
     gap_words: tuple[str, ...] = ()  # the usual spellings of a gap that the fit met
     gap_codes: tuple[float, ...] = ()  # those of `gaps` that the fit found for itself
+    keeps_codes: bool = False  # whether the fit did not look for any
     is_text: bool = False  # whether the fit read its values from text
     # Whether the fit merged words that differ in case. "exact" also matches no respelling later.
     case: Literal["fold", "keep", "exact"] = "fold"
@@ -66,6 +67,7 @@ class Notation(NamedTuple):
             values("gaps", *Level.__args__),
             values("gap_words", str),
             values("gap_codes", int, float),
+            fields.has("keeps_codes") and fields.get("keeps_codes", bool),
             fields.has("is_text") and fields.get("is_text", bool),
             fields.choice("case", [None, "fold", "keep", "exact"]) or "fold",
             values("respelled", str),

@@ -52,7 +52,6 @@ def _factors_of(
 
 
 def remove_gap_codes(
-    names: Sequence[Hashable],
     values: dict[int, Values],
     notations: dict[int, Notation],
     given: dict[int, Given],
@@ -60,12 +59,11 @@ def remove_gap_codes(
     workers: Workers,
 ) -> dict[int, Factor]:
     """Take the codes out of `values` and into `notations`. Returns `_factors_of` what is left."""
-    factors, stated = _factors_of(values, given, reading, workers), reading.stated_gaps(names)
+    factors = _factors_of(values, given, reading, workers)
     numbers = {
         p: column
         for p, column in values.items()
-        if isinstance(column, Numbers)
-        and not (column.time or p in stated or (p in given and given[p].parameter == "categorical"))
+        if isinstance(column, Numbers) and not (column.time or notations.get(p, PLAIN).keeps_codes)
     }
     changed: dict[int, Values] = {}
     for p, codes in find_gap_codes(numbers, factors).items():

@@ -149,7 +149,7 @@ def survey_parts(
     notations = read_columns(
         values, reading.requests(names, given, hints), hints, None, keeps_unique=True
     )
-    factors = remove_gap_codes(names, values, notations, given, reading, workers)
+    factors = remove_gap_codes(values, notations, given, reading, workers)
     weights, gap_levels = survey.weights.in_rows(weights), reading.gap_levels(names)
     # The cells that only the census found count next to nothing.
     n_extra = max(map(len, values.values()), default=n_sampled) - n_sampled

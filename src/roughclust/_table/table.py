@@ -125,6 +125,17 @@ class Table:
             rows = rows[self.is_gap(index, rows)]
         return rows
 
+    def count_distinct(self, enough: int) -> int:
+        """The number of distinct rows, or any number from `enough` up to that."""
+        n_rows = min(4 * enough, self.n_rows)
+        while True:
+            cells = [np.ascontiguousarray(a[:, :n_rows].T).view(np.uint8) for a in self.arrays]
+            rows = np.hstack(cells)
+            count = len(np.unique(rows.view(f"V{rows.shape[1]}")))
+            if count >= enough or n_rows == self.n_rows:
+                return count
+            n_rows = min(16 * n_rows, self.n_rows)
+
     def codes(self, rows: Indices | slice) -> Codes:
         """The codes of some rows, as [column, row]."""
         parts = [codes[:, : self.n_rows][:, rows] for codes in (self.narrow, self.wide)]

@@ -81,7 +81,7 @@ def read_frame(frame: Frame, reading: Reading, sample_weight: Any, workers: Work
     notations = read_columns(values, requests, frame.hints, weights, keeps_unique=has_bags)
     if frame.hints.is_file:
         _refuse_totals(list(values.values()))
-    factors = remove_gap_codes(frame.names, values, notations, given, reading, workers)
+    factors = remove_gap_codes(values, notations, given, reading, workers)
     table = TableEvidence(reading, weights, n_rows, has_bags)
     gap_levels = reading.gap_levels(frame.names)
     recognised = recognise(values, factors, given, gap_levels, table, workers, owners)

@@ -14,10 +14,11 @@ from roughclust._table.inputs import Frame, NotInMemoryError, open_input
 from roughclust._table.inputs.groups import Groups
 from roughclust._table.kinds import Column, Unseen
 from roughclust._table.kinds.base import NewCells, name_of_numbers
+from roughclust._table.kinds.gap_codes import find_gap_codes
 from roughclust._table.kinds.levels import name_of_type
 from roughclust._table.kinds.shifts import Finding, ShiftTest, show_change
 from roughclust._table.table import Table
-from roughclust._table.values import Factor, Values
+from roughclust._table.values import Factor, Numbers, Values
 from roughclust._table.weights import read_weights
 from roughclust._workers import Workers
 
@@ -130,6 +131,7 @@ def _findings(
             continue
         is_text_expected = frame.hints.is_file or column.notation.is_text
         yield from _type_change(column, values if is_text_expected else raw, unseen)
+        yield from _new_gap_codes(column, values)
         is_gap = values.is_gap()
         share = float(np.average(is_gap, weights=weights / weights.max()))
         if test.share_moved(column.missing_share, pooled.sizes[0], share, draws.sum()):
@@ -154,6 +156,18 @@ def _as_draws(weights: Floats, groups: Groups | None) -> Floats:
         return weights
     weights = weights / weights.max()
     return weights * (weights.sum() / np.square(weights).sum())  # Kish's effective number
+
+
+def _new_gap_codes(column: Column, values: Values) -> Iterator[Finding]:
+    """A code that the fit never met would be scored as a number."""
+    if not (isinstance(values, Numbers) and (column.scale or column.bins)) or values.time:
+        return
+    found = {} if column.notation.keeps_codes else find_gap_codes({0: values}, {})
+    for code in (code for code in found.get(0, ()) if abs(code) > 10):
+        message = (
+            f"{code:g} looks like a code for a gap. If it is, pass rc.read(..., gaps=[{code:g}])."
+        )
+        yield Finding("numbers", column.name, message)
 
 
 def _type_change(column: Column, values: Values, unseen: Unseen | None) -> Iterator[Finding]:

@@ -94,11 +94,33 @@ def test_codes_for_gaps_are_found(values, codes):
         [0, 3, 4, 9],
         [*range(1, 6), 50],
         [-9, 0, 9, 18],
+        [9, 19, 29, 49, 99],
+        [1.99, 2.49, 4.99, 99.99],
         np.linspace(-1, 1, 41),
     ],
 )
 def test_real_values_stay(values):
     assert audited(list(values) * 4).gaps == ()
+
+
+def test_a_code_survives_a_stray_value_beyond_it(rng):
+    assert audited([*rng.normal(50, 9, 500), *[-999] * 30, -5000]).gaps == (-999,)
+    assert audited([*range(18, 60)] * 9 + [99] * 30 + [250]).gaps == (99,)
+
+
+def test_check_names_a_code_that_the_fit_never_met(clean):
+    coded = clean.assign(x1=clean["x1"].mask(clean.index % 40 == 0, -999))
+    (problem,) = rc.LatentClass(3).fit(clean).check(coded).problems
+    assert "gaps=[-999]" in problem.message
+    assert rc.LatentClass(3, gaps=[]).fit(coded).check(coded).ok
+
+
+def test_a_constant_is_not_saved(clean, tmp_path):
+    model = rc.KModes(2).fit(clean.assign(firm="Secret Ltd"))
+    assert model.cluster_centers_["firm"][0] == "Secret Ltd"
+    model.save(path := tmp_path / "model.json")
+    assert "Secret" not in path.read_text()
+    assert rc.load(path).cluster_centers_["firm"].isna().all()
 
 
 def test_a_lone_value_is_no_code_unless_another_column_proves_it():
@@ -256,12 +278,19 @@ def test_identifiers_and_measurements(rng):
         "contact": [f"u{v}@example.test" for v in rng.integers(0, 30, N)],
         "note": [f"note {v}" for v in rng.integers(0, N // 2, N)],
         "step": 10**6 + 137 * np.arange(N),
+        "invoice_no": [f"{'C' * (i % 90 == 0)}{v}" for i, v in enumerate(drawn)],
+        "comment": [f"comment {i}" if i < 9 else None for i in range(N)],
+        "owner": ["one@example.test"] * N,
+        "copied": [[f"u{v}@example.test" for v in rng.integers(0, 9, 2)] for _ in range(N)],
         "long": 2**60 + np.arange(N),
     }.items():
         assert audited(cells, name).role == "identifier", name
     for name, cells in {
         "account_balance": drawn // 50,
         "revenue": rng.lognormal(16, 1.5, N).astype(np.int64),
+        "house_price": 6 * 10**8 + drawn,
+        "lines_of_code": drawn // 100,
+        "lap": [f"{18 + v % 17}:{v % 60:02}" for v in drawn],
         "seen_at": 1_700_000_000 + drawn,
         "address": rng.integers(0, 50, N),  # years there
     }.items():
@@ -286,7 +315,7 @@ def test_every_kind_works_everywhere(model_type, raw, truth, tmp_path):
     assert "tools" in str(explanation)
     np.testing.assert_allclose(explanation.margins, costs[:, 1] - costs[:, 0], atol=1e-3)
 
-    assert model.check(raw).ok
+    assert not model.check(raw).findings
     changes = {"tools": "tool a", "grade": "poor", "newsletter": "Yes", "town": "new", "rating": 1}
     for name, value in changes.items():
         problems = model.check(raw.assign(**{name: value})).problems

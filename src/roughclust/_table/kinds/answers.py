@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,11 +13,11 @@ from roughclust._arrays import Array, Floats, Indices
 from roughclust._core.objects import encode_objects
 from roughclust._fields import Fields, write_value
 from roughclust._table.cells import Level, TimeKind, plain_value, sort_levels
-from roughclust._table.kinds import grammar
+from roughclust._table.kinds import grammar, names
 from roughclust._table.kinds.base import Kind, NewCells, Unseen
 from roughclust._table.kinds.evidence import Evidence
 from roughclust._table.kinds.grammar import words
-from roughclust._table.kinds.levels import read_levels
+from roughclust._table.kinds.levels import Without, read_levels
 from roughclust._table.kinds.shifts import Finding, ShiftTest, show_change
 from roughclust._table.notation import Hints, Notation
 from roughclust._table.values import Factor, Values, as_factor, holds_sets, objects
@@ -28,15 +28,6 @@ _SEPARATORS = ";|,"
 _GLANCE = 2_000  # distinct cells
 _LEAST_FREE = 0.25
 _LEAST_COMMON = 0.8
-
-
-class Without(NamedTuple):
-    """The level of the rows that did not give an answer."""
-
-    answer: Level
-
-    def __str__(self) -> str:
-        return f"not {self.answer}"
 
 
 @dataclass(slots=True)
@@ -86,7 +77,10 @@ class Answers(Kind):
             is_kept = ~evidence.rare(totals) & (totals > least)
             answers = [answers[i] for i in np.flatnonzero(is_kept).tolist()]
         evidence.take(ticks)
-        if not answers:
+        is_personal = words.are_emails(answers) or (
+            len(totals) >= grammar.FEW_LEVELS and names.says_personal(cells.name)
+        )
+        if not answers or (is_personal and not given):
             return None
         if n_rare := len(totals) - len(answers):
             why += f", without {n_rare:,} rare ones"
@@ -107,6 +101,9 @@ class Answers(Kind):
     def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
         factor = as_factor(grammar.without_gaps(values, notation.gaps))
         return _as_sets(factor, self.separator or _likeliest_separator(factor))
+
+    def cell_types(self) -> set[str]:
+        return {"lists", "text"}
 
     def write(self) -> dict[str, Any]:
         return {
@@ -166,9 +163,6 @@ class Answer(Kind):
     def level_at(self, code: int) -> Any:
         answer = self.whole.levels[self.place]
         return (Without(answer), answer, None)[code]
-
-    def cell_types(self) -> set[str]:
-        return {"lists", "text"}
 
     def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
         if new.unseen:

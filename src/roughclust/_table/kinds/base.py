@@ -155,6 +155,10 @@ class Kind:
         """The kind under which an old model reads this column, if its unit has changed."""
         return self
 
+    def for_file(self) -> "Kind":
+        """Without the values that no score needs."""
+        return self
+
     def write(self) -> dict[str, Any]:
         """Its own fields of a column in a model file."""
         return {}

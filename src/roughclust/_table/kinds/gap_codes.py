@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _SHAPES = {
 _CODES = _SHAPES | {-shape for shape in _SHAPES} | {-1.0, -2.0, -3.0, -4.0}
 # The empty stretch before a code, as a share of the other values' range: 8 is far from 1 to 5.
 _FAR = 0.7
+_STRAYS = 3
+_GLANCE = 256  # rows
 
 Codes = tuple[float, ...]
 
@@ -48,16 +51,32 @@ def find_gap_codes(columns: dict[int, Numbers], factors: dict[int, Factor]) -> d
 
 
 def _distinct(column: Numbers, factor: Factor | None) -> tuple[float, ...]:
-    """Sorted, if either end looks like a code."""
+    """Sorted, if one near either end looks like a code. A few strays beyond it are left out."""
+    values: Any
     if factor is not None:
         if _CODES.isdisjoint(factor.levels):
             return ()
         values = tuple(sorted(factor.levels))
-        return values if values and (values[0] in _CODES or values[-1] in _CODES) else ()  # type: ignore[return-value]
-    if _CODES.isdisjoint(round(end, 3) for end in number_range(column.floats())[:2]):
-        return ()
-    numbers = np.unique(column.floats())
-    return tuple(numbers[~np.isnan(numbers)].tolist())
+    else:
+        numbers = column.floats()
+        glance = np.sort(numbers[:: max(len(numbers) // _GLANCE, 1)])
+        glance = glance[~np.isnan(glance)]
+        ends = [
+            *number_range(numbers)[:2],
+            *glance[: _STRAYS + 1].tolist(),
+            *glance[-_STRAYS - 1 :].tolist(),
+        ]
+        if _CODES.isdisjoint(round(end, 3) for end in ends):
+            return ()
+        values = tuple(np.unique(numbers[~np.isnan(numbers)]).tolist())
+    for side in (1, -1):
+        inward = values[::side]
+        n_strays = next((i for i, x in enumerate(inward[: _STRAYS + 1]) if x in _CODES), 0)
+        if n_strays and abs(code := inward[n_strays]) > 10:
+            n_beyond = np.count_nonzero(side * column.floats() < side * code)
+            if 5 * n_beyond <= np.count_nonzero(column.floats() == code):
+                values = inward[n_strays:][::side]
+    return values
 
 
 def _outer_codes(values: tuple[float, ...], known: frozenset[float]) -> Codes:
@@ -90,6 +109,8 @@ def _peel(values: tuple[float, ...], known: frozenset[float]) -> Codes:
                 continue
         if above:
             stretch = above[0] - rest[-1]
+            if 2 * sum(f"{x:g}".endswith("9") for x in rest[-10:]) > len(rest[-10:]):
+                continue  # prices
             if above[0] < 10 and rest != tuple(range(round(rest[0]), round(rest[0]) + len(rest))):
                 continue  # one digit is a code only beside a scale that uses each of its steps
             if not (above[0] > 0 and stretch > step and (above[0] in known or stretch >= far)):

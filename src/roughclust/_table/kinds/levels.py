@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -30,6 +30,15 @@ _TYPES = [
     (timedelta, "durations"),
     (time, "clock times"),
 ]
+
+
+class Without(NamedTuple):
+    """The level of the rows that did not give an answer."""
+
+    answer: Level
+
+    def __str__(self) -> str:
+        return f"not {self.answer}"
 
 
 @dataclass(frozen=True)
@@ -153,9 +162,12 @@ class TickBox(Levels):
     @classmethod
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
         cells = evidence.cells
-        if not (isinstance(cells, Factor) and len(cells.levels) == 1):
+        if evidence.gap_is_level or not (isinstance(cells, Factor) and len(cells.levels) == 1):
             return None
         return cls(tuple(cells.levels)), "one value or blank"
+
+    def level_at(self, code: int) -> Any:
+        return Without(self.levels[0]) if code else self.levels[0]
 
 
 class Pooled(Levels):

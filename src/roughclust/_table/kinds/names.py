@@ -12,6 +12,28 @@ _CONTACTS |= {"username", "ssn", "iban", "passport", "uuid", "guid", "serial", "
 _PERSONAL = _CONTACTS | {"account", "acct", "customer", "client", "user", "patient", "respondent"}
 _RECORDS = _PERSONAL | {"member", "person", "employee", "student", "household", "card", "order"}
 _RECORDS |= {"invoice", "session", "transaction", "first", "last", "full"}
+_QUANTITIES = {
+    "amount",
+    "price",
+    "revenue",
+    "income",
+    "salary",
+    "balance",
+    "cost",
+    "sales",
+    "spend",
+}
+_QUANTITIES |= {
+    "value",
+    "total",
+    "count",
+    "size",
+    "bytes",
+    "volume",
+    "population",
+    "budget",
+    "cents",
+}
 
 
 def _words(name: Hashable) -> list[str]:
@@ -26,7 +48,13 @@ def says_anything(name: Hashable) -> bool:
 def says_code(name: Hashable) -> bool:
     """Such as store_id or zip, whose numbers are no quantity. "no" alone may count votes."""
     words = _words(name)
-    return bool(words) and words != ["no"] and (words[-1] in _CODES or words[0] == "id")
+    if not words or words == ["no"] or "of" in words:  # as in lines_of_code
+        return False
+    return words[-1] in _CODES or words[0] == "id"
+
+
+def says_quantity(name: Hashable) -> bool:
+    return not _QUANTITIES.isdisjoint(_words(name))
 
 
 def says_personal(name: Hashable) -> bool:

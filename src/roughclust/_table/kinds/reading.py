@@ -27,7 +27,6 @@ class Earlier(NamedTuple):
 
     role: Given | None
     notation: Notation
-    gap_is_level: bool
 
 
 @dataclass(frozen=True)
@@ -76,9 +75,9 @@ class Reading:
                         f"Column {names[position]!r} is in both {other}= and {parameter}=. Keep "
                         "it in one."
                     )
-        for position, (kept, _, _) in enumerate(self.earlier):
-            if kept and roles.setdefault(position, kept).parameter != kept.parameter:
-                roles[position] = roles[position] if kept.parameter != "ignore" else kept
+        for position, (kept, _) in enumerate(self.earlier):
+            if kept and (position not in roles or kept.parameter == "ignore"):
+                roles[position] = kept
         if self.weight is not None and self.weight in names:  # a refit may have dropped it
             roles[names.index(self.weight)] = Given("ignore", "named in sample_weight=")
         if (group := self.find_group(names)) is not None:
@@ -98,6 +97,8 @@ class Reading:
                 case: Any = "fold" if old.case == "fold" else "keep"
                 notation = Notation(old.decimal, old.dates, old.gaps, case=case)
             notation = notation.under(hints._replace(gaps=hints.gaps + gaps.get(position, ())))
+            if position in gaps or (parameter == "categorical" and given[position].is_stated):
+                notation = notation._replace(keeps_codes=True)
             requests[position] = Request(parameter, notation, gaps.get(position) == ())
         return requests
 
@@ -114,10 +115,9 @@ class Reading:
         def is_level(choice: Any) -> bool:
             return check_choice("missing", choice, ["skip", "level"]) == "level"
 
-        kept = {p: True for p, column in enumerate(self.earlier) if column.gap_is_level}
         if isinstance(self.missing, Mapping):
-            return kept | {p: is_level(choice) for p, choice in self._named("missing", names)}
-        return dict.fromkeys(range(len(names)), True) if is_level(self.missing) else kept
+            return {p: is_level(choice) for p, choice in self._named("missing", names)}
+        return dict.fromkeys(range(len(names)), True) if is_level(self.missing) else {}
 
     def find_group(self, names: Sequence[Hashable]) -> int | None:
         return None if self.group is None else find_columns("group", [self.group], names)[0]

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from roughclust._table.kinds import names
 from roughclust._table.kinds.base import CodedCells, Kind
 from roughclust._table.kinds.evidence import Evidence
 from roughclust._table.kinds.grammar import FEW_LEVELS, is_near_unique
+from roughclust._table.kinds.grammar.words import are_emails
 from roughclust._table.kinds.levels import read_levels
 from roughclust._table.kinds.reading import Reading
 from roughclust._table.kinds.scales import is_constant
@@ -25,7 +26,6 @@ _LEAST_ID = 10_000
 _LEAST_LONG_ID = 10_000_000  # which needs no name to tell
 _MOSTLY_RARE = 0.8
 _GLANCE = 10_000  # rows
-_EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 _STORED_INDEX = re.compile(r"__index_level_\d+__")
 
 
@@ -83,7 +83,8 @@ class Constant(Kind):
     role = "constant"
     override = ""
 
-    value: Level
+    value: Level | None  # None once it has been through a file, which does not hold it
+    is_in_files: bool = False  # as it was in those of version 1
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
@@ -98,22 +99,27 @@ class Constant(Kind):
         return cls(value, time=cells.time), "one value"
 
     @property
-    def levels(self) -> tuple[Level]:
-        return (self.value,)
+    def levels(self) -> tuple[Level, ...]:
+        return () if self.value is None else (self.value,)
 
     def decode(self, encoded: Array) -> list[Any]:
         return self.user_values([self.value]) * len(encoded)
 
     def write(self) -> dict[str, Any]:
-        return {"levels": [write_value(self.value)]}
+        return {"levels": list(map(write_value, self.levels)), "is_in_files": self.is_in_files}
+
+    def for_file(self) -> Kind:
+        return self if self.is_in_files else replace(self, value=None)
 
     @classmethod
     def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        if not fields.get("levels", list):
+            return cls(None, time=time)
         value, *others = read_levels(fields)
         fields.require(not others, "levels", "one value")
         if time:
             fields.numbers("levels", (1,), -math.inf, math.inf)
-        return cls(value, time=time)
+        return cls(value, fields.get("is_in_files", bool), time=time)
 
 
 def _has_repeats(cells: Values) -> bool:
@@ -121,17 +127,19 @@ def _has_repeats(cells: Values) -> bool:
 
 
 def _why_labels(cells: Factor, evidence: Evidence) -> str | None:
-    if len(cells.levels) < FEW_LEVELS:
-        return None
-    first = cells.levels[:FEW_LEVELS]
+    first, n_cells = cells.levels[:FEW_LEVELS], len(cells) - cells.n_missing
     if holds_sets(cells):
-        return "only rare answers"
+        return "answers that are rare or personal"
+    if are_emails(first):
+        return "email addresses"
+    if len(first) < FEW_LEVELS:
+        is_sparse = len(cells) >= max(FEW_LEVELS, 2 * n_cells) and str in map(type, first)
+        is_free = is_sparse and not cells.is_dictionary and 3 * len(first) >= 2 * n_cells
+        return "a few cells of free text" if is_free else None
     if is_near_unique(cells):
         return "near-unique numbers" if type(first[0]) is int else "near-unique text"
     if names.says_personal(cells.name):
         return "personal, by its name"
-    if 2 * sum(bool(_EMAIL.fullmatch(str(level))) for level in first) > len(first):
-        return "email addresses"
     if len(cells.levels) == FEW_LEVELS:
         return None
     counts = cells.counts(evidence.table.weights)
@@ -157,7 +165,7 @@ def _why_numbers(numbers: Numbers, evidence: Evidence) -> str | None:
         repeats = np.count_nonzero(steps == 0) * (count / len(ordered)) ** 2
         if repeats <= (1 - _COUNTER_UNIQUE) * count:
             return "a row counter"  # a measurement would repeat
-    if low < 0 or high < _LEAST_ID:
+    if low < 0 or high < _LEAST_ID or names.says_quantity(numbers.name):
         return None
     if names.says_personal(numbers.name):
         return "personal, by its name"

@@ -10,6 +10,7 @@ import numpy as np
 
 from roughclust._arrays import Floats, Mask
 from roughclust._table.cells import DAY, Level, TimeKind, plain_value, time_kind, to_seconds
+from roughclust._table.kinds import names
 from roughclust._table.kinds.grammar import words
 from roughclust._table.kinds.grammar.numbers import read_numbers
 from roughclust._table.kinds.grammar.readings import Readings
@@ -222,6 +223,8 @@ def _parse_if_values(factor: Factor, parameter: str | None, hints: Hints) -> _Pa
         return parsed if not is_stray.any() and _are_plainly_numbers(parsed) else None
     if not is_stray.any():
         return parsed
+    if names.says_code(factor.name) or names.says_personal(factor.name):
+        return None
     counts, n_strays = factor.counts(), int(is_stray.sum())
     stray_share = counts[is_stray].sum() / counts[~parsed.is_gap].sum()
     if is_read.sum() + n_strays <= FEW_LEVELS:
@@ -251,7 +254,9 @@ def _decide(parsed: _Parsed, request: Request, settled: list[str]) -> tuple[Valu
     numbers = _as_numbers(parsed, setting, notation, is_fitted=False)
     found = {words.tidy(parsed.levels[i]) for i in np.flatnonzero(parsed.is_gap).tolist()}
     decided: dict[str, Any] = (
-        {} if request.parameter == "categorical" else {readings.option: setting}
+        {}
+        if request.parameter == "categorical" or readings.time in ("clock", "duration")
+        else {readings.option: setting}
     )
     notation = notation._replace(gap_words=tuple(sorted(found - {""})), is_text=True, **decided)
     if (
@@ -336,7 +341,7 @@ def _stray_error(
     if parsed.factor.codes[0] == strays[0] + 1 and not any(map(str.isdigit, cells[0])):
         fix += " If the first row holds units or more names, remove it."
     if not is_fitted:
-        fix += f" If the values are codes, pass categorical=[{name!r}]."
+        fix += f" If the values are codes, pass categorical=[{name!r}], or ignore= if they are ids."
     return ValueError(
         f"{problem} like the other cells. {fix}" if readings.is_read.any() else f"{problem}. {fix}"
     )

@@ -31,7 +31,7 @@ _ZONE = r"(z|utc|gmt|[-+]\d\d(?::?\d\d)?)?"
 _MOMENT = re.compile(rf"{_WEEKDAY}({_DAY})(?:(?:[t, ]+| at ){_CLOCK} ?{_ZONE})?", re.ASCII)
 _TIME_OF_DAY = re.compile(_CLOCK, re.ASCII)
 _DURATION = re.compile(
-    r"(?:(-?\d+) days?,? ?\+?)?(?:(-?)(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?))?", re.ASCII
+    r"(?:(-?\d+) days?,? ?\+?)?(?:(-?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?", re.ASCII
 )
 
 _NAMED = ["%d %b %Y", "%d %b %y", "%b %d %Y"]

@@ -24,6 +24,7 @@ _GAPS_AMONG_VALUES = {word.lower() for word in _GAPS_AMONG_WORDS} | {
 }
 _REGIONS = {"EU", "EMEA", "APAC", "APJ", "LATAM"}
 _BOOLEANS = {"true": True, "false": False}
+_EMAIL = re.compile(r"\w@[\w.-]+\.[a-zA-Z]{2}")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 _UNTIDY = re.compile(r"[^!-~\n ]|  | \n|\n[ \n]")
 
@@ -51,6 +52,12 @@ def is_gap_among_values(level: Any) -> bool:
 
 def is_gap_among_words(level: Any) -> bool:
     return isinstance(level, str) and (not (text := tidy(level)) or text in _GAPS_AMONG_WORDS)
+
+
+def are_emails(levels: Sequence[Any]) -> bool:
+    return 2 * sum(type(v) is str and "@" in v and bool(_EMAIL.search(v)) for v in levels) > len(
+        levels
+    )
 
 
 def are_clean(levels: Sequence[Any]) -> bool:
