@@ -23,6 +23,7 @@ cdef extern from "codes.h" nogil:
 
 cdef enum:
     TILE = 256  # rows; a tile of a row-major table stays in cache until its last column is read
+    AHEAD = 2048  # bytes
     TILES_BETWEEN_SIGNALS = 4096
 
 cdef enum Layout:
@@ -98,6 +99,9 @@ cdef inline int32_t code_at_home(
     if layout == KEYS:
         return key_at_home(slots, bits, key_at(cells.items + row * cells.stride, size))
     cdef Text text = text_at(cells, layout, size, row)
+    if layout == OFFSETS:  # hardware does not prefetch across pages
+        rc_prefetch(<const void*>(<uintptr_t>text.start + AHEAD))
+        rc_prefetch(<const void*>(<uintptr_t>cells.items + row * cells.stride + AHEAD))
     return text_at_home(slots, bits, text.start, text.length, text.readable_end)
 
 

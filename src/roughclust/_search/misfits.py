@@ -60,7 +60,8 @@ def _with_misfits(
     worst = np.sort(worst[np.argsort(-costs[worst], kind="stable")[:count]])
     if n_rows <= size:
         return table, table.take(worst)
-    others = np.setdiff1d(rng.choice(n_rows, size, replace=False, shuffle=False), worst)
+    others = np.sort(rng.choice(n_rows, size, replace=False, shuffle=False))
+    others = others[~np.isin(others, worst, kind="table")]
     sample = table.take(np.append(worst, others))
     weights = np.repeat([1.0, round((n_rows - count) / len(others))], [count, len(others)])
     return sample.with_weights(

@@ -126,7 +126,8 @@ def sample_rows(table: Any, size: int, rng: np.random.Generator) -> Any:
     if table.n_rows <= size:
         return table
     if table.weights is None:
-        return table.take(np.sort(rng.choice(table.n_rows, size, replace=False, shuffle=False)))
+        edges = np.arange(size + 1) * table.n_rows // size  # one row from each stretch
+        return table.take(edges[:-1] + (rng.random(size) * np.diff(edges)).astype(np.int64))
     drawn = rng.choice(table.n_rows, size, p=table.weights / table.total_weight)
     rows, repeats = np.unique(drawn, return_counts=True)
     return table.take(rows).with_weights(repeats.astype(float) * (table.total_weight / size))

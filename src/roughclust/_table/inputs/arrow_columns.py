@@ -63,7 +63,8 @@ def _read_strings(name: Hashable, chunks: Sequence[Chunk]) -> Factor:
             sizes = chunk.buffer(chunk.n_buffers - 1, np.int64, chunk.n_buffers - 3)
             buffers = [chunk.buffer(2 + i, np.uint8, size) for i, size in enumerate(sizes)]
             encoder.add_views(_items(chunk, np.uint8, 16), buffers, _missing(chunk))
-    return Factor(name, encoder.codes, Texts(encoder))
+    is_complete = not any(chunk.has_nulls for chunk in chunks)
+    return Factor(name, encoder.codes, Texts(encoder), is_complete=is_complete)
 
 
 def _read_chunk(name: Hashable, chunk: Chunk) -> Values:

@@ -67,7 +67,7 @@ def read_columns(
         if notation.gaps:
             cells = values[position] = without_gaps(cells, notation.gaps)
         if isinstance(cells, Factor):
-            key = request is default and len(cells.levels) <= FEW_LEVELS and tuple(cells.levels)
+            key = request is default and len(cells.levels) <= FEW_LEVELS and frozenset(cells.levels)
             if key in clean:
                 continue
             if request.parameter == "multi" or holds_sets(cells):
