@@ -1,5 +1,8 @@
 """Numbers that are correlated within a latent class."""
 
+import json
+from hashlib import sha256
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +20,7 @@ from roughclust._engine.passes import TablePasses
 from roughclust._models.bundles import Bundles
 from roughclust._models.latent_rule import LatentClassRule
 from roughclust._workers import Workers
+from roughclust.exceptions import ModelFileError
 
 
 def naive_gaussian(x, mean, covariance):
@@ -124,3 +128,23 @@ def test_with_gaps_it_is_explained_saved_streamed_and_refitted(tmp_path):
         model.cost_, rel=1e-5
     )
     assert np.mean(model.refit(X).labels_ == fitted.labels_) > 0.99
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"bundles": [1]},
+        {"bundles": [[0]]},
+        {"bundles": [[0, 0, 1, 2]]},
+        {"correlations": [[-0.9] * 6] * 2},
+    ],
+)
+def test_bundles_that_make_no_sense_are_refused(change, tmp_path):
+    rc.LatentClass(2).fit(stripes(300)[0]).save(path := tmp_path / "model.json")
+    content = json.loads(path.read_text())
+    content["clusters"] |= change
+    del content["sha256"]
+    plain = json.dumps(content, sort_keys=True, separators=(",", ":"))
+    path.write_text(json.dumps(content | {"sha256": sha256(plain.encode()).hexdigest()}))
+    with pytest.raises(ModelFileError, match=r"bundles|positive definite"):
+        rc.load(path)

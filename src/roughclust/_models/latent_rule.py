@@ -162,6 +162,8 @@ class LatentClassRule(ShareRule):
     def read(
         cls, layout: Layout, weights: Floats, fields: Fields, numeric: Sequence[Fields]
     ) -> Self:
+        are_lists = all(type(own) is list and len(own) > 1 for own in fields.get("bundles", list))
+        fields.require(are_lists, "bundles", "lists of two or more columns")
         bundles = [
             Fields({"bundles": own}, fields.where).indices("bundles", (len(own),), len(numeric))
             for own in fields.get("bundles", list)
