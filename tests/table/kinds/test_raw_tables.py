@@ -194,6 +194,11 @@ def test_codes_and_scales_are_told_apart(clean, truth, rng):
         assert [c.role for c in rc.audit(X, model_type()).columns[4:]] == roles
 
 
+def test_a_name_can_say_that_jumping_numbers_are_a_quantity(clean, truth, rng):
+    cells = rng.permutation(30)[rng.integers(0, 10, N) + 10 * truth]
+    assert rc.audit(clean.assign(bike_score=cells)).columns[-1].role == "numeric"
+
+
 def test_bic_finds_the_classes_of_a_survey(truth, rng):
     means = np.array([[2, 2, 4, 4], [4, 2, 2, 4], [4, 4, 2, 2]]).repeat(2, axis=1)
     answers = np.clip(np.rint(rng.normal(means[truth], 0.9)), 1, 5)

@@ -218,7 +218,8 @@ def _may_be_codes(numbers: Any, factor: Factor, table: TableEvidence) -> bool:
         extent = max(levels) - min(levels)  # type: ignore[operator]
         if not is_whole(numbers, factor) or extent > _SPARSEST_CODES * n_levels:  # type: ignore[operator]
             return False
-    return _repeats(factor)
+    # A score that each district has of its own jumps against the districts too.
+    return _repeats(factor) and not names.says_quantity(factor.name)
 
 
 def _in_few_groups(values: Values, factor: Factor | None, rows: Array) -> Array:

@@ -34,6 +34,7 @@ _QUANTITIES |= {
     "budget",
     "cents",
 }
+_QUANTITIES |= {"score", "rating", "age", "rate", "percent"}
 
 
 def _words(name: Hashable) -> list[str]:
