@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from roughclust._arrays import Codes, Floats, Singles
+from roughclust._arrays import Array, Codes, Floats, Indices, Singles
 from roughclust._core import passes as kernels
 from roughclust._core.centre_selection import removal_losses
 from roughclust._core.costs import Costs
@@ -46,6 +46,13 @@ def passes_over(table: AnyTable, workers: Workers) -> "TablePasses | BagPasses":
     return BagPasses(table, workers) if isinstance(table, Bags) else TablePasses(table, workers)
 
 
+def costliest_rows(costs: Array, count: int) -> Indices:
+    """Up to `count` positions: the costliest first, and of equals the earliest."""
+    count = min(count, len(costs))
+    rows = np.flatnonzero(costs >= np.partition(costs, -count)[-count])
+    return rows[np.argsort(-costs[rows], kind="stable")[:count]]
+
+
 class TablePasses:
     """Passes over rows in memory. `assign` remembers its labels, and recounts those that move."""
 
@@ -80,9 +87,8 @@ class TablePasses:
 
     def costliest(self, rule: Rule, centres: Centres, count: int) -> Table:
         least = self.least_costs(rule.costs(centres))
-        threshold = np.partition(least, -min(count, len(least)))[-min(count, len(least))]
-        rows = np.flatnonzero((least >= threshold) & (least > 0))
-        return self.table.take(rows[np.argsort(-least[rows], kind="stable")[:count]])
+        rows = costliest_rows(least, count)
+        return self.table.take(rows[least[rows] > 0])
 
     def label(self, costs: Costs, least: Singles | None = None) -> Codes:
         """Each row's cheapest cluster. `least` receives that cost."""

@@ -69,7 +69,7 @@ class Rule:
     def seeds_at(self, table: Any, rows: Indices, overall: Centres) -> Centres:
         """Those rows as modes and means. Their gaps take the overall ones."""
         modes, means = table.codes(rows), table.numbers[:, rows].astype(np.float64)
-        modes = np.where(modes == self._skipped_codes[:, None], overall.modes, modes)
+        modes = np.where(modes == self.layout.skipped_codes[:, None], overall.modes, modes)
         return Centres(modes, np.where(np.isnan(means), overall.means, means))
 
     def start(self, seeds: Centres) -> Centres:
@@ -81,7 +81,7 @@ class Rule:
 
     def costs(self, centres: Centres) -> Any:
         """What the kernels minimise, in multiples of `unit`."""
-        missing = self._skipped_codes if self.layout.skip_missing.any() else None
+        missing = self.layout.skipped_codes if self.layout.skip_missing.any() else None
         modes = np.ascontiguousarray(centres.modes.T)
         return Costs.of_modes(modes, missing, *self._match_weights, self.number_costs(centres))
 
@@ -185,10 +185,6 @@ class Rule:
         shares = np.zeros((self.layout.n_slots, modes.shape[1]))
         np.put_along_axis(shares, self.layout.starts[:-1, None] + modes, 1.0, axis=0)
         return shares
-
-    @cached_property
-    def _skipped_codes(self) -> Codes:
-        return np.where(self.layout.skip_missing, self.layout.missing_codes, np.int32(-1))
 
     @cached_property
     def _match_weights(self) -> tuple[Codes | None, float]:

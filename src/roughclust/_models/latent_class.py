@@ -135,9 +135,9 @@ class LatentClass(Clusterer):
             search = replace(search, effort=2 if draws.table.n_rows <= _SMALL_TABLE else 1)
             run, table = LatentSearch(search, rule, draws).best_run(), draws.table
         else:
-            start = (lambda statistics: statistics) if rule.smoothing else blended
             runs = (search.refine(hard, hard.start(seeds)) for seeds in search.seeds(hard))
-            run = best_run(search.refine(rule, rule.update(start(run.statistics))) for run in runs)
+            starts = (rule.update(blended(rule, run.statistics)) for run in runs)
+            run = best_run(search.refine(rule, centres) for centres in starts)
             table = search.draws(hard).table
         covariance = check_choice("covariance", self.covariance, ["auto", "diagonal", "full"])
         is_full, is_open = covariance == "full", covariance == "auto" and not self._is_as_published

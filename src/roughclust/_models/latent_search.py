@@ -46,16 +46,16 @@ class LatentSearch:
 
     @property
     def limits(self) -> Limits:
-        return replace(self.search.limits, tol=_SAMPLE_SLACK * self.search.limits.tol)
+        return _on_sample(self.search.limits)
 
     def best_run(self) -> Run:
         """On the sample."""
         search, rule = self.search, self.rule
         statistics = search.on_sample(self.draws).statistics
         if not search.explores:  # EM could leave those clusters before their correlations are known
-            statistics = statistics if rule.smoothing else blended(statistics)
+            statistics = blended(rule, statistics)
             return Run(rule, rule.update(statistics), statistics, 0, False)
-        best = self.em(rule.update(self.thawed(statistics)))
+        best = self.em(rule.update(self.thawed(blended(rule, statistics))))
         if search.n_clusters == 1:
             return best
         margin = 0.0
@@ -74,9 +74,8 @@ class LatentSearch:
     def thawed(self, statistics: Statistics) -> Statistics:
         """EM on flattened costs, if classes have so many parameters that they hold any row fast."""
         rule, k = self.rule, self.search.n_clusters
-        if not rule.smoothing:
-            return blended(statistics)
-        if k == 1 or 2 * rule.cluster_parameters(statistics) < statistics.sizes.sum():
+        is_narrow = 2 * rule.cluster_parameters(statistics) < statistics.sizes.sum()
+        if k == 1 or is_narrow or not rule.smoothing:
             return statistics
         costs = np.sort(self.sample.distances(rule.costs(rule.update(statistics))), axis=1)
         power = _THAWED_LEAD / max(np.median(costs[:, 1] - costs[:, 0]), _THAWED_LEAD)
@@ -95,7 +94,7 @@ class LatentSearch:
         assert isinstance(self.draws, RowDraws)
         seeds = (self.draws.random(search.n_clusters) for _ in range(n_starts - 1))
         starts = (self.sample.assign(hard, hard.start(rows)) for rows in seeds)
-        runs = [self.em(self.rule.update(blended(s)), _SHORT_STEPS) for s in starts]
+        runs = [self.em(self.rule.update(blended(self.rule, s)), _SHORT_STEPS) for s in starts]
         for n_kept, n_steps in (n_starts // 3, 2 * _SHORT_STEPS), (_FINALISTS, None):
             runs = sorted(runs, key=lambda run: run.cost)[: max(n_kept, _FINALISTS)]
             runs = [self.em(run.centres, n_steps) for run in runs]
@@ -136,8 +135,14 @@ class LatentSearch:
         return moved.centres if moved.cost < now.loss.sum() else None
 
 
-def blended(statistics: Statistics) -> Statistics:
-    """With a part of the whole table in each cluster: EM never raises a share that is zero."""
+def _on_sample(limits: Limits) -> Limits:
+    return replace(limits, tol=_SAMPLE_SLACK * limits.tol)
+
+
+def blended(rule: LatentClassRule, statistics: Statistics) -> Statistics:
+    """EM never raises a zero share, so unsmoothed clusters start with a part of the whole table."""
+    if rule.smoothing:
+        return statistics
     return statistics + statistics.pooled() * (_BLEND / len(statistics.sizes))
 
 
@@ -161,7 +166,7 @@ def with_correlations(search: Search, run: Run, table: Table, takes_all: bool) -
     candidates = np.sort(candidates[np.argsort(unexplained, kind="stable")[:MOST_CANDIDATES]])
     rows = table.take(sample_positions(table.n_rows, table.weights, _CORRELATED_ROWS))
     numbers, found = rows.numbers[candidates, : rows.n_rows].astype(np.float64), None
-    limits = replace(search.limits, tol=_SAMPLE_SLACK * search.limits.tol)
+    limits = _on_sample(search.limits)
     # Clusters without correlations can hide some, by cutting across them. So look once more.
     for _ in range(2):
         labels = TablePasses(rows, workers).label(run.rule.costs(run.centres))

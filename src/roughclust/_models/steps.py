@@ -16,12 +16,11 @@ _MOST_TILT = 1.0  # in one step, for each deviation
 
 @dataclass(frozen=True)
 class Steps:
-    """The ordered ones of the coded columns, their levels' slots, and those levels' scores.
+    """The slots of the ordered columns' levels, how many each has, and those levels' scores.
 
     Scores have about mean 0 and variance 1 in the training table.
     """
 
-    columns: Indices
     slots: Indices
     lengths: Indices
     scores: Floats  # [slot, 1]
@@ -35,10 +34,10 @@ class Steps:
         columns, lengths = np.array(list(own)), np.array(list(map(len, own.values())))
         shifts = schema.layout.starts[columns] - (np.cumsum(lengths) - lengths)
         slots = np.arange(lengths.sum()) + shifts.repeat(lengths)
-        raw = cls(columns, slots, lengths, np.concatenate(list(own.values()))[:, None])
+        raw = cls(slots, lengths, np.concatenate(list(own.values()))[:, None])
         means, variances = raw.moments(counts[slots] + 1e-9)
         scores = (raw.scores - raw.spread(means)) / raw.spread(variances**0.5)
-        return cls(columns, slots, lengths, scores.clip(-_MOST_SCORE, _MOST_SCORE))
+        return cls(slots, lengths, scores.clip(-_MOST_SCORE, _MOST_SCORE))
 
     def total(self, by_slot: Floats) -> Floats:
         return np.add.reduceat(by_slot, np.cumsum(self.lengths) - self.lengths, axis=0)

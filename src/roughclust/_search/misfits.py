@@ -7,7 +7,7 @@ import numpy as np
 
 from roughclust._engine.centres import Centres
 from roughclust._engine.driver import Run
-from roughclust._engine.passes import TablePasses
+from roughclust._engine.passes import TablePasses, costliest_rows
 from roughclust._search.draws import Draws, RowDraws
 from roughclust._search.training import sample_rows, sample_size
 from roughclust._table.table import Table
@@ -55,9 +55,7 @@ def _with_misfits(
     """A weighted sample that has all the costliest rows, and those rows alone."""
     n_rows = table.n_rows
     count = min(max(round(_MISFIT_SHARE * n_rows), _LEAST_MISFITS), -(-n_rows // 10))
-    least = np.partition(costs, -count)[-count]
-    worst = np.flatnonzero(costs >= least)
-    worst = np.sort(worst[np.argsort(-costs[worst], kind="stable")[:count]])
+    worst = np.sort(costliest_rows(costs, count))
     if n_rows <= size:
         return table, table.take(worst)
     others = np.sort(rng.choice(n_rows, size, replace=False, shuffle=False))

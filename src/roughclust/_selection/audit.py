@@ -12,7 +12,7 @@ from roughclust._models.latent_class import LatentClass
 from roughclust._render import Grid, Report, show
 from roughclust._table.inputs import open_input
 from roughclust._table.kinds import Column
-from roughclust._table.recognition import NoColumnsError
+from roughclust._table.kinds.recognition import NoColumnsError
 from roughclust._workers import Workers
 from roughclust.exceptions import ReadingWarning
 

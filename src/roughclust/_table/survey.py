@@ -14,8 +14,8 @@ from roughclust._table.kinds import Reading
 from roughclust._table.kinds.evidence import TableEvidence
 from roughclust._table.kinds.grammar import read_columns
 from roughclust._table.kinds.reading import positions_to_read
+from roughclust._table.kinds.recognition import all_columns, recognise, remove_gap_codes
 from roughclust._table.notation import Hints
-from roughclust._table.recognition import all_columns, recognise, remove_gap_codes
 from roughclust._table.schema import Schema
 from roughclust._table.typed_frame import TypedFrame, check_not_empty
 from roughclust._table.values import Values, concatenate

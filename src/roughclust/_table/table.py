@@ -35,6 +35,7 @@ class Layout:
         np.cumsum(self.missing_codes + 1, out=self.starts[1:])
         self.n_slots = int(self.starts[-1])
         self.missing_slots = self.starts[1:] - 1
+        self.skipped_codes = np.where(self.skip_missing, self.missing_codes, np.int32(-1))
         self.skipped_slots = self.missing_slots[self.skip_missing]
 
     @property

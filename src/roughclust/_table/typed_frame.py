@@ -13,8 +13,8 @@ from roughclust._table.kinds import Reading
 from roughclust._table.kinds.evidence import TableEvidence
 from roughclust._table.kinds.grammar import FEW_LEVELS, read_columns
 from roughclust._table.kinds.reading import positions_to_read
+from roughclust._table.kinds.recognition import all_columns, recognise, remove_gap_codes
 from roughclust._table.notation import NO_HINTS
-from roughclust._table.recognition import all_columns, recognise, remove_gap_codes
 from roughclust._table.schema import Schema
 from roughclust._table.table import Table
 from roughclust._table.values import Factor, Numbers, Values

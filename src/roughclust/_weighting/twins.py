@@ -67,7 +67,7 @@ def _as_floats(table: Table, rows: Indices) -> Singles:
     """[column, row], with NaN for the gaps that are skipped."""
     layout = table.layout
     cells = np.concatenate([array.take(rows, axis=1) for array in table.arrays], dtype=np.float32)
-    skipped = np.where(layout.skip_missing, layout.missing_codes, -1).astype(np.float32)
+    skipped = layout.skipped_codes.astype(np.float32)
     codes = cells[: layout.n_columns]
     codes[codes == skipped[:, None]] = np.nan
     return cells

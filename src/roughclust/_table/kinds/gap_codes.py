@@ -73,8 +73,9 @@ def _distinct(column: Numbers, factor: Factor | None) -> tuple[float, ...]:
         inward = values[::side]
         n_strays = next((i for i, x in enumerate(inward[: _STRAYS + 1]) if x in _CODES), 0)
         if n_strays and abs(code := inward[n_strays]) > 10:
-            n_beyond = np.count_nonzero(side * column.floats() < side * code)
-            if 5 * n_beyond <= np.count_nonzero(column.floats() == code):
+            numbers = column.floats()
+            n_beyond = np.count_nonzero(side * numbers < side * code)
+            if 5 * n_beyond <= np.count_nonzero(numbers == code):
                 values = inward[n_strays:][::side]
     return values
 
