@@ -20,6 +20,12 @@ else()
   # Fused multiply-add would round differently at each vector level. The two math flags
   # change no result; they let loops with square roots and comparisons vectorise.
   add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
+  # gcc would clear and copy blocks with `rep`, which is slow to start.
+  include(CheckCCompilerFlag)
+  check_c_compiler_flag(-mstringop-strategy=libcall HAS_STRINGOP_STRATEGY)
+  if(HAS_STRINGOP_STRATEGY)
+    add_compile_options(-mstringop-strategy=libcall)
+  endif()
   # What perf needs to name kernels and source lines.
   add_compile_options(-g1 -fno-omit-frame-pointer "-ffile-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}/="
                       "-ffile-prefix-map=${CMAKE_CURRENT_BINARY_DIR}=.")

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from roughclust._table.table import Layout, Table
 
 ROWS = [1, 2, 31, 33, 255, 256, 257, 515]
-# Lookups change method at 8, 16 and 32 slots, and codes change width after 255 levels.
-LEVELS = [1, 2, 7, 8, 15, 16, 31, 32, 254, 255, 256, 700]
+# Several columns share a tally of 384 slots, and codes change width after 255 levels.
+LEVELS = [1, 2, 7, 16, 127, 128, 254, 255, 256, 700]
 
 
 class Case(NamedTuple):

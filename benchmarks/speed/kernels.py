@@ -9,7 +9,7 @@ import numpy as np
 import roughclust as rc
 from benchmarks.tables import planted
 from benchmarks.timing import best_time, print_table
-from roughclust._engine.memberships import Fuzzy
+from roughclust._engine.memberships import Posterior
 from roughclust._engine.passes import TablePasses
 from roughclust._models.base import model_of
 from roughclust._table.inputs import open_input
@@ -37,7 +37,8 @@ def pass_calls():
         calls[name] = bind(TablePasses.label, encoded, model.costs)
         if name == "cost table":
             calls["counting"] = bind(TablePasses.count, encoded, calls[name](Workers()), 10)
-            calls["soft counting"] = bind(TablePasses.soft_count, encoded, model.costs, Fuzzy(1.2))
+            costs = model_of(rc.LatentClass(10).fit(X)).costs
+            calls["soft pass"] = bind(TablePasses.soft_count, encoded, costs, Posterior())
     return calls
 
 
@@ -52,6 +53,10 @@ def one_pass():
         )
         rows.append([name, f"{ms:.2f}", f"{scaled:.2f}", f"{ms / scaled:.2f}"])
     print_table([f"one pass (20 MB copy: {copy_ms:.2f} ms)", "ms", "limit", "over the limit"], rows)
+    soft, hard = (
+        best_time(partial(calls[n], Workers()), 50)[0] for n in ("soft pass", "cost table")
+    )
+    print(f"A soft pass takes {soft * 1e3:.1f} ms, or {soft / hard:.1f} passes by cost table.\n")
 
 
 def speed_ups(call, count):

@@ -5,7 +5,12 @@ import pandas as pd
 import pytest
 from scipy.stats import entropy, rankdata
 
-from roughclust._core.dependence import alike_pairs, departures_from_order, twin_strengths
+from roughclust._core.dependence import (
+    alike_pairs,
+    departures_from_order,
+    signatures,
+    twin_strengths,
+)
 
 
 def related_codes(rng, n_rows, n_columns):
@@ -103,3 +108,19 @@ def test_twin_strengths(seed):
         overlaps, present.all(axis=1).sum(axis=1)[:, None] / present.sum(axis=2)
     )
     np.testing.assert_allclose(entropies, [entropy(pd.Series(c).value_counts()) for c in cells])
+
+
+@pytest.mark.parametrize("n_rows", [1, 20, 200, 511, 512])
+def test_signatures_and_their_scores(n_rows, vector_level):
+    rng = np.random.default_rng(0)
+    groups, gaps = rng.integers(3, size=(3, n_rows), dtype=np.uint8), np.array([-1, 2, -1], "i4")
+    groups[2] = groups[0]
+    shifts, rows = np.divmod(np.arange(512), n_rows)
+    own, other = groups[:, rows], groups[:, (rows - shifts - 1) % n_rows]
+    is_known = (own != gaps[:, None]) & (other != gaps[:, None])
+    same, known = signatures(groups, gaps)
+    for bits, flags in (same, is_known & (own == other)), (known, is_known):
+        assert np.unpackbits(bits.view(np.uint8), axis=1).sum(1).tolist() == flags.sum(1).tolist()
+    if n_rows >= 200:
+        pairs, scores = alike_pairs(same, known, np.arange(3), 2)
+        assert (pairs.tolist(), scores.tolist()) == ([2], [1])

@@ -131,6 +131,25 @@ def test_posteriors(case):
     assert statistics.loss.sum() == pytest.approx(-case.weights @ likelihoods, rel=1e-5, abs=1e-3)
 
 
+@pytest.mark.parametrize("n_columns", [24, 25, 33, 70])
+def test_soft_counts_of_more_columns_than_one_panel(n_columns):
+    case = make_case(600, [3] * n_columns, 1, 19, weighing="fractions")
+    costs, naive = table_costs(case)
+    assert_counts(passes(case).soft_count(costs, Posterior()), case, softmax(-naive, axis=1))
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1, 1e18])
+def test_a_tight_cluster_far_out_keeps_its_variance_under_any_weights(unit):
+    case = make_case(5000, [], 1, 1)
+    numbers = case.table.column(0)
+    numbers[:] = 1000 + case.rng.normal(0, 0.01, 5000)
+    planes = np.array([1000, 1, 0], np.float32).reshape(3, 1, 1)
+    costs = Costs.of_table(np.zeros((0, 1)), np.zeros(1, np.float32), planes)
+    weighted = TablePasses(case.table.with_weights(np.full(5000, float(unit))), Workers())
+    seen, sums, squares = (x.item() for x in weighted.soft_count(costs, Posterior()).moments)
+    assert squares / seen - (sums / seen) ** 2 == pytest.approx(numbers.var(dtype=float), rel=1e-3)
+
+
 @given(cases(least_columns=1))
 def test_a_tied_mode_is_the_first_level(case):
     labels = case.rng.integers(case.k, size=case.table.n_rows).astype(np.int32)

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from roughclust._core.scaling import bent_moments, number_range, scale_numbers
 from roughclust._table.kinds.scales import Ranks, Scale, fit_scale
+from roughclust._table.values import Numbers
 
 pytestmark = pytest.mark.usefixtures("vector_level")
 
@@ -46,7 +47,7 @@ def test_only_a_long_tail_gets_a_logarithm():
     normal = rng.normal(size=5000)
 
     def skew(x):
-        return fit_scale("x", x, None, "auto").skew
+        return fit_scale(Numbers("x", x), None, "auto").skew
 
     assert skew(np.exp(normal)) == pytest.approx(-skew(-np.exp(normal)), 0.01)
     assert skew(np.exp(normal)) > 0.5

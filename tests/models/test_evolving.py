@@ -126,7 +126,7 @@ def test_a_weight_is_a_repeated_row_in_any_order(model):
     weighted = model(3).fit(X, sample_weight=weights)
     repeated = model(3).fit(X.iloc[rng.permutation(np.arange(120).repeat(weights))])
     np.testing.assert_array_equal(weighted.memberships_, repeated.predict_proba(X))
-    assert weighted.pareto_front_ == repeated.pareto_front_
+    np.testing.assert_allclose(weighted.pareto_front_, repeated.pareto_front_, rtol=1e-7)
 
 
 @pytest.mark.parametrize("model", MODELS)

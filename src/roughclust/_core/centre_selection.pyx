@@ -6,11 +6,11 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memmove, memset
 
 from .costs cimport Costs, rc_block_costs, rc_cheapest, rc_costs
 from .rows cimport (
-    RC_BLOCK, Rows, block_length, code_at, inline_kernel, kernel, missing_code, n_blocks, n_columns,
+    RC_BLOCK, Rows, block_length, code_at, inline_kernel, kernel, n_blocks, n_columns,
     rc_rows, require, weight_at,
 )
 from .scratch cimport aligned, allocate
@@ -176,18 +176,21 @@ cdef kernel draw_rows(
         drawn[i] = last
 
 
-cdef inline void copy_row(
-    const rc_rows* rows, const rc_costs* fill, int64_t row, int32_t* modes, float* means
+cdef inline void copy_rows(
+    const rc_rows* rows, const rc_costs* fill, const int64_t* drawn, int64_t count, int32_t* modes,
+    float* means,
 ) noexcept nogil:
-    cdef int64_t j
+    cdef int64_t j, t, m = n_columns(rows)
+    cdef int32_t code
     cdef float x
-    for j in range(n_columns(rows)):
-        modes[j] = code_at(rows, j, row)
-        if modes[j] == missing_code(rows, j) and fill.missing:
-            modes[j] = fill.modes[j]
+    for j in range(m):
+        for t in range(count):
+            code = code_at(rows, j, drawn[t])
+            modes[t * m + j] = fill.modes[j] if fill.missing and code == fill.missing[j] else code
     for j in range(rows.n_numbers):
-        x = rows.numbers[j * rows.stride + row]
-        means[j] = x if x == x else fill.means[j]
+        for t in range(count):
+            x = rows.numbers[j * rows.stride + drawn[t]]
+            means[t * rows.n_numbers + j] = x if x == x else fill.means[j]
 
 
 cdef kernel sum_potentials(
@@ -267,12 +270,12 @@ def greedy_centres(
     for step in range(draws.shape[0]):
         with nogil:
             draw_rows(&rows.view, &nearest[0], draws[step], drawn)
-            for t in range(n_trials):
-                copy_row(&rows.view, &overall.view, drawn[t], &modes[t * m], &numbers[0, t * p])
+            copy_rows(&rows.view, &overall.view, &drawn[0], n_trials, &modes[0], &numbers[0, 0])
             candidates.k = n_trials
             sum_potentials(&rows.view, &candidates, &nearest[0], &block[0], &sums[0])
             t = least_potential(&sums[0], n_trials)
-            copy_row(&rows.view, &overall.view, drawn[t], &modes[0], &numbers[0, 0])
+            memmove(&modes[0], &modes[t * m], m * sizeof(int32_t))
+            memmove(&numbers[0, 0], &numbers[0, t * p], p * sizeof(float))
             candidates.k = 1
             lower_nearest(&rows.view, &candidates, &nearest[0], &block[0])
         seeds[step] = drawn[t]

@@ -4,7 +4,7 @@ from .rows cimport Rows, rc_rows
 
 
 cdef extern from "costs.h" nogil:
-    enum: RC_TABLE_PADDING, RC_MOST_BUNDLED
+    enum: RC_GROUP, RC_MOST_BUNDLED
 
     ctypedef struct rc_bundles:
         int64_t count, n_entries
@@ -19,7 +19,7 @@ cdef extern from "costs.h" nogil:
         const int32_t* modes
         const int32_t* missing
         const int32_t* match_weights
-        int32_t total_weight
+        int32_t total_weight, usual_weight
         float mismatch
         const float* means
         const float* precisions
@@ -29,10 +29,6 @@ cdef extern from "costs.h" nogil:
     void rc_block_costs(int level, const rc_rows*, const rc_costs*, int64_t at, float* out)
     bint rc_fits_in_bytes(const rc_rows*, const rc_costs*)
     void rc_most_matches(int level, const rc_rows*, const rc_costs*, int64_t at, int32_t* labels)
-    void rc_add_products(
-        int level, const rc_rows*, const rc_bundles*, int64_t k, int64_t at, int64_t count,
-        const float* memberships, double* sums, int64_t width,
-    )
     void rc_cheapest(int level, const float* costs, int64_t k, int32_t* labels, float* least)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .rows cimport n_columns, n_slots, require
+from .scratch cimport aligned
 
 MOST_BUNDLED = RC_MOST_BUNDLED
 
@@ -45,7 +46,8 @@ cdef class Costs:
         No mode may be its column's `missing` code, and the weights must sum to below 2**31.
         """
         cdef Costs costs = Costs(numbers)
-        cdef int64_t j, m = modes.shape[1]
+        cdef int64_t j, lead = 0, m = modes.shape[1]
+        cdef int32_t weight
         require(modes.shape[0] == costs.view.k, "modes for each cluster")
         require(missing is None or missing.shape[0] == m, "a missing code for each column")
         require(weights is None or weights.shape[0] == m, "a weight for each column")
@@ -53,7 +55,11 @@ cdef class Costs:
         costs.n_entries = m
         costs.view.mismatch = mismatch
         for j in range(m):
-            costs.view.total_weight += 1 if weights is None else weights[j]
+            weight = 1 if weights is None else weights[j]
+            costs.view.total_weight += weight
+            # Boyer and Moore's vote finds the weight that most columns have.
+            costs.view.usual_weight = costs.view.usual_weight if lead else weight
+            lead += 1 if weight == costs.view.usual_weight else -1
         if m:
             costs.view.modes = &modes[0, 0]
             costs.view.missing = &missing[0] if missing is not None else NULL
@@ -61,17 +67,26 @@ cdef class Costs:
         return costs
 
     @staticmethod
-    def of_table(levels, const float[::1] base not None, numbers):
+    def of_table(const double[:, :] levels not None, const float[::1] base not None, numbers):
         """A row costs `base[cluster]` plus `levels[slot, cluster]` for each of its cells."""
         cdef Costs costs = Costs(numbers)
         require(levels.shape[1] == base.shape[0] == costs.view.k, "costs for each cluster")
-        padded = np.zeros(levels.size + RC_TABLE_PADDING, np.float32)
-        padded[:levels.size].reshape(levels.T.shape)[...] = levels.T
-        cdef const float[::1] table = padded
-        costs.arrays += [table, base]
-        costs.n_entries = levels.shape[0]
-        costs.view.table = &table[0]
-        costs.view.base = &base[0]
+        cdef int64_t slot, c, k = costs.view.k, height = levels.shape[0]
+        cdef int64_t width = (k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
+        cdef float[::1] memory = np.zeros((height + 1) * width + 16, np.float32)
+        cdef float* table = <float*>aligned(&memory[0])
+        with nogil:
+            for slot in range(height):
+                for c in range(k):
+                    table[(c // RC_GROUP * height + slot) * RC_GROUP + c % RC_GROUP] = (
+                        <float>levels[slot, c]
+                    )
+            for c in range(k):
+                table[height * width + c] = base[c]
+        costs.arrays.append(memory)
+        costs.n_entries = height
+        costs.view.table = table
+        costs.view.base = table + height * width
         return costs
 
     def add_bundles(self, bundles, const double[:, ::1] entries not None):

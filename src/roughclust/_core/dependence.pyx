@@ -4,13 +4,19 @@ import numpy as np
 
 from libc.math cimport NAN, log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from .rows cimport kernel, require
+from .simd cimport vector_level
+
+
+cdef extern from "bits.h" nogil:
+    int64_t rc_count_both(int level, const uint64_t* a, const uint64_t* b)
 
 cdef enum:
     GROUPS = 16  # of a partner, with its gaps
     CODES = 256
+    BITS = 512  # of a signature
     LEAST_PAIRS = 8  # of rows, for a signature to say anything
     LEAST_MINORITY = 5  # rows that differ from the rest, for dependence to be beyond chance
 
@@ -113,19 +119,49 @@ def departures_from_order(
     return result
 
 
-cdef inline uint64_t bits_by_byte(uint64_t x) noexcept nogil:
-    x -= (x >> 1) & 0x5555555555555555ULL
-    x = (x & 0x3333333333333333ULL) + ((x >> 2) & 0x3333333333333333ULL)
-    return (x + (x >> 4)) & 0x0F0F0F0F0F0F0F0FULL
-
-
-cdef inline int64_t count_both(const uint64_t* a, const uint64_t* b) noexcept nogil:
-    cdef uint64_t x = 0
+cdef inline uint64_t packed(const uint8_t* flags) noexcept nogil:
+    """64 bytes of 0 or 1 as bits."""
+    cdef uint64_t bits = 0, word
     cdef int i
     for i in range(8):
-        x += bits_by_byte(a[i] & b[i])
-    x = (x & 0x00FF00FF00FF00FFULL) + ((x >> 8) & 0x00FF00FF00FF00FFULL)
-    return (x * 0x0001000100010001ULL) >> 48
+        memcpy(&word, flags + 8 * i, 8)
+        bits |= word << i
+    return bits
+
+
+cdef kernel sign_columns(
+    const uint8_t[:, ::1] groups, const int32_t[::1] gaps, uint64_t[:, ::1] same,
+    uint64_t[:, ::1] known,
+) noexcept nogil:
+    cdef uint8_t own[2 * BITS]
+    cdef uint8_t other[2 * BITS]
+    cdef uint8_t gap, has_gaps, is_known
+    cdef int64_t i, j, shift, n = groups.shape[1]
+    for j in range(groups.shape[0]):
+        for shift in range(1, (BITS + n - 1) // n + 1):
+            i = (shift - 1) * n
+            memcpy(own + i, &groups[j, 0], n)
+            memcpy(other + i, &groups[j, 0] + n - shift % n, shift % n)
+            memcpy(other + i + shift % n, &groups[j, 0], n - shift % n)
+        gap, has_gaps = <uint8_t>gaps[j], gaps[j] >= 0
+        for i in range(BITS):
+            is_known = 1 ^ (has_gaps & ((own[i] == gap) | (other[i] == gap)))
+            own[i], other[i] = is_known & (own[i] == other[i]), is_known
+        for i in range(BITS // 64):
+            same[j, i], known[j, i] = packed(own + 64 * i), packed(other + 64 * i)
+
+
+def signatures(const uint8_t[:, ::1] groups not None, const int32_t[::1] gaps not None):
+    """The `same` and `known` bits of [column, row] groups. `gaps` has each column's, or -1.
+
+    The pairs are each row and the one before it, then the second before it, and so on.
+    """
+    require(gaps.shape[0] == groups.shape[0] and 0 < groups.shape[1] <= BITS, "up to 512 rows")
+    result = np.empty((2, groups.shape[0], BITS // 64), np.uint64)
+    cdef uint64_t[:, :, ::1] bits = result
+    with nogil:
+        sign_columns(groups, gaps, bits[0], bits[1])
+    return result
 
 
 cdef kernel screen_pairs(
@@ -134,24 +170,26 @@ cdef kernel screen_pairs(
 ) noexcept nogil:
     cdef int64_t m = order.shape[0], i, j, a, b, n, n_a, n_b, fine, coarse
     cdef double score
+    cdef int level = vector_level()
     for a in range(m):
-        totals[a, 0] = count_both(&same[a, 0], &same[a, 0])
-        totals[a, 1] = count_both(&known[a, 0], &known[a, 0])
+        totals[a, 0] = rc_count_both(level, &same[a, 0], &same[a, 0])
+        totals[a, 1] = rc_count_both(level, &known[a, 0], &known[a, 0])
     for i in range(m):
         for j in range(i + 1, min(i + 1 + window, m)):
             a, b = min(order[i], order[j]), max(order[i], order[j])
-            n, n_a, n_b = 512, totals[a, 0], totals[b, 0]
+            n, n_a, n_b = BITS, totals[a, 0], totals[b, 0]
             if min(totals[a, 1], totals[b, 1]) < n:
-                n = count_both(&known[a, 0], &known[b, 0])
-                n_a = count_both(&same[a, 0], &known[b, 0])
-                n_b = count_both(&same[b, 0], &known[a, 0])
+                n = rc_count_both(level, &known[a, 0], &known[b, 0])
+                n_a = rc_count_both(level, &same[a, 0], &known[b, 0])
+                n_b = rc_count_both(level, &same[b, 0], &known[a, 0])
             fine, coarse, score = min(n_a, n_b), max(n_a, n_b), NAN
             if fine >= LEAST_PAIRS and n - coarse >= LEAST_PAIRS:
-                score = count_both(&same[a, 0], &same[b, 0]) / <double>fine
-                score = (score * n - coarse) / (n - coarse)
-            if not score < SUSPECT:
-                pairs[count[0]], scores[count[0]] = a * m + b, <float>score
-                count[0] += 1
+                score = rc_count_both(level, &same[a, 0], &same[b, 0]) * n - coarse * fine
+                if score < SUSPECT * fine * (n - coarse):
+                    continue
+                score /= fine * (n - coarse)
+            pairs[count[0]], scores[count[0]] = a * m + b, <float>score
+            count[0] += 1
 
 
 def alike_pairs(
@@ -166,10 +204,11 @@ def alike_pairs(
     A score is how often the finer column's same pairs are the coarser one's too, beyond chance.
     It is NaN if too few pairs tell.
     """
-    cdef int64_t m = order.shape[0], count = 0
+    cdef int64_t i, m = order.shape[0], count = 0
     require(same.shape[0] == known.shape[0] == m and window > 0, "a signature for each column")
     require(same.shape[1] == known.shape[1] == 8, "signatures of 512 bits")
-    require(m == 0 or 0 <= np.min(order) <= np.max(order) < m, "an order of its columns")
+    for i in range(m):
+        require(0 <= order[i] < m, "an order of its columns")
     cdef int64_t[::1] pairs = np.empty(m * min(window, m), np.int64)
     cdef float[::1] scores = np.empty(pairs.shape[0], np.float32)
     cdef int64_t[:, ::1] totals = np.empty((m, 2), np.int64)

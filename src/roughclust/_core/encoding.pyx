@@ -3,9 +3,9 @@
 import numpy as np
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
-from libc.stdlib cimport free
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t, uintptr_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memchr, memcpy
 
 from .buffers cimport Buffer
 from .dictionary cimport (
@@ -21,9 +21,23 @@ cdef extern from "codes.h" nogil:
     bint unlikely(bint condition)
     void rc_translate_few(int level, const uint8_t*, const int32_t* new, uint8_t* out, int64_t n)
 
+cdef extern from "memo.h" nogil:
+    ctypedef struct rc_memo:
+        uint8_t of_small_key[256]
+
+    uint64_t key_at "rc_key"(const char* item, int64_t size)
+    void rc_forget_all(rc_memo*)
+    void rc_remember_text(rc_memo*, const char* text, int64_t length, uint8_t code)
+    bint rc_recall_keys(
+        const rc_memo*, const char* items, int64_t stride, int64_t size, int64_t count, uint8_t* out
+    )
+    bint rc_recall_texts(
+        int level, const rc_memo*, const char* offsets, int64_t size, const char* data,
+        const char* end, int64_t count, uint8_t* out,
+    )
+
 cdef enum:
     TILE = 256  # rows; a tile of a row-major table stays in cache until its last column is read
-    AHEAD = 2048  # bytes
     TILES_BETWEEN_SIGNALS = 4096
 
 cdef enum Layout:
@@ -47,6 +61,7 @@ cdef struct Text:
 
 cdef struct Column:
     Dictionary table
+    rc_memo* memo  # while it helps
     Cells cells
     uint8_t* narrow
     int32_t* wide
@@ -59,22 +74,6 @@ ctypedef fused source_code:
 ctypedef fused target_code:
     uint8_t
     int32_t
-
-
-cdef inline uint64_t key_at(const char* item, int64_t size) noexcept nogil:
-    cdef uint16_t two
-    cdef uint32_t four
-    cdef uint64_t eight
-    if size == 8:
-        memcpy(&eight, item, 8)
-        return eight
-    if size == 4:
-        memcpy(&four, item, 4)
-        return four
-    if size == 2:
-        memcpy(&two, item, 2)
-        return two
-    return <uint8_t>item[0]
 
 
 cdef inline Text text_at(
@@ -99,9 +98,6 @@ cdef inline int32_t code_at_home(
     if layout == KEYS:
         return key_at_home(slots, bits, key_at(cells.items + row * cells.stride, size))
     cdef Text text = text_at(cells, layout, size, row)
-    if layout == OFFSETS:  # hardware does not prefetch across pages
-        rc_prefetch(<const void*>(<uintptr_t>text.start + AHEAD))
-        rc_prefetch(<const void*>(<uintptr_t>cells.items + row * cells.stride + AHEAD))
     return text_at_home(slots, bits, text.start, text.length, text.readable_end)
 
 
@@ -153,6 +149,41 @@ cdef inline void encode_tile(Column* column, int64_t count, int32_t* codes) noex
         encode_cells(column, layout, size, has_gaps, count, codes)
 
 
+cdef inline bint recall_tile(Column* column, int64_t count) noexcept nogil:
+    """Encode by the memo, which learns what it lacks. False if the tile does not suit it."""
+    cdef const Cells* cells = &column.cells
+    cdef const char* items = cells.items + column.done * cells.stride
+    cdef const uint8_t* missing = cells.missing + column.done if cells.missing else NULL
+    cdef uint8_t* codes = column.narrow + column.done
+    cdef int64_t i
+    cdef int32_t code
+    cdef Text text
+    if cells.layout == KEYS:
+        if not rc_recall_keys(column.memo, items, cells.stride, cells.size, count, codes):
+            return False
+    elif cells.layout != OFFSETS or not rc_recall_texts(
+        vector_level(), column.memo, items, cells.size, cells.data[0], cells.data[1], count, codes
+    ):
+        return False
+    for i in range(count if missing else 0):
+        codes[i] |= missing[i] != 0
+    i = 0
+    while memchr(codes + i, 0, count - i):
+        i = <uint8_t*>memchr(codes + i, 0, count - i) - codes
+        look_up(column, column.done + i, &code)
+        if not 0 < code < 256:
+            return False
+        codes[i] = <uint8_t>code
+        if cells.layout == KEYS:
+            column.memo.of_small_key[key_at(items + i * cells.stride, cells.size)] = codes[i]
+        else:
+            text = text_at(cells, OFFSETS, cells.size, column.done + i)
+            rc_remember_text(column.memo, text.start, text.length, codes[i])
+    for i in range(count if missing else 0):
+        codes[i] = 0 if missing[i] else codes[i]
+    return True
+
+
 cdef inline void prefetch_next_tile(const Column* column, int64_t turn) noexcept nogil:
     """Every eighth cell. Eight neighbours in a row-major table share lines, so they take turns."""
     cdef uintptr_t cell = <uintptr_t>column.cells.items + (column.done + TILE) * column.cells.stride
@@ -180,6 +211,12 @@ cdef kernel encode_rows(
             left += 1
             if column.cells.layout == KEYS:
                 prefetch_next_tile(column, j)
+            if column.memo and not column.wide and recall_tile(column, count):
+                column.done += count
+                continue
+            if column.cells.layout == KEYS:
+                free(column.memo)
+                column.memo = NULL
             encode_tile(column, count, codes)
             signs = 0
             for i in range(count):
@@ -215,10 +252,15 @@ cdef class Encoder:
         self.sources = []
         if not resize(&self.column.table, 8):
             raise MemoryError
+        if n_rows > 8 * TILE:
+            self.column.memo = <rc_memo*>malloc(sizeof(rc_memo))
+            if self.column.memo:
+                rc_forget_all(self.column.memo)
 
     def __dealloc__(self):
         free(self.column.table.slots)
         free(self.column.table.entries)
+        free(self.column.memo)
 
     def __len__(self):
         return self.column.table.count

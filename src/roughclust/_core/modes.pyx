@@ -9,21 +9,20 @@ cdef kernel find_modes(
     const double[:, ::1] counts, const int64_t[::1] starts, const uint8_t[::1] skip_missing,
     int32_t[:, ::1] modes, double[:, ::1] largest, double[:, ::1] totals,
 ) noexcept nogil:
-    cdef int64_t j, c, slot
+    cdef int64_t j, c, code, n_codes, k = counts.shape[1]
+    cdef const double* amounts
     cdef int32_t mode
-    cdef double amount, most, total
-    cdef bint is_most
+    cdef double most, total
     for j in range(starts.shape[0] - 1):
-        for c in range(counts.shape[1]):
-            mode, most, total = 0, 0, 0
-            for slot in range(starts[j], starts[j + 1] - skip_missing[j]):
-                amount = counts[slot, c]
-                total += amount
-                most = max(most, amount)
+        n_codes = starts[j + 1] - skip_missing[j] - starts[j]
+        for c in range(k):
+            amounts, mode, most, total = &counts[starts[j], c], 0, 0, 0
+            for code in range(n_codes):
+                total += amounts[code * k]
+                most = max(most, amounts[code * k])
             # Sums of fractional weights that should tie may differ in their last bits.
-            for slot in range(starts[j + 1] - skip_missing[j] - 1, starts[j] - 1, -1):
-                is_most = counts[slot, c] >= most * (1 - 1e-12)
-                mode += is_most * (<int32_t>(slot - starts[j]) - mode)
+            while mode < n_codes - 1 and amounts[mode * k] < most * (1 - 1e-12):
+                mode += 1
             modes[j, c], largest[j, c], totals[j, c] = mode, most, total
 
 

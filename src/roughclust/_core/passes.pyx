@@ -10,7 +10,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memset
 
 from .costs cimport (
-    Costs, rc_add_products, rc_block_costs, rc_cheapest, rc_costs, rc_fits_in_bytes,
+    RC_GROUP, Costs, rc_block_costs, rc_cheapest, rc_costs, rc_fits_in_bytes,
     rc_most_matches,
 )
 from .rows cimport (
@@ -19,6 +19,9 @@ from .rows cimport (
 )
 from .scratch cimport aligned, allocate
 from .simd cimport vector_level
+from .soft cimport (
+    rc_add_votes, rc_block_weights, rc_fuzzy, rc_posteriors, rc_weigh_votes, rc_weights,
+)
 
 
 cdef extern from "counts.h" nogil:
@@ -26,15 +29,6 @@ cdef extern from "counts.h" nogil:
     void rc_count_all_rows(
         int level, const rc_rows*, int64_t at, int64_t first, const int32_t* clusters,
         const double* weights, double* counts, int32_t k,
-    )
-
-cdef extern from "soft.h" nogil:
-    enum: RC_GROUP
-    void rc_fuzzy(int level, float* costs, int64_t k, const float* least, double f, float* out)
-    void rc_posteriors(int level, float* costs, int64_t k, float* least, float* out)
-    void rc_add_soft_sums(
-        int level, const rc_rows*, int64_t at, int64_t count, const double* votes, double* sums,
-        int64_t width,
     )
 
 cdef enum:
@@ -176,33 +170,6 @@ cdef kernel distance_pass(
         copy_transposed(block, costs.k, block_length(at, stop), out + at * costs.k)
 
 
-cdef kernel add_soft_block(
-    const rc_rows* rows, int64_t at, int64_t count, int64_t k, const float* memberships,
-    const float* votes, double* statistics, int64_t width,
-) noexcept nogil:
-    cdef double storage[RC_BLOCK * RC_GROUP + 8]
-    cdef double* group = <double*>aligned(storage)
-    cdef double weights[RC_BLOCK]
-    cdef double size, mass
-    cdef int64_t nth, first, c, i
-    for i in range(count):
-        weights[i] = weight_at(rows, at + i)
-    for nth in range(width // RC_GROUP):
-        first = nth * RC_GROUP
-        memset(group, 0, count * RC_GROUP * sizeof(double))
-        for c in range(first, min(first + RC_GROUP, k)):
-            size = mass = 0
-            for i in range(count):
-                group[i * RC_GROUP + c - first] = weights[i] * votes[c * RC_BLOCK + i]
-                size += weights[i] * votes[c * RC_BLOCK + i]
-                mass += weights[i] * memberships[c * RC_BLOCK + i]
-            statistics[SIZE * width + c] += size
-            statistics[MASS * width + c] += mass
-        rc_add_soft_sums(
-            vector_level(), rows, at, count, group, statistics + LEVELS * width + first, width
-        )
-
-
 cdef kernel soft_pass(
     const rc_rows* rows, const rc_costs* costs, double exponent, int64_t start, int64_t stop,
     double* statistics, int64_t width, double* out, double* losses, float* block,
@@ -212,6 +179,8 @@ cdef kernel soft_pass(
     cdef int level = vector_level()
     cdef int64_t nth, at, count, i, c, k = costs.k
     cdef float* memberships = block + k * RC_BLOCK
+    cdef float* votes = block if exponent else memberships
+    cdef rc_weights weights
     for nth in range(start // RC_BLOCK, n_blocks(stop)):
         at = nth * RC_BLOCK
         count = block_length(at, stop)
@@ -227,20 +196,21 @@ cdef kernel soft_pass(
             losses[at + i] = least[i]
         if not statistics:
             continue
-        add_soft_block(
-            rows, at, count, k, memberships, block if exponent else memberships, statistics, width
-        )
-        if costs.bundles.count:
-            rc_add_products(
-                level, rows, &costs.bundles, k, at, count, memberships,
-                statistics + (LEVELS + n_slots(rows) + 3 * rows.n_numbers) * width, width,
-            )
         for i in range(count):
             c = labels[i]
             statistics[CONFIDENCE * width + c] += (
                 weight_at(rows, at + i) * memberships[c * RC_BLOCK + i]
             )
             statistics[LOSS * width + c] += weight_at(rows, at + i) * least[i]
+        rc_block_weights(rows, at, count, &weights)
+        rc_add_votes(
+            level, rows, costs, at, votes, &weights, statistics + SIZE * width,
+            statistics + LEVELS * width, width,
+        )
+        if exponent:
+            rc_weigh_votes(level, memberships, k, &weights, statistics + MASS * width)
+        else:
+            memcpy(statistics + MASS * width, statistics + SIZE * width, k * sizeof(double))
 
 
 cdef double* statistics_of(

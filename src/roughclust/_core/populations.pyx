@@ -3,38 +3,11 @@
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
 
-from .costs cimport Costs, rc_block_costs, rc_cheapest, rc_costs
-from .rows cimport (
-    RC_BLOCK, Rows, block_length, kernel, n_blocks, n_slots, rc_rows, require, weight_at,
-)
+from .costs cimport RC_GROUP, Costs, rc_block_costs, rc_cheapest, rc_costs
+from .rows cimport RC_BLOCK, Rows, block_length, kernel, n_blocks, n_slots, rc_rows, require
 from .scratch cimport aligned, allocate
 from .simd cimport vector_level
-
-
-cdef extern from "soft.h" nogil:
-    enum: RC_GROUP
-    void rc_fuzzy(int level, float* costs, int64_t k, const float* least, double f, float* out)
-    void rc_add_soft_sums(
-        int level, const rc_rows*, int64_t at, int64_t count, const double* votes, double* sums,
-        int64_t width,
-    )
-
-
-cdef kernel add_votes(
-    const rc_rows* rows, int64_t at, int64_t count, const float* votes, double* counts,
-    int64_t width,
-) noexcept nogil:
-    cdef double storage[RC_BLOCK * RC_GROUP + 8]
-    cdef double* group = <double*>aligned(storage)
-    cdef double weight
-    cdef int64_t nth, first, i, c
-    for nth in range(width // RC_GROUP):
-        first = nth * RC_GROUP
-        for i in range(count):
-            weight = weight_at(rows, at + i)
-            for c in range(RC_GROUP):
-                group[i * RC_GROUP + c] = weight * votes[(first + c) * RC_BLOCK + i]
-        rc_add_soft_sums(vector_level(), rows, at, count, group, counts + first, width)
+from .soft cimport rc_add_votes, rc_block_weights, rc_fuzzy, rc_weigh_votes, rc_weights
 
 
 cdef kernel population_pass(
@@ -45,25 +18,23 @@ cdef kernel population_pass(
     cdef int32_t labels[RC_BLOCK]
     cdef float least[RC_BLOCK]
     cdef int level = vector_level()
-    cdef int64_t nth, at, count, first, i, c, cell, hit = 0, width = counts.shape[1]
+    cdef int64_t nth, at, first, c, cell, hit = 0, width = counts.shape[1]
     cdef int64_t solution, n_solutions = costs.k // k
     cdef float* memberships = block + width * RC_BLOCK
     cdef float* votes
-    cdef double mass
+    cdef double* sizes = <double*>(memberships + k * RC_BLOCK)
+    cdef rc_weights weights
     for nth in range(n_blocks(rows.n_rows)):
         at = nth * RC_BLOCK
-        count = block_length(at, rows.n_rows)
+        rc_block_weights(rows, at, block_length(at, rows.n_rows), &weights)
         rc_block_costs(level, rows, costs, at, block)
         for solution in range(n_solutions):
             first = solution * k
             votes = block + first * RC_BLOCK
             rc_cheapest(level, votes, k, labels, least)
             rc_fuzzy(level, votes, k, least, fuzziness, memberships)
-            for c in range(k if masses else 0):
-                mass = 0
-                for i in range(count):
-                    mass += weight_at(rows, at + i) * memberships[c * RC_BLOCK + i]
-                masses[first + c] += mass
+            if masses:
+                rc_weigh_votes(level, memberships, k, &weights, masses + first)
         while hit < mutated.shape[0]:
             cell = mutated[hit] - at * n_solutions
             if not 0 <= cell < RC_BLOCK * n_solutions:
@@ -72,7 +43,7 @@ cdef kernel population_pass(
             for c in range(k):
                 votes[c * RC_BLOCK] = new_votes[c, hit]
             hit += 1
-        add_votes(rows, at, count, block, &counts[0, 0], width)
+        rc_add_votes(level, rows, costs, at, block, &weights, sizes, &counts[0, 0], width)
 
 
 def count_population(
@@ -106,7 +77,7 @@ def count_population(
         "statistics for its columns and clusters",
     )
     cdef double* sums = NULL if masses is None else &masses[0]
-    cdef void* memory = allocate((width + k) * RC_BLOCK, sizeof(float))
+    cdef void* memory = allocate((width + k) * RC_BLOCK + 2 * width, sizeof(float))
     with nogil:
         population_pass(
             &rows.view, &costs.view, k, fuzziness, mutated, new_votes, counts, sums,

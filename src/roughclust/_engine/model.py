@@ -57,7 +57,10 @@ class Model:
         return encode(self.schema, frame, sample_weight, workers, self.name)
 
     def labels(self, table: AnyTable, workers: Workers) -> Codes:
-        labels = passes_over(table, workers).label(self.costs)
+        return self.renumbered(passes_over(table, workers).label(self.costs), table)
+
+    def renumbered(self, labels: Codes, table: AnyTable) -> Codes:
+        """A pass's labels as the user's, in place."""
         recode(labels, np.argsort(self.order).tolist(), labels)
         labels[self.schema.blank_rows(table)] = -1
         return labels

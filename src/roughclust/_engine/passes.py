@@ -60,6 +60,7 @@ class TablePasses:
         self.table = table
         self.workers = workers
         self._last: tuple[Codes, Statistics] | None = None
+        self._labelled: tuple[Rule, Centres, Codes] | None = None
         self._counts_are_exact: bool | None = None
 
     def assign(self, rule: Rule, centres: Centres) -> Statistics:
@@ -71,6 +72,7 @@ class TablePasses:
         else:
             labels = np.full(self.table.n_rows, -1, np.int32)
             statistics = self.relabel(costs, labels)
+        self._labelled = rule, centres, labels
         if self._counts_are_exact is None:
             # Fractions would leave rounding behind, and an emptied cluster would not reach zero.
             weights = self.table.weights
@@ -80,6 +82,13 @@ class TablePasses:
         if self._counts_are_exact:
             self._last = labels, statistics
         return statistics
+
+    def take_labels(self, rule: Rule, centres: Centres) -> Codes | None:
+        """Those of the last `assign`, if it was at these centres. They become the caller's."""
+        if not (self._labelled and self._labelled[0] is rule and self._labelled[1] is centres):
+            return None
+        labels, self._labelled, self._last = self._labelled[2], None, None
+        return labels
 
     def share(self, rule: Rule, centres: Centres) -> Statistics:
         assert not isinstance(rule.membership, Hard)

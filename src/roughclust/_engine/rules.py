@@ -91,8 +91,8 @@ class Rule:
 
     def column_costs(self, centres: Centres, statistics: Statistics) -> Floats:
         """The total cost of the counted rows, as [column, cluster]."""
-        slots = self.layout.starts[:-1, None] + centres.modes
-        matches = np.take_along_axis(statistics.counts, slots, axis=0)
+        slots, k = self.layout.starts[:-1, None] + centres.modes, len(centres)
+        matches = statistics.counts.take(slots * k + np.arange(k))
         mismatches = np.maximum(statistics.modes[2] - matches, 0)
         parts = self.gamma * mismatches, statistics.squared_errors(centres.means)
         return np.concatenate(parts) * self.weights[:, None]
@@ -116,6 +116,10 @@ class Rule:
     def level_costs(self, centres: Centres) -> Floats:
         """The unweighted cost of each [slot, cluster]."""
         return 1 - self._one_hot(centres.modes)
+
+    def cost_table(self, centres: Centres) -> Floats:
+        """The same, weighted and in multiples of `unit`."""
+        return self.level_costs(centres) * (self._slot_weights / self.unit)
 
     def base_costs(self, centres: Centres) -> Singles:
         """What any row costs in each cluster, in multiples of `unit`."""
@@ -181,6 +185,12 @@ class Rule:
             )
         return min((float(gap.min()) for gap in gaps), default=math.inf)
 
+    @cached_property
+    def _slot_weights(self) -> Floats:
+        weights = self.layout.per_slot(self.gamma * self.weights[: self.layout.n_columns])
+        weights[self.layout.skipped_slots] = 0
+        return weights[:, None]
+
     def _one_hot(self, modes: Codes) -> Floats:
         shares = np.zeros((self.layout.n_slots, modes.shape[1]))
         np.put_along_axis(shares, self.layout.starts[:-1, None] + modes, 1.0, axis=0)
@@ -190,9 +200,7 @@ class Rule:
     def _match_weights(self) -> tuple[Codes | None, float]:
         """Whole-number column weights (None if all are 1), and what one of them costs."""
         weights = self.weights[: self.layout.n_columns] / self.unit
-        # Without weights the kernels compare bytes, in which the code −1 would be 255.
-        fits_bytes = 255 not in self.layout.missing_codes[~self.layout.skip_missing]
-        if not len(weights) or (fits_bytes and (weights == weights[0]).all()):
+        if not len(weights) or (weights == weights[0]).all():
             return None, self.gamma * float(weights.max(initial=0))
         step = 2.0 ** (math.frexp(weights.sum())[1] - 30)
         whole = np.maximum(np.rint(weights / step), weights > 0)
@@ -211,7 +219,7 @@ class ShareRule(Rule):
         return replace(estimate(statistics), shares=estimate_shares(statistics))
 
     def costs(self, centres: Centres) -> Costs:
-        table = self.level_costs(centres) * (self._slot_weights / self.unit)
+        table = self.cost_table(centres)
         return Costs.of_table(table, self.base_costs(centres), self.number_costs(centres))
 
     def column_costs(self, centres: Centres, statistics: Statistics) -> Floats:
@@ -221,9 +229,3 @@ class ShareRule(Rule):
         return np.concatenate(
             [self.layout.per_column(levels), numbers + statistics.moments[0] * offsets]
         )
-
-    @cached_property
-    def _slot_weights(self) -> Floats:
-        weights = self.layout.per_slot(self.gamma * self.weights[: self.layout.n_columns])
-        weights[self.layout.skipped_slots] = 0
-        return weights[:, None]

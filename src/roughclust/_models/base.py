@@ -22,6 +22,7 @@ from roughclust._arrays import Array, Codes, Floats
 from roughclust._checks import RandomState, check_count, check_number, is_auto, make_generator, warn
 from roughclust._engine.driver import Limits, Run
 from roughclust._engine.model import Model
+from roughclust._engine.passes import TablePasses
 from roughclust._engine.rules import Rule
 from roughclust._fields import Fields
 from roughclust._files import FilePath, replacing
@@ -80,7 +81,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         iterator of frames. Such a fit keeps no `labels_`; use `predict` or `predict_batches`.
         """
         with Workers(self.n_jobs, self.verbose) as workers:
-            training = read_for(self, X, sample_weight, workers)
+            training = read_for(self, X, sample_weight, workers, for_one_fit=True)
             return fit_to(self, training, weigh_columns(self, training))
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Codes:
@@ -303,12 +304,20 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     def _keep_fit(self, model: Model, training: Training) -> Self:
         if groups := training.typed.groups:
             self.groups_ = groups.ids
-        return self._keep(model, training.rows_to_label(), training.workers)
+        table, passes, known = training.rows_to_label(), training.passes, {}
+        if (
+            isinstance(passes, TablePasses)
+            and passes.table is table
+            and (labels := passes.take_labels(model.rule, model.centres)) is not None
+        ):
+            known["labels_"] = model.renumbered(labels, passes.table)
+        return self._keep(model, table, training.workers, **known)
 
-    def _keep(self, model: Model, table: AnyTable | None, workers: Workers) -> Self:
+    def _keep(self, model: Model, table: AnyTable | None, workers: Workers, **found: Array) -> Self:
         """Take the model, with its measures of the training rows if they are at hand."""
         measures = self._row_measures()
-        found = {} if table is None else {n: m(model, table, workers) for n, m in measures.items()}
+        if table is not None:
+            found |= {n: m(model, table, workers) for n, m in measures.items() if n not in found}
         for name in measures:
             self.__dict__.pop(name, None)
         self.__dict__.update(found, _model=model)
@@ -335,11 +344,16 @@ def model_of(estimator: Any) -> Model:
     return estimator._model
 
 
-def read_for(estimator: Clusterer, X: Any, sample_weight: Any, workers: Workers) -> Training:
+def read_for(
+    estimator: Clusterer, X: Any, sample_weight: Any, workers: Workers, for_one_fit: bool = False
+) -> Training:
     """The table as the estimator reads it. It serves fits of up to its `n_clusters`."""
     k = check_count("n_clusters", estimator.n_clusters)
     estimator._draws_type.resolve(estimator.init)  # a misspelt name fails before the work
-    return read_training(X, estimator._reading(), sample_weight, k, workers, estimator.random_state)
+    reading = estimator._reading()
+    if for_one_fit and reading.shares_votes:  # then no seeder or weighting of the papers runs
+        reading = replace(reading, keeps_levels=False)
+    return read_training(X, reading, sample_weight, k, workers, estimator.random_state)
 
 
 def weigh_columns(estimator: Clusterer, training: Training) -> Floats:

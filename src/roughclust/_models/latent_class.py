@@ -112,17 +112,17 @@ class LatentClass(Clusterer):
         variances = np.array([column.kind.variance or 1 for column in training.schema.numeric])
         ties = tie_chances(training.records) if smoothing else 0
         ties = np.minimum(ties, 4 * np.square(ties))  # few ties are only rounding
-        if has_steps := any(column.kind.scores is not None for column in training.schema.coded):
-            counts = TablePasses(training.records, training.workers).count_all().counts
+        records = TablePasses(training.records, training.workers)
         return LatentClassRule(
             training.schema.layout,
             weights,
             smoothing=smoothing / training.typed.weight_unit,
             least_variances=np.maximum(variances * np.maximum(ties, LEAST_VARIANCE_SHARE), 1e-12),
-            steps=Steps.of(training.schema, counts) if has_steps else None,
+            steps=Steps.of(training.schema, lambda: records.count_all().counts),
         )
 
     def _best_run(self, search: Search, rule: Rule) -> Run:
+        covariance = check_choice("covariance", self.covariance, ["auto", "diagonal", "full"])
         gamma = RepresentativeRule.balanced_gamma(search.training.schema)
         assert isinstance(rule, LatentClassRule)
         hard = SteppedRule(rule.layout, rule.weights, gamma, steps=rule.steps)
@@ -139,7 +139,6 @@ class LatentClass(Clusterer):
             starts = (rule.update(blended(rule, run.statistics)) for run in runs)
             run = best_run(search.refine(rule, centres) for centres in starts)
             table = search.draws(hard).table
-        covariance = check_choice("covariance", self.covariance, ["auto", "diagonal", "full"])
         is_full, is_open = covariance == "full", covariance == "auto" and not self._is_as_published
         if (is_full or is_open) and (correlated := with_correlations(search, run, table, is_full)):
             return search.finish(correlated)

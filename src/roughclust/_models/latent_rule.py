@@ -16,8 +16,10 @@ from roughclust._engine.statistics import Statistics
 from roughclust._fields import Fields
 from roughclust._models.bundles import Bundles
 from roughclust._models.steps import Steps
+from roughclust._table.kinds.scales import SCALED_ROWS
 from roughclust._table.schema import Schema
 from roughclust._table.table import Layout, Table
+from roughclust._table.values import spread_positions
 
 # These keep every cost finite when smoothing is off.
 _LEAST_SHARE = 1e-15
@@ -218,15 +220,16 @@ class LatentClassRule(ShareRule):
 
 def tie_chances(table: Table) -> Floats:
     """For each numeric column, the chance that two random rows hold the same number."""
-    chances = []
+    rows, chances = spread_positions(table.n_rows, table.weights, SCALED_ROWS), []
     for numbers in table.numbers[:, : table.n_rows]:
+        numbers = numbers if rows is None else numbers.take(rows)
         present = ~np.isnan(numbers)
-        if table.weights is None:
+        if table.weights is None or rows is not None:
             ordered = np.sort(numbers[present])
             ends = np.flatnonzero(ordered[1:] != ordered[:-1])
             counts = np.diff(ends, prepend=-1, append=len(ordered) - 1).astype(np.float64)
         else:
             codes = np.unique(numbers[present], return_inverse=True)[1]
             counts = np.bincount(codes, table.weights[present]).astype(np.float64)
-        chances.append(np.square(counts).sum() / counts.sum() ** 2)
+        chances.append(np.square(counts).sum() / max(counts.sum() ** 2, 1e-200))
     return np.array(chances)

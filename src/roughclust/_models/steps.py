@@ -1,6 +1,8 @@
 """Ordered levels in latent classes: shares that lean along the steps, and a start to match."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -26,16 +28,16 @@ class Steps:
     scores: Floats  # [slot, 1]
 
     @classmethod
-    def of(cls, schema: Schema, counts: Floats) -> "Steps | None":
-        """`counts` are the table's, by slot."""
-        by_column = {j: column.kind.scores for j, column in enumerate(schema.coded)}
-        if not (own := {j: s for j, s in by_column.items() if s is not None and len(s) > 2}):
+    def of(cls, schema: Schema, count: Callable[[], Floats]) -> "Steps | None":
+        """`count` gives the table's counts, by slot."""
+        lengths = schema.each_used(lambda c: 0 if c.kind.scores is None else len(c.kind.scores))
+        if not len(columns := np.flatnonzero(lengths > 2)):
             return None
-        columns, lengths = np.array(list(own)), np.array(list(map(len, own.values())))
+        lengths, kinds = lengths[columns], schema.each_used(attrgetter("kind"))[columns]
         shifts = schema.layout.starts[columns] - (np.cumsum(lengths) - lengths)
         slots = np.arange(lengths.sum()) + shifts.repeat(lengths)
-        raw = cls(slots, lengths, np.concatenate(list(own.values()))[:, None])
-        means, variances = raw.moments(counts[slots] + 1e-9)
+        raw = cls(slots, lengths, np.concatenate(list(map(attrgetter("scores"), kinds)))[:, None])
+        means, variances = raw.moments(count()[slots] + 1e-9)
         scores = (raw.scores - raw.spread(means)) / raw.spread(variances**0.5)
         return cls(slots, lengths, scores.clip(-_MOST_SCORE, _MOST_SCORE))
 

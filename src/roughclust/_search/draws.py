@@ -111,7 +111,10 @@ class RowDraws(Draws):
         n_drawn = 2 * n_clusters
         while True:
             drawn = self.seeds_at(self._draw(min(n_drawn, self.table.n_rows), replace=False))
-            _, firsts = np.unique(np.vstack([drawn.modes, drawn.means]), axis=1, return_index=True)
+            cells = np.vstack([drawn.modes, drawn.means]).T + 0.0  # which makes −0 plain 0
+            firsts = list(
+                {row.tobytes(): i for i, row in reversed(list(enumerate(cells)))}.values()
+            )
             if len(firsts) >= n_clusters or n_drawn >= self.table.n_rows:
                 return drawn.take(np.resize(np.sort(firsts), n_clusters))
             n_drawn *= 8

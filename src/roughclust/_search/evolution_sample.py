@@ -5,12 +5,16 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from roughclust._arrays import Floats
+from roughclust._arrays import Floats, Indices
 from roughclust._checks import check_count, is_auto
 from roughclust._engine.centres import Centres
 from roughclust._search.training import sample_rows, sample_size
+from roughclust._table.information import table_of_codes
 from roughclust._table.table import Layout, Table
+
+_MOST_COMBINATIONS = 32
 
 
 def draw_sample(table: Any, size: Any, k: int, rng: np.random.Generator) -> Table:
@@ -38,6 +42,30 @@ def _distinct_rows(table: Table) -> Table:
         is_first[1:] |= (codes[:, 1 : table.n_rows] != codes[:, : table.n_rows - 1]).any(axis=0)
     weights = np.bincount(is_first.cumsum() - 1, table.weights).astype(np.float64)
     return table.take(np.flatnonzero(is_first)).with_weights(weights)
+
+
+def join_columns(table: Table) -> tuple[Table, csr_array]:
+    """Neighbouring columns as one, whose levels are the few combinations that occur.
+
+    A pass then visits fewer cells. The matrix has 1 at [joint slot, each slot that it holds].
+    """
+    layout, most = table.layout, min(_MOST_COMBINATIONS, table.n_rows // 16)
+    joined: list[tuple[Indices, Indices]] = []  # each row's code, and [code, member] slots
+    for j in range(layout.n_columns):
+        codes, slots = table.column(j).astype(np.int64), np.arange(*layout.starts[j : j + 2])
+        if joined and max(len(joined[-1][1]), len(slots)) <= most:
+            pairs = joined[-1][0] * len(slots) + codes
+            occurs = np.bincount(pairs) > 0
+            if np.count_nonzero(occurs) <= most:
+                old, new = np.divmod(np.flatnonzero(occurs), len(slots))
+                members = np.column_stack([joined[-1][1][old], slots[new]])
+                joined[-1] = (occurs.cumsum() - 1)[pairs], members
+                continue
+        joined.append((codes, slots[:, None]))
+    joint = table_of_codes([(c, len(m) - 1) for c, m in joined], table.n_rows, table.weights)
+    slots = np.concatenate([members.ravel() for _, members in joined])
+    ends = np.concatenate([[0], *(np.full(len(m), m.shape[1]) for _, m in joined)]).cumsum()
+    return joint, csr_array((np.ones(len(slots)), slots, ends), (len(ends) - 1, layout.n_slots))
 
 
 def add_rare_levels(centres: Centres, layout: Layout, sampled: Floats, counts: Floats) -> Centres:

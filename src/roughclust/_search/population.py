@@ -4,18 +4,23 @@ The paper's chromosome is a membership matrix, but after each update its centres
 a population holds centres side by side, as if they were one model of size × k clusters.
 """
 
+import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist
 
 from roughclust._arrays import Floats, Indices, Singles
-from roughclust._core.passes import GROUP
+from roughclust._core.costs import Costs
+from roughclust._core.passes import GROUP, HEADER
 from roughclust._core.populations import count_population
 from roughclust._core.rows import BLOCK
 from roughclust._engine.centres import Centres, side_by_side
 from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import Statistics
+from roughclust._search.evolution_sample import join_columns
 from roughclust._table.table import Table, aligned_zeros
 from roughclust._workers import Workers, spans
 
@@ -96,14 +101,20 @@ class Operators:
 
     def _share(self, centres: Centres, mutation: float) -> Statistics:
         """A fuzzy pass of each solution, in which rows have that chance of random memberships."""
-        table, k, fuzziness = self.table, self.k, self.rule.fuzziness
-        rows, height = table.rows(), Statistics.height(table.layout)
+        table, k, rule, (joint, members, holders) = self.table, self.k, self.rule, self._joint
+        rows, fuzziness = joint.rows(), rule.fuzziness
+        joint_costs = members @ rule.cost_table(centres)
 
         def run(task: tuple[tuple[int, int], np.random.Generator]) -> Floats:
             (start, stop), rng = task
-            costs = self.rule.costs(centres.take(np.arange(start, stop)))
+            none = np.zeros((3, stop - start, 0), np.float32)
+            costs = Costs.of_table(
+                joint_costs[:, start:stop], np.zeros(stop - start, np.float32), none
+            )
             width = -(-(stop - start) // GROUP) * GROUP
-            part = Statistics(table.layout, aligned_zeros((height, width), np.float64))
+            part = Statistics(
+                joint.layout, aligned_zeros((Statistics.height(joint.layout), width), np.float64)
+            )
             n_cells = (stop - start) // k * -(-table.n_rows // BLOCK) * BLOCK
             mutated, votes = draw_mutations(n_cells, mutation, k, fuzziness, rng)
             masses = part.mass if self.needs_mass else None
@@ -117,7 +128,13 @@ class Operators:
             rngs = [np.random.default_rng(s) for s in self.rng.integers(2**63, size=len(bundles))]
         cells = table.n_rows * table.width * len(centres) / GROUP
         parts = self.workers.map(run, list(zip(bundles, rngs, strict=True)), cells)
-        return Statistics(table.layout, np.hstack(parts))
+        header, counts = np.split(np.hstack(parts), [HEADER])
+        return Statistics(table.layout, np.vstack([header, holders @ counts]))
+
+    @cached_property
+    def _joint(self) -> tuple[Table, csr_array, csr_array]:
+        joint, members = join_columns(self.table)
+        return joint, members, members.T.tocsr()
 
 
 def draw_mutations(
@@ -126,9 +143,12 @@ def draw_mutations(
     """Ascending cells, each with that chance, and u^f of random memberships as [cluster, cell]."""
     if not chance:
         return np.zeros(0, np.int64), np.zeros((k, 0), np.float32)
-    # Each 64 random bits serve four cells, since the draws would otherwise rival the pass.
-    draws = rng.integers(2**64, size=-(-n_cells // 4), dtype=np.uint64).view(np.uint16)
-    cells = np.flatnonzero(draws[:n_cells] < round(chance * 2**16))
-    memberships = 1 - rng.random((k, len(cells)), np.float32)
+    # The gaps between hits are geometric, and far fewer than the cells.
+    count = round(chance * n_cells + 6 * (chance * n_cells) ** 0.5) + 10
+    gaps = rng.standard_exponential(count, np.float32) * np.float32(-1 / math.log1p(-chance))
+    cells = (gaps.astype(np.int64) + 1).cumsum() - 1
+    cells = cells[: cells.searchsorted(n_cells)]
+    draws = rng.integers(2**64, size=(k, -(-len(cells) // 4)), dtype=np.uint64)
+    memberships = draws.view(np.uint16)[:, : len(cells)] + np.float32(0.5)
     memberships /= memberships.sum(axis=0)
-    return cells, memberships ** np.float32(fuzziness)
+    return cells, np.exp(np.log(memberships) * np.float32(fuzziness))

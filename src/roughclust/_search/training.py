@@ -50,7 +50,7 @@ class Training:
         passes: Passes | None = None,
         frame: Frame | None = None,
     ) -> "Training":
-        records = typed.encode(workers)
+        records = typed.encode(workers, drops_levels=not typed.reading.keeps_levels)
         table = gather(typed.schema, records, typed.groups, workers)
         usable = typed.schema.usable(table)
         return cls(

@@ -97,7 +97,7 @@ def old_clusters(old: Model, training: Training, rule: Rule) -> tuple[Codes, Sta
 
     def under(schema: Schema) -> tuple[Codes, Statistics]:
         labels = old.labels(
-            gather(schema, typed.encode(workers, schema), typed.groups, workers), workers
+            gather(schema, typed.encode_under(schema, workers), typed.groups, workers), workers
         )
         statistics = passes_over(training.table, workers).count(labels, old.n_clusters)
         return labels, statistics.take(np.argsort(old.order))

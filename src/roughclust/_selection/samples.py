@@ -33,7 +33,7 @@ def take(training: Training, rows: Indices) -> Training:
         groups = replace(groups, ids=groups.ids[rows], owners=numbers[groups.owners[records]])
     part = replace(
         typed,
-        values={p: typed.values[p].take(records) for p in typed.values},
+        values={p: cells.take(records) for p, cells in typed.all_values().items()},
         n_rows=len(records),
         weights=None if typed.weights is None else typed.weights[records],
         kept=None,
@@ -47,7 +47,7 @@ def shuffled(training: Training, rng: np.random.Generator) -> Training:
 
     Skipped gaps stay in place: they are no part of any cluster, but do lower costs.
     """
-    typed, records, values = training.typed, training.records, dict(training.typed.values)
+    typed, records, values = training.typed, training.records, dict(training.typed.all_values())
     for i, column in enumerate(typed.schema.used):
         if column.part:
             continue

@@ -11,7 +11,7 @@ from roughclust._table.bags import AnyTable, Bags
 from roughclust._table.inputs import Frame
 from roughclust._table.inputs.groups import Groups, read_groups
 from roughclust._table.inputs.results import make_array, make_frame
-from roughclust._table.kinds import Unseen
+from roughclust._table.kinds import Kind, Unseen
 from roughclust._table.kinds.items import decode_items
 from roughclust._table.schema import Schema
 from roughclust._table.table import Table
@@ -36,18 +36,27 @@ def encode_values(
     schema: Schema, values: Sequence[Values], n_rows: int, weights: Floats | None, workers: Workers
 ) -> Records:
     """`values` are those of `schema.in_use`."""
-    columns, values = schema.used, [values[i] for i in schema.sources.tolist()]
-    for kind, indices in schema.used_by_kind.items():
-        prepared = kind.prepare([values[i] for i in indices], workers)
-        for i, cells in zip(indices, prepared, strict=True):
-            values[i] = cells
     table = Table.zeros(schema.layout, n_rows, weights)
+    cells = {i: values[source] for i, source in enumerate(schema.sources.tolist())}
+    return Records(table, encode_into(table, schema, cells, workers))
+
+
+def encode_into(
+    table: Table, schema: Schema, cells: dict[int, Values], workers: Workers
+) -> dict[Hashable, Unseen]:
+    """Some of `schema.used`, by index. Each leaves `cells` once it is in the table."""
+    columns, by_kind = {i: schema.used_at(i) for i in cells}, dict[type[Kind], list[int]]()
+    indices = list(columns)
+    for i, column in columns.items():
+        by_kind.setdefault(type(column.kind), []).append(i)
+    for kind, own in by_kind.items():
+        cells.update(zip(own, kind.prepare([cells[i] for i in own], workers), strict=True))
     unseen = workers.map(
-        lambda i: columns[i].kind.encode(values[i], table.column(i)),
-        range(len(columns)),
-        n_rows * len(columns),
+        lambda i: columns[i].kind.encode(cells.pop(i), table.column(i)),
+        indices,
+        table.n_rows * len(indices),
     )
-    return Records(table, {c.name: u for c, u in zip(columns, unseen, strict=True) if u})
+    return {columns[i].name: u for i, u in zip(indices, unseen, strict=True) if u}
 
 
 def encode_records(

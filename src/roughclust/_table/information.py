@@ -36,9 +36,10 @@ class InformationTable:
         """All columns but identifiers and ignored ones. Numbers are kept, or else binned."""
         coded: dict[int, tuple[Array, int]] = {}
         measured: dict[int, Floats] = {}
+        all_values = frame.all_values()
         keeps_numbers &= frame.reading.mixed
         for column in frame.schema.shown:
-            values = frame.values[column.position]
+            values = all_values[column.position]
             cells = column.kind.for_papers(values, keeps_numbers, frame.weights, frame.reading)
             if isinstance(cells, tuple):
                 coded[column.position] = cells

@@ -1,16 +1,16 @@
 """What a fit decided about each column. Scoring only ever reads it."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from roughclust._arrays import Floats, Indices
+from roughclust._arrays import Array, Floats, Indices
 from roughclust._table.bags import AnyTable, Bags
 from roughclust._table.inputs import Frame
-from roughclust._table.kinds import Column, Kind
+from roughclust._table.kinds import Column
 from roughclust._table.selectors import letters, suggest
 from roughclust._table.table import Layout, Table
 from roughclust._table.values import MOST_NARROW_LEVELS
@@ -18,10 +18,18 @@ from roughclust._table.values import MOST_NARROW_LEVELS
 Encoded = TypeVar("Encoded", Table, Bags, AnyTable)
 
 
+class Copies(NamedTuple):
+    """For each position, its name and the index of the column that it is a copy of."""
+
+    names: Sequence[Hashable]
+    originals: Indices
+
+
 class Schema(Mapping[Hashable, Column]):
     """The fitted columns by name, in the user's order. An array's names are its positions.
 
-    If the rows are records of objects, `group` is the position of the column of their ids.
+    If the rows are records of objects, `group` is the position of the column of their ids. Many
+    columns may be `copies` of one, but for name and position. A fit never spells those out.
     """
 
     def __init__(
@@ -30,25 +38,70 @@ class Schema(Mapping[Hashable, Column]):
         is_named: bool,
         library: str | None,
         group: int | None = None,
+        copies: Copies | None = None,
     ) -> None:
-        self.columns = tuple(columns)
         self.is_named = is_named
         self.library = library
         self.group = group
-        self.in_use = [column for column in columns if column.kind.lowers_to]
-        # These lists are the encoded table's columns, in its order.
-        coded = [part for c in self.in_use if c.kind.lowers_to == "codes" for part in c.lowered]
-        n_codes = np.array([column.kind.n_codes for column in coded], np.int64)
-        order = np.argsort(n_codes > MOST_NARROW_LEVELS, kind="stable")
-        self.coded = [coded[i] for i in order.tolist()]
-        self.numeric = [column for column in columns if column.kind.lowers_to == "numbers"]
-        self.used = self.coded + self.numeric
-        self.used_positions = [column.position for column in self.used]
-        skip_missing = [not column.gap_is_level for column in self.coded]
+        self._originals = tuple(columns)
+        self._copies = copies or Copies([c.name for c in columns], np.arange(len(columns)))
+        parts = [column.lowered if column.kind.lowers_to else [] for column in columns]
+        self._parts = [part for own in parts for part in own]
+        n_parts = np.array(list(map(len, parts)), np.int64)
+        lengths = n_parts[self._copies.originals]
+        positions = np.arange(len(lengths)).repeat(lengths)
+        shifts = n_parts.cumsum()[self._copies.originals] - lengths.cumsum()
+        used = np.arange(len(positions)) + shifts[positions]
+        # The encoded table has narrow codes, wide codes and then numbers.
+        n_codes = np.array([part.kind.n_codes for part in self._parts], np.int64)
+        is_number = np.array([part.kind.lowers_to == "numbers" for part in self._parts], bool)
+        order = np.argsort((2 * is_number + (n_codes > MOST_NARROW_LEVELS))[used], kind="stable")
+        self._used, self.used_positions = used[order], positions[order]
+        coded = self._used[~is_number[self._used]]
+        skip_missing = np.array([not part.gap_is_level for part in self._parts], bool)[coded]
         self.layout = Layout(
-            n_codes[order].tolist(), len(self.numeric), skip_missing, group is not None
+            n_codes[coded], len(used) - len(coded), skip_missing, group is not None
         )
-        self._has_gap_level = any(c.gap_is_level and c.missing_share for c in coded)
+        self._has_gap_level = any(part.gap_is_level and part.missing_share for part in self._parts)
+
+    def each(self, function: Callable[[Column], Any]) -> Array:
+        """Of every column. The function must not read names or positions."""
+        return np.array(list(map(function, self._originals)))[self._copies.originals]
+
+    def each_used(self, function: Callable[[Column], Any]) -> Array:
+        """The same, of each of `used`."""
+        return np.array(list(map(function, self._parts)))[self._used]
+
+    def column_at(self, position: int) -> Column:
+        return self._placed(self._originals[self._copies.originals[position]], position)
+
+    def used_at(self, index: int) -> Column:
+        return self._placed(self._parts[self._used[index]], int(self.used_positions[index]))
+
+    def _placed(self, column: Column, position: int) -> Column:
+        is_own = column.position == position
+        return column if is_own else Column(self._copies.names[position], position, *column[2:])
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(map(self.column_at, range(len(self))))
+
+    @cached_property
+    def in_use(self) -> list[Column]:
+        return [column for column in self.columns if column.kind.lowers_to]
+
+    @cached_property
+    def used(self) -> list[Column]:
+        """The encoded table's columns, in its order: `coded`, and then `numeric`."""
+        return self.coded + self.numeric
+
+    @cached_property
+    def coded(self) -> list[Column]:
+        return list(map(self.used_at, range(self.layout.n_columns)))
+
+    @cached_property
+    def numeric(self) -> list[Column]:
+        return list(map(self.used_at, range(self.layout.n_columns, len(self._used))))
 
     @property
     def shown(self) -> list[Column]:
@@ -61,17 +114,10 @@ class Schema(Mapping[Hashable, Column]):
         return [column.name for column in self.in_use] if self.is_named else None
 
     @cached_property
-    def used_by_kind(self) -> dict[type[Kind], list[int]]:
-        """Indices into `used`, so that each kind can work on its columns at once."""
-        indices: dict[type[Kind], list[int]] = {}
-        for i, column in enumerate(self.used):
-            indices.setdefault(type(column.kind), []).append(i)
-        return indices
-
-    @cached_property
     def sources(self) -> Indices:
         """For each of `used`, the index into `in_use` of the column that it comes from."""
-        return np.searchsorted([column.position for column in self.in_use], self.used_positions)
+        is_used = np.bincount(self.used_positions, minlength=1) > 0
+        return is_used.cumsum()[self.used_positions] - 1
 
     def by_column(self, entries: Floats) -> Floats:
         """Sums what belongs to each of `used` for each of `in_use`."""
@@ -79,6 +125,13 @@ class Schema(Mapping[Hashable, Column]):
 
     def with_columns(self, columns: Sequence[Column]) -> "Schema":
         return Schema(columns, self.is_named, self.library, self.group)
+
+    def with_changed(self, changed: Sequence[Column]) -> "Schema":
+        """With these in place of the columns at their positions."""
+        originals = self._copies.originals.copy()
+        originals[[c.position for c in changed]] = len(self._originals) + np.arange(len(changed))
+        columns, copies = [*self._originals, *changed], self._copies._replace(originals=originals)
+        return Schema(columns, self.is_named, self.library, self.group, copies)
 
     def alone(self, column: Column) -> "Schema":
         """The schema of a table of just this column."""
@@ -142,13 +195,13 @@ class Schema(Mapping[Hashable, Column]):
         return self._by_name[name]
 
     def __iter__(self) -> Iterator[Hashable]:
-        return (column.name for column in self.columns)
+        return iter(self._copies.names)
 
     def __len__(self) -> int:
-        return len(self.columns)
+        return len(self._copies.names)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Schema, (self.columns, self.is_named, self.library, self.group)
+        return Schema, (self._originals, self.is_named, self.library, self.group, self._copies)
 
     def __repr__(self) -> str:
         rows = [("column", "role", "levels", "missing", "why")]

@@ -11,6 +11,7 @@ from roughclust._arrays import Floats, Indices
 from roughclust._table.census import MOST_LEVELS, Census, take_census
 from roughclust._table.inputs import Frame, Parts
 from roughclust._table.kinds import Reading
+from roughclust._table.kinds.alike import Alike
 from roughclust._table.kinds.evidence import TableEvidence
 from roughclust._table.kinds.grammar import read_columns
 from roughclust._table.kinds.reading import positions_to_read
@@ -149,13 +150,13 @@ def survey_parts(
     notations = read_columns(
         values, reading.requests(names, given, hints), hints, None, keeps_unique=True
     )
-    factors = remove_gap_codes(values, notations, given, reading, workers)
+    factors = remove_gap_codes(values, notations, given, reading, workers, Alike())
     weights, gap_levels = survey.weights.in_rows(weights), reading.gap_levels(names)
     # The cells that only the census found count next to nothing.
     n_extra = max(map(len, values.values()), default=n_sampled) - n_sampled
     padded = np.append(weights, np.full(n_extra, weights.min())) if reading.weight else None
     table = TableEvidence(reading, padded, survey.n_rows, False)
-    columns = recognise(values, factors, given, gap_levels, table, workers)
+    columns = recognise(values, factors, given, gap_levels, table, workers, Alike())
 
     for p, column in columns.items():
         if (

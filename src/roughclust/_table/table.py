@@ -23,7 +23,11 @@ class Layout:
     """
 
     def __init__(
-        self, n_levels: Sequence[int], n_numbers: int, skip_missing: Any, has_items: bool = False
+        self,
+        n_levels: Sequence[int] | Indices,
+        n_numbers: int,
+        skip_missing: Any,
+        has_items: bool = False,
     ) -> None:
         self.has_items = has_items
         self.missing_codes = np.array(n_levels, np.int32)
@@ -128,11 +132,12 @@ class Table:
 
     def count_distinct(self, enough: int) -> int:
         """The number of distinct rows, or any number from `enough` up to that."""
-        n_rows = min(4 * enough, self.n_rows)
+        n_rows = min(2 * enough, self.n_rows)
         while True:
-            cells = [np.ascontiguousarray(a[:, :n_rows].T).view(np.uint8) for a in self.arrays]
-            rows = np.hstack(cells)
-            count = len(np.unique(rows.view(f"V{rows.shape[1]}")))
+            rows = np.hstack(
+                [np.ascontiguousarray(a[:, :n_rows].T).view(np.uint8) for a in self.arrays]
+            )
+            count = len(set(rows.view(f"V{rows.shape[1]}").ravel().tolist()))
             if count >= enough or n_rows == self.n_rows:
                 return count
             n_rows = min(16 * n_rows, self.n_rows)

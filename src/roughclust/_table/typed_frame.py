@@ -1,21 +1,22 @@
 """A training table as it was read, with the schema that its cells gave."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
-from roughclust._table.encoding import encode_values
+from roughclust._table.encoding import encode_into, encode_values
 from roughclust._table.inputs import Frame
 from roughclust._table.inputs.groups import Groups, read_groups
 from roughclust._table.kinds import Reading
+from roughclust._table.kinds.alike import Alike
 from roughclust._table.kinds.evidence import TableEvidence
 from roughclust._table.kinds.grammar import FEW_LEVELS, read_columns
 from roughclust._table.kinds.reading import positions_to_read
 from roughclust._table.kinds.recognition import all_columns, recognise, remove_gap_codes
 from roughclust._table.notation import NO_HINTS
-from roughclust._table.schema import Schema
+from roughclust._table.schema import Copies, Schema
 from roughclust._table.table import Table
 from roughclust._table.values import Factor, Numbers, Values
 from roughclust._table.weights import read_weights
@@ -32,22 +33,47 @@ class TypedFrame:
     """
 
     schema: Schema
-    values: dict[int, Values]  # by column position, without the ignored columns
+    values: dict[int, Values]  # by column position, without the ignored columns and the followers
     n_rows: int
     weights: Floats | None
     reading: Reading
     kept: Indices | None = None
     weight_unit: float = 1.0
     groups: Groups | None = None
+    alike: Alike = field(default_factory=Alike)
 
-    def encode(self, workers: Workers, schema: Schema | None = None) -> Table:
-        """Under its own schema, or another of the same columns."""
-        values = [self.values[column.position] for column in (schema or self.schema).in_use]
-        if schema:
-            values = [c.interpret(v, NO_HINTS) for c, v in zip(schema.in_use, values, strict=True)]
-        return encode_values(
-            schema or self.schema, values, self.n_rows, self.weights, workers
-        ).table
+    def all_values(self) -> dict[int, Values]:
+        factors: dict[int, Factor] = {}
+        self.alike.release(self.alike.all_followers(), self.values, factors)
+        self.values.update(factors)
+        return self.values
+
+    def encode(self, workers: Workers, drops_levels: bool = False) -> Table:
+        """If it `drops_levels`, each factor leaves `values`, and memory, as it enters the table."""
+        schema, table = self.schema, Table.zeros(self.schema.layout, self.n_rows, self.weights)
+        positions = schema.used_positions
+        is_read = np.ones(len(schema), bool)
+        is_read[self.alike.all_followers()] = False
+        cells = {i: self.values[positions[i]] for i in np.flatnonzero(is_read[positions]).tolist()}
+        for position in [
+            p for p, v in self.values.items() if drops_levels and isinstance(v, Factor)
+        ]:
+            del self.values[position]
+        encode_into(table, schema, cells, workers)
+        if self.alike.followers:
+            places = np.full(len(schema), -1)
+            places[positions] = np.arange(len(positions))
+            for leader, followers in self.alike.followers.items():
+                if places[leader] >= 0:
+                    codes = self.alike.translated(leader, table.column(places[leader]))
+                    table.narrow[places[followers], : self.n_rows] = codes
+        return table
+
+    def encode_under(self, schema: Schema, workers: Workers) -> Table:
+        """Another schema of the same columns."""
+        cells = self.all_values()
+        values = [c.interpret(cells[c.position], NO_HINTS) for c in schema.in_use]
+        return encode_values(schema, values, self.n_rows, self.weights, workers).table
 
 
 def read_frame(frame: Frame, reading: Reading, sample_weight: Any, workers: Workers) -> TypedFrame:
@@ -59,10 +85,13 @@ def read_frame(frame: Frame, reading: Reading, sample_weight: Any, workers: Work
     groups = None if group is None else read_groups(frame, group, workers)
     # If each object has one record, the table is read as one of rows.
     has_bags = groups is not None and len(groups.ids) < n_rows
-    positions = positions_to_read(len(frame.names), given)
-    values = dict(zip(positions, frame.read(positions, workers), strict=True))
-
     weights = read_weights(frame, sample_weight, workers)
+    requests = reading.requests(frame.names, given, frame.hints)
+    gap_levels = reading.gap_levels(frame.names)
+    is_plain = not (groups or frame.hints != NO_HINTS) and (weights is None or weights.all())
+    alike = Alike(frame, requests.keys() | gap_levels.keys()) if is_plain else Alike()
+    positions = positions_to_read(len(frame.names), given, alike.all_followers())
+    values = dict(zip(positions, frame.read(positions, workers), strict=True))
     kept: Indices | None = None
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
@@ -77,17 +106,16 @@ def read_frame(frame: Frame, reading: Reading, sample_weight: Any, workers: Work
         weight_unit, weights = 1.0 if groups else float(weights[0]), None
 
     owners = groups.owners if groups and has_bags else None
-    requests = reading.requests(frame.names, given, frame.hints)
     notations = read_columns(values, requests, frame.hints, weights, keeps_unique=has_bags)
     if frame.hints.is_file:
         _refuse_totals(list(values.values()))
-    factors = remove_gap_codes(values, notations, given, reading, workers)
+    factors = remove_gap_codes(values, notations, given, reading, workers, alike)
     table = TableEvidence(reading, weights, n_rows, has_bags)
-    gap_levels = reading.gap_levels(frame.names)
-    recognised = recognise(values, factors, given, gap_levels, table, workers, owners)
+    recognised = recognise(values, factors, given, gap_levels, table, workers, alike, owners)
     columns = all_columns(frame.names, recognised, values, notations, given, reading)
-    schema = Schema(columns, frame.is_named, frame.library, group)
-    return TypedFrame(schema, values, n_rows, weights, reading, kept, weight_unit, groups)
+    copies = Copies(frame.names, alike.originals([column.position for column in columns]))
+    schema = Schema(columns, frame.is_named, frame.library, group, copies)
+    return TypedFrame(schema, values, n_rows, weights, reading, kept, weight_unit, groups, alike)
 
 
 def check_not_empty(n_rows: int, n_columns: int) -> None:

@@ -1,8 +1,9 @@
 """A column as read, whatever held it: a `Factor` or `Numbers`."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ MOST_NARROW_LEVELS = 255
 
 # Columns that are encoded side by side; their tiles must share the first-level cache.
 _PANEL = 32
+_CHUNK_ROWS = 2**15
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 @dataclass(slots=True)
@@ -80,17 +83,31 @@ class Numbers:
     cells: Array
     missing: Mask | None = None
     time: TimeKind | None = None
+    _range: tuple[float, float, int] | None = field(default=None, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.cells)
 
-    def take(self, rows: Indices) -> "Numbers":
+    def take(self, rows: Indices | slice) -> "Numbers":
         missing = None if self.missing is None else self.missing[rows]
         return Numbers(self.name, self.cells[rows], missing, self.time)
 
     @property
     def n_missing(self) -> int:
-        return number_range(self.floats())[2]
+        return self.range()[2]
+
+    def range(self) -> tuple[float, float, int]:
+        """The least and greatest number, and how many are missing."""
+        if self._range is None:
+            parts = [number_range(floats) for _, floats in self.chunks()] or [(inf, -inf, 0)]
+            lows, highs, gaps = zip(*parts, strict=True)
+            self._range = min(lows), max(highs), sum(gaps)
+        return self._range
+
+    def chunks(self) -> Iterator[tuple[slice, Floats]]:
+        """`floats`, in pieces that stay in cache."""
+        for start, stop in spans(len(self), _CHUNK_ROWS):
+            yield slice(start, stop), self.take(slice(start, stop)).floats()
 
     def is_gap(self) -> Mask:
         return np.isnan(self.floats())
@@ -150,6 +167,25 @@ def sample_positions(n_rows: int, weights: Floats | None, size: int) -> Indices:
     total = n_rows if ends is None else max(round(min(float(ends[-1]), 2.0**62)), 1)
     drawn = np.random.default_rng(0).choice(total, min(size, total), replace=False)
     return drawn if ends is None else np.searchsorted(ends, (drawn + 0.5) * (ends[-1] / total))
+
+
+def spread_positions(n_rows: int, weights: Floats | None, size: int) -> Indices | None:
+    """One row from each of `size` even stretches of weight. None unless that saves half."""
+    total = n_rows if weights is None else float(weights.sum())
+    if total <= 2 * size:
+        return None
+    places = _stretches(size) * total
+    return (
+        places.astype(np.int64)
+        if weights is None
+        else weights.cumsum().searchsorted(places, "right")
+    )
+
+
+@cache
+def _stretches(size: int) -> Floats:
+    steps = np.arange(size)
+    return (steps + steps * _GOLDEN_RATIO % 1) / size  # which falls in with no period of the rows
 
 
 def objects(cells: Sequence[Any]) -> Array:
@@ -221,6 +257,11 @@ def _factor_of_keys(column: Numbers, encoder: Encoder) -> Factor:
     if column.time:
         cells = [from_seconds(s, column.time) if s == s else None for s in cells.tolist()]
     return factor_of_cells(column.name, encoder.codes, cells)
+
+
+def as_factors(columns: Sequence[Values], workers: Workers) -> list[Factor]:
+    factors = iter(factorize([c for c in columns if isinstance(c, Numbers)], workers))
+    return [next(factors) if isinstance(c, Numbers) else c for c in columns]
 
 
 def as_factor(values: Values) -> Factor:

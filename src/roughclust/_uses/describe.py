@@ -35,10 +35,9 @@ def describe(model: Model, top: int | None) -> Description:
     ]
     columns.sort(key=lambda column: -column.separation)
     ranks = {column.column: rank for rank, column in enumerate(columns)}
+    kinds = dict.fromkeys(type(column.kind) for column in schema.used)
     notes = (
-        note
-        for kind, indices in schema.used_by_kind.items()
-        for note in kind.notes([schema.used[i] for i in indices])
+        n for kind in kinds for n in kind.notes([c for c in schema.used if type(c.kind) is kind])
     )
     return Description(
         tuple(ClusterSize(c, float(n), float(n / sizes.sum())) for c, n in enumerate(sizes)),

@@ -31,7 +31,7 @@ def resolve_weights(parameter: Any, frame: TypedFrame, workers: Workers) -> Floa
         return parameter.weigh_frame(frame, workers).weights
 
     schema = frame.schema
-    weights = np.array([column.vote for column in schema.columns])
+    weights = schema.each(lambda column: float(column.vote))
     if isinstance(parameter, Mapping) or hasattr(parameter, "to_dict"):  # or a pandas Series
         by_column = dict(parameter)
         positions = find_columns("feature_weights", list(by_column), list(schema))
@@ -48,7 +48,7 @@ def resolve_weights(parameter: Any, frame: TypedFrame, workers: Workers) -> Floa
             f"feature_weights gives column {schema.columns[position].name!r} the weight "
             f"{weights[position]}. Use a number from 0 to {_RANGE:g}."
         )
-    weights[[column.position for column in schema.columns if column.kind.is_left_out]] = 0
+    weights[schema.each(lambda column: column.kind.is_left_out)] = 0
     if not weights[schema.used_positions].any():
         raise ValueError("feature_weights is 0 for every column in use. Raise one.")
     return weights

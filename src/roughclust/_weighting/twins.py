@@ -3,10 +3,12 @@
 Cheap signatures pick the pairs that may be twins, and only those are compared row by row.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from roughclust._arrays import Array, Floats, Indices, Mask, Singles
-from roughclust._core.dependence import alike_pairs, twin_strengths
+from roughclust._core.dependence import alike_pairs, signatures, twin_strengths
 from roughclust._table.schema import Schema
 from roughclust._table.table import Table
 from roughclust._table.values import sample_positions
@@ -31,21 +33,27 @@ def share_votes(schema: Schema, table: Table) -> Schema:
     """The schema with each column's `vote` and `twins`."""
     size = int(np.clip(_SAMPLE_CELLS // table.width, *_SAMPLE_ROWS))
     rows = sample_positions(table.n_rows, table.weights, size)
-    if len(rows) < _LEAST_ROWS or len(schema.in_use) < 2:
+    if len(rows) < _LEAST_ROWS or table.width < 2:
         return schema
-    has_order = np.ones(table.width, bool)
-    has_order[: len(schema.coded)] = [c.kind.scores is not None for c in schema.coded]
-    is_coded = np.arange(table.width) < len(schema.coded)
-    cells = _as_floats(table, rows)
+    is_coded = np.arange(table.width) < table.layout.n_columns
+    has_order = schema.each_used(lambda column: column.kind.scores is not None) | ~is_coded
+    first = table.take(rows[:_SIGNATURE_BITS])
     # Among a handful of distinct rows, many columns agree by chance, however often those repeat.
-    if table.width >= _LEAST_ROWS and len({row.tobytes() for row in cells.T[:100]}) < _FEW_ROWS:
+    if (
+        table.width >= _LEAST_ROWS
+        and replace(first, n_rows=min(len(rows), 100)).count_distinct(_FEW_ROWS) < _FEW_ROWS
+    ):
         return schema
-    pairs = _suspects(cells, has_order)
-    pairs = pairs[schema.sources[pairs[:, 0]] != schema.sources[pairs[:, 1]]]
+    if table.width**2 * len(rows) <= 2 * _FEW_CELLS:
+        pairs = np.column_stack(np.triu_indices(table.width, 1))
+    else:
+        pairs = _suspects(first, has_order)
+    if len(pairs):
+        pairs = pairs[schema.sources[pairs[:, 0]] != schema.sources[pairs[:, 1]]]
     if not len(pairs):
         return schema
     involved, places = np.unique(pairs, return_inverse=True)
-    cells = cells[involved]
+    cells = _as_floats(table, involved, rows)
     dependence, overlaps, entropies = twin_strengths(
         cells,
         np.argsort(cells, axis=1).astype(np.int32),
@@ -63,35 +71,43 @@ def share_votes(schema: Schema, table: Table) -> Schema:
     return _with_votes(schema, pairs[is_twin], repeated * strengths[is_twin, None])
 
 
-def _as_floats(table: Table, rows: Indices) -> Singles:
-    """[column, row], with NaN for the gaps that are skipped."""
-    layout = table.layout
-    cells = np.concatenate([array.take(rows, axis=1) for array in table.arrays], dtype=np.float32)
-    skipped = layout.skipped_codes.astype(np.float32)
-    codes = cells[: layout.n_columns]
-    codes[codes == skipped[:, None]] = np.nan
+def _as_floats(table: Table, columns: Indices, rows: Indices) -> Singles:
+    """[column, row] for ascending columns, with NaN for the gaps that are skipped."""
+    layout, parts = table.layout, []
+    for array, first in zip(table.arrays, (0, layout.n_narrow, layout.n_columns), strict=True):
+        own = columns[(columns >= first) & (columns < first + len(array))] - first
+        parts.append(
+            array[own[:, None], rows]
+            if table.n_rows > 4 * len(rows)
+            else array[own].take(rows, axis=1)
+        )
+    cells = np.concatenate(parts, dtype=np.float32)
+    skipped = layout.skipped_codes[columns[columns < layout.n_columns], None].astype(np.float32)
+    codes = cells[: len(skipped)]
+    codes[codes == skipped] = np.nan
     return cells
 
 
-def _suspects(cells: Singles, has_order: Mask) -> Indices:
+def _suspects(table: Table, has_order: Mask) -> Indices:
     """Twins tell the same pairs of rows apart. Each bit of a signature is one such pair."""
-    n_columns, n_rows = cells.shape
-    if n_columns**2 * n_rows <= 2 * _FEW_CELLS:
-        return np.column_stack(np.triu_indices(n_columns, 1))
-    groups = cells[:, :_SIGNATURE_BITS].copy()
-    if has_order.any():
-        groups[has_order] = _quartiles(groups[has_order])
-    n_rows = groups.shape[1]
-    shifts = range(1, 1 - (-_SIGNATURE_BITS // n_rows))
-    is_known = groups == groups
-    groups = np.where(is_known, groups, 0).astype(np.int32).astype(np.uint8)  # a clash is no harm
-    known = _packed([is_known & np.roll(is_known, shift, axis=1) for shift in shifts])
-    same = known & _packed([groups == np.roll(groups, shift, axis=1) for shift in shifts])
+    layout, n_columns = table.layout, table.width
+    groups, gaps = np.empty((n_columns, table.n_rows), np.uint8), np.full(n_columns, 255, np.int32)
+    groups[: layout.n_narrow] = table.narrow[:, : table.n_rows]
+    gaps[: layout.n_narrow] = layout.skipped_codes[: layout.n_narrow]
+    if len(others := np.flatnonzero(has_order | (np.arange(n_columns) >= layout.n_narrow))):
+        cells = _as_floats(table, others, np.arange(table.n_rows))
+        cells[has_order[others]] = _quartiles(cells[has_order[others]])
+        is_gap = np.isnan(cells)
+        codes = np.where(is_gap, 0, cells).astype(np.int32) % 255  # a clash is no harm
+        groups[others], gaps[others] = np.where(is_gap, 255, codes), 255
+    same, known = signatures(groups, gaps)
     # Past a limit, a column meets only its neighbours in the table and in order of signature.
     window = max(_SCREENED_PAIRS // n_columns, 16)
     orders = [np.arange(n_columns)] + [np.argsort(same[:, 0])] * (window < n_columns)
     found = [alike_pairs(same, known, order.astype(np.int64), window) for order in orders]
     pairs, scores = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    if not len(pairs):
+        return pairs.reshape(0, 2)
     # Noise moves numbers across quartiles, but twins without order agree on nearly every pair.
     is_close = has_order[pairs // n_columns] | has_order[pairs % n_columns] | (scores > _CLOSE)
     pairs, scores = (x[is_close | np.isnan(scores)] for x in (pairs, scores))
@@ -106,23 +122,19 @@ def _quartiles(cells: Singles) -> Array:
     return groups + (cells > edges[:, 2:]) + 0 * cells
 
 
-def _packed(bits: list[Mask]) -> Array:
-    return np.ascontiguousarray(np.packbits(np.hstack(bits)[:, :_SIGNATURE_BITS], 1)).view(
-        np.uint64
-    )
-
-
 def _with_votes(schema: Schema, pairs: Indices, repeated: Floats) -> Schema:
-    votes = 1 / (1 + np.bincount(pairs.ravel(), repeated.ravel(), len(schema.used)))
-    votes = (schema.by_column(votes) / np.bincount(schema.sources)).round(6)
+    votes = 1 / (1 + np.bincount(pairs.ravel(), repeated.ravel(), len(schema.sources)))
+    votes = (schema.by_column(votes) / np.bincount(schema.sources)).round(6)[schema.sources]
     twins: dict[int, set[int]] = {}
-    for a, b in schema.sources[pairs].tolist():
+    for a, b in schema.used_positions[pairs].tolist():
         twins.setdefault(a, set()).add(b)
         twins.setdefault(b, set()).add(a)
-    columns = list(schema.columns)
-    for i, others in twins.items():
-        names = tuple(schema.in_use[other].name for other in sorted(others)[:_MOST_NAMED])
-        columns[schema.in_use[i].position] = schema.in_use[i]._replace(
-            vote=float(votes[i]), twins=names
+    by_position = dict(zip(schema.used_positions[pairs].flat, votes[pairs].flat, strict=True))
+    changed = [
+        schema.column_at(position)._replace(
+            vote=float(by_position[position]),
+            twins=tuple(schema.column_at(p).name for p in sorted(others)[:_MOST_NAMED]),
         )
-    return schema.with_columns(columns)
+        for position, others in twins.items()
+    ]
+    return schema.with_changed(changed)

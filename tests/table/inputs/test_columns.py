@@ -10,11 +10,13 @@ from roughclust._table.inputs.numpy_columns import read_array
 from roughclust._table.values import Numbers, as_factor, factorize, objects
 from roughclust._workers import Workers
 
-SIZES = st.sampled_from([1, 255, 256, 257, 1100])
+SIZES = st.sampled_from([1, 255, 256, 257, 2600])  # the last is long enough for a memo
 DISTINCT = st.sampled_from([1, 2, 17, 254, 255, 256, 900])
 SEEDS = st.integers(0, 2**32)
 # Around the 8, 12 and 16 bytes at which strings change representation, with shared prefixes.
-PREFIXES = st.sampled_from(["", "é", "1234567", "abcdefghijk", "p" * 15, "p" * 16, "🙂" * 9])
+PREFIXES = st.sampled_from(
+    ["", "é", "1234567", "abcdefghijk", "p" * 15, "p" * 16, "🙂" * 9, "q" * 126]
+)
 
 
 def assert_decodes_to(values, cells):
@@ -60,6 +62,21 @@ def test_strings_in_every_layout(n_rows, n_distinct, prefix, odd, seed):
     assert_decodes_to(read_array("a", objects(cells)), cells)
     padded = np.array([cell or "" for cell in cells])
     assert_decodes_to(read_array("a", padded), padded.tolist())
+
+
+@given(DISTINCT, st.sampled_from("bBhiq"), SEEDS)
+def test_small_integers_with_gaps_and_a_late_large_one(n_distinct, dtype, seed):
+    rng = np.random.default_rng(seed)
+    cells, missing = rng.integers(n_distinct, size=3000).astype(dtype), rng.random(3000) < 0.1
+    cells[2000] = np.iinfo(dtype).max
+    assert_decodes_to(Numbers("a", cells, missing), np.where(missing, None, cells).tolist())
+
+
+@pytest.mark.parametrize("length", [3, 7, 20, 40, 100])
+def test_strings_that_differ_in_any_one_byte(length, vector_level):
+    pool = ["x" * i + "y" + "x" * (length - 1 - i) for i in range(length)] + ["x" * length, "x", ""]
+    cells = draw(pool, 4000, np.random.default_rng(0))
+    assert_decodes_to(read_arrow("a", pa.chunked_array([cells])), cells)
 
 
 def test_long_strings_that_differ_only_late_or_in_length():

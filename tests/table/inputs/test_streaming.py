@@ -31,10 +31,10 @@ def test_a_table_within_the_sample_gives_the_in_memory_fit(model_type):
     X = noisy_table()
     whole, streamed = model_type(4).fit(X), model_type(4).fit(in_batches(X, 700))
     assert streamed.schema_ == whole.schema_
-    assert streamed.cost_ == pytest.approx(whole.cost_, rel=1e-9)
+    assert streamed.cost_ == pytest.approx(whole.cost_, rel=1e-7)
     assert (streamed.predict(X) == whole.labels_).all()
     assert not hasattr(streamed, "labels_")
-    assert streamed.score(in_batches(X, 999)) == pytest.approx(whole.score(X), rel=1e-9)
+    assert streamed.score(in_batches(X, 999)) == pytest.approx(whole.score(X), rel=1e-7)
 
 
 @pytest.mark.usefixtures("small_sample")

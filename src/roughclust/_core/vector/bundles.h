@@ -1,9 +1,8 @@
-/* Bundles of numbers that are jointly Gaussian within a cluster: their costs and products. */
+/* Bundles of numbers that are jointly Gaussian within a cluster, and their costs. */
 #ifndef TARGET
 #include "common.h"
 
 #define RC_MOST_BUNDLED 32
-#define RC_PRODUCT_LANES 8
 
 typedef struct {
     int64_t count, n_entries;
@@ -59,7 +58,6 @@ static double rc_with_gaps(const float *cells, int64_t stride, const int64_t *co
     return cost;
 }
 
-#define rc_add_products(level, ...) RC_PICK(add_products, level)(__VA_ARGS__)
 #define RC_BODY "bundles.h"
 #include "each_level.h"
 #else
@@ -99,68 +97,6 @@ KERNEL void V(add_bundle_costs)(const rc_rows *rows, const rc_bundles *bundles, 
             for (int i = 0; i < RC_BLOCK; i++) out[c * RC_BLOCK + i] += squares[i];
             means += b + 2 * b * b + 1;
         }
-}
-
-HELPER double V(dot)(const double *restrict a, const double *restrict b) {
-    enum { N = 4 * RC_PRODUCT_LANES / V(DOUBLES) };
-    V(doubles) sums[N];
-    double lanes[4 * RC_PRODUCT_LANES];
-    for (int v = 0; v < N; v++) sums[v] = V(fill_doubles)(0);
-    for (int i = 0; i < RC_BLOCK; i += 4 * RC_PRODUCT_LANES)
-        for (int v = 0; v < N; v++)
-            sums[v] += V(load_doubles)(a + i + v * V(DOUBLES)) * V(load_doubles)(b + i + v * V(DOUBLES));
-    for (int v = 0; v < N; v++) V(store_doubles)(lanes + v * V(DOUBLES), sums[v]);
-    for (int half = 2 * RC_PRODUCT_LANES; half; half /= 2)
-        for (int i = 0; i < half; i++) lanes[i] += lanes[i + half];
-    return lanes[0];
-}
-
-/* For each bundled number j, the sums of u x_j and of u x_j x_l for l <= j, with their expected
-   values for gaps. Each is a row of `sums`, and those are `width` apart. */
-KERNEL void V(add_products)(const rc_rows *rows, const rc_bundles *bundles, int64_t k, int64_t at,
-                            int64_t count, const float *memberships, double *sums, int64_t width) {
-    const float *numbers = rows->numbers + at;
-    const double *first_means = bundles->entries;
-    double cells[RC_MOST_BUNDLED][RC_BLOCK], votes[RC_BLOCK], weighted[RC_BLOCK], weights[RC_BLOCK];
-    double x[RC_MOST_BUNDLED], spread[RC_MOST_BUNDLED * RC_MOST_BUNDLED];
-    for (int64_t nth = 0; nth < bundles->count; nth++) {
-        const int64_t *columns = bundles->columns + bundles->starts[nth];
-        int b = (int)(bundles->starts[nth + 1] - bundles->starts[nth]), n_gappy = 0;
-        int gappy[RC_BLOCK], has_gap[RC_BLOCK] = {0};
-        for (int j = 0; j < b; j++)
-            for (int i = 0; i < RC_BLOCK; i++) {
-                float cell = numbers[columns[j] * rows->stride + i];
-                has_gap[i] |= cell != cell;
-                cells[j][i] = cell == cell ? cell : 0.0f;
-            }
-        for (int i = 0; i < RC_BLOCK; i++) {
-            weights[i] = i >= count || has_gap[i] ? 0 : rows->weights ? rows->weights[at + i] : 1;
-            if (i < count && has_gap[i]) gappy[n_gappy++] = i;
-        }
-        for (int64_t c = 0; c < k; c++) {
-            double *sum = sums + c;
-            for (int i = 0; i < RC_BLOCK; i++) votes[i] = weights[i] * memberships[c * RC_BLOCK + i];
-            for (int j = 0; j < b; j++) {
-                for (int i = 0; i < RC_BLOCK; i++) weighted[i] = votes[i] * cells[j][i];
-                *sum += V(dot)(votes, cells[j]), sum += width;
-                for (int l = 0; l <= j; l++) *sum += V(dot)(weighted, cells[l]), sum += width;
-            }
-            for (int g = 0; g < n_gappy; g++) {
-                int i = gappy[g];
-                double vote = memberships[c * RC_BLOCK + i] * (rows->weights ? rows->weights[at + i] : 1);
-                const double *means = first_means + c * bundles->n_entries;
-                rc_with_gaps(numbers + i, rows->stride, columns, b, means, x, spread);
-                sum = sums + c;
-                for (int j = 0; j < b; j++) {
-                    *sum += vote * x[j], sum += width;
-                    for (int l = 0; l <= j; l++)
-                        *sum += vote * (x[j] * x[l] + spread[j * b + l]), sum += width;
-                }
-            }
-        }
-        sums += b * (b + 3) / 2 * width;
-        first_means += b + 2 * b * b + 1;
-    }
 }
 
 #endif

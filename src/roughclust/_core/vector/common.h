@@ -10,6 +10,9 @@
 /* Kernels work on whole blocks of rows, so every column is padded to a multiple of this. */
 #define RC_BLOCK 256
 
+/* Cost tables and soft sums serve this many clusters at once, and are padded to a multiple. */
+#define RC_GROUP 8
+
 typedef struct {
     const uint8_t *narrow; /* [n_narrow][stride] codes of columns with at most 255 levels */
     const int32_t *wide;   /* [n_wide][stride] codes of the other categorical columns */
@@ -22,12 +25,20 @@ typedef struct {
 #if defined(__GNUC__)
 #define RC_NOINLINE __attribute__((noinline))
 #define RC_FORCE_INLINE inline __attribute__((always_inline))
+#define RC_ALIGNED __attribute__((aligned(64)))
 #define rc_prefetch(address) __builtin_prefetch(address)
 #else
 #define RC_NOINLINE __declspec(noinline)
 #define RC_FORCE_INLINE __forceinline
+#define RC_ALIGNED __declspec(align(64))
 #define rc_prefetch(address) ((void)0)
 #endif
+
+static RC_FORCE_INLINE uint64_t rc_word(const char *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
 
 /* Hardware follows only a few streams at once, and each column is one. So ask for the cell two
    blocks on, of `size` bytes a cell. The address is never read, and may lie past the array. */

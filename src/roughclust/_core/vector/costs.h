@@ -1,24 +1,26 @@
 /* The cost of each row of one block in each cluster, as out[cluster][row]. */
-#ifndef TARGET
+#if !defined(TARGET) && !defined(RC_COSTS_H)
+#define RC_COSTS_H
 #include "bundles.h"
-
-/* Floats that must follow the cost table, so that a lookup can read past a column's end. */
-#define RC_TABLE_PADDING 32
 
 typedef struct {
     int64_t k;
     /* Categorical columns: a table, or else modes. */
-    const float *table;           /* [k][slots], then padding */
-    const float *base;            /* [k] added to every row's table cost */
+    const float *table;           /* [group][slot][RC_GROUP] */
+    const float *base;            /* [groups × RC_GROUP] added to every row's table cost */
     const int32_t *modes;         /* [k][columns] */
     const int32_t *missing;       /* [columns] the codes that cost nothing, or NULL */
     const int32_t *match_weights; /* [columns], or NULL if all are 1 */
-    int32_t total_weight;
+    int32_t total_weight, usual_weight;
     float mismatch;               /* cost of one unit of weight */
     /* Numeric columns cost precision * (x - mean)^2 + offset. Each is [k][n_numbers]. */
     const float *means, *precisions, *offsets; /* no offsets if all are 0 */
     rc_bundles bundles;                        /* whose columns have no terms of their own */
 } rc_costs;
+
+static RC_FORCE_INLINE int32_t rc_match_weight(const rc_costs *costs, int64_t column) {
+    return costs->match_weights ? costs->match_weights[column] : 1;
+}
 
 /* Whether plain counts of matches, and the clusters' numbers, decide the labels and fit a byte. */
 static inline int rc_fits_in_bytes(const rc_rows *rows, const rc_costs *costs) {
@@ -31,12 +33,14 @@ static inline int rc_fits_in_bytes(const rc_rows *rows, const rc_costs *costs) {
 #define rc_cheapest(level, ...) RC_PICK(cheapest, level)(__VA_ARGS__)
 #define RC_BODY "costs.h"
 #include "each_level.h"
-#else
+#elif defined(TARGET)
 
 /* In how many of the narrow columns from `first` to `last` (at most 255) each row has the given
-   code. The first few turns on a block each prefetch one line of every column. */
-HELPER void V(count_matches)(const rc_rows *rows, int64_t at, const int32_t *mode, int64_t first,
-                             int64_t last, int64_t turn, uint8_t *restrict matches) {
+   code, of those that have the usual weight. The first few turns on a block each prefetch one line
+   of every column. */
+HELPER void V(count_matches)(const rc_rows *rows, const rc_costs *costs, int64_t at,
+                             const int32_t *mode, int64_t first, int64_t last, int64_t turn,
+                             uint8_t *restrict matches) {
     enum { N = RC_BLOCK / V(BYTES) };
     V(bytes) counts[N];
     for (int v = 0; v < N; v++) counts[v] = V(fill_bytes)(0);
@@ -44,31 +48,32 @@ HELPER void V(count_matches)(const rc_rows *rows, int64_t at, const int32_t *mod
         const uint8_t *codes = rows->narrow + j * rows->stride + at;
         V(bytes) wanted = V(fill_bytes)((uint8_t)mode[j]);
         if (turn < RC_BLOCK / RC_LINE) rc_prefetch_ahead(codes + turn * RC_LINE, 1);
+        if (mode[j] < 0 || rc_match_weight(costs, j) != costs->usual_weight) continue;
         for (int v = 0; v < N; v++)
             counts[v] = V(count_equal)(counts[v], V(load_bytes)(codes + v * V(BYTES)), wanted);
     }
     for (int v = 0; v < N; v++) V(store_bytes)(matches + v * V(BYTES), counts[v]);
 }
 
-/* Takes from `left` the weight of the columns in which each row has the given code. Integer
-   weights keep equal sums equal in any order, so ties stay ties. */
-HELPER void V(subtract_matches)(const rc_rows *rows, int64_t at, const int32_t *mode,
-                                const int32_t *weights, int64_t turn, int32_t *restrict left) {
-    for (int64_t first = 0; !weights && first < rows->n_narrow; first += UINT8_MAX) {
-        int64_t last = first + UINT8_MAX < rows->n_narrow ? first + UINT8_MAX : rows->n_narrow;
-        uint8_t matches[RC_BLOCK];
-        V(count_matches)(rows, at, mode, first, last, turn, matches);
-        for (int i = 0; i < RC_BLOCK; i++) left[i] -= matches[i];
-    }
-    for (int64_t j = 0; weights && j < rows->n_narrow; j++) {
+/* Takes from `left` the weight of the columns from `first` to `last` in which each row has the
+   given code. Integer weights keep equal sums equal in any order, so ties stay ties. */
+HELPER void V(subtract_matches)(const rc_rows *rows, const rc_costs *costs, int64_t at,
+                                const int32_t *mode, int64_t first, int64_t last, int64_t turn,
+                                int32_t *restrict left) {
+    int64_t last_narrow = last < rows->n_narrow ? last : rows->n_narrow;
+    int32_t usual = costs->usual_weight;
+    uint8_t matches[RC_BLOCK];
+    V(count_matches)(rows, costs, at, mode, first, last_narrow, turn, matches);
+    for (int i = 0; i < RC_BLOCK; i++) left[i] -= usual * matches[i];
+    for (int64_t j = first; costs->match_weights && j < last_narrow; j++) {
         const uint8_t *codes = rows->narrow + j * rows->stride + at;
-        int32_t wanted = mode[j], weight = weights[j];
+        int32_t wanted = mode[j], weight = costs->match_weights[j];
+        if (weight == usual) continue;
         for (int i = 0; i < RC_BLOCK; i++) left[i] -= weight & -(int32_t)(codes[i] == wanted);
     }
-    for (int64_t j = 0; j < rows->n_wide; j++) {
-        const int32_t *codes = rows->wide + j * rows->stride + at;
-        int32_t wanted = mode[rows->n_narrow + j];
-        int32_t weight = weights ? weights[rows->n_narrow + j] : 1;
+    for (int64_t j = first > last_narrow ? first : last_narrow; j < last; j++) {
+        const int32_t *codes = rows->wide + (j - rows->n_narrow) * rows->stride + at;
+        int32_t wanted = mode[j], weight = rc_match_weight(costs, j);
         for (int i = 0; i < RC_BLOCK; i++) left[i] -= weight & -(int32_t)(codes[i] == wanted);
     }
 }
@@ -76,65 +81,86 @@ HELPER void V(subtract_matches)(const rc_rows *rows, int64_t at, const int32_t *
 /* Mismatches are the columns that a row has, less those that match the mode. */
 KERNEL void V(mode_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at,
                           float *restrict out) {
-    int32_t present[RC_BLOCK], left[RC_BLOCK];
+    enum { PANEL = 96, CLUSTERS = 16 }; /* columns, which stay in cache for that many clusters */
+    RC_ALIGNED int32_t present[RC_BLOCK], left[CLUSTERS][RC_BLOCK];
+    int64_t m = rows->n_narrow + rows->n_wide;
     float mismatch = costs->mismatch;
     for (int i = 0; i < RC_BLOCK; i++) present[i] = costs->total_weight;
-    int64_t turn = 0;
-    if (costs->missing)
-        V(subtract_matches)(rows, at, costs->missing, costs->match_weights, turn++, present);
-    for (int64_t c = 0; c < costs->k; c++) {
-        const int32_t *mode = costs->modes + c * (rows->n_narrow + rows->n_wide);
-        for (int i = 0; i < RC_BLOCK; i++) left[i] = present[i];
-        V(subtract_matches)(rows, at, mode, costs->match_weights, turn++, left);
-        for (int i = 0; i < RC_BLOCK; i++) out[c * RC_BLOCK + i] = (float)left[i] * mismatch;
+    for (int64_t first = 0; first < costs->k; first += CLUSTERS) {
+        int64_t n = costs->k - first < CLUSTERS ? costs->k - first : CLUSTERS;
+        memset(left, 0, (size_t)n * sizeof left[0]);
+        for (int64_t j = 0; j < m; j += PANEL) {
+            int64_t last = j + PANEL < m ? j + PANEL : m, turn = first;
+            if (costs->missing && !first)
+                V(subtract_matches)(rows, costs, at, costs->missing, j, last, turn++, present);
+            for (int64_t c = 0; c < n; c++)
+                V(subtract_matches)(rows, costs, at, costs->modes + (first + c) * m, j, last, turn++, left[c]);
+        }
+        for (int64_t c = 0; c < n; c++)
+            for (int i = 0; i < RC_BLOCK; i++)
+                out[(first + c) * RC_BLOCK + i] = (float)(present[i] + left[c][i]) * mismatch;
     }
 }
 
-/* Table costs of TILE vectors of rows in `n` clusters, all summed in registers. */
-HELPER void V(table_tile)(const rc_rows *rows, const rc_costs *costs, int64_t at, int64_t first,
-                          const int n, float *out) {
-    int64_t slots = rows->starts[rows->n_narrow + rows->n_wide];
-    V(floats) sums[4][V(TILE)];
-    for (int c = 0; c < n; c++)
-        for (int v = 0; v < V(TILE); v++) sums[c][v] = V(fill)(costs->base[first + c]);
-    for (int64_t j = 0; j < rows->n_narrow; j++) {
-        const uint8_t *column = rows->narrow + j * rows->stride + at;
-        const float *table = costs->table + first * slots + rows->starts[j];
-        V(codes) codes[V(TILE)];
-        rc_prefetch_ahead(column, 1);
-        for (int v = 0; v < V(TILE); v++) codes[v] = V(narrow_codes)(column + v * V(FLOATS));
-#define ADD(look_up)                \
-    for (int c = 0; c < n; c++)     \
-        for (int v = 0; v < V(TILE); v++) sums[c][v] += V(look_up)(table + c * slots, codes[v])
-        int64_t size = rows->starts[j + 1] - rows->starts[j];
-        if (size <= V(FLOATS)) {
-            ADD(costs_of_one);
-        } else if (size <= 2 * V(FLOATS)) {
-            ADD(costs_of_two);
-        } else {
-            ADD(costs_of_many);
+/* Adds the costs of `n_columns` to sums[group][row][RC_GROUP], for `n` groups of clusters. A cell
+   is one addition for each group, however many levels its column has. */
+HELPER void V(add_cell_costs)(const void *codes, const int is_narrow, int64_t stride,
+                              const int64_t *starts, int64_t n_columns, const float *table,
+                              int64_t slots, const int n, float *restrict sums) {
+    const int n_rows = 8 / n;
+    for (int i = 0; i < RC_BLOCK; i += n_rows) {
+        V(eight) totals[8];
+        for (int t = 0; t < 8; t++)
+            totals[t] = V(load_eight)(sums + (t % n * RC_BLOCK + i + t / n) * RC_GROUP);
+        for (int64_t j = 0, cell = i; j < n_columns; j++, cell += stride) {
+            const float *own[2] = {table + starts[j] * RC_GROUP, table + (starts[j] + (n - 1) * slots) * RC_GROUP};
+            for (int t = 0; t < 8; t++) {
+                size_t code = is_narrow ? ((const uint8_t *)codes)[cell + t / n]
+                                        : ((const uint32_t *)codes)[cell + t / n];
+                totals[t] = V(plus)(totals[t], V(load_eight)(own[t % n] + code * RC_GROUP));
+            }
         }
-#undef ADD
+        for (int t = 0; t < 8; t++)
+            V(store_eight)(sums + (t % n * RC_BLOCK + i + t / n) * RC_GROUP, totals[t]);
     }
-    for (int c = 0; c < n; c++)
-        for (int v = 0; v < V(TILE); v++)
-            V(store)(out + (first + c) * RC_BLOCK + v * V(FLOATS), sums[c][v]);
+}
+
+/* The costs in `n` groups of clusters from `first`. */
+HELPER void V(group_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at, int64_t first,
+                           const int n, float *restrict sums, float *restrict out) {
+    enum { PANEL = 32 }; /* columns, whose codes and costs stay in the nearest cache */
+    int64_t slots = rows->starts[rows->n_narrow + rows->n_wide], stride = rows->stride;
+    const float *table = costs->table + first * slots;
+    for (int g = 0; g < n; g++)
+        for (int i = 0; i < RC_BLOCK; i++)
+            V(store_eight)(sums + (g * RC_BLOCK + i) * RC_GROUP,
+                           V(load_eight)(costs->base + first + g * RC_GROUP));
+    for (int64_t j = 0; j < rows->n_narrow; j += PANEL) {
+        const uint8_t *codes = rows->narrow + j * stride + at;
+        int64_t n_columns = rows->n_narrow - j < PANEL ? rows->n_narrow - j : PANEL;
+        for (int64_t l = 0; !first && l < n_columns; l++)
+            for (int i = 0; i < RC_BLOCK; i += RC_LINE) rc_prefetch_ahead(codes + l * stride + i, 1);
+        V(add_cell_costs)(codes, 1, stride, rows->starts + j, n_columns, table, slots, n, sums);
+    }
+    if (rows->n_wide)
+        V(add_cell_costs)(rows->wide + at, 0, stride, rows->starts + rows->n_narrow, rows->n_wide,
+                          table, slots, n, sums);
+    for (int g = 0; g < n; g++, first += RC_GROUP)
+        for (int i = 0; i < RC_BLOCK; i += 8) {
+            V(eight) square[8];
+            for (int t = 0; t < 8; t++) square[t] = V(load_eight)(sums + (g * RC_BLOCK + i + t) * RC_GROUP);
+            V(transpose)(square);
+            for (int c = 0; c < RC_GROUP; c++)
+                if (first + c < costs->k) V(store_eight)(out + (first + c) * RC_BLOCK + i, square[c]);
+        }
 }
 
 KERNEL void V(table_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at, float *out) {
-    int64_t slots = rows->starts[rows->n_narrow + rows->n_wide];
-    for (int i = 0; i < RC_BLOCK; i += V(TILE) * V(FLOATS)) {
-        int64_t c = 0;
-        for (; c + 4 <= costs->k; c += 4) V(table_tile)(rows, costs, at + i, c, 4, out + i);
-        for (; c + 2 <= costs->k; c += 2) V(table_tile)(rows, costs, at + i, c, 2, out + i);
-        for (; c < costs->k; c++) V(table_tile)(rows, costs, at + i, c, 1, out + i);
-    }
-    for (int64_t j = 0; j < rows->n_wide; j++)
-        for (int64_t c = 0; c < costs->k; c++) {
-            const int32_t *codes = rows->wide + j * rows->stride + at;
-            const float *table = costs->table + c * slots + rows->starts[rows->n_narrow + j];
-            for (int i = 0; i < RC_BLOCK; i++) out[c * RC_BLOCK + i] += table[codes[i]];
-        }
+    RC_ALIGNED float sums[2 * RC_BLOCK * RC_GROUP];
+    int64_t first = 0;
+    for (; first + RC_GROUP < costs->k; first += 2 * RC_GROUP)
+        V(group_costs)(rows, costs, at, first, 2, sums, out);
+    if (first < costs->k) V(group_costs)(rows, costs, at, first, 1, sums, out);
 }
 
 HELPER void V(add_squares)(const rc_rows *rows, const rc_costs *costs, int64_t at,
@@ -184,7 +210,7 @@ KERNEL void V(most_matches)(const rc_rows *rows, const rc_costs *costs, int64_t 
                             int32_t *restrict labels) {
     uint8_t matches[RC_BLOCK], most[RC_BLOCK] = {0}, best[RC_BLOCK] = {0};
     for (int64_t c = 0; c < costs->k; c++) {
-        V(count_matches)(rows, at, costs->modes + c * rows->n_narrow, 0, rows->n_narrow, c, matches);
+        V(count_matches)(rows, costs, at, costs->modes + c * rows->n_narrow, 0, rows->n_narrow, c, matches);
         for (int i = 0; i < RC_BLOCK; i++) {
             best[i] = matches[i] > most[i] ? (uint8_t)c : best[i];
             most[i] = matches[i] > most[i] ? matches[i] : most[i];

@@ -1,19 +1,21 @@
 /* exp and log for a kernel body to include. libm's do not vectorise, and differ by platform. */
 
-/* e^x for x <= 0, as 2^n e^r with |r| <= ln(2) / 2. Zero well above the slow subnormals. */
-HELPER float V(exp)(float x) {
-    /* Masks, because gcc turns two tests of one condition into a branch that it cannot vectorise. */
-    int32_t keep = -(int32_t)(x > -70.0f), raw;
-    float bounded;
-    memcpy(&raw, &x, sizeof raw);
-    raw &= keep;
-    memcpy(&bounded, &raw, sizeof bounded);
-    int32_t n = (int32_t)(bounded * 1.44269504f - 0.5f), bits = ((n + 127) << 23) & keep;
-    float r = bounded - (float)n * 0.693359375f + (float)n * 2.12194440e-4f, power;
-    float tail = 1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720 + r * (1.0f / 5040)));
+/* 2^x for x <= 0, to 2e-7. Zero well above the slow subnormals. The terms of each series are
+   paired, since one long chain of operations would leave the processor waiting. */
+HELPER float V(exp2)(float x) {
+    const float rounder = 12582912.0f; /* adding it leaves the nearest integer in the low bits */
+    float shifted = x + rounder, r = x - (shifted - rounder), q = r * r, power;
+    float series = (1.0f + 0.693146978f * r) + q * (0.240222421f + 0.0555073374f * r) +
+                   q * q * (0.00967151265f + 0.00132647271f * r);
+    uint32_t n, bits;
+    memcpy(&n, &shifted, sizeof n);
+    memcpy(&bits, &series, sizeof bits);
+    bits = (bits + (n << 23)) & -(uint32_t)(x > -100.0f);
     memcpy(&power, &bits, sizeof power);
-    return power * (1.0f + r * (1.0f + r * (0.5f + r * (1.0f / 6 + r * tail))));
+    return power;
 }
+
+HELPER float V(exp)(float x) { return V(exp2)(x * 1.44269504f); }
 
 /* ln(x) for x > 0, as n ln(2) + 2 artanh((m - 1) / (m + 1)) with m within a factor √2 of 1. */
 HELPER float V(log)(float x) {
@@ -25,6 +27,6 @@ HELPER float V(log)(float x) {
     bits = (bits & INT32_MAX) - n * (1 << 23);
     memcpy(&m, &bits, sizeof m);
     float s = (m - 1.0f) / (m + 1.0f), q = s * s;
-    float series = 1.0f + q * (1.0f / 3 + q * (1.0f / 5 + q * (1.0f / 7 + q * (1.0f / 9))));
+    float series = (1.0f + q * (1.0f / 3)) + q * q * ((1.0f / 5 + q * (1.0f / 7)) + q * q * (1.0f / 9));
     return (float)n * 0.693147181f + 2.0f * s * series;
 }

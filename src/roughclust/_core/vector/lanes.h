@@ -3,36 +3,62 @@
 
    bytes:  count_equal(counts, codes, wanted) adds 1 where a code is the wanted one.
            look_up_bytes(table, codes) translates codes below 16.
+           differ_within(a, b, mask) compares 32 bytes where the mask has ones.
    floats: add_where_number(sum, term, x) adds the term where x is not NaN.
-           costs_of_one / _two / _many(table, codes) look costs up in a table that fills one
-           register, two, or more. The first two read whole registers, whatever its size. */
+   eights: eight floats at every level, so that sums over them round alike.
+           lanes_above(a, b) has a bit for each lane in which a > b.
+           transpose(square) mirrors eight of them. add_to_doubles(p, x, f) adds f * x to p[0..8). */
 #ifndef RC_LANES_H
 #define RC_LANES_H
 #include "common.h"
 
 #define OP static RC_FORCE_INLINE
 enum { BYTES_baseline = 1, FLOATS_baseline = 1, TILE_baseline = 16 };
-enum { DOUBLES_baseline = 1 };
-typedef double doubles_baseline;
 typedef uint8_t bytes_baseline;
 typedef float floats_baseline;
-typedef int32_t codes_baseline;
 OP uint8_t fill_bytes_baseline(uint8_t x) { return x; }
 OP uint8_t load_bytes_baseline(const uint8_t *p) { return *p; }
 OP void store_bytes_baseline(uint8_t *p, uint8_t x) { *p = x; }
 OP uint8_t count_equal_baseline(uint8_t n, uint8_t a, uint8_t b) { return n + (a == b); }
 OP uint8_t look_up_bytes_baseline(const uint8_t *table, uint8_t code) { return table[code]; }
-OP double fill_doubles_baseline(double x) { return x; }
-OP double load_doubles_baseline(const double *p) { return *p; }
-OP void store_doubles_baseline(double *p, double x) { *p = x; }
+OP int differ_within_baseline(const char *a, const char *b, const char *mask) {
+    uint64_t bits = 0;
+    for (int i = 0; i < 32; i += 8) bits |= (rc_word(a + i) ^ rc_word(b + i)) & rc_word(mask + i);
+    return bits != 0;
+}
 OP float fill_baseline(float x) { return x; }
 OP float load_baseline(const float *p) { return *p; }
 OP void store_baseline(float *p, float x) { *p = x; }
 OP float add_where_number_baseline(float s, float t, float x) { return s + (x == x ? t : 0.0f); }
-OP int32_t narrow_codes_baseline(const uint8_t *p) { return *p; }
-OP float costs_of_one_baseline(const float *table, int32_t code) { return table[code]; }
-OP float costs_of_two_baseline(const float *table, int32_t code) { return table[code]; }
-OP float costs_of_many_baseline(const float *table, int32_t code) { return table[code]; }
+
+typedef struct { float lane[8]; } eight_baseline;
+#define EACH_LANE(value)                                \
+    eight_baseline result;                              \
+    for (int i = 0; i < 8; i++) result.lane[i] = value; \
+    return result;
+OP eight_baseline fill_eight_baseline(float x) { EACH_LANE(x) }
+OP eight_baseline load_eight_baseline(const float *p) { EACH_LANE(p[i]) }
+OP eight_baseline plus_baseline(eight_baseline a, eight_baseline b) { EACH_LANE(a.lane[i] + b.lane[i]) }
+OP eight_baseline times_baseline(eight_baseline a, eight_baseline b) { EACH_LANE(a.lane[i] * b.lane[i]) }
+#undef EACH_LANE
+OP int lanes_above_baseline(eight_baseline a, eight_baseline b) {
+    int bits = 0;
+    for (int i = 0; i < 8; i++) bits |= (a.lane[i] > b.lane[i]) << i;
+    return bits;
+}
+OP void store_eight_baseline(float *p, eight_baseline x) {
+    for (int i = 0; i < 8; i++) p[i] = x.lane[i];
+}
+OP void add_to_doubles_baseline(double *p, eight_baseline x, double factor) {
+    for (int i = 0; i < 8; i++) p[i] += factor * x.lane[i];
+}
+OP void transpose_baseline(eight_baseline *square) {
+    for (int i = 0; i < 8; i++)
+        for (int j = 0; j < i; j++) {
+            float mirrored = square[i].lane[j];
+            square[i].lane[j] = square[j].lane[i], square[j].lane[i] = mirrored;
+        }
+}
 #undef OP
 
 #if RC_X86
@@ -41,11 +67,9 @@ OP float costs_of_many_baseline(const float *table, int32_t code) { return table
 #define RC_AVX512 __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl")))
 
 #define OP static RC_FORCE_INLINE RC_AVX2
-enum { BYTES_avx2 = 32, FLOATS_avx2 = 8, TILE_avx2 = 2, DOUBLES_avx2 = 4 };
-typedef __m256d doubles_avx2;
+enum { BYTES_avx2 = 32, FLOATS_avx2 = 8, TILE_avx2 = 2 };
 typedef __m256i bytes_avx2;
 typedef __m256 floats_avx2;
-typedef __m256i codes_avx2;
 OP __m256i fill_bytes_avx2(uint8_t x) { return _mm256_set1_epi8((char)x); }
 OP __m256i load_bytes_avx2(const uint8_t *p) { return _mm256_loadu_si256((const __m256i *)p); }
 OP void store_bytes_avx2(uint8_t *p, __m256i x) { _mm256_storeu_si256((__m256i *)p, x); }
@@ -56,37 +80,52 @@ OP __m256i look_up_bytes_avx2(const uint8_t *table, __m256i codes) {
     __m128i entries = _mm_loadu_si128((const __m128i *)table);
     return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(entries), codes);
 }
-OP __m256d fill_doubles_avx2(double x) { return _mm256_set1_pd(x); }
-OP __m256d load_doubles_avx2(const double *p) { return _mm256_loadu_pd(p); }
-OP void store_doubles_avx2(double *p, __m256d x) { _mm256_storeu_pd(p, x); }
+OP int differ_within_avx2(const char *a, const char *b, const char *mask) {
+    __m256i bits = load_bytes_avx2((const uint8_t *)a) ^ load_bytes_avx2((const uint8_t *)b);
+    return !_mm256_testz_si256(bits, load_bytes_avx2((const uint8_t *)mask));
+}
 OP __m256 fill_avx2(float x) { return _mm256_set1_ps(x); }
 OP __m256 load_avx2(const float *p) { return _mm256_loadu_ps(p); }
 OP void store_avx2(float *p, __m256 x) { _mm256_storeu_ps(p, x); }
 OP __m256 add_where_number_avx2(__m256 s, __m256 t, __m256 x) {
     return s + _mm256_and_ps(t, _mm256_cmp_ps(x, x, _CMP_ORD_Q));
 }
-OP __m256i narrow_codes_avx2(const uint8_t *p) {
-    return _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)p));
+
+typedef __m256 eight_avx2;
+OP __m256 fill_eight_avx2(float x) { return _mm256_set1_ps(x); }
+OP __m256 load_eight_avx2(const float *p) { return _mm256_loadu_ps(p); }
+OP __m256 plus_avx2(__m256 a, __m256 b) { return a + b; }
+OP __m256 times_avx2(__m256 a, __m256 b) { return a * b; }
+OP int lanes_above_avx2(__m256 a, __m256 b) { return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GT_OQ)); }
+OP void store_eight_avx2(float *p, __m256 x) { _mm256_storeu_ps(p, x); }
+OP void add_to_doubles_avx2(double *p, __m256 x, double factor) {
+    __m256d low = _mm256_cvtps_pd(_mm256_castps256_ps128(x));
+    __m256d high = _mm256_cvtps_pd(_mm256_extractf128_ps(x, 1));
+    _mm256_storeu_pd(p, _mm256_loadu_pd(p) + factor * low);
+    _mm256_storeu_pd(p + 4, _mm256_loadu_pd(p + 4) + factor * high);
 }
-OP __m256 costs_of_one_avx2(const float *table, __m256i codes) {
-    return _mm256_permutevar8x32_ps(load_avx2(table), codes);
-}
-OP __m256 costs_of_two_avx2(const float *table, __m256i codes) {
-    __m256 in_upper_half = _mm256_castsi256_ps(_mm256_slli_epi32(codes, 28));
-    return _mm256_blendv_ps(costs_of_one_avx2(table, codes), costs_of_one_avx2(table + 8, codes),
-                            in_upper_half);
-}
-OP __m256 costs_of_many_avx2(const float *table, __m256i codes) {
-    return _mm256_i32gather_ps(table, codes, 4);
+OP void transpose_avx2(__m256 *square) {
+    __m256 twos[8], fours[8];
+    for (int i = 0; i < 8; i += 2) {
+        twos[i] = _mm256_unpacklo_ps(square[i], square[i + 1]);
+        twos[i + 1] = _mm256_unpackhi_ps(square[i], square[i + 1]);
+    }
+    for (int i = 0; i < 8; i += 4)
+        for (int j = 0; j < 2; j++) {
+            fours[i + 2 * j] = _mm256_shuffle_ps(twos[i + j], twos[i + j + 2], 0x44);
+            fours[i + 2 * j + 1] = _mm256_shuffle_ps(twos[i + j], twos[i + j + 2], 0xee);
+        }
+    for (int i = 0; i < 4; i++) {
+        square[i] = _mm256_insertf128_ps(fours[i], _mm256_castps256_ps128(fours[i + 4]), 1);
+        square[i + 4] = _mm256_permute2f128_ps(fours[i], fours[i + 4], 0x31);
+    }
 }
 #undef OP
 
 #define OP static RC_FORCE_INLINE RC_AVX512
-enum { BYTES_avx512 = 64, FLOATS_avx512 = 16, TILE_avx512 = 4, DOUBLES_avx512 = 8 };
-typedef __m512d doubles_avx512;
+enum { BYTES_avx512 = 64, FLOATS_avx512 = 16, TILE_avx512 = 4 };
 typedef __m512i bytes_avx512;
 typedef __m512 floats_avx512;
-typedef __m512i codes_avx512;
 OP __m512i fill_bytes_avx512(uint8_t x) { return _mm512_set1_epi8((char)x); }
 OP __m512i load_bytes_avx512(const uint8_t *p) { return _mm512_loadu_si512(p); }
 OP void store_bytes_avx512(uint8_t *p, __m512i x) { _mm512_storeu_si512(p, x); }
@@ -97,27 +136,23 @@ OP __m512i look_up_bytes_avx512(const uint8_t *table, __m512i codes) {
     __m128i entries = _mm_loadu_si128((const __m128i *)table);
     return _mm512_shuffle_epi8(_mm512_broadcast_i32x4(entries), codes);
 }
-OP __m512d fill_doubles_avx512(double x) { return _mm512_set1_pd(x); }
-OP __m512d load_doubles_avx512(const double *p) { return _mm512_loadu_pd(p); }
-OP void store_doubles_avx512(double *p, __m512d x) { _mm512_storeu_pd(p, x); }
 OP __m512 fill_avx512(float x) { return _mm512_set1_ps(x); }
 OP __m512 load_avx512(const float *p) { return _mm512_loadu_ps(p); }
 OP void store_avx512(float *p, __m512 x) { _mm512_storeu_ps(p, x); }
 OP __m512 add_where_number_avx512(__m512 s, __m512 t, __m512 x) {
     return _mm512_mask_add_ps(s, _mm512_cmp_ps_mask(x, x, _CMP_ORD_Q), s, t);
 }
-OP __m512i narrow_codes_avx512(const uint8_t *p) {
-    return _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)p));
-}
-OP __m512 costs_of_one_avx512(const float *table, __m512i codes) {
-    return _mm512_permutexvar_ps(codes, load_avx512(table));
-}
-OP __m512 costs_of_two_avx512(const float *table, __m512i codes) {
-    return _mm512_permutex2var_ps(load_avx512(table), codes, load_avx512(table + 16));
-}
-OP __m512 costs_of_many_avx512(const float *table, __m512i codes) {
-    return _mm512_i32gather_ps(codes, table, 4);
-}
+
+#define differ_within_avx512 differ_within_avx2
+#define eight_avx512 eight_avx2
+#define fill_eight_avx512 fill_eight_avx2
+#define load_eight_avx512 load_eight_avx2
+#define plus_avx512 plus_avx2
+#define times_avx512 times_avx2
+#define lanes_above_avx512 lanes_above_avx2
+#define store_eight_avx512 store_eight_avx2
+#define add_to_doubles_avx512 add_to_doubles_avx2
+#define transpose_avx512 transpose_avx2
 #undef OP
 #endif
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, TypeVar
 
-from roughclust._arrays import Array
+from roughclust._arrays import Array, Indices
 from roughclust._table.notation import NO_HINTS, Hints
 from roughclust._table.selectors import letters
 from roughclust._table.values import Values
@@ -32,6 +32,8 @@ class Frame:
     column: Callable[[int], Any]
     reader: Callable[[Hashable, Any], Values]
     hints: Hints = NO_HINTS
+    # The ascending positions of many columns of one NumPy type, and their [row, column] cells.
+    matrix: Callable[[], tuple[Indices, Array] | None] = lambda: None
 
     def __post_init__(self) -> None:
         if len(set(self.names)) < len(self.names):

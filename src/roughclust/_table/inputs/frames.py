@@ -1,21 +1,25 @@
 """Tables in memory: finds the columns of a frame, an array, or rows and columns of objects."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.sparse import issparse
 
-from roughclust._arrays import Array
+from roughclust._arrays import Array, Indices
 from roughclust._table.cells import numpy_seconds
 from roughclust._table.inputs.arrow_columns import UnreadFormatError, read_arrow
 from roughclust._table.inputs.base import Frame, Input, NotInMemoryError
 from roughclust._table.inputs.numpy_columns import read_array, read_dictionary
 from roughclust._table.notation import NO_HINTS, Hints
 from roughclust._table.values import Numbers, Values, objects
+
+_MANY_COLUMNS = 32
 
 
 class InMemory(Input):
@@ -42,7 +46,8 @@ def _open(X: Any) -> Frame:
     if isinstance(X, np.ndarray):
         return _open_array(X)
     if (pandas := sys.modules.get("pandas")) and isinstance(X, pandas.DataFrame):
-        return Frame(X.columns.tolist(), len(X), True, "pandas", _pandas_column(X), _read_pandas)
+        names, matrix = X.columns.tolist(), partial(_pandas_matrix, X)
+        return Frame(names, len(X), True, "pandas", _pandas_column(X), _read_pandas, matrix=matrix)
     if (pyarrow := sys.modules.get("pyarrow")) and isinstance(
         X, pyarrow.Table | pyarrow.RecordBatch
     ):
@@ -119,7 +124,11 @@ def _open_array(X: Array) -> Frame:
         )
     if isinstance(X, np.ma.MaskedArray):
         return Frame(range(X.shape[1]), len(X), False, None, X.T.__getitem__, _read_masked)
-    return Frame(range(X.shape[1]), len(X), False, None, np.asarray(X).T.__getitem__, read_array)
+    X = np.asarray(X)
+    whole = np.arange(X.shape[1]), X
+    return Frame(
+        range(X.shape[1]), len(X), False, None, X.T.__getitem__, read_array, matrix=lambda: whole
+    )
 
 
 def _read_masked(name: Hashable, cells: Array) -> Values:
@@ -134,6 +143,19 @@ def _pandas_column(frame: Any) -> Callable[[int], Any]:
     return lambda position: (
         frame[labels[position]] if labels.nlevels == 1 else frame.iloc[:, position]
     )
+
+
+def _pandas_matrix(frame: Any) -> tuple[Indices, Array] | None:
+    if frame.shape[1] < _MANY_COLUMNS:
+        return None
+    dtypes = frame.dtypes.tolist()
+    usual = Counter(dtypes).most_common(1)[0][0]
+    if not (isinstance(usual, np.dtype) and usual.kind in "biuf"):
+        return None
+    positions = np.flatnonzero([isinstance(d, np.dtype) and d == usual for d in dtypes])
+    return positions, (
+        frame if len(positions) == len(dtypes) else frame.iloc[:, positions]
+    ).to_numpy()
 
 
 def _read_pandas(name: Hashable, series: Any) -> Values:

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from roughclust._arrays import Array, Floats
-from roughclust._core.scaling import number_range
 from roughclust._fields import Fields
 from roughclust._render import show, show_number
 from roughclust._table.cells import Level, TimeKind, from_seconds, infinity_error
@@ -134,7 +133,7 @@ class Kind:
         """The training cells as the papers' weights and seeders see them."""
         if isinstance(values, Factor):
             return values.codes, len(values.levels)
-        return values.cells if keeps_numbers else (values.is_gap(), 1)
+        return values.floats() if keeps_numbers else (values.is_gap(), 1)
 
     def summarise(self, statistics: Floats) -> Summary | None:
         return None
@@ -180,13 +179,12 @@ class Kind:
     def show_number(self, number: float) -> str:
         return show(self.user_values([round(number)])[0]) if self.time else show_number(number)
 
-    def checked_numbers(self, values: Values) -> Floats:
-        """A column's finite numbers, if they are of the sort that was fitted."""
+    def checked_numbers(self, values: Values) -> Numbers:
+        """A column of finite numbers, if they are of the sort that was fitted."""
         assert isinstance(values, Numbers)
-        floats = values.floats()
-        low, high, n_missing = number_range(floats)
-        if n_missing == len(floats):
-            return floats
+        low, high, n_missing = values.range()
+        if n_missing == len(values):
+            return values
         if low == -np.inf or high == np.inf:
             raise infinity_error(values.name)
         fitted, found = name_of_numbers(self.time), name_of_numbers(values.time)
@@ -194,7 +192,7 @@ class Kind:
             raise ValueError(
                 f"Column {values.name!r} held {fitted} at fit, but now holds {found}. Convert it."
             )
-        return floats
+        return values
 
 
 class Column(NamedTuple):

@@ -53,7 +53,7 @@ class Binned(Kind):
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
         if not isinstance(cells := evidence.cells, Numbers):
             return None
-        bins = fit_bins(cells.cells, evidence.table.weights, evidence.table.reading.n_bins)
+        bins = fit_bins(cells.floats(), evidence.table.weights, evidence.table.reading.n_bins)
         return cls(bins, time=cells.time), evidence.why
 
     @property
@@ -65,7 +65,8 @@ class Binned(Kind):
         return self.bins.n_bins
 
     def encode(self, values: Values, out: Array) -> None:
-        out[:] = self.bins.codes(self.checked_numbers(values))
+        for rows, floats in self.checked_numbers(values).chunks():
+            out[rows] = self.bins.codes(floats)
 
     def decode(self, encoded: Array) -> list[Any]:
         middles = [*self.levels, None]
@@ -85,7 +86,7 @@ class Binned(Kind):
     def for_papers(
         self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
     ) -> CodedCells:
-        return self.bins.codes(self.checked_numbers(values)), self.n_codes
+        return self.bins.codes(self.checked_numbers(values).floats()), self.n_codes
 
     def summarise(self, statistics: Floats) -> Summary:
         low, high, n_bins = self.bins

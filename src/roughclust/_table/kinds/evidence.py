@@ -1,14 +1,16 @@
 """What a column's cells show, on which its kind is decided."""
 
+from collections.abc import Collection
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from roughclust._arrays import Array, Floats
+from roughclust._arrays import Array, Bytes, Floats, Mask
 from roughclust._core.dependence import departures_from_order
-from roughclust._core.scaling import number_range
 from roughclust._table.cells import infinity_error, nested_error
 from roughclust._table.kinds import names
+from roughclust._table.kinds.alike import Alike
 from roughclust._table.kinds.grammar import FEW_LEVELS, is_near_unique
 from roughclust._table.kinds.reading import Given, Reading
 from roughclust._table.values import (
@@ -41,7 +43,7 @@ def may_be_levels(numbers: Numbers, given: Given | None, reading: Reading) -> bo
     cells = cells if numbers.missing is None else cells[~numbers.missing[::step]]
     if cells.dtype.kind == "f":
         cells = cells[np.isfinite(cells)]
-        if (cells % 1).any():
+        if (cells != np.floor(cells)).any():
             return len(set(cells.tolist())) <= MOST_STEPS
     seen = set(cells.tolist())
     if len(seen) <= FEW_LEVELS or not reading.mixed or names.says_code(numbers.name):
@@ -79,7 +81,7 @@ class TableEvidence(NamedTuple):
 class Evidence:
     """One column of a training table.
 
-    `cells` is a factor if they are values to tell apart, and packed floats from `low` to `high`
+    `cells` is a factor if they are values to tell apart, and numbers from `low` to `high`
     if they are measurements. `why` says what settled that. `steps` is set for the few numbers of
     a scale. A kind that recognises the column may put `cells` in the form that it takes.
     """
@@ -113,8 +115,7 @@ class Evidence:
         self.steps: Factor | None = None
         cells, self.why = self._settle(values, factor, are_codes)
         if isinstance(cells, Numbers):
-            cells = Numbers(cells.name, cells.floats(), None, cells.time)
-            self.low, self.high, n_missing = number_range(cells.cells)
+            self.low, self.high, n_missing = cells.range()
             if n_missing < len(cells) and (self.low == -np.inf or self.high == np.inf):
                 raise infinity_error(cells.name)
         self.take(cells)
@@ -182,32 +183,52 @@ def _why_levels(numbers: Numbers, factor: Factor, table: TableEvidence) -> str |
 def find_codes(
     values: dict[int, Values],
     factors: dict[int, Factor],
-    undecided: list[int],
+    given: Collection[int],
     table: TableEvidence,
+    alike: Alike,
 ) -> set[int]:
-    """Of the undecided factors of numbers, those that are labels and not quantities.
+    """Of the factors of numbers without a given role, those that are labels and not quantities.
 
     Along a quantity the other columns change steadily. Along codes they jump.
     """
-    candidates = [p for p in undecided if _may_be_codes(values[p], factors[p], table)]
-    if not candidates or len(values) < 2:
+
+    def find_candidates() -> list[int]:
+        numbers = (p for p in factors if p not in given and isinstance(values[p], Numbers))
+        return [p for p in numbers if _may_be_codes(values[p], factors[p], table)]
+
+    candidates, positions = find_candidates(), [*values, *alike.all_followers()]
+    if not candidates or len(positions) < 2:
         return set()
     n_rows = min(map(len, values.values()))
     weights = None if table.weights is None else table.weights[:n_rows]
     rows = sample_positions(n_rows, weights, _COMPARED_ROWS)
-    count = int(np.clip(_COMPARED_CELLS // (len(candidates) * len(rows)), *_PARTNERS))
-    partners = list(values)[:: -(-len(values) // count)]
-    departures = departures_from_order(
-        np.array([factors[p].codes.take(rows) for p in candidates], np.uint8),
-        np.array([x for p in candidates for x in factors[p].levels], np.float64),
-        np.cumsum([0, *(len(factors[p].levels) for p in candidates)], dtype=np.int64),
-        np.array([_in_few_groups(values[p], factors.get(p), rows) for p in partners], np.uint8),
-    )
+    n_cells = sum(1 + len(alike.of(p)) for p in candidates) * len(rows)
+    count = int(np.clip(_COMPARED_CELLS // n_cells, *_PARTNERS))
+    partners = sorted(positions)[:: -(-len(positions) // count)]
+    if alike.release(partners, values, factors):
+        candidates = find_candidates()
+    groups = np.array([_in_few_groups(values[p], factors.get(p), rows) for p in partners], np.uint8)
+    own = np.array([factors[p].codes.take(rows) for p in candidates], np.uint8)
+    jumps = _jump(own, [np.array(factors[p].levels, np.float64) for p in candidates], groups)
+    codes, strays = set(compress(candidates, jumps)), []
+    for p, is_code in zip(candidates, jumps, strict=True):
+        if len(followers := alike.of(p)):
+            levels = [np.array(factors[p].levels, np.float64)] * len(followers)
+            differs = _jump(alike.translated(p, factors[p].codes, rows), levels, groups) != is_code
+            strays += followers[differs].tolist()
+            codes.update(() if is_code else followers[differs].tolist())
+    alike.release(strays, values, factors)
+    return codes
+
+
+def _jump(codes: Bytes, levels: list[Floats], partners: Bytes) -> Mask:
+    lengths = np.array(list(map(len, levels)), np.int64)
+    starts = np.append(0, lengths.cumsum())
+    departures = departures_from_order(codes, np.concatenate(levels), starts, partners)
     steady, jumping, degrees = departures.T
     # In a random order, each of the other contrasts would have as much as the steady one.
-    n_others = np.array([len(factors[p].levels) - 2 for p in candidates])
-    bar = np.maximum(n_others / 4, 1) * np.maximum(steady, 0) + 4 * np.sqrt(2 * degrees)
-    return {p for p, is_code in zip(candidates, jumping > bar, strict=True) if is_code}
+    bar = np.maximum((lengths - 2) / 4, 1) * np.maximum(steady, 0) + 4 * np.sqrt(2 * degrees)
+    return jumping > bar
 
 
 def _may_be_codes(numbers: Any, factor: Factor, table: TableEvidence) -> bool:

@@ -1,13 +1,13 @@
 """Numbers that stand for a gap, such as −999, or 99 among answers from 1 to 5."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from roughclust._core.scaling import number_range
-from roughclust._table.values import Factor, Numbers
+from roughclust._table.values import Factor, Numbers, Values
 
 _SHAPES = {
     float(digits)
@@ -26,20 +26,33 @@ _GLANCE = 256  # rows
 Codes = tuple[float, ...]
 
 
-def find_gap_codes(columns: dict[int, Numbers], factors: dict[int, Factor]) -> dict[int, Codes]:
-    """By position. A code that one column proves need only stand apart in the others."""
+def may_prove_codes(column: Values, factor: Factor | None) -> bool:
+    """Whether it has values that are codes if they repeat."""
+    values = _distinct(column, factor) if isinstance(column, Numbers) else ()
+    return bool(values and _outer_codes(values, frozenset()))
+
+
+def find_gap_codes(
+    columns: dict[int, Numbers],
+    factors: dict[int, Factor],
+    n_alike: Callable[[int], int] = lambda _: 1,
+) -> dict[int, Codes]:
+    """By position. A code that one column proves need only stand apart in the others.
+
+    A column that cannot prove any may stand for `n_alike` of the same values.
+    """
     suspects = {p: v for p, c in columns.items() if (v := _distinct(c, factors.get(p)))}
     proven = {
         position: codes
         for position, values in suspects.items()
         if (codes := _outer_codes(values, frozenset()))
-        and np.count_nonzero(np.isin(columns[position].floats(), codes)) > len(codes)
+        and sum(np.isin(x, codes).sum() for _, x in columns[position].chunks()) > len(codes)
     }
     n_proofs = Counter(code for codes in proven.values() for code in codes)
     # One digit is no code if more columns have it among their ordinary values.
-    ordinary = Counter(
-        x for p, values in suspects.items() if p not in proven for x in values[-3:] if x in n_proofs
-    )
+    ordinary = Counter[float]()
+    for p in suspects.keys() - proven.keys() if proven else ():
+        ordinary.update(dict.fromkeys(suspects[p][-3:], n_alike(p)))
     if not (
         known := frozenset(x for x, n in n_proofs.items() if not 0 < x < 10 or n > ordinary[x])
     ):
@@ -58,17 +71,18 @@ def _distinct(column: Numbers, factor: Factor | None) -> tuple[float, ...]:
             return ()
         values = tuple(sorted(factor.levels))
     else:
-        numbers = column.floats()
-        glance = np.sort(numbers[:: max(len(numbers) // _GLANCE, 1)])
+        glance = np.sort(column.take(slice(None, None, max(len(column) // _GLANCE, 1))).floats())
         glance = glance[~np.isnan(glance)]
         ends = [
-            *number_range(numbers)[:2],
+            *column.range()[:2],
             *glance[: _STRAYS + 1].tolist(),
             *glance[-_STRAYS - 1 :].tolist(),
         ]
         if _CODES.isdisjoint(round(end, 3) for end in ends):
             return ()
-        values = tuple(np.unique(numbers[~np.isnan(numbers)]).tolist())
+        values = tuple(
+            np.unique(np.concatenate([np.unique(x[x == x]) for _, x in column.chunks()])).tolist()
+        )
     for side in (1, -1):
         inward = values[::side]
         n_strays = next((i for i, x in enumerate(inward[: _STRAYS + 1]) if x in _CODES), 0)

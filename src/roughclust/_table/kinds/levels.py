@@ -18,7 +18,7 @@ from roughclust._table.kinds.evidence import Evidence
 from roughclust._table.kinds.grammar import words
 from roughclust._table.kinds.shifts import Finding, ShiftTest, show_change
 from roughclust._table.notation import Hints, Notation
-from roughclust._table.values import Factor, Numbers, Values, factorize
+from roughclust._table.values import Factor, Numbers, Values, as_factors
 from roughclust._workers import Workers
 
 OTHER = "(other)"
@@ -104,8 +104,7 @@ class Levels(Kind):
 
     @classmethod
     def prepare(cls, columns: list[Values], workers: Workers) -> list[Values]:
-        factors = iter(factorize([c for c in columns if isinstance(c, Numbers)], workers))
-        return [next(factors) if isinstance(c, Numbers) else c for c in columns]
+        return list(as_factors(columns, workers))
 
     def codes_of(self, values: Sequence[Level]) -> list[int]:
         """An unseen value has the code that follows the levels."""

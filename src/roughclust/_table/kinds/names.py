@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_STORED_INDEX = re.compile(r"__index_level_\d+__")
 ROW_NAMES = "Unnamed: 0"  # a first column without a name, as R and pandas write one
 _CODES = {"id", "code", "key", "no", "nr", "zip", "zipcode", "postcode", "fips", "sku"}
 _NUMBERED = _CODES | {"number", "num", "name"}
@@ -43,7 +44,13 @@ def _words(name: Hashable) -> list[str]:
 
 def says_anything(name: Hashable) -> bool:
     """Of a column that has only a few values."""
-    return isinstance(name, str) and (name == ROW_NAMES or says_code(name))
+    return isinstance(name, str) and (
+        name == ROW_NAMES or is_stored_index(name) or says_code(name) or says_quantity(name)
+    )
+
+
+def is_stored_index(name: Hashable) -> bool:
+    return isinstance(name, str) and bool(_STORED_INDEX.fullmatch(name))
 
 
 def says_code(name: Hashable) -> bool:

@@ -47,7 +47,7 @@ class Number(Kind):
         cells, reading = evidence.cells, evidence.table.reading
         if not (isinstance(cells, Numbers) and reading.mixed):
             return None
-        scale = fit_scale(cells.name, cells.cells, evidence.table.weights, reading.scale)
+        scale = fit_scale(cells, evidence.table.weights, reading.scale)
         return cls(scale, time=cells.time), evidence.why
 
     @property
@@ -56,7 +56,8 @@ class Number(Kind):
         return 1.0 if self.scale.tail else self.scale.variance
 
     def encode(self, values: Values, out: Array) -> Unseen | None:
-        scale_numbers(self.checked_numbers(values), self.scale, out)
+        for rows, floats in self.checked_numbers(values).chunks():
+            scale_numbers(floats, self.scale, out[rows])
         return None
 
     def decode(self, encoded: Array) -> list[Any]:
@@ -65,7 +66,7 @@ class Number(Kind):
     def for_papers(
         self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
     ) -> CodedCells | Floats:
-        numbers = self.checked_numbers(values)
+        numbers = self.checked_numbers(values).floats()
         if keeps_numbers or is_constant(*number_range(numbers)[:2]):
             return super().for_papers(values, keeps_numbers, weights, reading)
         return fit_bins(numbers, weights, reading.n_bins).codes(numbers), reading.n_bins

@@ -27,7 +27,7 @@ from roughclust._table.kinds.number import Number
 from roughclust._table.kinds.scales import fit_scale
 from roughclust._table.kinds.shifts import Finding, ShiftTest
 from roughclust._table.notation import Hints, Notation
-from roughclust._table.values import MOST_NARROW_LEVELS, Factor, Values
+from roughclust._table.values import MOST_NARROW_LEVELS, Factor, Numbers, Values
 from roughclust._workers import Workers
 
 _LONGEST_STEP = 3  # usual ones, so that a stray count does not squeeze the others together
@@ -107,10 +107,8 @@ class Ranked(Number):
         if not (order := _order(evidence)):
             return None
         steps, cells, table = Ordered(order), evidence.cells, evidence.table
-        ranks = _ranks(steps, cells)[0]
-        return cls(fit_scale(cells.name, ranks, table.weights, table.reading.scale), steps), _why(
-            evidence
-        )
+        ranks = Numbers(cells.name, _ranks(steps, cells)[0])
+        return cls(fit_scale(ranks, table.weights, table.reading.scale), steps), _why(evidence)
 
     @property
     def levels(self) -> tuple[Level, ...]:

@@ -1,6 +1,6 @@
 """What the user's parameters say about each column."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -47,6 +47,7 @@ class Reading:
     weight: Hashable = None  # the column of row weights
     orders_levels: bool = False  # whether the model can use the order of levels
     shares_votes: bool = False  # among columns that say the same
+    keeps_levels: bool = True  # as they were read, which the papers' steps and samples need
     earlier: tuple[Earlier, ...] = ()  # by position
 
     @classmethod
@@ -130,5 +131,8 @@ class Reading:
         return ((position, None) for position in find_columns(parameter, value, names))
 
 
-def positions_to_read(n_columns: int, given: dict[int, Given]) -> list[int]:
-    return [p for p in range(n_columns) if p not in given or given[p].parameter != "ignore"]
+def positions_to_read(
+    n_columns: int, given: dict[int, Given], skipped: Iterable[int] = ()
+) -> list[int]:
+    ignored = (p for p, role in given.items() if role.parameter == "ignore")
+    return sorted(set(range(n_columns)).difference(ignored, skipped))

@@ -8,20 +8,21 @@ from roughclust._arrays import Codes
 from roughclust._checks import warn
 from roughclust._table.cells import sort_levels
 from roughclust._table.kinds import KINDS
+from roughclust._table.kinds.alike import Alike
 from roughclust._table.kinds.base import Column, Kind
 from roughclust._table.kinds.evidence import Evidence, TableEvidence, find_codes, may_be_levels
-from roughclust._table.kinds.gap_codes import find_gap_codes
+from roughclust._table.kinds.gap_codes import find_gap_codes, may_prove_codes
 from roughclust._table.kinds.grammar import FEW_LEVELS, without_gaps
 from roughclust._table.kinds.items import private_columns, shared_columns
 from roughclust._table.kinds.levels import Levels, Pooled
-from roughclust._table.kinds.names import says_anything
+from roughclust._table.kinds.names import is_stored_index, says_anything
 from roughclust._table.kinds.number import Number
 from roughclust._table.kinds.ordered import Ordered
 from roughclust._table.kinds.reading import Given, Reading
 from roughclust._table.kinds.scales import Scale
 from roughclust._table.kinds.unused import Constant, Identifier, Ignored
 from roughclust._table.notation import PLAIN, Notation
-from roughclust._table.values import Factor, Numbers, Values, as_factor, factorize
+from roughclust._table.values import Factor, Numbers, Values, as_factor, as_factors
 from roughclust._workers import Workers
 from roughclust.exceptions import IdentifierWarning, ReadingWarning
 
@@ -37,18 +38,13 @@ class NoColumnsError(ValueError):
 def _factors_of(
     values: dict[int, Values], given: dict[int, Given], reading: Reading, workers: Workers
 ) -> dict[int, Factor]:
-    """The columns that may be levels, as such. The others become packed floats, in place."""
-    factors = {p: column for p, column in values.items() if isinstance(column, Factor)}
-    numbers = {p: column for p, column in values.items() if isinstance(column, Numbers)}
-    counted = {p: c for p, c in numbers.items() if may_be_levels(c, given.get(p), reading)}
-    factors.update(zip(counted, factorize(list(counted.values()), workers), strict=True))
-    measured = [p for p in numbers if p not in counted]
-    cells = sum(len(numbers[p]) for p in measured)
-    for p, floats in zip(
-        measured, workers.map(lambda p: numbers[p].floats(), measured, cells), strict=True
-    ):
-        values[p] = Numbers(numbers[p].name, floats, None, numbers[p].time)
-    return factors
+    """The columns that may be levels, as such."""
+    counted = {
+        p: cells
+        for p, cells in values.items()
+        if isinstance(cells, Factor) or may_be_levels(cells, given.get(p), reading)
+    }
+    return dict(zip(counted, as_factors(list(counted.values()), workers), strict=True))
 
 
 def remove_gap_codes(
@@ -57,16 +53,22 @@ def remove_gap_codes(
     given: dict[int, Given],
     reading: Reading,
     workers: Workers,
+    alike: Alike,
 ) -> dict[int, Factor]:
     """Take the codes out of `values` and into `notations`. Returns `_factors_of` what is left."""
     factors = _factors_of(values, given, reading, workers)
+    suspects = [p for p in alike.followers if may_prove_codes(values[p], factors.get(p))]
+    alike.release(alike.all_followers(suspects), values, factors)
     numbers = {
         p: column
         for p, column in values.items()
         if isinstance(column, Numbers) and not (column.time or notations.get(p, PLAIN).keeps_codes)
     }
+    found = find_gap_codes(numbers, factors, lambda p: 1 + len(alike.of(p)))
+    followed = {other: codes for p, codes in found.items() for other in alike.of(p).tolist()}
+    alike.release(followed, values, factors)
     changed: dict[int, Values] = {}
-    for p, codes in find_gap_codes(numbers, factors).items():
+    for p, codes in (found | followed).items():
         codes = tuple(int(code) if code % 1 == 0 else round(code, 3) for code in codes)
         notation = notations.get(p, PLAIN)
         notations[p] = notation._replace(gaps=notation.gaps + codes, gap_codes=codes)
@@ -84,6 +86,7 @@ def recognise(
     gap_levels: dict[int, bool],
     table: TableEvidence,
     workers: Workers,
+    alike: Alike,
     owners: Codes | None = None,
 ) -> dict[int, Column]:
     """The columns by position. Also puts `values` in the form that each kind takes.
@@ -93,14 +96,14 @@ def recognise(
     if owners is not None:
         undecided = {p: factor for p, factor in factors.items() if p not in given}
         given = given | shared_columns(values, undecided, owners)
-    numbers = [p for p in factors if p not in given and isinstance(values[p], Numbers)]
-    codes = find_codes(values, factors, numbers, table)
-    recognisers, as_read = [kind.recognise for kind in KINDS], dict(values)
+    codes = find_codes(values, factors, given.keys(), table, alike)
+    recognisers, as_read = [kind.recognise for kind in KINDS], dict[int, Values]()
     decided: dict[Hashable, Column] = {}
 
     def examine(p: int, table: TableEvidence = table) -> Column:
         name, is_level = values[p].name, gap_levels.get(p)
-        if isinstance(name, str) and p not in given and Identifier.is_stored_index(name):
+        as_read[p] = values[p]
+        if p not in given and is_stored_index(name):
             return Column(name, p, Identifier(), "a stored pandas index")
         # The columns of a wide table are mostly alike, and so are decided once.
         likeness = None if p in given else _likeness(values[p], factors.get(p), table)
@@ -116,11 +119,24 @@ def recognise(
             decided[key] = column
         return column
 
-    found = workers.map(
-        examine, list(values), table.n_rows * (len(values) - len(factors) + len(numbers))
-    )
-    columns = dict(zip(values, found, strict=True))
-    if table.reading.orders_levels and sum(len(c.lowered) for c in found if c.kind.lowers_to) < 3:
+    def examine_all(positions: list[int]) -> dict[int, Column]:
+        cells = table.n_rows * sum(isinstance(values[p], Numbers) for p in positions)
+        return dict(zip(positions, workers.map(examine, positions, cells), strict=True))
+
+    columns = examine_all(list(values))
+    # The scale of numbers and a weighted share of gaps are each column's own.
+    is_weighted = table.weights is not None
+    unique = [
+        p
+        for p in alike.followers
+        if values[p] is not factors.get(p) or (is_weighted and columns[p].missing_share)
+    ]
+    columns |= examine_all(alike.release(alike.all_followers(unique), values, factors))
+    in_use = {p: column for p, column in columns.items() if column.kind.lowers_to}
+    n_lowered = sum(len(c.lowered) + len(alike.of(p)) for p, c in in_use.items())
+    if n_lowered < 3:
+        columns |= examine_all(alike.release(alike.all_followers(), values, factors))
+    if table.reading.orders_levels and n_lowered < 3:
         # The shares of so few columns cannot tell latent classes apart, but distances can.
         as_numbers = table._replace(reading=replace(table.reading, orders_levels=False))
         for p in (p for p, column in columns.items() if isinstance(column.kind, Ordered)):
@@ -155,17 +171,19 @@ def all_columns(
     reading: Reading,
 ) -> list[Column]:
     """With the ignored ones, and one or more in use. Warns once of what is dropped or changed."""
-    columns = [
-        recognised.get(position) or Column(name, position, Ignored(), given[position].why)
-        for position, name in enumerate(names)
-    ]
-    if not any(column.kind.lowers_to for column in columns):
-        columns = _with_constants_in_use(columns, values, reading.mixed)
+    ignored = {p: Column(names[p], p, Ignored(), role.why) for p, role in given.items()}
+    columns = dict(sorted((ignored | recognised).items()))
+    if not any(column.kind.lowers_to for column in columns.values()):
+        columns = dict(
+            enumerate(_with_constants_in_use(list(columns.values()), values, reading.mixed))
+        )
     for position, notation in notations.items():
         if position in recognised and not columns[position].kind.is_left_out:
             columns[position] = columns[position]._replace(notation=notation)
-    _warn_of_decisions(columns, [columns[position] for position in sorted(notations)])
-    return columns
+    _warn_of_decisions(
+        list(columns.values()), [columns[position] for position in sorted(notations)]
+    )
+    return list(columns.values())
 
 
 def _warn_of_decisions(columns: list[Column], with_notation: list[Column]) -> None:

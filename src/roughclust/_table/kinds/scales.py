@@ -2,13 +2,13 @@
 
 import math
 import sys
-from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 
 from roughclust._arrays import Codes, Floats
 from roughclust._core import scaling
+from roughclust._table.values import Numbers, spread_positions
 
 # The bulk of a column lies between its 10th and 90th percentiles, one unit either side of its
 # origin. Values more than _KNEE units out are extreme, and are bent to within _TAIL more.
@@ -28,6 +28,7 @@ _TIGHT = 0.6, 0.9
 _LEAST_GROUP = 4, 10  # rows
 _REACH = 3.0  # its share times its squared distance may come to this squared
 _PROBES = 8_192
+SCALED_ROWS = 100_000
 
 
 class Scale(NamedTuple):
@@ -132,8 +133,15 @@ def is_constant(low: float, high: float) -> bool:
     return high / 2 - low / 2 <= max(2 * math.ulp(max(-low, high)), 1e-300)
 
 
-def fit_scale(name: Hashable, numbers: Floats, weights: Floats | None, method: str | None) -> Scale:
-    """The scale of a column that is not constant."""
+def fit_scale(cells: Numbers, weights: Floats | None, method: str | None) -> Scale:
+    """The scale of a column that varies. "auto" needs only a sample and the ends."""
+    if (
+        method == "auto"
+        and (rows := spread_positions(len(cells), weights, SCALED_ROWS)) is not None
+    ):
+        numbers, weights = np.append(cells.take(rows).floats(), cells.range()[:2]), None
+    else:
+        numbers = cells.floats()
     if method == "auto":
         ranks = Ranks(numbers, weights)
         origin, unit, knee, parts = _bulk(ranks)
@@ -155,8 +163,8 @@ def fit_scale(name: Hashable, numbers: Floats, weights: Floats | None, method: s
         spread = 1 / scale.unit
     else:
         raise ValueError(
-            f"Column {name!r} spans more than {scaling.LIMIT:g}, too much for scale=None. Divide "
-            "it, or use scale='auto'."
+            f"Column {cells.name!r} spans more than {scaling.LIMIT:g}, too much for scale=None. "
+            "Divide it, or use scale='auto'."
         )
     return scale._replace(mean=mean, spread=spread, variance=(deviation / spread) ** 2)
 

@@ -1,8 +1,6 @@
 """The columns that no cluster depends on."""
 
 import math
-import re
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -26,7 +24,6 @@ _LEAST_ID = 10_000
 _LEAST_LONG_ID = 10_000_000  # which needs no name to tell
 _MOSTLY_RARE = 0.8
 _GLANCE = 10_000  # rows
-_STORED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 class Ignored(Kind):
@@ -43,10 +40,6 @@ class Identifier(Kind):
     override = "categorical=[{0}] or numeric=[{0}]"
     parameter = "ignore"
     is_left_out = True
-
-    @staticmethod
-    def is_stored_index(name: Hashable) -> bool:
-        return isinstance(name, str) and bool(_STORED_INDEX.fullmatch(name))
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
@@ -152,13 +145,15 @@ def _why_numbers(numbers: Numbers, evidence: Evidence) -> str | None:
     low, high = evidence.low, evidence.high
     if count < FEW_LEVELS or low % 1 or high % 1 or max(-low, high) > 1e30:
         return None
-    cells = numbers.cells[: len(numbers) if high - low < 2 * count else _GLANCE]
+    cells = numbers.take(slice(None if high - low < 2 * count else _GLANCE))
     is_dense = _COUNTER_UNIQUE * count <= high - low + 1 <= 2 * count
     if not (is_dense or high >= _LEAST_ID):
         return None
-    ordered = np.sort(cells[~np.isnan(cells)])
+    if is_dense and len(numbers) > _GLANCE and _repeats_early(numbers, count):
+        cells, is_dense = numbers.take(slice(_GLANCE)), False
+    ordered = np.sort(cells.floats())[: len(cells) - cells.n_missing]
     steps = np.diff(ordered)
-    if (ordered % 1).any() or np.count_nonzero(steps) < FEW_LEVELS - 1:
+    if (ordered != np.floor(ordered)).any() or np.count_nonzero(steps) < FEW_LEVELS - 1:
         return None
     if is_dense:
         # Two rows are both in a sample far less often than one is, and so are their repeats.
@@ -177,6 +172,12 @@ def _why_numbers(numbers: Numbers, evidence: Evidence) -> str | None:
     unevenness = np.abs((ordered - low) / (high - low) - np.linspace(0, 1, len(ordered))).max()
     is_one_width = low >= 10 * _LEAST_LONG_ID and len(str(int(low))) == len(str(int(high)))
     return "long numbers" if is_one_width or unevenness < 2 / math.sqrt(len(ordered)) else None
+
+
+def _repeats_early(numbers: Numbers, count: float) -> bool:
+    """Whether the first rows alone have more repeats than a counter, which saves sorting all."""
+    first = np.sort(numbers.take(slice(max(len(numbers) // 8, _GLANCE))).floats())
+    return bool(np.count_nonzero(first[1:] == first[:-1]) > (1 - _COUNTER_UNIQUE) * count)
 
 
 def _may_be_time(low: float, high: float) -> bool:

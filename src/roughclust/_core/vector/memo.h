@@ -1,0 +1,125 @@
+/* A memo of a column's first 255 values, which encodes a tile of cells without a branch.
+   It gives 0 for any cell that it does not know, and the dictionary settles those. */
+#ifndef TARGET
+#include "common.h"
+
+#define RC_LONGEST_TEXT 128
+#define RC_MEMO_BITS 12
+
+typedef struct {
+    uint8_t of_small_key[256];
+    uint8_t of_short_text[1 << RC_MEMO_BITS], of_text[1 << RC_MEMO_BITS]; /* by hash */
+    uint64_t short_texts[256]; /* by code */
+    int32_t lengths[256];
+    char texts[256][RC_LONGEST_TEXT];
+} rc_memo;
+
+#define RC_ONES ~0ull, ~0ull, ~0ull, ~0ull
+static const uint64_t rc_masks[RC_LONGEST_TEXT / 4] = {RC_ONES, RC_ONES, RC_ONES, RC_ONES};
+/* `length` bytes of ones, and then zeros. */
+#define rc_mask(length) ((const char *)rc_masks + RC_LONGEST_TEXT - (length))
+
+static RC_FORCE_INLINE uint64_t rc_short_text(const char *text, int64_t length) {
+    return rc_word(text) | ~rc_word(rc_mask(length)); /* UTF-8 has no byte of all ones */
+}
+
+static RC_FORCE_INLINE size_t rc_spread(uint64_t key) { return key * 0x9E3779B97F4A7C15u >> (64 - RC_MEMO_BITS); }
+
+/* Of the length and the first, middle and last 8 bytes. */
+static RC_FORCE_INLINE size_t rc_hash_text(const char *text, int64_t length) {
+    int64_t rest = length > 8 ? length - 8 : 0;
+    uint64_t mask = rc_word(rc_mask(length));
+    return rc_spread(((rc_word(text) & mask) ^ (uint64_t)length) + 5 * (rc_word(text + rest / 2) & mask) +
+                     0xD6E8FEB86659FD93u * (rc_word(text + rest) & mask));
+}
+
+static inline void rc_forget_all(rc_memo *memo) {
+    memset(memo, 0, offsetof(rc_memo, texts));
+    memset(memo->texts[0], 0, RC_LONGEST_TEXT);
+}
+
+static inline void rc_remember_text(rc_memo *memo, const char *text, int64_t length, uint8_t code) {
+    char *own = (char *)memcpy(memo->texts[code], text, RC_LONGEST_TEXT);
+    memo->lengths[code] = (int32_t)length;
+    /* Of two texts with one hash, the first is likely the commoner. */
+    uint8_t *slot = memo->of_text + rc_hash_text(own, length);
+    *slot = *slot ? *slot : code;
+    if (length > 7) return;
+    slot = memo->of_short_text + rc_spread(memo->short_texts[code] = rc_short_text(own, length));
+    *slot = *slot ? *slot : code;
+}
+
+static RC_FORCE_INLINE uint64_t rc_key(const char *item, const int64_t size) {
+    uint32_t four;
+    uint16_t two;
+    if (size == 8) return rc_word(item);
+    if (size == 4) return memcpy(&four, item, 4), four;
+    if (size == 2) return memcpy(&two, item, 2), two;
+    return (uint8_t)*item;
+}
+
+/* Returns whether all keys were below 256. */
+static RC_NOINLINE int rc_recall_keys(const rc_memo *memo, const char *items, int64_t stride,
+                                      int64_t size, int64_t count, uint8_t *restrict codes) {
+    uint64_t all = 0;
+#define RECALL(size)                                                     \
+    _Pragma("GCC unroll 8") for (int64_t i = 0; i < count; i++) {        \
+        uint64_t key = rc_key(items + i * stride, size);                 \
+        all |= key, codes[i] = memo->of_small_key[(uint8_t)key];         \
+    }
+    if (size == 8) {
+        RECALL(8)
+    } else if (size == 1) {
+        RECALL(1)
+    } else {
+        RECALL(size)
+    }
+#undef RECALL
+    return all < 256;
+}
+
+#define rc_recall_texts(level, ...) RC_PICK(recall_texts, level)(__VA_ARGS__)
+
+#define RC_BODY "memo.h"
+#include "each_level.h"
+#else
+
+HELPER int V(recall_sized)(const rc_memo *memo, const char *offsets, const int size, const char *data,
+                           const char *end, int64_t count, uint8_t *restrict codes) {
+    uint64_t bits = 0, last = rc_key(offsets + count * size, size), start = rc_key(offsets, size);
+    for (int64_t i = 0; i < count; i++) bits |= rc_key(offsets + (i + 1) * size, size) - rc_key(offsets + i * size, size);
+    if (bits >= RC_LONGEST_TEXT || last + RC_LONGEST_TEXT > (uint64_t)(end - data)) return 0;
+    /* Hardware does not prefetch across pages. */
+    for (int64_t i = 0; i < count * size; i += RC_LINE) rc_prefetch_ahead(offsets + i, size);
+    for (uint64_t i = start; i < last; i += RC_LINE) rc_prefetch_ahead(data + i, 8);
+    if (bits >= 8 && bits < 16) return 0; /* the dictionary's slots hold as much */
+    if (bits < 8) {
+        const uint8_t *by_hash = memo->of_short_text;
+        _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) {
+            uint64_t stop = rc_key(offsets + (i + 1) * size, size), key = rc_short_text(data + start, stop - start);
+            uint8_t code = by_hash[rc_spread(key)];
+            codes[i] = memo->short_texts[code] == key ? code : 0, start = stop;
+        }
+        return 1;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t stop = rc_key(offsets + (i + 1) * size, size);
+        int64_t length = stop - start;
+        uint8_t code = memo->of_text[rc_hash_text(data + start, length)];
+        int differs = memo->lengths[code] != length;
+        for (uint64_t at = 0; at < bits; at += 32)
+            differs |= V(differ_within)(data + start + at, memo->texts[code] + at, rc_mask(length) + at);
+        codes[i] = differs ? 0 : code, start = stop;
+    }
+    return 1;
+}
+
+/* Arrow strings, whose offsets have `size` bytes. Returns 0 if one is too long or near the end,
+   or if the dictionary is quicker. */
+KERNEL int V(recall_texts)(const rc_memo *memo, const char *offsets, int64_t size, const char *data,
+                           const char *end, int64_t count, uint8_t *restrict codes) {
+    return size == 8 ? V(recall_sized)(memo, offsets, 8, data, end, count, codes)
+                     : V(recall_sized)(memo, offsets, 4, data, end, count, codes);
+}
+
+#endif
