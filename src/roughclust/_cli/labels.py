@@ -2,14 +2,16 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any, BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from roughclust._arrays import Codes
+from roughclust._arrays import Array, Codes
 from roughclust._checks import warn
 from roughclust.exceptions import RoughclustWarning
 
@@ -17,6 +19,7 @@ SUFFIXES = (".csv", ".tsv", ".parquet")
 
 _FORMULA = r"^\s*[-+=@]"
 _SIGNED_NUMBER = r"^\s*[-+]([\d.,:'’ \x{a0}\x{202f}\p{Sc}]*([eE][-+]?\d+)?%?|(?i:inf|infinity))\s*$"
+_HARMLESS_FIRSTS = bytes(byte for byte in range(256) if byte not in b"-+=@ \t\n\v\f\r")
 _BATCH_ROWS = 2**16
 
 
@@ -53,8 +56,10 @@ def _write_csv(
                 cells, count = _without_formulas(cells)
                 n_guarded += count
             texts.append(_quoted(cells, separator))
-        lines = pc.binary_join_element_wise(*texts, separator, null_handling="replace")
-        file.write("\n".join([*lines.to_pylist(), ""]).encode())
+        texts[-1] = pc.binary_join_element_wise(texts[-1], "", "\n", null_handling="replace")
+        file.write(
+            _bytes_of(pc.binary_join_element_wise(*texts, separator, null_handling="replace"))[0]
+        )
     if n_guarded:
         warn(
             f"Put an apostrophe before {n_guarded:,} cell{'s' * (n_guarded > 1)} that a "
@@ -84,7 +89,7 @@ def _show(cell: Any) -> str | None:
 
 
 def _quoted(cells: Any, separator: str) -> Any:
-    if not _holds(cells, f'"\r\n{separator}'):
+    if not any(map(_bytes_of(cells)[0].__contains__, f'"\r\n{separator}'.encode())):
         return cells
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(cells, f'["\r\n{separator}]'), quoted, cells)
@@ -92,7 +97,12 @@ def _quoted(cells: Any, separator: str) -> Any:
 
 def _without_formulas(cells: Any) -> tuple[Any, int]:
     """The cells with an apostrophe before each formula, and the number of those."""
-    if not _holds(cells, "-+=@"):
+    text, starts = _bytes_of(cells)
+    firsts = np.frombuffer(text, np.uint8).take(starts).tobytes()
+    if not firsts.translate(None, _HARMLESS_FIRSTS):
+        return cells, 0
+    with suppress(pa.ArrowInvalid):
+        cells.cast(pa.float64())  # which is quicker than the patterns
         return cells, 0
     is_formula = pc.match_substring_regex(cells, _FORMULA)
     is_formula = pc.and_not(is_formula, pc.match_substring_regex(cells, _SIGNED_NUMBER))
@@ -100,7 +110,10 @@ def _without_formulas(cells: Any) -> tuple[Any, int]:
     return guarded, pc.sum(is_formula).as_py() or 0
 
 
-def _holds(cells: Any, characters: str) -> bool:
-    """Whether any cell may have one of them. It is far quicker than a pattern on each."""
-    text = pa.concat_arrays([cells]).buffers()[2]
-    return text is not None and any(map(text.to_pybytes().__contains__, characters.encode()))
+def _bytes_of(cells: Any) -> tuple[bytes, Array]:
+    """All the cells' text, and where each filled one starts. It is quicker than any pattern."""
+    _, offsets, text = cells.buffers()
+    ends = np.frombuffer(offsets, np.int32)[cells.offset :][: len(cells) + 1]
+    return text[ends[0] : ends[-1]].to_pybytes() if text else b"", ends[:-1][
+        ends[:-1] < ends[1:]
+    ] - ends[0]

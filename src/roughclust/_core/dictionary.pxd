@@ -1,8 +1,10 @@
 # A hash table from 64-bit keys or byte strings to codes, which count from 1 in order of arrival.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
-from libc.stdlib cimport calloc, free, realloc
+from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcmp, memcpy
+
+from .rows cimport rc_prefetch
 
 
 # A string's first 16 bytes are `head` and `tail`; any further ones are hashed into `tail`.
@@ -19,7 +21,7 @@ cdef struct Entry:
 cdef struct Dictionary:
     Slot* slots
     Entry* entries  # by code - 1; room for as many as half the slots
-    int64_t count
+    int64_t count, most
     int bits
 
 
@@ -39,10 +41,12 @@ cdef inline bint resize(Dictionary* table, int bits) noexcept nogil:
     if not entries:
         return False
     table.entries = entries
-    cdef Slot* slots = <Slot*>calloc(1ULL << bits, sizeof(Slot))
+    cdef Slot* slots = <Slot*>malloc(sizeof(Slot) << bits)
     if not slots:
         return False
     cdef int64_t at
+    for at in range(1LL << bits):  # calloc's pages would fault when read, and again when written
+        slots[at] = Slot(0, 0, 0, 0)
     for at in range(1LL << table.bits if table.slots else 0):
         if table.slots[at].code:
             place(slots, bits, table.slots[at])
@@ -56,7 +60,10 @@ cdef inline int32_t insert(Dictionary* table, Slot slot, Entry entry) noexcept n
     # Small tables stay sparse: a collision costs a mispredicted branch at every such cell.
     cdef int spare_bits = 4 if table.bits < 14 else 1
     if table.count >= 1LL << (table.bits - spare_bits):
-        if table.bits > 30 or not resize(table, table.bits + 1):
+        # A large table grows fourfold, while the cells to come could fill that.
+        if table.bits > 30 or not resize(
+            table, table.bits + 1 + (15 < table.bits < 29 and table.most > 2 * table.count)
+        ):
             return -1
     table.entries[table.count] = entry
     table.count += 1
@@ -111,9 +118,7 @@ cdef inline int32_t text_at_home(
     return slot.code
 
 
-cdef inline int32_t code_of_text(
-    Dictionary* table, const char* text, int64_t length, const char* end
-) noexcept nogil:
+cdef inline Slot key_of_text(const char* text, int64_t length, const char* end) noexcept nogil:
     """`end` bounds the memory that may be read, which can be more than the string."""
     cdef const char* start = text
     cdef char copy[16]
@@ -123,12 +128,25 @@ cdef inline int32_t code_of_text(
             copy[i] = text[i] if i < length else 0
         start = copy
     cdef Slot key = first_words(start, length)
-    cdef uint64_t head = key.head, tail = key.tail
     while length > 16 and i < length:
-        tail = (tail ^ (tail >> 29)) * 0xA0761D6478BD642FULL + word_at(text + min(i, length - 8))
+        key.tail = (key.tail ^ (key.tail >> 29)) * 0xA0761D6478BD642FULL
+        key.tail += word_at(text + min(i, length - 8))
         i += 8
+    return key
 
-    cdef uint64_t at = home(head, tail, table.bits)
+
+cdef inline void prefetch_text(
+    const Dictionary* table, const char* text, int64_t length, const char* end
+) noexcept nogil:
+    cdef Slot key = key_of_text(text, length, end)
+    rc_prefetch(table.slots + home(key.head, key.tail, table.bits))
+
+
+cdef inline int32_t code_of_text(
+    Dictionary* table, const char* text, int64_t length, const char* end
+) noexcept nogil:
+    cdef Slot key = key_of_text(text, length, end)
+    cdef uint64_t head = key.head, tail = key.tail, at = home(head, tail, table.bits)
     cdef const Slot* slot = table.slots + at
     while slot.code:
         if slot.head == head and slot.tail == tail and slot.length == <uint32_t>length and (

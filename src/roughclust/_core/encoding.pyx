@@ -1,5 +1,7 @@
 """Columns of integers or strings as codes: 0 is missing, and values count from 1 as they arrive."""
 
+import mmap
+
 import numpy as np
 
 from cpython.exc cimport PyErr_CheckSignals
@@ -9,8 +11,10 @@ from libc.string cimport memchr, memcpy
 
 from .buffers cimport Buffer
 from .dictionary cimport (
-    Dictionary, Entry, Slot, code_of_key, code_of_text, key_at_home, resize, text_at_home,
+    Dictionary, Entry, Slot, code_of_key, code_of_text, key_at_home, prefetch_text, resize,
+    text_at_home,
 )
+from .digits cimport read_plain
 from .rows cimport inline_kernel, kernel, rc_prefetch, require
 from .scratch cimport allocate
 from .simd cimport vector_level
@@ -39,6 +43,7 @@ cdef extern from "memo.h" nogil:
 cdef enum:
     TILE = 256  # rows; a tile of a row-major table stays in cache until its last column is read
     TILES_BETWEEN_SIGNALS = 4096
+    LONG_COLUMN = 2_000_000  # rows
 
 cdef enum Layout:
     KEYS
@@ -192,6 +197,16 @@ cdef inline void prefetch_next_tile(const Column* column, int64_t turn) noexcept
         rc_prefetch(<const void*>(cell + i * column.cells.stride))
 
 
+cdef inline void prefetch_slots(const Column* column, int64_t count) noexcept nogil:
+    """Those of a tile's strings, in a dictionary that has outgrown the caches."""
+    cdef Text text
+    cdef int64_t row
+    for row in range(column.done, column.done + count):
+        if not (column.cells.missing and column.cells.missing[row]):
+            text = text_at(&column.cells, column.cells.layout, column.cells.size, row)
+            prefetch_text(&column.table, text.start, text.length, text.readable_end)
+
+
 cdef kernel encode_rows(
     Column** columns, int64_t n_columns, int64_t stop, int64_t* stopped, bint* failed
 ) noexcept nogil:
@@ -217,6 +232,8 @@ cdef kernel encode_rows(
             if column.cells.layout == KEYS:
                 free(column.memo)
                 column.memo = NULL
+            elif column.table.bits > 15:
+                prefetch_slots(column, count)
             encode_tile(column, count, codes)
             signs = 0
             for i in range(count):
@@ -234,6 +251,13 @@ cdef kernel encode_rows(
     stopped[0] = -1
 
 
+cdef new_bytes(int64_t n_rows):
+    """Bytes. The heap would keep a long column's after they are freed, beside the table."""
+    if n_rows < LONG_COLUMN:
+        return np.empty(n_rows, np.uint8)
+    return np.frombuffer(mmap.mmap(-1, n_rows, access=mmap.ACCESS_COPY), np.uint8)
+
+
 cdef class Encoder:
     """The codes of one column, which may arrive in pieces. They are bytes up to 255 values.
 
@@ -242,14 +266,15 @@ cdef class Encoder:
 
     cdef Column column
     cdef readonly object codes
-    cdef Buffer target
+    cdef Buffer target, mask
     cdef int64_t filled
     cdef list sources  # the dictionary points into their memory
 
     def __cinit__(self, int64_t n_rows):
-        self.codes = np.empty(n_rows, np.uint8)
+        self.codes = new_bytes(n_rows)
         self.target = Buffer(self.codes)
         self.sources = []
+        self.column.table.most = n_rows
         if not resize(&self.column.table, 8):
             raise MemoryError
         if n_rows > 8 * TILE:
@@ -282,12 +307,10 @@ cdef class Encoder:
         self.sources.append(items)
         self.column.cells = Cells(layout, items.items, items.stride, items.size, NULL, NULL, 0)
         self.column.done = 0
-        cdef Buffer mask
         if missing is not None:
-            mask = Buffer(missing)
-            require(mask.count == n_rows and mask.is_packed(1), "a mask byte for each row")
-            self.sources.append(mask)
-            self.column.cells.missing = <const uint8_t*>mask.items
+            self.mask = Buffer(missing)
+            require(self.mask.count == n_rows and self.mask.is_packed(1), "a byte for each row")
+            self.column.cells.missing = <const uint8_t*>self.mask.items
         return self.aim()
 
     def add_padded(self, values, missing):
@@ -339,6 +362,17 @@ cdef class Encoder:
             for i in range(min(stop, self.column.table.count))
         ]
 
+    def plain_numbers(self):
+        """Of its strings, as `objects.plain_numbers` gives them."""
+        cdef const Entry* entries = self.column.table.entries
+        cdef int64_t i, n = self.column.table.count
+        result, forms = np.full(n, np.nan), np.zeros(n, np.uint8)
+        cdef double[::1] numbers = result
+        cdef uint8_t[::1] found = forms
+        for i in range(n):
+            found[i] = read_plain(entries[i].text, entries[i].key, &numbers[i])
+        return result, forms
+
     def text(self, int64_t index):
         """The bytes of the string whose code is `index` + 1."""
         require(0 <= index < self.column.table.count, "the index of a string")
@@ -367,6 +401,7 @@ cdef int run(list encoders, int64_t n_rows) except -1:
         free(columns)
     for j in range(n_columns):
         (<Encoder>encoders[j]).filled += n_rows
+        (<Encoder>encoders[j]).mask = None
     return 0
 
 

@@ -10,18 +10,12 @@ from libc.stdint cimport int32_t, int64_t, uintptr_t
 from libc.string cimport memcpy, memset
 
 from .buffers cimport Buffer
+from .digits cimport read_plain
 from .rows cimport require
 
 
 cdef extern from "Python.h":
     const char* PyUnicode_AsUTF8AndSize(object text, Py_ssize_t* size)
-    double PyOS_string_to_double(const char* text, char** end, PyObject* overflow) except? -1
-
-cdef enum Form:
-    OTHER
-    WHOLE
-    POINT
-    POINT_OR_GROUP
 
 cdef enum:
     CACHE_BITS = 10
@@ -98,33 +92,8 @@ def objects_as_floats(cells):
     return result if any_float else None
 
 
-cdef inline int64_t count_digits(const char* text) noexcept:
-    cdef int64_t n = 0
-    while c"0" <= text[n] <= c"9":
-        n += 1
-    return n
-
-
-cdef inline Form plain_form(const char* text, Py_ssize_t length) noexcept:
-    cdef int64_t at = text[0] == c"-"
-    cdef int64_t n_whole = count_digits(text + at), n_decimals
-    cdef bint starts_with_zero = text[at] == c"0"
-    if not n_whole or (starts_with_zero and n_whole > 1):
-        return OTHER
-    at += n_whole
-    if at == length:
-        return WHOLE
-    n_decimals = count_digits(text + at + 1)
-    if text[at] != c"." or not n_decimals or at + 1 + n_decimals != length:
-        return OTHER
-    return POINT_OR_GROUP if n_decimals == 3 and n_whole <= 3 and not starts_with_zero else POINT
-
-
 def plain_numbers(list cells not None):
-    """The value and the form of each cell that is text like -12 or 3.25, and NaN for the others.
-
-    The forms count from 0: other, whole, with a point, and like 1.234, which may be a thousand.
-    """
+    """The value and the `Form` of each cell that is text like -12 or 3.25, and NaN for others."""
     result, forms = np.full(len(cells), np.nan), np.zeros(len(cells), np.uint8)
     cdef double[::1] numbers = result
     cdef unsigned char[::1] found = forms
@@ -137,10 +106,8 @@ def plain_numbers(list cells not None):
         if type(cell) is not str:
             continue
         text = PyUnicode_AsUTF8AndSize(cell, &length)
-        if not text:  # a lone surrogate
+        if text:
+            found[i] = read_plain(text, length, &numbers[i])
+        else:  # a lone surrogate
             PyErr_Clear()
-            continue
-        found[i] = plain_form(text, length)
-        if found[i] != OTHER:
-            numbers[i] = PyOS_string_to_double(text, NULL, NULL)
     return result, forms

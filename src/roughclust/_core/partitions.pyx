@@ -7,7 +7,7 @@ leave-one-out partitions cost O(mn). Equal hashes are always confirmed on the ro
 import numpy as np
 
 from libc.math cimport log2
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from .rows cimport (
@@ -25,7 +25,7 @@ cdef extern from "hashes.h" nogil:
     void rc_scramble_all(int level, uint64_t* hashes, int64_t count)
 
 cdef enum:
-    LOOKAHEAD = 64  # rows between asking for a slot's memory and using it
+    LOOKAHEAD = 32  # rows between asking for a slot's memory and using it
 
 cdef struct Span:  # of columns
     int64_t start, stop
@@ -47,25 +47,40 @@ cdef inline bint agree(const rc_rows* rows, int64_t a, int64_t b, Span without) 
     return True
 
 
+cdef inline void hash_block(
+    const rc_rows* rows, const uint64_t* hashes, Span without, int64_t at, uint64_t* keys
+) noexcept nogil:
+    cdef int64_t count = block_length(at, rows.n_rows)
+    memcpy(keys, hashes + at, count * sizeof(uint64_t))
+    rc_add_cells(vector_level(), rows, without.start, without.stop, -1, at, count, keys)
+    rc_scramble_all(vector_level(), keys, count)
+
+
 cdef kernel find_blocks(
     const rc_rows* rows, const uint64_t* hashes, Span without, uint32_t* slots, int bits,
     int64_t* firsts,
 ) noexcept nogil:
     # A slot holds a block's first row plus 1 in its low bits, and some of its hash above them.
-    cdef uint64_t keys[RC_BLOCK + LOOKAHEAD]
+    cdef uint64_t keys[RC_BLOCK]
+    cdef uint8_t waiting[RC_BLOCK]
     cdef uint64_t slot, last_slot = (1ULL << bits) - 1
-    cdef uint32_t tag, row_bits = <uint32_t>(last_slot >> 1)
-    cdef int64_t nth, at, i, known
+    cdef uint32_t tag, held, row_bits = <uint32_t>(last_slot >> 1)
+    cdef int64_t nth, at, i, turn, n_waiting
     memset(slots, 0, sizeof(uint32_t) << bits)
+    memset(keys, 0, sizeof(keys))
     for nth in range(n_blocks(rows.n_rows)):
-        at = nth * RC_BLOCK
-        known = min(<int64_t>(RC_BLOCK + LOOKAHEAD), rows.n_rows - at)
-        memcpy(keys, hashes + at, known * sizeof(uint64_t))
-        rc_add_cells(vector_level(), rows, without.start, without.stop, -1, at, known, keys)
-        rc_scramble_all(vector_level(), keys, known)
+        at, n_waiting = nth * RC_BLOCK, 0
+        hash_block(rows, hashes, without, at, keys)
+        # A row takes its own slot if that is free, without a branch, so that reads overlap.
         for i in range(block_length(at, rows.n_rows)):
-            if i + LOOKAHEAD < known:
-                rc_prefetch(slots + (keys[i + LOOKAHEAD] >> (64 - bits)))
+            rc_prefetch(slots + (keys[(i + LOOKAHEAD) % RC_BLOCK] >> (64 - bits)))
+            slot, firsts[at + i] = keys[i] >> (64 - bits), at + i
+            held, tag = slots[slot], <uint32_t>keys[i] & ~row_bits
+            slots[slot] = held | ((tag | <uint32_t>(at + i + 1)) & -<uint32_t>(held == 0))
+            waiting[n_waiting] = <uint8_t>i
+            n_waiting += held != 0
+        for turn in range(n_waiting):
+            i = waiting[turn]
             slot, tag = keys[i] >> (64 - bits), <uint32_t>keys[i] & ~row_bits
             while slots[slot] and not (
                 slots[slot] & ~row_bits == tag

@@ -62,7 +62,12 @@ class Factor:
 
     def counts(self, weights: Floats | None = None) -> Array:
         """Of each level."""
-        return np.bincount(self.codes, weights, len(self.levels) + 1)[1:]
+        n_codes = len(self.levels) + 1
+        counts = np.zeros(n_codes, np.int64 if weights is None else np.float64)
+        for start, stop in spans(len(self), max(_CHUNK_ROWS, 8 * n_codes)):  # bincount copies them
+            own = None if weights is None else weights[start:stop]
+            counts += np.bincount(self.codes[start:stop], own, n_codes)
+        return counts[1:]
 
     def relabelled(self, levels: Sequence[Level | None]) -> "Factor":
         """With these in place of its levels. Equal ones merge, and None is missing."""
@@ -142,7 +147,9 @@ class Texts(Sequence[Level]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice) and index.start is None and index.step is None:
             return self.encoder.texts(len(range(len(self))[index]))
-        return self._all[index]
+        if isinstance(index, slice) or "_all" in vars(self):
+            return self._all[index]
+        return self.encoder.text(range(len(self))[index]).decode(errors="backslashreplace")
 
     @cached_property
     def _all(self) -> list[str]:

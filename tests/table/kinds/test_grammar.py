@@ -6,6 +6,7 @@ from datetime import date, datetime, time, timedelta
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,6 +17,7 @@ import roughclust as rc
 from roughclust._core.objects import plain_numbers
 from roughclust._table.cells import to_seconds
 from roughclust._table.inputs import open_input
+from roughclust._table.inputs.arrow_columns import read_arrow
 from roughclust._table.kinds import Reading
 from roughclust._table.typed_frame import read_frame
 from roughclust._workers import Workers
@@ -150,3 +152,16 @@ def test_clock_times_wrap_at_midnight(model_type, tmp_path):
     for X in tables:
         assert adjusted_rand_score(truth, model_type(2).fit_predict(X)) == 1
         assert adjusted_rand_score(truth, model.predict(X)) == 1
+
+
+def test_long_decimals_round_as_float_does():
+    rng = np.random.default_rng(0)
+    cells = [
+        repr(x) for x in (rng.normal(size=20_000) * 10.0 ** rng.integers(-3, 15, 20_000)).tolist()
+    ]
+    cells += [f"{n // 1000}.{n % 1000:03}" for n in rng.integers(2**53, 2**63, 20_000).tolist()]
+    cells += ["9007199254740993", "4503599627370496.5", "4503599627370497.5", "1" * 30, "-0"]
+    cells = [cell for cell in dict.fromkeys(cells) if "e" not in cell]
+    encoded = read_arrow("x", pa.chunked_array([cells])).levels.encoder
+    for numbers, _ in plain_numbers(cells), encoded.plain_numbers():
+        assert numbers.tolist() == list(map(float, cells))

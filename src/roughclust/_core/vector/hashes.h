@@ -21,6 +21,7 @@ KERNEL void V(add_cells)(const rc_rows *rows, int64_t start, int64_t stop, int64
         uint64_t factor = (uint64_t)sign * (V(scramble)((uint64_t)j + 1) | 1);
         if (j < rows->n_narrow) {
             const uint8_t *codes = rows->narrow + j * rows->stride + at;
+            for (int i = 0; i < RC_BLOCK; i += RC_LINE) rc_prefetch_ahead(codes + i, 1);
             for (int64_t i = 0; i < count; i++) hashes[i] += factor * codes[i];
         } else {
             const int32_t *codes = rows->wide + (j - rows->n_narrow) * rows->stride + at;

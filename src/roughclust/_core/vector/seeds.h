@@ -19,6 +19,7 @@ KERNEL void V(seed_mismatches)(const rc_rows *rows, int64_t at, int64_t seed,
     for (int64_t j = 0; j < rows->n_narrow; j++) {
         const uint8_t *column = rows->narrow + j * rows->stride;
         double weight = weights[j], code = column[seed];
+        for (int i = 0; i < RC_BLOCK; i += RC_LINE) rc_prefetch_ahead(column + at + i, 1);
         for (int i = 0; i < RC_BLOCK; i++) out[i] += (double)column[at + i] != code ? weight : 0.0;
     }
     for (int64_t j = 0; j < rows->n_wide; j++) {

@@ -46,7 +46,7 @@ def find_gap_codes(
         position: codes
         for position, values in suspects.items()
         if (codes := _outer_codes(values, frozenset()))
-        and sum(np.isin(x, codes).sum() for _, x in columns[position].chunks()) > len(codes)
+        and _count(columns[position], codes) > len(codes)
     }
     n_proofs = Counter(code for codes in proven.values() for code in codes)
     # One digit is no code if more columns have it among their ordinary values.
@@ -87,11 +87,14 @@ def _distinct(column: Numbers, factor: Factor | None) -> tuple[float, ...]:
         inward = values[::side]
         n_strays = next((i for i, x in enumerate(inward[: _STRAYS + 1]) if x in _CODES), 0)
         if n_strays and abs(code := inward[n_strays]) > 10:
-            numbers = column.floats()
-            n_beyond = np.count_nonzero(side * numbers < side * code)
-            if 5 * n_beyond <= np.count_nonzero(numbers == code):
+            n_beyond = sum(np.count_nonzero(side * x < side * code) for _, x in column.chunks())
+            if 5 * n_beyond <= _count(column, (code,)):
                 values = inward[n_strays:][::side]
     return values
+
+
+def _count(column: Numbers, codes: Codes) -> int:
+    return sum(int(np.count_nonzero(x == code)) for _, x in column.chunks() for code in codes)
 
 
 def _outer_codes(values: tuple[float, ...], known: frozenset[float]) -> Codes:
@@ -139,9 +142,9 @@ _peel_once = lru_cache(256)(_peel)
 
 def _spikes(column: Numbers, known: frozenset[float]) -> set[float]:
     """A known code such as −999 may lie among a column's values, if it repeats and they do not."""
-    numbers, spikes = column.floats(), set()
+    spikes = set()
     for code in (code for code in known if code < -100):
-        n_near = np.count_nonzero(np.abs(numbers - code) < 10)
-        if 2 * np.count_nonzero(numbers == code) > n_near + 1:
+        n_near = sum(np.count_nonzero(np.abs(x - code) < 10) for _, x in column.chunks())
+        if 2 * _count(column, (code,)) > n_near + 1:
             spikes.add(code)
     return spikes

@@ -145,12 +145,11 @@ def _why_numbers(numbers: Numbers, evidence: Evidence) -> str | None:
     low, high = evidence.low, evidence.high
     if count < FEW_LEVELS or low % 1 or high % 1 or max(-low, high) > 1e30:
         return None
-    cells = numbers.take(slice(None if high - low < 2 * count else _GLANCE))
     is_dense = _COUNTER_UNIQUE * count <= high - low + 1 <= 2 * count
+    is_dense = is_dense and not (len(numbers) > _GLANCE and _repeats_early(numbers, count))
     if not (is_dense or high >= _LEAST_ID):
         return None
-    if is_dense and len(numbers) > _GLANCE and _repeats_early(numbers, count):
-        cells, is_dense = numbers.take(slice(_GLANCE)), False
+    cells = numbers if is_dense else numbers.take(slice(_GLANCE))
     ordered = np.sort(cells.floats())[: len(cells) - cells.n_missing]
     steps = np.diff(ordered)
     if (ordered != np.floor(ordered)).any() or np.count_nonzero(steps) < FEW_LEVELS - 1:

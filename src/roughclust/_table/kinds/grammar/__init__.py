@@ -3,7 +3,7 @@
 Only distinct values are parsed. A fit decides each column's `Notation`, and scoring applies it.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +40,7 @@ class _Parsed(NamedTuple):
     """A column whose distinct values have been read in every way that they allow."""
 
     factor: Factor
-    levels: list[Any]
+    levels: Sequence[Any]
     readings: Readings
     is_gap: Mask
 
@@ -182,8 +182,8 @@ def _parse(
     factor: Factor, hints: Hints, time: TimeKind | None = None, count: int | None = None
 ) -> _Parsed:
     """The first `count` levels as numbers or as times, whichever more of the first few are."""
-    levels = list(factor.levels if count is None else factor.levels[:count])
-    first = levels[:_GLANCE]
+    levels = factor.levels if count is None else factor.levels[:count]
+    first = list(levels[:_GLANCE])
     readings = read_numbers(first, hints.has_semicolons)
     if not readings.is_read.all():
         as_times = read_times(first, time)
@@ -192,7 +192,7 @@ def _parse(
         )
     if len(levels) > _GLANCE:
         readings = (
-            read_times(levels, time)
+            read_times(list(levels), time)
             if readings.time
             else read_numbers(levels, hints.has_semicolons)
         )
@@ -304,7 +304,10 @@ def _as_numbers(
     distinct = Numbers(name, np.append(np.nan, numbers), None, time)
     if notation.gaps:
         distinct = without_gaps(distinct, notation.gaps)  # type: ignore[assignment]
-    return Numbers(name, distinct.floats().take(parsed.factor.codes), None, time)
+    numbers = distinct.floats()
+    if not time and not ((np.abs(numbers) > 2**24) | (numbers > np.floor(numbers))).any():
+        numbers = numbers.astype(np.float32)  # which holds them in half the memory
+    return Numbers(name, numbers[parsed.factor.codes], None, time)
 
 
 def _exact_integers(parsed: _Parsed) -> Factor | None:

@@ -1,6 +1,7 @@
 """Numbers as people write them: either decimal mark, grouped digits, money and per cent."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from roughclust._core.objects import plain_numbers
 from roughclust._table.kinds.grammar.readings import Readings
 from roughclust._table.kinds.grammar.words import tidy
+from roughclust._table.values import Texts
 
 _OTHER, _WHOLE, _POINT, _POINT_OR_GROUP = range(4)
 _LONGEST = 80
@@ -36,8 +38,10 @@ _SETTINGS = {
 }
 
 
-def read_numbers(levels: list[Any], has_semicolons: bool) -> Readings:
-    point, forms = plain_numbers(levels)
+def read_numbers(levels: Sequence[Any], has_semicolons: bool) -> Readings:
+    point, forms = (
+        levels.encoder.plain_numbers() if isinstance(levels, Texts) else plain_numbers(list(levels))
+    )
     comma = np.where(forms == _WHOLE, point, np.nan)
     comma[forms == _POINT_OR_GROUP] = np.rint(1000 * point[forms == _POINT_OR_GROUP])
     by_setting, units = {".": point, ",": comma}, dict[str, str]()
@@ -61,7 +65,7 @@ def read_numbers(levels: list[Any], has_semicolons: bool) -> Readings:
                 units.setdefault(unit, level)
             has_code |= not unit and bool(_CODE.fullmatch(digits))
             has_comma |= "," in digits
-    has_fractions = (point[np.isfinite(point)] % 1).any()
+    has_fractions = has_code and (point[np.isfinite(point)] % 1).any()
     # An amount may lack its currency, but 15 beside 12% could be either of two things.
     named = [text for unit, text in units.items() if unit or "%" in units]
     # Dollars and pounds have a decimal point. Otherwise 1,234 says nothing, and 1.234 is plain.
