@@ -1,6 +1,9 @@
 """The time of `choose_k` over 2…10 on a million rows, in single fits of the planted k."""
 
+from functools import partial
+
 import roughclust as rc
+from benchmarks.bags import baskets
 from benchmarks.tables import planted
 from benchmarks.timing import best_time, print_table
 from roughclust import choose_k
@@ -16,6 +19,13 @@ def compare(model_type, name, X):
 
 
 def main():
+    records = baskets(20_000)[0]
+    grouped = partial(rc.MatrixKModes, group="customer")
+    fit, _ = best_time(lambda: grouped(5).fit(records))
+    search, choice = best_time(lambda: choose_k(grouped(), records, range(2, 7)), repeats=3)
+    print(
+        f"MatrixKModes, 20,000 objects, k = 2…6: {search / fit:.1f} fits, best_k {choice.best_k}.\n"
+    )
     table = planted(N_ROWS, PLANTED_K, n_numbers=10)
     integers, strings, mixed = table.codes, table.strings(), table.mixed()
     rows = [

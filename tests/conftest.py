@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from functools import cache
 from pathlib import Path
@@ -123,3 +124,16 @@ def small_sample(monkeypatch):
     """Makes small tables count as large, in this process."""
     monkeypatch.setattr(survey, "SAMPLE_ROWS", 500)
     monkeypatch.setattr(training, "sample_size", lambda n_clusters: 500)
+
+
+@pytest.fixture(scope="session")
+def spark():
+    sql = pytest.importorskip("pyspark.sql")
+    if not shutil.which("java"):
+        pytest.skip("Spark needs Java")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        session = sql.SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
+        with session.getOrCreate() as spark:
+            yield spark

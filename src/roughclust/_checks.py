@@ -5,6 +5,7 @@ import inspect
 import math
 import warnings
 from collections.abc import Collection
+from importlib.util import find_spec
 from numbers import Integral, Real
 from typing import Any
 
@@ -40,6 +41,13 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
             if spelling in (choice, choice.replace("-", "")):
                 return choice
     raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_extra(module: str, extra: str, what: str) -> None:
+    if not find_spec(module):
+        raise ModuleNotFoundError(
+            f"{what} needs {module}. Run: pip install 'roughclust[{extra}]'", name=module
+        )
 
 
 def is_auto(value: object) -> bool:

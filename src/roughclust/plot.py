@@ -4,16 +4,21 @@ Needs the `plot` extra.
 """
 
 from collections.abc import Hashable
+from textwrap import fill
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from roughclust._checks import check_count
+from roughclust._models.base import model_of
 from roughclust._render import show, show_measure
 from roughclust._selection.choice import KChoice
+from roughclust._table.inputs import open_input
+from roughclust._uses import cluster_map as maps
 from roughclust._uses.description import Description
 from roughclust._weighting import Weighting
+from roughclust._workers import Workers
 
 try:
     from matplotlib import pyplot
@@ -25,7 +30,7 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
-__all__ = ["column_weights", "k_choice", "pareto_front", "profiles"]
+__all__ = ["cluster_map", "column_weights", "k_choice", "pareto_front", "profiles"]
 
 # Users' names must not reach mathtext or TeX, whatever the style sheet says.
 _PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -37,7 +42,7 @@ _DARKEST_SHIFT = 2.0
 def profiles(model: Any, top: int = 3, most_numbers: int = 8, ax: Axes | None = None) -> Axes:
     """A heat map of each cluster's `top` telling levels, and of the most separating numbers.
 
-    A cell shows the level's share or the typical number. Its colour is the distance from the whole
+    A cell shows the level's share or the median. Its colour is the distance from the whole
     table's, in the table's deviations; a level counts as a column of 0 and 1.
     """
     most_numbers = check_count("most_numbers", most_numbers, least=0)
@@ -52,18 +57,51 @@ def profiles(model: Any, top: int = 3, most_numbers: int = 8, ax: Axes | None = 
     if not rows:
         raise ValueError("No level or number sets a cluster apart, so there is nothing to draw.")
     names, cells = zip(*rows, strict=True)
-    ax = ax or _new_axes(3.4 + 1.05 * k, 1.4 + 0.27 * len(rows))
+    ax = ax or _new_axes(3.4 + 1.05 * k, 1.8 + 0.27 * len(rows))
     shifts = np.array([[shift for _, shift in row] for row in cells], float)
     image = ax.imshow(shifts, "RdBu_r", vmin=-_DARKEST_SHIFT, vmax=_DARKEST_SHIFT, aspect="auto")
     for (row, cluster), shift in np.ndenumerate(shifts):
         color = "white" if abs(shift) > 0.6 * _DARKEST_SHIFT else "black"
         text = cells[row][cluster][0]
         ax.text(cluster, row, text, ha="center", va="center", color=color, size="small", **_PLAIN)
-    ax.set_xticks(range(k), [f"cluster {c.cluster}\n{c.share:.1%}" for c in description.clusters])
+    ax.set_xticks(
+        range(k),
+        [f"{c.cluster}: {c.share:.1%}\n{fill(show(c.name, 40), 14)}" for c in description.clusters],
+        size="small",
+        **_PLAIN,
+    )
     ax.set_yticks(range(len(names)), names, **_PLAIN)
     ax.xaxis.tick_top()
     ax.tick_params(length=0)
     ax.figure.colorbar(image, ax=ax, label="deviations from overall", extend="both", aspect=30)
+    return ax
+
+
+def cluster_map(model: Any, X: Any, sample_weight: Any = None, ax: Axes | None = None) -> Axes:
+    """Up to 2,000 rows of X, seen from where the clusters lie furthest apart."""
+    fitted = model_of(model)
+    with Workers(model.n_jobs) as workers:
+        table = fitted.encode(open_input(X).frame, sample_weight, workers)
+        flat = maps.cluster_map(
+            fitted, table, fitted.labels(table, workers), maps.MAP_ROWS, workers
+        )
+    ax, names, handles = ax or _new_axes(8.5, 4.8), model.cluster_names_, []
+    colours = np.take(maps.COLOURS, np.arange(len(names)), mode="wrap")
+    ax.scatter(
+        flat.points[:, 0], flat.points[:, 1], 12, colours[flat.labels], alpha=0.45, linewidths=0
+    )
+    for cluster, (x, y) in flat.middles().items():
+        label = f"{cluster}: {show(names[cluster], 40)}"
+        handles += ax.plot(x, y, "o", ms=17, color=colours[cluster], mec="white", label=label)
+        ax.text(x, y, str(cluster), color="white", weight="bold", ha="center", va="center_baseline")
+    if len(handles) <= len(maps.COLOURS):
+        legend = ax.legend(
+            handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, markerscale=0.6
+        )
+        for text in legend.get_texts():
+            text.set(**_PLAIN)
+    ax.set(xticks=[], yticks=[])
+    ax.set_xlabel(fill(flat.caption, 70), size="small")
     return ax
 
 
@@ -96,9 +134,10 @@ def k_choice(choice: KChoice, ax: Axes | None = None) -> Axes:
     ax.plot(ks, [c.stability for c in table], ".:", label="stability")
     if choice.has_structure:
         ax.axvline(choice.best_k, color="black", linewidth=0.8, zorder=0)
-        ax.set_title(f"best k = {choice.best_k}")
+        rivals = ", ".join(map(str, sorted(choice.candidates[1:])))
+        ax.set_title(f"best k = {choice.best_k}" + f" (or {rivals})" * bool(rivals))
     else:
-        ax.set_title("No structure: no k beats shuffled columns")
+        ax.set_title("No structure: one cluster is best")
     ax.set_xlabel("number of clusters")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=3, frameon=False)

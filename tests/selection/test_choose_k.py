@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,7 +11,7 @@ import roughclust as rc
 from benchmarks.tables import planted
 from examples.customers import make_customers
 from roughclust import MatrixKModes, choose_k
-from roughclust.exceptions import FitWarning, IdentifierWarning, TooFewRowsError
+from roughclust.exceptions import FitWarning, IdentifierWarning, ReadingWarning, TooFewRowsError
 from roughclust.metrics import accuracy, silhouette
 
 
@@ -98,7 +100,7 @@ def test_the_best_model_is_a_plain_fit_to_all_rows(init):
     plain = clone(model).set_params(n_clusters=3).fit(X, sample_weight=weights)
     assert choice.best_model.get_params() == plain.get_params()
     assert np.array_equal(choice.best_model.labels_, plain.labels_)
-    assert choice.table[1].cost == pytest.approx(plain.cost_, rel=0.1)
+    assert choice.table[1].cost == plain.cost_
     assert model.n_clusters == 7
     assert not hasattr(model, "labels_")
 
@@ -126,11 +128,65 @@ def test_batches_sorted_by_cluster():
     assert not hasattr(choice.best_model, "labels_")
 
 
-def test_a_small_cluster_wins_a_near_tie():
+def test_small_clusters_show_as_a_knee():
     X = planted(3000, 5, 15, shares=[0.6, 0.2, 0.15, 0.03, 0.02], seed=2).codes
-    choice = choose_k(rc.KModes(), X, range(3, 7))
+    choice = choose_k(rc.KModes(), X, range(3, 8))
     assert max(choice.table, key=lambda candidate: candidate.silhouette).k < 5
     assert choice.best_k == 5
+
+
+def minority(seed, n_rows=1000):
+    """A tenth of the rows tick five of ten boxes that the others seldom do."""
+    rng = np.random.default_rng(seed)
+    chances = np.where(
+        rng.random((n_rows, 1)) < 0.1, [0.75] * 5 + [0.4] * 5, [0.06] * 5 + [0.4] * 5
+    )
+    return rng.random((n_rows, 10)) < chances
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_clear_minority_is_one_more_class(seed):
+    choice = choose_k(rc.LatentClass(), minority(seed), range(1, 6))
+    assert (choice.best_k, choice.is_clear) == (2, True)
+
+
+def test_cost_and_bic_are_both_of_all_rows():
+    X = minority(0, 6000)
+    choice = choose_k(rc.LatentClass(), X, [1, 2, 3], criterion="bic", sample_size=500)
+    summary, chosen = choice.best_model.summary(X), choice.table[1]
+    assert (choice.best_k, choice.n_rows) == (2, 6000)
+    expected = summary.bic, summary.aic, -summary.log_likelihood
+    assert (chosen.bic, chosen.aic, chosen.cost) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("table", "criterion", "expected"),
+    [("carcinoma", "bic", (3,)), ("gss82", "bic", (3,)), ("gss82", "aic", (4, 3))],
+)
+def test_criteria_choose_as_in_the_textbooks(table, criterion, expected, data_folder):
+    X = pd.read_csv(data_folder / "latent" / f"{table}.csv")
+    model = rc.LatentClass(smoothing=0, categorical=list(X))
+    choice = choose_k(model, X, range(1, 5), criterion=criterion)
+    assert choice.candidates == expected
+    assert ("does not single out one k: 3 may" in str(choice)) == (len(expected) > 1)
+
+
+def test_one_cluster_can_win_by_bic_but_not_by_silhouette():
+    X = independent(300, 0).drop(columns="x")
+    with pytest.warns(FitWarning, match="by BIC one cluster is best"):
+        assert choose_k(rc.LatentClass(), X, [2, 3], criterion="BIC").best_k == 1
+    choice = choose_k(rc.KModes(), X, range(1, 5), criterion="silhouette")
+    assert choice.best_k == max(choice.table[1:], key=lambda c: c.silhouette).k
+    with pytest.raises(ValueError, match="only LatentClass"):
+        choose_k(rc.KModes(), X, criterion="bic")
+
+
+@pytest.mark.parametrize("name", ["election2000", "pulse_party"])
+def test_seeds_agree_on_a_real_survey(name, load):
+    X = load(name).X
+    with warnings.catch_warnings(action="ignore", category=ReadingWarning):
+        ks = [choose_k(rc.LatentClass(random_state=s), X, range(2, 8)).best_k for s in range(2)]
+    assert abs(ks[0] - ks[1]) <= 1
 
 
 def test_one_seed_gives_one_result(customers):
@@ -142,7 +198,7 @@ def test_one_seed_gives_one_result(customers):
 def test_counts_above_the_distinct_rows_are_left_out():
     X = [["a", "b", "c"], ["d", "e", "f"], ["g", "h", "i"]] * 30
     choice = choose_k(rc.KModes(), X)
-    assert ([candidate.k for candidate in choice.table], choice.best_k) == ([2, 3], 3)
+    assert ([candidate.k for candidate in choice.table], choice.best_k) == ([1, 2, 3], 3)
     with pytest.raises(TooFewRowsError, match="only 3"):
         choose_k(rc.KModes(), X, [4, 5])
 

@@ -1,6 +1,7 @@
 import pickle
 from datetime import date, datetime, timedelta
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pytest
 from sklearn.exceptions import NotFittedError
 
 import roughclust as rc
+from benchmarks.tables import planted
+from examples.customers import make_customers
 from roughclust import MatrixKModes
 
 
@@ -36,8 +39,8 @@ def test_numbers_and_separation_match_pandas(customers):
     description, ages = model.describe(), customers["age"].astype(float)
     numbers = pd.DataFrame(description.numbers).query("column == 'age'")
     groups = ages.groupby(model.labels_)
-    assert list(numbers["typical"]) == pytest.approx(list(groups.mean()), rel=1e-5)
-    assert list(numbers["spread"]) == pytest.approx(list(groups.std(ddof=0)), rel=1e-4)
+    assert list(numbers["typical"]) == pytest.approx(list(groups.median()))
+    assert list(numbers["spread"]) == pytest.approx(list(groups.std()))
     shifts = (groups.mean() - ages.mean()) / ages.std(ddof=0)
     assert list(numbers["shift"]) == pytest.approx(list(shifts), abs=1e-4)
     separations = {column.column: column.separation for column in description.columns}
@@ -48,24 +51,68 @@ def test_numbers_and_separation_match_pandas(customers):
     assert not description.notes
 
 
-def test_bent_numbers_describe_the_bulk_and_say_so(customers):
-    X = customers.assign(income=customers["income"].mask(customers.index == 0, 1e12))
-    model = rc.KPrototypes(4).fit(X)
-    incomes = [n.typical for n in model.describe().numbers if n.column == "income"]
-    assert incomes == pytest.approx(list(model.cluster_centers_["income"]), rel=1e-5)
-    assert incomes == pytest.approx(list(X["income"].groupby(model.labels_).median()), rel=0.25)
-    assert "pulled extreme values in" in str(model.describe())
+def assert_true_of_the_rows(description, X, labels, name, median_error=0):
+    numbers = pd.DataFrame([n for n in description.numbers if n.column == name])
+    groups = X[name].astype(float).groupby(labels)
+    assert list(numbers["mean"]) == pytest.approx(list(groups.mean()))
+    assert list(numbers["spread"]) == pytest.approx(list(groups.std()))
+    assert list(numbers["typical"]) == pytest.approx(list(groups.median()), rel=median_error)
+    assert numbers["overall_mean"][0] == pytest.approx(X[name].mean())
+    assert numbers["overall"][0] == pytest.approx(X[name].median(), rel=median_error)
 
 
-def test_a_skewed_column_has_each_clusters_own_spread():
+def test_bent_binned_and_ordered_numbers_are_those_of_the_rows(model_type, customers, tmp_path):
     rng = np.random.default_rng(0)
-    tier = rng.choice(3, 3000, p=[0.6, 0.3, 0.1])
-    X = pd.DataFrame({"tier": pd.Categorical(tier), "spend": rng.lognormal(tier, 0.3)})
-    model = rc.KPrototypes(3, gamma=99).fit(X)
-    numbers, spend = model.describe().numbers, X["spend"].groupby(model.labels_)
-    assert [n.typical for n in numbers] == pytest.approx(list(spend.median()), rel=0.1)
-    assert [n.spread for n in numbers] == pytest.approx(list(spend.std()), rel=0.15)
-    assert "log scale, which discounts the tail: spend." in str(model.describe())
+    X = customers.assign(
+        income=customers["income"].mask(customers.index == 0, 1e12),
+        share=rng.random(400) * (rng.random(400) < 0.1),
+        rating=rng.integers(1, 6, 400),
+    )
+    weights = rng.integers(0, 3, 400)
+    model = model_type(4, numeric=None if "scale" in model_type().get_params() else "rating")
+    model.fit(X, sample_weight=weights).save(tmp_path / "model.json")
+    rows = np.arange(400).repeat(weights)
+    for name in "income", "share", "rating":
+        description = rc.load(tmp_path / "model.json").describe()
+        assert_true_of_the_rows(description, X.iloc[rows].reset_index(), model.labels_[rows], name)
+
+
+def test_a_table_in_parts_has_exact_means_and_sampled_medians(small_sample):
+    X = make_customers(3000)[0].drop(columns=["customer_id", "email"])
+    model = rc.KPrototypes(4).fit(lambda: (X[i : i + 700] for i in range(0, 3000, 700)))
+    assert_true_of_the_rows(model.describe(), X, model.predict(X), "income", median_error=0.15)
+    assert "Medians are those of a sample of 500 rows." in model.describe().notes
+
+
+def test_a_refit_and_an_adopted_solution_are_measured_anew(customers):
+    new = make_customers(300, seed=5)[0]
+    for model in (
+        rc.KPrototypes(4).fit(customers).refit(new),
+        rc.MOFCentroids(4, max_iter=50).fit(customers).adopt(0, new),
+    ):
+        assert_true_of_the_rows(model.describe(), new, model.labels_, "age")
+
+
+def test_a_model_of_version_1_shows_what_it_stored():
+    model = rc.load(Path(__file__).parents[1] / "format" / "version1" / "KPrototypes.json")
+    description = model.describe()
+    first = description.numbers[0]
+    assert first.mean is None
+    assert "holds no plain means or medians" in str(description)
+    assert len(set(model.cluster_names_)) == model.n_clusters
+
+
+@pytest.mark.parametrize("weight", [None, 7.5])
+def test_one_respondents_level_heads_no_cluster(weight):
+    table = planted(200, 2, 6, keep=0.9)
+    X = table.strings().assign(remark=None)
+    X.loc[np.flatnonzero(table.truth == 0)[:30], "remark"] = ["a", "b"] * 15
+    lone = np.flatnonzero(table.truth == 1)[0]
+    X.loc[lone, "remark"] = "mine alone"
+    weights = weight and np.where(X.index == lone, weight, 1.1)
+    model = rc.KModes(2).fit(X, sample_weight=weights)
+    assert "mine alone" not in [level.level for level in model.describe(top=50).levels]
+    assert "mine alone" in [level.level for level in model.describe(top=None).levels]
 
 
 @pytest.mark.parametrize("kind", [rc.KModes, rc.KPrototypes])
@@ -77,9 +124,10 @@ def test_times_stay_times(kind, customers):
     types = [type(first[name].typical) for name in ("joined", "day", "tenure")]
     assert types == [datetime, date, timedelta]
     own = joined[model.labels_ == 0]
-    assert abs(first["joined"].typical - own.mean()) < timedelta(30)
-    assert abs(first["joined"].spread - own.std()) < timedelta(40)
-    assert f"{first['day'].typical} ± " in str(model.describe())
+    assert first["joined"].typical == own.median()
+    assert abs(first["joined"].mean - own.mean()) < timedelta(seconds=1)
+    assert abs(first["joined"].spread - own.std()) < timedelta(seconds=1)
+    assert f"{first['day'].mean} ± " in str(model.describe())
 
 
 def test_a_repeated_number_shows_no_rounding():
@@ -106,7 +154,7 @@ def test_gaps_weights_and_unused_columns():
     description = (
         rc.KPrototypes(2, missing="level", gamma=99).fit(X, sample_weight=[1, 1, 3, 3]).describe()
     )
-    assert description.clusters == ((0, 6, 0.75), (1, 2, 0.25))
+    assert [cluster[:3] for cluster in description.clusters] == [(0, 6, 0.75), (1, 2, 0.25)]
     assert description.levels[0] == (0, "a", None, 1, 0.75, 1 / 0.75)
     assert description.numbers[0].typical is None
     assert description.unused == {"same": "one value"}

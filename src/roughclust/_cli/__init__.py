@@ -11,7 +11,7 @@ from roughclust._cli.arguments import as_options, make_parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command. The status is 0 on success, 1 on an error and 2 on wrong usage."""
+    """Run the command. The status is 1 on an error, 2 on wrong usage and 3 if a check fails."""
     options = make_parser().parse_args(arguments)
     if not find_spec("pyarrow"):
         _say("error", "This needs pyarrow. Run: pip install 'roughclust[cli]'")
@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.simplefilter("always", UserWarning)
             warnings.showwarning = show_warning
-            COMMANDS[options.command](options)
+            return COMMANDS[options.command](options) or 0
     except KeyboardInterrupt:
         _say("error", "Interrupted.")
         return 130
@@ -44,7 +44,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     finally:
         signal.signal(signal.SIGTERM, on_terminate)
-    return 0
 
 
 def _say(kind: str, message: str) -> None:

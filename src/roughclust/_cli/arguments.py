@@ -4,13 +4,16 @@ import argparse
 import re
 from typing import Any, NoReturn
 
-from roughclust._models.base import model_types
+from roughclust._models.base import TITLE, model_types
+from roughclust._selection.criteria import CRITERIA
 from roughclust._table.kinds.reading import ROLES
 from roughclust._table.notation import DATE_ORDERS
+from roughclust._uses.check import TOLERANCE
 from roughclust._version import __version__
 
 DEFAULT_METHOD = "LatentClass"
-AUTO_CLUSTERS = range(2, 11)
+AUTO_CLUSTERS = range(1, 11)
+NOT_OK = 3  # the status of a check that finds a problem
 
 _NAME = r"""('.*?'|".*?")"""
 _REWORDINGS = {
@@ -21,6 +24,7 @@ _REWORDINGS = {
     rf"missing={{{_NAME}: 'skip'}}": r"--missing \1=skip",
     rf"ordered={{{_NAME}: \[(.*?)\]}}": r"--ordered \1=\2",
     r"\bn_clusters\b=?": "-k",
+    r"(?<!\S)column=": "--label-column",
 }
 _OPTIONS = {"sample_weight": "--weight", "gaps": "--gap"} | {
     name: f"--{name}" for name in (*ROLES, "group", "decimal", "dates", "skip", "encoding")
@@ -39,30 +43,70 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
 
-    fit = commands.add_parser("fit", help="find clusters, and describe them")
-    fit.add_argument("file", metavar="FILE", help="a CSV, Parquet or Excel file")
-    auto = f"auto to try {AUTO_CLUSTERS[0]} to {AUTO_CLUSTERS[-1]}"
-    fit.add_argument("-k", required=True, type=_clusters, help=f"the number of clusters, or {auto}")
-    fit.add_argument("--model", metavar="OUT", help="save the model as this JSON file")
+    def add_command(name: str, what: str, takes_model: bool = True, takes_file: bool = True) -> Any:
+        command = commands.add_parser(name, help=what, description=f"{what[0].upper()}{what[1:]}.")
+        command.set_defaults(file=None, model=None, out=None, labels=None, report=None, seed=0)
+        if takes_model:
+            command.add_argument("model", metavar="MODEL", help="a file that fit --model saved")
+        if takes_file:
+            command.add_argument("file", metavar="FILE", help="a CSV, Parquet or Excel file")
+            _add_reading(command)
+        return command
+
+    _add_roles(add_command("audit", "show what a fit will do with each column", takes_model=False))
+
+    fit = add_command("fit", "find clusters, and describe them", takes_model=False)
+    what = f"the number of clusters, a range such as 3-8 to choose from, or auto for 1-{AUTO_CLUSTERS[-1]}"
+    fit.add_argument("-k", required=True, type=_clusters, help=what)
+    fit.add_argument(
+        "--criterion", choices=CRITERIA, default="auto", help="that chooses from a range"
+    )
+    fit.add_argument("--model", dest="out", metavar="OUT", help="save the model as this JSON file")
+    fit.add_argument("--report", metavar="OUT", help="write the report to this HTML file")
     fit.add_argument("--seed", type=_count, default=0, help="seeds the fit (default: 0)")
     _add_labels(fit, required=False)
     _add_roles(fit)
-    _add_reading(fit)
 
-    audit = commands.add_parser("audit", help="show what a fit will do with each column")
-    audit.add_argument("file", metavar="FILE", help="a CSV, Parquet or Excel file")
-    audit.set_defaults(seed=0, labels=None)
-    _add_roles(audit)
-    _add_reading(audit)
+    add_command("describe", "describe the clusters of a saved model", takes_file=False)
 
-    predict = commands.add_parser("predict", help="label rows with a saved model")
-    predict.add_argument("model", metavar="MODEL")
-    predict.add_argument("file", metavar="FILE", help="a CSV, Parquet or Excel file")
-    _add_labels(predict, required=True)
-    _add_reading(predict)
+    name = add_command("name", "name the clusters of a saved model, in its file", takes_file=False)
+    name.add_argument(
+        "names", nargs="+", metavar="NAME", help="one for each cluster, or such as 2=Savers"
+    )
 
-    describe = commands.add_parser("describe", help="describe the clusters of a saved model")
-    describe.add_argument("model", metavar="MODEL")
+    profile = add_command("profile", "show every column by cluster, with intervals and tests")
+    profile.add_argument(
+        "--by-label", action="store_true", help="do not correct for uncertain membership"
+    )
+    add_command("summary", "show how well a LatentClass model fits")
+    add_command("rules", "show if-then rules for each cluster")
+
+    report = add_command("report", "write one HTML page about the clusters")
+    report.add_argument("report", metavar="OUT", help="the HTML file to write")
+    report.add_argument("--title", default=TITLE)
+
+    _add_labels(add_command("predict", "label rows with a saved model"), required=True)
+
+    sql = add_command("sql", "print a query that labels a table in its database", takes_file=False)
+    sql.add_argument("table", metavar="TABLE", help="such as sales.customers")
+    sql.add_argument(
+        "--dialect", required=True, help="duckdb, sqlite, postgres, spark, bigquery or snowflake"
+    )
+    sql.add_argument(
+        "--label-column", metavar="NAME", default="cluster", help="default: %(default)s"
+    )
+
+    check = add_command(
+        "check", f"compare new rows with the training table; status {NOT_OK} if they differ"
+    )
+    what = "the share of the rows that may shift (default: %(default)s)"
+    check.add_argument("--tolerance", type=float, default=TOLERANCE, metavar="SHARE", help=what)
+
+    refit = add_command("refit", "fit a saved model to new rows, keeping its numbers and names")
+    refit.add_argument(
+        "--model", dest="out", metavar="OUT", required=True, help="save the new model here"
+    )
+    _add_labels(refit, required=False)
     return parser
 
 
@@ -104,6 +148,8 @@ def _add_labels(parser: Any, required: bool) -> None:
     what = "write the rows and their clusters to this .csv, .tsv or .parquet file"
     add("--labels", metavar="OUT", required=required, help=what)
     add("--label-column", metavar="NAME", default="cluster", help="default: %(default)s")
+    add("--names", action="store_true", help="also write each row's cluster name")
+    add("--probabilities", action="store_true", help="also write its membership of each cluster")
     what = "put no apostrophe before text that a spreadsheet would run as a formula"
     add("--keep-formulas", action="store_true", help=what)
 
@@ -128,12 +174,19 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _clusters(text: str) -> int | None:
+def _clusters(text: str) -> int | range:
     if text.lower() == "auto":
-        return None
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"{text!r} is neither a number above 0 nor auto")
-    return int(text)
+        return AUTO_CLUSTERS
+    low, is_range, high = text.replace("–", "-").partition("-")
+    if not (
+        low.isdecimal()
+        and int(low)
+        and (not is_range or (high.isdecimal() and int(high) > int(low)))
+    ):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a number above 0, a range such as 3-8, or auto"
+        )
+    return range(int(low), int(high) + 1) if is_range else int(low)
 
 
 def _method(text: str) -> type:

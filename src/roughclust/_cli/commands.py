@@ -1,69 +1,114 @@
-"""`audit`, `fit`, `predict` and `describe`."""
+"""What each command does."""
 
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import combinations
 from typing import Any, BinaryIO
 
-from roughclust._arrays import Codes
+import numpy as np
+
+from roughclust._arrays import Array, Codes
 from roughclust._checks import warn
-from roughclust._cli.arguments import AUTO_CLUSTERS, as_options
+from roughclust._cli.arguments import NOT_OK, as_options
 from roughclust._cli.labels import SUFFIXES, write_labelled
 from roughclust._files import replacing
-from roughclust._models.base import load, saved_bytes
-from roughclust._selection.audit import Audit
+from roughclust._models.base import TITLE, load, report_bytes, saved_bytes
+from roughclust._render import show
 from roughclust._selection.audit import audit as audit_table
 from roughclust._selection.choose import choose_k
 from roughclust._table.encoding import find_groups
-from roughclust._table.inputs import read
+from roughclust._table.inputs import Frame, read
 from roughclust._table.inputs.files import File
 from roughclust._table.selectors import suggest
+from roughclust._uses.audit import Audit
 from roughclust._workers import Workers
 from roughclust.exceptions import RoughclustWarning
 
 
 def fit(options: Namespace) -> None:
-    _check_paths(options)
-    with ExitStack() as stack:
-        # Opened first, so that a path that cannot be written fails before the work.
-        labels_file, model_file = (
-            None if path is None else stack.enter_context(replacing(path))
-            for path in (options.labels, options.model)
-        )
-        file = stack.enter_context(_open_input(options))
+    with _outputs(options) as outputs, _open_input(options) as file:
         model, weight = _make_model(options, file), _find_one(options, "weight", file)
+        _check_wishes(model, options)
         if file.is_in_memory and not file.frame.n_rows:
             raise ValueError("It has a header, but no rows.")
         reports: list[object] = []
-        if options.k:
+        if isinstance(options.k, int):
             model.set_params(n_clusters=options.k).fit(file, sample_weight=weight)
         else:
-            choice = choose_k(model, file, AUTO_CLUSTERS, sample_weight=weight)
+            choice = choose_k(
+                model, file, options.k, criterion=options.criterion, sample_weight=weight
+            )
             model, reports = choice.best_model, [choice]
         if any(column.name == "cluster" for column in model.schema_.used):
             message = "Column 'cluster' shaped the clusters. If it holds old labels, --ignore it."
             warn(message, RoughclustWarning)
-        reports.append(model.describe())
-        if model_file:
-            model_file.write(saved_bytes(model, options.model))
-            model_file.flush()
-        if labels_file:
-            _label(file, model, labels_file, options)
-    _print(*reports)
+        _write(outputs, model, file, options)
+    _print(*reports, model.describe())
 
 
-def predict(options: Namespace) -> None:
-    _check_paths(options)
+def refit(options: Namespace) -> None:
+    old = load(options.model)
+    _check_wishes(old, options)
+    with _outputs(options) as outputs, _open_input(options) as file:
+        model = old.refit(file, _find_one(options, "weight", file))
+        _write(outputs, model, file, options)
+    _print(model.describe())
+
+
+def apply(options: Namespace) -> None:
+    """`predict` and `report`."""
     model = load(options.model)
-    with replacing(options.labels) as out, _open_input(options) as file:
-        _label(file, model, out, options)
+    _check_wishes(model, options)
+    with _outputs(options) as outputs, _open_input(options) as file:
+        _write(outputs, model, file, options)
 
 
 def describe(options: Namespace) -> None:
     _print(load(options.model).describe())
+
+
+def name(options: Namespace) -> None:
+    pairs = [text.partition("=") for text in options.names]
+    is_by_number = all(number.isdecimal() and mark for number, mark, _ in pairs)
+    names = (
+        {int(number): text or None for number, _, text in pairs} if is_by_number else options.names
+    )
+    model = load(options.model).name_clusters(names)
+    model.save(options.model)
+    _print(
+        "\n".join(
+            f"{cluster}  {show(own, 200)}" for cluster, own in enumerate(model.cluster_names_)
+        )
+    )
+
+
+def examine(options: Namespace) -> int:
+    """The commands that print what the method of their name returns."""
+    model = load(options.model)
+    if not hasattr(model, options.command):
+        raise ValueError(
+            f"{options.command} needs a LatentClass model, not {type(model).__name__}."
+        )
+    settings = {"corrected": not options.by_label} if options.command == "profile" else {}
+    settings |= {"tolerance": options.tolerance} if options.command == "check" else {}
+    with _open_input(options) as file:
+        report = getattr(model, options.command)(
+            file, _find_one(options, "weight", file), **settings
+        )
+    _print(report)
+    return 0 if getattr(report, "ok", True) else NOT_OK
+
+
+def sql(options: Namespace) -> None:
+    query = load(options.model).to_sql(options.table, options.dialect, column=options.label_column)
+    if sys.stdout.isatty():
+        _print(query)
+    else:  # a program reads it, and needs every character of the levels
+        sys.stdout.buffer.write(f"{query}\n".encode())
+        sys.stdout.buffer.flush()
 
 
 def audit(options: Namespace) -> None:
@@ -74,16 +119,58 @@ def audit(options: Namespace) -> None:
     _print(Audit(tuple(columns), tuple(decisions)))
 
 
-COMMANDS = {"audit": audit, "fit": fit, "predict": predict, "describe": describe}
+COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
+    **{command.__name__: command for command in (audit, fit, refit, describe, name, sql)},
+    **dict.fromkeys(("predict", "report"), apply),
+    **dict.fromkeys(("profile", "summary", "rules", "check"), examine),
+}
 
 
-def _check_paths(options: Namespace) -> None:
-    paths = {"the input": options.file, "the model": options.model, "--labels": options.labels}
+@contextmanager
+def _outputs(options: Namespace) -> Iterator[dict[str, BinaryIO]]:
+    """By option. They are opened first, so that a bad path fails before the work."""
+    roles = {
+        "file": "the input",
+        "model": "the model",
+        "out": "--model",
+        "labels": "--labels",
+        "report": "the report",
+    }
+    paths = {option: path for option in roles if (path := getattr(options, option)) is not None}
     for (first, a), (second, b) in combinations(paths.items(), 2):
-        if a is not None and b is not None and _is_same_file(a, b):
-            raise ValueError(f"{b!r} is both {first} and {second}. Give each a file of its own.")
-    if options.labels is not None and not options.labels.lower().endswith(SUFFIXES):
+        if _is_same_file(a, b):
+            raise ValueError(
+                f"{b!r} is both {roles[first]} and {roles[second]}. Give each a file of its own."
+            )
+    if not paths.get("labels", SUFFIXES[0]).lower().endswith(SUFFIXES):
         raise ValueError(f"--labels {options.labels!r} must end in one of {', '.join(SUFFIXES)}.")
+    if not paths.get("report", ".html").lower().endswith((".html", ".htm")):
+        raise ValueError(f"The report {options.report!r} must end in .html.")
+    with ExitStack() as stack:
+        written = [option for option in ("out", "labels", "report") if option in paths]
+        yield {option: stack.enter_context(replacing(paths[option])) for option in written}
+
+
+def _check_wishes(model: Any, options: Namespace) -> None:
+    for option in "names", "probabilities":
+        if getattr(options, option, False) and options.labels is None:
+            raise ValueError(f"--{option} needs --labels OUT.")
+    if getattr(options, "probabilities", False) and not hasattr(model, "predict_proba"):
+        raise ValueError(
+            f"{type(model).__name__} has no probabilities. LatentClass and the fuzzy models do."
+        )
+
+
+def _write(outputs: dict[str, BinaryIO], model: Any, file: File, options: Namespace) -> None:
+    if "out" in outputs:
+        outputs["out"].write(saved_bytes(model, options.out))
+        outputs["out"].flush()
+    if "report" in outputs:
+        weight, title = _find_one(options, "weight", file), getattr(options, "title", TITLE)
+        outputs["report"].write(report_bytes(model, file, weight, title))
+        outputs["report"].flush()
+    if "labels" in outputs:
+        _label(file, model, outputs["labels"], options)
 
 
 def _is_same_file(a: str, b: str) -> bool:
@@ -108,11 +195,7 @@ def _open_input(options: Namespace) -> Iterator[File]:
             gaps=options.gap,
         )
         assert isinstance(file, File)
-        if options.labels and options.label_column.lower() in map(str.lower, file.sheet.names):
-            raise ValueError(
-                f"It already has a column {options.label_column!r}. Name the new one with "
-                "--label-column."
-            )
+        _check_unused([options.label_column] if options.labels else [], file)
         yield file
     except (ValueError, TypeError) as error:
         name = repr(options.file)
@@ -171,18 +254,41 @@ def _make_model(options: Namespace, file: File) -> Any:
 
 
 def _label(file: File, model: Any, out: BinaryIO, options: Namespace) -> None:
-    def labelled() -> Iterator[tuple[Any, Codes]]:
+    stem, names = (
+        options.label_column,
+        np.array([*(model.cluster_names_ if options.names else ()), None]),
+    )
+    added = [stem, *[f"{stem}_name"] * options.names]
+    added += [f"{stem}_{c}_probability" for c in range(model.n_clusters * options.probabilities)]
+    _check_unused(added, file)
+
+    def columns(frame: Frame, labels: Codes) -> list[Array]:
+        shares = list(model.predict_proba(frame).round(6).T) if options.probabilities else []
+        named = [names[labels]] if options.names else []
+        return [labels, *named, *(np.where(labels < 0, np.nan, own) for own in shares)]
+
+    def labelled() -> Iterator[tuple[Any, list[Array]]]:
         if not (file.is_in_memory or model.schema_.group is not None):
-            yield from ((table, model.predict(file.frame_of(table))) for table in file.tables())
+            for table in file.tables():
+                frame = file.frame_of(table)
+                yield table, columns(frame, model.predict(frame))
             return
         frame = file.frame
         if groups := find_groups(model.schema_, frame, Workers()):  # each record gets its object's
             labels = model.predict(frame, _find_one(options, "weight", file))[groups.owners]
         else:
             labels = model.labels_ if hasattr(model, "labels_") else model.predict(frame)
-        yield next(file.tables()), labels
+        yield next(file.tables()), columns(frame, labels)
 
-    write_labelled(file.sheet.header, labelled(), out, options)
+    write_labelled(file.sheet.header, added, labelled(), out, options)
+
+
+def _check_unused(names: list[str], file: File) -> None:
+    for new in names:
+        if new.lower() in map(str.lower, file.sheet.names):
+            raise ValueError(
+                f"It already has a column {new!r}. Name the new one with --label-column."
+            )
 
 
 def _print(*reports: object) -> None:

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from roughclust._arrays import Array, Codes
+from roughclust._arrays import Array
 from roughclust._checks import warn
 from roughclust.exceptions import RoughclustWarning
 
@@ -24,15 +24,23 @@ _BATCH_ROWS = 2**16
 
 
 def write_labelled(
-    header: list[str], parts: Iterator[tuple[Any, Codes]], file: BinaryIO, options: Namespace
+    header: list[str],
+    added: list[str],
+    parts: Iterator[tuple[Any, list[Array]]],
+    file: BinaryIO,
+    options: Namespace,
 ) -> None:
-    """There is at least one part: an Arrow table, and its rows' labels."""
-    tables = (
-        table.append_column(options.label_column, pa.array(labels, pa.int32()))
-        for table, labels in parts
-    )
+    """There is at least one part: an Arrow table, and its rows' cells in the added columns."""
+
+    def widened(table: Any, columns: list[Array]) -> Any:
+        for name, cells in zip(added, columns, strict=True):
+            kind = pa.string() if cells.dtype == object else None
+            table = table.append_column(name, pa.array(cells, kind, from_pandas=True))
+        return table
+
+    tables = starmap(widened, parts)
     if not options.labels.lower().endswith(".parquet"):
-        _write_csv([*header, options.label_column], tables, file, options)
+        _write_csv([*header, *added], tables, file, options)
         return
     first = next(tables)
     with pq.ParquetWriter(file, first.schema) as writer:

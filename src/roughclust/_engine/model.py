@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,9 +17,18 @@ from roughclust._engine.statistics import Statistics
 from roughclust._table.bags import AnyTable
 from roughclust._table.encoding import encode
 from roughclust._table.inputs import Frame
+from roughclust._table.measures import Summary
 from roughclust._table.schema import Schema
 from roughclust._table.table import Table
 from roughclust._workers import Workers
+
+
+class Measures(NamedTuple):
+    """Of the training rows as the user gave them."""
+
+    summaries: dict[int, Summary]  # by column position, with clusters by the user's numbers
+    heaviest: float  # the most weight that stands for one row
+    n_sampled: int | None = None  # the rows that the medians are of, unless that is all
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,8 @@ class Model:
     n_iter: int
     n_rows: int  # the independent rows that the training weights are worth
     front: Front | None = None
+    measures: Measures | None = None  # None in a file of version 1
+    names: tuple[str | None, ...] = ()  # that the user gave, by the user's numbers
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For Dask's and Spark's workers. Compiled costs are made again there."""
@@ -52,6 +63,9 @@ class Model:
     @cached_property
     def costs(self) -> Any:
         return self.rule.costs(self.centres)
+
+    def given_name(self, cluster: int) -> str | None:
+        return self.names[cluster] if self.names else None
 
     def encode(self, frame: Frame, sample_weight: Any, workers: Workers) -> AnyTable:
         return encode(self.schema, frame, sample_weight, workers, self.name)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,19 @@ from roughclust._table.table import Layout
 # Halving an evenly spread numeric column saves 3/4 of its variance, and splitting on a balanced
 # two-level column saves its shares 1/4 of a mismatch. At this ratio neither kind of noise wins.
 _MISMATCH_IN_VARIANCES = 3.0
+
+
+class Terms(NamedTuple):
+    """All the terms of a row's cost as the kernels hold them. The last axis is the cluster."""
+
+    base: Floats
+    levels: Floats  # by slot
+    means: Floats  # a number costs precision · (x − mean)² + offset
+    precisions: Floats
+    offsets: Floats
+    # Numbers that instead cost minus their joint Gaussian log density, with the covariances as
+    # [cluster, number, number].
+    bundles: Sequence[tuple[Indices, Floats]] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +97,16 @@ class Rule:
         missing = self.layout.skipped_codes if self.layout.skip_missing.any() else None
         modes = np.ascontiguousarray(centres.modes.T)
         return Costs.of_modes(modes, missing, *self._match_weights, self.number_costs(centres))
+
+    def terms(self, centres: Centres) -> Terms:
+        whole, mismatch = self._match_weights
+        weights = np.float32(mismatch) * (
+            np.ones(self.layout.n_columns) if whole is None else whole.astype(float)
+        )
+        levels = (1 - self._one_hot(centres.modes)) * self.layout.per_slot(weights)[:, None]
+        levels[self.layout.skipped_slots] = 0
+        numbers = self.number_costs(centres).transpose(0, 2, 1).astype(float)
+        return Terms(self.base_costs(centres).astype(float), levels, *numbers)
 
     def objective(self, centres: Centres, statistics: Statistics) -> float:
         """What a fit minimises, in float64, given a pass at these centres."""
@@ -221,6 +244,10 @@ class ShareRule(Rule):
     def costs(self, centres: Centres) -> Costs:
         table = self.cost_table(centres)
         return Costs.of_table(table, self.base_costs(centres), self.number_costs(centres))
+
+    def terms(self, centres: Centres) -> Terms:
+        levels = self.cost_table(centres).astype(np.float32).astype(float)
+        return super().terms(centres)._replace(levels=levels)
 
     def column_costs(self, centres: Centres, statistics: Statistics) -> Floats:
         levels = statistics.counts * self.level_costs(centres) * self._slot_weights

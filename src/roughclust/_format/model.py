@@ -15,12 +15,13 @@ from roughclust._arrays import Floats, Indices
 from roughclust._core.scaling import LIMIT
 from roughclust._engine.centres import Centres, Front, Solution
 from roughclust._engine.memberships import Fuzzy
-from roughclust._engine.model import Model
+from roughclust._engine.model import Measures, Model
 from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import Statistics, check_size
 from roughclust._fields import Fields
 from roughclust._format.schema import read_schema, write_schema
 from roughclust._table.kinds import Column
+from roughclust._table.measures import Summary
 from roughclust._table.schema import Schema
 
 _MOST_COUNT = 1e40
@@ -66,7 +67,17 @@ def write_model(model: Model) -> dict[str, Any]:
     _write_slots(schema, "counts", statistics.counts, columns)
     for key, moment in zip(_MOMENTS, statistics.moments, strict=True):
         _write_numbers(schema, key, moment, columns)
-    fit = {"cost": float(model.cost), "iterations": int(model.n_iter), "rows": model.n_rows}
+    fit: dict[str, Any] = {
+        "cost": float(model.cost),
+        "iterations": int(model.n_iter),
+        "rows": model.n_rows,
+    }
+    if measures := model.measures:
+        fit["measures"] = {"heaviest": measures.heaviest, "sampled": measures.n_sampled}
+        for position, summary in measures.summaries.items():
+            columns[position]["measures"] = summary._asdict()
+    if model.names:
+        clusters["names"] = list(model.names)
     content = {"fit": fit, "table": content["table"], "clusters": clusters, "columns": columns}
     return content | ({"front": _write_front(model.front, model)} if model.front else {})
 
@@ -115,6 +126,8 @@ def read_model(document: Fields, expected: Expected) -> Model:
         _read_front(document.child("front"), schema, rule, tie_order)
         if expected.has_front
         else None,
+        _read_measures(fit.child("measures"), schema, columns, k) if fit.has("measures") else None,
+        _read_names(clusters, k),
     )
     with np.errstate(over="raise", divide="raise", invalid="raise"):
         _ = model.costs  # numbers that are each in range can still overflow together
@@ -137,6 +150,31 @@ def _read_statistics(document: Fields, schema: Schema) -> Statistics:
     has_means = (seen == 0) | (np.maximum(abs(sums), abs(squares)) <= 1e100 * seen)
     document.require(has_means.all(), "columns", "of sums that fit their counts")
     return statistics
+
+
+def _read_measures(fields: Fields, schema: Schema, columns: Sequence[Fields], k: int) -> Measures:
+    def summary(own: Fields) -> Summary:
+        bounds = (0, _MOST_COUNT), (-math.inf, math.inf), (-math.inf, math.inf), (0, math.inf)
+        return Summary(
+            *(
+                own.numbers(key, (k + 1,), *ends)
+                for key, ends in zip(Summary._fields, bounds, strict=True)
+            )
+        )
+
+    measured = [column.position for column in schema.in_use if column.kind.is_measured]
+    return Measures(
+        {position: summary(columns[position].child("measures")) for position in measured},
+        fields.number("heaviest", 0, _MOST_COUNT),
+        fields.get("sampled", int) if fields.has("sampled") else None,
+    )
+
+
+def _read_names(clusters: Fields, k: int) -> tuple[str | None, ...]:
+    names = tuple(clusters.get("names", list)) if clusters.has("names") else ()
+    are_names = len(names) in (0, k) and all(name is None or type(name) is str for name in names)
+    clusters.require(are_names, "names", "text or null for each cluster")
+    return names
 
 
 def _write_centres(schema: Schema, centres: Centres, columns: Entries) -> None:

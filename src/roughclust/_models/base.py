@@ -3,7 +3,7 @@
 Other packages use only the functions below it, and so never reach into an estimator.
 """
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -19,7 +19,15 @@ from sklearn.base import (
 from sklearn.exceptions import NotFittedError
 
 from roughclust._arrays import Array, Codes, Floats
-from roughclust._checks import RandomState, check_count, check_number, is_auto, make_generator, warn
+from roughclust._checks import (
+    RandomState,
+    check_count,
+    check_extra,
+    check_number,
+    is_auto,
+    make_generator,
+    warn,
+)
 from roughclust._engine.driver import Limits, Run
 from roughclust._engine.model import Model
 from roughclust._engine.passes import TablePasses
@@ -41,14 +49,22 @@ from roughclust._table.inputs import open_input
 from roughclust._table.kinds import Reading
 from roughclust._table.schema import Schema
 from roughclust._uses.check import TOLERANCE, CheckReport, check
-from roughclust._uses.describe import describe
+from roughclust._uses.describe import cluster_names, describe
 from roughclust._uses.description import Description
 from roughclust._uses.explain import Explanation, explain
+from roughclust._uses.measure import measure_typed, with_all_parts
+from roughclust._uses.names import with_names
+from roughclust._uses.profile import profile
+from roughclust._uses.profile_records import Profile
+from roughclust._uses.rules import Rules, rules
 from roughclust._uses.scoring import Measure, measure_batches, measure_rows, open_passes
+from roughclust._uses.segments import Segments, read_segments
 from roughclust._weighting.base import ReadsInformation
 from roughclust._weighting.column_weights import resolve_weights
 from roughclust._workers import Workers
 from roughclust.exceptions import FitWarning
+
+TITLE = "Segments"
 
 
 class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -66,6 +82,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     n_init: int | str
     max_iter: int
     feature_weights: Any
+    gaps: Any
     random_state: RandomState
     n_jobs: int | None
     verbose: int
@@ -115,7 +132,9 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
             after = model.labels(training.table, workers)
             order = warm.match_clusters(before, after, training.table.weights, k)
             schema = warm.with_fitted_reasons(old.schema, model.schema)
-            return new._keep_fit(replace(model, order=order, schema=schema), training)
+            return new._keep_fit(
+                replace(model, order=order, schema=schema, names=old.names), training
+            )
 
     def predict(self, X: Any) -> Codes:
         """Each row's cluster, or −1 if the row has no usable cell. Lazy for a Dask DataFrame."""
@@ -146,10 +165,72 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     def describe(self, top: int | None = 5) -> Description:
         """Each cluster's size, telling levels and numbers, and how much each column separates.
 
-        It reads only the fit's counts by label, so it needs no rows. `top` is the most levels to
+        It reads only what the fit kept, so it needs no rows. `top` is the most levels to
         list for a cluster. None lists every level, telling or not.
         """
         return describe(model_of(self), top)
+
+    def profile(
+        self, X: Any, sample_weight: Any = None, *, corrected: bool = True, confidence: float = 0.95
+    ) -> Profile:
+        """Every column of X by cluster, with those that were not clustered on, such as churn.
+
+        Shares and means have intervals, and each column an effect size. The columns outside the
+        model also have a test. For `LatentClass` they are `corrected` for uncertain membership by
+        the BCH method; otherwise every figure is what grouping by `predict` gives.
+        """
+        confidence = check_number("confidence", confidence, 0, 1, strict=True)
+        with Workers(self.n_jobs) as workers:
+            return profile(self._segments(X, sample_weight, workers), corrected, confidence)
+
+    def rules(
+        self, X: Any, sample_weight: Any = None, *, max_rules: int = 3, max_conditions: int = 3
+    ) -> Rules:
+        """A few short if-then rules for each cluster, with their coverage and precision in X."""
+        limits = check_count("max_rules", max_rules), check_count("max_conditions", max_conditions)
+        if model_of(self).schema.group is not None:
+            raise TypeError("Rules are about single rows, but objects have many. Use profile.")
+        with Workers(self.n_jobs) as workers:
+            return rules(self._segments(X, sample_weight, workers, takes_outside=False), *limits)
+
+    def report(
+        self, path: FilePath, X: Any, sample_weight: Any = None, *, title: str = TITLE
+    ) -> None:
+        """Write one HTML page about the clusters of X, which needs no network and no other file.
+
+        It has sizes, the clusters side by side, the columns outside the model, rules, a map and
+        the audit. It holds no identifiers and no rows. Needs the `report` extra.
+        """
+        with replacing(path) as file:
+            file.write(report_bytes(self, X, sample_weight, title))
+
+    def to_sql(
+        self, table: str | Sequence[str], dialect: str = "duckdb", *, column: str = "cluster"
+    ) -> str:
+        """A query that selects all of the table's columns, and the label that `predict` gives.
+
+        The table's columns must have types: numbers and dates are not read from text. What SQL
+        cannot express raises a ValueError that names it. Needs the `sql` extra.
+
+        Args:
+            table: Such as "sales.customers", or its parts if one has a dot. Names are quoted.
+            dialect: "duckdb", "sqlite", "postgres", "spark", "bigquery" or "snowflake". The last
+                two are generated, but have not been run.
+            column: The name of the new column.
+        """
+        check_extra("sqlglot", "sql", "to_sql")
+        from roughclust._uses.sql import to_sql
+
+        return to_sql(model_of(self), table, dialect, column)
+
+    def name_clusters(self, names: Any) -> Self:
+        """Give the clusters names, which are saved, survive `refit` and show in every report.
+
+        `names` has one for each cluster, or maps some cluster numbers to theirs. None returns a
+        cluster, or all of them, to the suggested name. `predict` still gives numbers.
+        """
+        self._model: Model = with_names(model_of(self), names)
+        return self
 
     def explain(self, rows: Any) -> Explanation:
         """Each column's part in each row's choice of its cluster over the runner-up.
@@ -191,6 +272,11 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         model = model_of(self)
         centres = model.centres.take(model.order)
         return decode_rows(model.schema, centres.modes, centres.means)
+
+    @property
+    def cluster_names_(self) -> list[str]:
+        """Each cluster's name. Until it is given one, its most telling traits suggest one."""
+        return cluster_names(model_of(self))
 
     @property
     def cost_(self) -> float:
@@ -304,14 +390,21 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     def _keep_fit(self, model: Model, training: Training) -> Self:
         if groups := training.typed.groups:
             self.groups_ = groups.ids
-        table, passes, known = training.rows_to_label(), training.passes, {}
-        if (
-            isinstance(passes, TablePasses)
-            and passes.table is table
-            and (labels := passes.take_labels(model.rule, model.centres)) is not None
-        ):
-            known["labels_"] = model.renumbered(labels, passes.table)
-        return self._keep(model, table, training.workers, **known)
+        table, passes, workers = training.rows_to_label(), training.passes, training.workers
+        labels = None
+        if isinstance(passes, TablePasses) and passes.table is training.table:
+            labels = passes.take_labels(model.rule, model.centres)
+        labels = (
+            model.labels(training.table, workers)
+            if labels is None
+            else model.renumbered(labels, training.table)
+        )
+        model = replace(model, measures=measure_typed(model, training.typed, labels, workers))
+        if training.parts:
+            weight = training.typed.reading.weight
+            model = with_all_parts(model, training.parts, weight, training.typed.n_rows)
+        known = {"labels_": labels} if table is training.table else {}
+        return self._keep(model, table, workers, **known)
 
     def _keep(self, model: Model, table: AnyTable | None, workers: Workers, **found: Array) -> Self:
         """Take the model, with its measures of the training rows if they are at hand."""
@@ -323,6 +416,11 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         self.__dict__.update(found, _model=model)
         return self
 
+    def _segments(
+        self, X: Any, sample_weight: Any, workers: Workers, takes_outside: bool = True
+    ) -> Segments:
+        return read_segments(model_of(self), X, sample_weight, self.gaps, workers, takes_outside)
+
     def _row_measures(self) -> dict[str, Measure]:
         return {"labels_": Model.labels}
 
@@ -333,7 +431,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     def _read_model(self, document: Fields) -> None:
         is_fuzzy = hasattr(self, "fuzziness")
         expected = Expected(type(self).__name__, self._rule_types, is_fuzzy, self._has_front)
-        self._model: Model = read_model(document, expected)
+        self._model = read_model(document, expected)
 
 
 def model_of(estimator: Any) -> Model:
@@ -404,6 +502,14 @@ def saved_bytes(estimator: Clusterer, path: FilePath) -> bytes:
     return write_document(
         {"model": model.name, "parameters": parameters, **write_model(model)}, path
     )
+
+
+def report_bytes(estimator: Clusterer, X: Any, sample_weight: Any, title: str = TITLE) -> bytes:
+    check_extra("jinja2", "report", "A report")
+    from roughclust._uses.report import render
+
+    with Workers(estimator.n_jobs) as workers:
+        return render(estimator._segments(X, sample_weight, workers), title)
 
 
 def load(path: FilePath) -> Any:

@@ -21,8 +21,10 @@ from roughclust._search.fuzziness import confidence, has_collapsed
 from roughclust._search.population import Operators, Population
 from roughclust._search.search import Search
 from roughclust._search.training import Training
+from roughclust._table.inputs import open_input
 from roughclust._table.selectors import Selector
 from roughclust._table.table import Table
+from roughclust._uses.measure import measure_frame
 from roughclust._uses.scoring import open_passes
 from roughclust._workers import Workers
 from roughclust.exceptions import FitWarning
@@ -85,7 +87,8 @@ class EvolvingClusterer(FuzzyClusterer):
             )
         rule, centres = model.rule, front.centres[solution]
         with Workers(self.n_jobs) as workers:
-            passes, table = open_passes(model, X, sample_weight, workers)
+            source = open_input(X)
+            passes, table = open_passes(model, source, sample_weight, workers)
             statistics = passes.assign(rule, centres)
             if not statistics.sizes.any():
                 raise ValueError("adopt needs the training table, but X has no usable row.")
@@ -97,7 +100,13 @@ class EvolvingClusterer(FuzzyClusterer):
                 order=np.sort(order) if gives_centres(self.init) else order,
                 cost=rule.objective(centres, passes.share(rule, centres)),
                 front=front._replace(adopted=int(solution)),
+                measures=None,
+                names=(),
             )
+            if table:
+                adopted = replace(
+                    adopted, measures=measure_frame(adopted, source.frame, sample_weight, workers)
+                )
             self._keep(adopted, table, workers)
         if not statistics.sizes.all():
             warn(f"Solution {solution} has a cluster that is no row's first choice.", FitWarning)

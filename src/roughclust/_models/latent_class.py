@@ -1,6 +1,5 @@
 """Latent class analysis: a mixture of independent levels and Gaussians, fitted by EM."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -20,9 +19,12 @@ from roughclust._models.steps import SteppedRule, Steps
 from roughclust._public import public
 from roughclust._search.search import Search
 from roughclust._search.training import Training
+from roughclust._table.inputs import open_input
 from roughclust._table.kinds import Reading
 from roughclust._table.selectors import Selector
+from roughclust._table.table import Table
 from roughclust._uses.scoring import open_passes
+from roughclust._uses.summary import Criteria, FitSummary, summary
 from roughclust._workers import Workers
 
 _SMALL_TABLE = 4_000  # rows; more starts cost little there, and are needed most
@@ -98,7 +100,21 @@ class LatentClass(Clusterer):
         model = model_of(self)
         with Workers(self.n_jobs) as workers:
             statistics = model.count(open_passes(model, X, sample_weight, workers)[0])
-        return bic(model, statistics.loss.sum(), statistics.mass.sum())
+        return Criteria.of(
+            statistics.loss.sum(), count_parameters(model), statistics.mass.sum()
+        ).bic
+
+    def summary(self, X: Any, sample_weight: Any = None) -> FitSummary:
+        """How well the classes fit these rows: likelihood, AIC, BIC, G², entropy R² and more.
+
+        It also has the answer probabilities by class, and the pairs of columns that the classes
+        leave most dependent. With `smoothing=0` the figures are those of poLCA.
+        """
+        model = model_of(self)
+        with Workers(self.n_jobs) as workers:
+            table = model.encode(open_input(X).frame, sample_weight, workers)
+            assert isinstance(table, Table)
+            return summary(model, table, count_parameters(model), workers)
 
     def _reading(self) -> Reading:
         return replace(super()._reading(), orders_levels=True)
@@ -145,9 +161,6 @@ class LatentClass(Clusterer):
         return search.finish(run) if search.is_auto else run
 
 
-def bic(model: Model, cost: float, n_rows: float) -> float:
-    if not n_rows:
-        raise ValueError("BIC needs at least one row with a usable cell.")
+def count_parameters(model: Model) -> int:
     assert isinstance(model.rule, LatentClassRule)
-    n_parameters = model.n_clusters * model.rule.cluster_parameters(model.statistics) - 1
-    return float(2 * cost + n_parameters * math.log(n_rows))
+    return model.n_clusters * model.rule.cluster_parameters(model.statistics) - 1

@@ -11,7 +11,7 @@ from roughclust._arrays import Floats, Indices, Singles
 from roughclust._core.costs import Costs
 from roughclust._engine.centres import Centres, estimate, estimate_shares
 from roughclust._engine.memberships import Membership, Posterior
-from roughclust._engine.rules import Rule, ShareRule
+from roughclust._engine.rules import Rule, ShareRule, Terms
 from roughclust._engine.statistics import Statistics
 from roughclust._fields import Fields
 from roughclust._models.bundles import Bundles
@@ -81,6 +81,10 @@ class LatentClassRule(ShareRule):
         if self.bundles:
             costs.add_bundles(self.bundles.columns, self.bundles.kernel_entries(centres))
         return costs
+
+    def terms(self, centres: Centres) -> Terms:
+        bundles = list(self.bundles.covariances(centres)) if self.bundles else []
+        return super().terms(centres)._replace(bundles=bundles)
 
     def cell_costs(self, table: Any, centres: Centres, clusters: Indices) -> Iterator[Floats]:
         numbers = table.numbers[:, : table.n_rows]

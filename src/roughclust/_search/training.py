@@ -10,7 +10,7 @@ from roughclust._engine.passes import PartPasses, Passes, passes_over
 from roughclust._engine.statistics import Statistics, check_size
 from roughclust._table.bags import AnyTable
 from roughclust._table.encoding import encode_records, gather
-from roughclust._table.inputs import Frame, open_input
+from roughclust._table.inputs import Frame, Parts, open_input
 from roughclust._table.kinds import Reading
 from roughclust._table.schema import Schema
 from roughclust._table.survey import Conform, survey_parts
@@ -41,6 +41,7 @@ class Training:
     passes: Passes
     workers: Workers
     frame: Frame | None = None
+    parts: Parts | None = None  # as the source gives them
 
     @classmethod
     def of(
@@ -114,7 +115,7 @@ def read_training(
         raise TooFewRowsError(n_clusters, n_distinct, schema.layout.unit)
     if reading.shares_votes:
         schema = share_votes(schema, training.records)
-    return replace(training, typed=replace(typed, schema=schema))
+    return replace(training, typed=replace(typed, schema=schema), parts=parts)
 
 
 def sample_size(n_clusters: int) -> int:

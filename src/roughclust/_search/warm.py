@@ -18,8 +18,7 @@ from roughclust._search.search import Search
 from roughclust._search.training import Training
 from roughclust._table.encoding import gather
 from roughclust._table.inputs import Frame
-from roughclust._table.kinds import Column, Given, Reading
-from roughclust._table.kinds.reading import Earlier
+from roughclust._table.kinds import Reading
 from roughclust._table.schema import Schema
 from roughclust._table.values import Factor, Values
 from roughclust.exceptions import FitWarning
@@ -67,13 +66,7 @@ def in_fitted_columns(schema: Schema, frame: Frame) -> Frame:
 
 def with_fitted_roles(schema: Schema, reading: Reading) -> Reading:
     """Each column keeps its role, whatever the new rows suggest."""
-
-    def earlier(column: Column) -> Earlier:
-        kind = column.kind
-        role = Given(kind.parameter, column.why, kind.argument, False) if kind.parameter else None
-        return Earlier(role, column.notation)
-
-    return replace(reading, earlier=tuple(map(earlier, schema.columns)))
+    return replace(reading, earlier=tuple(column.as_earlier for column in schema.columns))
 
 
 def with_fitted_reasons(old: Schema, new: Schema) -> Schema:

@@ -7,25 +7,32 @@ from typing import Any, NamedTuple
 
 from roughclust._render import Grid, Report, show_number
 
-NO_STRUCTURE = (
-    "No structure: no k beats data whose columns were shuffled apart, so best_k is 1. Clusters "
-    "that show in only one column survive shuffling, and are not counted."
-)
+_NAMES = {"bic": "BIC", "aic": "AIC"}
+
+
+def no_structure(criterion: str) -> str:
+    if criterion != "auto":
+        name = _NAMES.get(criterion, criterion)
+        return f"No structure: by {name} one cluster is best, so best_k is 1."
+    return (
+        "No structure: no k beats data whose columns were shuffled apart, so best_k is 1. Clusters "
+        "that show in only one column survive shuffling, and are not counted."
+    )
 
 
 class Candidate(NamedTuple):
-    """One number of clusters, measured on the sample.
+    """One number of clusters. Cost, sizes, BIC and AIC are of all rows, and the rest of the sample.
 
     Attributes:
-        cost: The model's own cost, scaled up to the whole table.
+        cost: The fit's `cost_`.
         silhouette: The mean silhouette width in the model's distance between rows.
         stability: The mean adjusted Rand index between this fit and fits to either half of the
             sample. NaN if no half has k distinct rows.
         smallest: The smallest cluster's share.
-        bic: The sample's BIC, for `LatentClass`.
+        bic, aic: For `LatentClass`.
         explained: The share of the rows' dispersion that lies between clusters.
         shuffled_silhouette, shuffled_explained: The means of the same on shuffled columns.
-        beats_shuffled: Whether `explained` exceeds that by more than chance would.
+        beats_shuffled: Whether the real columns cluster better than those, beyond chance.
     """
 
     k: int
@@ -38,6 +45,7 @@ class Candidate(NamedTuple):
     shuffled_silhouette: float
     shuffled_explained: float
     beats_shuffled: bool
+    aic: float | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,30 +53,46 @@ class KChoice(Report):
     """The outcome of `choose_k`.
 
     Attributes:
-        table: A `Candidate` for each k that the sample has enough distinct rows for.
+        table: A `Candidate` for each k that the table has enough distinct rows for.
             `pandas.DataFrame` takes it.
-        best_k: The chosen number of clusters, or 1 if no k beats shuffled data.
+        best_k: The chosen number of clusters. It is 1 if there is no structure.
         best_model: A copy of the model with that many clusters, fitted to all rows.
-        sample_size: The number of rows, or of objects, on which the candidates were compared.
+        sample_size: The number of rows, or of objects, in the sample.
+        candidates: `best_k`, and then any other k that the evidence supports nearly as well.
+        criterion: The one that chose.
+        n_rows: The rows, or objects, that each k was fitted to.
     """
 
     table: tuple[Candidate, ...]
     best_k: int
     best_model: Any
     sample_size: int
+    candidates: tuple[int, ...]
+    criterion: str
+    n_rows: int
 
     @property
     def has_structure(self) -> bool:
-        """Whether any k beats shuffled data."""
+        """Whether more than one cluster is best."""
         return self.best_k > 1
 
+    @property
+    def is_clear(self) -> bool:
+        """Whether the evidence singles out `best_k`."""
+        return len(self.candidates) == 1
+
     def _blocks(self) -> Iterator[str | Grid]:
-        if self.has_structure:
-            yield f"best_k = {self.best_k}"
-        else:
-            yield NO_STRUCTURE
+        by = f", by {_NAMES.get(self.criterion, self.criterion)}" * (self.criterion != "auto")
+        verdict = (
+            f"best_k = {self.best_k}{by}" if self.has_structure else no_structure(self.criterion)
+        )
+        if not self.is_clear:
+            rivals = " or ".join(map(str, sorted(self.candidates[1:])))
+            verdict += f"\nThe evidence does not single out one k: {rivals} may serve as well."
+        yield verdict
         rows = [self._cells(candidate) for candidate in self.table]
-        title = f"{type(self.best_model).__name__} on a sample of {self.sample_size:,}"
+        unit = self.best_model.schema_.layout.unit
+        title = f"{type(self.best_model).__name__} on {self.n_rows:,} {unit}s"
         title += " (in brackets: with shuffled columns)"
         yield Grid(title, list(rows[0]), ">" * len(rows[0]), [list(r.values()) for r in rows])
         if self.best_k == self.table[-1].k and len(self.table) > 1:
@@ -76,12 +100,13 @@ class KChoice(Report):
 
     def _cells(self, c: Candidate) -> dict[str, str]:
         return {
-            "k": f"{'* ' * (c.k == self.best_k)}{c.k}",
+            "k": f"{'*' if c.k == self.best_k else '?' * (c.k in self.candidates)} {c.k}",
             "cost": show_number(c.cost),
             "silhouette": f"{c.silhouette:.3f} ({c.shuffled_silhouette:.3f})",
             "explained": f"{c.explained:.1%} ({c.shuffled_explained:.1%})",
             "stability": "" if math.isnan(c.stability) else f"{c.stability:.2f}",
             "smallest": f"{c.smallest:.1%}",
             **({} if c.bic is None else {"BIC": show_number(c.bic)}),
+            **({"AIC": show_number(c.aic or 0)} if self.criterion == "aic" else {}),
             "beats shuffled": "yes" if c.beats_shuffled else "no",
         }

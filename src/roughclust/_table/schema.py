@@ -62,7 +62,7 @@ class Schema(Mapping[Hashable, Column]):
         self.layout = Layout(
             n_codes[coded], len(used) - len(coded), skip_missing, group is not None
         )
-        self._has_gap_level = any(part.gap_is_level and part.missing_share for part in self._parts)
+        self.has_gap_level = any(part.gap_is_level and part.missing_share for part in self._parts)
 
     def each(self, function: Callable[[Column], Any]) -> Array:
         """Of every column. The function must not read names or positions."""
@@ -178,7 +178,7 @@ class Schema(Mapping[Hashable, Column]):
 
     def blank_rows(self, table: AnyTable) -> Indices:
         """The rows with no usable cell. A gap is usable only as a level that the fit has seen."""
-        if self._has_gap_level and isinstance(table, Table):
+        if self.has_gap_level and isinstance(table, Table):
             return np.zeros(0, np.int64)
         return table.empty_rows()
 

@@ -55,9 +55,8 @@ class TypedFrame:
         is_read = np.ones(len(schema), bool)
         is_read[self.alike.all_followers()] = False
         cells = {i: self.values[positions[i]] for i in np.flatnonzero(is_read[positions]).tolist()}
-        for position in [
-            p for p, v in self.values.items() if drops_levels and isinstance(v, Factor)
-        ]:
+        coded = set(positions[: schema.layout.n_columns].tolist() if drops_levels else ())
+        for position in [p for p, v in self.values.items() if p in coded and isinstance(v, Factor)]:
             del self.values[position]
         encode_into(table, schema, cells, workers)
         if self.alike.followers:

@@ -20,6 +20,8 @@ from roughclust._table.kinds.shifts import Finding, ShiftTest, show_change
 from roughclust._table.table import Table
 from roughclust._table.values import Factor, Numbers, Values
 from roughclust._table.weights import read_weights
+from roughclust._uses.measure import by_object
+from roughclust._uses.names import show_cluster
 from roughclust._workers import Workers
 
 TOLERANCE = 0.1
@@ -149,9 +151,8 @@ def _findings(
 
 def _as_draws(weights: Floats, groups: Groups | None) -> Floats:
     """The weights, scaled to sum to the number of independent draws that they are worth."""
-    if groups:  # an object's records share one
-        totals = np.bincount(groups.owners, weights)[groups.owners]
-        return np.divide(weights, totals, out=np.zeros(len(weights)), where=totals > 0)
+    if groups:
+        return by_object(weights, True, groups)
     if not weights.any():
         return weights
     weights = weights / weights.max()
@@ -160,7 +161,7 @@ def _as_draws(weights: Floats, groups: Groups | None) -> Floats:
 
 def _new_gap_codes(column: Column, values: Values) -> Iterator[Finding]:
     """A code that the fit never met would be scored as a number."""
-    if not (isinstance(values, Numbers) and (column.scale or column.bins)) or values.time:
+    if not (isinstance(values, Numbers) and column.kind.is_measured) or values.time:
         return
     found = {} if column.notation.keeps_codes else find_gap_codes({0: values}, {})
     for code in (code for code in found.get(0, ()) if abs(code) > 10):
@@ -192,4 +193,5 @@ def _size_change(model: Model, old: Floats, new: Floats, test: ShiftTest) -> Ite
     old = old / (1 + len(old) * (layout.n_slots + layout.n_numbers) / old.sum())
     if (moved := test.most_moved(old, new, new.sum())) is not None:
         change = show_change(old, new / new.sum(), moved)
-        yield Finding("sizes", None, f"The size of cluster {moved} went from {change}.")
+        cluster = show_cluster(moved, model.given_name(moved))
+        yield Finding("sizes", None, f"The size of cluster {cluster} went from {change}.")

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from roughclust._render import Grid, Measure, Report, show, show_duration, show_measure, show_number
+from roughclust._uses.names import show_cluster
 
 _MOST_PRINTED = 20  # columns
 
@@ -15,6 +16,7 @@ class ClusterSize(NamedTuple):
     cluster: int
     size: float  # a sum of weights, if rows had them
     share: float
+    name: str
 
 
 class LevelShare(NamedTuple):
@@ -29,12 +31,10 @@ class LevelShare(NamedTuple):
 
 
 class NumberSummary(NamedTuple):
-    """The mean and the standard deviation of a column as the model reads it, in the user's units.
+    """The median (`typical`), `mean` and standard deviation (`spread`), in the user's units.
 
-    `scale="auto"` pulls extreme values in first, and reads a skewed column on a log scale, where
-    `spread` is half the width of mean ± deviation. A binned value counts as its bin's middle.
-    `shift` is `typical − overall` in the whole table's deviations. A cluster without any number
-    in the column has None for all three.
+    `overall` is the whole table's median, and `shift` is `mean − overall_mean` in its deviations.
+    A cluster without any number in the column has None for its own four.
     """
 
     cluster: int
@@ -43,6 +43,8 @@ class NumberSummary(NamedTuple):
     spread: float | timedelta | None
     overall: Measure
     shift: float | None
+    mean: Measure | None
+    overall_mean: Measure | None
 
 
 class ColumnSeparation(NamedTuple):
@@ -59,12 +61,12 @@ class Description(Report):
     """What sets each cluster apart. `pandas.DataFrame` takes any of the first four attributes.
 
     Attributes:
-        clusters: The size of each cluster.
+        clusters: The size and the name of each cluster.
         levels: Each cluster's telling levels, the most telling first.
         numbers: Each numeric or binned column in each cluster.
         columns: The columns in use, the most separating first.
         unused: Why each other column plays no part.
-        notes: What the numbers are, where they are not plain means.
+        notes: What the numbers are, where they are not plain.
         unit: What the sizes count: "row" or "object".
     """
 
@@ -78,12 +80,14 @@ class Description(Report):
 
     def _blocks(self) -> Iterator[str | Grid]:
         k, total = len(self.clusters), sum(cluster.size for cluster in self.clusters)
-        yield f"{_count(k, 'cluster')} of {_count(total, self.unit)}"
+        yield f"{count_of(k, 'cluster')} of {count_of(total, self.unit)}"
         levels, numbers = _by_cluster(self.levels), _by_cluster(self.numbers)
         printed = self.columns[:_MOST_PRINTED]
         names = {column.column for column in printed}
-        for cluster, size, share in self.clusters:
-            title = f"Cluster {cluster}: {_count(size, self.unit)} ({share:.1%})"
+        for cluster, size, share, name in self.clusters:
+            title = (
+                f"Cluster {show_cluster(cluster, name)}: {count_of(size, self.unit)} ({share:.1%})"
+            )
             rows = [_level_row(level) for level in levels.get(cluster, [])]
             rows += [_number_row(n) for n in numbers.get(cluster, []) if n.column in names]
             header = "column", "level", "here", "overall", "lift or shift"
@@ -105,7 +109,7 @@ class Description(Report):
             yield "\n".join(notes)
 
 
-def _count(number: float, noun: str) -> str:
+def count_of(number: float, noun: str) -> str:
     return f"{show_number(number)} {noun}{'s' * (number != 1)}"
 
 
@@ -118,11 +122,16 @@ def _level_row(level: LevelShare) -> tuple[str, ...]:
     return show(level.column), show(level.level), *shares, f"×{level.lift:.1f}"
 
 
+def show_spread(spread: float | timedelta) -> str:
+    return show_duration(spread) if isinstance(spread, timedelta) else show_number(spread, 3)
+
+
 def _number_row(number: NumberSummary) -> tuple[str, ...]:
-    spread = number.spread
-    overall = show_measure(number.overall, spread)
+    name, spread, has_means = show(number.column), number.spread, number.overall_mean is not None
+    overall = show_measure(number.overall_mean if has_means else number.overall, spread)
     if spread is None:
-        return show(number.column), "", "(no values)", overall, ""
-    around = show_duration(spread) if isinstance(spread, timedelta) else show_number(spread, 3)
-    here = f"{show_measure(number.typical, spread)} ± {around}"
-    return show(number.column), "", here, overall, f"{number.shift:+.1f} sd"
+        return name, "", "(no values)", overall, ""
+    mean = show_measure(number.mean if has_means else number.typical, spread)
+    here = f"{mean} ± {show_spread(spread)}"
+    median = f"median {show_measure(number.typical, spread)}" if has_means else ""
+    return name, median, here, overall, f"{number.shift:+.1f} sd"

@@ -14,6 +14,7 @@ from roughclust._table.encoding import find_groups
 from roughclust._table.inputs import Frame, open_input
 from roughclust._table.schema import Schema
 from roughclust._table.values import as_factor
+from roughclust._uses.names import show_cluster
 from roughclust._workers import Workers, spans
 
 _CHUNK_DISTANCES = 2**20
@@ -41,6 +42,7 @@ class Explanation(Report):
     priors: Floats
     _names: list[str]  # of the rows that are printed
     _cells: list[list[Any]]  # [column][printed row]
+    _clusters: list[str]
 
     @property
     def margins(self) -> Floats:
@@ -68,7 +70,8 @@ class Explanation(Report):
             lines.append(("(cluster sizes)", "", self.priors[row]))
         margin = show_number(parts.sum() + self.priors[row], 3)
         return Grid(
-            f"{self._names[row]}: cluster {label} rather than {other}, by {margin}",
+            f"{self._names[row]}: cluster {self._clusters[label]} rather than "
+            f"{self._clusters[other]}, by {margin}",
             ("column", "value", "part", "speaks for"),
             "<<>>",
             [
@@ -107,6 +110,7 @@ def explain(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Expla
         other - own,
         names,
         cells,
+        [show_cluster(c, model.given_name(c)) for c in range(model.n_clusters)],
     )
 
 

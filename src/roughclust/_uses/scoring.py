@@ -4,13 +4,18 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from roughclust._arrays import Array
+import numpy as np
+
+from roughclust._arrays import Array, Floats, Indices
 from roughclust._engine.model import Model
 from roughclust._engine.passes import PartPasses, Passes, passes_over
 from roughclust._table.bags import AnyTable
 from roughclust._table.inputs import Frame, open_batches, open_input
 from roughclust._table.inputs.base import RowFunction
-from roughclust._workers import Workers
+from roughclust._table.table import Table
+from roughclust._workers import Workers, spans
+
+_CHUNK_MEMBERSHIPS = 2**20
 
 Measure = Callable[[Model, AnyTable, Workers], Array]  # such as `Model.labels`
 
@@ -59,3 +64,12 @@ def _measure(
     model: Model, measure: Measure, sample_weight: Any, frame: Frame, workers: Workers
 ) -> Array:
     return measure(model, model.encode(frame, sample_weight, workers), workers)
+
+
+def posteriors_in_chunks(
+    model: Model, table: Table, workers: Workers
+) -> Iterator[tuple[Indices, Floats]]:
+    """Rows and their memberships, so that no array has all rows and all clusters."""
+    for start, stop in spans(table.n_rows, max(_CHUNK_MEMBERSHIPS // model.n_clusters, 1)):
+        rows = np.arange(start, stop)
+        yield rows, model.memberships(table.take(rows), workers)

@@ -63,11 +63,25 @@ def separation(model: Model, table: AnyTable, labels: Codes, workers: Workers) -
     return Separation(float(widths.mean()), float(1 - within / whole) if whole else 0.0)
 
 
+def mean_distances(model: Model, table: AnyTable, labels: Codes, workers: Workers) -> Floats:
+    """From each row to the rows of each cluster, as [row, cluster]."""
+    if isinstance(table, Bags):
+        sizes = np.bincount(labels, minlength=model.n_clusters).astype(np.float64)
+        return _mean_bag_distances(table, model.rule.weights, labels, sizes)
+    rule = _mean_distance(model, table, labels, workers)
+    return TablePasses(table, workers).distances(rule.costs(estimate(rule.members)))
+
+
+def _mean_distance(model: Model, table: Table, labels: Codes, workers: Workers) -> _MeanDistance:
+    distance = model.rule.row_distance(model.schema)
+    members = TablePasses(table, workers).count(labels, model.n_clusters)
+    return _MeanDistance(distance.layout, distance.weights, distance.gamma, members=members)
+
+
 def _of_rows(model: Model, table: Table, labels: Codes, workers: Workers) -> Separation:
-    distance, k = model.rule.row_distance(model.schema), model.n_clusters
-    members = TablePasses(table, workers).count(labels, k)
-    rule = _MeanDistance(distance.layout, distance.weights, distance.gamma, members=members)
-    costs, widths = rule.costs(estimate(members)), np.empty(table.n_rows)
+    distance, k = _mean_distance(model, table, labels, workers), model.n_clusters
+    members = distance.members
+    costs, widths = distance.costs(estimate(members)), np.empty(table.n_rows)
     # With fractional weights a row is its own lightest copy, or else a cluster could weigh under 1.
     one_row = 1.0 if table.weights is None else min(1.0, float(table.weights.min()))
     for start, stop in spans(table.n_rows, max(_CHUNK_DISTANCES // k, 1)):

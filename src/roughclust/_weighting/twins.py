@@ -129,7 +129,9 @@ def _with_votes(schema: Schema, pairs: Indices, repeated: Floats) -> Schema:
     for a, b in schema.used_positions[pairs].tolist():
         twins.setdefault(a, set()).add(b)
         twins.setdefault(b, set()).add(a)
-    by_position = dict(zip(schema.used_positions[pairs].flat, votes[pairs].flat, strict=True))
+    by_position = dict(
+        zip(schema.used_positions[pairs].ravel().tolist(), votes[pairs].flat, strict=True)
+    )
     changed = [
         schema.column_at(position)._replace(
             vote=float(by_position[position]),

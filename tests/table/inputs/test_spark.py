@@ -1,6 +1,3 @@
-import shutil
-import sys
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -10,19 +7,6 @@ import pytest
 import roughclust as rc
 from benchmarks.tables import planted
 from roughclust.distributed import predict_spark
-
-
-@pytest.fixture(scope="module")
-def spark():
-    sql = pytest.importorskip("pyspark.sql")
-    if not shutil.which("java"):
-        pytest.skip("Spark needs Java")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        session = sql.SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
-        with session.getOrCreate() as spark:
-            yield spark
 
 
 def test_spark_rows_get_the_in_memory_labels(spark, tmp_path):

@@ -5,6 +5,8 @@
            look_up_bytes(table, codes) translates codes below 16.
            differ_within(a, b, mask) compares 32 bytes where the mask has ones.
    floats: add_where_number(sum, term, x) adds the term where x is not NaN.
+   doubles: add_where_below(sums, bounds, x, w) adds w for each of four bounds that x is below,
+           and has a bit for each.
    eights: eight floats at every level, so that sums over them round alike.
            lanes_above(a, b) has a bit for each lane in which a > b.
            transpose(square) mirrors eight of them. add_to_doubles(p, x, f) adds f * x to p[0..8). */
@@ -25,6 +27,11 @@ OP int differ_within_baseline(const char *a, const char *b, const char *mask) {
     uint64_t bits = 0;
     for (int i = 0; i < 32; i += 8) bits |= (rc_word(a + i) ^ rc_word(b + i)) & rc_word(mask + i);
     return bits != 0;
+}
+OP int add_where_below_baseline(double *sums, const double *bounds, double x, double weight) {
+    int bits = 0;
+    for (int i = 0; i < 4; i++) sums[i] += x < bounds[i] ? weight : 0.0, bits |= (x < bounds[i]) << i;
+    return bits;
 }
 OP float fill_baseline(float x) { return x; }
 OP float load_baseline(const float *p) { return *p; }
@@ -83,6 +90,11 @@ OP __m256i look_up_bytes_avx2(const uint8_t *table, __m256i codes) {
 OP int differ_within_avx2(const char *a, const char *b, const char *mask) {
     __m256i bits = load_bytes_avx2((const uint8_t *)a) ^ load_bytes_avx2((const uint8_t *)b);
     return !_mm256_testz_si256(bits, load_bytes_avx2((const uint8_t *)mask));
+}
+OP int add_where_below_avx2(double *sums, const double *bounds, double x, double weight) {
+    __m256d is_below = _mm256_cmp_pd(_mm256_set1_pd(x), _mm256_loadu_pd(bounds), _CMP_LT_OQ);
+    _mm256_storeu_pd(sums, _mm256_loadu_pd(sums) + _mm256_and_pd(is_below, _mm256_set1_pd(weight)));
+    return _mm256_movemask_pd(is_below);
 }
 OP __m256 fill_avx2(float x) { return _mm256_set1_ps(x); }
 OP __m256 load_avx2(const float *p) { return _mm256_loadu_ps(p); }
@@ -144,6 +156,7 @@ OP __m512 add_where_number_avx512(__m512 s, __m512 t, __m512 x) {
 }
 
 #define differ_within_avx512 differ_within_avx2
+#define add_where_below_avx512 add_where_below_avx2
 #define eight_avx512 eight_avx2
 #define fill_eight_avx512 fill_eight_avx2
 #define load_eight_avx512 load_eight_avx2

@@ -13,7 +13,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
-from roughclust._checks import warn
+from roughclust._checks import check_extra, warn
 from roughclust._files import FilePath
 from roughclust._table.inputs.base import Convert, Frame, Names, Parts
 from roughclust._table.inputs.batches import Batches, Stream
@@ -131,10 +131,7 @@ def _open_sheet(path: str, options: Options, hints: Hints) -> Any:
     with open(path, "rb") as file:
         start = file.read(4)
     for module in ["pyarrow", *["python_calamine"] * (start in _WORKBOOKS)]:
-        if not find_spec(module):
-            raise ModuleNotFoundError(
-                f"Reading {path!r} needs {module}. Run: pip install 'roughclust[cli]'", name=module
-            )
+        check_extra(module, "cli", f"Reading {path!r}")
     from roughclust._table.inputs.text_files import TextFile
     from roughclust._table.inputs.typed_files import ParquetFile, Workbook
 

@@ -19,6 +19,7 @@ from roughclust._table.kinds.evidence import Evidence
 from roughclust._table.kinds.grammar import words
 from roughclust._table.kinds.levels import Without, read_levels
 from roughclust._table.kinds.shifts import Finding, ShiftTest, show_change
+from roughclust._table.kinds.sql_cell import Sql, SqlCell
 from roughclust._table.notation import Hints, Notation
 from roughclust._table.values import Factor, Values, as_factor, holds_sets, objects
 from roughclust._workers import Workers
@@ -101,6 +102,11 @@ class Answers(Kind):
     def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
         factor = as_factor(grammar.without_gaps(values, notation.gaps))
         return _as_sets(factor, self.separator or _likeliest_separator(factor))
+
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        if not self.separator:
+            raise cell.refuse("a column of lists. Join their answers as text, and fit again")
+        return cell.ticks(self.levels, self.separator, 0 if self.blank_is_none else 2)
 
     def cell_types(self) -> set[str]:
         return {"lists", "text"}

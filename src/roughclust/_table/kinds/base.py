@@ -12,9 +12,11 @@ from roughclust._render import show, show_number
 from roughclust._table.cells import Level, TimeKind, from_seconds, infinity_error
 from roughclust._table.kinds.evidence import Evidence
 from roughclust._table.kinds.grammar import read_measure
-from roughclust._table.kinds.reading import Reading
+from roughclust._table.kinds.reading import Earlier, Given, Reading
 from roughclust._table.kinds.scales import Bins, Scale
 from roughclust._table.kinds.shifts import Finding, ShiftTest
+from roughclust._table.kinds.sql_cell import Sql, SqlCell
+from roughclust._table.measures import Summary
 from roughclust._table.notation import PLAIN, Hints, Notation
 from roughclust._table.values import Factor, Numbers, Values
 from roughclust._workers import Workers
@@ -46,16 +48,6 @@ class NewCells(NamedTuple):
     unseen: Unseen | None
 
 
-class Summary(NamedTuple):
-    """A measurement in each cluster and, last, in the whole table. Times are seconds."""
-
-    seen: Floats
-    typical: Floats
-    spreads: Floats
-    shifts: Floats  # from the whole table, in its deviations
-    width: float  # of the column, roughly
-
-
 @dataclass(frozen=True)
 class Kind:
     """What a fit learned about a column's values, and all that depends on what they are.
@@ -69,6 +61,7 @@ class Kind:
     lowers_to: ClassVar[Literal["codes", "numbers"] | None] = None
     parameter: ClassVar[str | None] = None  # the one that asks for this kind
     is_left_out: ClassVar[bool] = False  # whether none of its values is kept or shown
+    is_measured: ClassVar[bool] = False  # whether a fit keeps the plain averages of its cells
     counts_blanks: ClassVar[bool] = False  # whether its gaps are a level by default
     override: ClassVar[str] = "ignore=[{}]"  # what a user who disagrees may pass
 
@@ -98,6 +91,11 @@ class Kind:
         return None
 
     @property
+    def numbers(self) -> Floats | None:
+        """The number that each code is, if they are steps of a quantity."""
+        return None
+
+    @property
     def n_codes(self) -> int:
         """Gaps apart."""
         return 0
@@ -119,6 +117,10 @@ class Kind:
     def encode(self, values: Values, out: Array) -> Unseen | None:
         raise NotImplementedError
 
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        """What `encode` gives, for each of its parts or for the whole."""
+        raise cell.refuse(f"a column of the role {self.role!r}")
+
     def decode(self, encoded: Array) -> list[Any]:
         """Codes or scaled numbers as the user's values."""
         return [None] * len(encoded)
@@ -135,11 +137,17 @@ class Kind:
             return values.codes, len(values.levels)
         return values.floats() if keeps_numbers else (values.is_gap(), 1)
 
+    def measurements(self, values: Values) -> Numbers:
+        """The cells, as `encode` takes them, as numbers to average. If it `is_measured`."""
+        assert isinstance(values, Numbers)
+        return values
+
     def summarise(self, statistics: Floats) -> Summary | None:
+        """What its statistics tell of a measurement, for a model that holds nothing better."""
         return None
 
     @classmethod
-    def notes(cls, columns: Sequence["Column"]) -> list[str]:
+    def notes(cls, columns: Sequence["Column"], are_measured: bool) -> list[str]:
         """What a reader must know about the summaries of these columns."""
         return []
 
@@ -214,6 +222,13 @@ class Column(NamedTuple):
         parts = enumerate(self.kind.parts)
         return [self._replace(kind=kind, part=i) for i, kind in parts] or [self]
 
+    @property
+    def as_earlier(self) -> Earlier:
+        """What makes other rows keep its role and notation."""
+        kind = self.kind
+        role = Given(kind.parameter, self.why, kind.argument, False) if kind.parameter else None
+        return Earlier(role, self.notation)
+
     def interpret(self, values: Values, hints: Hints) -> Values:
         values.name = self.name
         return self.kind.interpret(values, self.notation.under(hints), hints)
@@ -245,8 +260,7 @@ def name_of_numbers(time: TimeKind | None) -> str:
     return {None: "numbers", "duration": "durations", "clock": "clock times"}.get(time, "dates")
 
 
-def moments_summary(seen: Floats, sums: Floats, squares: Floats) -> tuple[Floats, Floats, Floats]:
-    """Means, deviations, and the means' shifts from the last in its deviation."""
+def moments_summary(seen: Floats, sums: Floats, squares: Floats) -> tuple[Floats, Floats]:
+    """Means and deviations."""
     means, squares = (np.divide(x, seen, np.zeros(len(x)), where=seen > 0) for x in (sums, squares))
-    deviations = np.sqrt(np.maximum(squares - np.square(means), 0))
-    return means, deviations, (means - means[-1]) / (deviations[-1] or 1)
+    return means, np.sqrt(np.maximum(squares - np.square(means), 0))

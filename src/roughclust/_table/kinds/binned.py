@@ -16,13 +16,14 @@ from roughclust._table.kinds.base import (
     Column,
     Kind,
     NewCells,
-    Summary,
     moments_summary,
 )
 from roughclust._table.kinds.evidence import Evidence
 from roughclust._table.kinds.reading import Reading
 from roughclust._table.kinds.scales import Bins, fit_bins
 from roughclust._table.kinds.shifts import Finding, ShiftTest, show_change
+from roughclust._table.kinds.sql_cell import Sql, SqlCell
+from roughclust._table.measures import Summary
 from roughclust._table.values import Numbers, Values
 
 
@@ -45,6 +46,7 @@ class Binned(Kind):
     role = "binned"
     lowers_to = "codes"
     parameter = "numeric"
+    is_measured = True
     override = "categorical=[{}]"
 
     bins: Bins
@@ -67,6 +69,9 @@ class Binned(Kind):
     def encode(self, values: Values, out: Array) -> None:
         for rows, floats in self.checked_numbers(values).chunks():
             out[rows] = self.bins.codes(floats)
+
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        return [cell.steps(cell.let(cell.number()), self.bins.edges(), self.n_codes)]
 
     def decode(self, encoded: Array) -> list[Any]:
         middles = [*self.levels, None]
@@ -92,14 +97,16 @@ class Binned(Kind):
         low, high, n_bins = self.bins
         counts, middles = statistics[:-1], (np.arange(n_bins) + 0.5) / n_bins
         seen, width = counts.sum(axis=0), min(high - low, 1e308)
-        means, deviations, shifts = moments_summary(seen, middles @ counts, middles**2 @ counts)
-        return Summary(seen, low * (1 - means) + high * means, deviations * width, shifts, width)
+        means, deviations = moments_summary(seen, middles @ counts, middles**2 @ counts)
+        typical = low * (1 - means) + high * means
+        return Summary(seen, typical, typical, deviations * width)
 
     @classmethod
-    def notes(cls, columns: Sequence[Column]) -> list[str]:
-        return [
+    def notes(cls, columns: Sequence[Column], are_measured: bool) -> list[str]:
+        note = (
             "Binned numbers are mean ± deviation of bin middles. The end bins hold extreme values."
-        ]
+        )
+        return [] if are_measured else [note]
 
     def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
         old = statistics[:-1]

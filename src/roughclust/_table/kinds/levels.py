@@ -17,6 +17,7 @@ from roughclust._table.kinds.base import Kind, NewCells, Unseen
 from roughclust._table.kinds.evidence import Evidence
 from roughclust._table.kinds.grammar import words
 from roughclust._table.kinds.shifts import Finding, ShiftTest, show_change
+from roughclust._table.kinds.sql_cell import Sql, SqlCell
 from roughclust._table.notation import Hints, Notation
 from roughclust._table.values import Factor, Numbers, Values, as_factors
 from roughclust._workers import Workers
@@ -119,6 +120,9 @@ class Levels(Kind):
         present = int(np.count_nonzero(values.codes))
         count = present - int(np.count_nonzero(out != missing))
         return Unseen(count, count / present, values.levels[codes.index(missing)])
+
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        return [cell.code(self)]
 
     def decode(self, encoded: Array) -> list[Any]:
         return [self.levels[c] if c < len(self.levels) else None for c in encoded.tolist()]

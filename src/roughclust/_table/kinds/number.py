@@ -17,7 +17,6 @@ from roughclust._table.kinds.base import (
     Column,
     Kind,
     NewCells,
-    Summary,
     Unseen,
     moments_summary,
 )
@@ -25,6 +24,8 @@ from roughclust._table.kinds.evidence import Evidence
 from roughclust._table.kinds.reading import Reading
 from roughclust._table.kinds.scales import Scale, fit_bins, fit_scale, is_constant
 from roughclust._table.kinds.shifts import Finding, ShiftTest
+from roughclust._table.kinds.sql_cell import Sql, SqlCell
+from roughclust._table.measures import Summary
 from roughclust._table.values import Numbers, Values
 
 _BENT_NOTE = (
@@ -38,6 +39,7 @@ class Number(Kind):
     role = "numeric"
     lowers_to = "numbers"
     parameter = "numeric"
+    is_measured = True
     override = "categorical=[{}]"
 
     scale: Scale
@@ -60,6 +62,21 @@ class Number(Kind):
             scale_numbers(floats, self.scale, out[rows])
         return None
 
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        scale, t = self.scale, (cell.number() - self.scale.origin) / self.scale.unit
+        if skew := abs(scale.skew):
+            sign, ratio = math.copysign(1, scale.skew), (1 + skew) / (1 - skew)
+            grown = cell.let((t * sign + skew) * ((ratio - 1) / (1 + skew)) + 1)
+            line = grown * ratio - (1 + math.log(ratio))
+            t = cell.case([(grown > 1 / ratio, cell.call("LN", grown))], line) * (
+                sign / math.log(ratio)
+            )
+        if scale.tail:
+            t, end = cell.let(t), scale.knee + scale.tail
+            bent = end - scale.tail**2 / (cell.call("ABS", t) + (scale.tail - scale.knee))
+            t = cell.case([(t > scale.knee, bent), (t < -scale.knee, bent * -1)], t)
+        return [(t - scale.mean) / scale.spread]
+
     def decode(self, encoded: Array) -> list[Any]:
         return self.user_values(self.scale.restore(encoded).tolist())
 
@@ -72,16 +89,22 @@ class Number(Kind):
         return fit_bins(numbers, weights, reading.n_bins).codes(numbers), reading.n_bins
 
     def summarise(self, statistics: Floats) -> Summary:
-        scale, (means, deviations, shifts) = self.scale, moments_summary(*statistics)
+        scale, (means, deviations) = self.scale, moments_summary(*statistics)
         # Undoing the bend would blow a deviation up, but a logarithm has to be undone.
         unbent = scale._replace(origin=0.0, tail=0.0)
         spreads = unbent.restore(means + deviations) / 2 - unbent.restore(means - deviations) / 2
-        return Summary(
-            statistics[0], scale.restore(means), spreads, shifts, scale.spread * scale.unit
+        # Numbers are held as float32, whose rounding would show where a cluster has one value.
+        decimals = 5 - math.floor(math.log10(min(scale.spread * scale.unit, 1e308)))
+        typical, spreads = (
+            np.array([round(x, decimals) + 0.0 for x in own.tolist()])
+            for own in (scale.restore(means), spreads)
         )
+        return Summary(statistics[0], typical, typical, spreads)
 
     @classmethod
-    def notes(cls, columns: Sequence[Column]) -> list[str]:
+    def notes(cls, columns: Sequence[Column], are_measured: bool) -> list[str]:
+        if are_measured:
+            return []
         scales = {column.name: column.scale for column in columns if column.scale}
         notes = [_BENT_NOTE] if any(scale.tail for scale in scales.values()) else []
         if skewed := [show(name) for name, scale in scales.items() if scale.skew]:

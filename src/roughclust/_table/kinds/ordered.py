@@ -17,7 +17,6 @@ from roughclust._table.kinds.base import (
     Column,
     Kind,
     NewCells,
-    Summary,
     Unseen,
     moments_summary,
 )
@@ -26,6 +25,8 @@ from roughclust._table.kinds.levels import Levels
 from roughclust._table.kinds.number import Number
 from roughclust._table.kinds.scales import fit_scale
 from roughclust._table.kinds.shifts import Finding, ShiftTest
+from roughclust._table.kinds.sql_cell import Sql, SqlCell
+from roughclust._table.measures import Summary
 from roughclust._table.notation import Hints, Notation
 from roughclust._table.values import MOST_NARROW_LEVELS, Factor, Numbers, Values
 from roughclust._workers import Workers
@@ -53,10 +54,10 @@ class Ordered(Levels):
 
     @property
     def argument(self) -> Any:
-        return None if self._numbers is not None else self.levels
+        return None if self.numbers is not None else self.levels
 
     @cached_property
-    def _numbers(self) -> Floats | None:
+    def numbers(self) -> Floats | None:
         if not all(type(level) in (int, float) and abs(level) < 1e150 for level in self.levels):  # type: ignore[arg-type, operator]
             return None
         numbers = np.array(self.levels, np.float64)
@@ -64,18 +65,23 @@ class Ordered(Levels):
 
     @cached_property
     def scores(self) -> Floats:
-        steps = np.ones(len(self.levels) - 1) if self._numbers is None else np.diff(self._numbers)
+        steps = np.ones(len(self.levels) - 1) if self.numbers is None else np.diff(self.numbers)
         if len(steps):
             steps = np.minimum(steps / np.median(steps), _LONGEST_STEP).round(6)
         return np.append(0.0, np.cumsum(steps))
 
+    @property
+    def _reach(self) -> tuple[float, float]:
+        assert self.numbers is not None
+        low, high = float(self.numbers[0]), float(self.numbers[-1])
+        return low - (high - low) / 2, high + (high - low) / 2
+
     def codes_of(self, values: Sequence[Any]) -> list[int]:
         """A new number counts as the nearest level, unless it is far outside them."""
-        codes, numbers = super().codes_of(values), self._numbers
+        codes, numbers = super().codes_of(values), self.numbers
         if numbers is None or self.n_codes not in codes:
             return codes
-        reach, middles = (numbers[-1] - numbers[0]) / 2, (numbers[1:] + numbers[:-1]) / 2
-        low, high = numbers[0] - reach, numbers[-1] + reach
+        (low, high), middles = self._reach, (numbers[1:] + numbers[:-1]) / 2
         return [
             int(middles.searchsorted(x))
             if code == self.n_codes and type(x) in (int, float) and low <= x <= high
@@ -83,13 +89,23 @@ class Ordered(Levels):
             for x, code in zip(values, codes, strict=True)
         ]
 
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        if (numbers := self.numbers) is None:
+            return super().in_sql(cell)
+        (low, high), middles = self._reach, (numbers[1:] + numbers[:-1]) / 2
+        x = cell.let(cell.number())
+        nearest = cell.steps(x, np.nextafter(middles, np.inf).tolist(), self.n_codes)
+        return [cell.case([((x >= low) & (x <= high), nearest)], self.n_codes)]
+
     def summarise(self, statistics: Floats) -> Summary | None:
-        if (numbers := self._numbers) is None or len(numbers) < 2:
+        if (numbers := self.numbers) is None or len(numbers) < 2:
             return None
         counts, offsets = statistics[:-1], numbers - numbers[0]
         seen = counts.sum(axis=0)
-        means, deviations, shifts = moments_summary(seen, offsets @ counts, offsets**2 @ counts)
-        return Summary(seen, numbers[0] + means, deviations, shifts, offsets[-1])
+        means, deviations = moments_summary(seen, offsets @ counts, offsets**2 @ counts)
+        below = (counts.cumsum(axis=0) <= seen * half for half in (0.5 - 1e-12, 0.5 + 1e-12))
+        lower, upper = (numbers.take(own.sum(axis=0), mode="clip") for own in below)
+        return Summary(seen, numbers[0] + means, (lower + upper) / 2, deviations)
 
 
 @dataclass(frozen=True)
@@ -130,6 +146,11 @@ class Ranked(Number):
         scale_numbers(ranks, self.scale, out)
         return unseen
 
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        code, scaled = cell.let(self.steps.in_sql(cell)[0]), np.empty(len(self.levels), np.float32)
+        scale_numbers(np.arange(len(scaled), dtype=np.float64), self.scale, scaled)
+        return [cell.case([(code.eq(i), x) for i, x in enumerate(scaled.tolist())])]
+
     def user_values(self, numbers: list[Any]) -> list[Any]:
         return [self.levels[min(max(round(x), 0), len(self.levels) - 1)] for x in numbers]
 
@@ -138,9 +159,12 @@ class Ranked(Number):
 
     for_papers = Kind.for_papers
 
+    def measurements(self, values: Values) -> Numbers:
+        return Numbers(values.name, _ranks(self.steps, values)[0])
+
     @classmethod
-    def notes(cls, columns: Sequence[Column]) -> list[str]:
-        return ["Ordered levels are the one nearest to the mean, ± a deviation in steps."]
+    def notes(cls, columns: Sequence[Column], are_measured: bool) -> list[str]:
+        return ["Ordered levels show the level nearest to each average, and a spread in steps."]
 
     def cell_types(self) -> set[str]:
         return self.steps.cell_types()

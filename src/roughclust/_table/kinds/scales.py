@@ -28,6 +28,7 @@ _TIGHT = 0.6, 0.9
 _LEAST_GROUP = 4, 10  # rows
 _REACH = 3.0  # its share times its squared distance may come to this squared
 _PROBES = 8_192
+_NUDGE = 1e-6  # of a bin, which keeps a number on an edge in one bin whatever its unit
 SCALED_ROWS = 100_000
 
 
@@ -78,9 +79,13 @@ class Bins(NamedTuple):
         """Each number's bin, and `n_bins` for a gap."""
         inside = np.clip(numbers, self.low, self.high)
         position = (inside / 2 - self.low / 2) / (self.high / 2 - self.low / 2)
-        # The nudge keeps a number on an edge in one bin, whatever its unit.
-        bins = np.minimum(position * self.n_bins + 1e-6, self.n_bins - 1)
+        bins = np.minimum(position * self.n_bins + _NUDGE, self.n_bins - 1)
         return np.nan_to_num(bins, nan=self.n_bins).astype(np.int32)
+
+    def edges(self) -> list[float]:
+        """Where each bin but the first starts."""
+        shares = [(i - _NUDGE) / self.n_bins for i in range(1, self.n_bins)]
+        return [self.low * (1 - share) + self.high * share for share in shares]
 
     def middles(self) -> tuple[float, ...]:
         shares = [(i + 0.5) / self.n_bins for i in range(self.n_bins)]

@@ -9,11 +9,11 @@ from roughclust._table.cells import Level
 from roughclust._table.values import Factor
 
 # Among words these are spelled just so: Nan is a name, and None may be an answer.
-_GAPS_AMONG_WORDS = frozenset(
+GAPS_AMONG_WORDS = frozenset(
     {"?", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>"}
     | {"NaN", "nan", "NAN", "NaT", "NULL", "null", "(null)", "\\N", "-99", "-999", "-9999"}
 )
-_GAPS_AMONG_VALUES = {word.lower() for word in _GAPS_AMONG_WORDS} | {
+_GAPS_AMONG_VALUES = {word.lower() for word in GAPS_AMONG_WORDS} | {
     "",
     "none",
     ".",
@@ -51,7 +51,7 @@ def is_gap_among_values(level: Any) -> bool:
 
 
 def is_gap_among_words(level: Any) -> bool:
-    return isinstance(level, str) and (not (text := tidy(level)) or text in _GAPS_AMONG_WORDS)
+    return isinstance(level, str) and (not (text := tidy(level)) or text in GAPS_AMONG_WORDS)
 
 
 def are_emails(levels: Sequence[Any]) -> bool:
@@ -66,7 +66,7 @@ def are_clean(levels: Sequence[Any]) -> bool:
         lines = "\n".join(["", *levels, ""])
     except TypeError:
         return False
-    if _UNTIDY.search(lines) or not _GAPS_AMONG_WORDS.isdisjoint(levels):
+    if _UNTIDY.search(lines) or not GAPS_AMONG_WORDS.isdisjoint(levels):
         return False
     folded = set(lines.lower().replace(".\n", "\n").split("\n"))
     return len(folded) == len(levels) + 1 and folded.isdisjoint(_BOOLEANS)
@@ -82,7 +82,7 @@ def read_words(factor: Factor, keeps_case: bool, keeps_gap_words: bool) -> Words
         return Words(
             factor.relabelled([_BOOLEANS.get(str(v).lower()) for v in levels]), tuple(sorted(gaps))
         )
-    gaps = set() if keeps_gap_words else set(_GAPS_AMONG_WORDS.intersection(levels))
+    gaps = set() if keeps_gap_words else set(GAPS_AMONG_WORDS.intersection(levels))
     words = [level for level in levels if isinstance(level, str) and level not in gaps]
     if _are_place_codes(words):
         gaps = gaps - {"NA"}

@@ -1,0 +1,276 @@
+"""`profile`: every column by cluster, with intervals and tests.
+
+All of it follows from sums by label. Bolck, Croon and Hagenaars' correction (BCH) turns those into
+sums by latent class, with the inverse of the chances that a class's row gets each label.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc, ndtri, stdtrit
+
+from roughclust._arrays import Floats
+from roughclust._engine.memberships import Posterior
+from roughclust._engine.passes import TablePasses
+from roughclust._render import show
+from roughclust._table.kinds import Column
+from roughclust._table.measures import Summary, summarise
+from roughclust._table.table import Table
+from roughclust._table.values import Numbers
+from roughclust._uses.audit import decisions_of
+from roughclust._uses.describe import number_records, ratio, size_records
+from roughclust._uses.profile_records import ColumnEffect, LevelEstimate, NumberEstimate, Profile
+from roughclust._uses.scoring import posteriors_in_chunks
+from roughclust._uses.segments import Segments
+
+_WORST_CONDITION = 50.0  # beyond which the correction is mostly noise
+_MEDIAN_STEPS = 2_000
+
+_CORRECTED = (
+    "Columns that were not clustered on are corrected for uncertain membership (BCH), so they\n"
+    "describe the latent classes, and differ a little from the plain figures by label."
+)
+_UNCORRECTED = (
+    "The classes overlap too much to correct for uncertain membership. All figures are by label,\n"
+    "and understate the differences in the columns that were not clustered on."
+)
+
+
+class _Effect(NamedTuple):
+    between: float  # sums of squares
+    total: float
+    p_value: float
+
+
+def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
+    model, schema, k = segments.model, segments.typed.schema, segments.model.n_clusters
+    notes, correction = [], None
+    has_outside = not all(segments.is_used(column.name) for column in schema.in_use)
+    if corrected and has_outside and isinstance(model.rule.membership, Posterior) and k > 1:
+        correction = _correction(segments)
+        notes.append(_UNCORRECTED if correction is None else _CORRECTED)
+    estimator = _Estimator(segments, (1 + confidence) / 2)
+    levels: list[LevelEstimate] = []
+    numbers: list[NumberEstimate] = []
+    effects: dict[int, list[_Effect]] = {}
+    for i, column in enumerate(schema.used):
+        mixing = np.eye(k) if correction is None or segments.is_used(column.name) else correction
+        found = []
+        if (cells := _as_numbers(segments, i)) is not None:
+            records, effect = estimator.of_numbers(column, cells, mixing)
+            numbers, found = numbers + records, [effect]
+        if i < schema.layout.n_columns:
+            shares, effect = estimator.of_levels(column, i, mixing)
+            levels += shares
+            found = found or [effect]
+        effects.setdefault(column.position, []).extend(found)
+
+    columns = [_column_effect(segments, c, effects[c.position]) for c in schema.in_use]
+    columns.sort(key=lambda column: (column.is_used, -column.separation))
+    ranks = {column.column: rank for rank, column in enumerate(columns)}
+    notes.append("The clusters were built to differ in the columns in use, so those have no test.")
+    notes += [
+        f"{show(column.name)}: {decision}."
+        for column in schema.in_use
+        if not segments.is_used(column.name)
+        for decision, _ in decisions_of(column)
+    ]
+    if n_blank := int(np.count_nonzero(segments.scored_labels < 0)):
+        notes.append(f"Left out: {n_blank:,} without a cluster, for lack of any usable cell.")
+    return Profile(
+        size_records(model, segments.sizes),
+        tuple(sorted(levels, key=lambda level: (level.cluster, ranks[level.column]))),
+        tuple(sorted(numbers, key=lambda number: (number.cluster, ranks[number.column]))),
+        tuple(columns),
+        {column.name: column.why for column in schema.columns if column.name not in ranks},
+        tuple(notes),
+        model.schema.layout.unit,
+        confidence,
+        correction is not None,
+    )
+
+
+def _correction(segments: Segments) -> Floats | None:
+    """What a row of each label counts in each class: [label, class]."""
+    model, scored, k = segments.model, segments.scored, segments.model.n_clusters
+    assert isinstance(scored, Table)
+    by_label = np.zeros((k + 1, k))
+    for rows, posteriors in posteriors_in_chunks(model, scored, segments.workers):
+        weights = 1.0 if scored.weights is None else scored.weights[rows, None]
+        np.add.at(by_label, segments.scored_labels[rows], posteriors * weights)
+    chances = ratio(by_label[:k], np.tile(by_label[:k].sum(axis=0), (k, 1))).T
+    least = np.linalg.svd(chances, compute_uv=False)[-1]
+    return np.linalg.inv(chances) if least * _WORST_CONDITION > 1 else None
+
+
+def _as_numbers(segments: Segments, index: int) -> Numbers | None:
+    column = segments.typed.schema.used[index]
+    if column.kind.is_measured:
+        return column.kind.measurements(segments.typed.values[column.position])
+    if (numbers := column.kind.numbers) is None:
+        return None
+    return Numbers(column.name, np.append(numbers, np.nan)[segments.table.column(index)])
+
+
+def _column_effect(segments: Segments, column: Column, parts: list[_Effect]) -> ColumnEffect:
+    between, total, p_values = np.array(parts).T
+    model, is_used = segments.model, segments.is_used(column.name)
+    fitted = model.schema[column.name] if is_used else None
+    return ColumnEffect(
+        column.name,
+        (fitted or column).role,
+        float(np.clip(between.sum() / (total.sum() or 1), 0, 1)),
+        float(model.column_weights[fitted.position]) if fitted else 0.0,
+        is_used,
+        None if is_used else min(float(p_values.min()) * len(parts), 1.0),  # Bonferroni's bound
+    )
+
+
+class _Estimator:
+    """Variances weigh a row by `draws`: its weight if that is a count, and else the square."""
+
+    def __init__(self, segments: Segments, upper_quantile: float) -> None:
+        self.labels, self.weights, self.k = (
+            segments.labels,
+            segments.weights,
+            segments.model.n_clusters,
+        )
+        self.draws = self.weights if segments.are_counts else np.square(self.weights)
+        self.upper_quantile = upper_quantile
+        self.counts, self.draw_counts = (
+            TablePasses(segments.table.with_weights(own), segments.workers).count(
+                self.labels, self.k
+            )
+            for own in (self.weights, self.draws)
+        )
+
+    def of_levels(
+        self, column: Column, index: int, mixing: Floats
+    ) -> tuple[list[LevelEstimate], _Effect]:
+        n_levels = column.kind.n_codes + column.gap_is_level
+        counts, draws = (s.of_column(index)[:n_levels] for s in (self.counts, self.draw_counts))
+        # The correction can make a rare level's count negative.
+        own = np.maximum(counts @ mixing, 0)
+        seen, overall = own.sum(axis=0), counts.sum(axis=1) / max(counts.sum(), 1e-200)
+        shares = ratio(own, np.tile(seen, (n_levels, 1)))
+        yes, no = draws @ mixing**2, (draws.sum(axis=0) - draws) @ mixing**2
+        variances = yes * (1 - shares) ** 2 + no * shares**2
+        is_inside = (shares > 0) & (shares < 1) & (variances > 0)
+        n_rows = seen**2 * np.where(
+            is_inside, ratio(shares * (1 - shares), variances), ratio(np.ones(yes.shape), yes + no)
+        )
+        low, high = _wilson(shares, n_rows, float(ndtri(self.upper_quantile)))
+        records = [
+            LevelEstimate(
+                c,
+                column.name,
+                level,
+                share,
+                float(overall[code]),
+                share / float(overall[code]),
+                float(low[code, c]),
+                float(high[code, c]),
+            )
+            for code in np.flatnonzero(overall).tolist()
+            for level in [column.kind.level_at(code)]
+            for c, share in enumerate(shares[code].tolist())
+            if seen[c]
+        ]
+        total = seen.sum() * (1 - np.square(overall).sum())
+        between = total - seen @ (1 - np.square(shares).sum(axis=0))
+        return records, _Effect(between, total, _pearson(counts, draws.sum()))
+
+    def of_numbers(
+        self, column: Column, cells: Numbers, mixing: Floats
+    ) -> tuple[list[NumberEstimate], _Effect]:
+        plain = summarise(cells, self.labels, self.weights, self.k)
+        drawn = (
+            plain
+            if self.draws is self.weights
+            else summarise(cells, self.labels, self.draws, self.k)
+        )
+        # In deviations of the whole column from its mean, so that nothing overflows.
+        mean, unit = plain.means[-1], plain.deviations[-1] or 1.0
+        shifts, deviations = plain.shifts[:-1], plain.deviations[:-1] / unit
+        mixed = plain.seen[:-1, None] * mixing
+        seen = np.maximum(mixed.sum(axis=0), 0)
+        means = ratio(shifts @ mixed, seen)
+        variances = ratio(
+            (mixed * (deviations[:, None] ** 2 + (shifts[:, None] - means) ** 2)).sum(axis=0), seen
+        )
+        gaps = (drawn.means[:-1, None] / 2 - mean / 2) / (unit / 2) - means
+        draws = drawn.seen[:-1, None] * mixing**2
+        errors = ratio(
+            (draws * ((drawn.deviations[:-1, None] / unit) ** 2 + gaps**2)).sum(axis=0), seen**2
+        )
+        degrees = ratio(seen**2, draws.sum(axis=0)) - 1
+        is_sure = degrees > 1e-6
+        degrees = np.where(is_sure, degrees, 1)
+        margins = np.sqrt(errors * (degrees + 1) / degrees) * stdtrit(degrees, self.upper_quantile)
+
+        summary = plain
+        with np.errstate(over="ignore"):
+            if not np.array_equal(mixing, np.eye(self.k)):
+                own = (
+                    seen,
+                    mean + unit * means,
+                    self._mixed_medians(cells, mixing),
+                    unit * np.sqrt(np.maximum(variances, 0)),
+                )
+                summary = Summary(
+                    *(np.append(x, whole[-1]) for x, whole in zip(own, plain, strict=True))
+                )
+            lows, highs = (
+                column.kind.user_values((summary.means[:-1] + sign * unit * margins).tolist())
+                for sign in (-1, 1)
+            )
+        records = [
+            NumberEstimate(*record, *((low, high) if sure else (None, None)))
+            for record, low, high, sure in zip(
+                number_records(column, summary), lows, highs, is_sure, strict=True
+            )
+        ]
+        n_rows, n_groups = (
+            plain.seen[-1] ** 2 / max(drawn.seen[-1], 1e-200),
+            np.count_nonzero(plain.seen[:-1]),
+        )
+        explained = plain.seen[:-1] @ np.square(shifts) / max(plain.seen[-1], 1e-200)
+        return records, _Effect(
+            seen @ np.square(means), seen.sum(), _anova(explained, n_groups, n_rows)
+        )
+
+    def _mixed_medians(self, cells: Numbers, mixing: Floats) -> Floats:
+        """Corrected shares need not rise steadily, so count the steps that are below a half."""
+        numbers = cells.floats()
+        is_known = ~np.isnan(numbers)
+        if not len(ordered := np.sort(numbers[is_known])):
+            return np.zeros(self.k)
+        steps = np.unique(np.append(ordered[:: -(-len(ordered) // _MEDIAN_STEPS)], ordered[-1]))
+        places = steps.searchsorted(numbers[is_known]) * self.k + self.labels[is_known]
+        counts = np.bincount(places, self.weights[is_known], len(steps) * self.k)
+        below = (counts.reshape(-1, self.k) @ mixing).cumsum(axis=0)
+        return steps.take((below < below[-1] / 2).sum(axis=0), mode="clip")
+
+
+def _wilson(shares: Floats, n_rows: Floats, z: float) -> Iterator[Floats]:
+    middles = shares * n_rows + z * z / 2
+    margins = z * np.sqrt(shares * (1 - shares) * n_rows + z * z / 4)
+    return (np.clip((middles + sign * margins) / (n_rows + z * z), 0, 1) for sign in (-1, 1))
+
+
+def _pearson(counts: Floats, draws: float) -> float:
+    """A column is independent of the classes just if it is of the labels, so those are tested."""
+    counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
+    if min(counts.shape) < 2:
+        return 1.0
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    chi_squared = (np.square(counts - expected) / expected).sum() * counts.sum() / draws
+    return float(chdtrc((len(counts) - 1) * (counts.shape[1] - 1), chi_squared))
+
+
+def _anova(explained: float, n_groups: int, n_rows: float) -> float:
+    if n_groups < 2 or n_rows <= n_groups:
+        return 1.0
+    f = explained / (n_groups - 1) / max(1 - explained, 1e-200) * (n_rows - n_groups)
+    return float(fdtrc(n_groups - 1, n_rows - n_groups, f))

@@ -1,0 +1,107 @@
+"""`to_sql`: a model as one query. It needs SQLGlot."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from sqlglot import exp
+
+from roughclust._arrays import Floats
+from roughclust._checks import check_choice
+from roughclust._engine.model import Model
+from roughclust._engine.rules import Terms
+from roughclust._table.kinds.sql_cell import Sql
+from roughclust._uses.sql.cells import Cell
+from roughclust._uses.sql.dialects import DIALECTS
+from roughclust._uses.sql.query import Query, case, joined, literal, total
+
+_MOST_TERMS = 100_000
+_SPLITTER = 2.0**29 + 1  # Veltkamp's, from 53 bits to 24
+
+
+def to_sql(model: Model, table: str | Sequence[str], dialect: str, name: str) -> str:
+    schema, k = model.schema, model.n_clusters
+    dialect = check_choice(
+        "dialect", "postgres" if str(dialect).lower() == "postgresql" else dialect, DIALECTS
+    )
+    if schema.group is not None:
+        raise ValueError(f"to_sql scores single rows, but {model.name} scores objects of many.")
+    if not schema.is_named:
+        raise ValueError("to_sql needs column names, but this model was fitted on an array.")
+    if clash := [
+        column.name for column in schema.in_use if str(column.name).lower() == name.lower()
+    ]:
+        raise ValueError(f"The model uses a column {clash[0]!r}. Name the new one with column=.")
+    terms = model.rule.terms(model.centres)
+    if (
+        n_terms := terms.levels.size + k * sum(len(own) ** 3 // 6 for own, _ in terms.bundles)
+    ) > _MOST_TERMS:
+        raise ValueError(
+            f"The query would have {n_terms:,} terms, above the limit of {_MOST_TERMS:,}. Lower "
+            "n_clusters, or group or ignore= the columns with most levels."
+        )
+    query = Query(DIALECTS[dialect], table)
+    parts = {c.position: c.kind.in_sql(Cell(query, c)) for c in schema.in_use}
+    cells = [query.let(parts[column.position][column.part or 0]) for column in schema.used]
+    codes, numbers = cells[: len(schema.coded)], cells[len(schema.coded) :]
+
+    costs = []
+    for c in range(k):
+        own = [literal(terms.base[c])]
+        own += [
+            _look_up(code, terms.levels[schema.layout.slots(j), c]) for j, code in enumerate(codes)
+        ]
+        own += _number_costs(query, numbers, terms, c)
+        # Sums that differ only beyond float32 are a tie in `predict`.
+        cost = query.let(total(own))
+        costs.append(query.let(cost * _SPLITTER - (cost * _SPLITTER - cost)))
+    least = query.let(query.least(costs))
+    numbering = np.argsort(model.order).tolist()
+    branches = [(cost <= least, label) for cost, label in zip(costs, numbering, strict=True)]
+    if not schema.has_gap_level:
+        gaps = [
+            code.eq(gap)
+            for code, gap in zip(codes, schema.layout.missing_codes.tolist(), strict=True)
+        ]
+        is_blank = joined(exp.And, gaps + [x.is_(None) for x in numbers])
+        branches.insert(0, (query.let(case([(is_blank, 1)], 0)).eq(1), -1))
+    return query.select(case(branches), name)
+
+
+def _look_up(code: Sql, costs: Floats) -> Sql:
+    values, counts = np.unique(costs, return_counts=True)
+    usual = values[counts.argmax()]
+    return case([(int(i), costs[i]) for i in np.flatnonzero(costs != usual)], usual, subject=code)
+
+
+def _number_costs(query: Query, numbers: list[Sql], terms: Terms, c: int) -> list[Sql]:
+    costs = []
+    for x, mean, precision, offset in zip(
+        numbers, terms.means[:, c], terms.precisions[:, c], terms.offsets[:, c], strict=True
+    ):
+        if precision:
+            square = (x - literal(mean)) * (x - literal(mean)) * literal(precision)
+            costs.append(
+                exp.func("COALESCE", square + literal(offset) if offset else square, literal(0.0))
+            )
+    for own, covariances in terms.bundles:
+        gaps = [numbers[j] - literal(terms.means[j, c]) for j in own.tolist()]
+        costs.append(_joint_cost(query, gaps, covariances[c]))
+    return costs
+
+
+def _joint_cost(query: Query, gaps: list[Sql], covariance: Floats) -> Sql:
+    """Each number is scored given those before it, which is exact whichever of them are null."""
+    spreads = [[literal(x) for x in row[: j + 1]] for j, row in enumerate(covariance.tolist())]
+    cost, zero = literal(0.0), literal(0.0)
+    for j in range(len(gaps)):
+        gap, variance = gaps[j], spreads[j][j]
+        term = (gap * gap / variance + exp.func("LN", variance * (2 * math.pi))) * 0.5
+        cost = query.let(cost + exp.func("COALESCE", term, zero))
+        known = case([(gap.is_(None), zero)], 1.0 / variance)
+        for i in range(j + 1, len(gaps)):
+            pull = spreads[i][j] * known
+            gaps[i] = query.let(gaps[i] - pull * exp.func("COALESCE", gap, zero))
+            for m in range(j + 1, i + 1):
+                spreads[i][m] = query.let(spreads[i][m] - pull * spreads[m][j])
+    return cost

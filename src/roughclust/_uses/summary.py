@@ -1,0 +1,189 @@
+"""`summary`: how well latent classes fit a table."""
+
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import entr, rel_entr
+
+from roughclust._arrays import Floats
+from roughclust._core.partitions import Partitioner
+from roughclust._engine.model import Model
+from roughclust._render import Grid, Report, show, show_number
+from roughclust._table.table import Table
+from roughclust._uses.describe import size_records
+from roughclust._uses.description import ClusterSize, count_of
+from roughclust._uses.names import show_cluster
+from roughclust._uses.residuals import DependentPair, dependent_pairs
+from roughclust._uses.scoring import posteriors_in_chunks
+from roughclust._workers import Workers
+
+_PRINTED_PAIRS = 5
+_PRINTED_LEVELS = 100
+
+
+class Criteria(NamedTuple):
+    """Less is better. Sclove's adjusted BIC counts (rows + 2) / 24 for the rows."""
+
+    aic: float
+    bic: float
+    adjusted_bic: float
+
+    @classmethod
+    def of(cls, cost: float, n_parameters: int, n_rows: float) -> "Criteria":
+        if not n_rows:
+            raise ValueError("The table has no row with a usable cell.")
+        prices = 2, math.log(n_rows), math.log((n_rows + 2) / 24)
+        return cls(*(float(2 * cost + n_parameters * price) for price in prices))
+
+
+class AnswerProbability(NamedTuple):
+    cluster: int
+    column: Hashable
+    level: Any
+    probability: float
+
+
+@dataclass(frozen=True, repr=False)
+class FitSummary(Report):
+    """How well a `LatentClass` fits. `pandas.DataFrame` takes any of the three tuples.
+
+    Attributes:
+        n_rows: The weight of the rows that have a usable cell.
+        log_likelihood, n_parameters, aic, bic, adjusted_bic: Densities are of the scaled numbers.
+        g_squared, degrees_of_freedom: The likelihood ratio against the observed answer patterns,
+            of the rows without gaps. None if the model has numbers or column weights.
+        entropy_r2: 1 less the entropy of the posteriors, over that of the class sizes.
+        relative_entropy: The same over ln k, which Mplus calls entropy.
+        classification_error: The expected share of the rows whose label is not their class.
+        clusters: Each class's expected size, and its name.
+        probabilities: The model's chance of each answer in each class.
+        dependent_pairs: The pairs of columns that the classes explain least, the worst first.
+    """
+
+    n_rows: float
+    log_likelihood: float
+    n_parameters: int
+    aic: float
+    bic: float
+    adjusted_bic: float
+    g_squared: float | None
+    degrees_of_freedom: int | None
+    entropy_r2: float
+    relative_entropy: float
+    classification_error: float
+    clusters: tuple[ClusterSize, ...]
+    probabilities: tuple[AnswerProbability, ...]
+    dependent_pairs: tuple[DependentPair, ...]
+    notes: tuple[str, ...]
+
+    def figures(self) -> list[tuple[str, str]]:
+        """Each figure's name and text."""
+        rows = [
+            ("log-likelihood", f"{self.log_likelihood:,.2f}"),
+            ("parameters", f"{self.n_parameters:,}"),
+        ]
+        rows += zip(
+            ("AIC", "BIC", "adjusted BIC"),
+            map("{:,.2f}".format, (self.aic, self.bic, self.adjusted_bic)),
+            strict=True,
+        )
+        if self.g_squared is not None:
+            rows.append(
+                (f"G² ({self.degrees_of_freedom:,} degrees of freedom)", f"{self.g_squared:,.2f}")
+            )
+        return [
+            *rows,
+            ("entropy R²", f"{self.entropy_r2:.3f}"),
+            ("classification error", f"{self.classification_error:.1%}"),
+        ]
+
+    def _blocks(self) -> Iterator[str | Grid]:
+        k = len(self.clusters)
+        title = f"{k} latent class{'es' * (k > 1)} of {count_of(round(self.n_rows), 'row')}"
+        yield Grid(title, ("", ""), "<>", self.figures())
+        sizes = [(show_cluster(c.cluster, c.name), f"{c.share:.1%}") for c in self.clusters]
+        yield Grid("Classes", ("class", "share"), "<>", sizes)
+        if self.probabilities:
+            answers = [self.probabilities[i : i + k] for i in range(0, len(self.probabilities), k)]
+            rows = [
+                (show(own[0].column), show(own[0].level), *(f"{x.probability:.3f}" for x in own))
+                for own in answers[:_PRINTED_LEVELS]
+            ]
+            more = f" (the first {len(rows)} of {len(answers):,})" * (len(rows) < len(answers))
+            yield Grid(
+                f"Answer probabilities{more}",
+                ("column", "level", *map(str, range(k))),
+                "<<" + ">" * k,
+                rows,
+            )
+        if pairs := self.dependent_pairs[:_PRINTED_PAIRS]:
+            title = "Most dependent within classes: a residual well above 4 is beyond chance"
+            rows = [(show(p.first), show(p.second), show_number(p.residual, 3)) for p in pairs]
+            yield Grid(title, ("column", "and", "residual"), "<<>", rows)
+        if self.notes:
+            yield "\n".join(self.notes)
+
+
+def summary(model: Model, table: Table, n_parameters: int, workers: Workers) -> FitSummary:
+    table = model.schema.usable(table)
+    weights = np.ones(table.n_rows) if table.weights is None else table.weights
+    likelihoods, n_rows = model.log_likelihoods(table, workers), float(weights.sum())
+    criteria = Criteria.of(-weights @ likelihoods, n_parameters, n_rows)
+    sizes, entropy, errors = np.zeros(model.n_clusters), 0.0, 0.0
+    for rows, posteriors in posteriors_in_chunks(model, table, workers):
+        sizes += weights[rows] @ posteriors
+        entropy += weights[rows] @ entr(posteriors).sum(axis=1) / n_rows
+        errors += weights[rows] @ (1 - posteriors.max(axis=1)) / n_rows
+    is_weighted = bool((model.rule.weights != 1).any())
+    g_squared, degrees = None, None
+    if not (is_weighted or table.layout.n_numbers):
+        g_squared = _g_squared(table, weights, likelihoods)
+        n_levels = model.schema.layout.per_column(model.statistics.level_counts().any(axis=1) * 1.0)
+        n_patterns = math.prod(map(int, n_levels[:64]))
+        degrees = min(round(n_rows), n_patterns - 1) - n_parameters
+    pairs, notes = dependent_pairs(model, table, workers)
+    if is_weighted:
+        notes.append(
+            "Some columns have weights, as twins do, so this is a weighted likelihood. Compare it\n"
+            "only under the same weights, or fit with feature_weights='equal'."
+        )
+    return FitSummary(
+        n_rows,
+        float(weights @ likelihoods),
+        n_parameters,
+        *criteria,
+        g_squared,
+        None if g_squared is None else degrees,
+        float(1 - entropy / whole) if (whole := entr(sizes / n_rows).sum()) > 1e-9 else 1.0,
+        float(1 - entropy / math.log(len(sizes))) if len(sizes) > 1 else 1.0,
+        float(errors),
+        size_records(model, sizes),
+        tuple(_probabilities(model)),
+        tuple(pairs),
+        tuple(notes),
+    )
+
+
+def _g_squared(table: Table, weights: Floats, likelihoods: Floats) -> float | None:
+    for j in np.flatnonzero(table.layout.skip_missing).tolist():
+        weights = weights * ~table.is_gap(j)
+    if not weights.any():
+        return None
+    counts = np.bincount(Partitioner(table.rows()).first_rows(), weights, table.n_rows)
+    return float(2 * (rel_entr(counts, weights.sum()) - counts * likelihoods).sum())
+
+
+def _probabilities(model: Model) -> Iterator[AnswerProbability]:
+    assert model.centres.shares is not None
+    shares = model.centres.shares[:, model.order]
+    for i in np.argsort(
+        model.schema.used_positions[: len(model.schema.coded)], kind="stable"
+    ).tolist():
+        column, own = model.schema.coded[i], shares[model.schema.layout.slots(i)]
+        for code in np.flatnonzero(own.any(axis=1)).tolist():
+            level = column.kind.level_at(code)
+            for cluster, share in enumerate(own[code].tolist()):
+                yield AnswerProbability(cluster, column.name, level, share)
