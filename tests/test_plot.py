@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 
 import roughclust as rc
 from roughclust import choose_k, plot
@@ -76,3 +78,14 @@ def test_a_missing_extra_names_the_command(monkeypatch):
     monkeypatch.delitem(sys.modules, "roughclust.plot")
     with pytest.raises(ImportError, match=r"pip install 'roughclust\[plot\]'"):
         importlib.import_module("roughclust.plot")
+
+
+@pytest.mark.parametrize("k", [2, 4])
+def test_the_map_keeps_clear_clusters_apart(k, customers):
+    model = rc.LatentClass(k).fit(customers).name_clusters({0: "$5 to $\\bad"})
+    ax = plot.cluster_map(model, customers)
+    ax.figure.canvas.draw()
+    (dots,) = ax.collections
+    colours = np.unique(dots.get_facecolors(), axis=0, return_inverse=True)[1]
+    assert cross_val_score(KNeighborsClassifier(), dots.get_offsets().data, colours).mean() > 0.85
+    assert ax.get_legend().get_texts()[0].get_text() == "0: $5 to $\\bad"

@@ -56,7 +56,7 @@ def make_parser() -> argparse.ArgumentParser:
     _add_roles(add_command("audit", "show what a fit will do with each column", takes_model=False))
 
     fit = add_command("fit", "find clusters, and describe them", takes_model=False)
-    what = f"the number of clusters, a range such as 3-8 to choose from, or auto for 1-{AUTO_CLUSTERS[-1]}"
+    what = "the number of clusters, a range such as 3-8 to choose from, or auto for 1-10"
     fit.add_argument("-k", required=True, type=_clusters, help=what)
     fit.add_argument(
         "--criterion", choices=CRITERIA, default="auto", help="that chooses from a range"

@@ -83,11 +83,11 @@ def _last_knee(trials: Sequence[Trial]) -> int:
         gains.append(max(least - trial.misfit, 0) / (trial.candidate.k - before.candidate.k))
         least = min(least, trial.misfit)
     for i in reversed(range(len(gains) - 2)):
-        before, own = trials[i].candidate, trials[i + 1].candidate
+        fewer, own = trials[i].candidate, trials[i + 1].candidate
         # By chance alone, each parameter gains a half.
-        chance = (trials[i + 1].n_parameters - trials[i].n_parameters) / (own.k - before.k) / 2
+        chance = (trials[i + 1].n_parameters - trials[i].n_parameters) / (own.k - fewer.k) / 2
         is_class = own.bic is None or (
-            own.bic < (before.bic or 0) and own.smallest >= _LEAST_SEGMENT
+            own.bic < (fewer.bic or 0) and own.smallest >= _LEAST_SEGMENT
         )
         if is_class and gains[i] > _SHARP * max(chance, *gains[i + 1 :]):
             return own.k

@@ -152,7 +152,7 @@ def _findings(
 def _as_draws(weights: Floats, groups: Groups | None) -> Floats:
     """The weights, scaled to sum to the number of independent draws that they are worth."""
     if groups:
-        return by_object(weights, True, groups)
+        return by_object(weights, groups)
     if not weights.any():
         return weights
     weights = weights / weights.max()

@@ -7,6 +7,7 @@ import numpy as np
 from roughclust._arrays import Codes, Floats
 from roughclust._engine.model import Model
 from roughclust._table.bags import AnyTable
+from roughclust._table.table import Table
 from roughclust._table.values import sample_positions
 from roughclust._uses.silhouette import mean_distances
 from roughclust._workers import Workers
@@ -43,9 +44,8 @@ def cluster_map(
         raise ValueError("No row of the table has a cluster, so there is nothing to draw.")
     rows = rows[sample_positions(len(rows), None if weights is None else weights[rows], size)]
     sample, labels = table.take(rows), labels[rows]
-    means = mean_distances(
-        model, sample if weights is None else sample.with_weights(None), labels, workers
-    )  # type: ignore[union-attr]
+    sample = sample.with_weights(None) if isinstance(sample, Table) else sample
+    means = mean_distances(model, sample, labels, workers)
     own, means = means[np.arange(len(rows)), labels], means[:, np.unique(labels)]
     means -= means.mean(axis=1, keepdims=True)
     means -= means.mean(axis=0)

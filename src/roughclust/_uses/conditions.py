@@ -14,6 +14,7 @@ from roughclust._table.kinds.levels import OTHER, Without
 from roughclust._uses.segments import Segments
 
 BINS = 64  # and one more for the cells that no condition holds for
+_BREAKS = 8
 _TIME_STEPS = 86400, 3600, 60, 1
 
 
@@ -31,9 +32,9 @@ class Condition(NamedTuple):
         name, value = show(self.column), self.value
         if self.operator in ("in", "not in"):
             levels = ["blank" if level is None else show(level) for level in value]
-            if self.operator == "in":
-                return f"{name} is {' or '.join(levels)}"
-            return f"{name} is {'neither' if levels[1:] else 'not'} {' nor '.join(levels)}"
+            if len(levels) > 1:
+                return f"{name} {self.operator} ({', '.join(levels)})"
+            return f"{name} {'is' if self.operator == 'in' else 'is not'} {levels[0]}"
         text = f"{value:,.15g}" if isinstance(value, float) and abs(value) >= 1e4 else None
         text = text or (f"{value:.15g}" if isinstance(value, float) else show(value))
         return f"{name} {self.operator.replace('>=', '≥').replace('<=', '≤')} {text}"
@@ -109,17 +110,16 @@ class Binning:
 
 
 def _round_edges(ordered: Floats, is_time: bool) -> Floats:
-    """The roundest number just above each of some quantiles."""
-    ordered = ordered[~np.isnan(ordered)]
-    places = np.arange(BINS - 1) * len(ordered) // (BINS - 1)
-    edges = set()
-    for place in places.tolist() if len(ordered) else ():
-        above = max(
-            ordered.searchsorted(ordered[place], "right"), place + len(ordered) // (2 * BINS)
-        )
-        if above < len(ordered):
-            edges.add(_roundest(float(ordered[place]), float(ordered[above]), is_time))
-    return np.array(sorted(edges))
+    """The roundest number just above each of some quantiles, and in the widest breaks."""
+    ordered, n_quantiles = ordered[~np.isnan(ordered)], BINS - 1 - _BREAKS
+    lows = np.arange(n_quantiles * bool(len(ordered))) * len(ordered) // n_quantiles
+    highs = np.maximum(
+        ordered.searchsorted(ordered[lows], "right"), lows + len(ordered) // (2 * BINS)
+    )
+    breaks = np.argsort(-np.diff(ordered / 2), kind="stable")[:_BREAKS]
+    spans = zip(np.append(lows, breaks), np.append(highs, breaks + 1), strict=True)
+    ends = (ordered[[low, high]].tolist() for low, high in spans if high < len(ordered))
+    return np.unique([_roundest(low, high, is_time) for low, high in ends if low < high])
 
 
 def _roundest(low: float, high: float, is_time: bool) -> float:

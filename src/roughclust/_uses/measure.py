@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from roughclust._arrays import Codes, Floats
+from roughclust._arrays import Codes, Floats, Mask
 from roughclust._engine.model import Measures, Model
 from roughclust._table.encoding import encode_values
 from roughclust._table.inputs import Frame, Parts
@@ -56,9 +56,9 @@ def with_all_parts(model: Model, parts: Parts, sample_weight: Any, n_sampled: in
     return replace(model, measures=measures)
 
 
-def by_object(weights: Floats | None, is_known: Any, groups: Groups) -> Floats:
+def by_object(weights: Floats | None, groups: Groups, is_known: Mask | bool = True) -> Floats:
     """Weights under which the known cells of each object share one."""
-    own = is_known * (1.0 if weights is None else weights)
+    own = is_known * (np.ones(len(groups.owners)) if weights is None else weights)
     totals = np.bincount(groups.owners, own)[groups.owners]
     return np.divide(own, totals, out=np.zeros(len(own)), where=totals > 0)
 
@@ -77,7 +77,7 @@ def _summarise(
 
     def of_column(column: Any) -> Summary:
         cells: Numbers = column.kind.measurements(values[column.position])
-        own = by_object(weights, ~cells.is_gap(), groups) if groups else weights
+        own = by_object(weights, groups, ~cells.is_gap()) if groups else weights
         return summarise(cells, labels, own, model.n_clusters)
 
     found = workers.map(of_column, measured, len(labels) * len(measured))

@@ -29,13 +29,10 @@ def with_names(model: Model, names: Any) -> Model:
         raise ValueError(f"names must be a list, or a mapping by cluster number, not {names!r}.")
     if len(names := list(names)) != k:
         raise ValueError(f"There are {k} clusters, but {len(names)} names.")
-    for name, count in Counter(
-        name if isinstance(name, str) else repr(name) for name in names if name is not None
-    ).items():
-        if name not in names or not name.strip():
-            raise ValueError(
-                f"A cluster's name must be text that is not blank, not {name or repr(name)}."
-            )
+    for name in (name for name in names if name is not None):
+        if not (isinstance(name, str) and name.strip()):
+            raise ValueError(f"A cluster's name must be text that is not blank, not {name!r}.")
+    for name, count in Counter(filter(None, names)).items():
         if count > 1:
             raise ValueError(f"{count} clusters would be named {name!r}. Give each its own name.")
     return replace(model, names=tuple(name and str(name) for name in names))

@@ -101,7 +101,7 @@ def _correction(segments: Segments) -> Floats | None:
         np.add.at(by_label, segments.scored_labels[rows], posteriors * weights)
     chances = ratio(by_label[:k], np.tile(by_label[:k].sum(axis=0), (k, 1))).T
     least = np.linalg.svd(chances, compute_uv=False)[-1]
-    return np.linalg.inv(chances) if least * _WORST_CONDITION > 1 else None
+    return np.linalg.inv(chances).astype(np.float64) if least * _WORST_CONDITION > 1 else None
 
 
 def _as_numbers(segments: Segments, index: int) -> Numbers | None:
@@ -237,7 +237,7 @@ class _Estimator:
         )
         explained = plain.seen[:-1] @ np.square(shifts) / max(plain.seen[-1], 1e-200)
         return records, _Effect(
-            seen @ np.square(means), seen.sum(), _anova(explained, n_groups, n_rows)
+            seen @ np.square(means), seen.sum(), _anova(float(explained), int(n_groups), n_rows)
         )
 
     def _mixed_medians(self, cells: Numbers, mixing: Floats) -> Floats:

@@ -165,7 +165,8 @@ def most_telling(estimates: list[LevelEstimate], count: int) -> list[list[LevelE
     ranked = sorted(
         by_level, key=lambda level: -max(abs(x.share - x.overall) for x in by_level[level])
     )
-    return [own for level, own in by_level.items() if level in ranked[:count]]
+    kept = set(ranked[:count])
+    return [own for level, own in by_level.items() if level in kept]
 
 
 def show_interval(number: NumberEstimate) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roughclust._arrays import Floats, Indices, Mask
+from roughclust._arrays import Codes, Floats, Indices, Mask
 from roughclust._engine.passes import TablePasses
 from roughclust._render import Grid, Report
 from roughclust._table.information import table_of_codes
@@ -139,7 +139,7 @@ class _Search:
 
     def _best_rule(self, is_wanted: Mask, is_wrong: Mask, most_conditions: int) -> _Candidate:
         classes = np.where(is_wanted, 0, np.where(is_wrong, 1, -1)).astype(np.int32)
-        n_wanted = self.weights @ is_wanted
+        n_wanted = float(self.weights @ is_wanted)
         beam = [best := _Candidate(0.0, (), np.ones(len(classes), bool))]
         for _ in range(most_conditions):
             longer = [c for shorter in beam for c in self._extensions(shorter, classes, n_wanted)]
@@ -151,7 +151,7 @@ class _Search:
         return best
 
     def _extensions(
-        self, rule: _Candidate, classes: Indices, n_wanted: float
+        self, rule: _Candidate, classes: Codes, n_wanted: float
     ) -> Iterator[_Candidate]:
         """The best further condition on each of the best few columns."""
         counts = self.passes.count(np.where(rule.is_met, classes, np.int32(-1)), 2).counts

@@ -60,12 +60,12 @@ def read_segments(
 ) -> Segments:
     """Columns in use keep their roles. The others are read as a fit would, with its `gaps`."""
     frame = open_input(X).frame
-    weights = read_weights(frame, sample_weight, workers)
-    scored = model.encode(frame, weights, workers)
+    given = read_weights(frame, sample_weight, workers)
+    scored = model.encode(frame, given, workers)
     labels = scored_labels = model.labels(scored, workers)
     if groups := find_groups(model.schema, frame, workers):
-        labels, weights = labels[groups.owners], by_object(weights, True, groups)
-    weights = (labels >= 0) * (1.0 if weights is None else weights)
+        labels, given = labels[groups.owners], by_object(given, groups)
+    weights: Floats = np.where(labels >= 0, 1.0 if given is None else given, 0.0)
     if not weights.any():
         raise ValueError("No row of the table has both a cluster and a weight above zero.")
 

@@ -131,7 +131,7 @@ def summary(model: Model, table: Table, n_parameters: int, workers: Workers) -> 
     table = model.schema.usable(table)
     weights = np.ones(table.n_rows) if table.weights is None else table.weights
     likelihoods, n_rows = model.log_likelihoods(table, workers), float(weights.sum())
-    criteria = Criteria.of(-weights @ likelihoods, n_parameters, n_rows)
+    criteria = Criteria.of(-float(weights @ likelihoods), n_parameters, n_rows)
     sizes, entropy, errors = np.zeros(model.n_clusters), 0.0, 0.0
     for rows, posteriors in posteriors_in_chunks(model, table, workers):
         sizes += weights[rows] @ posteriors
@@ -141,7 +141,9 @@ def summary(model: Model, table: Table, n_parameters: int, workers: Workers) -> 
     g_squared, degrees = None, None
     if not (is_weighted or table.layout.n_numbers):
         g_squared = _g_squared(table, weights, likelihoods)
-        n_levels = model.schema.layout.per_column(model.statistics.level_counts().any(axis=1) * 1.0)
+        n_levels = model.schema.layout.per_column(
+            np.sign(model.statistics.level_counts().sum(axis=1))
+        )
         n_patterns = math.prod(map(int, n_levels[:64]))
         degrees = min(round(n_rows), n_patterns - 1) - n_parameters
     pairs, notes = dependent_pairs(model, table, workers)

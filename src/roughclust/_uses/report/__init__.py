@@ -29,7 +29,8 @@ from roughclust._version import __version__
 
 MOST_CLUSTERS = 50
 _OPEN_COLUMNS, _MOST_COLUMNS = 15, 300
-_MOST_LEVELS = 8
+_MOST_LEVELS = 10
+_LEAST_SHARE = 0.01  # that a level must have in some cluster
 # In deviations of the whole table. A level counts as a column of 0 and 1.
 _SHADES = 0.2, 0.5, 1.0
 _MAP_WIDTH, _MAP_HEIGHT, _MAP_MARGIN = 760, 480, 24
@@ -57,7 +58,8 @@ def render(segments: Segments, title: str) -> bytes:
     model = segments.model
     if model.n_clusters > MOST_CLUSTERS:
         raise ValueError(
-            f"{model.n_clusters:,} clusters are more than the {MOST_CLUSTERS} that fit on a page. Use profile."
+            f"{model.n_clusters:,} clusters are more than the {MOST_CLUSTERS} that fit on a page. "
+            "Use profile."
         )
     found = profile(segments, corrected=True, confidence=0.95)
     numbers, levels = by_column(found.numbers), by_column(found.levels)
@@ -110,9 +112,9 @@ def _block(
 ) -> _Block:
     has_intervals, k = not column.is_used, len(found.clusters)
     lines = list(_number_lines(numbers, has_intervals)) if numbers else []
-    shown = most_telling(levels or [], len(levels or []))
-    n_levels = 0 if numbers else len(shown)
-    for own in most_telling(levels or [], min(n_levels, _MOST_LEVELS)):
+    every = [] if numbers or not levels else most_telling(levels, len(levels))
+    common = [x for own in every if max(x.share for x in own) >= _LEAST_SHARE for x in own]
+    for own in (shown := most_telling(common, _MOST_LEVELS)):
         overall, cells = own[0].overall, [_Cell()] * k
         for x in own:
             shift = (x.share - overall) / max(np.sqrt(overall * (1 - overall)), 1e-9)
@@ -121,7 +123,7 @@ def _block(
                 _percent(x.share), detail, _shade(shift, x.low <= overall <= x.high)
             )
         lines.append(_Line(show(own[0].level), [*cells, _Cell(_percent(overall))]))
-    return _Block(show(column.column), show_effect(column), lines, max(n_levels - _MOST_LEVELS, 0))
+    return _Block(show(column.column), show_effect(column), lines, len(every) - len(shown))
 
 
 def _number_lines(numbers: list[NumberEstimate], has_intervals: bool) -> Iterator[_Line]:

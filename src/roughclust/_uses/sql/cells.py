@@ -63,7 +63,7 @@ class Cell:
         types = set(map(type, levels))
         if str in types or not levels:
             return self._code_of_text(kind)
-        values = [*levels, *(meaning(code) for code in self.column.notation.gaps)]
+        values: list[Any] = [*levels, *(meaning(code) for code in self.column.notation.gaps)]
         if types == {bool}:
             codes = zip((True, False), self._encode(kind, [True, False]), strict=True)
             return case(list(codes), gap, subject=exp.cast(self.raw, "boolean"))
@@ -173,7 +173,7 @@ class Cell:
         )
         spellings, texts = self._spellings(stated), list(dict.fromkeys(map(str, stated)))
         lowered = _lowered(spellings)
-        # In its usual case a spelling may be a level or a gap of its own, and so stand for no other.
+        # In lower case a spelling may be a level or a gap of its own, and so stand for no other.
         odd = self._encode(kind, [f"{own.swapcase().removesuffix('.')}." for own in lowered])
         by_lower = {own: code for own, code in zip(lowered, odd, strict=True) if code != unseen}
         tidied = list(dict.fromkeys([*spellings, *sorted(GAPS_AMONG_WORDS), ""]))

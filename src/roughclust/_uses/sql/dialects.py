@@ -16,7 +16,8 @@ class Dialect(NamedTuple):
 _DATES = ("date", "datetime", "instant")
 _ALL = (*_DATES, "clock", "duration")
 _JULIAN = "ROUND((JULIANDAY(x) - {}) * 86400, 3)"
-_NAIVE = "TIMESTAMPDIFF(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST(x AS TIMESTAMP_NTZ)) / 1e6"
+# By its fields, since a difference of two would pass through the session's time zone.
+_NAIVE = "UNIX_DATE(CAST(x AS DATE)) * 864e2 + HOUR(x) * 36e2 + MINUTE(x) * 6e1 + DATE_PART('S', x)"
 
 DIALECTS = {
     dialect.name: dialect

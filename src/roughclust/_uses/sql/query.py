@@ -78,7 +78,7 @@ class Query:
 
     def let(self, value: Sql) -> Sql:
         used = {column.name for column in value.find_all(exp.Column) if not column.table}
-        step, name = 1 + max(map(self.steps.__getitem__, used), default=0), f"rc_{len(self.values)}"
+        step, name = 1 + max(map(self.steps.__getitem__, used), default=0), f"_rc{len(self.values)}"
         for earlier in used:
             self.last_uses[earlier] = max(self.last_uses[earlier], step)
         self.values[name], self.steps[name], self.last_uses[name] = value, step, step + 1
@@ -97,7 +97,7 @@ class Query:
     def select(self, value: Sql, name: str) -> str:
         """The table's columns, and this value under that name."""
         result, is_by_row = self.let(value).name, self.dialect.is_by_row
-        n_steps, ctes, live = self.steps[result], [], list[str]()
+        n_steps, ctes, live = self.steps[result], list[Sql](), list[str]()
         for step in range(1, n_steps + 1):
             new = [own for own, at in self.steps.items() if at == step]
             kept = [own for own in live if self.last_uses[own] > step]
@@ -132,7 +132,7 @@ class Query:
         if is_by_row:
             label = exp.Alias(this=exp.Subquery(this=select), alias=self.identifier(name))
             select = exp.Select(expressions=[exp.Star(), label]).from_(self.table, copy=False)
-        return select.sql(self.dialect.name, copy=False)
+        return select.sql(self.dialect.name, copy=False, pretty=True, max_text_width=200)
 
 
 def _with_floats(value: Sql) -> Sql:
