@@ -14,9 +14,12 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 KERNEL_TESTS = [
     "tests/core",
     "tests/table/inputs/test_columns.py",
+    "tests/table/kinds/test_alike.py",
+    "tests/table/kinds/test_grammar.py",
     "tests/search/test_evolution.py",
+    "tests/guarantees/test_any_table.py",
+    "tests/format/test_files.py",
 ]
-KERNEL_TESTS += ["tests/guarantees/test_any_table.py", "tests/format/test_files.py"]
 
 
 def run(program: str, *arguments: object, **environment: str) -> None:

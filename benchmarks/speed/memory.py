@@ -1,5 +1,6 @@
 """Peak memory above the input, each in a new process so that no freed memory is reused."""
 
+import ctypes
 import time
 from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle, islice
@@ -12,7 +13,7 @@ import pyarrow as pa
 from sklearn.metrics import adjusted_rand_score
 
 import roughclust as rc
-from benchmarks.tables import planted, public_set
+from benchmarks.tables import grown, planted, public_set
 from benchmarks.timing import peak_above_now, print_table, resident_mb
 
 
@@ -40,6 +41,20 @@ def measure(name):
     ]
 
 
+def latent_bytes(name):
+    """The peak bytes a row of a LatentClass fit to four million, and those of its encoded table."""
+    X = (
+        planted(1_000_000, n_numbers=10).mixed()
+        if name == "planted"
+        else grown(public_set(name).X, 1_000_000)
+    )
+    X = pd.concat([X] * 4, ignore_index=True)
+    ctypes.CDLL(None).malloc_trim(0)  # or the fit would reuse what making the table freed
+    peak, model = peak_above_now(lambda: rc.LatentClass(8, n_jobs=1).fit(X))
+    layout = model.schema_.layout
+    return [name, f"{peak * 1e6 / len(X):.0f}", 4 * len(model.schema_.used) - 3 * layout.n_narrow]
+
+
 def drift(n_calls=10_000):
     """The process's MB after a warm-up, and after that many more fits and predictions."""
     frame = planted(200, 3, 4, 2).mixed()
@@ -61,6 +76,8 @@ def peaks():
     ]
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         rows = list(pool.map(measure, names))
+        latent = list(pool.map(latent_bytes, ["planted", "adult", "fars"]))
         before, after = pool.submit(drift).result()
     print(f"10,000 fits and predictions took the process from {before:.1f} to {after:.1f} MB.\n")
     print_table(["fit on all threads", "seconds", "peak MB above the input", "ARI"], rows)
+    print_table(["LatentClass: bytes a row", "peak", "encoded table"], latent)

@@ -106,6 +106,9 @@ def steps():
             rows.append(
                 [f"{name}, {kind}", f"{tenth:.3f}", f"{whole:.3f}", f"{whole / tenth:.1f}×"]
             )
+    X, select = table.codes, partial(rc.IniWeight(n_jobs=1).select, n_clusters=10)
+    tenth, whole = (best_time(partial(select, X[:n]), 15)[0] for n in (100_000, None))
+    rows.append(["IniWeight", f"{tenth:.3f}", f"{whole:.3f}", f"{whole / tenth:.1f}×"])
     print_table(["seconds at defaults", "100,000 rows", "1,000,000 rows", "growth"], rows)
 
 

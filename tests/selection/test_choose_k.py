@@ -150,6 +150,13 @@ def test_a_clear_minority_is_one_more_class(seed):
     assert (choice.best_k, choice.is_clear) == (2, True)
 
 
+def test_a_k_at_an_end_of_the_range_is_not_clear(customers):
+    for ks, side in ([5, 6, 7], "smaller"), ([1, 2], "larger"):
+        choice = choose_k(rc.KPrototypes(), customers, ks)
+        assert not choice.is_clear
+        assert f"a {side} one" in str(choice)
+
+
 def test_cost_and_bic_are_both_of_all_rows():
     X = minority(0, 6000)
     choice = choose_k(rc.LatentClass(), X, [1, 2, 3], criterion="bic", sample_size=500)

@@ -36,7 +36,7 @@ def test_by_label_it_is_what_pandas_and_scipy_give():
     model = fit(X, rc.KModes)
     profile, groups = model.profile(X, confidence=0.9), X.groupby(model.labels_)
     (revenue, churn), p_values = tables(profile), {c.column: c.p_value for c in profile.columns}
-    assert not profile.is_corrected
+    assert not any(column.is_corrected for column in profile.columns)
     for field, expected in ("mean", "mean"), ("typical", "median"), ("spread", "std"):
         assert list(revenue[field]) == pytest.approx(list(groups["revenue"].agg(expected)))
     own = [cells.dropna() for _, cells in groups["revenue"]]
@@ -104,6 +104,42 @@ def test_intervals_cover_the_classes_values(is_weighted):
             (t.low <= true) & (true <= t.high) for t, true in ((revenue, MEANS), (churn, CHURN))
         ]
     assert 0.9 <= np.mean(hits) <= 0.985
+
+
+def test_a_correction_that_is_impossible_gives_way_to_labels():
+    X = blurred(2000)
+    model = fit(X)
+    is_second = model.labels_ == 1
+    X = X.assign(fee=is_second * X["revenue"], refund=X["revenue"].where(is_second), tier=is_second)
+    profile = model.profile(X)
+    assert {c.column for c in profile.columns if c.is_corrected} - {"refund"} == {
+        "revenue",
+        "churned",
+    }
+    means = {(n.column, n.cluster): n.mean for n in profile.numbers}
+    assert (means["fee", 0], means["refund", 0]) == (0, None)
+    assert "fee is by label" in str(profile)
+
+
+def test_the_column_that_weighed_the_fit_weighs_its_uses():
+    X = blurred(400).assign(w=lambda X: 1 + 8 * X["q0"])
+    model = rc.LatentClass(2, ignore=["revenue", "churned"]).fit(X, sample_weight="w")
+    for report in model.profile(X), model.summary(X), model.refit(X).describe():
+        assert sum(cluster.size for cluster in report.clusters) == pytest.approx(X["w"].sum())
+    for report in model.profile(X, 1), model.profile(X.drop(columns="w")):
+        assert sum(cluster.size for cluster in report.clusters) == 400
+    assert model.check(X).ok
+    assert not model.check(X, 1).ok
+
+
+def test_it_agrees_with_describe(model_type, customers):
+    model = model_type(4).fit(customers.assign(rating=customers["visits"] // 4))
+    profile = model.profile(customers.assign(rating=customers["visits"] // 4))
+    measured = {number.column for number in model.describe().numbers}
+    for column in model.describe().columns:
+        own = next(c for c in profile.columns if c.column == column.column)
+        if column.column in measured or column.column not in ("visits", "rating"):
+            assert own.separation == pytest.approx(column.separation, abs=1e-6)
 
 
 def test_whole_weights_are_rows_and_other_weights_have_no_scale():

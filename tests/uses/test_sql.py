@@ -243,6 +243,14 @@ def test_other_dialects_are_generated(dialect, fitted):
     assert {(t.db, t.name) for t in query.find_all(sqlglot.exp.Table)} >= {("sales", "customers")}
 
 
+@pytest.mark.parametrize(("column", "cell"), [("income", "$1,200"), ("joined", "03/04/2024")])
+def test_sqlite_fails_on_text_that_it_would_misread(column, cell, fitted):
+    X, connection = make_customers(5)[0], sqlite3.connect(":memory:")
+    X.assign(**{column: cell}).to_sql("t", connection)
+    with pytest.raises(sqlite3.OperationalError, match="cannot read"):
+        connection.execute(fitted("KPrototypes").to_sql("t", "sqlite")).fetchall()
+
+
 def test_a_tables_name_stays_a_name(fitted):
     name = 'x"; DROP TABLE y; --'
     with pytest.raises(sqlite3.OperationalError, match=f"no such table: {name}"):
@@ -254,7 +262,7 @@ def test_what_cannot_be_expressed_is_refused_by_name(fitted):
     for model, arguments, message in [
         (fitted("MatrixKModes"), {}, "objects"),
         (rc.KModes(2).fit([[0, 1], [1, 0]]), {}, "column names"),
-        (rc.KModes(2).fit(lists), {}, "uses a column 'cluster'"),
+        (rc.KModes(2).fit(lists), {}, "has a column 'cluster'"),
         (rc.KModes(2).fit(lists), {"column": "segment"}, "'tags', which is a column of lists"),
         (fitted("KModes"), {"dialect": "oracle"}, "dialect must be one of"),
     ]:

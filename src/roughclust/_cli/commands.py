@@ -36,6 +36,8 @@ def fit(options: Namespace) -> None:
             raise ValueError("It has a header, but no rows.")
         reports: list[object] = []
         if isinstance(options.k, int):
+            if options.criterion != "auto":
+                raise ValueError("--criterion chooses from a range. Give one, as in -k 3-8.")
             model.set_params(n_clusters=options.k).fit(file, sample_weight=weight)
         else:
             choice = choose_k(

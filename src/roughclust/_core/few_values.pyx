@@ -60,7 +60,8 @@ def as_bytes(const cell[:, :] matrix not None):
 
     Equal small whole numbers have equal bytes. NaN is GAP, and any other number OTHER.
     """
-    cells, sets = np.empty((matrix.shape[1], matrix.shape[0]), np.uint8), np.zeros(matrix.shape[1], np.uint64)
+    cells = np.empty((matrix.shape[1], matrix.shape[0]), np.uint8)
+    sets = np.zeros(matrix.shape[1], np.uint64)
     cdef uint8_t[:, ::1] out = cells
     cdef uint64_t[::1] bits = sets
     with nogil:

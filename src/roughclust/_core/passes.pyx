@@ -7,7 +7,7 @@ column. Hard passes fill only the size in the header. Soft ones end in the produ
 
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memcmp, memcpy
 
 from .costs cimport (
     RC_GROUP, Costs, rc_block_costs, rc_cheapest, rc_costs, rc_fits_in_bytes,

@@ -12,7 +12,8 @@ from .simd cimport vector_level
 cdef extern from "sift.h" nogil:
     void rc_sift(
         int level, const double* x, const double* weights, const int32_t* groups, int64_t n,
-        const double* bounds, int64_t k, double factor, double* sums, int32_t* kept, int64_t* counts,
+        const double* bounds, int64_t k, double factor, double* sums, int32_t* kept,
+        int64_t* counts,
     )
 
 cdef double[2] IS = [0, 1]
@@ -22,7 +23,7 @@ cdef struct Item:
 
 
 cdef Item select(const Item* items, int64_t n, double target, Item* scratch) noexcept nogil:
-    """The least number up to which the weights exceed the target, or the greatest, with that weight."""
+    """The least number up to which the weights pass the target, or the last; and that weight."""
     cdef uint64_t state = 1
     cdef int64_t i, n_kept
     cdef double pivot, below, equal, passed = 0
@@ -86,7 +87,7 @@ def quantiles(
 
     That is the greatest if none is, and NaN if the group is empty. No number may be NaN.
     """
-    require(numbers.shape[0] == weights.shape[0] == groups.shape[0], "a weight and a group for each")
+    require(numbers.shape[0] == weights.shape[0] == groups.shape[0], "a weight and group each")
     require(not np.isnan(numbers).any(), "numbers without gaps")
     result = np.empty((targets.shape[0], targets.shape[1]))
     cdef double[:, ::1] out = result, items = np.empty((2 * numbers.shape[0] + 1, 2))

@@ -92,7 +92,8 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
         `y` is not used. `sample_weight` has the weights, or names their column. A row of weight 2
         counts as two rows, and one of weight 0 is only labelled. Weights that are not whole numbers
-        are survey weights, and are scaled to a mean of 1.
+        are survey weights, and are scaled to a mean of 1. A named column also weighs `refit`,
+        `check` and the reports, wherever their table has it.
 
         `X` may also be a Dask DataFrame, a pyarrow dataset, or a function that returns a new
         iterator of frames. Such a fit keeps no `labels_`; use `predict` or `predict_batches`.
@@ -116,6 +117,8 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         k = old.n_clusters
         new = clone(self).set_params(n_clusters=k)
         reading = warm.with_fitted_roles(old.schema, new._reading())
+        X = open_input(X)
+        sample_weight = old.schema.weights_for(X.frame if X.is_in_memory else None, sample_weight)
         conform = partial(warm.in_fitted_columns, old.schema)
         with Workers(new.n_jobs, new.verbose) as workers:
             training = read_training(

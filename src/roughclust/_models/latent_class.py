@@ -112,7 +112,8 @@ class LatentClass(Clusterer):
         """
         model = model_of(self)
         with Workers(self.n_jobs) as workers:
-            table = model.encode(open_input(X).frame, sample_weight, workers)
+            frame = open_input(X).frame
+            table = model.encode(frame, model.schema.weights_for(frame, sample_weight), workers)
             assert isinstance(table, Table)
             return summary(model, table, count_parameters(model), workers)
 

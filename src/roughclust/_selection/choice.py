@@ -79,14 +79,21 @@ class KChoice(Report):
     @property
     def is_clear(self) -> bool:
         """Whether the evidence singles out `best_k`."""
-        return len(self.candidates) == 1
+        return len(self.candidates) == 1 and not self._edge
+
+    @property
+    def _edge(self) -> str | None:
+        """The side, if any, on which `best_k` has no rival that was tried."""
+        if self.best_k == self.table[0].k > 2:
+            return "smaller"
+        return "larger" if self.best_k == self.table[-1].k > 1 else None
 
     def _blocks(self) -> Iterator[str | Grid]:
         by = f", by {_NAMES.get(self.criterion, self.criterion)}" * (self.criterion != "auto")
         verdict = (
             f"best_k = {self.best_k}{by}" if self.has_structure else no_structure(self.criterion)
         )
-        if not self.is_clear:
+        if self.candidates[1:]:
             rivals = " or ".join(map(str, sorted(self.candidates[1:])))
             verdict += f"\nThe evidence does not single out one k: {rivals} may serve as well."
         yield verdict
@@ -95,8 +102,8 @@ class KChoice(Report):
         title = f"{type(self.best_model).__name__} on {self.n_rows:,} {unit}s"
         title += " (in brackets: with shuffled columns)"
         yield Grid(title, list(rows[0]), ">" * len(rows[0]), [list(r.values()) for r in rows])
-        if self.best_k == self.table[-1].k and len(self.table) > 1:
-            yield "That is the largest k in the table, so a larger one may be better still."
+        if self._edge:
+            yield f"That k is at an end of the table, so a {self._edge} one may be better still."
 
     def _cells(self, c: Candidate) -> dict[str, str]:
         return {

@@ -11,6 +11,7 @@ from roughclust._arrays import Array, Floats, Indices
 from roughclust._table.bags import AnyTable, Bags
 from roughclust._table.inputs import Frame
 from roughclust._table.kinds import Column
+from roughclust._table.kinds.reading import AS_WEIGHTS
 from roughclust._table.selectors import letters, suggest
 from roughclust._table.table import Layout, Table
 from roughclust._table.values import MOST_NARROW_LEVELS
@@ -118,6 +119,19 @@ class Schema(Mapping[Hashable, Column]):
         """For each of `used`, the index into `in_use` of the column that it comes from."""
         is_used = np.bincount(self.used_positions, minlength=1) > 0
         return is_used.cumsum()[self.used_positions] - 1
+
+    def parts_of_columns(self) -> list[Indices]:
+        """For each of `in_use`, its indices into `used`."""
+        return np.split(
+            np.argsort(self.sources, kind="stable"), np.bincount(self.sources).cumsum()[:-1]
+        )
+
+    def weights_for(self, frame: Frame | None, sample_weight: Any) -> Any:
+        """The given ones, or else the column that weighed the fit, unless a frame lacks it."""
+        if sample_weight is not None:
+            return sample_weight
+        names = (column.name for column in self._originals if column.why == AS_WEIGHTS)
+        return next((name for name in names if not frame or frame.find(name) is not None), None)
 
     def by_column(self, entries: Floats) -> Floats:
         """Sums what belongs to each of `used` for each of `in_use`."""

@@ -73,7 +73,7 @@ def check(
         raise
     except (ValueError, TypeError) as error:
         return CheckReport(0, (Finding("table", None, str(error)),))
-    weights = read_weights(frame, sample_weight, workers)
+    weights = read_weights(frame, model.schema.weights_for(frame, sample_weight), workers)
     weights = np.ones(frame.n_rows) if weights is None else weights
     test = ShiftTest(tolerance, _TESTS_A_COLUMN * len(model.schema.used) + 1)
     return CheckReport(frame.n_rows, tuple(_findings(model, frame, weights, test, workers)))
@@ -108,10 +108,7 @@ def _findings(
         True,
     )
     # Each column on its own, so that its faults hide no other's.
-    lowered = np.split(
-        np.argsort(schema.sources, kind="stable"), np.cumsum(np.bincount(schema.sources))[:-1]
-    )
-    for column, indices in zip(schema.in_use, lowered, strict=True):
+    for column, indices in zip(schema.in_use, schema.parts_of_columns(), strict=True):
         if column.name not in positions:
             yield absence(column)
             is_whole = False
@@ -132,7 +129,8 @@ def _findings(
         if not draws.any():
             continue
         is_text_expected = frame.hints.is_file or column.notation.is_text
-        yield from _type_change(column, values if is_text_expected else raw, unseen)
+        changes = _type_change(column, values if is_text_expected else raw, unseen)
+        yield from (change for change in changes if change.is_problem or not is_text_expected)
         yield from _new_gap_codes(column, values)
         is_gap = values.is_gap()
         share = float(np.average(is_gap, weights=weights / weights.max()))

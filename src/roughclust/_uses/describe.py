@@ -33,11 +33,12 @@ _UNMEASURED = (
 def describe(model: Model, top: int | None) -> Description:
     top = None if top is None else check_count("top", top)
     schema, statistics, measures = model.schema, model.statistics.take(model.order), model.measures
-    columns = separations(model)
+    summaries = list(_summaries(model, statistics))
+    columns = _separations(model, summaries)
     ranks = {column.column: rank for rank, column in enumerate(columns)}
     numbers = [
         record
-        for _, column, summary in _summaries(model, statistics)
+        for _, column, summary in summaries
         for record in number_records(column, summary, has_means=measures is not None)
     ]
     notes = [_UNMEASURED] if numbers and not measures else []
@@ -61,9 +62,14 @@ def size_records(model: Model, sizes: Floats) -> tuple[ClusterSize, ...]:
     return tuple(ClusterSize(cluster, *fields) for cluster, fields in enumerate(own))
 
 
-def separations(model: Model) -> list[ColumnSeparation]:
+def _separations(
+    model: Model, summaries: list[tuple[int, Column, Summary]]
+) -> list[ColumnSeparation]:
     """The most separating first."""
-    shares = ratio(*map(model.schema.by_column, variation(model.statistics))).clip(0, 1)
+    between, total = variation(model.statistics)
+    for i, _, summary in summaries if model.measures else ():
+        between[i], total[i] = summary.seen[:-1] @ np.square(summary.shifts[:-1]), summary.seen[-1]
+    shares = ratio(*map(model.schema.by_column, (between, total))).clip(0, 1)
     columns = [
         ColumnSeparation(c.name, c.role, share, float(model.column_weights[c.position]))
         for c, share in zip(model.schema.in_use, shares.tolist(), strict=True)

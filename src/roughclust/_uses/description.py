@@ -90,7 +90,7 @@ class Description(Report):
             )
             rows = [_level_row(level) for level in levels.get(cluster, [])]
             rows += [_number_row(n) for n in numbers.get(cluster, []) if n.column in names]
-            header = "column", "level", "here", "overall", "lift or shift"
+            header = "column", "level", "share or mean", "overall", "lift or shift"
             yield Grid(title, header, "<<>>>", rows) if rows else f"{title}, with no telling level"
         yield Grid(
             "Separation: the share of a column's variation that lies between clusters",

@@ -5,12 +5,13 @@ sums by latent class, with the inverse of the chances that a class's row gets ea
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtri, stdtrit
 
-from roughclust._arrays import Floats
+from roughclust._arrays import Floats, Indices
 from roughclust._engine.memberships import Posterior
 from roughclust._engine.passes import TablePasses
 from roughclust._render import show
@@ -25,16 +26,21 @@ from roughclust._uses.scoring import posteriors_in_chunks
 from roughclust._uses.segments import Segments
 
 _WORST_CONDITION = 50.0  # beyond which the correction is mostly noise
+_MOST_NEGATIVE = 0.05  # of a class, in corrected counts that are below zero
 _MEDIAN_STEPS = 2_000
 
 _CORRECTED = (
     "Columns that were not clustered on are corrected for uncertain membership (BCH), so they\n"
-    "describe the latent classes, and differ a little from the plain figures by label."
+    "describe the latent classes, and can differ from the plain figures by label."
 )
 _UNCORRECTED = (
     "The classes overlap too much to correct for uncertain membership. All figures are by label,\n"
     "and understate the differences in the columns that were not clustered on."
 )
+
+
+class _ImpossibleError(Exception):
+    """The correction assumes that a label tells nothing of a column beyond the class. It does."""
 
 
 class _Effect(NamedTuple):
@@ -54,19 +60,25 @@ def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
     levels: list[LevelEstimate] = []
     numbers: list[NumberEstimate] = []
     effects: dict[int, list[_Effect]] = {}
-    for i, column in enumerate(schema.used):
-        mixing = np.eye(k) if correction is None or segments.is_used(column.name) else correction
-        found = []
-        if (cells := _as_numbers(segments, i)) is not None:
-            records, effect = estimator.of_numbers(column, cells, mixing)
-            numbers, found = numbers + records, [effect]
-        if i < schema.layout.n_columns:
-            shares, effect = estimator.of_levels(column, i, mixing)
-            levels += shares
-            found = found or [effect]
-        effects.setdefault(column.position, []).extend(found)
+    corrected_positions = set()
+    for column, indices in zip(schema.in_use, schema.parts_of_columns(), strict=True):
+        found = None
+        if correction is not None and not segments.is_used(column.name):
+            with suppress(_ImpossibleError):
+                found = estimator.of_column(indices, correction)
+                corrected_positions.add(column.position)
+            if not found:
+                notes.append(f"{show(column.name)} is by label: corrected, it would be impossible.")
+        own_levels, own_numbers, effects[column.position] = found or estimator.of_column(
+            indices, np.eye(k)
+        )
+        levels += own_levels
+        numbers += own_numbers
 
-    columns = [_column_effect(segments, c, effects[c.position]) for c in schema.in_use]
+    columns = [
+        _column_effect(segments, c, effects[c.position], c.position in corrected_positions)
+        for c in schema.in_use
+    ]
     columns.sort(key=lambda column: (column.is_used, -column.separation))
     ranks = {column.column: rank for rank, column in enumerate(columns)}
     notes.append("The clusters were built to differ in the columns in use, so those have no test.")
@@ -87,7 +99,6 @@ def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
         tuple(notes),
         model.schema.layout.unit,
         confidence,
-        correction is not None,
     )
 
 
@@ -113,17 +124,21 @@ def _as_numbers(segments: Segments, index: int) -> Numbers | None:
     return Numbers(column.name, np.append(numbers, np.nan)[segments.table.column(index)])
 
 
-def _column_effect(segments: Segments, column: Column, parts: list[_Effect]) -> ColumnEffect:
+def _column_effect(
+    segments: Segments, column: Column, parts: list[_Effect], is_corrected: bool
+) -> ColumnEffect:
     between, total, p_values = np.array(parts).T
     model, is_used = segments.model, segments.is_used(column.name)
     fitted = model.schema[column.name] if is_used else None
+    tested = p_values[~np.isnan(p_values) & (not is_used)]
     return ColumnEffect(
         column.name,
         (fitted or column).role,
         float(np.clip(between.sum() / (total.sum() or 1), 0, 1)),
         float(model.column_weights[fitted.position]) if fitted else 0.0,
         is_used,
-        None if is_used else min(float(p_values.min()) * len(parts), 1.0),  # Bonferroni's bound
+        min(float(tested.min()) * len(tested), 1.0) if len(tested) else None,  # Bonferroni's bound
+        is_corrected,
     )
 
 
@@ -137,7 +152,7 @@ class _Estimator:
             segments.model.n_clusters,
         )
         self.draws = self.weights if segments.are_counts else np.square(self.weights)
-        self.upper_quantile = upper_quantile
+        self.segments, self.upper_quantile = segments, upper_quantile
         self.counts, self.draw_counts = (
             TablePasses(segments.table.with_weights(own), segments.workers).count(
                 self.labels, self.k
@@ -145,7 +160,22 @@ class _Estimator:
             for own in (self.weights, self.draws)
         )
 
-    def of_levels(
+    def of_column(
+        self, indices: Indices, mixing: Floats
+    ) -> tuple[list[LevelEstimate], list[NumberEstimate], list[_Effect]]:
+        """`indices` are of its parts, and `mixing` is what each label counts in each cluster."""
+        schema, levels, numbers, effects = self.segments.typed.schema, [], [], []
+        for i in indices.tolist():
+            if i < schema.layout.n_columns:
+                shares, effect = self._of_levels(schema.used[i], i, mixing)
+                levels += shares
+            if (cells := _as_numbers(self.segments, i)) is not None:
+                records, effect = self._of_numbers(schema.used[i], cells, mixing)
+                numbers += records
+            effects.append(effect)
+        return levels, numbers, effects
+
+    def _of_levels(
         self, column: Column, index: int, mixing: Floats
     ) -> tuple[list[LevelEstimate], _Effect]:
         n_levels = column.kind.n_codes + column.gap_is_level
@@ -153,6 +183,8 @@ class _Estimator:
         # The correction can make a rare level's count negative.
         own = np.maximum(counts @ mixing, 0)
         seen, overall = own.sum(axis=0), counts.sum(axis=1) / max(counts.sum(), 1e-200)
+        _require(np.array_equal(seen > 0, counts.any(axis=0)))
+        _require((seen - counts.sum(axis=0) @ mixing <= _MOST_NEGATIVE * seen + 1e-9).all())
         shares = ratio(own, np.tile(seen, (n_levels, 1)))
         yes, no = draws @ mixing**2, (draws.sum(axis=0) - draws) @ mixing**2
         variances = yes * (1 - shares) ** 2 + no * shares**2
@@ -181,7 +213,7 @@ class _Estimator:
         between = total - seen @ (1 - np.square(shares).sum(axis=0))
         return records, _Effect(between, total, _pearson(counts, draws.sum()))
 
-    def of_numbers(
+    def _of_numbers(
         self, column: Column, cells: Numbers, mixing: Floats
     ) -> tuple[list[NumberEstimate], _Effect]:
         plain = summarise(cells, self.labels, self.weights, self.k)
@@ -195,6 +227,7 @@ class _Estimator:
         shifts, deviations = plain.shifts[:-1], plain.deviations[:-1] / unit
         mixed = plain.seen[:-1, None] * mixing
         seen = np.maximum(mixed.sum(axis=0), 0)
+        _require(np.array_equal(seen > 0, plain.seen[:-1] > 0))
         means = ratio(shifts @ mixed, seen)
         variances = ratio(
             (mixed * (deviations[:, None] ** 2 + (shifts[:, None] - means) ** 2)).sum(axis=0), seen
@@ -216,10 +249,14 @@ class _Estimator:
                     seen,
                     mean + unit * means,
                     self._mixed_medians(cells, mixing),
-                    unit * np.sqrt(np.maximum(variances, 0)),
+                    unit * np.sqrt(np.where(variances > 0, variances, deviations**2)),
                 )
                 summary = Summary(
                     *(np.append(x, whole[-1]) for x, whole in zip(own, plain, strict=True))
+                )
+                least, most, _ = cells.range()
+                _require(
+                    (np.abs(summary.means.clip(least, most) - summary.means) <= 1e-9 * unit).all()
                 )
             lows, highs = (
                 column.kind.user_values((summary.means[:-1] + sign * unit * margins).tolist())
@@ -253,6 +290,11 @@ class _Estimator:
         return steps.take((below < below[-1] / 2).sum(axis=0), mode="clip")
 
 
+def _require(is_possible: Any) -> None:
+    if not is_possible:
+        raise _ImpossibleError
+
+
 def _wilson(shares: Floats, n_rows: Floats, z: float) -> Iterator[Floats]:
     middles = shares * n_rows + z * z / 2
     margins = z * np.sqrt(shares * (1 - shares) * n_rows + z * z / 4)
@@ -263,7 +305,7 @@ def _pearson(counts: Floats, draws: float) -> float:
     """A column is independent of the classes just if it is of the labels, so those are tested."""
     counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
     if min(counts.shape) < 2:
-        return 1.0
+        return np.nan
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     chi_squared = (np.square(counts - expected) / expected).sum() * counts.sum() / draws
     return float(chdtrc((len(counts) - 1) * (counts.shape[1] - 1), chi_squared))
@@ -271,6 +313,6 @@ def _pearson(counts: Floats, draws: float) -> float:
 
 def _anova(explained: float, n_groups: int, n_rows: float) -> float:
     if n_groups < 2 or n_rows <= n_groups:
-        return 1.0
+        return np.nan
     f = explained / (n_groups - 1) / max(1 - explained, 1e-200) * (n_rows - n_groups)
     return float(fdtrc(n_groups - 1, n_rows - n_groups, f))

@@ -46,6 +46,7 @@ class ColumnEffect(NamedTuple):
     """The effect size is `separation`: the share of the column's variation between clusters.
 
     `p_value` tests whether a column that was not clustered on is independent of the clusters.
+    `is_corrected` says whether its figures have the BCH correction, or else are by label.
     """
 
     column: Hashable
@@ -54,6 +55,7 @@ class ColumnEffect(NamedTuple):
     weight: float
     is_used: bool
     p_value: float | None
+    is_corrected: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,7 +71,6 @@ class Profile(Report):
         notes: How to read the figures.
         unit: What the sizes count: "row" or "object".
         confidence: The level of the intervals.
-        is_corrected: Whether the columns that were not clustered on have the BCH correction.
     """
 
     clusters: tuple[ClusterSize, ...]
@@ -80,7 +81,6 @@ class Profile(Report):
     notes: tuple[str, ...]
     unit: str
     confidence: float
-    is_corrected: bool
 
     def _blocks(self) -> Iterator[str | Grid]:
         total = sum(cluster.size for cluster in self.clusters)

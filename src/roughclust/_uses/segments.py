@@ -60,6 +60,7 @@ def read_segments(
 ) -> Segments:
     """Columns in use keep their roles. The others are read as a fit would, with its `gaps`."""
     frame = open_input(X).frame
+    sample_weight = model.schema.weights_for(frame, sample_weight)
     given = read_weights(frame, sample_weight, workers)
     scored = model.encode(frame, given, workers)
     labels = scored_labels = model.labels(scored, workers)
@@ -76,7 +77,7 @@ def read_segments(
         earlier[weight_position] = _left_out("the weights")
     if isinstance(gaps, Mapping):
         gaps = {name: own for name, own in gaps.items() if name in frame.names}
-    coded = {c.name: c.gap_is_level for c in model.schema.in_use if c.kind.lowers_to == "codes"}
+    coded = {c.name: c.gap_is_level for c in model.schema.coded if not c.kind.counts_blanks}
     missing = {name: "level" if is_level else "skip" for name, is_level in coded.items()}
     reading = Reading(True, gaps=gaps, missing=missing, orders_levels=True, earlier=tuple(earlier))
     with warnings.catch_warnings(action="ignore", category=ReadingWarning):  # they become notes

@@ -11,6 +11,7 @@ from roughclust._table.notation import PLAIN, Hints, Notation, gap_values
 from roughclust._table.selectors import Selector, find_columns
 
 ROLES = ("categorical", "numeric", "ordered", "multi", "ignore")
+AS_WEIGHTS = "named in sample_weight="
 
 
 class Given(NamedTuple):
@@ -80,7 +81,7 @@ class Reading:
             if kept and (position not in roles or kept.parameter == "ignore"):
                 roles[position] = kept
         if self.weight is not None and self.weight in names:  # a refit may have dropped it
-            roles[names.index(self.weight)] = Given("ignore", "named in sample_weight=")
+            roles[names.index(self.weight)] = Given("ignore", AS_WEIGHTS)
         if (group := self.find_group(names)) is not None:
             roles[group] = Given("ignore", "named in group=")
         return roles

@@ -110,6 +110,9 @@ def _block(
     levels: list[LevelEstimate] | None,
     found: Profile,
 ) -> _Block:
+    is_odd = not (column.is_used or column.is_corrected) and any(
+        c.is_corrected for c in found.columns
+    )
     has_intervals, k = not column.is_used, len(found.clusters)
     lines = list(_number_lines(numbers, has_intervals)) if numbers else []
     every = [] if numbers or not levels else most_telling(levels, len(levels))
@@ -123,7 +126,12 @@ def _block(
                 _percent(x.share), detail, _shade(shift, x.low <= overall <= x.high)
             )
         lines.append(_Line(show(own[0].level), [*cells, _Cell(_percent(overall))]))
-    return _Block(show(column.column), show_effect(column), lines, len(every) - len(shown))
+    return _Block(
+        show(column.column),
+        show_effect(column) + ", by label" * is_odd,
+        lines,
+        len(every) - len(shown),
+    )
 
 
 def _number_lines(numbers: list[NumberEstimate], has_intervals: bool) -> Iterator[_Line]:

@@ -16,6 +16,8 @@ from roughclust._uses.sql.dialects import DIALECTS
 from roughclust._uses.sql.query import Query, case, joined, literal, total
 
 _MOST_TERMS = 100_000
+_MOST_JOINT_TERMS = 20_000
+_MOST_HELD = 700
 _SPLITTER = 2.0**29 + 1  # Veltkamp's, from 53 bits to 24
 
 
@@ -29,29 +31,33 @@ def to_sql(model: Model, table: str | Sequence[str], dialect: str, name: str) ->
     if not schema.is_named:
         raise ValueError("to_sql needs column names, but this model was fitted on an array.")
     if clash := [
-        column.name for column in schema.in_use if str(column.name).lower() == name.lower()
+        column.name for column in schema.columns if str(column.name).lower() == name.lower()
     ]:
-        raise ValueError(f"The model uses a column {clash[0]!r}. Name the new one with column=.")
-    terms = model.rule.terms(model.centres)
-    if (
-        n_terms := terms.levels.size + k * sum(len(own) ** 3 // 6 for own, _ in terms.bundles)
-    ) > _MOST_TERMS:
         raise ValueError(
-            f"The query would have {n_terms:,} terms, above the limit of {_MOST_TERMS:,}. Lower "
-            "n_clusters, or group or ignore= the columns with most levels."
+            f"The fitted table has a column {clash[0]!r}. Name the new one with column=."
         )
+    terms = model.rule.terms(model.centres)
+    _check_size(model, terms)
     query = Query(DIALECTS[dialect], table)
     parts = {c.position: c.kind.in_sql(Cell(query, c)) for c in schema.in_use}
     cells = [query.let(parts[column.position][column.part or 0]) for column in schema.used]
     codes, numbers = cells[: len(schema.coded)], cells[len(schema.coded) :]
 
-    costs = []
+    costs, n_held, after, latest = [], 0, None, None
     for c in range(k):
         own = [literal(terms.base[c])]
         own += [
             _look_up(code, terms.levels[schema.layout.slots(j), c]) for j, code in enumerate(codes)
         ]
-        own += _number_costs(query, numbers, terms, c)
+        own += _number_costs(numbers, terms, c)
+        for bundle, covariances in terms.bundles:
+            # Databases limit the values that a row holds at once, so large bundles take turns.
+            if (n_held := n_held + len(bundle) * (len(bundle) + 3) // 2) > _MOST_HELD:
+                after, n_held = latest, len(bundle) * (len(bundle) + 3) // 2
+            gaps = [
+                query.let(numbers[j] - literal(terms.means[j, c]), after) for j in bundle.tolist()
+            ]
+            own.append(latest := _joint_cost(query, gaps, covariances[c]))
         # Sums that differ only beyond float32 are a tie in `predict`.
         cost = query.let(total(own))
         costs.append(query.let(cost * _SPLITTER - (cost * _SPLITTER - cost)))
@@ -68,13 +74,28 @@ def to_sql(model: Model, table: str | Sequence[str], dialect: str, name: str) ->
     return query.select(case(branches), name)
 
 
+def _check_size(model: Model, terms: Terms) -> None:
+    if terms.levels.size > _MOST_TERMS:
+        raise ValueError(
+            f"The query would have {terms.levels.size:,} terms, above the limit of "
+            f"{_MOST_TERMS:,}. Lower n_clusters, or group or ignore= the columns with most levels."
+        )
+    if model.n_clusters * sum(len(own) ** 3 // 6 for own, _ in terms.bundles) > _MOST_JOINT_TERMS:
+        own = max((own for own, _ in terms.bundles), key=len)
+        raise ValueError(
+            f"to_sql cannot express the correlations of {model.schema.numeric[own[0]].name!r} and "
+            f"{len(own) - 1} other columns in {model.n_clusters} clusters: the query would be too "
+            "large. Fit with covariance='diagonal'."
+        )
+
+
 def _look_up(code: Sql, costs: Floats) -> Sql:
     values, counts = np.unique(costs, return_counts=True)
     usual = values[counts.argmax()]
     return case([(int(i), costs[i]) for i in np.flatnonzero(costs != usual)], usual, subject=code)
 
 
-def _number_costs(query: Query, numbers: list[Sql], terms: Terms, c: int) -> list[Sql]:
+def _number_costs(numbers: list[Sql], terms: Terms, c: int) -> list[Sql]:
     costs = []
     for x, mean, precision, offset in zip(
         numbers, terms.means[:, c], terms.precisions[:, c], terms.offsets[:, c], strict=True
@@ -84,9 +105,6 @@ def _number_costs(query: Query, numbers: list[Sql], terms: Terms, c: int) -> lis
             costs.append(
                 exp.func("COALESCE", square + literal(offset) if offset else square, literal(0.0))
             )
-    for own, covariances in terms.bundles:
-        gaps = [numbers[j] - literal(terms.means[j, c]) for j in own.tolist()]
-        costs.append(_joint_cost(query, gaps, covariances[c]))
     return costs
 
 

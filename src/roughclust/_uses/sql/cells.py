@@ -108,12 +108,10 @@ class Cell:
         return ticks
 
     def _float(self, time: TimeKind | None) -> Sql:
-        if not time:
-            return exp.cast(self.raw, "double")
         dialect = self.query.dialect
-        if time not in dialect.seconds:
-            raise self.refuse(f"a {time.replace('clock', 'time of day')}, in {dialect.name}")
-        template = parse_one(dialect.seconds[time], read=dialect.name)
+        if time not in dialect.floats:
+            raise self.refuse(f"a {'time of day' if time == 'clock' else time}, in {dialect.name}")
+        template = parse_one(dialect.floats[time], read=dialect.name)
         return exp.paren(
             template.transform(
                 lambda node: self.raw.copy() if isinstance(node, exp.Column) else node

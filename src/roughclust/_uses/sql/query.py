@@ -76,9 +76,13 @@ class Query:
         """Of the table. SQLite would take a bare name that it lacks for text."""
         return exp.Column(this=self.identifier(name), table=exp.to_identifier(_SOURCE))
 
-    def let(self, value: Sql) -> Sql:
+    def let(self, value: Sql, after: Sql = None) -> Sql:
+        """A name for the value. It is computed as early as it can be, but `after` that name."""
         used = {column.name for column in value.find_all(exp.Column) if not column.table}
-        step, name = 1 + max(map(self.steps.__getitem__, used), default=0), f"_rc{len(self.values)}"
+        step = 1 + max(
+            map(self.steps.__getitem__, used | {after.name} if after else used), default=0
+        )
+        name = f"_rc{len(self.values)}"
         for earlier in used:
             self.last_uses[earlier] = max(self.last_uses[earlier], step)
         self.values[name], self.steps[name], self.last_uses[name] = value, step, step + 1
@@ -104,7 +108,7 @@ class Query:
             if len(kept) + len(new) > _MOST_COLUMNS:
                 raise ValueError(
                     f"The query would hold over {_MOST_COLUMNS:,} values for each row at once. Use "
-                    "fewer columns or clusters, or for LatentClass covariance='diagonal'."
+                    "fewer columns or clusters."
                 )
             done = [exp.column(own) for own in live if self.last_uses[own] <= step]
             passed = list(map(exp.column, kept)) if is_by_row else [exp.Star(except_=done)]
