@@ -15,9 +15,9 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import roughclust as rc
 from benchmarks.tables import planted
+from roughclust._engine.bundles import Bundles
 from roughclust._engine.centres import Centres
 from roughclust._engine.passes import TablePasses
-from roughclust._models.bundles import Bundles
 from roughclust._models.latent_rule import LatentClassRule
 from roughclust._workers import Workers
 from roughclust.exceptions import ModelFileError

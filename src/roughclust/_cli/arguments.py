@@ -139,7 +139,7 @@ def _add_roles(parser: Any) -> None:
         add(option, action="append", default=[], metavar=value, help=what)
     add("--keep-values", action="store_true", help="take no code such as 99, or word, for a gap")
     add("--equal-votes", action="store_true", help="give twin columns a whole vote each")
-    what = "for MatrixKModes: the column that says which object a row belongs to"
+    what = "cluster objects of many rows, such as customers: the column of their ids"
     add("--group", metavar="COLUMN", help=what)
 
 

@@ -250,8 +250,8 @@ def _make_model(options: Namespace, file: File) -> Any:
         feature_weights="equal" if options.equal_votes else None,
         **roles,
     )
-    if ("group" in model.get_params()) != bool(options.group):
-        raise ValueError("--method MatrixKModes and --group COLUMN need each other.")
+    if options.group and "group" not in model.get_params():
+        raise ValueError("--group needs --method LatentClass or MatrixKModes.")
     return model.set_params(group=_find_one(options, "group", file)) if options.group else model
 
 
@@ -264,8 +264,10 @@ def _label(file: File, model: Any, out: BinaryIO, options: Namespace) -> None:
     added += [f"{stem}_{c}_probability" for c in range(model.n_clusters * options.probabilities)]
     _check_unused(added, file)
 
-    def columns(frame: Frame, labels: Codes) -> list[Array]:
-        shares = list(model.predict_proba(frame).round(6).T) if options.probabilities else []
+    def columns(frame: Frame, labels: Codes, *weight: Any, rows: Any = ...) -> list[Array]:
+        shares = (
+            model.predict_proba(frame, *weight)[rows].round(6).T if options.probabilities else ()
+        )
         named = [names[labels]] if options.names else []
         return [labels, *named, *(np.where(labels < 0, np.nan, own) for own in shares)]
 
@@ -277,10 +279,13 @@ def _label(file: File, model: Any, out: BinaryIO, options: Namespace) -> None:
             return
         frame = file.frame
         if groups := find_groups(model.schema_, frame, Workers()):  # each record gets its object's
-            labels = model.predict(frame, _find_one(options, "weight", file))[groups.owners]
+            weight, rows = _find_one(options, "weight", file), groups.owners
+            cells = columns(frame, model.predict(frame, weight)[rows], weight, rows=rows)
         else:
-            labels = model.labels_ if hasattr(model, "labels_") else model.predict(frame)
-        yield next(file.tables()), columns(frame, labels)
+            cells = columns(
+                frame, model.labels_ if hasattr(model, "labels_") else model.predict(frame)
+            )
+        yield next(file.tables()), cells
 
     write_labelled(file.sheet.header, added, labelled(), out, options)
 

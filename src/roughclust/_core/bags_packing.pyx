@@ -118,7 +118,7 @@ cdef inline void sort_codes(int32_t* codes, int64_t count) noexcept nogil:
 cdef kernel fill_bags(
     const rc_rows* rows, int64_t first, const int64_t[::1] starts, const int64_t[::1] records,
     const uint8_t[::1] skip_missing, double* counts, int64_t[::1] lengths, int32_t* slots,
-    double* shares,
+    double* shares, double* totals,
 ) noexcept nogil:
     cdef int64_t bag, i, j, row, found
     cdef int32_t code, skipped
@@ -143,13 +143,14 @@ cdef kernel fill_bags(
             slots += found
             shares += found
             lengths[bag] += found
+            totals[bag * n_columns(rows) + j] = total
 
 
 def pack(
     Rows rows not None, int64_t first, owners, int64_t n_objects,
     const uint8_t[::1] skip_missing not None,
 ):
-    """For the `owners` of the rows from `first` on: their numbers of values, slots and shares.
+    """The `owners` of the rows from `first` on: their numbers of values, slots, shares and totals.
 
     Slots ascend within an object, so no later sum depends on the order of the records.
     """
@@ -163,9 +164,11 @@ def pack(
     cdef int64_t[::1] out_lengths = lengths
     cdef int32_t[::1] out_slots = slots
     cdef double[::1] out_shares = shares, counts = np.zeros(n_slots(&rows.view) + 1)
+    totals = np.empty(n_objects * n_columns(&rows.view) + 1)
+    cdef double[::1] out_totals = totals
     with nogil:
         fill_bags(
             &rows.view, first, starts, records, skip_missing, &counts[0], out_lengths,
-            &out_slots[0], &out_shares[0],
+            &out_slots[0], &out_shares[0], &out_totals[0],
         )
-    return lengths, slots[:lengths.sum()], shares[:lengths.sum()]
+    return lengths, slots[:lengths.sum()], shares[:lengths.sum()], totals[:len(totals) - 1]

@@ -1,13 +1,15 @@
-"""The rule and the passes of k-mw-modes, whose rows are objects.
+"""Passes over objects, and the rule of k-mw-modes.
 
-One thread makes each sum from start to end, so the number of threads changes no result.
+Sums are split by the problem alone, so the number of threads changes no result.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from roughclust._arrays import Codes, Floats, Indices
 from roughclust._core import bags as kernels
@@ -16,16 +18,31 @@ from roughclust._engine.centres import Centres
 from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import Statistics
 from roughclust._fields import Fields
-from roughclust._table.bags import Bags, spans_of_size
+from roughclust._table.bags import Bags, Worth, spans_of_size
 from roughclust._table.table import Layout
-from roughclust._workers import Workers
+from roughclust._workers import Workers, spans
 
 _CHUNK_WORK = 2**22  # values × clusters; Ctrl-C is noticed between chunks
+_MOST_LOG_ODDS = 200.0  # past which products would be subnormal, and slow
 
 
 class BagCosts(NamedTuple):
     shares: Floats  # [slot, cluster]
     weights: Floats  # [slot]
+
+
+class DrawCosts(NamedTuple):
+    """An object costs `base`, and an entry of `table` for each of its draws."""
+
+    table: Floats  # [slot, cluster]
+    base: Floats
+    worth: Worth
+
+
+def sum_by_column(table: Bags, by_entry: Floats) -> Floats:
+    """[turn, entry] as [column, turn, bag]."""
+    sums = np.array([np.bincount(table.cells, x, table.totals.size) for x in by_entry], float)
+    return sums.reshape(len(by_entry), *table.totals.shape).transpose(2, 0, 1)
 
 
 def bag_centres(shares: Floats) -> Centres:
@@ -90,11 +107,8 @@ class BagRule(Rule):
         return float(statistics.loss.sum())
 
     def cell_costs(self, table: Bags, centres: Centres, clusters: Indices) -> Iterator[Floats]:
-        n_columns, owners = self.layout.n_columns, table.owners()
-        cells = self.layout.per_slot(np.arange(n_columns))[table.slots] * table.n_rows + owners
-        excesses = np.maximum(table.shares - _shares(centres)[table.slots, clusters[:, owners]], 0)
-        costs = np.array([np.bincount(cells, x, n_columns * table.n_rows) for x in excesses])
-        by_column = costs.reshape(len(clusters), n_columns, -1).swapaxes(0, 1)
+        held = _shares(centres)[table.slots, clusters[:, table.owners()]]
+        by_column = sum_by_column(table, np.maximum(table.shares - held, 0))
         return iter(by_column * self.weights[:, None, None])
 
     def scatter(self, table: Bags, statistics: Statistics) -> float:
@@ -102,12 +116,12 @@ class BagRule(Rule):
         between = np.square(statistics.counts).sum(axis=0) / np.maximum(statistics.sizes, 1)
         return float(np.square(table.shares).sum() - between.sum())
 
-    def write(self, numeric: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    def write(self, columns: Sequence[dict[str, Any]]) -> dict[str, Any]:
         return {}
 
     @classmethod
     def read(
-        cls, layout: Layout, weights: Floats, fields: Fields, numeric: Sequence[Fields]
+        cls, layout: Layout, weights: Floats, fields: Fields, columns: Sequence[Fields]
     ) -> Self:
         return cls(layout, weights)
 
@@ -115,6 +129,14 @@ class BagRule(Rule):
 def _shares(centres: Centres) -> Floats:
     assert centres.shares is not None
     return centres.shares
+
+
+def _posteriors(costs: Floats) -> tuple[Floats, Floats]:
+    """And minus the log-likelihoods."""
+    least = costs.min(axis=1, keepdims=True)
+    odds = np.exp(np.maximum(least - costs, -_MOST_LOG_ODDS))
+    totals = odds.sum(axis=1, keepdims=True)
+    return odds / totals, (least - np.log(totals))[:, 0]
 
 
 class BagPasses:
@@ -125,6 +147,7 @@ class BagPasses:
         self.workers = workers
         self.labels = np.zeros(0, np.int32)
         self._counted = Statistics.zeros(table.layout, 0)
+        self._draws: tuple[Any, Any] = None, None
 
     def assign(self, rule: Rule, centres: Centres) -> Statistics:
         labels, least = self.nearest(rule.costs(centres))
@@ -137,7 +160,23 @@ class BagPasses:
         return statistics
 
     def share(self, rule: Rule, centres: Centres) -> Statistics:
-        raise NotImplementedError
+        costs = rule.costs(centres)
+
+        def count(draws: Any) -> Floats:
+            posteriors, losses = _posteriors(draws @ costs.table + costs.base)
+            statistics, labels = Statistics.zeros(rule.layout, len(centres)), posteriors.argmax(1)
+            statistics.sizes[:] = statistics.mass[:] = posteriors.sum(axis=0)
+            statistics.loss[:] = np.bincount(labels, losses, len(centres))
+            statistics.counts[:] = draws.T @ posteriors
+            return statistics.matrix
+
+        return Statistics(rule.layout, reduce(np.add, self._map_draws(count, costs)))
+
+    def memberships(self, costs: DrawCosts, _: object = None) -> Floats:
+        return _posteriors(self.distances(costs))[0]
+
+    def log_likelihoods(self, costs: DrawCosts) -> Floats:
+        return -self._of_costs(lambda own: _posteriors(own)[1], costs)
 
     def costliest(self, rule: Rule, centres: Centres, count: int) -> Bags:
         _, least = self.nearest(rule.costs(centres))
@@ -167,25 +206,55 @@ class BagPasses:
         self.workers.map(add, range(len(sets)), len(self.table.slots) + statistics.matrix.size)
         return statistics
 
-    def label(self, costs: BagCosts) -> Codes:
+    def label(self, costs: BagCosts | DrawCosts) -> Codes:
         return self.nearest(costs)[0]
 
-    def nearest(self, costs: BagCosts) -> tuple[Codes, Floats]:
+    def nearest(self, costs: BagCosts | DrawCosts) -> tuple[Codes, Floats]:
         """Each bag's first nearest centre, and its distance from it."""
+        if isinstance(costs, DrawCosts):
+            both = self._of_costs(lambda own: np.c_[own.argmin(axis=1), own.min(axis=1)], costs)
+            return both[:, 0].astype(np.int32), both[:, 1]
         labels, least = np.empty(self.table.n_rows, np.int32), np.empty(self.table.n_rows)
         self._run(kernels.assign, costs, labels, least)
         return labels, least
+
+    def least_costs(self, costs: BagCosts | DrawCosts) -> Floats:
+        return self.nearest(costs)[1]
 
     def second_nearest(self, costs: BagCosts) -> Floats:
         out = np.empty(self.table.n_rows)
         self._run(kernels.runners_up, costs, out)
         return out
 
-    def distances(self, costs: BagCosts) -> Floats:
+    def distances(self, costs: BagCosts | DrawCosts) -> Floats:
         """[bag, cluster]"""
+        if isinstance(costs, DrawCosts):
+            return self._of_costs(lambda own: own, costs)
         out = np.empty((self.table.n_rows, costs.shares.shape[1]))
         self._run(kernels.distances, costs, out)
         return out
+
+    def _of_costs(self, function: Callable[[Floats], Floats], costs: DrawCosts) -> Floats:
+        def of_draws(draws: Any) -> Floats:
+            return function(draws @ costs.table + costs.base)
+
+        return np.concatenate(list(self._map_draws(of_draws, costs)))
+
+    def _map_draws(self, function: Callable[[Any], Floats], costs: DrawCosts) -> Iterator[Floats]:
+        """Of each of some sparse [bag, slot] matrices, in order."""
+        table, (n_slots, k) = self.table, costs.table.shape
+        if self._draws[0] is not costs.worth:
+            parts = table.draws(costs.worth), table.slots, table.starts
+            self._draws = costs.worth, csr_array(parts, (table.n_rows, n_slots))
+        draws, work = self._draws[1], len(table.slots) * k
+        chunks = spans_of_size(table.starts, max(_CHUNK_WORK // k, 2 * n_slots))
+        if len(chunks) < 2:
+            yield function(draws)
+            return
+        for start, stop in spans(len(chunks), self.workers.count_for(work)):
+            yield from self.workers.map(
+                lambda span: function(draws[slice(*span)]), chunks[start:stop], work
+            )
 
     def _run(self, kernel: Callable[..., None], costs: BagCosts, *outputs: object) -> None:
         table, k = self.table, costs.shares.shape[1]

@@ -80,7 +80,7 @@ def estimate(statistics: Statistics, fallback: Centres | None = None) -> Centres
     )
 
 
-def estimate_shares(statistics: Statistics, smoothing: float = 0.0) -> Floats:
+def estimate_shares(statistics: Statistics, smoothing: Floats | float = 0.0) -> Floats:
     """Each level's share of its column, after adding `smoothing` rows like the whole table's.
 
     A cluster with no value in a column takes the whole table's shares.

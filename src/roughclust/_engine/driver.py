@@ -73,7 +73,7 @@ def refine(
     is_em = isinstance(rule.membership, Posterior)
     steps = (_leaping_steps if is_em else _steps)(passes, rule, centres)
     steps = iter(workers.track(steps, "passes")) if workers else steps
-    if isinstance(passes, BagPasses):
+    if isinstance(passes, BagPasses) and rule.is_hard:
         return _until_labels_recur(steps, passes, limits)
     return _until_settled(steps, limits)
 
@@ -207,5 +207,5 @@ def _has_settled(old: Centres, new: Centres, statistics: Statistics, tol: float)
         moves += precisions @ np.square(new.means - old.means)
     if old.correlations is not None and new.correlations is not None:
         moves += np.square(new.correlations - old.correlations).mean(axis=0)
-    width = len(old.modes) + len(old.means)
+    width = statistics.layout.n_columns + statistics.layout.n_numbers
     return bool(moves @ statistics.sizes <= tol * width * statistics.sizes.sum())

@@ -11,7 +11,7 @@ from roughclust._arrays import Codes, Floats, Indices
 from roughclust._core.encoding import recode
 from roughclust._engine.centres import Centres, Front
 from roughclust._engine.memberships import Hard
-from roughclust._engine.passes import Passes, TablePasses, passes_over
+from roughclust._engine.passes import Passes, passes_over
 from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import Statistics
 from roughclust._table.bags import AnyTable
@@ -19,7 +19,6 @@ from roughclust._table.encoding import encode
 from roughclust._table.inputs import Frame
 from roughclust._table.measures import Summary
 from roughclust._table.schema import Schema
-from roughclust._table.table import Table
 from roughclust._workers import Workers
 
 
@@ -67,6 +66,10 @@ class Model:
     def given_name(self, cluster: int) -> str | None:
         return self.names[cluster] if self.names else None
 
+    def quantities(self, frame: Frame, sample_weight: Any) -> Any:
+        """The weights that scores depend on: those of an object's records."""
+        return None if self.schema.group is None else self.schema.weights_for(frame, sample_weight)
+
     def encode(self, frame: Frame, sample_weight: Any, workers: Workers) -> AnyTable:
         return encode(self.schema, frame, sample_weight, workers, self.name)
 
@@ -85,14 +88,12 @@ class Model:
         return distances
 
     def memberships(self, table: AnyTable, workers: Workers) -> Floats:
-        assert isinstance(table, Table)
         assert not isinstance(self.rule.membership, Hard)
-        shares = TablePasses(table, workers).memberships(self.costs, self.rule.membership)
+        shares = passes_over(table, workers).memberships(self.costs, self.rule.membership)
         return shares.take(self.order, axis=1)
 
     def log_likelihoods(self, table: AnyTable, workers: Workers) -> Floats:
-        assert isinstance(table, Table)
-        return TablePasses(table, workers).log_likelihoods(self.costs)
+        return passes_over(table, workers).log_likelihoods(self.costs)
 
     def cell_costs(self, table: AnyTable, clusters: Codes) -> Iterator[Floats]:
         """For each of `schema.used`, what each row's cell costs in `clusters[:, row]`."""

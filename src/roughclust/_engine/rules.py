@@ -156,14 +156,14 @@ class Rule:
         """The rule whose cost for a centre at one row is the model's distance from that row."""
         return self.prototypes
 
-    def write(self, numeric: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        """Its settings in a model file. It may add to the entries of the numeric columns."""
+    def write(self, columns: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        """Its settings in a model file. It may add to the entries of each column in use."""
         is_fuzzy = isinstance(self.membership, Fuzzy)
         return {"gamma": self.gamma, "fuzziness": self.fuzziness if is_fuzzy else None}
 
     @classmethod
     def read(
-        cls, layout: Layout, weights: Floats, fields: Fields, numeric: Sequence[Fields]
+        cls, layout: Layout, weights: Floats, fields: Fields, columns: Sequence[Fields]
     ) -> Self:
         rule = cls(layout, weights, fields.number("gamma", 0, 1e25))
         if not fields.has("fuzziness"):
@@ -241,7 +241,7 @@ class ShareRule(Rule):
     def update(self, statistics: Statistics) -> Centres:
         return replace(estimate(statistics), shares=estimate_shares(statistics))
 
-    def costs(self, centres: Centres) -> Costs:
+    def costs(self, centres: Centres) -> Any:
         table = self.cost_table(centres)
         return Costs.of_table(table, self.base_costs(centres), self.number_costs(centres))
 

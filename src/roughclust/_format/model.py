@@ -53,7 +53,7 @@ def write_model(model: Model) -> dict[str, Any]:
         entries["weight"] = weight
     clusters = {
         "costs": model.rule.name,
-        **model.rule.write([columns[column.position] for column in schema.numeric]),
+        **model.rule.write([_entries(columns, column) for column in schema.used]),
         "sizes": statistics.sizes.tolist(),
         "tie_order": np.argsort(order),
     }
@@ -96,8 +96,8 @@ def read_model(document: Fields, expected: Expected) -> Model:
         clusters.require(is_left_out, "group", "a column that is not in use")
     weights = np.array([fields.number("weight", 0, 1e12) for fields in columns])
     document.require(weights[schema.used_positions].any(), "columns", "of some weight")
-    numeric = [columns[column.position] for column in schema.numeric]
-    rule = rule_type.read(schema.layout, weights[schema.used_positions], clusters, numeric)
+    used = [_fields(columns, column) for column in schema.used]
+    rule = rule_type.read(schema.layout, weights[schema.used_positions], clusters, used)
     is_fuzzy = isinstance(rule.membership, Fuzzy)
     clusters.require(is_fuzzy == expected.is_fuzzy, "fuzziness", "set for fuzzy models only")
 
@@ -200,7 +200,7 @@ def _read_centres(
         _read_numbers(schema, columns, "means", k, -2 * LIMIT, 2 * LIMIT),
         _read_slots(schema, columns, "shares", k, _MOST_SHARE) if "shares" in parts else None,
         _read_numbers(schema, columns, "variances", k, 1e-12, 4 * LIMIT**2)
-        if "variances" in parts
+        if "priors" in parts
         else None,
     )
 

@@ -54,6 +54,7 @@ from roughclust._uses.description import Description
 from roughclust._uses.explain import Explanation, explain
 from roughclust._uses.measure import measure_typed, with_all_parts
 from roughclust._uses.names import with_names
+from roughclust._uses.outliers import OutlierExplanation, explain_outliers, outlier_scores
 from roughclust._uses.profile import profile
 from roughclust._uses.profile_records import Profile
 from roughclust._uses.rules import Rules, rules
@@ -74,7 +75,6 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     """
 
     _rule_types: ClassVar[tuple[type[Rule], ...]] = (Rule,)  # the usual one first
-    _draws_type: ClassVar[type[Draws]] = RowDraws
     _has_front: ClassVar[bool] = False
 
     n_clusters: int
@@ -149,7 +149,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
     def transform(self, X: Any) -> Floats:
         """Each row's cost in each cluster."""
-        return self._measure(Model.distances, X)
+        return self._transform(X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the cost of these rows. Cost falls as clusters are added, so it cannot choose k."""
@@ -243,6 +243,20 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         with Workers(self.n_jobs) as workers:
             return explain(model_of(self), rows, None, workers)
 
+    def outlier_scores(self, X: Any) -> Floats:
+        """How odd each row is: about 0 for a usual one, and higher for an odder one.
+
+        It is the row's surprise in the large cluster that suits it best, and in the whole
+        table, beyond what is usual. An unseen level is rare, and a gap is usual.
+        """
+        with Workers(self.n_jobs) as workers:
+            return outlier_scores(model_of(self), X, None, workers)
+
+    def explain_outliers(self, X: Any) -> OutlierExplanation:
+        """Each column's part in `outlier_scores`. It prints the oddest rows."""
+        with Workers(self.n_jobs) as workers:
+            return explain_outliers(model_of(self), X, None, workers)
+
     def check(
         self, X: Any, sample_weight: Any = None, *, tolerance: float = TOLERANCE
     ) -> CheckReport:
@@ -335,6 +349,10 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
             if name != "self":
                 setattr(self, name, value)
 
+    @property
+    def _draws_type(self) -> type[Draws]:
+        return RowDraws
+
     def _reading(self) -> Reading:
         weights = self.feature_weights
         is_open = weights is None or isinstance(weights, Mapping) or hasattr(weights, "to_dict")
@@ -391,6 +409,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         )
 
     def _keep_fit(self, model: Model, training: Training) -> Self:
+        self.__dict__.pop("groups_", None)
         if groups := training.typed.groups:
             self.groups_ = groups.ids
         table, passes, workers = training.rows_to_label(), training.passes, training.workers
@@ -430,6 +449,9 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     def _measure(self, measure: Measure, X: Any, sample_weight: Any = None) -> Any:
         with Workers(self.n_jobs) as workers:
             return measure_rows(model_of(self), measure, X, sample_weight, workers)
+
+    def _transform(self, X: Any, sample_weight: Any = None) -> Any:
+        return self._measure(Model.distances, X, sample_weight)
 
     def _read_model(self, document: Fields) -> None:
         is_fuzzy = hasattr(self, "fuzziness")

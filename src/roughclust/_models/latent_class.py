@@ -1,5 +1,6 @@
 """Latent class analysis: a mixture of independent levels and Gaussians, fitted by EM."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,9 @@ from roughclust._engine.driver import Run, best_run
 from roughclust._engine.model import Model
 from roughclust._engine.passes import TablePasses
 from roughclust._engine.rules import Rule
-from roughclust._models.base import Clusterer, model_of
+from roughclust._models.base import model_of
+from roughclust._models.grouping import GroupingClusterer
+from roughclust._models.item_mixture import ItemMixtureRule, best_mixture
 from roughclust._models.krepresentatives import RepresentativeRule
 from roughclust._models.latent_rule import LEAST_VARIANCE_SHARE, LatentClassRule, tie_chances
 from roughclust._models.latent_search import LatentSearch, blended, with_correlations
@@ -19,10 +22,10 @@ from roughclust._models.steps import SteppedRule, Steps
 from roughclust._public import public
 from roughclust._search.search import Search
 from roughclust._search.training import Training
+from roughclust._table.bags import Bags
 from roughclust._table.inputs import open_input
 from roughclust._table.kinds import Reading
 from roughclust._table.selectors import Selector
-from roughclust._table.table import Table
 from roughclust._uses.scoring import open_passes
 from roughclust._uses.summary import Criteria, FitSummary, summary
 from roughclust._workers import Workers
@@ -34,7 +37,7 @@ _SHARE_OF_ERROR = 0.03
 
 
 @public()
-class LatentClass(Clusterer):
+class LatentClass(GroupingClusterer):
     """A mixture model: within a cluster, levels are independent and numbers are Gaussian.
 
     Level v costs −log p_v, memberships are posteriors, and `cost_` is minus the log-likelihood.
@@ -57,7 +60,7 @@ class LatentClass(Clusterer):
             multi, gaps, missing, random_state, n_jobs, verbose: As in `KPrototypes`.
     """
 
-    _rule_types = (LatentClassRule,)
+    _rule_types = (LatentClassRule, ItemMixtureRule)
     smoothing: float
     covariance: str
     tol: float | str
@@ -66,6 +69,7 @@ class LatentClass(Clusterer):
         self,
         n_clusters: int = 8,
         *,
+        group: Hashable = None,
         init: Any = "auto",
         n_init: int | str = "auto",
         max_iter: int = 1000,
@@ -87,13 +91,13 @@ class LatentClass(Clusterer):
     ) -> None:
         self._set_parameters(locals())
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, sample_weight: Any = None) -> Floats:
         """Each row's membership of each cluster. A row's memberships sum to 1."""
-        return self._measure(Model.memberships, X)
+        return self._measure(Model.memberships, X, sample_weight)
 
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: Any, sample_weight: Any = None) -> Floats:
         """Each row's log-likelihood. Gaps are marginalised, so a blank row has 0."""
-        return self._measure(Model.log_likelihoods, X)
+        return self._measure(Model.log_likelihoods, X, sample_weight)
 
     def bic(self, X: Any, sample_weight: Any = None) -> float:
         """−2 log-likelihood + parameters · ln(rows). The number of clusters with the least wins."""
@@ -114,11 +118,10 @@ class LatentClass(Clusterer):
         with Workers(self.n_jobs) as workers:
             frame = open_input(X).frame
             table = model.encode(frame, model.schema.weights_for(frame, sample_weight), workers)
-            assert isinstance(table, Table)
             return summary(model, table, count_parameters(model), workers)
 
     def _reading(self) -> Reading:
-        return replace(super()._reading(), orders_levels=True)
+        return replace(super()._reading(), orders_levels=self.group is None)
 
     @property
     def _is_as_published(self) -> bool:
@@ -126,6 +129,8 @@ class LatentClass(Clusterer):
 
     def _rule(self, training: Training, weights: Floats) -> Rule:
         smoothing = check_number("smoothing", self.smoothing, 0, 1e18)
+        if isinstance(training.usable, Bags):
+            return ItemMixtureRule.of(training.usable, weights, smoothing)
         variances = np.array([column.kind.variance or 1 for column in training.schema.numeric])
         ties = tie_chances(training.records) if smoothing else 0
         ties = np.minimum(ties, 4 * np.square(ties))  # few ties are only rounding
@@ -140,6 +145,8 @@ class LatentClass(Clusterer):
 
     def _best_run(self, search: Search, rule: Rule) -> Run:
         covariance = check_choice("covariance", self.covariance, ["auto", "diagonal", "full"])
+        if isinstance(rule, ItemMixtureRule):
+            return best_mixture(search, rule, is_auto(self.tol))
         gamma = RepresentativeRule.balanced_gamma(search.training.schema)
         assert isinstance(rule, LatentClassRule)
         hard = SteppedRule(rule.layout, rule.weights, gamma, steps=rule.steps)

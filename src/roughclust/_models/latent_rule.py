@@ -1,29 +1,26 @@
-"""The latent class rule: smoothed estimates, and minus log densities as costs."""
+"""The latent class rule: smoothed estimates of densities."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import xlogy
 
-from roughclust._arrays import Floats, Indices, Singles
-from roughclust._core.costs import Costs
+from roughclust._arrays import Floats, Indices
+from roughclust._engine.bundles import Bundles
 from roughclust._engine.centres import Centres, estimate, estimate_shares
-from roughclust._engine.memberships import Membership, Posterior
-from roughclust._engine.rules import Rule, ShareRule, Terms
+from roughclust._engine.densities import DensityRule
+from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import Statistics
 from roughclust._fields import Fields
-from roughclust._models.bundles import Bundles
 from roughclust._models.steps import Steps
 from roughclust._table.kinds.scales import SCALED_ROWS
 from roughclust._table.schema import Schema
 from roughclust._table.table import Layout, Table
 from roughclust._table.values import spread_positions
 
-# These keep every cost finite when smoothing is off.
-_LEAST_SHARE = 1e-15
-LEAST_VARIANCE_SHARE = 1e-6
+LEAST_VARIANCE_SHARE = 1e-6  # which keeps every cost finite when smoothing is off
 # A column that is noise has a χ² near its degrees of freedom, and more when the clusters were
 # fitted to it. No column is shrunk away altogether, so that it can still earn its way back.
 _NOISE_IN_DEGREES = 2.0
@@ -31,25 +28,15 @@ _MOST_SHRINKAGE = 0.75
 
 
 @dataclass(frozen=True, eq=False)
-class LatentClassRule(ShareRule):
-    """Costs are minus log densities, with the column weights as exponents."""
+class LatentClassRule(DensityRule):
+    """Its estimates are pulled towards those of the whole table."""
 
-    membership: Membership = field(default_factory=Posterior)
     smoothing: float = 0.0  # in units of row weight
     least_variances: Floats = field(default_factory=lambda: np.zeros(0))
     steps: Steps | None = None  # only updates need them, so a saved model has none
-    bundles: Bundles = field(default_factory=Bundles)
 
     name = "latent-class"
-    centre_parts = ("modes", "means", "shares", "variances", "priors")
-
-    @property
-    def unit(self) -> float:
-        return 1.0
-
-    @property
-    def n_pairs(self) -> int:
-        return self.bundles.n_pairs
+    centre_parts: ClassVar[tuple[str, ...]] = ("modes", "means", "shares", "variances", "priors")
 
     def update(self, statistics: Statistics) -> Centres:
         centres, pooled = estimate(statistics), statistics.pooled()
@@ -75,24 +62,6 @@ class LatentClassRule(ShareRule):
             if self.bundles
             else None,
         )
-
-    def costs(self, centres: Centres) -> Costs:
-        costs = super().costs(centres)
-        if self.bundles:
-            costs.add_bundles(self.bundles.columns, self.bundles.kernel_entries(centres))
-        return costs
-
-    def terms(self, centres: Centres) -> Terms:
-        bundles = list(self.bundles.covariances(centres)) if self.bundles else []
-        return super().terms(centres)._replace(bundles=bundles)
-
-    def cell_costs(self, table: Any, centres: Centres, clusters: Indices) -> Iterator[Floats]:
-        numbers = table.numbers[:, : table.n_rows]
-        bundled = self.bundles.cell_costs(numbers, centres, clusters) if self.bundles else {}
-        for j, costs in enumerate(
-            super().cell_costs(table, centres, clusters), -self.layout.n_columns
-        ):
-            yield bundled.get(j, costs)
 
     def _shares(self, statistics: Statistics, pooled: Statistics) -> Floats:
         """Shrinks each column towards the table's shares by the part of its χ² that is noise."""
@@ -132,42 +101,22 @@ class LatentClassRule(ShareRule):
         kept = 1 - np.minimum(noise * (steps.lengths - 2) / chi_squares, 1)
         return leaning + steps.spread(kept)[:, None] * (shares - leaning)
 
-    def level_costs(self, centres: Centres) -> Floats:
-        assert centres.shares is not None
-        costs = -np.log(np.maximum(centres.shares, _LEAST_SHARE))
-        # A gap that the fit never saw as a level says nothing, and must not drown the rest.
-        gaps = self.layout.missing_slots
-        costs[gaps[~centres.shares[gaps].any(axis=1)]] = 0
-        return costs
-
-    def base_costs(self, centres: Centres) -> Singles:
-        assert centres.priors is not None
-        return -np.log(np.maximum(centres.priors, _LEAST_SHARE)).astype(np.float32)
-
-    def number_terms(self, centres: Centres) -> tuple[Floats, Floats]:
-        assert centres.variances is not None
-        halves = self.weights[self.layout.n_columns :, None] / 2
-        for own in self.bundles.columns:
-            halves[own] = 0
-        return halves / centres.variances, halves * np.log(2 * np.pi * centres.variances)
-
-    def objective(self, centres: Centres, statistics: Statistics) -> float:
-        return float(statistics.loss.sum())
-
     def row_distance(self, schema: Schema) -> Rule:
         """It has none, so that of K-prototypes serves."""
         return Rule(self.layout, self.weights, Rule.balanced_gamma(schema))
 
-    def write(self, numeric: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    def write(self, columns: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        numeric = columns[self.layout.n_columns :]
         for entries, least in zip(numeric, self.least_variances.tolist(), strict=True):
             entries["least_variance"] = least
         bundles = [own.tolist() for own in self.bundles.columns]
-        return super().write(numeric) | {"smoothing": self.smoothing, "bundles": bundles}
+        return super().write(columns) | {"smoothing": self.smoothing, "bundles": bundles}
 
     @classmethod
     def read(
-        cls, layout: Layout, weights: Floats, fields: Fields, numeric: Sequence[Fields]
+        cls, layout: Layout, weights: Floats, fields: Fields, columns: Sequence[Fields]
     ) -> Self:
+        numeric = columns[layout.n_columns :]
         are_lists = all(type(own) is list and len(own) > 1 for own in fields.get("bundles", list))
         fields.require(are_lists, "bundles", "lists of two or more columns")
         bundles = [
@@ -177,7 +126,7 @@ class LatentClassRule(ShareRule):
         members = [j for own in bundles for j in own]
         fields.require(len(set(members)) == len(members), "bundles", "of different columns")
         return replace(
-            super().read(layout, weights, fields, numeric),
+            super().read(layout, weights, fields, columns),
             smoothing=fields.number("smoothing", 0),
             least_variances=np.array([own.number("least_variance", 0, 1e25) for own in numeric]),
             bundles=Bundles(bundles),

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from roughclust._engine.bundles import MOST_CANDIDATES, find_bundles
 from roughclust._engine.centres import Centres, side_by_side
 from roughclust._engine.driver import Limits, Run, best_run, refine
 from roughclust._engine.passes import TablePasses
 from roughclust._engine.statistics import Statistics
-from roughclust._models.bundles import MOST_CANDIDATES, find_bundles
 from roughclust._models.latent_rule import LatentClassRule
 from roughclust._search.draws import Draws, RowDraws
 from roughclust._search.search import Search

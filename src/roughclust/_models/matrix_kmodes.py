@@ -1,31 +1,24 @@
 """k-mw-modes: K-modes for objects that have many records each."""
 
 from collections.abc import Hashable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from roughclust._arrays import Array, Codes, Floats
+from roughclust._arrays import Floats
 from roughclust._checks import RandomState, check_number, is_auto
 from roughclust._engine.bags import BagRule
-from roughclust._engine.model import Model
-from roughclust._models.base import Clusterer, model_of
+from roughclust._models.grouping import GroupingClusterer
 from roughclust._public import public
-from roughclust._search.bag_draws import BagDraws
 from roughclust._search.item_columns import balancing_weights, wide_coverage
 from roughclust._search.training import Training
 from roughclust._table.bags import Bags
-from roughclust._table.encoding import decode_bag, find_groups
-from roughclust._table.inputs import open_input
 from roughclust._table.kinds import Reading
 from roughclust._table.selectors import Selector
-from roughclust._uses.explain import Explanation, explain
-from roughclust._workers import Workers
 
 
-# scikit-learn would give a transform the index of its records.
 @public()
-class MatrixKModes(Clusterer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class MatrixKModes(GroupingClusterer):
     """Clusters objects that have many records each, such as customers by their purchases.
 
     An object is the share p of each value among its records. Its distance from a centre q is
@@ -59,8 +52,6 @@ class MatrixKModes(Clusterer, auto_wrap_output_keys=None):  # type: ignore[call-
     """
 
     _rule_types = (BagRule,)
-    _draws_type = BagDraws
-    group: Hashable
     coverage: float | str
 
     def __init__(
@@ -87,45 +78,6 @@ class MatrixKModes(Clusterer, auto_wrap_output_keys=None):  # type: ignore[call-
     ) -> None:
         self._set_parameters(locals())
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the objects of a long table, whose rows are records in any order.
-
-        `y` is not used. A record of weight 2 counts as two records of its object, so a weight can
-        be a quantity. Objects count equally, however many records they have.
-        """
-        return super().fit(X, y, sample_weight)
-
-    def groups(self, X: Any) -> Array:
-        """The sorted ids of a table's objects: the order of `predict` and `transform`."""
-        with Workers(self.n_jobs) as workers:
-            groups = find_groups(self.schema_, open_input(X).frame, workers)
-        assert groups
-        return groups.ids
-
-    def predict(self, X: Any, sample_weight: Any = None) -> Codes:
-        """The cluster of each of `groups(X)`, or −1 if the object has no usable cell."""
-        return self._measure(Model.labels, X, sample_weight)
-
-    def transform(self, X: Any, sample_weight: Any = None) -> Floats:
-        """The distance of each of `groups(X)` from each centre; 0 if it has no usable cell."""
-        return self._measure(Model.distances, X, sample_weight)
-
-    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
-        """The distance of each of `groups_` from each centre, after a fit."""
-        return self.fit(X, y, sample_weight).transform(X, sample_weight)
-
-    def explain(self, X: Any, sample_weight: Any = None) -> Explanation:
-        """For each of `groups(X)`, each column's part in its choice over the runner-up."""
-        with Workers(self.n_jobs) as workers:
-            return explain(model_of(self), X, sample_weight, workers)
-
-    @property
-    def cluster_centers_(self) -> list[dict[Hashable, dict[Any, float]]]:
-        """For each cluster, `{column: {value: weight}}`. A column's weights sum to 1."""
-        model = model_of(self)
-        assert model.centres.shares is not None
-        return [decode_bag(model.schema, shares) for shares in model.centres.shares.T[model.order]]
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.categorical = True
@@ -137,17 +89,13 @@ class MatrixKModes(Clusterer, auto_wrap_output_keys=None):  # type: ignore[call-
                 "MatrixKModes needs group=, the column that says which object each row belongs "
                 "to. If each row is an object, use KModes."
             )
-        if isinstance(self.group, list):
-            raise ValueError(
-                f"group must be one column, not {self.group!r}. Join them into one id."
-            )
         return super()._reading()
 
     def _weigh_columns(self, training: Training) -> Floats:
         weights = super()._weigh_columns(training)
         if self.feature_weights is None and not self._is_as_published:
             assert isinstance(training.usable, Bags)
-            balancing = balancing_weights(training.usable, int(self.n_clusters))
+            balancing = balancing_weights(training.usable)
             schema = training.schema
             means = schema.by_column(balancing) / np.bincount(schema.sources)
             weights[[column.position for column in schema.in_use]] *= means

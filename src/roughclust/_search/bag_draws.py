@@ -49,8 +49,13 @@ class BagDraws(Draws):
         return super().resolve(init)
 
     @classmethod
-    def search_rule(cls, rule: BagRule, table: Bags) -> BagRule:
-        return replace(rule, emphasis=rarities(table)) if item_columns(table).any() else rule
+    def for_search(cls, rule: BagRule, table: Bags) -> tuple[BagRule, Bags]:
+        """A centre that is one item would suit a tiny basket far better than any segment."""
+        if not item_columns(table).any():
+            return rule, table
+        if not (is_kept := table.substantial()).all():
+            table = table.take(np.flatnonzero(is_kept))
+        return replace(rule, emphasis=rarities(table)), table
 
     def random(self, n_clusters: int) -> Centres:
         """If two are equal, the first pass moves one."""

@@ -55,9 +55,9 @@ class Draws:
         return SEEDERS[name]() if name in SEEDERS else name
 
     @classmethod
-    def search_rule(cls, rule: Any, table: Any) -> Rule:
-        """The rule under which starts are compared."""
-        return rule
+    def for_search(cls, rule: Any, table: Any) -> tuple[Rule, Any]:
+        """The rule under which starts are compared, and the rows to compare them on."""
+        return rule, table
 
     def starts(
         self, init: Any, n_init: int | None, n_clusters: int, training: Training

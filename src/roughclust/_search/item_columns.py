@@ -1,25 +1,18 @@
-"""Item columns, such as the products in baskets: a bag has several levels, but few of them all."""
+"""Item columns, such as the products in baskets: a bag has several of their many levels."""
 
 import numpy as np
 
 from roughclust._arrays import Floats, Mask
-from roughclust._search.training import sample_size
 from roughclust._table.bags import Bags
+from roughclust._table.kinds.grammar import FEW_LEVELS
 
 _LEAST_VALUES = 1.5  # so that a published centre has two or more
-_MOST_OF_LEVELS = 0.1
 _COVERAGE = 0.9
-# At 1/2 random quantities still drowned planted items, and at 1 random items drowned other columns.
-_BALANCE = 0.75
-_MOST_OWN_PULL = 0.1
 
 
 def item_columns(bags: Bags) -> Mask:
-    layout = bags.layout
-    n_bags, n_values = map(layout.per_column, bags.pooled)
-    return (n_values >= _LEAST_VALUES * n_bags) & (
-        n_values < _MOST_OF_LEVELS * layout.missing_codes * n_bags
-    )
+    n_bags, n_values = map(bags.layout.per_column, bags.pooled)
+    return (n_values >= _LEAST_VALUES * n_bags) & (bags.layout.missing_codes > FEW_LEVELS)
 
 
 def wide_coverage(bags: Bags) -> Floats:
@@ -27,21 +20,18 @@ def wide_coverage(bags: Bags) -> Floats:
     return np.where(item_columns(bags), _COVERAGE, 0.0)
 
 
-def balancing_weights(bags: Bags, n_clusters: int) -> Floats:
-    """Column weights that let items count beside columns of few levels, which get 1.
+def balancing_weights(bags: Bags) -> Floats:
+    """An item column weighs its effective number of values in a bag, 1 / Σ p², and others 1.
 
-    A basket overlaps any centre by a few per cent, so its distances differ by no more than that,
-    and the noise of a quantity or a weekday would decide. The weight is a power of 1 / overlap.
+    A basket's distances differ by the share of one item, so a weekday's noise would decide. A
+    usual store is one value, and gains nothing.
     """
-    layout, (totals, holders), is_item = bags.layout, bags.pooled, item_columns(bags)
-    weights = np.ones(layout.n_columns)
-    if not is_item.all():
-        n_bags = layout.per_column(totals)[is_item]
-        common = layout.per_column(totals * holders)[is_item] / n_bags
-        # A bag overlaps its own cluster by k / n just by being in it, which must not hold it there.
-        most = _MOST_OWN_PULL * np.minimum(n_bags, sample_size(n_clusters)) / n_clusters
-        weights[is_item] = np.maximum(np.minimum((n_bags / common) ** _BALANCE, most), 1)
-    return weights
+    squares = np.bincount(
+        bags.cells % bags.layout.n_columns, np.square(bags.shares), bags.layout.n_columns
+    )
+    n_values = bags.layout.per_column(bags.pooled[0]) / np.maximum(squares, 1e-9)
+    weights = np.where(item_columns(bags), np.maximum(n_values, 1), 1)
+    return weights / weights.min()
 
 
 def rarities(bags: Bags) -> Floats:

@@ -60,8 +60,7 @@ class Search:
 
     def draws(self, rule: Rule) -> Draws:
         """From a sample that is large enough to show every cluster."""
-        usable = self.training.usable
-        rule = self.draws_type.search_rule(rule, usable)
+        rule, usable = self.draws_type.for_search(rule, self.training.usable)
         sample = sample_rows(usable, sample_size(self.n_clusters), self.rng)
         return self.draws_type(sample, rule, self.rng, self.training.workers)
 

@@ -6,16 +6,19 @@ import numpy as np
 
 from roughclust._arrays import Floats, Indices, Mask
 from roughclust._search.training import Training
+from roughclust._table.bags import Bags
 from roughclust._workers import Workers
 
 
 def draw(training: Training, size: int, rng: np.random.Generator) -> Training:
-    """At most `size` rows or objects, none blank.
+    """At most `size` rows or objects, none blank or tiny.
 
     Whole-number weights are counts, so their rows are drawn as if they were repeated.
     """
     table, weights = training.table, training.usable.weights
     rows = np.delete(np.arange(table.n_rows), training.schema.blank_rows(table))
+    if isinstance(table, Bags):
+        rows = rows[table.substantial()[rows]]
     if weights is None or weights.sum() >= 2**53 or (weights % 1).any():
         return take(training, rows[_draw_positions(len(rows), size, rng)])
     ends = np.cumsum(weights)

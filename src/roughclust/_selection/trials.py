@@ -11,14 +11,18 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 
 from roughclust._arrays import Floats
+from roughclust._engine.bags import BagPasses
 from roughclust._engine.model import Model
 from roughclust._models.base import Clusterer, fit_model
 from roughclust._models.krepresentatives import KRepresentatives
 from roughclust._models.latent_class import LatentClass, count_parameters
+from roughclust._models.matrix_kmodes import MatrixKModes
 from roughclust._search.training import Training
 from roughclust._selection import samples
 from roughclust._selection.choice import Candidate
-from roughclust._uses.silhouette import Separation, separation
+from roughclust._table.bags import Bags
+from roughclust._uses.describe import variation
+from roughclust._uses.silhouette import separation
 from roughclust._uses.summary import Criteria
 from roughclust._workers import Workers
 from roughclust.exceptions import TooFewRowsError
@@ -36,14 +40,20 @@ _MOST_SHUFFLED_GAIN = 0.5
 class Trial(NamedTuple):
     candidate: Candidate
     misfit: float  # which falls with k only as far as the clusters fit better
-    n_parameters: int  # of latent classes
+    n_parameters: int  # of latent classes of rows; most of those of items go unused
+
+
+class _Outcome(NamedTuple):
+    silhouette: float
+    explained: float
+    evidence: float  # on which the contest is judged
 
 
 class _Contest(NamedTuple):
     """One quick start on the sample, and one on each shuffled copy."""
 
-    real: Separation
-    shuffled: list[Separation]
+    real: _Outcome
+    shuffled: list[_Outcome]
 
 
 class Trials:
@@ -80,7 +90,7 @@ class Trials:
         wins = [False, *_beat_shuffled(contests[1:])]
         for i, trial in enumerate(trials):
             is_win = wins[i] or self._bic_finds_dependence(trial, trials[0], shuffles[0])
-            silhouette, explained = np.mean(contests[i].shuffled, axis=0).tolist()
+            silhouette, explained, _ = np.mean(contests[i].shuffled, axis=0).tolist()
             candidate = trial.candidate._replace(
                 shuffled_silhouette=silhouette, shuffled_explained=explained, beats_shuffled=is_win
             )
@@ -111,30 +121,39 @@ class Trials:
         if self.is_latent:
             n_parameters = count_parameters(model)
             aic, bic, _ = Criteria.of(model.cost, n_parameters, sizes.sum())
+        elif isinstance(bags := sample.usable, Bags):  # tiny ones gain from every further centre
+            misfit = model.rule.scatter(bags, BagPasses(bags, sample.workers).count(labels, k))
         elif not model.rule.is_hard:  # a fuzzy cost falls with k whatever the rows
             misfit = model.rule.scatter(self.whole.usable, model.statistics)
         smallest = float(sizes.min() / sizes.sum())
         candidate = Candidate(
             k, model.cost, silhouette, stability, smallest, bic, explained, 0, 0, False, aic
         )
-        return Trial(candidate, misfit, n_parameters)
+        return Trial(candidate, misfit, 0 if self.whole.typed.groups else n_parameters)
 
     def _contest(self, k: int, shuffles: list[Training]) -> _Contest:
         estimator = self.estimator
         if k == 1:
-            return _Contest(Separation(0, 0), [Separation(0, 0)])
+            return _Contest(_Outcome(0, 0, 0), [_Outcome(0, 0, 0)])
         if self.is_latent:
             # On noise it mostly ends in one class but now and then does not, which a few shuffles
             # cannot measure. Its hard start always splits the rows.
-            estimator = KRepresentatives(init=estimator.init, random_state=estimator.random_state)
+            hard = MatrixKModes if self.whole.typed.groups else KRepresentatives
+            estimator = hard(init=estimator.init, random_state=estimator.random_state)
+            estimator.group = self.estimator.group
 
-        def measure(training: Training) -> Separation:
+        def measure(training: Training) -> _Outcome:
             try:
                 model = self._fit(estimator, training, k, is_quick=True)
             except TooFewRowsError:  # k clusters hold its few distinct rows perfectly
-                return Separation(1, 1)
+                return _Outcome(1, 1, 1)
             labels = model.labels(training.usable, training.workers)
-            return separation(model, training.usable, labels, training.workers)
+            found = separation(model, training.usable, labels, training.workers)
+            if not training.typed.groups:
+                return _Outcome(*found, found.explained)
+            # Shuffled bags are all alike, so that a chance split explains much of their distances.
+            between, total = variation(model.statistics)
+            return _Outcome(*found, float(between.sum() / (total.sum() or 1)))
 
         return _Contest(measure(self.sample), list(map(measure, shuffles)))
 
@@ -158,8 +177,8 @@ def _beat_shuffled(contests: Sequence[_Contest]) -> list[bool]:
     """A one-sided t test at each k that the real table is no more than another shuffle."""
     if not contests:
         return []
-    real = np.array([contest.real.explained for contest in contests])
-    shuffled = np.array([[own.explained for own in contest.shuffled] for contest in contests])
+    real = np.array([contest.real.evidence for contest in contests])
+    shuffled = np.array([[own.evidence for own in contest.shuffled] for contest in contests])
     n_tests, n_shuffles = shuffled.shape
     error = math.sqrt(shuffled.var(axis=1, ddof=1).mean() * (1 + 1 / n_shuffles))
     margin = error * stdtrit(n_tests * (n_shuffles - 1), 1 - _FALSE_ALARMS / n_tests)

@@ -3,17 +3,29 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from roughclust._arrays import Codes, Floats, Indices
+from roughclust._arrays import Codes, Floats, Indices, Mask
 from roughclust._core.bags import Entries, tally
 from roughclust._core.bags_packing import bucket_starts, deal, pack
 from roughclust._table.table import Layout, Table
 from roughclust._workers import Workers, spans
 
 _BUCKET_CELLS = 2**16
+_MOST_AMOUNT = 10  # times the usual one; fuel by the millilitre would drown the groceries
 _WAVE = 4  # buckets a thread, whose values wait to be copied
+
+
+class Worth(NamedTuple):
+    """If each two of n records are `likeness` alike, they are n / (1 + (n − 1) · likeness) draws.
+
+    That is n at a likeness of 0, and one at 1. A record is a weight of `units`.
+    """
+
+    likeness: Floats | float = 1.0  # by column
+    units: Floats | float = 1.0  # by slot
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,7 @@ class Bags:
     starts: Indices
     slots: Codes
     shares: Floats
+    totals: Floats  # [bag, column]: the weight of its records that have a value
     weights: None = None  # objects count equally
 
     @classmethod
@@ -39,7 +52,7 @@ class Bags:
             table, owners = _dealt(table, owners, starts, bits, workers)
         rows, buckets = table.rows(), spans(n_objects, 1 << bits)
 
-        def pack_bucket(bucket: int) -> tuple[Indices, Codes, Floats]:
+        def pack_bucket(bucket: int) -> tuple[Indices, Codes, Floats, Floats]:
             (first, last), (start, stop) = buckets[bucket], starts[bucket : bucket + 2].tolist()
             return pack(
                 rows, start, owners[start:stop] - first, last - first, table.layout.skip_missing
@@ -47,13 +60,21 @@ class Bags:
 
         # Memory for a value in every cell; pages that stay untouched cost nothing.
         slots, shares = np.empty(cells, np.int32), np.empty(cells)
-        lengths, end = [np.zeros(1, np.int64)], 0
+        lengths, totals, end = [np.zeros(1, np.int64)], [np.zeros(0)], 0
         for wave in spans(len(buckets), _WAVE * workers.count_for(cells)):
-            for counts, own_slots, own_shares in workers.map(pack_bucket, range(*wave), cells):
+            for counts, own_slots, own_shares, sums in workers.map(
+                pack_bucket, range(*wave), cells
+            ):
                 start, end = end, end + len(own_slots)
                 slots[start:end], shares[start:end] = own_slots, own_shares
                 lengths.append(counts)
-        return cls(table.layout, np.concatenate(lengths).cumsum(), slots[:end], shares[:end])
+                totals.append(sums)
+        by_bag = np.concatenate(totals).reshape(n_objects, table.width)
+        if table.weights is not None:
+            by_bag /= _units(table.weights, owners, n_objects)[:, None]
+        return cls(
+            table.layout, np.concatenate(lengths).cumsum(), slots[:end], shares[:end], by_bag
+        )
 
     @property
     def n_rows(self) -> int:
@@ -66,9 +87,54 @@ class Bags:
     def empty_rows(self) -> Indices:
         return np.flatnonzero(np.diff(self.starts) == 0)
 
+    def substantial(self) -> Mask:
+        """Bags of a quarter of the median's records, or more. Smaller ones are mostly chance."""
+        sizes = self.totals.max(axis=1)
+        return sizes >= np.median(sizes[sizes > 0]) / 4
+
     def owners(self) -> Indices:
         """The bag of each entry."""
         return np.repeat(np.arange(self.n_rows), np.diff(self.starts))
+
+    @cached_property
+    def cells(self) -> Indices:
+        """The place of each entry in `totals`, if that is flat."""
+        n_columns = self.layout.n_columns
+        return self.owners() * n_columns + self.layout.per_slot(np.arange(n_columns))[self.slots]
+
+    def draws(self, worth: Worth) -> Floats:
+        """By entry: the independent draws that its records are worth."""
+        amounts = self.amounts() / np.broadcast_to(worth.units, self.layout.n_slots)[self.slots]
+        totals = np.bincount(self.cells, amounts, self.totals.size).reshape(self.totals.shape)
+        return amounts / (1 + (totals - 1) * worth.likeness).ravel()[self.cells]
+
+    def amounts(self) -> Floats:
+        """By entry: the weight of its records."""
+        return self.shares * self.totals.ravel()[self.cells]
+
+    def units(self) -> Floats:
+        """By slot: 1, or what brings a level whose amounts dwarf the others' near them."""
+        amounts, layout = self.amounts(), self.layout
+        sums, squares = (np.bincount(self.slots, x, layout.n_slots) for x in (amounts, amounts**2))
+        sizes, units = squares / np.maximum(sums, 1e-200), np.ones(layout.n_slots)
+        for slots in map(layout.slots, range(layout.n_columns)):
+            order = np.argsort(sizes[slots])
+            holders = self.pooled[1][slots][order].cumsum()
+            usual = sizes[slots][order[holders.searchsorted(holders[-1] / 2)]]
+            units[slots] = np.maximum(sizes[slots] / (_MOST_AMOUNT * max(usual, 1)), 1)
+        return units
+
+    def loyalties(self, units: Floats | float) -> Floats:
+        """By column: how far beyond chance two records of one object agree, from 0 to 1."""
+        layout, amounts = self.layout, self.draws(Worth(0.0, units))
+        totals = np.bincount(self.cells, amounts, self.totals.size)
+        shares, totals = amounts / totals[self.cells], totals.reshape(self.totals.shape)
+        squares = np.bincount(self.cells, np.square(shares), totals.size).reshape(totals.shape)
+        differing = (1 - squares) * totals / np.where(totals > 1, totals - 1, np.inf)
+        within = differing.sum(axis=0) / np.maximum((totals > 1).sum(axis=0), 1)
+        pooled = np.bincount(self.slots, shares, layout.n_slots).astype(np.float64)
+        overall = 1 - layout.per_column(pooled**2) / np.maximum(layout.per_column(pooled), 1) ** 2
+        return np.clip(1 - within / np.maximum(overall, 1e-9), 0, 1).round(9)
 
     @cached_property
     def entries(self) -> Entries:
@@ -90,7 +156,9 @@ class Bags:
         lengths = self.starts[bags + 1] - self.starts[bags]
         starts = np.append(0, np.cumsum(lengths))
         entries = np.repeat(self.starts[bags] - starts[:-1], lengths) + np.arange(starts[-1])
-        return Bags(self.layout, starts, self.slots[entries], self.shares[entries])
+        return Bags(
+            self.layout, starts, self.slots[entries], self.shares[entries], self.totals[bags]
+        )
 
     def dense(self, bags: Indices) -> Floats:
         """The shares of a few bags, as [bag, slot]."""
@@ -102,6 +170,14 @@ class Bags:
 
 
 AnyTable = Table | Bags
+
+
+def _units(weights: Floats, owners: Codes, n_objects: int) -> Floats:
+    """The weight of one record: 1, or the object's mean if its weights are not whole numbers."""
+    n_records, totals, fractions = (
+        np.bincount(owners, own, n_objects) for own in (weights > 0, weights, weights % 1)
+    )
+    return np.where(fractions > 0, totals / np.maximum(n_records, 1), 1)
 
 
 def _dealt(

@@ -59,15 +59,20 @@ def encode_into(
     return {columns[i].name: u for i, u in zip(indices, unseen, strict=True) if u}
 
 
+def read_values(
+    schema: Schema, frame: Frame, workers: Workers, owner: str = "the model"
+) -> list[Values]:
+    """Those of `schema.in_use`."""
+    values = frame.read(schema.locate(frame, owner), workers)
+    return [c.interpret(v, frame.hints) for c, v in zip(schema.in_use, values, strict=True)]
+
+
 def encode_records(
     schema: Schema, frame: Frame, workers: Workers, owner: str = "the model"
 ) -> Records:
     if frame.is_void:
         return Records(Table.zeros(schema.layout, 0), {})
-    values = frame.read(schema.locate(frame, owner), workers)
-    values = [
-        column.interpret(v, frame.hints) for column, v in zip(schema.in_use, values, strict=True)
-    ]
+    values = read_values(schema, frame, workers, owner)
     return encode_values(schema, values, frame.n_rows, None, workers)
 
 

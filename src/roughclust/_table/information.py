@@ -47,7 +47,7 @@ class InformationTable:
                 measured[column.position] = cells
         order = sorted(coded, key=lambda position: coded[position][1] > MOST_NARROW_LEVELS)
         codes = table_of_codes([coded[p] for p in order], frame.n_rows, frame.weights)
-        numbers = _unit_numbers(list(measured.values()), codes)
+        numbers = unit_numbers(list(measured.values()), frame.n_rows, frame.weights)
         return cls(codes, numbers, np.array([*order, *measured], np.int64))
 
     @classmethod
@@ -58,7 +58,9 @@ class InformationTable:
             layout, table.narrow, table.wide, table.numbers[:0], table.n_rows, table.weights
         )
         columns = list(table.numbers[:, : table.n_rows].astype(np.float64))
-        return cls(codes, _unit_numbers(columns, codes), np.arange(table.width))
+        return cls(
+            codes, unit_numbers(columns, table.n_rows, table.weights), np.arange(table.width)
+        )
 
 
 def table_of_codes(columns: list[tuple[Array, int]], n_rows: int, weights: Floats | None) -> Table:
@@ -71,8 +73,9 @@ def table_of_codes(columns: list[tuple[Array, int]], n_rows: int, weights: Float
     return table
 
 
-def _unit_numbers(columns: list[Floats], table: Table) -> Floats:
-    numbers = np.zeros((len(columns), table.n_rows))
+def unit_numbers(columns: list[Floats], n_rows: int, weights: Floats | None) -> Floats:
+    """As [row, column], from 0 to 1. A gap is its column's mean."""
+    numbers = np.zeros((len(columns), n_rows))
     for column, out in zip(columns, numbers, strict=True):
         low, high, n_missing = number_range(column)
         if n_missing == len(column) or is_constant(low, high):
@@ -80,6 +83,6 @@ def _unit_numbers(columns: list[Floats], table: Table) -> Floats:
         np.divide(column / 2 - low / 2, high / 2 - low / 2, out=out)
         if n_missing:
             present = ~np.isnan(out)
-            weights = None if table.weights is None else table.weights[present]
-            out[~present] = np.average(out[present], weights=weights)
+            own = None if weights is None else weights[present]
+            out[~present] = np.average(out[present], weights=own)
     return np.ascontiguousarray(numbers.T)

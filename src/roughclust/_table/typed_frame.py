@@ -100,9 +100,8 @@ def read_frame(frame: Frame, reading: Reading, sample_weight: Any, workers: Work
         weights, n_rows = weights.take(kept), len(kept)
         groups = groups and replace(groups, owners=groups.owners[kept])
     weight_unit = 1.0
-    if weights is not None and (weights == weights[0]).all():
-        # A record's weight is only its share of its object.
-        weight_unit, weights = 1.0 if groups else float(weights[0]), None
+    if weights is not None and not groups and (weights == weights[0]).all():
+        weight_unit, weights = float(weights[0]), None
 
     owners = groups.owners if groups and has_bags else None
     notations = read_columns(values, requests, frame.hints, weights, keeps_unique=has_bags)

@@ -24,6 +24,7 @@ from roughclust._uses.description import (
 _LEAST_TELLING = 0.01
 _LEAST_NAMING = 0.04
 _NAMING_LEVELS = 12
+_RECORDS_A_ROW = 10  # an object shows a share on many records, so a smaller change tells
 _UNMEASURED = (
     "This model holds no plain means or medians, as those of roughclust 0.1.0 do not. Its numbers\n"
     "are means as the fit read them. For the plain ones, use profile(X) or refit(X)."
@@ -103,10 +104,12 @@ def cluster_names(model: Model) -> list[str]:
                 (strength, column.name, names.level_trait(column.name, level.level))
             )
 
+    least = _LEAST_NAMING / (_RECORDS_A_ROW if statistics.layout.has_items else 1)
+
     def best_of_each_column(own: list[tuple[float, Hashable, str]]) -> list[str]:
         best: dict[Hashable, str] = {}
         for strength, name, trait in sorted(own, key=lambda found: -round(found[0], 6)):
-            if strength >= _LEAST_NAMING:
+            if strength >= least:
                 best.setdefault(name, trait)
         return list(best.values())
 
@@ -161,11 +164,12 @@ def _telling_levels(
     heaviest = model.measures.heaviest if model.measures else statistics.sizes.sum() / model.n_rows
     # An object's levels are shares of it, and so tell nothing of how many have them.
     is_shared = counts > (0 if layout.has_items else heaviest * (1 + 1e-6))
+    least = _LEAST_TELLING / (_RECORDS_A_ROW if layout.has_items else 1)
     for cluster, shares in enumerate(_shares(statistics).T):
         telling = rel_entr(shares, overall) + rel_entr(1 - shares, 1 - overall)
         telling = np.nan_to_num(telling, posinf=0) * answered[:, cluster]
         telling[(shares <= overall) | ~is_shared[:, cluster]] *= -1
-        slots = np.flatnonzero(overall if top is None else telling >= _LEAST_TELLING)
+        slots = np.flatnonzero(overall if top is None else telling >= least)
         for slot in slots[np.argsort(-telling[slots], kind="stable")[:top]]:
             index = int(np.searchsorted(starts, slot, "right")) - 1
             column, share, usual = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from roughclust._arrays import Codes, Floats
+from roughclust._arrays import Codes, Floats, Indices
 from roughclust._engine.model import Model
 from roughclust._render import Grid, Report, show, show_number
 from roughclust._table.bags import AnyTable, Bags
@@ -87,7 +87,7 @@ def explain(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Expla
     if model.n_clusters < 2:
         raise ValueError("explain compares two clusters, but this model has only one.")
     schema, frame = model.schema, open_input(X).frame
-    table = model.encode(frame, sample_weight, workers)
+    table = model.encode(frame, model.quantities(frame, sample_weight), workers)
     labels = model.labels(table, workers)
     runners_up = _runners_up(model, table, labels, workers)
     # A blank row compares −1 with itself, so its parts are 0.
@@ -96,12 +96,7 @@ def explain(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Expla
     for source, (own, other) in zip(schema.sources, model.cell_costs(table, pairs), strict=True):
         parts[source] += other - own
     own, other = model.base_costs[pairs]
-    if isinstance(table, Bags) and (groups := find_groups(schema, frame, workers)):
-        names = [f"Object {show(name)}" for name in groups.ids[:_PRINTED_ROWS]]
-        cells = _commonest_items(schema, table)
-    else:
-        names = [f"Row {row}" for row in range(min(table.n_rows, _PRINTED_ROWS))]
-        cells = _first_cells(schema, frame, workers)
+    names, cells = printed_rows(schema, frame, table, np.arange(table.n_rows), workers)
     return Explanation(
         labels,
         runners_up,
@@ -125,20 +120,27 @@ def _runners_up(model: Model, table: AnyTable, labels: Codes, workers: Workers) 
     return runners_up
 
 
-def _first_cells(schema: Schema, frame: Frame, workers: Workers) -> list[list[Any]]:
-    """The cells as the user gave them: encoding rounds numbers and forgets unseen levels."""
+def printed_rows(
+    schema: Schema, frame: Frame, table: AnyTable, rows: Indices, workers: Workers
+) -> tuple[list[str], list[list[Any]]]:
+    """The names of the first few of these rows or objects, and their cells as [column][row]."""
+    rows = rows[:_PRINTED_ROWS]
+    if isinstance(table, Bags) and (groups := find_groups(schema, frame, workers)):
+        names = [f"Object {show(name)}" for name in groups.ids[rows]]
+        return names, _commonest_items(schema, table.dense(rows))
+    return [f"Row {row}" for row in rows], _cells(schema, frame, rows, workers)
+
+
+def _cells(schema: Schema, frame: Frame, rows: Indices, workers: Workers) -> list[list[Any]]:
+    """As the user gave them: encoding rounds numbers and forgets unseen levels."""
     if not frame.n_rows:
         return [[] for _ in schema.in_use]
-    first, cells = np.arange(min(frame.n_rows, _PRINTED_ROWS)), []
-    for values in frame.read(schema.locate(frame), workers):
-        factor = as_factor(values.take(first))
-        cells.append([factor.levels[code - 1] if code else None for code in factor.codes.tolist()])
-    return cells
+    factors = (as_factor(values.take(rows)) for values in frame.read(schema.locate(frame), workers))
+    return [[f.levels[code - 1] if code else None for code in f.codes.tolist()] for f in factors]
 
 
-def _commonest_items(schema: Schema, bags: Bags) -> list[list[Any]]:
-    """For each column and printed object, the value that stands for its cell."""
-    printed = bags.dense(np.arange(min(bags.n_rows, _PRINTED_ROWS)))
+def _commonest_items(schema: Schema, printed: Floats) -> list[list[Any]]:
+    """For each column and object, the value that stands for its cell."""
     firsts = np.unique(schema.sources, return_index=True)[1].tolist()
     return [
         [

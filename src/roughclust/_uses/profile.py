@@ -17,7 +17,6 @@ from roughclust._engine.passes import TablePasses
 from roughclust._render import show
 from roughclust._table.kinds import Column
 from roughclust._table.measures import Summary, summarise
-from roughclust._table.table import Table
 from roughclust._table.values import Numbers
 from roughclust._uses.audit import decisions_of
 from roughclust._uses.describe import number_records, ratio, size_records
@@ -105,7 +104,6 @@ def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
 def _correction(segments: Segments) -> Floats | None:
     """What a row of each label counts in each class: [label, class]."""
     model, scored, k = segments.model, segments.scored, segments.model.n_clusters
-    assert isinstance(scored, Table)
     by_label = np.zeros((k + 1, k))
     for rows, posteriors in posteriors_in_chunks(model, scored, segments.workers):
         weights = 1.0 if scored.weights is None else scored.weights[rows, None]

@@ -12,7 +12,6 @@ from roughclust._engine.passes import PartPasses, Passes, passes_over
 from roughclust._table.bags import AnyTable
 from roughclust._table.inputs import Frame, open_batches, open_input
 from roughclust._table.inputs.base import RowFunction
-from roughclust._table.table import Table
 from roughclust._workers import Workers, spans
 
 _CHUNK_MEMBERSHIPS = 2**20
@@ -23,11 +22,15 @@ Measure = Callable[[Model, AnyTable, Workers], Array]  # such as `Model.labels`
 def measure_rows(
     model: Model, measure: Measure, X: Any, sample_weight: Any, workers: Workers
 ) -> Any:
+    return map_rows(model, partial(_measure, model, measure, sample_weight), X, workers)
+
+
+def map_rows(model: Model, function: RowFunction, X: Any, workers: Workers) -> Any:
     """An array with an entry for each row; for a Dask DataFrame, a lazy series or frame."""
     source = open_input(X)
     if source.is_in_memory or model.schema.group is not None:
-        return _measure(model, measure, sample_weight, source.frame, workers)
-    return source.map_rows(by_part(model, measure), model.schema.used_names, workers)
+        return function(source.frame, workers)
+    return source.map_rows(function, model.schema.used_names, workers)
 
 
 def measure_batches(
@@ -56,6 +59,8 @@ def open_passes(
     source = open_input(X)
     if not (source.is_in_memory or model.schema.group is not None):
         return PartPasses(source.parts(workers), model.schema, sample_weight), None
+    if model.schema.group is not None:
+        sample_weight = model.quantities(source.frame, sample_weight)
     table = model.encode(source.frame, sample_weight, workers)
     return passes_over(model.schema.usable(table), workers), table
 
@@ -63,11 +68,13 @@ def open_passes(
 def _measure(
     model: Model, measure: Measure, sample_weight: Any, frame: Frame, workers: Workers
 ) -> Array:
-    return measure(model, model.encode(frame, sample_weight, workers), workers)
+    return measure(
+        model, model.encode(frame, model.quantities(frame, sample_weight), workers), workers
+    )
 
 
 def posteriors_in_chunks(
-    model: Model, table: Table, workers: Workers
+    model: Model, table: AnyTable, workers: Workers
 ) -> Iterator[tuple[Indices, Floats]]:
     """Rows and their memberships, so that no array has all rows and all clusters."""
     for start, stop in spans(table.n_rows, max(_CHUNK_MEMBERSHIPS // model.n_clusters, 1)):

@@ -12,6 +12,7 @@ from roughclust._arrays import Floats
 from roughclust._core.partitions import Partitioner
 from roughclust._engine.model import Model
 from roughclust._render import Grid, Report, show, show_number
+from roughclust._table.bags import AnyTable
 from roughclust._table.table import Table
 from roughclust._uses.describe import size_records
 from roughclust._uses.description import ClusterSize, count_of
@@ -78,6 +79,7 @@ class FitSummary(Report):
     probabilities: tuple[AnswerProbability, ...]
     dependent_pairs: tuple[DependentPair, ...]
     notes: tuple[str, ...]
+    unit: str
 
     def figures(self) -> list[tuple[str, str]]:
         """Each figure's name and text."""
@@ -102,7 +104,7 @@ class FitSummary(Report):
 
     def _blocks(self) -> Iterator[str | Grid]:
         k = len(self.clusters)
-        title = f"{k} latent class{'es' * (k > 1)} of {count_of(round(self.n_rows), 'row')}"
+        title = f"{k} latent class{'es' * (k > 1)} of {count_of(round(self.n_rows), self.unit)}"
         yield Grid(title, ("", ""), "<>", self.figures())
         sizes = [(show_cluster(c.cluster, c.name), f"{c.share:.1%}") for c in self.clusters]
         yield Grid("Classes", ("class", "share"), "<>", sizes)
@@ -127,7 +129,7 @@ class FitSummary(Report):
             yield "\n".join(self.notes)
 
 
-def summary(model: Model, table: Table, n_parameters: int, workers: Workers) -> FitSummary:
+def summary(model: Model, table: AnyTable, n_parameters: int, workers: Workers) -> FitSummary:
     table = model.schema.usable(table)
     weights = np.ones(table.n_rows) if table.weights is None else table.weights
     likelihoods, n_rows = model.log_likelihoods(table, workers), float(weights.sum())
@@ -139,14 +141,14 @@ def summary(model: Model, table: Table, n_parameters: int, workers: Workers) -> 
         errors += weights[rows] @ (1 - posteriors.max(axis=1)) / n_rows
     is_weighted = bool((model.rule.weights != 1).any())
     g_squared, degrees = None, None
-    if not (is_weighted or table.layout.n_numbers):
+    if isinstance(table, Table) and not (is_weighted or table.layout.n_numbers):
         g_squared = _g_squared(table, weights, likelihoods)
         n_levels = model.schema.layout.per_column(
             np.sign(model.statistics.level_counts().sum(axis=1))
         )
         n_patterns = math.prod(map(int, n_levels[:64]))
         degrees = min(round(n_rows), n_patterns - 1) - n_parameters
-    pairs, notes = dependent_pairs(model, table, workers)
+    pairs, notes = dependent_pairs(model, table, workers) if isinstance(table, Table) else ([], [])
     if is_weighted:
         notes.append(
             "Some columns have weights, as twins do, so this is a weighted likelihood. Compare it\n"
@@ -166,6 +168,7 @@ def summary(model: Model, table: Table, n_parameters: int, workers: Workers) -> 
         tuple(_probabilities(model)),
         tuple(pairs),
         tuple(notes),
+        table.layout.unit,
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from roughclust._arrays import Array, Codes, Indices
 from roughclust._core.encoding import recode
-from roughclust._table.cells import LevelIndex, sort_levels
+from roughclust._table.cells import LevelIndex, plain_value, sort_levels
 from roughclust._table.inputs.base import Frame
 from roughclust._table.values import Factor, Numbers, Values, as_factor, objects
 from roughclust._workers import Workers, spans
@@ -40,6 +40,8 @@ def read_groups(frame: Frame, position: int, workers: Workers) -> Groups:
     if isinstance(keys, Numbers):
         order = np.argsort(keys.cells[examples])
     elif set(map(type, texts := ids.tolist())) == {str}:
+        if frame.hints.is_file and all(type(plain_value(text)) is int for text in texts):
+            ids = objects(texts := list(map(int, texts)))
         order = np.array(sorted(range(len(texts)), key=texts.__getitem__))
     else:
         order = np.array(LevelIndex(keys.levels).codes(sort_levels(keys.levels)), np.int64)

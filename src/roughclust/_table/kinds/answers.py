@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from roughclust._arrays import Array, Floats, Indices
+from roughclust._arrays import Array, Floats, Indices, Mask
 from roughclust._core.objects import encode_objects
 from roughclust._fields import Fields, write_value
 from roughclust._table.cells import Level, TimeKind, plain_value, sort_levels
@@ -162,6 +162,16 @@ class Answer(Kind):
         counts = np.append(0, values.counts())
         count = int(counts[np.unique(np.concatenate([values.holders[key] for key in new]))].sum())
         return Unseen(count, count / int(counts.sum()), values.spellings[new[0]])
+
+    def strays(self, values: Values, encoded: Array) -> Mask | None:
+        """The first part answers for the cells that hold an answer which has no part."""
+        assert isinstance(values, _Ticks)
+        if self.place or self.whole.has_rare:  # then such answers are usual
+            return None
+        is_stray = np.zeros(len(values.levels) + 1, bool)
+        for key in values.holders.keys() - set(map(grammar.meaning, self.whole.levels)):
+            is_stray[values.holders[key]] = True
+        return is_stray[values.codes]
 
     def decode(self, encoded: Array) -> list[Any]:
         return [self.whole.levels[self.place] if code == 1 else None for code in encoded.tolist()]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from roughclust._arrays import Array, Floats
+from roughclust._arrays import Array, Floats, Mask
 from roughclust._fields import Fields
 from roughclust._render import Measure, show_measure
 from roughclust._table.cells import TimeKind
@@ -69,6 +69,12 @@ class Binned(Kind):
     def encode(self, values: Values, out: Array) -> None:
         for rows, floats in self.checked_numbers(values).chunks():
             out[rows] = self.bins.codes(floats)
+
+    def strays(self, values: Values, encoded: Array) -> Mask:
+        """The end bins also take the numbers that lie far beyond them."""
+        (low, high, _), halves = self.bins, self.checked_numbers(values).floats() / 2
+        reach = high / 4 - low / 4
+        return (halves < low / 2 - reach) | (halves > high / 2 + reach)
 
     def in_sql(self, cell: SqlCell) -> list[Sql]:
         return [cell.steps(cell.let(cell.number()), self.bins.edges(), self.n_codes)]

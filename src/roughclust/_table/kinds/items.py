@@ -14,20 +14,22 @@ from roughclust._core.bags_packing import count_shared
 from roughclust._table.kinds.base import Column, Kind
 from roughclust._table.kinds.evidence import is_whole
 from roughclust._table.kinds.grammar import FEW_LEVELS
+from roughclust._table.kinds.names import says_code
 from roughclust._table.kinds.reading import Given
 from roughclust._table.kinds.unused import Identifier
 from roughclust._table.values import Factor, Values, holds_sets
 
 _LEAST_SHARED = 0.02  # of a column's levels
 _SHARED = Given("categorical", "values that objects share", is_stated=False)
+_MEASURE = Given("numeric", "one number for each object", is_stated=False)
 
 
 def shared_columns(
     values: dict[int, Values], factors: dict[int, Factor], owners: Codes
 ) -> dict[int, Given]:
-    """The text and whole numbers that stay levels, however seldom they repeat."""
+    """The text and whole numbers that stay levels, however seldom they repeat, or are measures."""
     return {
-        position: _SHARED
+        position: _MEASURE if _measures_objects(cells, factor, owners) else _SHARED
         for position, factor in factors.items()
         if (isinstance(cells := values[position], Factor) or is_whole(cells, factor))
         and not (holds_sets(factor) or factor.order)
@@ -60,6 +62,15 @@ def decode_items(kind: Kind, shares: Floats) -> dict[Any, float]:
     for value, weight in zip(values, shares[codes].tolist(), strict=True):
         weights[value] += weight  # the middles of two bins can round to one date
     return weights
+
+
+def _measures_objects(cells: Values, factor: Factor, owners: Codes) -> bool:
+    """Whether each object has just one of many numbers, such as its age."""
+    if isinstance(cells, Factor) or len(factor.levels) <= FEW_LEVELS or says_code(factor.name):
+        return False
+    codes, own = factor.codes, np.zeros(int(owners.max()) + 1, factor.codes.dtype)
+    own[owners] = codes
+    return bool((own[owners] == codes).all())
 
 
 def _is_shared(factor: Factor, owners: Codes) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from roughclust._arrays import Array, Floats
+from roughclust._arrays import Array, Floats, Mask
 from roughclust._core.encoding import recode
 from roughclust._fields import Fields, read_value, write_value
 from roughclust._table.cells import Level, LevelIndex, TimeKind, sort_levels, time_kind
@@ -197,6 +197,13 @@ class Pooled(Levels):
     @property
     def n_codes(self) -> int:
         return len(self.levels) + 1
+
+    @property
+    def pool(self) -> int:
+        return len(self.levels)
+
+    def strays(self, values: Values, encoded: Array) -> Mask:
+        return encoded == self.pool
 
     def decode(self, encoded: Array) -> list[Any]:
         names = [*self.levels, OTHER if str in map(type, self.levels) else None, None]

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from roughclust._arrays import Array, Floats
+from roughclust._arrays import Array, Floats, Mask
 from roughclust._core.scaling import scale_numbers
 from roughclust._fields import Fields
 from roughclust._render import show
@@ -133,6 +133,9 @@ class Ranked(Number):
     @property
     def argument(self) -> Any:
         return self.steps.argument
+
+    def strays(self, values: Values, encoded: Array) -> Mask:
+        return np.isnan(encoded) & ~values.is_gap()
 
     def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
         return self.steps.interpret(values, notation, hints)

@@ -53,14 +53,14 @@ class Reading:
 
     @classmethod
     def of_parameters(cls, parameters: Mapping[str, Any]) -> "Reading":
-        """A model that takes a `scale` keeps numbers as numbers."""
+        """A model that takes a `scale` keeps numbers as numbers, unless they are of objects."""
         if (scale := parameters.get("scale")) is not None:
             scale = check_choice("scale", scale, ["auto", "minmax", "standard"])
         by_column: dict[str, Any] = {
             p: parameters.get(p) for p in (*ROLES, "gaps", "missing", "group")
         }
         return cls(
-            mixed="scale" in parameters,
+            mixed="scale" in parameters and parameters.get("group") is None,
             scale=scale,
             n_bins=check_count("n_bins", parameters.get("n_bins", cls.n_bins), least=2),
             **by_column,

@@ -1,0 +1,6 @@
+from roughclust._arrays import Array, Floats, Indices
+
+class Neighborhoods:
+    rows: Indices
+    def __init__(self, points: Floats, decisions: Array, limit: float) -> None: ...
+    def conflicts(self, places: Indices) -> Indices: ...

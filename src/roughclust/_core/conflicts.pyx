@@ -1,0 +1,164 @@
+"""Neighbours of another decision, found in a k-d tree.
+
+One such neighbour settles a row, and a node whose rows all share the row's decision is never
+entered. So few pairs are compared, whether the decisions are mixed or apart.
+"""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, int64_t
+
+from .rows cimport kernel, require
+
+cdef enum:
+    LEAF = 16  # rows
+
+
+cdef struct Tree:
+    # Node i has the children 2i and 2i + 1, which halve its rows.
+    double* points  # [row, column], in the tree's order
+    int32_t* decisions
+    int64_t* rows
+    double* boxes  # [node, low or high, column]
+    int64_t* others  # by node: a row whose decision is not that of its first, or -1
+    int64_t width
+    double limit
+
+
+cdef inline void swap(Tree* tree, int64_t a, int64_t b) noexcept nogil:
+    cdef int64_t j
+    cdef double* first = tree.points + a * tree.width
+    cdef double* second = tree.points + b * tree.width
+    for j in range(tree.width):
+        first[j], second[j] = second[j], first[j]
+    tree.decisions[a], tree.decisions[b] = tree.decisions[b], tree.decisions[a]
+    tree.rows[a], tree.rows[b] = tree.rows[b], tree.rows[a]
+
+
+cdef void halve(Tree* tree, int64_t start, int64_t stop, int64_t column) noexcept nogil:
+    """Hoare's selection of the middle row."""
+    cdef int64_t i, j, low = start, high = stop - 1, middle = (start + stop) // 2
+    cdef const double* cells = tree.points + column
+    cdef double pivot
+    while low < high:
+        i, j, pivot = low, high, cells[middle * tree.width]
+        while i <= j:
+            while cells[i * tree.width] < pivot:
+                i += 1
+            while cells[j * tree.width] > pivot:
+                j -= 1
+            if i <= j:
+                swap(tree, i, j)
+                i, j = i + 1, j - 1
+        if j < middle:
+            low = i
+        if middle < i:
+            high = j
+
+
+cdef kernel grow_tree(Tree* tree, int64_t node, int64_t start, int64_t stop) noexcept nogil:
+    cdef double* low = tree.boxes + 2 * node * tree.width
+    cdef double* high = low + tree.width
+    cdef int64_t i, j, widest = 0
+    for j in range(tree.width):
+        low[j] = high[j] = tree.points[start * tree.width + j]
+    for i in range(start, stop):
+        for j in range(tree.width):
+            low[j] = min(low[j], tree.points[i * tree.width + j])
+            high[j] = max(high[j], tree.points[i * tree.width + j])
+    if stop - start > LEAF:
+        for j in range(tree.width):
+            if high[j] - low[j] > high[widest] - low[widest]:
+                widest = j
+        halve(tree, start, stop, widest)
+        grow_tree(tree, 2 * node, start, (start + stop) // 2)
+        grow_tree(tree, 2 * node + 1, (start + stop) // 2, stop)
+    i = start
+    while i < stop and tree.decisions[i] == tree.decisions[start]:
+        i += 1
+    tree.others[node] = i if i < stop else -1
+
+
+cdef inline double distance(
+    const double* point, const double* low, const double* high, int64_t width
+) noexcept nogil:
+    """Squared, from a box."""
+    cdef double gap, total = 0
+    cdef int64_t j
+    for j in range(width):
+        gap = max(max(low[j] - point[j], point[j] - high[j]), 0.0)
+        total += gap * gap
+    return total
+
+
+cdef int64_t search(
+    const Tree* tree, int64_t query, int64_t node, int64_t start, int64_t stop
+) noexcept nogil:
+    cdef const double* point = tree.points + query * tree.width
+    cdef const double* low = tree.boxes + 2 * node * tree.width
+    cdef int64_t i, middle = (start + stop) // 2
+    if tree.others[node] < 0 and tree.decisions[start] == tree.decisions[query]:
+        return -1
+    if distance(point, low, low + tree.width, tree.width) > tree.limit:
+        return -1
+    if stop - start <= LEAF:
+        for i in range(start, stop):
+            low = tree.points + i * tree.width
+            if (
+                tree.decisions[i] != tree.decisions[query]
+                and distance(point, low, low, tree.width) <= tree.limit
+            ):
+                return i
+        return -1
+    if query < middle:  # rows that are near in the tree's order are near in space
+        i = search(tree, query, 2 * node, start, middle)
+        return i if i >= 0 else search(tree, query, 2 * node + 1, middle, stop)
+    i = search(tree, query, 2 * node + 1, middle, stop)
+    return i if i >= 0 else search(tree, query, 2 * node, start, middle)
+
+
+cdef kernel find_conflicts(
+    const Tree* tree, int64_t n_rows, const int64_t[::1] places, int64_t[::1] out
+) noexcept nogil:
+    cdef int64_t i, found
+    for i in range(places.shape[0]):
+        found = search(tree, places[i], 1, 0, n_rows)
+        out[i] = tree.rows[found] if found >= 0 else -1
+
+
+cdef class Neighborhoods:
+    """Points within a squared distance of `limit` are neighbours. Threads may share it.
+
+    `rows` has the points' positions in the tree's order.
+    """
+
+    cdef Tree tree
+    cdef object arrays
+    cdef readonly object rows
+
+    def __cinit__(self, points, decisions, double limit):
+        cdef double[:, ::1] own = np.array(points, np.float64, order="C")
+        cdef int32_t[::1] labels = np.array(decisions, np.int32)
+        require(own.shape[0] == labels.shape[0] > 0 < own.shape[1], "a decision for each point")
+        require(np.isfinite(own).all(), "finite points")
+        self.rows = np.arange(own.shape[0], dtype=np.int64)
+        cdef int64_t[::1] rows = self.rows
+        cdef int64_t[::1] others = np.empty(2 << int(own.shape[0] // LEAF).bit_length(), np.int64)
+        cdef double[::1] boxes = np.empty(2 * others.shape[0] * own.shape[1])
+        self.arrays = own, labels, rows, others, boxes
+        self.tree = Tree(
+            &own[0, 0], &labels[0], &rows[0], &boxes[0], &others[0], own.shape[1], limit
+        )
+        with nogil:
+            grow_tree(&self.tree, 1, 0, own.shape[0])
+
+    def conflicts(self, const int64_t[::1] places not None):
+        """For each of `rows[places]`, the position of a neighbour of another decision, or -1."""
+        cdef int64_t i, n_rows = len(self.rows)
+        for i in range(places.shape[0]):
+            require(0 <= places[i] < n_rows, "places among the points")
+        result = np.empty(places.shape[0], np.int64)
+        cdef int64_t[::1] out = result
+        with nogil:
+            find_conflicts(&self.tree, n_rows, places, out)
+        return result

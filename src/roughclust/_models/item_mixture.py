@@ -1,0 +1,111 @@
+"""Latent classes of objects: a mixture of multinomials, from annealed starts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from roughclust._arrays import Floats
+from roughclust._engine.bags import BagPasses, BagRule
+from roughclust._engine.centres import Centres, estimate_shares
+from roughclust._engine.densities import ItemDensityRule
+from roughclust._engine.driver import Limits, Run, best_run, refine
+from roughclust._engine.statistics import Statistics
+from roughclust._fields import Fields
+from roughclust._models.latent_rule import LatentClassRule
+from roughclust._models.latent_search import blended
+from roughclust._search.draws import STARTS
+from roughclust._search.search import Search
+from roughclust._search.training import sample_rows, sample_size
+from roughclust._table.bags import Bags, Worth
+from roughclust._table.table import Layout
+
+_DRAWS_A_LEVEL = 0.1  # that smoothing adds to each class
+# How far an object's costs may spread over the classes, at each step of annealing.
+_SPREADS = np.geomspace(0.7, 4, 12)
+_PROBES = 256  # objects, on which that is measured
+_ENTRIES_OF_ALL_STARTS = 200_000
+_TOL = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class ItemMixtureRule(ItemDensityRule, LatentClassRule):
+    name = "item-mixture"
+    centre_parts = ("shares", "priors")
+
+    @classmethod
+    def of(cls, bags: Bags, weights: Floats, smoothing: float) -> Self:
+        """Classes explain some of the objects' loyalty, so only its square counts as likeness.
+
+        Purchases then count nearly in full, a usual store about twice, and an age once.
+        """
+        units = bags.units() if smoothing else np.ones(bags.layout.n_slots)
+        loyalties = bags.loyalties(units)
+        likeness = np.square(loyalties) if smoothing else np.floor(loyalties)
+        return cls(bags.layout, weights, smoothing=smoothing, worth=Worth(likeness, units))
+
+    def update(self, statistics: Statistics) -> Centres:
+        extra = self.smoothing * np.maximum(_DRAWS_A_LEVEL * self.layout.missing_codes, 1)
+        shares, none = estimate_shares(statistics, extra[:, None]), statistics.moments[0]
+        priors = statistics.sizes / statistics.sizes.sum()
+        return Centres(none.astype(np.int32), none, shares, none, priors)
+
+    def write(self, columns: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        likeness, units = map(np.asarray, self.worth)
+        for j, entries in enumerate(columns):
+            entries |= {"likeness": float(likeness[j]), "units": units[self.layout.slots(j)]}
+        return {"smoothing": self.smoothing}
+
+    @classmethod
+    def read(
+        cls, layout: Layout, weights: Floats, fields: Fields, columns: Sequence[Fields]
+    ) -> Self:
+        lengths = (layout.missing_codes + 1).tolist()
+        units = [
+            own.numbers("units", (n,), 1, 1e40) for own, n in zip(columns, lengths, strict=True)
+        ]
+        worth = Worth(np.array([own.number("likeness", 0, 1) for own in columns]), np.hstack(units))
+        return cls(layout, weights, smoothing=fields.number("smoothing", 0), worth=worth)
+
+
+def best_mixture(search: Search, rule: ItemMixtureRule, is_tol_open: bool) -> Run:
+    if is_tol_open and rule.smoothing:
+        search = replace(search, limits=replace(search.limits, noise=_TOL))
+    hard, training = BagRule(rule.layout, rule.weights), search.training
+    if not search.explores:
+        return search.best_run(rule)
+    if not search.is_auto:
+        runs = (search.refine(hard, seeds) for seeds in search.seeds(hard))
+        return best_run(search.refine(rule, rule.update(blended(rule, r.statistics))) for r in runs)
+    sample = sample_rows(training.usable, sample_size(search.n_clusters), search.rng)
+    passes = training.passes if sample is training.usable else BagPasses(sample, training.workers)
+    assert isinstance(passes, BagPasses)
+    n_starts = search.n_init or int(np.clip(_ENTRIES_OF_ALL_STARTS // len(sample.slots), 1, STARTS))
+    starts = (_annealed(passes, rule, search.n_clusters, search.rng) for _ in range(n_starts))
+    best = best_run(refine(passes, rule, centres, search.limits) for centres in starts)
+    return best if passes is training.passes else search.finish(best)
+
+
+def _annealed(
+    passes: BagPasses, rule: ItemMixtureRule, k: int, rng: np.random.Generator
+) -> Centres:
+    """Twice the classes form slowly from random ones, and are then merged down.
+
+    An object's many draws would hold it fast in any class, unless costs are flattened at first.
+    """
+    table, smooth = passes.table, replace(rule, smoothing=rule.smoothing or 1.0)
+    if k == 1:
+        return rule.update(passes.count_all())
+    n_classes = min(2 * k, table.n_rows)
+    probes = BagPasses(sample_rows(table, _PROBES, rng), passes.workers)
+    statistics = passes.count(
+        (rng.permutation(table.n_rows) % n_classes).astype(np.int32), n_classes
+    )
+    for spread in _SPREADS:
+        centres = replace(smooth.update(statistics), priors=np.full(n_classes, 1 / n_classes))
+        now = probes.distances(smooth.costs(centres)).std(axis=1).mean()
+        flat = replace(smooth, weights=rule.weights * (spread / max(now, 1e-6)))
+        statistics = passes.share(flat, centres)
+    statistics = refine(passes, smooth, smooth.update(statistics), Limits(1, 0)).statistics
+    return smooth.update(rule.merge_down(statistics, k))

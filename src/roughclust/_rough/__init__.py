@@ -1,0 +1,1 @@
+"""Rough sets: decision tables, and their reducts."""

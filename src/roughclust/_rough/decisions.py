@@ -1,0 +1,151 @@
+"""A decision table, and which of its rows some columns cannot tell apart."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats, Indices, Mask
+from roughclust._checks import warn
+from roughclust._core.conflicts import Neighborhoods
+from roughclust._core.partitions import Partitioner
+from roughclust._table.information import table_of_codes, unit_numbers
+from roughclust._table.inputs import Frame
+from roughclust._table.kinds import Reading
+from roughclust._table.kinds.alike import Alike
+from roughclust._table.kinds.evidence import TableEvidence
+from roughclust._table.kinds.grammar import read_columns
+from roughclust._table.kinds.recognition import recognise, remove_gap_codes
+from roughclust._table.values import as_factor
+from roughclust._workers import Workers, spans
+from roughclust.exceptions import IdentifierWarning
+
+_QUERIES_A_TASK = 1_024
+_MOST_BINS = 64
+
+
+@dataclass(frozen=True)
+class DecisionTable:
+    """Two rows are neighbours if they agree in `codes`, and lie within `radius` in `numbers`.
+
+    Both go by the columns' positions. Numbers run from 0 to 1.
+    """
+
+    codes: dict[int, tuple[Array, int]]  # and the highest
+    numbers: dict[int, Floats]
+    decisions: Array
+    radius: float
+    workers: Workers
+
+    @classmethod
+    def read(
+        cls,
+        frame: Frame,
+        positions: Sequence[int],
+        are_named: bool,
+        reading: Reading,
+        decisions: Array,
+        radius: float,
+        workers: Workers,
+    ) -> Self:
+        """An identifier would tell all rows apart, and so is left out unless it is named."""
+        given, alike = reading.given_roles(frame.names), Alike()
+        values = dict(zip(positions, frame.read(positions, workers), strict=True))
+        requests = reading.requests(frame.names, given, frame.hints)
+        notations = read_columns(values, requests, frame.hints, None, keeps_unique=False)
+        factors = remove_gap_codes(values, notations, given, reading, workers, alike)
+        evidence = TableEvidence(reading, None, frame.n_rows, False)
+        codes, numbers, left_out = {}, {}, list[Hashable]()
+        for p, column in recognise(values, factors, given, {}, evidence, workers, alike).items():
+            if column.kind.is_left_out and not are_named:
+                left_out.append(column.name)
+            elif column.kind.is_measured:
+                cells = column.kind.measurements(values[p]).floats()
+                numbers[p] = unit_numbers([cells], frame.n_rows, None)[:, 0]
+            else:
+                factor = as_factor(values[p])
+                codes[p] = factor.codes, len(factor.levels)
+        if left_out:
+            names = ", ".join(map(repr, left_out[:12]))
+            warn(
+                f"Left out as identifiers: {names}. To keep one, pass columns=.", IdentifierWarning
+            )
+        return cls(codes, numbers, decisions, radius, workers)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.decisions)
+
+    @property
+    def limit(self) -> float:
+        return self.radius**2 + 1e-12
+
+    @cached_property
+    def columns(self) -> list[int]:
+        return sorted(self.codes | self.numbers)
+
+    @cached_property
+    def positive(self) -> Mask:
+        """The rows whose neighbours in all columns share their decision."""
+        return self.conflicts(self.columns) < 0
+
+    def conflicts(
+        self, columns: Sequence[int], asked: Mask | None = None, any_will_do: bool = False
+    ) -> Indices:
+        """For each asked row, a neighbour in these columns that has another decision, or −1."""
+        coded = [self.codes[j] for j in columns if j in self.codes]
+        firsts = self.first_rows(coded, self.n_rows)
+        strays = np.flatnonzero(self.decisions != self.decisions[firsts])
+        found = np.full(self.n_rows, -1, np.int64)
+        found[firsts[strays]] = strays
+        found = found[firsts]
+        found[strays] = firsts[strays]
+        if len(coded) < len(columns) and len(rows := np.flatnonzero(found >= 0)):
+            # Each block lies further from the next than any radius reaches.
+            cells = [self.numbers[j][rows] for j in columns if j in self.numbers]
+            points = np.column_stack([firsts[rows] * (self.radius + 1), *cells])
+            found[rows] = self._near(points, rows, asked, any_will_do)
+        return found if asked is None else np.where(asked, found, -1)
+
+    def preserves(self, columns: Sequence[int]) -> bool:
+        """Whether these columns make as many rows certain as all do."""
+        return bool(self.conflicts(columns, self.positive, any_will_do=True).max() < 0)
+
+    def gaps(self, firsts: Indices, seconds: Indices, columns: Sequence[int]) -> Floats:
+        """What each column adds to the squared distance of pairs of rows: [pair, column]."""
+        gaps = np.empty((len(columns), len(firsts)))
+        for j, out in zip(columns, gaps, strict=True):
+            if j in self.numbers:
+                out[:] = np.square(self.numbers[j][firsts] - self.numbers[j][seconds])
+            else:
+                out[:] = 2 * self.limit * (self.codes[j][0][firsts] != self.codes[j][0][seconds])
+        return gaps.T
+
+    def coarse(self, column: int, rows: Indices) -> tuple[Array, int]:
+        """Codes, or bins about as wide as the radius."""
+        if column in self.codes:
+            return self.codes[column][0][rows], self.codes[column][1]
+        n_bins = int(1 / max(self.radius, 1 / _MOST_BINS)) + 1
+        return (self.numbers[column][rows] * n_bins).astype(np.uint8), n_bins
+
+    @staticmethod
+    def first_rows(columns: list[tuple[Array, int]], n_rows: int) -> Indices:
+        return Partitioner(table_of_codes(columns, n_rows, None).rows()).first_rows()
+
+    def _near(self, points: Floats, rows: Indices, asked: Any, any_will_do: bool) -> Indices:
+        tree = Neighborhoods(points, self.decisions[rows], self.limit)
+        places = np.arange(len(rows)) if asked is None else np.flatnonzero(asked[rows[tree.rows]])
+        found, is_settled = np.full(len(rows), -1, np.int64), False
+
+        def search(span: tuple[int, int]) -> None:
+            nonlocal is_settled
+            if not is_settled:
+                own = places[slice(*span)].astype(np.int64)
+                others = tree.conflicts(own)
+                found[tree.rows[own]] = np.where(others < 0, -1, rows[others])
+                is_settled |= any_will_do and bool(others.max() >= 0)
+
+        self.workers.map(search, spans(len(places), _QUERIES_A_TASK), 20 * points.size)
+        return found

@@ -1,0 +1,214 @@
+"""Outlier scores: how surprising a row's cells are, given the counts that the fit kept.
+
+Surprise in a row's own cluster finds odd combinations, and surprise in the whole table finds rare
+values. Both are measured from their usual size, so a gap, which has neither, is usual.
+"""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats
+from roughclust._engine.bundles import Bundles
+from roughclust._engine.centres import Centres, estimate
+from roughclust._engine.densities import DensityRule, ItemDensityRule
+from roughclust._engine.model import Model
+from roughclust._engine.passes import passes_over
+from roughclust._engine.statistics import Statistics
+from roughclust._render import Grid, Report, show, show_number
+from roughclust._table.bags import AnyTable
+from roughclust._table.encoding import encode_values, find_groups, gather, read_values
+from roughclust._table.inputs import Frame, open_input
+from roughclust._table.table import Table
+from roughclust._table.weights import read_weights
+from roughclust._uses.explain import printed_rows
+from roughclust._uses.measure import by_object
+from roughclust._uses.scoring import map_rows
+from roughclust._workers import Workers
+
+# A cluster below both of these shares, of the table and of an even part, makes no row normal.
+_SMALL, _SMALL_OF_EVEN = 0.05, 0.5
+_SIZE_POWER = 3  # a row in a cluster of half the size is as odd as one that is eight times rarer
+_OVERALL = 0.75  # the weight of surprise in the whole table
+_PULL = 0.005  # of the whole table, which is added to each cluster
+_UNSEEN_ROWS = 0.5  # that each level is taken to have beyond its count
+_PRINTED_COLUMNS = 5
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class OutlierExplanation(Report):
+    """What makes rows odd.
+
+    Attributes:
+        columns: The names of the columns in use, in the table's order.
+        parts: [row, column]: the column's part in the row's score. Above 0 it is odd.
+        sizes: The part of the size of the cluster that suits the row best.
+    """
+
+    columns: tuple[Hashable, ...]
+    parts: Floats
+    sizes: Floats
+    _oddest: Array
+    _names: list[str]
+    _cells: list[list[Any]]  # [column][printed row]
+
+    @property
+    def scores(self) -> Floats:
+        """The sum of each row's parts and size, as from `outlier_scores`."""
+        return self.parts.sum(axis=1) + self.sizes
+
+    def _blocks(self) -> Iterator[str | Grid]:
+        for place, name in enumerate(self._names):
+            parts, size = self.parts[self._oddest[place]], self.sizes[self._oddest[place]]
+            rows = [
+                (show(self.columns[j]), show(self._cells[j][place]), f"{parts[j]:+.3g}")
+                for j in np.argsort(-parts, kind="stable")[:_PRINTED_COLUMNS]
+            ]
+            rows += [("(cluster size)", "", f"{size:+.3g}")] * bool(size)
+            title = f"{name}: score {show_number(parts.sum() + size, 3)}"
+            yield Grid(title, ("column", "value", "part"), "<<>", rows)
+        yield f"These are the oddest of {len(self.parts):,}. All are in .parts."
+
+
+class _Yardstick(NamedTuple):
+    """Some clusters, and the weight of a row's surprise in the best of them."""
+
+    rule: DensityRule
+    centres: Centres
+    usual: Floats  # by column
+    weight: float
+
+
+class _Cells(NamedTuple):
+    """Rows or objects. The others are of each of `schema.used`, and 0 where there is none."""
+
+    table: AnyTable
+    strays: list[Any]  # the share of a row's cell that is rarer than any level
+    gaps: list[Any]  # whether it has nothing else
+
+
+def outlier_scores(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Any:
+    return map_rows(model, partial(_scores, model, sample_weight), X, workers)
+
+
+def explain_outliers(
+    model: Model, X: Any, sample_weight: Any, workers: Workers
+) -> OutlierExplanation:
+    schema, frame = model.schema, open_input(X).frame
+    cells, yardsticks = _read(model, frame, sample_weight, workers), _yardsticks(model)
+    table, costs, sizes = cells.table, [], np.zeros(cells.table.n_rows)
+    for rule, centres, _, _ in yardsticks:
+        labels = passes_over(table, workers).label(rule.costs(centres))
+        sizes += rule.base_costs(centres)[labels]
+        costs.append(rule.cell_costs(table, centres, labels[None].astype(np.int64)))
+    parts, rare = np.zeros((len(schema.in_use), table.n_rows)), _rare_costs(model)[0]
+    for j, (source, *own) in enumerate(zip(schema.sources, *costs, strict=True)):
+        for yardstick, cost in zip(yardsticks, own, strict=True):
+            parts[source] += yardstick.weight * (cost[0] - yardstick.usual[j] * (1 - cells.gaps[j]))
+        parts[source] += rare[j] * cells.strays[j]
+    stretch = _stretch(model, cells)
+    parts, sizes = parts * stretch, sizes * stretch
+    oddest = np.argsort(-parts.sum(axis=0) - sizes, kind="stable")
+    names = tuple(column.name for column in schema.in_use)
+    return OutlierExplanation(
+        names, parts.T, sizes, oddest, *printed_rows(schema, frame, table, oddest, workers)
+    )
+
+
+def _scores(model: Model, sample_weight: Any, frame: Frame, workers: Workers) -> Floats:
+    cells, yardsticks = _read(model, frame, sample_weight, workers), _yardsticks(model)
+    passes, scores = passes_over(cells.table, workers), np.zeros(cells.table.n_rows)
+    for rule, centres, usual, weight in yardsticks:
+        scores += weight * (passes.least_costs(rule.costs(centres)) - usual.sum())
+    usuals = np.sum([yardstick.weight * yardstick.usual for yardstick in yardsticks], axis=0)
+    for amounts, masks in (usuals, cells.gaps), (_rare_costs(model)[0], cells.strays):
+        for amount, mask in zip(amounts, masks, strict=True):
+            if np.ndim(mask):
+                scores += amount * mask
+    return scores * _stretch(model, cells)
+
+
+def _stretch(model: Model, cells: _Cells) -> Any:
+    """A sum of fewer cells strays less from 0, by the root of their share."""
+    weights = model.rule.weights
+    lacking = sum(
+        weight * (gap & (stray == 0))
+        for weight, gap, stray in zip(weights, cells.gaps, cells.strays, strict=True)
+        if np.ndim(gap)
+    )
+    present = 1 - lacking / weights.sum()
+    return np.where(present > 1e-9, 1 / np.sqrt(np.maximum(present, 1e-9)), 0)
+
+
+def _rare_costs(model: Model) -> tuple[Floats, Floats]:
+    """By column: what a stray costs beyond its code, and what that adds to the usual cost.
+
+    A pooled level is as rare as the rarest that was kept.
+    """
+    whole, (costs, shares) = model.statistics.pooled(), np.zeros((2, len(model.schema.used)))
+    costs += np.log1p(model.n_rows / _UNSEEN_ROWS)
+    for j, column in enumerate(model.schema.used):
+        if (pool := column.kind.pool) is not None:
+            counts = whole.of_column(j)[:-1, 0] + 1e-9
+            costs[j], shares[j] = np.log(counts[pool] / counts.min()), counts[pool] / counts.sum()
+    costs *= model.rule.weights * (1 + _OVERALL)
+    return costs, costs * shares
+
+
+def _read(model: Model, frame: Frame, sample_weight: Any, workers: Workers) -> _Cells:
+    schema, layout, none = model.schema, model.schema.layout, [0] * len(model.schema.used)
+    groups = find_groups(schema, frame, workers)
+    if frame.is_void:
+        return _Cells(gather(schema, Table.zeros(layout, 0), groups, workers), none, none)
+    values = read_values(schema, frame, workers, model.name)
+    weights = read_weights(frame, model.quantities(frame, sample_weight), workers)
+    records, strays = encode_values(schema, values, frame.n_rows, weights, workers).table, []
+    for j, (column, source) in enumerate(zip(schema.used, schema.sources, strict=True)):
+        (values[source],) = column.kind.prepare([values[source]], workers)
+        found = column.kind.strays(values[source], records.column(j))
+        strays.append(found if found is not None and found.any() else 0)
+    if not groups:
+        is_skipped = [*layout.skip_missing, *[True] * layout.n_numbers]
+        gaps = (skips and records.is_gap(j) for j, skips in enumerate(is_skipped))
+        return _Cells(records, strays, [gap if np.any(gap) else 0 for gap in gaps])
+    bags, shares = gather(schema, records, groups, workers), by_object(weights, groups)
+    by_bag = [np.bincount(groups.owners, shares * own, bags.n_rows) for own in strays]
+    return _Cells(bags, by_bag, list(bags.totals.T == 0))  # type: ignore[union-attr]
+
+
+def _yardsticks(model: Model) -> list[_Yardstick]:
+    statistics = model.statistics * (model.n_rows / model.statistics.sizes.sum())
+    rule: DensityRule = (ItemDensityRule if statistics.layout.has_items else DensityRule)(
+        statistics.layout, model.rule.weights
+    )
+    whole, shares = statistics.pooled(), statistics.sizes / statistics.sizes.sum()
+    whole.counts[:] += _UNSEEN_ROWS
+    large = np.flatnonzero(shares >= min(_SMALL, _SMALL_OF_EVEN / len(shares)))
+    own = _estimate(statistics.take(large) + whole * (_PULL + 1 / model.n_rows))
+    # An object's surprise is that of one record, which sizes would drown.
+    priors = shares[large] ** (0 if statistics.layout.has_items else _SIZE_POWER)
+    own = replace(
+        own,
+        priors=priors / np.exp(np.average(np.log(priors), weights=shares[large])),
+        correlations=model.centres.take(large).correlations,
+    )
+    joint = replace(rule, bundles=getattr(model.rule, "bundles", Bundles()))
+    overall, pools = _estimate(whole), _rare_costs(model)[1] / _OVERALL
+    return [
+        _Yardstick(joint, own, np.average(joint.entropies(own), 1, shares[large]), 1.0),
+        _Yardstick(rule, overall, rule.entropies(overall)[:, 0] + pools, _OVERALL),
+    ]
+
+
+def _estimate(statistics: Statistics) -> Centres:
+    layout, centres, counts = statistics.layout, estimate(statistics), statistics.level_counts()
+    variances = statistics.squared_errors(centres.means) / np.maximum(statistics.moments[0], 1e-9)
+    return replace(
+        centres,
+        shares=counts / layout.per_slot(layout.per_column(counts)),
+        variances=np.maximum(variances, 1e-12),
+        priors=np.ones(len(centres)),
+    )
