@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.26)
 project(roughclust LANGUAGES C)
 
-find_package(Python REQUIRED COMPONENTS Interpreter Development.Module Development.SABIModule)
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+if(SKBUILD_SABI_COMPONENT)  # empty where there is no stable ABI, as on free-threaded Python
+  set(STABLE_ABI USE_SABI 3.11)
+endif()
 
 option(ROUGHCLUST_CHECKED "Check bounds, under AddressSanitizer and UBSan" OFF)
 
@@ -36,7 +39,7 @@ else()
 endif()
 
 function(add_core_module name)
-  python_add_library(${name} MODULE "${name}.c" WITH_SOABI USE_SABI 3.11)
+  python_add_library(${name} MODULE "${name}.c" WITH_SOABI ${STABLE_ABI})
   target_include_directories(${name} PRIVATE "${CORE}/vector")
   set_target_properties(${name} PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
   install(TARGETS ${name} DESTINATION roughclust/_core)

@@ -22,6 +22,15 @@ jobs:
           java-version: "17"
       - run: bash .ci/run
 
+  lowest-versions:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: python dev.py lowest
+
   platforms:
     strategy:
       fail-fast: false

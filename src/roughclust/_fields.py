@@ -2,6 +2,8 @@
 
 import math
 import reprlib
+import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Collection
 from datetime import date, datetime, time, timedelta
 from itertools import chain
@@ -47,6 +49,19 @@ def read_value(value: Any) -> Any:
     return value
 
 
+def pack(array: Any) -> dict[str, str]:
+    """Many numbers, in a fraction of the room and time that their digits take."""
+    return {"packed": b64encode(zlib.compress(array.astype("<f8").tobytes(), 1)).decode()}
+
+
+def _unpack(text: str, count: int) -> Floats:
+    """Never more than `count` numbers and one, whatever the text would unpack to."""
+    try:
+        return np.frombuffer(zlib.decompressobj().decompress(b64decode(text), 8 * count + 8), "<f8")
+    except zlib.error as error:
+        raise ValueError(error) from None
+
+
 class Fields:
     """One JSON object. Each reader returns what it promises, or raises a ValueError."""
 
@@ -84,15 +99,18 @@ class Fields:
         return float(self.numbers(key, (), low, high))
 
     def numbers(self, key: str, shape: tuple[int, ...], low: float, high: float) -> Floats:
-        """Nested lists of finite numbers, from `low` to `high`."""
+        """Nested lists, or a pack, of finite numbers, from `low` to `high`."""
         amount = f"{' × '.join(map(str, shape))} numbers" if shape else "a number"
         expected = f"{amount} from {low:g} to {high:g}"
-        cells = [self.entries.get(key)]
-        if not isinstance(cells[0], np.ndarray):  # as a pickle holds them
+        cells: list[Any] = [self.entries.get(key)]
+        if shape and isinstance(cells[0], dict):
+            cells = [_unpack(self.child(key).get("packed", str), math.prod(shape))]
+            self.require(np.size(cells) == math.prod(shape), key, expected)
+        elif not isinstance(cells[0], np.ndarray):  # as a pickle holds them
             for length in shape:
                 are_lists = all(type(c) is list and len(c) == length for c in cells)
                 self.require(are_lists, key, expected)
-                cells = list(chain.from_iterable(cells))  # type: ignore[arg-type]
+                cells = list(chain.from_iterable(cells))
             self.require(set(map(type, cells)) <= {int, float}, key, expected)
         array = np.array(cells, np.float64).reshape(shape)
         self.require((np.isfinite(array) & (array >= low) & (array <= high)).all(), key, expected)

@@ -1,11 +1,12 @@
-"""Scoring in Spark. Streamed batches and Dask need nothing from here: pass them to `fit`."""
+"""Scoring in Spark under a name of your choice. Every model's `fit` takes a Spark DataFrame."""
 
 from typing import Any
 
 from roughclust._engine.model import Model
 from roughclust._models.base import model_of
-from roughclust._table.inputs.spark_frames import with_labels
+from roughclust._table.inputs import SparkFrame, open_input
 from roughclust._uses.scoring import by_part
+from roughclust._workers import Workers
 
 __all__ = ["predict_spark"]
 
@@ -14,5 +15,9 @@ def predict_spark(model: Any, frame: Any, column: str = "cluster") -> Any:
     """The Spark DataFrame, lazily, with each row's cluster in one more column.
 
     Rows go through `mapInArrow`, on one thread a task. Executors need roughclust and pyarrow.
+    Times without a zone stand in the session's, `spark.sql.session.timeZone`.
     """
-    return with_labels(frame, column, by_part(model_of(model), Model.labels))
+    label = by_part(model_of(model), Model.labels)
+    if not isinstance(source := open_input(frame), SparkFrame):
+        raise TypeError(f"predict_spark needs a Spark DataFrame, not {type(frame).__name__}.")
+    return source.map_rows(label, None, [column], Workers())

@@ -24,7 +24,7 @@ class FitWarning(RoughclustWarning, ConvergenceWarning):
 
 
 class ModelFileError(ValueError):
-    """A model file is damaged, foreign, too large or from a later release."""
+    """A model file is damaged, foreign or from a later release."""
 
 
 class TooFewRowsError(ValueError):

@@ -18,7 +18,7 @@ from examples.customers import make_customers
 from roughclust import load as load_model
 from roughclust._cli import labels as labelling
 from roughclust._models.base import model_types
-from roughclust._table.inputs import files, text_files, typed_files
+from roughclust._table.inputs import batches, files, text_files
 
 SMALL = "a,b\n" + "x,p\ny,q\n" * 3
 
@@ -186,9 +186,13 @@ def test_errors_are_one_line_and_change_nothing(arguments, cause, refuse):
     assert cause in refuse(arguments)
 
 
-def test_a_run_that_is_stopped_while_writing_leaves_nothing(refuse, monkeypatch):
-    monkeypatch.setattr(labelling, "_quoted", lambda *_: signal.raise_signal(signal.SIGTERM))
+@pytest.mark.posix
+@pytest.mark.parametrize("stop", ["SIGTERM", "SIGHUP"])
+def test_a_run_that_is_stopped_while_writing_leaves_nothing(stop, refuse, monkeypatch):
+    before = signal.signal(stop := getattr(signal, stop), signal.SIG_DFL)  # nohup ignores one
+    monkeypatch.setattr(labelling, "_quoted", lambda *_: signal.raise_signal(stop))
     assert "Interrupted" in refuse("fit in.csv -k 2 --method KModes --labels o.csv --model m.json")
+    assert signal.signal(stop, before) == signal.SIG_DFL
 
 
 def test_a_file_without_rows_gets_no_labels(succeed):
@@ -214,7 +218,7 @@ def test_a_large_file_is_streamed(name, succeed, monkeypatch):
     table.to_parquet("in.parquet", index=False)
     monkeypatch.setattr(files, "MOST_LOADED_BYTES", 1000)
     monkeypatch.setattr(text_files, "_BLOCK_BYTES", 2**16)
-    monkeypatch.setattr(typed_files, "BATCH_CELLS", 1)
+    monkeypatch.setattr(batches, "BATCH_CELLS", 1)
     monkeypatch.delattr(files.File, "frame")
     succeed(f"fit {name} -k 4 --labels out.csv")
     assert pd.read_csv("out.csv")["email"].tolist() == table["email"].tolist()

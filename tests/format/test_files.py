@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roughclust import load
-from roughclust._format.document import MOST_BYTES, checksum
+from roughclust._format.document import checksum
 from roughclust.exceptions import ModelFileError, RoughclustWarning
 
 # Never rewrite these files: they stand for the ones that users have.
@@ -88,10 +88,10 @@ def test_a_bad_file_is_named(change, cause, tmp_path):
         load(tmp_path / "bad.json")
 
 
-def test_an_oversized_file_is_refused_unread(tmp_path):
+def test_a_huge_foreign_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
-        file.truncate(100 * MOST_BYTES)  # sparse
-    with pytest.raises(ModelFileError, match=r"huge\.json.*64 MiB"):
+        file.truncate(2**33)  # sparse
+    with pytest.raises(ModelFileError, match=r"huge\.json.*not a roughclust model"):
         load(tmp_path / "huge.json")
 
 

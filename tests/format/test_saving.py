@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import samples
 from samples import IDS, customers, make
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -16,7 +17,7 @@ import roughclust as rc
 from roughclust import load
 from roughclust._format import document
 from roughclust._weighting.column_weights import WEIGHTINGS
-from roughclust.exceptions import IdentifierWarning, ModelFileError
+from roughclust.exceptions import IdentifierWarning
 from roughclust.seeding import SEEDERS
 
 
@@ -165,10 +166,22 @@ def test_a_failed_save_leaves_the_old_file(fitted, path, monkeypatch):
         fitted("KModes").save(path)
     with pytest.raises(NotFittedError):
         rc.KModes().save(path)
-    monkeypatch.setattr(document, "MOST_BYTES", 100)
-    with pytest.raises(ModelFileError, match=r"model\.json.*limit"):
-        fitted("KModes").save(path)
     assert [(file.name, file.read_text()) for file in path.parent.iterdir()] == [(path.name, "old")]
+
+
+def test_packed_numbers_load_as_they_were(name, fitted, path, monkeypatch):
+    monkeypatch.setattr(document, "_MOST_PLAIN", 0)
+    fitted(name).save(path)
+    assert '"packed"' in path.read_text()
+    rows = samples.customers(name)
+    assert np.array_equal(load(path).transform(rows), fitted(name).transform(rows))
+
+
+def test_a_model_of_millions_of_clusters_by_levels_is_saved(path):
+    X = np.arange(60_000).reshape(-1, 2) * 7 % 29_989
+    model = rc.KRepresentatives(60, categorical=[0, 1], init=X[:60]).fit(X)
+    model.save(path)
+    assert np.array_equal(load(path).predict(X), model.labels_)
 
 
 def test_saving_keeps_links_and_permissions(fitted, path):

@@ -110,15 +110,16 @@ def random_table(rng):
 
 def random_model(rng):
     model = pick(rng, MODELS)()
+    has_objects = isinstance(model, rc.MatrixKModes) or rng.random() < 0.3
     options = {
         "n_clusters": [1, 2, 2, 3],
-        "init": INITS[:5] if isinstance(model, rc.MatrixKModes) else INITS,
+        "init": INITS[:5] if has_objects else INITS,
         "n_init": [1, 2],
         "missing": ["skip", "level"],
         "scale": ["auto", "auto", "minmax", "standard", None],
         "feature_weights": [None, None, "entropy", "neighborhood"],
         "categorical": [None, None, None, [-1]],
-        "group": [0],
+        "group": [0 if has_objects else None],
         "population_size": [4],
         "max_iter": [3, 20],
     }
@@ -129,7 +130,7 @@ def random_model(rng):
 def outcome(seed):
     rng = np.random.default_rng(seed)
     X, model = random_table(rng), random_model(rng)
-    is_weighted = rng.random() < 0.2 and not isinstance(model, rc.MatrixKModes)
+    is_weighted = rng.random() < 0.2 and getattr(model, "group", None) is None
     weights = rng.choice([0, 1e-9, 0.3, 1, 1e9], len(X)) if is_weighted else None
     try:
         model.fit(X, sample_weight=weights)
@@ -146,6 +147,10 @@ def outcome(seed):
     assert np.isfinite(model.transform(X)).all()
     assert len(model.cluster_centers_) == model.n_clusters
     assert str(model.describe())
+    assert np.isfinite(scores := model.outlier_scores(X)).all()
+    assert np.allclose(
+        model.explain_outliers(X).scores, scores, 1e-2, 1e-2 * model.feature_weights_.sum()
+    )
     assert (pickle.loads(pickle.dumps(model)).transform(X) == model.transform(X)).all()
     if hasattr(model, "predict_proba"):
         assert np.allclose(model.predict_proba(X).sum(axis=1), 1)

@@ -102,3 +102,16 @@ def test_too_many_clusters_by_levels_are_refused():
     X = pd.DataFrame({"customer": np.arange(20_000) // 2, "item": np.arange(20_000) % 9000})
     with pytest.raises(ValueError, match=r"above the limit.*'item'"):
         MatrixKModes(5000, group="customer").fit(X)
+
+
+@pytest.mark.parametrize("init", ["auto", "ic2sacmd", "random", "cao"])
+def test_a_default_integer_of_32_bits_changes_nothing(init, monkeypatch):
+    X, _ = baskets(200)
+    expected, arange = MatrixKModes(5, group="customer", init=init).fit_predict(X), np.arange
+
+    def narrow(*arguments, dtype=None):
+        cells = arange(*arguments, dtype=dtype)
+        return cells.astype(np.int32) if dtype is None and cells.dtype == np.int64 else cells
+
+    monkeypatch.setattr(np, "arange", narrow)
+    assert np.array_equal(MatrixKModes(5, group="customer", init=init).fit_predict(X), expected)

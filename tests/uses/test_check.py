@@ -142,6 +142,6 @@ def test_rows_without_weight_do_not_count_as_seen(others, tmp_path):
             assert report.ok, report
 
 
-def test_a_lazy_frame_is_not_blamed_on_the_data(fitted):
-    with pytest.raises(TypeError, match="lazy frame"):
-        fitted("KModes").check(pl.from_pandas(customers("")).lazy())
+def test_an_iterator_is_not_blamed_on_the_data(fitted):
+    with pytest.raises(TypeError, match="only once"):
+        fitted("KModes").check(iter([]))

@@ -18,8 +18,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     from roughclust._cli.commands import COMMANDS
 
-    # As an exception, a scheduler's request to stop still removes the unfinished files.
-    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # As an exception, a request to stop still removes the unfinished files. nohup ignores one.
+    stops = [
+        getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)
+    ]
+    handlers = {
+        stop: signal.signal(stop, signal.default_int_handler)
+        for stop in stops
+        if signal.getsignal(stop) != signal.SIG_IGN
+    }
     said: set[str] = set()
 
     def show_warning(message: Any, *_: Any, **__: Any) -> None:
@@ -43,7 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _say("error", str(error) or type(error).__name__)
         return 1
     finally:
-        signal.signal(signal.SIGTERM, on_terminate)
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
 
 
 def _say(kind: str, message: str) -> None:

@@ -27,7 +27,7 @@ _REWORDINGS = {
     r"(?<!\S)column=": "--label-column",
 }
 _OPTIONS = {"sample_weight": "--weight", "gaps": "--gap"} | {
-    name: f"--{name}" for name in (*ROLES, "group", "decimal", "dates", "skip", "encoding")
+    name: f"--{name}" for name in (*ROLES, "group", "decimal", "dates", "zone", "skip", "encoding")
 }
 
 
@@ -164,6 +164,7 @@ def _add_reading(parser: Any) -> None:
     add("--sheet", metavar="NAME", help="of a workbook (default: the first)")
     add("--weight", metavar="COLUMN", help="the column of row weights")
     add("--dates", choices=DATE_ORDERS, help="how to read 01/02/2024")
+    add("--zone", help="where times without a zone stand, if the model's have one, or the reverse")
     what = "a cell that means missing, in any column; may be repeated"
     add("--gap", action="append", default=[], metavar="TEXT", help=what)
 

@@ -165,7 +165,7 @@ def _check_wishes(model: Any, options: Namespace) -> None:
 
 def _write(outputs: dict[str, BinaryIO], model: Any, file: File, options: Namespace) -> None:
     if "out" in outputs:
-        outputs["out"].write(saved_bytes(model, options.out))
+        outputs["out"].write(saved_bytes(model))
         outputs["out"].flush()
     if "report" in outputs:
         weight, title = _find_one(options, "weight", file), getattr(options, "title", TITLE)
@@ -195,6 +195,7 @@ def _open_input(options: Namespace) -> Iterator[File]:
             decimal=options.decimal,
             dates=options.dates,
             gaps=options.gap,
+            zone=options.zone,
         )
         assert isinstance(file, File)
         _check_unused([options.label_column] if options.labels else [], file)

@@ -94,22 +94,28 @@ cdef Chunk new_chunk(Owner owner, const ArrowArray* array, const ArrowSchema* sc
     return chunk
 
 
+cdef object failure(ArrowArrayStream* stream, str what):
+    cdef const char* reason = stream.get_last_error(stream)
+    text = reason.decode(errors="replace") if reason else "no reason given"
+    return OSError(f"Arrow could not give the column's {what}: {text}")
+
+
 def read_chunks(column):
     """The non-empty chunks of any object with `__arrow_c_stream__`."""
-    capsule = column.__arrow_c_stream__()
+    capsule = column.__arrow_c_stream__(None)
     cdef ArrowArrayStream* stream = <ArrowArrayStream*>PyCapsule_GetPointer(
         capsule, "arrow_array_stream"
     )
     cdef ArrowSchema schema
     cdef Owner owner
     if stream.get_schema(stream, &schema):
-        raise OSError("Arrow could not give the column's type.")
+        raise failure(stream, "type")
     try:
         chunks = []
         while True:
             owner = Owner()
             if stream.get_next(stream, &owner.array):
-                raise OSError("Arrow could not give the column's values.")
+                raise failure(stream, "values")
             if not owner.array.release:
                 return chunks
             if owner.array.length:

@@ -454,3 +454,19 @@ def recode(codes, list new_codes, out):
                 translate(<const int32_t*>source.items, table, <int32_t*>target.items, n)
     finally:
         free(table)
+
+
+def sum_by_code(codes, const int64_t[::1] entries not None):
+    """The sum of `entries[code]` over packed codes of uint8 or int32. Others count as 0."""
+    cdef Buffer source = Buffer(codes)
+    require(source.is_packed(1) or source.is_packed(4), "packed codes")
+    cdef const uint8_t* narrow = <const uint8_t*>source.items
+    cdef const int32_t* wide = <const int32_t*>source.items
+    cdef int64_t i, code, n = source.count
+    cdef uint64_t total = 0
+    cdef bint is_narrow = source.size == 1
+    with nogil:
+        for i in range(n):
+            code = narrow[i] if is_narrow else wide[i]
+            total += <uint64_t>entries[code] if 0 <= code < entries.shape[0] else 0
+    return total

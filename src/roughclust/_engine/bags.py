@@ -199,7 +199,8 @@ class BagPasses:
 
         def add(cluster: int) -> None:
             holders = np.zeros(layout.n_slots)
-            kernels.tally(self.table.entries, sets[cluster], statistics.counts[:, cluster], holders)
+            members = sets[cluster].astype(np.int64, copy=False)
+            kernels.tally(self.table.entries, members, statistics.counts[:, cluster], holders)
             statistics.n_items[:, cluster] = layout.per_column(holders)
 
         statistics.sizes[:] = list(map(len, sets))

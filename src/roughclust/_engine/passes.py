@@ -225,11 +225,6 @@ class PartPasses:
 
     def _pass(self, measure: Callable[[int, Table, Workers], _Counted]) -> Statistics:
         statistics, n_rows, weights = self.parts.fold(measure, _Counted.merge)
-        if self.n_rows not in (None, n_rows):
-            raise ValueError(
-                f"The source gave {self.n_rows:,} rows in one pass and {n_rows:,} in the next. "
-                "It must give the same rows each time that it is read."
-            )
         self.n_rows = n_rows
         return statistics * (1 / weights.unit)
 

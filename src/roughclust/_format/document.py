@@ -1,4 +1,4 @@
-"""The file around a model: its format name, version, checksum and size limit."""
+"""The file around a model: its format name, version and checksum."""
 
 import hashlib
 import json
@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from roughclust._fields import Fields
+from roughclust._fields import Fields, pack
 from roughclust._files import FilePath
 from roughclust._format.migrations import VERSION, migrate
 from roughclust.exceptions import ModelFileError
 
 FORMAT = "roughclust-model"
-MOST_BYTES = 64 * 2**20
+_LARGE, _GLANCE = 2**26, 2**20  # bytes: a larger file must name its format in the first so many
+_MOST_PLAIN = 500_000  # numbers in a file, past which its arrays are packed
 
 
 def _plain(value: Any) -> Any:
@@ -33,18 +34,25 @@ def checksum(document: dict[str, Any]) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def write_document(content: dict[str, Any], path: FilePath) -> bytes:
-    """The bytes that are to go to `path`."""
+def write_document(content: dict[str, Any]) -> bytes:
     document = {"format": FORMAT, "version": VERSION, **content}
+    arrays = list(_arrays(document))
+    if sum(holder[key].size for holder, key in arrays) > _MOST_PLAIN:
+        for holder, key in arrays:
+            holder[key] = pack(holder[key])
     document["sha256"] = checksum(document)
     # The escape that a lone surrogate gets is also JSON's.
-    data = _lay_out(document).encode(errors="backslashreplace")
-    if len(data) > MOST_BYTES:
-        raise ModelFileError(
-            f"{os.fspath(path)!r} would be larger than the limit of {MOST_BYTES >> 20} MiB for a "
-            "model file. Lower n_clusters, or group or ignore= the columns with most levels."
-        )
-    return data
+    return _lay_out(document).encode(errors="backslashreplace")
+
+
+def _arrays(value: Any) -> Iterator[tuple[dict[str, Any], str]]:
+    """Each array's place."""
+    for key, own in value.items() if isinstance(value, dict) else ():
+        if isinstance(own, np.ndarray):
+            yield value, key
+        elif key in ("clusters", "columns", "parts", "front", "solutions"):
+            for item in own if isinstance(own, list) else [own]:
+                yield from _arrays(item)
 
 
 def _lay_out(document: dict[str, Any]) -> str:
@@ -63,11 +71,16 @@ def open_document(path: FilePath) -> Iterator[Fields]:
     """The fields of an intact file. Whatever the block finds wrong is blamed on the file."""
     name = repr(os.fspath(path))
     with open(path, "rb") as file:
-        data = file.read(MOST_BYTES + 1)
-    if len(data) > MOST_BYTES:
-        raise ModelFileError(
-            f"{name} is larger than the limit of {MOST_BYTES >> 20} MiB for a model file."
-        )
+        data = file.read(_GLANCE)
+        if (
+            (os.fstat(file.fileno()).st_size > _LARGE or not os.path.isfile(path))
+            and len(data) == _GLANCE
+            and FORMAT.encode() not in data
+        ):
+            raise ModelFileError(
+                f"{name} is not a roughclust model. Give a file that save() wrote."
+            )
+        data += file.read()
     try:
         document = json.loads(data)
     except (ValueError, RecursionError) as error:

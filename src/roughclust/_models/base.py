@@ -5,8 +5,9 @@ Other packages use only the functions below it, and so never reach into an estim
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any, ClassVar, Self
+from functools import partial, wraps
+from inspect import unwrap
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from sklearn.base import (
@@ -45,7 +46,7 @@ from roughclust._search.search import Search
 from roughclust._search.training import Training, read_training
 from roughclust._table.bags import AnyTable
 from roughclust._table.encoding import decode_rows, encode_records
-from roughclust._table.inputs import open_input
+from roughclust._table.inputs import is_distributed, open_input
 from roughclust._table.kinds import Reading
 from roughclust._table.schema import Schema
 from roughclust._uses.check import TOLERANCE, CheckReport, check
@@ -58,7 +59,7 @@ from roughclust._uses.outliers import OutlierExplanation, explain_outliers, outl
 from roughclust._uses.profile import profile
 from roughclust._uses.profile_records import Profile
 from roughclust._uses.rules import Rules, rules
-from roughclust._uses.scoring import Measure, measure_batches, measure_rows, open_passes
+from roughclust._uses.scoring import Measure, measure_batches, measure_rows, open_passes, weights_of
 from roughclust._uses.segments import Segments, read_segments
 from roughclust._weighting.base import ReadsInformation
 from roughclust._weighting.column_weights import resolve_weights
@@ -66,8 +67,26 @@ from roughclust._workers import Workers
 from roughclust.exceptions import FitWarning
 
 TITLE = "Segments"
+Estimator = TypeVar("Estimator", bound=type)
 
 
+def unwrapped_if_unlike_rows(cls: Estimator) -> Estimator:
+    """`set_output` would collect a lazy result, and give objects the index of their records."""
+
+    def guarded(wrapped: Any) -> Any:
+        @wraps(wrapped)
+        def method(self: Any, X: Any, *arguments: Any, **options: Any) -> Any:
+            is_plain = getattr(self, "group", None) is not None or is_distributed(X)
+            return (unwrap(wrapped) if is_plain else wrapped)(self, X, *arguments, **options)
+
+        return method
+
+    for name in "transform", "fit_transform":
+        setattr(cls, name, guarded(getattr(cls, name)))
+    return cls
+
+
+@unwrapped_if_unlike_rows
 class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """The base of every model. A subclass has its parameters and supplies its rule.
 
@@ -118,7 +137,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         new = clone(self).set_params(n_clusters=k)
         reading = warm.with_fitted_roles(old.schema, new._reading())
         X = open_input(X)
-        sample_weight = old.schema.weights_for(X.frame if X.is_in_memory else None, sample_weight)
+        sample_weight = weights_of(old, X, sample_weight)
         conform = partial(warm.in_fitted_columns, old.schema)
         with Workers(new.n_jobs, new.verbose) as workers:
             training = read_training(
@@ -149,7 +168,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
     def transform(self, X: Any) -> Floats:
         """Each row's cost in each cluster."""
-        return self._transform(X)
+        return self._measure(Model.distances, X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the cost of these rows. Cost falls as clusters are added, so it cannot choose k."""
@@ -274,7 +293,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
         If that fails, a file already at `path` stays as it was.
         """
-        data = saved_bytes(self, path)
+        data = saved_bytes(self)
         with replacing(path) as file:
             file.write(data)
 
@@ -450,9 +469,6 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         with Workers(self.n_jobs) as workers:
             return measure_rows(model_of(self), measure, X, sample_weight, workers)
 
-    def _transform(self, X: Any, sample_weight: Any = None) -> Any:
-        return self._measure(Model.distances, X, sample_weight)
-
     def _read_model(self, document: Fields) -> None:
         is_fuzzy = hasattr(self, "fuzziness")
         expected = Expected(type(self).__name__, self._rule_types, is_fuzzy, self._has_front)
@@ -513,8 +529,7 @@ def model_types() -> dict[str, type[Clusterer]]:
     return {name: cls for name, cls in PUBLIC.items() if issubclass(cls, Clusterer)}
 
 
-def saved_bytes(estimator: Clusterer, path: FilePath) -> bytes:
-    """What is to go to `path`."""
+def saved_bytes(estimator: Clusterer) -> bytes:
     model = model_of(estimator)
     if PUBLIC.get(model.name) is not type(estimator):
         raise TypeError(
@@ -524,9 +539,7 @@ def saved_bytes(estimator: Clusterer, path: FilePath) -> bytes:
     columns = [column._replace(kind=column.kind.for_file()) for column in model.schema.columns]
     model = replace(model, schema=model.schema.with_columns(columns))
     parameters = write_parameters(estimator.get_params(deep=False), model.column_weights)
-    return write_document(
-        {"model": model.name, "parameters": parameters, **write_model(model)}, path
-    )
+    return write_document({"model": model.name, "parameters": parameters, **write_model(model)})
 
 
 def report_bytes(estimator: Clusterer, X: Any, sample_weight: Any, title: str = TITLE) -> bytes:
@@ -543,7 +556,7 @@ def load(path: FilePath) -> Any:
     It has no `labels_` or `memberships_`, since the file holds nothing about single rows.
 
     Raises:
-        ModelFileError: The file is damaged, foreign, from a later release, or above 64 MiB.
+        ModelFileError: The file is damaged, foreign, or from a later release.
     """
     with open_document(path) as document:
         estimator = build(document, "model", Clusterer, ReadsInformation)

@@ -5,7 +5,7 @@ from typing import Any
 
 from roughclust._arrays import Array, Codes, Floats
 from roughclust._engine.model import Model
-from roughclust._models.base import Clusterer, model_of
+from roughclust._models.base import Clusterer, model_of, unwrapped_if_unlike_rows
 from roughclust._search.bag_draws import BagDraws
 from roughclust._search.draws import Draws, RowDraws
 from roughclust._table.encoding import decode_bag, find_groups
@@ -16,6 +16,7 @@ from roughclust._uses.outliers import OutlierExplanation, explain_outliers, outl
 from roughclust._workers import Workers
 
 
+@unwrapped_if_unlike_rows
 class GroupingClusterer(Clusterer):
     """With a `group`, results go by `groups(X)`, and `sample_weight` is each record's quantity."""
 
@@ -38,7 +39,7 @@ class GroupingClusterer(Clusterer):
 
     def transform(self, X: Any, sample_weight: Any = None) -> Floats:
         """The cost of each row, or of each of `groups(X)`, in each cluster."""
-        return self._transform(X, sample_weight)
+        return self._measure(Model.distances, X, sample_weight)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
         """`transform` of the training table, after a fit."""

@@ -23,7 +23,6 @@ from roughclust._public import public
 from roughclust._search.search import Search
 from roughclust._search.training import Training
 from roughclust._table.bags import Bags
-from roughclust._table.inputs import open_input
 from roughclust._table.kinds import Reading
 from roughclust._table.selectors import Selector
 from roughclust._uses.scoring import open_passes
@@ -116,9 +115,7 @@ class LatentClass(GroupingClusterer):
         """
         model = model_of(self)
         with Workers(self.n_jobs) as workers:
-            frame = open_input(X).frame
-            table = model.encode(frame, model.schema.weights_for(frame, sample_weight), workers)
-            return summary(model, table, count_parameters(model), workers)
+            return summary(model, X, sample_weight, count_parameters(model), workers)
 
     def _reading(self) -> Reading:
         return replace(super()._reading(), orders_levels=self.group is None)

@@ -10,10 +10,10 @@ from roughclust._engine.passes import PartPasses, Passes, passes_over
 from roughclust._engine.statistics import Statistics, check_size
 from roughclust._table.bags import AnyTable
 from roughclust._table.encoding import encode_records, gather
-from roughclust._table.inputs import Frame, Parts, open_input
+from roughclust._table.inputs import Frame, Parts, Watched, open_input
 from roughclust._table.kinds import Reading
 from roughclust._table.schema import Schema
-from roughclust._table.survey import Conform, survey_parts
+from roughclust._table.survey import Conform, read_survey, survey_parts
 from roughclust._table.table import Table
 from roughclust._table.typed_frame import TypedFrame, read_frame
 from roughclust._table.weights import read_weights, weight_column
@@ -98,8 +98,12 @@ def read_training(
         typed = read_frame(frame, reading, sample_weight, workers)
     else:
         reading = replace(reading, weight=weight_column(sample_weight))
-        parts, seed = source.parts(workers), int(make_generator(random_state).integers(2**63))
-        typed = survey_parts(parts, reading, seed, sample_size(n_clusters), conform, workers)
+        parts, seed = (
+            Watched(source.parts(workers)),
+            int(make_generator(random_state).integers(2**63)),
+        )
+        survey = survey_parts(parts, reading, seed, sample_size(n_clusters), conform)
+        typed = read_survey(survey, reading, workers)
     schema, n_rows = typed.schema, len(typed.groups.ids) if typed.groups else typed.n_rows
     if n_clusters > n_rows:
         raise TooFewRowsError(n_clusters, n_rows, schema.layout.unit)

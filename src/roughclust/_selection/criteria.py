@@ -70,7 +70,9 @@ def _peak(trials: Sequence[Trial]) -> int:
     """The k of the widest silhouette if all larger ones fall far short of it, or else 0."""
     widths = [trial.candidate.silhouette for trial in trials]
     i = widths.index(max(widths))
-    return trials[i].candidate.k if widths[i] > _PEAK * max(widths[i + 1 :], default=1) else 0
+    if widths[i] <= _PEAK * max(widths[i + 1 :], default=1):
+        return 0
+    return trials[i].candidate.k if trials[i].candidate.smallest >= _LEAST_SEGMENT else 0
 
 
 def _last_knee(trials: Sequence[Trial]) -> int:

@@ -144,7 +144,7 @@ class Bags:
     def tally(self, members: Indices) -> tuple[Floats, Floats]:
         """By slot: the sum of these bags' shares, and how many of them have the value."""
         totals, holders = np.zeros((2, self.layout.n_slots))
-        tally(self.entries, members, totals, holders)
+        tally(self.entries, members.astype(np.int64, copy=False), totals, holders)
         return totals, holders
 
     @cached_property
@@ -154,7 +154,7 @@ class Bags:
 
     def take(self, bags: Indices) -> "Bags":
         lengths = self.starts[bags + 1] - self.starts[bags]
-        starts = np.append(0, np.cumsum(lengths))
+        starts = np.append(0, np.cumsum(lengths)).astype(np.int64)
         entries = np.repeat(self.starts[bags] - starts[:-1], lengths) + np.arange(starts[-1])
         return Bags(
             self.layout, starts, self.slots[entries], self.shares[entries], self.totals[bags]

@@ -9,6 +9,7 @@ from roughclust._arrays import Codes, Floats
 from roughclust._checks import warn
 from roughclust._table.bags import AnyTable, Bags
 from roughclust._table.inputs import Frame
+from roughclust._table.inputs.frames import frame_of_columns
 from roughclust._table.inputs.groups import Groups, read_groups
 from roughclust._table.inputs.results import make_array, make_frame
 from roughclust._table.kinds import Kind, Unseen
@@ -63,6 +64,8 @@ def read_values(
     schema: Schema, frame: Frame, workers: Workers, owner: str = "the model"
 ) -> list[Values]:
     """Those of `schema.in_use`."""
+    if frame.is_void:
+        frame = frame_of_columns(dict.fromkeys(schema, np.zeros(0)), 0, is_named=True)
     values = frame.read(schema.locate(frame, owner), workers)
     return [c.interpret(v, frame.hints) for c, v in zip(schema.in_use, values, strict=True)]
 
@@ -70,8 +73,6 @@ def read_values(
 def encode_records(
     schema: Schema, frame: Frame, workers: Workers, owner: str = "the model"
 ) -> Records:
-    if frame.is_void:
-        return Records(Table.zeros(schema.layout, 0), {})
     values = read_values(schema, frame, workers, owner)
     return encode_values(schema, values, frame.n_rows, None, workers)
 

@@ -16,6 +16,7 @@ class Hints(NamedTuple):
     decimal: str | None = None
     dates: str | None = None
     gaps: tuple[Level, ...] = ()
+    zone: str | None = None  # of its naive times
     is_file: bool = False  # whose names and cells people typed
     has_semicolons: bool = False  # which are the separator where the decimal mark is a comma
 

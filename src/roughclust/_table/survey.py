@@ -54,7 +54,7 @@ class Survey:
 
     def sample(self) -> Piece:
         keys = np.concatenate([piece.keys for piece in self.pieces])
-        rows = _least(keys, self.sample_size)
+        rows = least_keys(keys, self.sample_size)
         columns = {
             name: concatenate([piece.columns[name] for piece in self.pieces]).take(rows)
             for name in self.census
@@ -82,7 +82,7 @@ class Survey:
         return replace(merged, pieces=(merged.sample(),))
 
 
-def _least(keys: Floats, count: int) -> Indices:
+def least_keys(keys: Floats, count: int) -> Indices:
     if len(keys) <= count:
         return np.arange(len(keys))
     return np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
@@ -112,7 +112,7 @@ def _survey_part(
         columns, weights = [column.take(kept) for column in columns], weights[kept]
     size = max(min(SAMPLE_ROWS, _SAMPLE_CELLS // max(len(columns), 1)), least_sample)
     keys = np.random.default_rng([seed, number]).random(len(weights))
-    rows = _least(keys, size)
+    rows = least_keys(keys, size)
     earlier = so_far[0] if so_far else survey
     if earlier.pieces and len(earlier.pieces[0].keys) >= size:
         rows = rows[keys[rows] < earlier.pieces[0].keys.max()]
@@ -131,9 +131,8 @@ def _survey_part(
 
 
 def survey_parts(
-    parts: Parts, reading: Reading, seed: int, least_sample: int, conform: Conform, workers: Workers
-) -> TypedFrame:
-    """A sample under the whole table's schema."""
+    parts: Parts, reading: Reading, seed: int, least_sample: int, conform: Conform
+) -> Survey:
     so_far: list[Survey] = []
 
     def merge_and_remember(earlier: Survey, later: Survey) -> Survey:
@@ -143,10 +142,15 @@ def survey_parts(
     merge = merge_and_remember if parts.is_sequential else Survey.merge
     survey = parts.fold(partial(_survey_part, reading, seed, least_sample, conform, so_far), merge)
     check_not_empty(survey.n_rows, len(survey.names))
+    return survey
+
+
+def read_survey(survey: Survey, reading: Reading, workers: Workers) -> TypedFrame:
+    """The sample, under the whole table's schema."""
     (_, sample, weights), names, hints = survey.sample(), survey.names, survey.hints
-    census = {p: survey.census[name] for p, name in enumerate(names) if name in survey.census}
-    values = {p: census[p].complete(sample[names[p]]) for p in census}
     given, n_sampled = reading.given_roles(names), len(weights)
+    census = {p: survey.census[names[p]] for p in positions_to_read(len(names), given)}
+    values = {p: census[p].complete(sample[names[p]]) for p in census}
     notations = read_columns(
         values, reading.requests(names, given, hints), hints, None, keeps_unique=True
     )

@@ -154,12 +154,14 @@ class Table:
         return table if self.weights is None else table.with_weights(self.weights[rows])
 
     def followed_by(self, other: "Table") -> "Table":
-        """The rows of both, without weights."""
+        """The rows of both, with their weights if both have some."""
         table = Table.zeros(self.layout, self.n_rows + other.n_rows)
         for first, second, both in zip(self.arrays, other.arrays, table.arrays, strict=True):
             both[:, : self.n_rows] = first[:, : self.n_rows]
             both[:, self.n_rows : table.n_rows] = second[:, : other.n_rows]
-        return table
+        if self.weights is None or other.weights is None:
+            return table
+        return table.with_weights(np.append(self.weights, other.weights))
 
     def __sizeof__(self) -> int:
         """Dask decides by this whether to move a table or the work."""

@@ -232,6 +232,8 @@ def numbers_if_possible(factor: Factor) -> Values:
     if kinds <= {int, float} and all(type(v) is float or abs(v) <= 2**53 for v in levels):
         return Numbers(name, np.array([np.nan, *levels])[codes])
     if kind := time_kind(levels):
+        if kind == "instant" and not all(getattr(level, "tzinfo", None) for level in levels):
+            raise ValueError(f"Column {name!r} has times with and without a zone. Give all one.")
         return Numbers(name, np.array([np.nan, *map(to_seconds, levels)])[codes], None, kind)
     return factor
 

@@ -1,8 +1,9 @@
 """`check`: compares new rows with the schema and the statistics of a fit."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,7 @@ from roughclust._arrays import Floats
 from roughclust._checks import check_number
 from roughclust._engine.model import Model
 from roughclust._table.encoding import encode_values, find_groups, gather
-from roughclust._table.inputs import Frame, NotInMemoryError, open_input
-from roughclust._table.inputs.groups import Groups
+from roughclust._table.inputs import Frame, NotInMemoryError
 from roughclust._table.kinds import Column, Unseen
 from roughclust._table.kinds.base import NewCells, name_of_numbers
 from roughclust._table.kinds.gap_codes import find_gap_codes
@@ -19,9 +19,10 @@ from roughclust._table.kinds.levels import name_of_type
 from roughclust._table.kinds.shifts import Finding, ShiftTest, show_change
 from roughclust._table.table import Table
 from roughclust._table.values import Factor, Numbers, Values
-from roughclust._table.weights import read_weights
+from roughclust._table.weights import raw_weights
 from roughclust._uses.measure import by_object
 from roughclust._uses.names import show_cluster
+from roughclust._uses.scoring import open_for, weights_of
 from roughclust._workers import Workers
 
 TOLERANCE = 0.1
@@ -59,59 +60,98 @@ class CheckReport:
         return "\n".join(map(str, lines))
 
 
+class _Cells(NamedTuple):
+    """The sums of one column."""
+
+    gaps: float  # their weight
+    n_present: int
+    unseen: Unseen | None
+    tallies: list[Floats]  # of each of its parts
+
+    def merge(self, other: "_Cells") -> "_Cells":
+        n_present, unseen = self.n_present + other.n_present, self.unseen or other.unseen
+        if unseen:
+            count = sum(own.unseen.n_cells for own in (self, other) if own.unseen)
+            unseen = Unseen(count, count / n_present, unseen.example)
+        tallies = list(map(np.add, self.tallies, other.tallies))
+        return _Cells(self.gaps + other.gaps, n_present, unseen, tallies)
+
+
+class _Tally(NamedTuple):
+    """Of some rows. A column that cannot be read in all of them has a finding in its place."""
+
+    n_rows: int
+    findings: list[Finding]
+    columns: dict[Hashable, _Cells]
+    sizes: Floats | None  # if every column could be read
+    weight: float  # of the rows. Objects weigh 1 each in the sums below, and in all tallies.
+    total: float
+    squares: float
+    heaviest: float
+
+    def merge(self, other: "_Tally") -> "_Tally":
+        if not (self.n_rows and other.n_rows):
+            return self if self.n_rows or not (other.n_rows or other.findings) else other
+        findings = {(f.kind, f.column, f.is_problem): f for f in other.findings + self.findings}
+        return _Tally(
+            self.n_rows + other.n_rows,
+            list(findings.values()),
+            {n: c.merge(other.columns[n]) for n, c in self.columns.items() if n in other.columns},
+            None if self.sizes is None or other.sizes is None else self.sizes + other.sizes,
+            self.weight + other.weight,
+            self.total + other.total,
+            self.squares + other.squares,
+            max(self.heaviest, other.heaviest),
+        )
+
+
 def check(
     model: Model, X: Any, sample_weight: Any, tolerance: float, workers: Workers
 ) -> CheckReport:
     """Faults of the table are findings. Only wrong arguments raise."""
     check_number("tolerance", tolerance, 0, 1)
     try:
-        frame = open_input(X).frame
-        if frame.is_void:
-            return CheckReport(0, ())
-        model.schema.positions_in(frame)
+        source = open_for(model, X)
+        _ = source.is_in_memory  # which reads a file
     except NotInMemoryError:
         raise
     except (ValueError, TypeError) as error:
         return CheckReport(0, (Finding("table", None, str(error)),))
-    weights = read_weights(frame, model.schema.weights_for(frame, sample_weight), workers)
-    weights = np.ones(frame.n_rows) if weights is None else weights
+    weights = weights_of(model, source, sample_weight)
+    tally = source.fold(partial(_tally, model, weights), _Tally.merge, workers)
     test = ShiftTest(tolerance, _TESTS_A_COLUMN * len(model.schema.used) + 1)
-    return CheckReport(frame.n_rows, tuple(_findings(model, frame, weights, test, workers)))
+    findings = [*tally.findings, *(_shifts(model, tally, test) if tally.total else ())]
+    places = {name: place for place, name in enumerate(model.schema)}
+    findings.sort(key=lambda finding: places.get(finding.column, len(places)))
+    return CheckReport(tally.n_rows, tuple(findings))
 
 
-def _findings(
-    model: Model, frame: Frame, weights: Floats, test: ShiftTest, workers: Workers
-) -> Iterator[Finding]:
-    schema, positions = model.schema, model.schema.positions_in(frame)
+def _tally(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Workers) -> _Tally:
+    schema, nothing = model.schema, _Tally(0, [], {}, None, 0, 0, 0, 0)
+    if frame.is_void:
+        return nothing
+    try:
+        positions = schema.positions_in(frame)
+    except ValueError as error:
+        return nothing._replace(n_rows=frame.n_rows, findings=[Finding("table", None, str(error))])
+    weights = raw_weights(frame, 1.0 if sample_weight is None else sample_weight, workers)
 
-    def absence(column: Column) -> Finding:
-        hint = schema.suggest(column.name, frame)
-        return Finding("absent", column.name, f"The column is absent.{hint}")
+    def fault(name: Hashable, error: Exception | None = None) -> Finding:
+        if name in positions:
+            return Finding("type", name, str(error))
+        return Finding("absent", name, f"The column is absent.{schema.suggest(name, frame)}")
 
-    groups = None
-    if schema.group is not None:
-        group = schema.columns[schema.group]
-        try:
-            groups = find_groups(schema, frame, workers)
-        except (ValueError, TypeError) as error:
-            yield (
-                Finding("type", group.name, str(error))
-                if group.name in positions
-                else absence(group)
-            )
-            return
-    draws = _as_draws(weights, groups)
-    fitted = model.statistics * (model.n_rows / model.statistics.sizes.sum())
-    pooled, records, is_whole = (
-        fitted.pooled(),
-        Table.zeros(schema.layout, frame.n_rows, weights),
-        True,
-    )
+    try:
+        groups = find_groups(schema, frame, workers)
+    except (ValueError, TypeError) as error:
+        finding = fault(schema.column_at(schema.group or 0).name, error)
+        return nothing._replace(n_rows=frame.n_rows, findings=[finding])
+    draws = by_object(weights, groups) if groups else weights
+    records, findings, columns = Table.zeros(schema.layout, frame.n_rows, weights), [], {}
     # Each column on its own, so that its faults hide no other's.
     for column, indices in zip(schema.in_use, schema.parts_of_columns(), strict=True):
         if column.name not in positions:
-            yield absence(column)
-            is_whole = False
+            findings.append(fault(column.name))
             continue
         try:
             (raw,) = frame.read([positions[column.name]], workers)
@@ -120,41 +160,47 @@ def _findings(
                 schema.alone(column), [values], frame.n_rows, None, workers
             )
         except (ValueError, TypeError) as error:
-            yield Finding("type", column.name, str(error))
-            is_whole = False
+            findings.append(fault(column.name, error))
             continue
-        unseen = found.get(column.name)
+        unseen, is_known, tallies = found.get(column.name), ~values.is_gap(), []
         for part, i in enumerate(indices):
             records.column(i)[:] = alone.column(part)
-        if not draws.any():
+            tallies.append(schema.used[i].kind.tally(alone.column(part)[is_known], draws[is_known]))
+        columns[column.name] = _Cells(
+            weights[~is_known].sum(), int(is_known.sum()), unseen, tallies
+        )
+        if draws.any():
+            is_text_expected = frame.hints.is_file or column.notation.is_text
+            changes = _type_change(column, values if is_text_expected else raw, unseen)
+            findings += (change for change in changes if change.is_problem or not is_text_expected)
+            findings += _new_gap_codes(column, values)
+    sizes = None
+    if len(columns) == len(schema.in_use):
+        labels = model.labels(gather(schema, records, groups, workers), workers)
+        sizes = np.bincount(labels + 1, None if groups else draws, model.n_clusters + 1)[1:].astype(
+            float
+        )
+    sums = weights.sum(), draws.sum(), (draws if groups else np.square(draws)).sum()
+    return _Tally(frame.n_rows, findings, columns, sizes, *sums, draws.max(initial=0))
+
+
+def _shifts(model: Model, tally: _Tally, test: ShiftTest) -> Iterator[Finding]:
+    schema, fitted = model.schema, model.statistics * (model.n_rows / model.statistics.sizes.sum())
+    # Weights then sum to Kish's number of independent draws that they are worth.
+    pooled, unit = fitted.pooled(), tally.total / max(tally.squares, 1e-300)
+    for column, indices in zip(schema.in_use, schema.parts_of_columns(), strict=True):
+        if not (cells := tally.columns.get(column.name)):
             continue
-        is_text_expected = frame.hints.is_file or column.notation.is_text
-        changes = _type_change(column, values if is_text_expected else raw, unseen)
-        yield from (change for change in changes if change.is_problem or not is_text_expected)
-        yield from _new_gap_codes(column, values)
-        is_gap = values.is_gap()
-        share = float(np.average(is_gap, weights=weights / weights.max()))
-        if test.share_moved(column.missing_share, pooled.sizes[0], share, draws.sum()):
+        share = float(cells.gaps / tally.weight)
+        if test.share_moved(column.missing_share, pooled.sizes[0], share, tally.total * unit):
             message = f"The missing share went from {column.missing_share:.1%} to {share:.1%}."
             yield Finding("missing", column.name, message)
-        for part, i in enumerate(indices if draws[~is_gap].any() else ()):
-            cells = alone.column(part)[~is_gap]
-            new = NewCells(column.name, cells, draws[~is_gap], None if part else unseen)
+        for part, i in enumerate(indices if cells.gaps < tally.weight * (1 - 1e-12) else ()):
+            own, unseen = cells.tallies[part] * unit, None if part else cells.unseen
+            new = NewCells(column.name, own, tally.heaviest * unit, unseen)
             yield from schema.used[i].kind.compare(pooled.of_column(i)[:, 0], new, test)
-    if is_whole and draws.any():
-        labels = model.labels(gather(schema, records, groups, workers), workers)
-        sizes = np.bincount(labels + 1, None if groups else draws, model.n_clusters + 1)[1:]
-        yield from _size_change(model, fitted.sizes[model.order], sizes.astype(np.float64), test)
-
-
-def _as_draws(weights: Floats, groups: Groups | None) -> Floats:
-    """The weights, scaled to sum to the number of independent draws that they are worth."""
-    if groups:
-        return by_object(weights, groups)
-    if not weights.any():
-        return weights
-    weights = weights / weights.max()
-    return weights * (weights.sum() / np.square(weights).sum())  # Kish's effective number
+    if tally.sizes is not None:
+        yield from _size_change(model, fitted.sizes[model.order], tally.sizes * unit, test)
 
 
 def _new_gap_codes(column: Column, values: Values) -> Iterator[Finding]:

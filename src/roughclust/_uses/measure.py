@@ -9,7 +9,7 @@ import numpy as np
 
 from roughclust._arrays import Codes, Floats, Mask
 from roughclust._engine.model import Measures, Model
-from roughclust._table.encoding import encode_values
+from roughclust._table.encoding import encode_values, read_values
 from roughclust._table.inputs import Frame, Parts
 from roughclust._table.inputs.groups import Groups
 from roughclust._table.measures import Summary, summarise
@@ -92,10 +92,10 @@ def _measure_part(
 ) -> _Part:
     if not frame.n_rows:
         return {}, WeightTotals(), 0.0
-    schema, raw = model.schema, frame.read(model.schema.locate(frame), workers)
+    schema = model.schema
     values = {
-        c.position: c.kind.prepare([c.interpret(cells, frame.hints)], workers)[0]
-        for c, cells in zip(schema.in_use, raw, strict=True)
+        c.position: c.kind.prepare([cells], workers)[0]
+        for c, cells in zip(schema.in_use, read_values(schema, frame, workers), strict=True)
     }
     table = encode_values(schema, list(values.values()), frame.n_rows, None, workers).table
     weights = raw_weights(frame, 1.0 if sample_weight is None else sample_weight, workers)

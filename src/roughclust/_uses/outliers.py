@@ -22,7 +22,6 @@ from roughclust._render import Grid, Report, show, show_number
 from roughclust._table.bags import AnyTable
 from roughclust._table.encoding import encode_values, find_groups, gather, read_values
 from roughclust._table.inputs import Frame, open_input
-from roughclust._table.table import Table
 from roughclust._table.weights import read_weights
 from roughclust._uses.explain import printed_rows
 from roughclust._uses.measure import by_object
@@ -91,7 +90,7 @@ class _Cells(NamedTuple):
 
 
 def outlier_scores(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Any:
-    return map_rows(model, partial(_scores, model, sample_weight), X, workers)
+    return map_rows(model, partial(_scores, model, sample_weight), X, ["outlier_score"], workers)
 
 
 def explain_outliers(
@@ -159,10 +158,8 @@ def _rare_costs(model: Model) -> tuple[Floats, Floats]:
 
 
 def _read(model: Model, frame: Frame, sample_weight: Any, workers: Workers) -> _Cells:
-    schema, layout, none = model.schema, model.schema.layout, [0] * len(model.schema.used)
+    schema, layout = model.schema, model.schema.layout
     groups = find_groups(schema, frame, workers)
-    if frame.is_void:
-        return _Cells(gather(schema, Table.zeros(layout, 0), groups, workers), none, none)
     values = read_values(schema, frame, workers, model.name)
     weights = read_weights(frame, model.quantities(frame, sample_weight), workers)
     records, strays = encode_values(schema, values, frame.n_rows, weights, workers).table, []

@@ -12,16 +12,13 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtri, stdtrit
 
 from roughclust._arrays import Floats, Indices
-from roughclust._engine.memberships import Posterior
-from roughclust._engine.passes import TablePasses
 from roughclust._render import show
 from roughclust._table.kinds import Column
-from roughclust._table.measures import Summary, summarise
-from roughclust._table.values import Numbers
+from roughclust._table.measures import Summary
 from roughclust._uses.audit import decisions_of
 from roughclust._uses.describe import number_records, ratio, size_records
 from roughclust._uses.profile_records import ColumnEffect, LevelEstimate, NumberEstimate, Profile
-from roughclust._uses.scoring import posteriors_in_chunks
+from roughclust._uses.profile_sums import Sums, as_numbers, sums_of
 from roughclust._uses.segments import Segments
 
 _WORST_CONDITION = 50.0  # beyond which the correction is mostly noise
@@ -50,12 +47,12 @@ class _Effect(NamedTuple):
 
 def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
     model, schema, k = segments.model, segments.typed.schema, segments.model.n_clusters
-    notes, correction = [], None
+    sums, notes, correction = sums_of(segments), [], None
     has_outside = not all(segments.is_used(column.name) for column in schema.in_use)
-    if corrected and has_outside and isinstance(model.rule.membership, Posterior) and k > 1:
-        correction = _correction(segments)
+    if corrected and has_outside and sums.posteriors.size > 1:
+        correction = _correction(sums.posteriors)
         notes.append(_UNCORRECTED if correction is None else _CORRECTED)
-    estimator = _Estimator(segments, (1 + confidence) / 2)
+    estimator = _Estimator(segments, sums, (1 + confidence) / 2)
     levels: list[LevelEstimate] = []
     numbers: list[NumberEstimate] = []
     effects: dict[int, list[_Effect]] = {}
@@ -87,10 +84,12 @@ def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
         if not segments.is_used(column.name)
         for decision, _ in decisions_of(column)
     ]
-    if n_blank := int(np.count_nonzero(segments.scored_labels < 0)):
+    if segments.parts and sums.weights.n_rows > (n_sampled := segments.scored.n_rows):
+        notes.append(f"Medians, rules and maps are those of a sample of {n_sampled:,} rows.")
+    if n_blank := sums.n_blank:
         notes.append(f"Left out: {n_blank:,} without a cluster, for lack of any usable cell.")
     return Profile(
-        size_records(model, segments.sizes),
+        size_records(model, sums.counts.sizes),
         tuple(sorted(levels, key=lambda level: (level.cluster, ranks[level.column]))),
         tuple(sorted(numbers, key=lambda number: (number.cluster, ranks[number.column]))),
         tuple(columns),
@@ -101,25 +100,11 @@ def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
     )
 
 
-def _correction(segments: Segments) -> Floats | None:
+def _correction(by_label: Floats) -> Floats | None:
     """What a row of each label counts in each class: [label, class]."""
-    model, scored, k = segments.model, segments.scored, segments.model.n_clusters
-    by_label = np.zeros((k + 1, k))
-    for rows, posteriors in posteriors_in_chunks(model, scored, segments.workers):
-        weights = 1.0 if scored.weights is None else scored.weights[rows, None]
-        np.add.at(by_label, segments.scored_labels[rows], posteriors * weights)
-    chances = ratio(by_label[:k], np.tile(by_label[:k].sum(axis=0), (k, 1))).T
+    chances = ratio(by_label, np.tile(by_label.sum(axis=0), (len(by_label), 1))).T
     least = np.linalg.svd(chances, compute_uv=False)[-1]
     return np.linalg.inv(chances).astype(np.float64) if least * _WORST_CONDITION > 1 else None
-
-
-def _as_numbers(segments: Segments, index: int) -> Numbers | None:
-    column = segments.typed.schema.used[index]
-    if column.kind.is_measured:
-        return column.kind.measurements(segments.typed.values[column.position])
-    if (numbers := column.kind.numbers) is None:
-        return None
-    return Numbers(column.name, np.append(numbers, np.nan)[segments.table.column(index)])
 
 
 def _column_effect(
@@ -141,22 +126,9 @@ def _column_effect(
 
 
 class _Estimator:
-    """Variances weigh a row by `draws`: its weight if that is a count, and else the square."""
-
-    def __init__(self, segments: Segments, upper_quantile: float) -> None:
-        self.labels, self.weights, self.k = (
-            segments.labels,
-            segments.weights,
-            segments.model.n_clusters,
-        )
-        self.draws = self.weights if segments.are_counts else np.square(self.weights)
-        self.segments, self.upper_quantile = segments, upper_quantile
-        self.counts, self.draw_counts = (
-            TablePasses(segments.table.with_weights(own), segments.workers).count(
-                self.labels, self.k
-            )
-            for own in (self.weights, self.draws)
-        )
+    def __init__(self, segments: Segments, sums: Sums, upper_quantile: float) -> None:
+        self.segments, self.sums, self.upper_quantile = segments, sums, upper_quantile
+        self.k = segments.model.n_clusters
 
     def of_column(
         self, indices: Indices, mixing: Floats
@@ -167,8 +139,8 @@ class _Estimator:
             if i < schema.layout.n_columns:
                 shares, effect = self._of_levels(schema.used[i], i, mixing)
                 levels += shares
-            if (cells := _as_numbers(self.segments, i)) is not None:
-                records, effect = self._of_numbers(schema.used[i], cells, mixing)
+            if i in self.sums.numbers:
+                records, effect = self._of_numbers(schema.used[i], i, mixing)
                 numbers += records
             effects.append(effect)
         return levels, numbers, effects
@@ -177,7 +149,7 @@ class _Estimator:
         self, column: Column, index: int, mixing: Floats
     ) -> tuple[list[LevelEstimate], _Effect]:
         n_levels = column.kind.n_codes + column.gap_is_level
-        counts, draws = (s.of_column(index)[:n_levels] for s in (self.counts, self.draw_counts))
+        counts, draws = (s.of_column(index)[:n_levels] for s in (self.sums.counts, self.sums.draws))
         # The correction can make a rare level's count negative.
         own = np.maximum(counts @ mixing, 0)
         seen, overall = own.sum(axis=0), counts.sum(axis=1) / max(counts.sum(), 1e-200)
@@ -212,14 +184,9 @@ class _Estimator:
         return records, _Effect(between, total, _pearson(counts, draws.sum()))
 
     def _of_numbers(
-        self, column: Column, cells: Numbers, mixing: Floats
+        self, column: Column, index: int, mixing: Floats
     ) -> tuple[list[NumberEstimate], _Effect]:
-        plain = summarise(cells, self.labels, self.weights, self.k)
-        drawn = (
-            plain
-            if self.draws is self.weights
-            else summarise(cells, self.labels, self.draws, self.k)
-        )
+        plain, drawn, least, most = self.sums.numbers[index]
         # In deviations of the whole column from its mean, so that nothing overflows.
         mean, unit = plain.means[-1], plain.deviations[-1] or 1.0
         shifts, deviations = plain.shifts[:-1], plain.deviations[:-1] / unit
@@ -246,13 +213,12 @@ class _Estimator:
                 own = (
                     seen,
                     mean + unit * means,
-                    self._mixed_medians(cells, mixing),
+                    self._mixed_medians(index, mixing),
                     unit * np.sqrt(np.where(variances > 0, variances, deviations**2)),
                 )
                 summary = Summary(
                     *(np.append(x, whole[-1]) for x, whole in zip(own, plain, strict=True))
                 )
-                least, most, _ = cells.range()
                 _require(
                     (np.abs(summary.means.clip(least, most) - summary.means) <= 1e-9 * unit).all()
                 )
@@ -275,15 +241,18 @@ class _Estimator:
             seen @ np.square(means), seen.sum(), _anova(float(explained), int(n_groups), n_rows)
         )
 
-    def _mixed_medians(self, cells: Numbers, mixing: Floats) -> Floats:
+    def _mixed_medians(self, index: int, mixing: Floats) -> Floats:
         """Corrected shares need not rise steadily, so count the steps that are below a half."""
+        segments = self.segments
+        cells = as_numbers(segments.typed.schema, segments.typed.values, segments.table, index)
+        assert cells is not None
         numbers = cells.floats()
         is_known = ~np.isnan(numbers)
         if not len(ordered := np.sort(numbers[is_known])):
             return np.zeros(self.k)
         steps = np.unique(np.append(ordered[:: -(-len(ordered) // _MEDIAN_STEPS)], ordered[-1]))
-        places = steps.searchsorted(numbers[is_known]) * self.k + self.labels[is_known]
-        counts = np.bincount(places, self.weights[is_known], len(steps) * self.k)
+        places = steps.searchsorted(numbers[is_known]) * self.k + segments.labels[is_known]
+        counts = np.bincount(places, segments.weights[is_known], len(steps) * self.k)
         below = (counts.reshape(-1, self.k) @ mixing).cumsum(axis=0)
         return steps.take((below < below[-1] / 2).sum(axis=0), mode="clip")
 

@@ -8,11 +8,9 @@ import numpy as np
 from roughclust._arrays import Floats, Indices
 from roughclust._engine.model import Model
 from roughclust._table.table import Table
-from roughclust._table.values import sample_positions
 from roughclust._uses.describe import ratio, variation
 from roughclust._workers import Workers
 
-_MOST_ROWS = 50_000
 _MOST_COLUMNS = 100
 _GROUPS = 8  # of a column's levels
 _MOST_PAIRS = 100
@@ -38,10 +36,6 @@ def dependent_pairs(
     )
     if len(columns) < table.width:
         notes.append(f"The pairs are among the {_MOST_COLUMNS} most separating columns.")
-    if table.n_rows > _MOST_ROWS:
-        rows = sample_positions(table.n_rows, table.weights, _MOST_ROWS)
-        table = table.take(rows).with_weights(None)
-        notes.append(f"The pairs' residuals are those of a sample of {len(rows):,} rows.")
     weights = np.ones(table.n_rows) if table.weights is None else table.weights
     votes = model.memberships(table, workers) * weights[:, None]
     groups = [_groups(table, j) for j in columns.tolist()]

@@ -10,8 +10,9 @@ from roughclust._arrays import Array, Floats, Indices
 from roughclust._engine.model import Model
 from roughclust._engine.passes import PartPasses, Passes, passes_over
 from roughclust._table.bags import AnyTable
-from roughclust._table.inputs import Frame, open_batches, open_input
+from roughclust._table.inputs import Frame, Input, open_batches, open_input
 from roughclust._table.inputs.base import RowFunction
+from roughclust._table.weights import weight_column
 from roughclust._workers import Workers, spans
 
 _CHUNK_MEMBERSHIPS = 2**20
@@ -22,15 +23,36 @@ Measure = Callable[[Model, AnyTable, Workers], Array]  # such as `Model.labels`
 def measure_rows(
     model: Model, measure: Measure, X: Any, sample_weight: Any, workers: Workers
 ) -> Any:
-    return map_rows(model, partial(_measure, model, measure, sample_weight), X, workers)
+    names = {
+        "labels": ["cluster"],
+        "distances": [f"{model.name.lower()}{c}" for c in range(model.n_clusters)],
+        "memberships": [f"cluster_{c}_probability" for c in range(model.n_clusters)],
+        "log_likelihoods": ["log_likelihood"],
+    }[measure.__name__]
+    return map_rows(model, partial(_measure, model, measure, sample_weight), X, names, workers)
 
 
-def map_rows(model: Model, function: RowFunction, X: Any, workers: Workers) -> Any:
-    """An array with an entry for each row; for a Dask DataFrame, a lazy series or frame."""
-    source = open_input(X)
-    if source.is_in_memory or model.schema.group is not None:
+def map_rows(
+    model: Model, function: RowFunction, X: Any, names: list[str], workers: Workers
+) -> Any:
+    """An array with an entry for each row; for Dask and Spark, lazy columns of these names."""
+    source = open_for(model, X)
+    if source.is_in_memory:
         return function(source.frame, workers)
-    return source.map_rows(function, model.schema.used_names, workers)
+    return source.map_rows(function, model.schema.used_names, names, workers)
+
+
+def open_for(model: Model, X: Any) -> Input:
+    """An object's records may lie in any part, so those are all loaded."""
+    source = open_input(X)
+    return source if model.schema.group is None else open_input(source.frame)
+
+
+def weights_of(model: Model, source: Input, sample_weight: Any) -> Any:
+    """The given ones, or the fit's column if the table has it. Parts can have only a column."""
+    if sample_weight is None and model.schema.weights_for(None, None) is not None:
+        return model.schema.weights_for(source.head, None)
+    return sample_weight if source.is_in_memory else weight_column(sample_weight)
 
 
 def measure_batches(
@@ -56,8 +78,7 @@ def open_passes(
     model: Model, X: Any, sample_weight: Any, workers: Workers
 ) -> tuple[Passes, AnyTable | None]:
     """Passes over the usable rows, and all the rows if they are in memory."""
-    source = open_input(X)
-    if not (source.is_in_memory or model.schema.group is not None):
+    if not (source := open_for(model, X)).is_in_memory:
         return PartPasses(source.parts(workers), model.schema, sample_weight), None
     if model.schema.group is not None:
         sample_weight = model.quantities(source.frame, sample_weight)

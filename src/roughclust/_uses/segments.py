@@ -1,26 +1,29 @@
-"""A table read whole, beside its rows' clusters: what profiles, rules and reports work on."""
+"""A table, or a sample of it, beside its rows' clusters: what profiles, rules and reports read."""
 
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from roughclust._arrays import Codes, Floats
+from roughclust._arrays import Codes, Floats, Mask
 from roughclust._engine.model import Model
 from roughclust._table.bags import AnyTable
 from roughclust._table.encoding import find_groups
-from roughclust._table.inputs import Frame, open_input
+from roughclust._table.inputs import Frame, Parts, Watched
 from roughclust._table.kinds import Given, Reading
 from roughclust._table.kinds.reading import Earlier
 from roughclust._table.kinds.recognition import NoColumnsError
 from roughclust._table.kinds.unused import Identifier
 from roughclust._table.notation import PLAIN
+from roughclust._table.survey import read_survey, survey_parts
 from roughclust._table.table import Table
 from roughclust._table.typed_frame import TypedFrame, read_frame
-from roughclust._table.weights import WeightTotals, read_weights
+from roughclust._table.weights import read_weights
 from roughclust._uses.measure import by_object
+from roughclust._uses.scoring import open_for, weights_of
 from roughclust._workers import Workers
 from roughclust.exceptions import ReadingWarning
 
@@ -39,12 +42,9 @@ class Segments:
     table: Table  # `typed`, encoded
     labels: Codes
     weights: Floats  # the records of an object share one
-    are_counts: bool  # and not survey weights
     workers: Workers
-
-    @property
-    def sizes(self) -> Floats:
-        return np.bincount(self.labels, self.weights, self.model.n_clusters).astype(np.float64)
+    parts: Parts | None = None  # of the table, if the rows are a sample
+    weight: Hashable = None  # their column of weights
 
     def is_used(self, name: Hashable) -> bool:
         return name in self.model.schema and bool(self.model.schema[name].kind.lowers_to)
@@ -59,37 +59,99 @@ def read_segments(
     takes_outside: bool = True,
 ) -> Segments:
     """Columns in use keep their roles. The others are read as a fit would, with its `gaps`."""
-    frame = open_input(X).frame
-    sample_weight = model.schema.weights_for(frame, sample_weight)
-    given = read_weights(frame, sample_weight, workers)
-    scored = model.encode(frame, given, workers)
-    labels = scored_labels = model.labels(scored, workers)
-    if groups := find_groups(model.schema, frame, workers):
-        labels, given = labels[groups.owners], by_object(given, groups)
-    weights: Floats = np.where(labels >= 0, 1.0 if given is None else given, 0.0)
-    if not weights.any():
-        raise ValueError("No row of the table has both a cluster and a weight above zero.")
-
-    weight_position = frame.find(sample_weight) if isinstance(sample_weight, str) else None
-    frame = _under_fitted_names(model, frame)
+    source = open_for(model, X)
+    sample_weight, head = weights_of(model, source, sample_weight), source.head
+    if not head.is_void:
+        model.schema.locate(head, model.name)
+    weight = head.find(sample_weight) if isinstance(sample_weight, str) else None
+    frame = under_fitted_names(model, head)
     earlier = [_earlier(model, name, takes_outside) for name in frame.names]
-    if weight_position is not None:
-        earlier[weight_position] = _left_out("the weights")
+    if weight is not None:
+        earlier[weight] = _left_out("the weights")
     if isinstance(gaps, Mapping):
         gaps = {name: own for name, own in gaps.items() if name in frame.names}
     coded = {c.name: c.gap_is_level for c in model.schema.coded if not c.kind.counts_blanks}
     missing = {name: "level" if is_level else "skip" for name, is_level in coded.items()}
     reading = Reading(True, gaps=gaps, missing=missing, orders_levels=True, earlier=tuple(earlier))
     with warnings.catch_warnings(action="ignore", category=ReadingWarning):  # they become notes
-        typed = _read(frame, reading, weights > 0, workers)
-    kept, are_counts = weights > 0, bool(groups) or WeightTotals.of(weights).are_whole
+        if source.is_in_memory:
+            return _of_frame(
+                model, frame, read_weights(head, sample_weight, workers), reading, workers
+            )
+        reading = replace(reading, weight=sample_weight)
+        return _of_parts(model, Watched(source.parts(workers)), frame, reading, workers)
+
+
+def _of_frame(
+    model: Model, frame: Frame, given: Floats | None, reading: Reading, workers: Workers
+) -> Segments:
+    scored = model.encode(frame, given, workers)
+    labels = scored_labels = model.labels(scored, workers)
+    if groups := find_groups(model.schema, frame, workers):
+        labels, given = labels[groups.owners], by_object(given, groups)
+    weights, kept = _labelled(labels, given)
+    typed = _read(lambda own: read_frame(frame, own, kept, workers), reading)
     table = typed.encode(workers)
     return Segments(
-        model, scored, scored_labels, typed, table, labels[kept], weights[kept], are_counts, workers
+        model, scored, scored_labels, typed, table, labels[kept], weights[kept], workers
     )
 
 
-def _under_fitted_names(model: Model, frame: Frame) -> Frame:
+def _of_parts(
+    model: Model, parts: Parts, head: Frame, reading: Reading, workers: Workers
+) -> Segments:
+    earlier = list(reading.earlier)
+    for position in (p for p, own in enumerate(earlier) if not own.role):
+        try:
+            head.read([position], workers)
+        except (ValueError, TypeError) as error:
+            earlier[position] = _left_out(str(error).rstrip("."))
+    reading = replace(reading, earlier=tuple(earlier))
+    survey = survey_parts(parts, reading, 0, 0, partial(under_fitted_names, model))
+    typed = _read(lambda own: read_survey(survey, own, workers), reading)
+    cells = survey.sample().columns
+    sample = Frame(
+        list(cells),
+        typed.n_rows,
+        True,
+        None,
+        list(cells).__getitem__,
+        lambda name, _: cells[name],
+        head.hints,
+    )
+    if not model.schema.is_named:
+        sample = replace(sample, names=head.names, column=head.names.__getitem__)
+    scored = model.encode(sample, typed.weights, workers)
+    labels = model.labels(scored, workers)
+    weights, kept = _labelled(labels, typed.weights)
+    rows = np.flatnonzero(kept)
+    values = {position: own.take(rows) for position, own in typed.values.items()}
+    typed = replace(typed, values=values, n_rows=len(rows), weights=None)
+    table = typed.encode(workers)
+    return Segments(
+        model,
+        scored,
+        labels,
+        typed,
+        table,
+        labels[kept],
+        weights[kept],
+        workers,
+        parts,
+        reading.weight,
+    )
+
+
+def _labelled(labels: Codes, weights: Floats | None) -> tuple[Floats, Mask]:
+    weights = np.where(labels >= 0, 1.0 if weights is None else weights, 0.0)
+    if not weights.any():
+        raise ValueError("No row of the table has both a cluster and a weight above zero.")
+    return weights, weights > 0
+
+
+def under_fitted_names(model: Model, frame: Frame) -> Frame:
+    if frame.is_void:
+        return frame
     names = list(frame.names)
     for name, position in model.schema.positions_in(frame).items():
         names[position] = name if name in model.schema else names[position]
@@ -109,19 +171,19 @@ def _earlier(model: Model, name: Hashable, takes_outside: bool) -> Earlier:
     return Earlier(None, PLAIN) if takes_outside else _left_out("not in use")
 
 
-def _read(frame: Frame, reading: Reading, is_kept: Any, workers: Workers) -> TypedFrame:
+def _read(read: Callable[[Reading], TypedFrame], reading: Reading) -> TypedFrame:
     """A column outside the model that cannot be read is left out, with the error as the reason."""
     try:
-        return read_frame(frame, reading, is_kept, workers)
+        return read(reading)
     except (ValueError, TypeError):
         earlier = list(reading.earlier)
     for position in (p for p, own in enumerate(reading.earlier) if not own.role):
         alone = [_left_out("")] * len(earlier)
         alone[position] = earlier[position]
         try:
-            read_frame(frame, replace(reading, earlier=tuple(alone)), is_kept, workers)
+            read(replace(reading, earlier=tuple(alone)))
         except NoColumnsError:
             pass
         except (ValueError, TypeError) as error:
             earlier[position] = _left_out(str(error).rstrip("."))
-    return read_frame(frame, replace(reading, earlier=tuple(earlier)), is_kept, workers)
+    return read(replace(reading, earlier=tuple(earlier)))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +13,19 @@ from roughclust._arrays import Floats
 from roughclust._core.partitions import Partitioner
 from roughclust._engine.model import Model
 from roughclust._render import Grid, Report, show, show_number
-from roughclust._table.bags import AnyTable
+from roughclust._table.inputs import Frame
+from roughclust._table.survey import least_keys
 from roughclust._table.table import Table
+from roughclust._table.weights import WeightTotals, raw_weights
 from roughclust._uses.describe import size_records
 from roughclust._uses.description import ClusterSize, count_of
 from roughclust._uses.names import show_cluster
 from roughclust._uses.residuals import DependentPair, dependent_pairs
-from roughclust._uses.scoring import posteriors_in_chunks
+from roughclust._uses.scoring import open_for, posteriors_in_chunks, weights_of
 from roughclust._workers import Workers
 
+_PAIRED_ROWS = 50_000
+_MOST_PATTERNS = 250_000  # that wait for the next part
 _PRINTED_PAIRS = 5
 _PRINTED_LEVELS = 100
 
@@ -55,7 +60,8 @@ class FitSummary(Report):
         n_rows: The weight of the rows that have a usable cell.
         log_likelihood, n_parameters, aic, bic, adjusted_bic: Densities are of the scaled numbers.
         g_squared, degrees_of_freedom: The likelihood ratio against the observed answer patterns,
-            of the rows without gaps. None if the model has numbers or column weights.
+            of the rows without gaps. None if the model has numbers or column weights, or a table
+            in parts has more than 250,000 patterns.
         entropy_r2: 1 less the entropy of the posteriors, over that of the class sizes.
         relative_entropy: The same over ln k, which Mplus calls entropy.
         classification_error: The expected share of the rows whose label is not their class.
@@ -129,38 +135,103 @@ class FitSummary(Report):
             yield "\n".join(self.notes)
 
 
-def summary(model: Model, table: AnyTable, n_parameters: int, workers: Workers) -> FitSummary:
+class _Sums(NamedTuple):
+    """Of some rows, by their raw weights."""
+
+    weights: WeightTotals  # of all rows
+    figures: Floats  # the usable rows' weight, log-likelihood, entropy and expected errors
+    sizes: Floats
+    patterns: Table | None  # the distinct rows without gaps, unless they are of no use
+    sample: tuple[Floats, Table] | None  # the rows that drew the least random keys
+
+    def merge(self, other: "_Sums") -> "_Sums":
+        assert self.sample
+        assert other.sample
+        patterns = self.patterns and other.patterns and self.patterns.followed_by(other.patterns)
+        patterns = patterns and _distinct(patterns)
+        return _Sums(
+            self.weights.merge(other.weights),
+            self.figures + other.figures,
+            self.sizes + other.sizes,
+            patterns if patterns and patterns.n_rows <= _MOST_PATTERNS else None,
+            _sample(
+                np.append(self.sample[0], other.sample[0]),
+                self.sample[1].followed_by(other.sample[1]),
+            ),
+        )
+
+
+def _sum_part(
+    model: Model, sample_weight: Any, number: int, frame: Frame, workers: Workers
+) -> _Sums:
+    table = model.encode(frame, None if model.schema.group is None else sample_weight, workers)
+    totals = WeightTotals()
+    if isinstance(table, Table):
+        weights = raw_weights(frame, 1.0 if sample_weight is None else sample_weight, workers)
+        table, totals = table.with_weights(weights), WeightTotals.of(weights)
+        table = table if weights.all() else table.take(np.flatnonzero(weights))
     table = model.schema.usable(table)
     weights = np.ones(table.n_rows) if table.weights is None else table.weights
-    likelihoods, n_rows = model.log_likelihoods(table, workers), float(weights.sum())
-    criteria = Criteria.of(-float(weights @ likelihoods), n_parameters, n_rows)
-    sizes, entropy, errors = np.zeros(model.n_clusters), 0.0, 0.0
+    figures = np.array([weights.sum(), weights @ model.log_likelihoods(table, workers), 0, 0])
+    sizes = np.zeros(model.n_clusters)
     for rows, posteriors in posteriors_in_chunks(model, table, workers):
         sizes += weights[rows] @ posteriors
-        entropy += weights[rows] @ entr(posteriors).sum(axis=1) / n_rows
-        errors += weights[rows] @ (1 - posteriors.max(axis=1)) / n_rows
-    is_weighted = bool((model.rule.weights != 1).any())
-    g_squared, degrees = None, None
-    if isinstance(table, Table) and not (is_weighted or table.layout.n_numbers):
-        g_squared = _g_squared(table, weights, likelihoods)
-        n_levels = model.schema.layout.per_column(
-            np.sign(model.statistics.level_counts().sum(axis=1))
-        )
-        n_patterns = math.prod(map(int, n_levels[:64]))
-        degrees = min(round(n_rows), n_patterns - 1) - n_parameters
-    pairs, notes = dependent_pairs(model, table, workers) if isinstance(table, Table) else ([], [])
-    if is_weighted:
+        figures[2:] += weights[rows] @ np.c_[entr(posteriors).sum(1), 1 - posteriors.max(axis=1)]
+    if not isinstance(table, Table):
+        return _Sums(totals, figures, sizes, None, None)
+    patterns = None
+    if not (table.layout.n_numbers or (model.rule.weights != 1).any()):
+        for j in np.flatnonzero(table.layout.skip_missing).tolist():
+            weights = weights * ~table.is_gap(j)
+        patterns = _distinct(table.with_weights(weights))
+    keys = np.random.default_rng(number).random(table.n_rows)
+    return _Sums(totals, figures, sizes, patterns, _sample(keys, table))
+
+
+def _sample(keys: Floats, table: Table) -> tuple[Floats, Table]:
+    rows = least_keys(keys, _PAIRED_ROWS)
+    return keys[rows], table.take(rows)
+
+
+def _distinct(table: Table) -> Table:
+    if not table.n_rows:
+        return table
+    counts = np.bincount(Partitioner(table.rows()).first_rows(), table.weights)
+    return table.take(rows := np.flatnonzero(counts)).with_weights(counts[rows].astype(np.float64))
+
+
+def summary(
+    model: Model, X: Any, sample_weight: Any, n_parameters: int, workers: Workers
+) -> FitSummary:
+    source = open_for(model, X)
+    measure = partial(_sum_part, model, weights_of(model, source, sample_weight))
+    sums = source.fold(measure, _Sums.merge, workers)
+    unit, layout = sums.weights.unit, model.schema.layout
+    (n_rows, likelihood), sizes = (sums.figures[:2] / unit).tolist(), sums.sizes / unit
+    criteria = Criteria.of(-likelihood, n_parameters, n_rows)
+    entropy, errors = sums.figures[2:] / sums.figures[0]
+    g_squared, degrees, pairs, notes = None, None, list[DependentPair](), list[str]()
+    if (patterns := sums.patterns) and patterns.n_rows and patterns.weights is not None:
+        counts, likelihoods = patterns.weights / unit, model.log_likelihoods(patterns, workers)
+        g_squared = float(2 * (rel_entr(counts, counts.sum()) - counts * likelihoods).sum())
+        n_levels = layout.per_column(np.sign(model.statistics.level_counts().sum(axis=1)))
+        degrees = min(round(n_rows), math.prod(map(int, n_levels[:64])) - 1) - n_parameters
+    if sums.sample and (sample := sums.sample[1]).weights is not None:
+        pairs, notes = dependent_pairs(model, sample.with_weights(sample.weights / unit), workers)
+        if sample.n_rows == _PAIRED_ROWS < sums.weights.n_rows:
+            notes.append(f"The pairs' residuals are those of a sample of {_PAIRED_ROWS:,} rows.")
+    if (model.rule.weights != 1).any():
         notes.append(
             "Some columns have weights, as twins do, so this is a weighted likelihood. Compare it\n"
             "only under the same weights, or fit with feature_weights='equal'."
         )
     return FitSummary(
         n_rows,
-        float(weights @ likelihoods),
+        likelihood,
         n_parameters,
         *criteria,
         g_squared,
-        None if g_squared is None else degrees,
+        degrees,
         float(1 - entropy / whole) if (whole := entr(sizes / n_rows).sum()) > 1e-9 else 1.0,
         float(1 - entropy / math.log(len(sizes))) if len(sizes) > 1 else 1.0,
         float(errors),
@@ -168,17 +239,8 @@ def summary(model: Model, table: AnyTable, n_parameters: int, workers: Workers) 
         tuple(_probabilities(model)),
         tuple(pairs),
         tuple(notes),
-        table.layout.unit,
+        layout.unit,
     )
-
-
-def _g_squared(table: Table, weights: Floats, likelihoods: Floats) -> float | None:
-    for j in np.flatnonzero(table.layout.skip_missing).tolist():
-        weights = weights * ~table.is_gap(j)
-    if not weights.any():
-        return None
-    counts = np.bincount(Partitioner(table.rows()).first_rows(), weights, table.n_rows)
-    return float(2 * (rel_entr(counts, weights.sum()) - counts * likelihoods).sum())
 
 
 def _probabilities(model: Model) -> Iterator[AnswerProbability]:

@@ -52,7 +52,7 @@ def test_sorted_partitions_larger_than_the_sample_with_an_empty_one_and_a_counte
         model.predict(lazy.drop(columns="c1"))
 
 
-def test_partitions_are_read_for_the_schema_and_once_more_however_many_passes(frame):
+def test_partitions_are_read_for_the_schema_the_codes_and_the_means_however_many_passes(frame):
     reads = []
 
     def read(start):
@@ -63,7 +63,7 @@ def test_partitions_are_read_for_the_schema_and_once_more_however_many_passes(fr
         parts = [dask.delayed(read)(start) for start in (0, 1000, 2000)]
         model = rc.KPrototypes(4, init="random", n_init=1).fit(dd.from_delayed(parts, frame[:0]))
     assert model.n_iter_ > 3
-    assert sorted(reads) == [0, 0, 1000, 1000, 2000, 2000]
+    assert sorted(reads) == sorted([0, 1000, 2000] * 3)
 
 
 def test_losing_a_worker_in_mid_fit_changes_nothing(client, frame, monkeypatch):

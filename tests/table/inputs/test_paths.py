@@ -169,7 +169,9 @@ def test_parquet_columns_pass_through_untouched():
             "kind": ["x", "y"],
             "wide": pa.array([Decimal("1" * 40 + ".25"), None], pa.decimal256(50, 2)),
             "wait": pa.array([90, 4000], pa.duration("s")),
-            "key": pa.array([uuid.UUID(int=i).bytes for i in (1, 2)], pa.uuid()),
+            "key": pa.array(
+                [uuid.UUID(int=i).bytes for i in (1, 2)], getattr(pa, "uuid", pa.binary)()
+            ),
             "until": [datetime(9999, 12, 31), datetime(2024, 1, 1)],
         }
     )

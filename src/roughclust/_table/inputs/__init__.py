@@ -3,14 +3,20 @@
 from os import PathLike
 from typing import Any
 
+import narwhals.stable.v2 as nw
+
 from roughclust._checks import check_choice, check_count
 from roughclust._table.inputs.base import Frame, Input, NotInMemoryError, Parts
 from roughclust._table.inputs.batches import Batches
 from roughclust._table.inputs.dask_frames import DaskFrame
 from roughclust._table.inputs.files import File
 from roughclust._table.inputs.frames import InMemory, open_frame
+from roughclust._table.inputs.queries import Query
 from roughclust._table.inputs.sheets import Options
+from roughclust._table.inputs.spark_frames import SparkFrame
+from roughclust._table.inputs.watch import Watched
 from roughclust._table.notation import DATE_ORDERS, DECIMAL_MARKS, NO_HINTS, Hints, gap_values
+from roughclust._table.zones import find_zone
 
 __all__ = [
     "Batches",
@@ -18,6 +24,9 @@ __all__ = [
     "Input",
     "NotInMemoryError",
     "Parts",
+    "SparkFrame",
+    "Watched",
+    "is_distributed",
     "open_batches",
     "open_input",
     "read",
@@ -29,15 +38,22 @@ def open_input(X: Any, hints: Hints = NO_HINTS) -> Input:
         return X
     if isinstance(X, str | PathLike):
         return File(X, Options(), hints)
-    for source in (DaskFrame, Batches):
+    X = nw.to_native(X, pass_through=True)
+    for source in (DaskFrame, SparkFrame, Query, Batches):
         if source.takes(X):
             return source(X, hints)
     return InMemory(open_frame(X, hints))
 
 
+def is_distributed(X: Any) -> bool:
+    X = nw.to_native(X, pass_through=True)
+    return isinstance(X, DaskFrame | SparkFrame) or DaskFrame.takes(X) or SparkFrame.takes(X)
+
+
 def open_batches(X: Any) -> Batches:
     """Also takes an iterable of frames that can be read only once."""
-    source = open_input(X) if isinstance(X, Input | str | PathLike) else Batches(X)
+    is_source = isinstance(X, Input | str | PathLike) or Query.takes(X)
+    source = open_input(X) if is_source else Batches(X)
     return source if isinstance(source, Batches) else Batches([source.frame])
 
 
@@ -52,11 +68,12 @@ def read(
     decimal: str | None = None,
     dates: str | None = None,
     gaps: Any = (),
+    zone: str | None = None,
 ) -> Input:
     """A table with options for reading it, which any method takes in place of a frame.
 
-    A plain path needs no `read`. Files need the `cli` extra. The last three options also apply to
-    the text in a frame or any other source; a fit saves them, and scoring uses them again.
+    A plain path needs no `read`. Files need the `cli` extra. The last four options also apply to
+    a frame or any other source. A fit saves `decimal`, `dates` and `gaps` for scoring.
 
     Args:
         source: The path of a CSV, TSV, gzipped, Parquet or Excel file, or any other table.
@@ -68,6 +85,8 @@ def read(
         decimal: The decimal mark, "." or ",". It is needed only where the cells leave it open.
         dates: "day-first", "month-first" or "year-first", for dates such as 01/02/2024.
         gaps: Values that mean missing in any column, besides the usual spellings.
+        zone: Where times without a zone stand, such as "Europe/Paris". Scoring needs it if a
+            column has a zone and had none at fit, or the reverse. It is not saved.
 
     Example:
         >>> import roughclust as rc
@@ -79,7 +98,10 @@ def read(
         decimal and check_choice("decimal", decimal, DECIMAL_MARKS),
         dates and check_choice("dates", dates, DATE_ORDERS),
         gap_values(gaps),
+        zone,
     )
+    if zone is not None:
+        find_zone(zone)
     skip = None if skip is None else check_count("skip", skip, least=0)
     options = Options(separator, encoding, skip, header, sheet)
     if isinstance(source, str | PathLike):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from roughclust._arrays import Array, Indices
 from roughclust._table.notation import NO_HINTS, Hints
@@ -66,7 +66,9 @@ RowFunction = Callable[[Frame, Workers], Array]
 class Parts(Protocol):
     """The parts of a table, which can be passed over many times."""
 
-    is_sequential: ClassVar[bool]  # whether a part is measured only after the earlier ones merged
+    @property
+    def is_sequential(self) -> bool:
+        """Whether a part is measured only after the earlier ones have merged."""
 
     def fold(self, measure: Callable[[int, Any, Workers], Result], merge: Merge[Result]) -> Result:
         """Measure each (number, part), and merge the results in the parts' order."""
@@ -87,10 +89,28 @@ class Input:
         """All rows at once."""
         raise NotInMemoryError("This call needs a table in memory. Pass a sample of the rows.")
 
+    @property
+    def head(self) -> Frame:
+        """Some rows, or none, with all the columns."""
+        return self.frame
+
     def parts(self, workers: Workers) -> Parts:
         """The rows as frames, if they are not in memory."""
         raise NotImplementedError
 
-    def map_rows(self, function: RowFunction, columns: Names, workers: Workers) -> Any:
-        """The function's entries for all parts: an array, or a lazy column of a lazy source."""
+    def fold(
+        self,
+        measure: Callable[[int, Frame, Workers], Result],
+        merge: Merge[Result],
+        workers: Workers,
+    ) -> Result:
+        """One pass, in which a table in memory is one part."""
+        if self.is_in_memory:
+            return measure(0, self.frame, workers)
+        return self.parts(workers).fold(measure, merge)
+
+    def map_rows(
+        self, function: RowFunction, columns: Names, names: Sequence[str], workers: Workers
+    ) -> Any:
+        """The function's entries for all parts: an array, or lazy columns of these `names`."""
         raise NotImplementedError

@@ -1,8 +1,12 @@
 """Tables that are read again for each pass: functions of batches, and pyarrow datasets."""
 
+import pickle
 import sys
-from collections.abc import Callable, Iterable, Iterator
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -45,10 +49,16 @@ class Batches(Input):
             raise TypeError("Expected an iterator of frames, but got one table. Wrap it in a list.")
         return (open_frame(batch, self.hints) for batch in batches)
 
+    @property
+    def head(self) -> Frame:
+        return next((frame for frame in self.frames(None) if frame.n_rows), open_frame([]))
+
     def parts(self, workers: Workers) -> Parts:
         return Stream(self.frames, workers)
 
-    def map_rows(self, function: RowFunction, columns: Names, workers: Workers) -> Array:
+    def map_rows(
+        self, function: RowFunction, columns: Names, names: Sequence[str], workers: Workers
+    ) -> Array:
         results = (function(frame, workers) for frame in self.frames(columns))
         return np.concatenate([function(open_frame([]), workers), *results])
 
@@ -75,45 +85,64 @@ class Stream:
         return Stream(lambda _: (convert(part, workers) for part in self.read(columns)), workers)
 
 
+class ReadOnce(Stream):
+    """A fit makes many passes, so the encoded parts wait in a scratch file that has no name."""
+
+    def map(self, convert: Convert, columns: Names) -> Parts:
+        scratch, n_parts = tempfile.TemporaryFile(), 0  # noqa: SIM115
+        for part in self.read(columns):
+            pickle.dump(convert(part, self.workers), scratch)
+            n_parts += 1
+
+        def replay(_: Names) -> Iterator[Any]:
+            scratch.seek(0)
+            return (pickle.load(scratch) for _ in range(n_parts))
+
+        stream = Stream(replay, self.workers)
+        weakref.finalize(stream, scratch.close)
+        return stream
+
+
 def _is_dataset(X: Any) -> bool:
     datasets = sys.modules.get("pyarrow.dataset")
     return bool(datasets and isinstance(X, datasets.Dataset))
 
 
 def _read_dataset(dataset: Any, columns: Names) -> Iterator[Any]:
-    """pyarrow's own scan decodes up to a gigabyte ahead, so Parquet files are read directly."""
+    """A scan of a whole dataset decodes up to a gigabyte ahead, so row groups get one each."""
     import pyarrow.dataset as ds
 
-    fields = [field for field in dataset.schema if columns is None or field.name in columns]
-    batch_rows = max(BATCH_CELLS // max(len(fields), 1), 1024)
+    names = [name for name in dataset.schema.names if columns is None or name in columns]
+    options = {"columns": names, "batch_size": batch_rows(len(names)), "use_threads": False}
     try:
         is_parquet = isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat)
         fragments = dataset.get_fragments() if is_parquet else None
-    except ValueError:  # it has a filter, which only the scan applies
+    except ValueError:  # it has a filter, which only its own scan applies
         fragments = None
     if fragments is None:
-        yield from dataset.to_batches(columns=[f.name for f in fields], batch_size=batch_rows)
+        yield from joined(dataset.to_batches(**options, batch_readahead=1, fragment_readahead=1))
         return
     for fragment in fragments:
-        yield from _read_file(fragment, fields, batch_rows)
+        scans = (
+            g.to_batches(schema=dataset.schema, **options) for g in fragment.split_by_row_group()
+        )
+        yield from joined(chain.from_iterable(scans))
 
 
-def _read_file(fragment: Any, fields: list[Any], batch_rows: int) -> Iterator[Any]:
-    """A column that the file lacks is a partition key from its path, or else all gaps."""
+def joined(batches: Iterable[Any]) -> Iterator[Any]:
+    """Small Arrow batches as larger tables, since each part costs some Python."""
     import pyarrow as pa
-    import pyarrow.dataset as ds
-    import pyarrow.parquet as pq
 
-    keys = ds.get_partition_keys(fragment.partition_expression)
-    with fragment.open() as stream, pq.ParquetFile(stream, pre_buffer=False) as file:
-        stored = set(file.schema_arrow.names) & {field.name for field in fields}
-        groups = [group.id for group in fragment.row_groups]
-        for batch in file.iter_batches(batch_rows, groups, list(stored)) if groups else ():
-            yield pa.table(
-                {
-                    field.name: batch[field.name].cast(field.type)
-                    if field.name in stored
-                    else pa.repeat(keys.get(field.name), len(batch)).cast(field.type)
-                    for field in fields
-                }
-            )
+    held, n_rows = list[Any](), 0
+    for batch in batches:
+        if held and n_rows + len(batch) > batch_rows(batch.num_columns):
+            yield pa.Table.from_batches(held)
+            held, n_rows = [], 0
+        held.append(batch)
+        n_rows += len(batch)
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def batch_rows(n_columns: int) -> int:
+    return max(BATCH_CELLS // max(n_columns, 1), 1024)

@@ -5,7 +5,16 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any, ClassVar
 
-from roughclust._table.inputs.base import Convert, Input, Merge, Names, Parts, Result, RowFunction
+from roughclust._table.inputs.base import (
+    Convert,
+    Frame,
+    Input,
+    Merge,
+    Names,
+    Parts,
+    Result,
+    RowFunction,
+)
 from roughclust._table.inputs.frames import open_frame
 from roughclust._table.notation import Hints
 from roughclust._workers import Workers, spans
@@ -23,11 +32,17 @@ class DaskFrame(Input):
         dataframe = sys.modules.get("dask.dataframe")
         return bool(dataframe and isinstance(X, dataframe.DataFrame))
 
+    @property
+    def head(self) -> Frame:
+        return self.open_part(self.lazy.partitions[0].map_partitions(_first_rows).compute())
+
     def parts(self, workers: Workers) -> Parts:
         return _Partitions(self.lazy.to_delayed(), self.open_part)
 
-    def map_rows(self, function: RowFunction, columns: Names, workers: Workers) -> Any:
-        task = partial(_as_pandas, function, self.open_part)
+    def map_rows(
+        self, function: RowFunction, columns: Names, names: Sequence[str], workers: Workers
+    ) -> Any:
+        task = partial(_as_pandas, function, list(names), self.open_part)
         return self.lazy.map_partitions(task, meta=task(self.lazy._meta))
 
 
@@ -64,10 +79,14 @@ def _on_part(function: Callable[..., Result], open_part: Any, part: Any, *number
     return function(*number, open_part(part) if open_part else part, Workers())
 
 
-def _as_pandas(function: RowFunction, open_part: Any, partition: Any) -> Any:
+def _first_rows(partition: Any) -> Any:
+    return partition.head(100)
+
+
+def _as_pandas(function: RowFunction, names: list[str], open_part: Any, partition: Any) -> Any:
     import pandas as pd
 
     result = function(open_part(partition), Workers())
     if result.ndim > 1:
-        return pd.DataFrame(result, partition.index)
-    return pd.Series(result, partition.index, name="cluster" if result.dtype.kind == "i" else None)
+        return pd.DataFrame(result, partition.index, names)
+    return pd.Series(result, partition.index, name=names[0])

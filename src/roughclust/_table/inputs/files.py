@@ -3,9 +3,6 @@
 import errno
 import gzip
 import os
-import pickle
-import tempfile
-import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,8 +12,8 @@ from typing import Any
 
 from roughclust._checks import check_extra, warn
 from roughclust._files import FilePath
-from roughclust._table.inputs.base import Convert, Frame, Names, Parts
-from roughclust._table.inputs.batches import Batches, Stream
+from roughclust._table.inputs.base import Frame, Names, Parts
+from roughclust._table.inputs.batches import Batches, ReadOnce
 from roughclust._table.inputs.frames import open_frame
 from roughclust._table.inputs.sheets import Options
 from roughclust._table.notation import Hints
@@ -57,6 +54,10 @@ class File(Batches):
             self._load(None)
         return self.frame_of(self._loaded)
 
+    @property
+    def head(self) -> Frame:
+        return self.frame if self.is_in_memory else super().head
+
     def frame_of(self, table: Any) -> Frame:
         frame = getattr(self.sheet, "frame", None) or open_frame(table)
         return replace(
@@ -75,7 +76,7 @@ class File(Batches):
         return (self.frame_of(table) for table in self.tables() if len(table))
 
     def parts(self, workers: Workers) -> Parts:
-        return _ReadOnce(self.frames, workers)
+        return ReadOnce(self.frames, workers)
 
     def _load(self, most_bytes: int | None) -> None:
         import pyarrow as pa
@@ -105,24 +106,6 @@ class File(Batches):
             raise ValueError(f"{self.path!r} is a damaged gzip file: {error}.") from None
         except ValueError as error:
             raise ValueError(f"{self.path!r}: {error}") from None
-
-
-class _ReadOnce(Stream):
-    """A fit makes many passes, so the encoded parts wait in a scratch file that has no name."""
-
-    def map(self, convert: Convert, columns: Names) -> Parts:
-        scratch, n_parts = tempfile.TemporaryFile(), 0  # noqa: SIM115
-        for part in self.read(columns):
-            pickle.dump(convert(part, self.workers), scratch)
-            n_parts += 1
-
-        def replay(_: Names) -> Iterator[Any]:
-            scratch.seek(0)
-            return (pickle.load(scratch) for _ in range(n_parts))
-
-        stream = Stream(replay, self.workers)
-        weakref.finalize(stream, scratch.close)
-        return stream
 
 
 def _open_sheet(path: str, options: Options, hints: Hints) -> Any:

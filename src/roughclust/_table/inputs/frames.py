@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -41,6 +43,7 @@ def open_frame(X: Any, hints: Hints = NO_HINTS) -> Frame:
 
 
 def _open(X: Any) -> Frame:
+    X = nw.to_native(X, pass_through=True)
     if isinstance(X, Frame):
         return X
     if isinstance(X, np.ndarray):
@@ -187,8 +190,14 @@ def _read_pyarrow(name: Hashable, column: Any) -> Values:
 
 def _read_polars(name: Hashable, series: Any) -> Values:
     try:
-        if not series.dtype.is_object():
+        if series.dtype != sys.modules["polars"].Object:
             return read_arrow(name, series)
     except UnreadFormatError:
         pass
+    except OSError as error:  # polars before 1.34 exports dates and categoricals wrongly
+        if not find_spec("pyarrow"):
+            raise OSError(
+                f"Column {name!r} needs polars 1.34 or later, or pyarrow. {error}"
+            ) from None
+        return _read_pyarrow(name, import_module("pyarrow").chunked_array([series.to_arrow()]))
     return read_array(name, objects(series.to_list()))

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from roughclust._table.inputs.batches import BATCH_CELLS
+from roughclust._table.inputs.batches import batch_rows
 from roughclust._table.inputs.frames import frame_of_columns
 from roughclust._table.inputs.sheets import HEAD_ROWS, Options, column_names, find_heading, show_row
 from roughclust._table.notation import Hints
@@ -34,7 +34,7 @@ class ParquetFile:
         with self._open(self.unit) as file:
             yield file.schema_arrow.empty_table().rename_columns(self.names)
             try:
-                for batch in file.iter_batches(max(BATCH_CELLS // max(len(self.names), 1), 1024)):
+                for batch in file.iter_batches(batch_rows(len(self.names))):
                     yield pa.table(batch).rename_columns(self.names)
             except OSError as error:
                 raise ValueError(f"It is damaged: {error}") from None

@@ -183,7 +183,7 @@ class Answer(Kind):
     def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
         if new.unseen:
             yield new.unseen.finding(new.name, new.unseen.share > test.tolerance)
-        old, counts = statistics[:2], np.bincount(new.cells, new.weights, 2).astype(np.float64)[:2]
+        old, counts = statistics[:2], new.tally[:2]
         if test.most_moved(old, counts, counts.sum()) is not None:
             change = show_change(old, counts / counts.sum(), 1)
             yield Finding(

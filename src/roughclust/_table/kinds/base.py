@@ -19,6 +19,7 @@ from roughclust._table.kinds.sql_cell import Sql, SqlCell
 from roughclust._table.measures import Summary
 from roughclust._table.notation import PLAIN, Hints, Notation
 from roughclust._table.values import Factor, Numbers, Values
+from roughclust._table.zones import as_fitted
 from roughclust._workers import Workers
 
 CodedCells = tuple[Array, int]  # and the highest that can occur
@@ -40,11 +41,11 @@ class Unseen(NamedTuple):
 
 
 class NewCells(NamedTuple):
-    """A column of new rows without its gaps, encoded."""
+    """A column of new rows without its gaps. Weights are in independent draws."""
 
     name: Hashable
-    cells: Array
-    weights: Floats
+    tally: Floats  # of its kind
+    heaviest: float  # row
     unseen: Unseen | None
 
 
@@ -94,6 +95,10 @@ class Kind:
     def numbers(self) -> Floats | None:
         """The number that each code is, if they are steps of a quantity."""
         return None
+
+    @property
+    def time_of_cells(self) -> TimeKind | None:
+        return self.time
 
     @property
     def pool(self) -> int | None:
@@ -162,6 +167,10 @@ class Kind:
 
     def cell_types(self) -> set[str]:
         return {name_of_numbers(self.time)}
+
+    def tally(self, encoded: Array, weights: Floats) -> Floats:
+        """The sums that `compare` needs of cells that are no gaps."""
+        return np.bincount(encoded, weights, self.n_codes + 1).astype(np.float64)
 
     def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
         """How new cells differ from the training table's."""
@@ -240,7 +249,8 @@ class Column(NamedTuple):
 
     def interpret(self, values: Values, hints: Hints) -> Values:
         values.name = self.name
-        return self.kind.interpret(values, self.notation.under(hints), hints)
+        values = self.kind.interpret(values, self.notation.under(hints), hints)
+        return as_fitted(values, self.kind.time_of_cells, hints.zone)
 
     @property
     def role(self) -> str:

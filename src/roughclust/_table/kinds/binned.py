@@ -115,8 +115,7 @@ class Binned(Kind):
         return [] if are_measured else [note]
 
     def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
-        old = statistics[:-1]
-        counts = np.bincount(new.cells, new.weights, len(old)).astype(np.float64)
+        old, counts = statistics[:-1], new.tally[:-1]
         if (moved := test.most_moved(old, counts, counts.sum())) is not None:
             middle = self.show_number(self.levels[moved])
             change = show_change(old, counts / counts.sum(), moved)

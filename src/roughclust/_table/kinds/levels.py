@@ -65,6 +65,10 @@ class Levels(Kind):
     def n_codes(self) -> int:
         return len(self.levels)
 
+    @cached_property
+    def time_of_cells(self) -> TimeKind | None:
+        return time_kind(self.levels) if self.levels else None
+
     def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
         """A value that is no level becomes the one that it spells in another way, or a gap."""
         if notation.gaps:
@@ -131,12 +135,11 @@ class Levels(Kind):
         return set(map(name_of_type, self.levels))
 
     def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
-        old, unseen = statistics[:-1], new.unseen
-        counts = np.bincount(new.cells, new.weights, len(statistics)).astype(np.float64)
+        old, counts, unseen = statistics[:-1], new.tally, new.unseen
         n_old, n_new = max(old.sum(), 1), counts.sum()
         if unseen:
             # Good and Turing: new levels turn up as often as the training table's lone ones did.
-            expected = old[old < 1.5 * new.weights.max()].sum() / n_old
+            expected = old[old < 1.5 * new.heaviest].sum() / n_old
             share = counts[-1] / n_new
             is_problem = bool(share > expected and test.share_moved(expected, n_old, share, n_new))
             yield unseen.finding(new.name, is_problem)

@@ -111,22 +111,30 @@ class Number(Kind):
             notes.append(f"Averaged on a log scale, which discounts the tail: {', '.join(skewed)}.")
         return notes
 
+    @property
+    def _ends(self) -> tuple[float, float]:
+        """No training value lay beyond them. Without a knee, they are the column's range."""
+        scale = self.scale
+        end = scale.knee + scale.tail if scale.tail else 1
+        return (-end - scale.mean) / scale.spread, (end - scale.mean) / scale.spread
+
+    def tally(self, encoded: Array, weights: Floats) -> Floats:
+        numbers, weights = (x[~np.isnan(encoded)].astype(np.float64) for x in (encoded, weights))
+        clipped = np.clip(numbers, *self._ends)
+        return np.array([(weights * x).sum() for x in (1, numbers, clipped, clipped**2)])
+
     def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
-        scale, numbers, weights = self.scale, new.cells.astype(np.float64), new.weights
-        (n_old, total, squares), n_new = statistics.tolist(), weights.sum()
-        if not n_old > 0:
+        (n_old, total, squares), n_new = statistics.tolist(), float(new.tally[0])
+        if not (n_old > 0 and n_new > 0):
             return
-        mean = total / n_old
+        mean, (new_mean, clipped, clipped_square) = total / n_old, new.tally[1:] / n_new
         # A constant column is in use only if all are, and then any other value is far out.
         deviation = math.sqrt(max(squares / n_old - mean * mean, 1e-12))
-        # No training value lay beyond these ends. Without a knee, they are the column's range.
-        end = scale.knee + scale.tail if scale.tail else 1
-        low, high = (-end - scale.mean) / scale.spread, (end - scale.mean) / scale.spread
-        reach = max(abs(low - mean), abs(high - mean), deviation) / deviation
-        deviations = (np.clip(numbers, low, high) - mean) / deviation
-        shift, square = (np.average(deviations**power, weights=weights) for power in (1, 2))
+        reach = max(*(abs(end - mean) for end in self._ends), deviation) / deviation
+        shift = (clipped - mean) / deviation
+        square = max(clipped_square - clipped**2, 0) / deviation**2 + shift**2
         if test.mean_moved(shift, square, n_old, n_new):
-            middles = scale.restore(np.array([mean, np.average(numbers, weights=weights)]))
+            middles = self.scale.restore(np.array([mean, new_mean]))
             before, now = map(self.show_number, middles.tolist())
             yield Finding("numbers", new.name, f"The typical value went from {before} to {now}.")
         elif test.spread_changed(square, n_old, n_new, reach):

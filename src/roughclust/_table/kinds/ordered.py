@@ -175,9 +175,7 @@ class Ranked(Number):
     def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
         if new.unseen:
             yield new.unseen.finding(new.name, new.unseen.share > test.tolerance)
-        if (is_known := ~np.isnan(new.cells)).any():
-            known = new._replace(cells=new.cells[is_known], weights=new.weights[is_known])
-            yield from super().compare(statistics, known, test)
+        yield from super().compare(statistics, new, test)
 
     def in_new_units(self, refitted: Kind) -> Kind:
         return self

@@ -9,6 +9,7 @@ from roughclust._table.kinds.sql_cell import Sql
 from roughclust._uses.sql.dialects import Dialect
 
 _SOURCE = "rc_source"
+_ARITHMETIC = exp.Add, exp.Sub, exp.Mul, exp.Div
 _MOST_COLUMNS = 1_500  # PostgreSQL allows 1,664
 _MOST_ARGUMENTS = 100  # SQLite allows 127
 
@@ -116,7 +117,7 @@ class Query:
                 self.identifier(name) if own == result else exp.to_identifier(own) for own in new
             ]
             values = [
-                exp.Alias(this=_with_floats(self.values[own]), alias=alias)
+                exp.Alias(this=_spelled_out(self.values[own]), alias=alias)
                 for own, alias in zip(new, names, strict=True)
             ]
             select, live = exp.Select(expressions=passed + values), kept + new
@@ -126,7 +127,7 @@ class Query:
             elif not is_by_row:
                 select = select.from_(self.table, copy=False)
             if step < n_steps:
-                select = select.offset(0, copy=False) if is_by_row else select
+                select = select.limit(1, copy=False).offset(0, copy=False) if is_by_row else select
                 ctes.append(
                     exp.CTE(
                         this=select, alias=exp.TableAlias(this=exp.to_identifier(f"rc_step_{step}"))
@@ -139,8 +140,15 @@ class Query:
         return select.sql(self.dialect.name, copy=False, pretty=True, max_text_width=200)
 
 
-def _with_floats(value: Sql) -> Sql:
-    """Without an exponent, most databases would take a number for a decimal."""
+def _spelled_out(value: Sql) -> Sql:
+    """With brackets, which some releases of SQLGlot leave out, and with exponents.
+
+    Without one, most databases would take a number for a decimal.
+    """
+    for operation in list(value.find_all(*_ARITHMETIC)):
+        for side in "this", "expression":
+            if isinstance(operand := operation.args[side], _ARITHMETIC):
+                operation.set(side, exp.Paren(this=operand))
     for number in value.find_all(exp.Literal):
         if not number.is_string and "." in number.this and "e" not in number.this.lower():
             number.set("this", f"{number.this}e0")

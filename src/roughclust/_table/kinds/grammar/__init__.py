@@ -296,8 +296,8 @@ def _as_numbers(
         raise _stray_error(parsed, strays.tolist(), setting, is_fitted)
     if readings.conflict:
         raise ValueError(
-            "Column {!r} holds both {!r} and {!r}. Give all its cells one unit.".format(
-                name, *readings.conflict
+            "Column {!r} holds both {!r} and {!r}. Give all its cells {}.".format(
+                name, *readings.conflict, "a time zone, or none" if readings.time else "one unit"
             )
         )
     time = readings.time if not np.isnan(numbers).all() else None

@@ -72,6 +72,9 @@ def read_times(levels: list[Any], expected: TimeKind | None = None) -> Readings:
     table, present = np.array(by_order, float).reshape(-1, len(DATE_ORDERS)), set(kinds)
     is_date = np.array([kind in ("date", "datetime", "instant") for kind in kinds], bool)
     kind: TimeKind
+    conflict = None
+    if {"instant", "datetime"} <= present:
+        conflict = str(levels[kinds.index("instant")]), str(levels[kinds.index("datetime")])
     if 2 * is_date.sum() >= len(kinds) - kinds.count(None):
         kind = next((k for k in ("instant", "datetime") if k in present), "date")
         table[~is_date] = np.nan
@@ -80,7 +83,7 @@ def read_times(levels: list[Any], expected: TimeKind | None = None) -> Readings:
         table[is_date] = np.nan
         if kind == "duration":
             table[~np.isnan(lengths)] = lengths[~np.isnan(lengths), None]
-    return Readings("dates", dict(zip(DATE_ORDERS, table.T, strict=True)), kind)
+    return Readings("dates", dict(zip(DATE_ORDERS, table.T, strict=True)), kind, conflict=conflict)
 
 
 def _read_day(text: str) -> list[float]:
