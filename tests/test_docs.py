@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import roughclust as rc
+from examples.customers import make_customers
+from roughclust._cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,7 +43,25 @@ def test_links_lead_somewhere():
                 ]
 
 
-def test_the_readme_shows_what_the_example_prints(capsys):
+def test_the_spark_example_runs(spark, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(code_of(ROOT / "docs" / "large-tables.md")), namespace := {})
+    assert namespace["segment"](spark, str(tmp_path / "penguins.parquet")).count() == 344
+
+
+def test_the_commands_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_customers(1000)[0].to_csv("customers.csv", index=False)
+    make_customers(500, seed=1)[0].to_csv("next-month.csv", index=False)
+    lines = re.findall(
+        r"^roughclust (.*)", (ROOT / "docs" / "command-line.md").read_text("utf-8"), re.M
+    )
+    assert {main(line.split()) for line in lines} == {0}
+
+
+def test_the_readme_shows_the_example_and_what_it_prints(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert code_of(PAGES[0])[0] in (ROOT / "examples" / "penguins.py").read_text("utf-8")
     runpy.run_path(ROOT / "examples" / "penguins.py")
     assert capsys.readouterr().out in PAGES[0].read_text("utf-8")
 

@@ -18,10 +18,13 @@ from roughclust.exceptions import ModelFileError, RoughclustWarning
 # Never rewrite these files: they stand for the ones that users have.
 VERSION_1 = Path(__file__).with_name("version1")
 ROWS = pd.read_csv(VERSION_1 / "rows.csv", parse_dates=["joined"])
+VERSION_2 = VERSION_1.with_name("version2")
+ROWS_2 = pd.read_csv(VERSION_2 / "rows.csv", dtype=str, keep_default_na=False)
+NAMES_2 = sorted(path.stem for path in VERSION_2.glob("[A-Z]*.json"))
 
 
-def read(name):
-    return json.loads((VERSION_1 / f"{name}.json").read_text())
+def read(name, folder=VERSION_1):
+    return json.loads((folder / f"{name}.json").read_text("utf-8"))
 
 
 def write(path, document):
@@ -58,6 +61,18 @@ def test_version_1_opens_whole(name, tmp_path):
         c | {"missing": "skip" if "scale" in c else missing} for c in content["columns"]
     ]
     assert contains(json.loads((tmp_path / "again.json").read_text()), content)
+
+
+@pytest.mark.parametrize("name", NAMES_2)
+def test_version_2_opens_whole(name, tmp_path):
+    model, expected = load(VERSION_2 / f"{name}.json"), read("expected", VERSION_2)[name]
+    assert model.predict(ROWS_2).tolist() == expected["labels"]
+    np.testing.assert_allclose(model.transform(ROWS_2)[:3], expected["distances"], 1e-5, 1e-6)
+    assert model.cluster_names_[0] == "Größte"
+    model.save(tmp_path / "again.json")
+    if "packed" not in name:
+        content = {k: v for k, v in read(name, VERSION_2).items() if k not in ("sha256", "version")}
+        assert contains(read("again", tmp_path), content)
 
 
 def test_layout_and_line_ends_may_change(tmp_path):
@@ -152,11 +167,17 @@ def paths_in(node, path=()):
 NUMBERS = [0, -1, 1, 2, 4, 255, 0.5, 5e-324, 1e-13, 1e12, 1e39, 1e308, -1e308, 10**400, math.nan]
 OTHERS = [None, True, "", "numeric", "binned", "constant", "ignored", "date", "level", "polars"]
 OTHERS += [[], {}, [[]], {"date": "x"}, {"microseconds": 10**30}, {"tuple": [1]}, {"mapping": [1]}]
+OTHERS += ["answers", "pooled", "ranked", "ordered", "tick box", "clock", "instant", "item-mixture"]
+OTHERS += [{"packed": "eJwDAAAAAAE="}, {"packed": "AAAA"}, {"packed": 1}]
 
 
+FILES = [(name, VERSION_1) for name in read("expected")] + [(name, VERSION_2) for name in NAMES_2]
+
+
+@pytest.mark.parametrize(("name", "folder"), FILES)
 @given(data=st.data())
-def test_an_altered_file_gives_a_working_model_or_a_clear_error(name, tmp_path, data):
-    document = read(name)
+def test_an_altered_file_gives_a_working_model_or_a_clear_error(name, folder, tmp_path, data):
+    document = read(name, folder)
     for _ in range(data.draw(st.integers(1, 2))):
         path, old = data.draw(st.sampled_from(list(paths_in(document))))
         choices = NUMBERS if isinstance(old, int | float) else OTHERS
@@ -169,15 +190,16 @@ def test_an_altered_file_gives_a_working_model_or_a_clear_error(name, tmp_path, 
     except ModelFileError as error:
         assert "altered.json" in str(error)  # noqa: PT017
         return
-    assert_works(model, tmp_path)
+    assert_works(model, tmp_path, ROWS if folder is VERSION_1 else ROWS_2)
 
 
-def assert_works(model, folder):
+def assert_works(model, folder, rows=ROWS):
     model.save(folder / "again.json")
     assert str(model.describe())
-    if any(finding.kind in ("table", "absent", "type") for finding in model.check(ROWS).problems):
+    if any(finding.kind in ("table", "absent", "type") for finding in model.check(rows).problems):
         return  # a model of other columns
     with warnings.catch_warnings(action="ignore", category=RoughclustWarning):
-        labels, distances = model.predict(ROWS), model.transform(ROWS)
+        labels, distances = model.predict(rows), model.transform(rows)
+        assert len(model.outlier_scores(rows)) == len(labels)
     assert ((labels >= -1) & (labels < len(model.cluster_centers_))).all()
     assert not np.isnan(distances).any()

@@ -90,7 +90,55 @@ def unwrapped_if_unlike_rows(cls: Estimator) -> Estimator:
 class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """The base of every model. A subclass has its parameters and supplies its rule.
 
-    Parameters are stored as given and checked at fit, as scikit-learn requires.
+    Parameters are stored as given and checked at fit, as scikit-learn requires. A public
+    subclass's `help()` gets the entries below that it does not replace.
+
+    Args:
+        n_clusters: The number of clusters.
+        init: "auto" tries the paper's seeder and greedy random starts, on a sample if the table
+            is large, and refines the best. Otherwise a name ("ini-weight", "ikp-odd", "cao",
+            "wu", "bai", "khan-ahmad", "huang", "random", "greedy"), a seeder, or a table of
+            centres in the user's values.
+        n_init: The number of random starts. "auto" is 10; with `init="auto"` it ends sooner if
+            three starts agree. A seeder or given centres run once.
+        max_iter: The most updates in one run.
+        feature_weights: None gives each column one vote, which twins share. Otherwise "equal",
+            "entropy", "neighborhood", a weighting, a mapping from some columns to their weights,
+            or a weight for each column. A named `init` makes None mean "equal".
+        tol: The fit ends when an update would move the centres by a mean square of at most
+            this, in units of each column's variance.
+        scale: "auto" standardises each numeric column after pulling in its extreme values.
+            "standard" and "minmax" are the plain forms, and None keeps the user's units.
+        categorical: Columns whose values are levels, as names, positions or a mask. Other roles
+            are inferred, and `roughclust.audit` shows them.
+        numeric: Columns of numbers or times, given in the same way.
+        ignore: Columns to leave out. `profile` and `report` still show them.
+        ordered: A mapping from column to its levels from low to high, or just the columns if they
+            are numbers or ordered categoricals.
+        multi: The columns with several answers in a cell, or a mapping from each to its separator.
+        gaps: Values that mean missing, such as [98, 99], or a mapping from column to such a list.
+            None finds such codes, and [] keeps every value. Blanks are always gaps.
+        missing: "skip" leaves gaps out of every cost and centre. "level" makes a categorical
+            gap a level of its own. A mapping says so by column.
+        n_bins: The number of bins for a continuous column.
+        random_state: Seeds samples and random starts. None gives a new result each time.
+        n_jobs: The most threads. None respects CPU quotas and `OMP_NUM_THREADS`.
+        verbose: Whether to show progress bars.
+
+    Attributes:
+        labels_: Each row's cluster, numbered by size; −1 for a row with no usable cell.
+        cluster_centers_: The centres, in the user's values and kind of table.
+        cluster_names_: The names from `name_clusters`, or else suggested ones.
+        cost_: The weighted sum of the rows' costs.
+        n_iter_: The number of iterations of the best run.
+        feature_weights_: The weight of each column, in the table's order.
+        schema_: Each column's role, the reason for it, its levels and its missing share.
+
+    Example:
+        >>> import roughclust as rc
+        >>> plans = {"plan": list("AAAABB"), "pays": list("cccdee"), "via": list("xxxxyy")}
+        >>> rc.Clusterer(2).fit(plans).labels_.tolist()
+        [0, 0, 0, 0, 1, 1]
     """
 
     _rule_types: ClassVar[tuple[type[Rule], ...]] = (Rule,)  # the usual one first
@@ -114,8 +162,9 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         are survey weights, and are scaled to a mean of 1. A named column also weighs `refit`,
         `check` and the reports, wherever their table has it.
 
-        `X` may also be a Dask DataFrame, a pyarrow dataset, or a function that returns a new
-        iterator of frames. Such a fit keeps no `labels_`; use `predict` or `predict_batches`.
+        `X` may also be a Spark or Dask DataFrame, a polars LazyFrame, a DuckDB relation, a pyarrow
+        dataset, or a function that returns a new iterator of frames. Such a fit keeps no `labels_`;
+        use `predict` or `predict_batches`.
         """
         with Workers(self.n_jobs, self.verbose) as workers:
             training = read_for(self, X, sample_weight, workers, for_one_fit=True)
@@ -159,7 +208,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
             )
 
     def predict(self, X: Any) -> Codes:
-        """Each row's cluster, or −1 if the row has no usable cell. Lazy for a Dask DataFrame."""
+        """Each row's cluster, or −1 if the row has no usable cell. Lazy in Dask and Spark."""
         return self._measure(Model.labels, X)
 
     def predict_batches(self, batches: Any) -> Iterator[Codes]:
@@ -321,6 +370,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
     @property
     def n_iter_(self) -> int:
+        """The number of iterations of the best run."""
         return model_of(self).n_iter
 
     @property
@@ -330,10 +380,12 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns at fit, used or not."""
         return len(self.schema_)
 
     @property
     def feature_names_in_(self) -> Array:
+        """Their names, if all are text."""
         if not all(isinstance(name, str) for name in self.schema_):
             raise AttributeError("feature_names_in_ needs a table whose columns have text names.")
         return np.array(list(self.schema_), object)

@@ -35,7 +35,24 @@ _START_LIMITS = Limits(300, 1e-6)
 
 
 class EvolvingClusterer(FuzzyClusterer):
-    """The base of the evolutionary models. `MOFCentroids` documents it."""
+    """The base of the evolutionary models.
+
+    Args:
+        population_size: The number of solutions. "auto" is 20.
+        patience: Stop after this many stalled generations running. "auto" is 8.
+        sample_size: The rows to evolve on, as a count or a share. "auto" is all rows up to
+            10,000, or 100 a cluster if that is more. The paper takes 0.3.
+        init: "auto" is the `FuzzyCentroids` solution and random rows, and "random" is the paper's
+            start. From a seeder or given centres all solutions start alike.
+        n_init: The number of starts behind that `FuzzyCentroids` solution.
+        max_iter: The most generations.
+        tol: A generation stalls if the relative gains of the best objectives sum to at most this.
+
+    Attributes:
+        pareto_front_: A `Solution` for each member of the front, the most compact first.
+        solution_: The position in it of the adopted one.
+        n_iter_: The number of generations.
+    """
 
     _has_front = True
     _usual_fuzziness = 1.2

@@ -28,7 +28,17 @@ from roughclust.exceptions import FitWarning
 
 
 class FuzzyClusterer(Clusterer):
-    """The base of the fuzzy models. `FuzzyCentroids` documents it."""
+    """The base of the fuzzy models.
+
+    Args:
+        fuzziness: The exponent f, above 1. "auto" takes 1.2, and halves its distance to 1 until
+            the centres stay apart and memberships are far from uniform. If no fit does, the
+            centres are those of a hard fit. A given value at which they collapse warns.
+
+    Attributes:
+        memberships_: The training rows' memberships, as [row, cluster].
+        fuzziness_: The exponent that was used.
+    """
 
     _usual_fuzziness: ClassVar[float]
     _hard_rule_type: ClassVar[type[Rule]] = Rule  # its best run starts `init="auto"`

@@ -21,20 +21,8 @@ class FuzzyCentroids(FuzzyClusterer):
     """Fuzzy clusters whose centres hold each level's share ω, weighted by u^f.
 
     A row's cost is D = Σ (1 − ω), its memberships u are proportional to D^(−1/(f − 1)), and
-    `cost_` is Σ u^f D. Numbers are read as in `KModes`. A pass costs O(k × rows × columns). From
+    `cost_` is Σ u^f D. Measurements get bins. A pass costs O(k × rows × columns). From
     Kim, Lee and Lee, "Fuzzy clustering of categorical data using fuzzy centroids".
-
-    Args:
-        fuzziness: The exponent f, above 1. "auto" takes 1.2, and halves its distance to 1 until
-            the centres stay apart and memberships are far from uniform. If no fit does, the
-            centres are those of a hard fit. A given value at which they collapse warns.
-        tol: As in `KPrototypes`, for the shares.
-        n_clusters, init, n_init, max_iter, feature_weights, categorical, numeric, ignore,
-            missing, n_bins, random_state, n_jobs, verbose: As in `KModes`.
-
-    Attributes:
-        memberships_: The training rows' memberships, as [row, cluster].
-        fuzziness_: The exponent that was used. The others are as in `KModes`.
     """
 
     _rule_types = (FuzzyCentroidRule,)

@@ -35,8 +35,8 @@ class FuzzyKModes(FuzzyClusterer):
 
     Args:
         variant: "huang", or "ng", in which a match costs 1 − the mode's share of its cluster.
-        fuzziness: As in `FuzzyCentroids`, but "auto" starts from 1.1. So are the other
-            parameters and the attributes.
+        fuzziness: The exponent f, above 1. "auto" takes 1.1, and halves its distance to 1 until
+            the centres stay apart. A given value at which they collapse warns.
     """
 
     _rule_types = (Rule, NgRule)

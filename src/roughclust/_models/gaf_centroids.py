@@ -16,8 +16,11 @@ from roughclust._search.population import Population, cluster_costs
 class GAFCentroids(EvolvingClusterer):
     """`MOFCentroids` with F = Σ u^f D as the only objective, so its front has one member.
 
-    Parents are drawn in proportion to 0.1 · 0.9^(rank − 1), and `patience="auto"` is 10. The other
-    parameters, the attributes and the cost are as in `MOFCentroids`, whose paper compares with it.
+    Parents are drawn in proportion to 0.1 · 0.9^(rank − 1). The MOFcentroids paper compares
+    with it.
+
+    Args:
+        patience: Stop after this many stalled generations running. "auto" is 10.
     """
 
     _rule_types = (FuzzyCentroidRule,)

@@ -31,8 +31,6 @@ class KRepresentatives(KPrototypes):
     Args:
         gamma: The weight of the categorical columns. "auto" is 1.5 times the mean variance of
             the scaled numeric columns, or 1 if there are none.
-        n_clusters, init, n_init, max_iter, tol, scale, feature_weights, categorical, numeric,
-            ignore, missing, random_state, n_jobs, verbose: As in `KPrototypes`.
     """
 
     _rule_types = (RepresentativeRule,)

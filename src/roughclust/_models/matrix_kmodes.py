@@ -36,11 +36,9 @@ class MatrixKModes(GroupingClusterer):
             like `cluster_centers_`.
         coverage: A centre keeps more values, until they hold this share of a column's weight.
             0 is the published rule. "auto" is 0.9 for item columns, of which an object has several
-            values but under a tenth, and 0 for others; with a named `init` it is 0 for all.
-        feature_weights: As in `KModes`. Without it, and without a named `init`, item columns
-            weigh more than others, whose noise would otherwise drown them.
-        n_init, max_iter, categorical, numeric, ignore, missing, n_bins, random_state, n_jobs,
-            verbose: As in `KModes`.
+            of over 20 levels, and 0 for others; with a named `init` it is 0 for all.
+        feature_weights: "equal", "entropy", a mapping by column, or a weight for each column.
+            Without it and a named `init`, an item column weighs its effective number of values.
 
     Attributes:
         groups_: The objects' ids, sorted.
@@ -48,7 +46,13 @@ class MatrixKModes(GroupingClusterer):
             usable cell.
         cluster_centers_: For each cluster, `{column: {value: weight}}`, heaviest value first.
         cost_: The sum of the objects' distances from their centres.
-        n_iter_, feature_weights_, schema_: As in `KModes`.
+
+    Example:
+        >>> import roughclust as rc
+        >>> bought = {"who": list("aabbcc"), "item": ["tea", "milk", "tea", "milk", "glue", "saw"]}
+        >>> model = rc.MatrixKModes(2, group="who").fit(bought)
+        >>> dict(zip(model.groups_, model.labels_.tolist()))
+        {'a': 0, 'b': 0, 'c': 1}
     """
 
     _rule_types = (BagRule,)

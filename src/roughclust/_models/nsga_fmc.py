@@ -14,10 +14,11 @@ class NSGAFMC(EvolvingClusterer):
     """`MOFCentroids`' operators around modes, with fuzzy compactness and separation as objectives.
 
     It minimises Σ_c (Σ u^f D / Σ u) and 1 / Σ μ^f D(c, l), where μ is the membership of mode l in
-    each other mode c (reconstructed). `population_size="auto"` is 50. The other parameters, the
-    attributes and the cost are as in `MOFCentroids`. From Yang, Kuo, Chien and others,
-    "Non-dominated sorting genetic algorithm using fuzzy membership chromosome for categorical
-    data clustering".
+    each other mode c (reconstructed). From Yang, Kuo, Chien and others, "Non-dominated sorting
+    genetic algorithm using fuzzy membership chromosome for categorical data clustering".
+
+    Args:
+        population_size: The number of solutions. "auto" is 50.
     """
 
     _usual_population = 50

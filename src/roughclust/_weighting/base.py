@@ -24,7 +24,15 @@ class Weights(NamedTuple):
 
 
 class ReadsInformation(BaseEstimator):
-    """A weighting or seeder, which reads the table itself when it is used outside a model."""
+    """A weighting or seeder, which reads the table itself when it is used outside a model.
+
+    Args:
+        categorical: Columns whose values are levels, as names, positions or a mask. Inside a
+            model, the model's roles and threads apply.
+        numeric: Columns of numbers or times, given in the same way.
+        ignore: Columns to leave out.
+        n_jobs: The most threads. None respects CPU quotas and `OMP_NUM_THREADS`.
+    """
 
     keeps_numbers: ClassVar[bool] = False
     categorical: Selector
@@ -45,6 +53,12 @@ class Weighting(ReadsInformation):
         significance_: For each column, in the table's order, what is lost without it.
         weights_: Each column's weight; 0 for identifiers and ignored columns.
         schema_: Each column's role.
+
+    Example:
+        >>> import roughclust as rc
+        >>> table = {"a": list("xxyy"), "b": list("pqpq"), "c": list("uuvv")}
+        >>> int(rc.Weighting().fit(table).weights_.argmax())
+        1
     """
 
     def weigh(self, table: InformationTable, workers: Workers) -> Weights:

@@ -21,7 +21,6 @@ class EntropyWeighting(Weighting):
 
     Args:
         d: Between 2/3 and 1. A larger value lowers the weight of dispensable columns.
-        categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
     """
 
     def __init__(

@@ -30,7 +30,6 @@ class NeighborhoodWeighting(Weighting):
         exact: Whether to measure every row's neighbourhood, at a cost of up to O(rows²), or
             those of 2,048 sampled rows. "auto" is exact up to 20,000 rows.
         random_state: Seeds that sample.
-        categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
     """
 
     keeps_numbers = True

@@ -24,9 +24,6 @@ class Bai(GroupSeeder):
     `select` gives the nearest distinct rows to the seeds. Costs O(k × rows × columns).
     Reconstructed; from Bai, Liang, Dang and Cao, "A cluster centers initialization method for
     clustering categorical data".
-
-    Args:
-        categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
     """
 
     def group(self, codes: Table, n_clusters: int, workers: Workers) -> list[Indices]:

@@ -24,8 +24,11 @@ _TIE = 1e-12
 class Seeder(ReadsInformation):
     """The base of the deterministic seeders. Any of them serves as a model's `init`.
 
-    Args:
-        categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
+    Example:
+        >>> import roughclust as rc
+        >>> table = {"a": list("xxxyy"), "b": list("pppqq")}
+        >>> sorted(rc.Seeder().select(table, 2).tolist())
+        [0, 3]
     """
 
     def __init__(

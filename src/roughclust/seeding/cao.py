@@ -18,9 +18,6 @@ class Cao(Seeder):
     A row's density is the mean share of rows that have its levels, and the distance is the least
     number of mismatches. Costs O(k × rows × columns). From Cao, Liang and Bai, "A new
     initialization method for categorical data clustering".
-
-    Args:
-        categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
     """
 
     def column_weights(self, table: InformationTable, workers: Workers) -> Floats:

@@ -39,14 +39,14 @@ class IKPODD(Seeder):
     method using outlier detection technology".
 
     Args:
-        radius: As in `NeighborhoodWeighting`.
+        radius: The Euclidean radius of a neighbourhood, among numbers scaled from 0 to 1.
         dis: The weighted mismatch above which two rows are far apart. The default is below every
             weight, so any difference counts.
-        tau1, tau2: The importance of the outlier factor and of the density.
+        tau1: The importance of the outlier factor.
+        tau2: The importance of the density.
         exact: Whether to compare all pairs of rows, in O(rows²), or each row with 2,048 sampled
             ones. "auto" is exact up to 20,000 rows.
         random_state: Seeds that sample.
-        categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
     """
 
     keeps_numbers = True

@@ -16,8 +16,7 @@ class IniWeight(Cao):
     Costs O(k × rows × columns). From Jiang, Du, Liu and Sui's Ini-Weight paper.
 
     Args:
-        d: As in `EntropyWeighting`.
-        categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
+        d: Between 2/3 and 1. A larger value lowers the weight of dispensable columns.
     """
 
     def __init__(

@@ -32,9 +32,6 @@ class KhanAhmad(GroupSeeder):
     distinct rows to the groups' modes. A pass of every run costs O(k × rows × columns²).
     Reconstructed; from Khan and Ahmad, "Cluster center initialization algorithm for K-modes
     clustering".
-
-    Args:
-        categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
     """
 
     def group(self, codes: Table, n_clusters: int, workers: Workers) -> list[Indices]:

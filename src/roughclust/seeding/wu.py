@@ -19,9 +19,6 @@ class Wu(Seeder):
     A row's density is minus its mean number of mismatches with all rows, and the distance is its
     least number with a seed. Costs O(k × rows × columns). Reconstructed from the Ini-Weight
     paper's account of the method of Wu, Jiang and Huang.
-
-    Args:
-        categorical, numeric, ignore, n_jobs: As in `KModes`. Inside a model, the model's apply.
     """
 
     def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roughclust._table.inputs import open_input
 from roughclust._table.inputs.arrow_columns import read_arrow
 from roughclust._table.inputs.numpy_columns import read_array
 from roughclust._table.values import Numbers, as_factor, factorize, objects
@@ -58,7 +59,8 @@ def test_strings_in_every_layout(n_rows, n_distinct, prefix, odd, seed):
     ]
     assert_decodes_to(read_arrow("a", pa.chunked_array(halves)), cells)
     for dtype in (pl.String, pl.Categorical):
-        assert_decodes_to(read_arrow("a", pl.Series(["skipped", *cells], dtype=dtype)[1:]), cells)
+        frame = open_input(pl.Series("a", ["skipped", *cells], dtype)[1:].to_frame()).frame
+        assert_decodes_to(frame.read([0], Workers())[0], cells)
     assert_decodes_to(read_array("a", objects(cells)), cells)
     padded = np.array([cell or "" for cell in cells])
     assert_decodes_to(read_array("a", padded), padded.tolist())

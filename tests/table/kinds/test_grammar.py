@@ -165,3 +165,25 @@ def test_long_decimals_round_as_float_does():
     encoded = read_arrow("x", pa.chunked_array([cells])).levels.encoder
     for numbers, _ in plain_numbers(cells), encoded.plain_numbers():
         assert numbers.tolist() == list(map(float, cells))
+
+
+def role_of(name, cells, **parameters):
+    return rc.audit({name: cells * 10}, rc.KPrototypes(**parameters)).columns[0].role
+
+
+def test_two_answers_are_not_taken_for_a_decimal():
+    cells = ["1", "2", "3", "1,2", "1,3", "2,3"]
+    with pytest.raises(ValueError, match=r"'q' holds '1,2'.*multi=\['q'\]"):
+        role_of("q", cells)
+    assert (role_of("q", cells, multi="q"), role_of("q", cells, numeric="q")) == (
+        "answers",
+        "numeric",
+    )
+    assert role_of("stars", ["1", "1,5", "2", "2,5", "3,5"]) == "numeric"
+    assert role_of("grade", ["1,0", "1,3", "1,7", "2,3"]) == "numeric"
+
+
+def test_versions_are_levels():
+    assert role_of("app", ["1.8", "1.9", "1.10", "1.11", "2.0"]) == "categorical"
+    assert role_of("os_version", ["3.1", "3.10", "3.12"]) == "categorical"
+    assert role_of("fee", ["1.80", "1.90", "1.10", "1.11", "2.05"]) == "numeric"

@@ -46,6 +46,7 @@ def test_a_new_kind_is_fitted_reported_saved_and_streamed(model_type, tmp_path):
         assert "a.test" in str(model.describe())
         assert (model.explain(X).parts > 0).all()
         assert model.check(X).ok
+        assert model.outlier_scores(X[:1].assign(mail="x@c.test")) > model.outlier_scores(X).max()
         assert not model.check(X.assign(mail="x@a.test")).ok
         assert (model.refit(lambda: [X[:90], X[90:]]).predict(X) == model.predict(X)).all()
     finally:

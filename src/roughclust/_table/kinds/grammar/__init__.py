@@ -12,7 +12,7 @@ from roughclust._arrays import Floats, Mask
 from roughclust._table.cells import DAY, Level, TimeKind, plain_value, time_kind, to_seconds
 from roughclust._table.kinds import names
 from roughclust._table.kinds.grammar import words
-from roughclust._table.kinds.grammar.numbers import read_numbers
+from roughclust._table.kinds.grammar.numbers import are_versions, may_be_answers, read_numbers
 from roughclust._table.kinds.grammar.readings import Readings
 from roughclust._table.kinds.grammar.times import quietest_second, read_times
 from roughclust._table.notation import PLAIN, Hints, Notation
@@ -222,7 +222,7 @@ def _parse_if_values(factor: Factor, parameter: str | None, hints: Hints) -> _Pa
     if parameter:
         return parsed if not is_stray.any() and _are_plainly_numbers(parsed) else None
     if not is_stray.any():
-        return parsed
+        return None if are_versions(factor.name, first) else parsed
     if names.says_code(factor.name) or names.says_personal(factor.name):
         return None
     counts, n_strays = factor.counts(), int(is_stray.sum())
@@ -251,6 +251,16 @@ def _decide(parsed: _Parsed, request: Request, settled: list[str]) -> tuple[Valu
     """`settled` has the settings that the table's columns prove."""
     readings, notation = parsed.readings, request.notation
     setting = "." if request.parameter == "categorical" else _setting(parsed, notation, settled)
+    if (
+        setting == ","
+        and not (request.parameter or notation.decimal)
+        and (cell := may_be_answers(parsed.levels))
+    ):
+        name = parsed.factor.name
+        raise ValueError(
+            f"Column {name!r} holds {cell!r}, which can be a number or two answers. Say which "
+            f"with numeric=[{name!r}] or multi=[{name!r}]."
+        )
     numbers = _as_numbers(parsed, setting, notation, is_fitted=False)
     found = {words.tidy(parsed.levels[i]) for i in np.flatnonzero(parsed.is_gap).tolist()}
     decided: dict[str, Any] = (

@@ -1,7 +1,7 @@
 """Numbers as people write them: either decimal mark, grouped digits, money and per cent."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,10 @@ _DECORATED = re.compile(
 _SIGNS = str.maketrans("−–’－．，％０１２３４５６７８９", "--'-.,%0123456789")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 _CODE = re.compile(r"0[0-9]+")
+_VERSION = re.compile(r"([0-9]+)\.([0-9]{1,2})")
+_PAIR = re.compile(r"([1-9][0-9]?),([1-9][0-9]?)")
+_MOST_OPTIONS = 20
+_MOST_PAIRS = _MOST_OPTIONS**2
 
 
 def _digits(mark: str, group: str) -> re.Pattern[str]:
@@ -78,6 +82,30 @@ def read_numbers(levels: Sequence[Any], has_semicolons: bool) -> Readings:
         are_codes=has_code and not has_fractions,
         conflict=(named[0], named[1]) if len(named) > 1 else None,
     )
+
+
+def are_versions(name: Hashable, levels: Sequence[Any]) -> bool:
+    """As numbers, 1.10 would come before 1.9, and be 1.1."""
+    found = [match for level in levels if (match := _VERSION.fullmatch(str(level)))]
+    spelled = {match[0] for match in found}
+    tenths = [match[1] for match in found if match[2] == "10"]
+    if not tenths or any(match[2][0] == "0" and match[2][1:] for match in found):
+        return False
+    return "version" in str(name).lower() or any(
+        {f"{n}.8", f"{n}.9", f"{n}.11"} <= spelled for n in tenths
+    )
+
+
+def may_be_answers(levels: Sequence[Any]) -> str | None:
+    """A cell such as 1,2, if each comma lies between two rising options of a short list."""
+    if len(levels) > _MOST_PAIRS:
+        return None
+    pairs = [_PAIR.fullmatch(text) for text in map(tidy, map(str, levels)) if "," in text]
+    options = {(int(pair[1]), int(pair[2])) for pair in pairs if pair}
+    if len(options) < max(len(pairs), 3) or len({second for _, second in options}) < 2:
+        return None
+    is_rising = all(first < second <= _MOST_OPTIONS for first, second in options)
+    return "{},{}".format(*min(options)) if is_rising else None
 
 
 def _split(level: str) -> tuple[int, str, str] | None:
