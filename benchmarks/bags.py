@@ -16,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from benchmarks.tables import public_set
 from benchmarks.timing import print_table
-from roughclust import MatrixKModes, metrics
+from roughclust import LatentClass, MatrixKModes, metrics
 
 SETS = ["musk1", "mutagenesis1", "mutagenesis2", "elephant", "tiger", "ucsb_breast", "component"]
 METHODS = {"IC2SACMD": "ic2sacmd", "random": "random", "Cao": "cao", "Bai": "bai", "auto": "auto"}
@@ -123,14 +123,15 @@ def basket_recovery(n_seeds: int = 10) -> None:
     print(f"ARI on 2,000 planted baskets from 5,000 items; mean (least) of {n_seeds} seeds\n")
     rows = []
     for name, shop in SHOPS.items():
-        scores = np.zeros((n_seeds, 3))
+        scores = np.zeros((n_seeds, 4))
         for seed in range(n_seeds):
             X, truth = baskets(2000, seed=seed, **shop)
-            for i, init in enumerate(["auto", "random", "ic2sacmd"]):
-                model = MatrixKModes(truth.max() + 1, group="customer", init=init)
+            models = [MatrixKModes(init=init) for init in ("auto", "random", "ic2sacmd")]
+            for i, model in enumerate([LatentClass(), *models]):
+                model.set_params(n_clusters=truth.max() + 1, group="customer")
                 scores[seed, i] = adjusted_rand_score(truth, model.fit(X).labels_)
         rows.append([name, *(f"{s.mean():.2f} ({s.min():.2f})" for s in scores.T)])
-    print_table(["baskets", "auto", "random, best of 10", "ic2sacmd"], rows)
+    print_table(["baskets", "LatentClass", "MatrixKModes", "random, best of 10", "ic2sacmd"], rows)
 
 
 def scaling() -> None:

@@ -111,6 +111,13 @@ def steps():
     rows.append(["IniWeight", f"{tenth:.3f}", f"{whole:.3f}", f"{whole / tenth:.1f}×"])
     print_table(["seconds at defaults", "100,000 rows", "1,000,000 rows", "growth"], rows)
 
+    weighing = best_time(partial(rc.EntropyWeighting().fit, X))[0]
+    noise, rows = np.random.default_rng(0).integers(2, size=len(X)), []
+    for name, decision in {"the planted clusters": table.truth, "a coin": noise}.items():
+        seconds = best_time(partial(rc.rough.reducts, X, decision, method="greedy"))[0]
+        rows.append([name, f"{seconds:.2f}", f"{seconds / weighing:.1f}"])
+    print_table(["greedy reduct of 1,000,000 rows", "seconds", "in entropy weightings"], rows)
+
 
 def sampling():
     table, rows = planted(50_000, n_numbers=10), []
