@@ -48,7 +48,7 @@ def neighbours(X, columns, radius):
         else:
             cells = ((X[name] - X[name].min()) / (np.ptp(X[name]) or 1)).to_numpy()
             squares += (cells[:, None] - cells) ** 2
-    return near & (squares <= radius**2 + 1e-12)
+    return near & (squares <= (radius + 1e-12) ** 2)
 
 
 def n_certain(X, columns, decision, radius):
@@ -177,3 +177,8 @@ def test_regions_of_objects():
     X, _ = baskets(300, n_liked=30)
     model = rc.MatrixKModes(5, group="customer").fit(X)
     assert sum(len(region.certain) for region in rough.regions(model, X)) > 290
+
+
+def test_a_radius_of_zero_is_exact_and_a_decision_is_read_like_any_column():
+    assert rough.dependency({"x": [0, 1, 2, 1e7]}, "x", [0, 1, 0, 1], radius=0, numeric="x") == 1
+    assert rough.dependency({"a": ["Yes", "yes", "no", "no"]}, "a", "a") == 1

@@ -21,6 +21,8 @@ from roughclust._table.information import table_of_codes
 from roughclust._table.inputs import Frame, open_input
 from roughclust._table.inputs.numpy_columns import read_array
 from roughclust._table.kinds import Reading
+from roughclust._table.kinds.grammar import Request, read_columns
+from roughclust._table.notation import PLAIN
 from roughclust._table.selectors import Selector, find_columns
 from roughclust._table.values import as_factor, objects
 from roughclust._uses.regions import Region, regions_of
@@ -148,7 +150,7 @@ def regions(model: Any, X: Any, *, confidence: float = 0.9) -> list[Region]:
     fitted, frame = model_of(model), open_input(X).frame
     confidence = check_number("confidence", confidence, 0.5, 1, strict=True)
     with Workers(model.n_jobs) as workers:
-        table = fitted.encode(frame, fitted.quantities(frame, None), workers)
+        table = fitted.encode(frame, None, workers)
         return regions_of(fitted, table, confidence, workers)
 
 
@@ -194,7 +196,9 @@ def _decision_table(
                     f"{frame.n_rows:,} rows. To use a column, give just its name."
                 )
             labels = read_array("decision", cells)
-        reading, codes = Reading(False, categorical, numeric, gaps=()), as_factor(labels).codes
+        read = {0: labels}  # as any column is, so that Yes is yes
+        read_columns(read, {0: Request(None, PLAIN.under(frame.hints), True)}, frame.hints, None)
+        reading, codes = Reading(False, categorical, numeric, gaps=()), as_factor(read[0]).codes
         are_named = columns is not None
         yield (
             DecisionTable.read(frame, positions, are_named, reading, codes, radius, workers),

@@ -7,6 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 import roughclust as rc
 from benchmarks.bags import SHOPS, baskets
 from roughclust._cli import main
+from roughclust.exceptions import ReadingWarning
 
 BOTH = [rc.LatentClass, rc.MatrixKModes]
 
@@ -54,11 +55,28 @@ def test_a_quantity_is_repeated_records_and_its_column_is_used_again(model_type,
     assert model.transform(counted) == pytest.approx(plain.transform(shop[0]))
 
 
-def test_an_item_sold_by_the_millilitre_does_not_decide():
-    X, truth = baskets(1000, n_liked=30)
-    fuel = pd.DataFrame({"customer": np.arange(0, 1000, 2), "item": -5, "quantity": 17_000})
+@pytest.mark.parametrize("model_type", BOTH)
+def test_an_item_sold_by_the_millilitre_decides_nothing(model_type, tmp_path):
+    X, truth = baskets(1000, n_liked=30, length=60)
+    fuel = pd.DataFrame({"customer": np.arange(0, 1000, 2), "item": 5000, "quantity": 17_000})
     X = pd.concat([X.assign(quantity=1), fuel])
-    assert adjusted_rand_score(truth, mixture().fit_predict(X, sample_weight="quantity")) > 0.9
+    with pytest.warns(ReadingWarning, match="above 3 count as 3"):
+        model_type(5, group="customer").fit(X, sample_weight="quantity").save(tmp_path / "m.json")
+    model = rc.load(tmp_path / "m.json")
+    assert adjusted_rand_score(truth, model.predict(X)) > 0.9
+    assert max(level.overall for level in model.describe(None).levels) < 0.1
+    assert max(level.overall for level in model.profile(X).levels if level.level == 5000) < 0.1
+    assert model.check(X).ok
+    assert model.check(X.drop(columns="quantity")).problems[0][:2] == ("absent", "quantity")
+    with pytest.raises(ValueError, match="'quantity' are absent"):
+        model.predict(X.drop(columns="quantity"))
+
+
+def test_a_refit_and_its_own_centres_keep_faint_classes():
+    X, _ = baskets(300, 3, 300, length=400, keep=0.1, shares=[0.45, 0.35, 0.2])
+    model = mixture(3).fit(X)
+    for again in model.refit(X), mixture(3, init=model.cluster_centers_).fit(X):
+        assert (again.labels_ == model.labels_).mean() > 0.97
 
 
 @pytest.mark.parametrize("model_type", BOTH)

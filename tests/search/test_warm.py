@@ -98,8 +98,7 @@ def test_a_table_in_parts_is_refitted(fitted):
     expected = old.refit(new).labels_
     for source in (lambda: (new[i : i + 500] for i in (0, 500, 1000)), dd.from_pandas(new, 2)):
         assert agreement(old.refit(source).predict(new), expected) > 0.99
-        with pytest.raises(TypeError, match="in memory"):
-            old.check(source)
+        assert old.check(source) == old.check(new)
 
 
 @pytest.mark.parametrize("model_type", [rc.KPrototypes, rc.KRepresentatives])

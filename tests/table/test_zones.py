@@ -43,3 +43,8 @@ def test_a_column_with_both_and_an_unknown_zone_are_refused():
             rc.KPrototypes(3).fit(table)
     with pytest.raises(ValueError, match="'Mars/Olympus' is no time zone"):
         rc.read(NAIVE, zone="Mars/Olympus")
+
+
+def test_a_refit_takes_a_zone_too():
+    model = rc.KPrototypes(3).fit(INSTANTS)
+    assert (model.refit(rc.read(NAIVE, zone=ZONE)).labels_ == model.labels_).mean() > 0.9

@@ -103,3 +103,13 @@ def test_objects_that_buy_at_random_or_buy_unseen_things_are_odd(model_type):
     scores = model.outlier_scores(odd)
     assert scores.min() > bar
     assert model.explain_outliers(odd).scores == pytest.approx(scores)
+
+
+def test_a_gross_error_outranks_a_rainy_day():
+    rng = np.random.default_rng(0)
+    rain = rng.exponential(0.05, 5000) * (rng.random(5000) < 0.07)
+    days = pd.DataFrame(
+        {"wind": rng.gamma(4, 2.5, 5000), "rain": rain, "warmth": rng.normal(size=5000)}
+    )
+    days.loc[7, "wind"] = 1048.5
+    assert np.argsort(-rc.LatentClass(2).fit(days).outlier_scores(days)).tolist().index(7) < 25

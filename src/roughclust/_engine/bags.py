@@ -18,7 +18,7 @@ from roughclust._engine.centres import Centres
 from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import Statistics
 from roughclust._fields import Fields
-from roughclust._table.bags import Bags, Worth, spans_of_size
+from roughclust._table.bags import Bags, spans_of_size
 from roughclust._table.table import Layout
 from roughclust._workers import Workers, spans
 
@@ -36,7 +36,7 @@ class DrawCosts(NamedTuple):
 
     table: Floats  # [slot, cluster]
     base: Floats
-    worth: Worth
+    likeness: Floats | float
 
 
 def sum_by_column(table: Bags, by_entry: Floats) -> Floats:
@@ -172,6 +172,14 @@ class BagPasses:
 
         return Statistics(rule.layout, reduce(np.add, self._map_draws(count, costs)))
 
+    def count_draws(self, labels: Codes, n_clusters: int, likeness: Floats | float) -> Statistics:
+        """As `share` would count objects that are sure of these labels."""
+        statistics, table = self.count(labels, n_clusters), self.table
+        places = table.slots.astype(np.int64) * (n_clusters + 1) + labels[table.owners()] + 1
+        counts = np.bincount(places, table.draws(likeness), table.layout.n_slots * (n_clusters + 1))
+        statistics.counts[:] = counts.reshape(-1, n_clusters + 1)[:, 1:]
+        return statistics
+
     def memberships(self, costs: DrawCosts, _: object = None) -> Floats:
         return _posteriors(self.distances(costs))[0]
 
@@ -244,9 +252,9 @@ class BagPasses:
     def _map_draws(self, function: Callable[[Any], Floats], costs: DrawCosts) -> Iterator[Floats]:
         """Of each of some sparse [bag, slot] matrices, in order."""
         table, (n_slots, k) = self.table, costs.table.shape
-        if self._draws[0] is not costs.worth:
-            parts = table.draws(costs.worth), table.slots, table.starts
-            self._draws = costs.worth, csr_array(parts, (table.n_rows, n_slots))
+        if self._draws[0] is not costs.likeness:
+            parts = table.draws(costs.likeness), table.slots, table.starts
+            self._draws = costs.likeness, csr_array(parts, (table.n_rows, n_slots))
         draws, work = self._draws[1], len(table.slots) * k
         chunks = spans_of_size(table.starts, max(_CHUNK_WORK // k, 2 * n_slots))
         if len(chunks) < 2:

@@ -13,7 +13,7 @@ from roughclust._engine.centres import Centres
 from roughclust._engine.memberships import Membership, Posterior
 from roughclust._engine.rules import ShareRule, Terms
 from roughclust._engine.statistics import Statistics
-from roughclust._table.bags import Bags, Worth
+from roughclust._table.bags import Bags
 
 _LEAST_SHARE = 1e-15  # which keeps every cost finite
 
@@ -91,14 +91,14 @@ class DensityRule(ShareRule):
 class ItemDensityRule(DensityRule):
     """An object's records are draws from its cluster's shares; see `Bags.draws`."""
 
-    worth: Worth = field(default_factory=Worth)
+    likeness: Floats | float = 1.0  # by column
 
     scatter = BagRule.scatter
 
     def costs(self, centres: Centres) -> DrawCosts:
         base = self.base_costs(centres).astype(float)
-        return DrawCosts(np.ascontiguousarray(self.cost_table(centres)), base, self.worth)
+        return DrawCosts(np.ascontiguousarray(self.cost_table(centres)), base, self.likeness)
 
     def cell_costs(self, table: Bags, centres: Centres, clusters: Indices) -> Iterator[Floats]:
         costs = self.cost_table(centres)[table.slots, clusters[:, table.owners()]]
-        return iter(sum_by_column(table, costs * table.draws(self.worth)))
+        return iter(sum_by_column(table, costs * table.draws(self.likeness)))

@@ -66,10 +66,6 @@ class Model:
     def given_name(self, cluster: int) -> str | None:
         return self.names[cluster] if self.names else None
 
-    def quantities(self, frame: Frame, sample_weight: Any) -> Any:
-        """The weights that scores depend on: those of an object's records."""
-        return None if self.schema.group is None else self.schema.weights_for(frame, sample_weight)
-
     def encode(self, frame: Frame, sample_weight: Any, workers: Workers) -> AnyTable:
         return encode(self.schema, frame, sample_weight, workers, self.name)
 

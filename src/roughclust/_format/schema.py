@@ -11,7 +11,8 @@ from roughclust._table.schema import Schema
 
 
 def write_schema(schema: Schema) -> dict[str, Any]:
-    table = {"has_names": schema.is_named, "library": schema.library}
+    table: dict[str, Any] = {"has_names": schema.is_named, "library": schema.library}
+    table |= {"cap": schema.cap} if schema.cap else {}
     columns = [
         {
             "name": write_value(column.name),
@@ -36,7 +37,8 @@ def read_schema(document: Fields, group: int | None = None) -> Schema:
     names, is_named = [column.name for column in columns], table.get("has_names", bool)
     document.require(len(set(names)) == len(names), "columns", "named differently")
     library = usable_library(table.choice("library", [None, *LIBRARIES]), names)
-    schema = Schema(columns, is_named, library, group)
+    cap = table.number("cap", 1e-300, 1e20) if table.has("cap") else None
+    schema = Schema(columns, is_named, library, group, cap=cap)
     document.require(schema.used, "columns", "in use")
     return schema
 

@@ -195,9 +195,10 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
             weights = weigh_columns(new, training)
             rule = new._rule(training, weights[training.schema.used_positions])
             before, statistics = warm.old_clusters(old, training, rule)
+            labels = np.where(before < 0, -1, old.order[before]).astype(np.int32)
             rng = make_generator(new.random_state)
             search = warm.WarmSearch(
-                training, new._draws_type, k, "auto", 1, new._limits(), rng, statistics
+                training, new._draws_type, k, "auto", 1, new._limits(), rng, statistics, labels
             )
             model = new._model_of(new._best_run(search, rule), training, weights, renumbers=False)
             after = model.labels(training.table, workers)
@@ -312,7 +313,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
             return explain(model_of(self), rows, None, workers)
 
     def outlier_scores(self, X: Any) -> Floats:
-        """How odd each row is: about 0 for a usual one, and higher for an odder one.
+        """How odd each row is: about 0 on average, and higher for an odder one.
 
         It is the row's surprise in the large cluster that suits it best, and in the whole
         table, beyond what is usual. An unseen level is rare, and a gap is usual.
@@ -428,7 +429,10 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         weights = self.feature_weights
         is_open = weights is None or isinstance(weights, Mapping) or hasattr(weights, "to_dict")
         reading = Reading.of_parameters(vars(self))
-        return replace(reading, shares_votes=is_open and not self._is_as_published)
+        is_ours = not self._is_as_published
+        return replace(
+            reading, shares_votes=is_open and is_ours, caps_quantities=is_ours and self.gaps is None
+        )
 
     @property
     def _is_as_published(self) -> bool:

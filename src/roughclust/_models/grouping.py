@@ -51,7 +51,7 @@ class GroupingClusterer(Clusterer):
             return explain(model_of(self), X, sample_weight, workers)
 
     def outlier_scores(self, X: Any, sample_weight: Any = None) -> Floats:
-        """How odd each row, or each of `groups(X)`, is: about 0 if usual, and higher if odder."""
+        """How odd each row, or each of `groups(X)`, is: about 0 on average, and higher if odder."""
         with Workers(self.n_jobs) as workers:
             return outlier_scores(model_of(self), X, sample_weight, workers)
 

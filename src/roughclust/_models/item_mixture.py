@@ -6,19 +6,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from roughclust._arrays import Floats
+from roughclust._arrays import Codes, Floats
 from roughclust._engine.bags import BagPasses, BagRule
 from roughclust._engine.centres import Centres, estimate_shares
 from roughclust._engine.densities import ItemDensityRule
 from roughclust._engine.driver import Limits, Run, best_run, refine
+from roughclust._engine.passes import passes_over
 from roughclust._engine.statistics import Statistics
 from roughclust._fields import Fields
 from roughclust._models.latent_rule import LatentClassRule
 from roughclust._models.latent_search import blended
-from roughclust._search.draws import STARTS
+from roughclust._search.draws import STARTS, gives_centres
 from roughclust._search.search import Search
 from roughclust._search.training import sample_rows, sample_size
-from roughclust._table.bags import Bags, Worth
+from roughclust._search.warm import WarmSearch
+from roughclust._table.bags import Bags
 from roughclust._table.table import Layout
 
 _DRAWS_A_LEVEL = 0.1  # that smoothing adds to each class
@@ -27,6 +29,7 @@ _SPREADS = np.geomspace(0.7, 4, 12)
 _PROBES = 256  # objects, on which that is measured
 _ENTRIES_OF_ALL_STARTS = 200_000
 _TOL = 1e-6
+_BLEND = 0.001  # of the table's shares in given ones, since a share of zero never recovers
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +43,9 @@ class ItemMixtureRule(ItemDensityRule, LatentClassRule):
 
         Purchases then count nearly in full, a usual store about twice, and an age once.
         """
-        units = bags.units() if smoothing else np.ones(bags.layout.n_slots)
-        loyalties = bags.loyalties(units)
+        loyalties = bags.loyalties()
         likeness = np.square(loyalties) if smoothing else np.floor(loyalties)
-        return cls(bags.layout, weights, smoothing=smoothing, worth=Worth(likeness, units))
+        return cls(bags.layout, weights, smoothing=smoothing, likeness=likeness)
 
     def update(self, statistics: Statistics) -> Centres:
         extra = self.smoothing * np.maximum(_DRAWS_A_LEVEL * self.layout.missing_codes, 1)
@@ -52,32 +54,38 @@ class ItemMixtureRule(ItemDensityRule, LatentClassRule):
         return Centres(none.astype(np.int32), none, shares, none, priors)
 
     def write(self, columns: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        likeness, units = map(np.asarray, self.worth)
-        for j, entries in enumerate(columns):
-            entries |= {"likeness": float(likeness[j]), "units": units[self.layout.slots(j)]}
+        for entries, likeness in zip(columns, np.asarray(self.likeness).tolist(), strict=True):
+            entries["likeness"] = likeness
         return {"smoothing": self.smoothing}
 
     @classmethod
     def read(
         cls, layout: Layout, weights: Floats, fields: Fields, columns: Sequence[Fields]
     ) -> Self:
-        lengths = (layout.missing_codes + 1).tolist()
-        units = [
-            own.numbers("units", (n,), 1, 1e40) for own, n in zip(columns, lengths, strict=True)
-        ]
-        worth = Worth(np.array([own.number("likeness", 0, 1) for own in columns]), np.hstack(units))
-        return cls(layout, weights, smoothing=fields.number("smoothing", 0), worth=worth)
+        likeness = np.array([own.number("likeness", 0, 1) for own in columns])
+        return cls(layout, weights, smoothing=fields.number("smoothing", 0), likeness=likeness)
 
 
 def best_mixture(search: Search, rule: ItemMixtureRule, is_tol_open: bool) -> Run:
     if is_tol_open and rule.smoothing:
         search = replace(search, limits=replace(search.limits, noise=_TOL))
     hard, training = BagRule(rule.layout, rule.weights), search.training
-    if not search.explores:
-        return search.best_run(rule)
+    if isinstance(search, WarmSearch):
+        return search.refine(rule, _of_labels(rule, training.table, search.labels, search))
+    if gives_centres(search.init):
+        seeds = next(search.seeds(hard))
+        assert seeds.shares is not None
+        overall = rule.update(passes_over(training.usable, training.workers).count_all())
+        shares = seeds.shares * (1 - _BLEND) + _BLEND * np.asarray(overall.shares)
+        return search.refine(
+            rule, replace(overall.take(np.zeros(len(seeds), np.int64)), shares=shares)
+        )
     if not search.is_auto:
         runs = (search.refine(hard, seeds) for seeds in search.seeds(hard))
-        return best_run(search.refine(rule, rule.update(blended(rule, r.statistics))) for r in runs)
+        every = passes_over(training.usable, training.workers)
+        labels = (every.label(run.rule.costs(run.centres)) for run in runs)
+        starts = (_of_labels(rule, training.usable, own, search) for own in labels)
+        return best_run(search.refine(rule, centres) for centres in starts)
     sample = sample_rows(training.usable, sample_size(search.n_clusters), search.rng)
     passes = training.passes if sample is training.usable else BagPasses(sample, training.workers)
     assert isinstance(passes, BagPasses)
@@ -85,6 +93,11 @@ def best_mixture(search: Search, rule: ItemMixtureRule, is_tol_open: bool) -> Ru
     starts = (_annealed(passes, rule, search.n_clusters, search.rng) for _ in range(n_starts))
     best = best_run(refine(passes, rule, centres, search.limits) for centres in starts)
     return best if passes is training.passes else search.finish(best)
+
+
+def _of_labels(rule: ItemMixtureRule, table: Any, labels: Codes, search: Search) -> Centres:
+    passes = BagPasses(table, search.training.workers)
+    return rule.update(blended(rule, passes.count_draws(labels, search.n_clusters, rule.likeness)))
 
 
 def _annealed(

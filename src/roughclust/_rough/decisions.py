@@ -80,7 +80,7 @@ class DecisionTable:
 
     @property
     def limit(self) -> float:
-        return self.radius**2 + 1e-12
+        return (self.radius + 1e-12) ** 2
 
     @cached_property
     def columns(self) -> list[int]:

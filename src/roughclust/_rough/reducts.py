@@ -81,7 +81,7 @@ def _some(rows: Indices, rng: np.random.Generator) -> Indices:
 def _widest_failing(gaps: Floats, is_in: Mask, limit: float) -> Indices:
     """For each pair, as bits: the set, and as many more columns as leave the two neighbours."""
     order = np.argsort(np.where(is_in, -1, gaps), axis=1)
-    stays = np.take_along_axis(gaps, order, axis=1).cumsum(axis=1) <= limit - 1e-13
+    stays = np.take_along_axis(gaps, order, axis=1).cumsum(axis=1) <= limit * (1 - 1e-12)
     return ((stays | is_in[order]).astype(np.int64) << order).sum(axis=1)
 
 

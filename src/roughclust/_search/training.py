@@ -16,7 +16,7 @@ from roughclust._table.schema import Schema
 from roughclust._table.survey import Conform, read_survey, survey_parts
 from roughclust._table.table import Table
 from roughclust._table.typed_frame import TypedFrame, read_frame
-from roughclust._table.weights import read_weights, weight_column
+from roughclust._table.weights import raw_weights, weight_column
 from roughclust._weighting.twins import share_votes
 from roughclust._workers import Workers
 from roughclust.exceptions import TooFewRowsError
@@ -94,7 +94,8 @@ def read_training(
     if source.is_in_memory or reading.group is not None:
         frame = source.frame
         if conform:  # which may drop the column of weights
-            frame, sample_weight = conform(frame), read_weights(frame, sample_weight, workers)
+            weights = None if sample_weight is None else raw_weights(frame, sample_weight, workers)
+            frame, sample_weight = conform(frame), weights
         typed = read_frame(frame, reading, sample_weight, workers)
     else:
         reading = replace(reading, weight=weight_column(sample_weight))

@@ -32,6 +32,7 @@ class WarmSearch(Search):
     """`init="auto"`, with known clusters in place of the starts. Each model goes on as usual."""
 
     statistics: Statistics
+    labels: Codes  # of `training.table`, in the order of the fit
 
     explores = False
 

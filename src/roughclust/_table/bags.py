@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,18 +13,7 @@ from roughclust._table.table import Layout, Table
 from roughclust._workers import Workers, spans
 
 _BUCKET_CELLS = 2**16
-_MOST_AMOUNT = 10  # times the usual one; fuel by the millilitre would drown the groceries
 _WAVE = 4  # buckets a thread, whose values wait to be copied
-
-
-class Worth(NamedTuple):
-    """If each two of n records are `likeness` alike, they are n / (1 + (n − 1) · likeness) draws.
-
-    That is n at a likeness of 0, and one at 1. A record is a weight of `units`.
-    """
-
-    likeness: Floats | float = 1.0  # by column
-    units: Floats | float = 1.0  # by slot
 
 
 @dataclass(frozen=True)
@@ -102,37 +90,21 @@ class Bags:
         n_columns = self.layout.n_columns
         return self.owners() * n_columns + self.layout.per_slot(np.arange(n_columns))[self.slots]
 
-    def draws(self, worth: Worth) -> Floats:
-        """By entry: the independent draws that its records are worth."""
-        amounts = self.amounts() / np.broadcast_to(worth.units, self.layout.n_slots)[self.slots]
-        totals = np.bincount(self.cells, amounts, self.totals.size).reshape(self.totals.shape)
-        return amounts / (1 + (totals - 1) * worth.likeness).ravel()[self.cells]
+    def draws(self, likeness: Floats | float) -> Floats:
+        """By entry: the independent draws that its records are worth.
 
-    def amounts(self) -> Floats:
-        """By entry: the weight of its records."""
-        return self.shares * self.totals.ravel()[self.cells]
+        If each two of n records are that alike, they are n / (1 + (n − 1) · likeness) draws: n at a
+        likeness of 0, and one at 1.
+        """
+        effects = np.where(self.totals > 0, 1 + (self.totals - 1) * likeness, 1)
+        return self.shares * (self.totals / effects).ravel()[self.cells]
 
-    def units(self) -> Floats:
-        """By slot: 1, or what brings a level whose amounts dwarf the others' near them."""
-        amounts, layout = self.amounts(), self.layout
-        sums, squares = (np.bincount(self.slots, x, layout.n_slots) for x in (amounts, amounts**2))
-        sizes, units = squares / np.maximum(sums, 1e-200), np.ones(layout.n_slots)
-        for slots in map(layout.slots, range(layout.n_columns)):
-            order = np.argsort(sizes[slots])
-            holders = self.pooled[1][slots][order].cumsum()
-            usual = sizes[slots][order[holders.searchsorted(holders[-1] / 2)]]
-            units[slots] = np.maximum(sizes[slots] / (_MOST_AMOUNT * max(usual, 1)), 1)
-        return units
-
-    def loyalties(self, units: Floats | float) -> Floats:
+    def loyalties(self) -> Floats:
         """By column: how far beyond chance two records of one object agree, from 0 to 1."""
-        layout, amounts = self.layout, self.draws(Worth(0.0, units))
-        totals = np.bincount(self.cells, amounts, self.totals.size)
-        shares, totals = amounts / totals[self.cells], totals.reshape(self.totals.shape)
-        squares = np.bincount(self.cells, np.square(shares), totals.size).reshape(totals.shape)
+        totals, layout, pooled = self.totals, self.layout, self.pooled[0]
+        squares = np.bincount(self.cells, np.square(self.shares), totals.size).reshape(totals.shape)
         differing = (1 - squares) * totals / np.where(totals > 1, totals - 1, np.inf)
         within = differing.sum(axis=0) / np.maximum((totals > 1).sum(axis=0), 1)
-        pooled = np.bincount(self.slots, shares, layout.n_slots).astype(np.float64)
         overall = 1 - layout.per_column(pooled**2) / np.maximum(layout.per_column(pooled), 1) ** 2
         return np.clip(1 - within / np.maximum(overall, 1e-9), 0, 1).round(9)
 

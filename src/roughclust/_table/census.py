@@ -77,6 +77,7 @@ def take_census(
         if isinstance(column, Numbers)
         and column.name not in hopeless
         and may_be_levels(column, role, as_if_unmixed)
+        and not (column.cells.dtype.kind == "f" and np.isinf(column.cells).any())  # refused later
     ]
     factors = {factor.name: factor for factor in factorize(countable, workers)}
     census = {}

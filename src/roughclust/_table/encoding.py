@@ -86,6 +86,20 @@ def find_groups(schema: Schema, frame: Frame, workers: Workers) -> Groups | None
     return read_groups(frame, schema.locate_group(frame), workers)
 
 
+def weights_under(
+    schema: Schema, frame: Frame, sample_weight: Any, workers: Workers
+) -> Floats | None:
+    """The scores of objects depend on their quantities, so those need the column of the fit."""
+    if schema.group is not None and sample_weight is None:
+        sample_weight = schema.weights_for(None, None)
+        if sample_weight is not None and not frame.is_void and frame.find(sample_weight) is None:
+            raise ValueError(
+                f"The quantities in column {sample_weight!r} are absent. Add them, or pass "
+                "sample_weight=1 to count each record once."
+            )
+    return read_weights(frame, sample_weight, workers, schema.cap)
+
+
 def gather(schema: Schema, records: Table, groups: Groups | None, workers: Workers) -> AnyTable:
     """The rows that get a label: the records themselves, or their objects."""
     if groups is None:
@@ -111,8 +125,7 @@ def encode(
                 f"such as {cells.example!r}, score as missing. Check its spelling and type.",
                 UnseenLevelsWarning,
             )
-    if sample_weight is not None:
-        records = records.with_weights(read_weights(frame, sample_weight, workers))
+    records = records.with_weights(weights_under(schema, frame, sample_weight, workers))
     return gather(schema, records, find_groups(schema, frame, workers), workers)
 
 

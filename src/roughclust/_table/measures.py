@@ -32,7 +32,9 @@ class Summary(NamedTuple):
     @property
     def shifts(self) -> Floats:
         """Of the means from that of all, in its deviation."""
-        return (self.means / 2 - self.means[-1] / 2) / (self.deviations[-1] / 2 or 1)
+        with np.errstate(over="ignore"):
+            shifts = (self.means / 2 - self.means[-1] / 2) / (self.deviations[-1] / 2 or 1)
+        return shifts.clip(-1e20, 1e20)
 
     def merge(self, other: "Summary") -> "Summary":
         """With the medians of the first."""

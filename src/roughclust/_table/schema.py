@@ -40,10 +40,12 @@ class Schema(Mapping[Hashable, Column]):
         library: str | None,
         group: int | None = None,
         copies: Copies | None = None,
+        cap: float | None = None,
     ) -> None:
         self.is_named = is_named
         self.library = library
         self.group = group
+        self.cap = cap  # on a record's quantity
         self._originals = tuple(columns)
         self._copies = copies or Copies([c.name for c in columns], np.arange(len(columns)))
         parts = [column.lowered if column.kind.lowers_to else [] for column in columns]
@@ -138,14 +140,14 @@ class Schema(Mapping[Hashable, Column]):
         return np.bincount(self.sources, entries).astype(np.float64)
 
     def with_columns(self, columns: Sequence[Column]) -> "Schema":
-        return Schema(columns, self.is_named, self.library, self.group)
+        return Schema(columns, self.is_named, self.library, self.group, cap=self.cap)
 
     def with_changed(self, changed: Sequence[Column]) -> "Schema":
         """With these in place of the columns at their positions."""
         originals = self._copies.originals.copy()
         originals[[c.position for c in changed]] = len(self._originals) + np.arange(len(changed))
         columns, copies = [*self._originals, *changed], self._copies._replace(originals=originals)
-        return Schema(columns, self.is_named, self.library, self.group, copies)
+        return Schema(columns, self.is_named, self.library, self.group, copies, self.cap)
 
     def alone(self, column: Column) -> "Schema":
         """The schema of a table of just this column."""
@@ -215,7 +217,14 @@ class Schema(Mapping[Hashable, Column]):
         return len(self._copies.names)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Schema, (self._originals, self.is_named, self.library, self.group, self._copies)
+        return Schema, (
+            self._originals,
+            self.is_named,
+            self.library,
+            self.group,
+            self._copies,
+            self.cap,
+        )
 
     def __repr__(self) -> str:
         rows = [("column", "role", "levels", "missing", "why")]

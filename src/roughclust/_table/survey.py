@@ -184,4 +184,6 @@ def read_survey(survey: Survey, reading: Reading, workers: Workers) -> TypedFram
         columns[p] = column._replace(missing_share=min(share or column.missing_share, 1.0))
     every = all_columns(names, columns, values, notations, given, reading)
     schema = Schema(every, survey.is_named, survey.library)
-    return TypedFrame(schema, values, n_sampled, weights if reading.weight else None, reading)
+    return TypedFrame(
+        schema, values, n_sampled, weights if reading.weight else None, reading, zone=hints.zone
+    )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
+from roughclust._checks import warn
 from roughclust._table.encoding import encode_into, encode_values
 from roughclust._table.inputs import Frame
 from roughclust._table.inputs.groups import Groups, read_groups
@@ -15,12 +16,13 @@ from roughclust._table.kinds.evidence import TableEvidence
 from roughclust._table.kinds.grammar import FEW_LEVELS, read_columns
 from roughclust._table.kinds.reading import positions_to_read
 from roughclust._table.kinds.recognition import all_columns, recognise, remove_gap_codes
-from roughclust._table.notation import NO_HINTS
+from roughclust._table.notation import NO_HINTS, Hints
 from roughclust._table.schema import Copies, Schema
 from roughclust._table.table import Table
 from roughclust._table.values import Factor, Numbers, Values
-from roughclust._table.weights import read_weights
+from roughclust._table.weights import find_cap, raw_weights, read_weights
 from roughclust._workers import Workers
+from roughclust.exceptions import ReadingWarning
 
 _LEAST_SUMMED = 3  # rows
 
@@ -41,6 +43,7 @@ class TypedFrame:
     weight_unit: float = 1.0
     groups: Groups | None = None
     alike: Alike = field(default_factory=Alike)
+    zone: str | None = None  # of the source's naive times
 
     def all_values(self) -> dict[int, Values]:
         factors: dict[int, Factor] = {}
@@ -71,7 +74,7 @@ class TypedFrame:
     def encode_under(self, schema: Schema, workers: Workers) -> Table:
         """Another schema of the same columns."""
         cells = self.all_values()
-        values = [c.interpret(cells[c.position], NO_HINTS) for c in schema.in_use]
+        values = [c.interpret(cells[c.position], Hints(zone=self.zone)) for c in schema.in_use]
         return encode_values(schema, values, self.n_rows, self.weights, workers).table
 
 
@@ -84,7 +87,19 @@ def read_frame(frame: Frame, reading: Reading, sample_weight: Any, workers: Work
     groups = None if group is None else read_groups(frame, group, workers)
     # If each object has one record, the table is read as one of rows.
     has_bags = groups is not None and len(groups.ids) < n_rows
-    weights = read_weights(frame, sample_weight, workers)
+    cap = None
+    if (
+        has_bags
+        and reading.caps_quantities
+        and sample_weight is not None
+        and (cap := find_cap(raw_weights(frame, sample_weight, workers)))
+    ):
+        warn(
+            f"A few quantities dwarf the rest, so those above {cap:g} count as {cap:g}. To keep "
+            "them, pass gaps=[].",
+            ReadingWarning,
+        )
+    weights = read_weights(frame, sample_weight, workers, cap)
     requests = reading.requests(frame.names, given, frame.hints)
     gap_levels = reading.gap_levels(frame.names)
     is_plain = not (groups or frame.hints != NO_HINTS) and (weights is None or weights.all())
@@ -112,8 +127,10 @@ def read_frame(frame: Frame, reading: Reading, sample_weight: Any, workers: Work
     recognised = recognise(values, factors, given, gap_levels, table, workers, alike, owners)
     columns = all_columns(frame.names, recognised, values, notations, given, reading)
     copies = Copies(frame.names, alike.originals([column.position for column in columns]))
-    schema = Schema(columns, frame.is_named, frame.library, group, copies)
-    return TypedFrame(schema, values, n_rows, weights, reading, kept, weight_unit, groups, alike)
+    schema = Schema(columns, frame.is_named, frame.library, group, copies, cap)
+    return TypedFrame(
+        schema, values, n_rows, weights, reading, kept, weight_unit, groups, alike, frame.hints.zone
+    )
 
 
 def check_not_empty(n_rows: int, n_columns: int) -> None:

@@ -11,6 +11,8 @@ from roughclust._table.notation import PLAIN
 from roughclust._table.selectors import suggest
 from roughclust._workers import Workers
 
+_WILD, _CAP = 1_000, 3  # times the ninetieth percentile
+
 
 class WeightTotals(NamedTuple):
     """Of the positive weights of some parts of a table."""
@@ -48,11 +50,22 @@ def weight_column(sample_weight: Any) -> str | None:
     raise ValueError("For a table that is read in parts, sample_weight must name a column.")
 
 
-def read_weights(frame: Frame, sample_weight: Any, workers: Workers) -> Floats | None:
+def find_cap(weights: Floats) -> float | None:
+    """For quantities of which a few dwarf the rest, as fuel by the millilitre does groceries."""
+    if not len(weights := weights[weights > 0]):
+        return None
+    usual = float(np.quantile(weights, 0.9, method="lower"))
+    return _CAP * usual if weights.max() > _WILD * usual else None
+
+
+def read_weights(
+    frame: Frame, sample_weight: Any, workers: Workers, cap: float | None = None
+) -> Floats | None:
     """A whole table's weights, in rows."""
     if sample_weight is None:
         return None
     weights = raw_weights(frame, sample_weight, workers)
+    weights = weights if cap is None else np.minimum(weights, cap)
     return WeightTotals.of(weights).in_rows(weights)
 
 

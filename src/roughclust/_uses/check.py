@@ -134,7 +134,6 @@ def _tally(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Work
         positions = schema.positions_in(frame)
     except ValueError as error:
         return nothing._replace(n_rows=frame.n_rows, findings=[Finding("table", None, str(error))])
-    weights = raw_weights(frame, 1.0 if sample_weight is None else sample_weight, workers)
 
     def fault(name: Hashable, error: Exception | None = None) -> Finding:
         if name in positions:
@@ -146,6 +145,15 @@ def _tally(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Work
     except (ValueError, TypeError) as error:
         finding = fault(schema.column_at(schema.group or 0).name, error)
         return nothing._replace(n_rows=frame.n_rows, findings=[finding])
+    if (
+        groups
+        and sample_weight is not None
+        and sample_weight is schema.weights_for(None, None)
+        and frame.find(sample_weight) is None
+    ):
+        return nothing._replace(n_rows=frame.n_rows, findings=[fault(sample_weight)])
+    weights = raw_weights(frame, 1.0 if sample_weight is None else sample_weight, workers)
+    weights = np.minimum(weights, schema.cap or np.inf)
     draws = by_object(weights, groups) if groups else weights
     records, findings, columns = Table.zeros(schema.layout, frame.n_rows, weights), [], {}
     # Each column on its own, so that its faults hide no other's.

@@ -140,7 +140,7 @@ def variation(statistics: Statistics) -> tuple[Floats, Floats]:
 
 
 def ratio(above: Floats, below: Floats) -> Floats:
-    return np.divide(above, below, out=np.zeros(above.shape), where=below > 0)
+    return np.divide(above, below, out=np.zeros(above.shape), where=below > 1e-250)
 
 
 def _shares(statistics: Statistics) -> Floats:

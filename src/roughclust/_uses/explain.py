@@ -87,7 +87,7 @@ def explain(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Expla
     if model.n_clusters < 2:
         raise ValueError("explain compares two clusters, but this model has only one.")
     schema, frame = model.schema, open_input(X).frame
-    table = model.encode(frame, model.quantities(frame, sample_weight), workers)
+    table = model.encode(frame, sample_weight, workers)
     labels = model.labels(table, workers)
     runners_up = _runners_up(model, table, labels, workers)
     # A blank row compares −1 with itself, so its parts are 0.

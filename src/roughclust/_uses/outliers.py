@@ -20,9 +20,14 @@ from roughclust._engine.passes import passes_over
 from roughclust._engine.statistics import Statistics
 from roughclust._render import Grid, Report, show, show_number
 from roughclust._table.bags import AnyTable
-from roughclust._table.encoding import encode_values, find_groups, gather, read_values
+from roughclust._table.encoding import (
+    encode_values,
+    find_groups,
+    gather,
+    read_values,
+    weights_under,
+)
 from roughclust._table.inputs import Frame, open_input
-from roughclust._table.weights import read_weights
 from roughclust._uses.explain import printed_rows
 from roughclust._uses.measure import by_object
 from roughclust._uses.scoring import map_rows
@@ -33,6 +38,8 @@ _SMALL, _SMALL_OF_EVEN = 0.05, 0.5
 _SIZE_POWER = 3  # a row in a cluster of half the size is as odd as one that is eight times rarer
 _OVERALL = 0.75  # the weight of surprise in the whole table
 _PULL = 0.005  # of the whole table, which is added to each cluster
+_LEAST_VARIANCE = 0.1  # of the table's
+_KEPT_CORRELATION = 0.99
 _UNSEEN_ROWS = 0.5  # that each level is taken to have beyond its count
 _PRINTED_COLUMNS = 5
 
@@ -85,7 +92,7 @@ class _Cells(NamedTuple):
     """Rows or objects. The others are of each of `schema.used`, and 0 where there is none."""
 
     table: AnyTable
-    strays: list[Any]  # the share of a row's cell that is rarer than any level
+    strays: list[Any]  # how many times a row's cell is as rare as an unseen level
     gaps: list[Any]  # whether it has nothing else
 
 
@@ -161,7 +168,7 @@ def _read(model: Model, frame: Frame, sample_weight: Any, workers: Workers) -> _
     schema, layout = model.schema, model.schema.layout
     groups = find_groups(schema, frame, workers)
     values = read_values(schema, frame, workers, model.name)
-    weights = read_weights(frame, model.quantities(frame, sample_weight), workers)
+    weights = weights_under(schema, frame, sample_weight, workers) if groups else None
     records, strays = encode_values(schema, values, frame.n_rows, weights, workers).table, []
     for j, (column, source) in enumerate(zip(schema.used, schema.sources, strict=True)):
         (values[source],) = column.kind.prepare([values[source]], workers)
@@ -185,15 +192,22 @@ def _yardsticks(model: Model) -> list[_Yardstick]:
     whole.counts[:] += _UNSEEN_ROWS
     large = np.flatnonzero(shares >= min(_SMALL, _SMALL_OF_EVEN / len(shares)))
     own = _estimate(statistics.take(large) + whole * (_PULL + 1 / model.n_rows))
+    overall, pools = _estimate(whole), _rare_costs(model)[1] / _OVERALL
+    # A column that is mostly one value has little variance, and any other would be wildly odd.
+    assumed = np.array([column.kind.variance for column in model.schema.numeric])[:, None]
+    overall = replace(overall, variances=np.maximum(np.asarray(overall.variances), assumed))
+    correlations = model.centres.take(large).correlations
     # An object's surprise is that of one record, which sizes would drown.
     priors = shares[large] ** (0 if statistics.layout.has_items else _SIZE_POWER)
     own = replace(
         own,
         priors=priors / np.exp(np.average(np.log(priors), weights=shares[large])),
-        correlations=model.centres.take(large).correlations,
+        correlations=None if correlations is None else _KEPT_CORRELATION * correlations,
+        variances=np.maximum(
+            np.asarray(own.variances), _LEAST_VARIANCE * np.asarray(overall.variances)
+        ),
     )
     joint = replace(rule, bundles=getattr(model.rule, "bundles", Bundles()))
-    overall, pools = _estimate(whole), _rare_costs(model)[1] / _OVERALL
     return [
         _Yardstick(joint, own, np.average(joint.entropies(own), 1, shares[large]), 1.0),
         _Yardstick(rule, overall, rule.entropies(overall)[:, 0] + pools, _OVERALL),

@@ -50,8 +50,8 @@ def open_for(model: Model, X: Any) -> Input:
 
 def weights_of(model: Model, source: Input, sample_weight: Any) -> Any:
     """The given ones, or the fit's column if the table has it. Parts can have only a column."""
-    if sample_weight is None and model.schema.weights_for(None, None) is not None:
-        return model.schema.weights_for(source.head, None)
+    if sample_weight is None and (fitted := model.schema.weights_for(None, None)) is not None:
+        return model.schema.weights_for(source.head, None) if model.schema.group is None else fitted
     return sample_weight if source.is_in_memory else weight_column(sample_weight)
 
 
@@ -80,8 +80,6 @@ def open_passes(
     """Passes over the usable rows, and all the rows if they are in memory."""
     if not (source := open_for(model, X)).is_in_memory:
         return PartPasses(source.parts(workers), model.schema, sample_weight), None
-    if model.schema.group is not None:
-        sample_weight = model.quantities(source.frame, sample_weight)
     table = model.encode(source.frame, sample_weight, workers)
     return passes_over(model.schema.usable(table), workers), table
 
@@ -90,7 +88,9 @@ def _measure(
     model: Model, measure: Measure, sample_weight: Any, frame: Frame, workers: Workers
 ) -> Array:
     return measure(
-        model, model.encode(frame, model.quantities(frame, sample_weight), workers), workers
+        model,
+        model.encode(frame, sample_weight if model.schema.group is not None else None, workers),
+        workers,
     )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from roughclust._arrays import Codes, Floats, Mask
 from roughclust._engine.model import Model
 from roughclust._table.bags import AnyTable
-from roughclust._table.encoding import find_groups
+from roughclust._table.encoding import find_groups, weights_under
 from roughclust._table.inputs import Frame, Parts, Watched
 from roughclust._table.kinds import Given, Reading
 from roughclust._table.kinds.reading import Earlier
@@ -21,7 +21,6 @@ from roughclust._table.notation import PLAIN
 from roughclust._table.survey import read_survey, survey_parts
 from roughclust._table.table import Table
 from roughclust._table.typed_frame import TypedFrame, read_frame
-from roughclust._table.weights import read_weights
 from roughclust._uses.measure import by_object
 from roughclust._uses.scoring import open_for, weights_of
 from roughclust._workers import Workers
@@ -75,17 +74,16 @@ def read_segments(
     reading = Reading(True, gaps=gaps, missing=missing, orders_levels=True, earlier=tuple(earlier))
     with warnings.catch_warnings(action="ignore", category=ReadingWarning):  # they become notes
         if source.is_in_memory:
-            return _of_frame(
-                model, frame, read_weights(head, sample_weight, workers), reading, workers
-            )
+            return _of_frame(model, frame, sample_weight, reading, workers)
         reading = replace(reading, weight=sample_weight)
         return _of_parts(model, Watched(source.parts(workers)), frame, reading, workers)
 
 
 def _of_frame(
-    model: Model, frame: Frame, given: Floats | None, reading: Reading, workers: Workers
+    model: Model, frame: Frame, sample_weight: Any, reading: Reading, workers: Workers
 ) -> Segments:
-    scored = model.encode(frame, given, workers)
+    given = weights_under(model.schema, frame, sample_weight, workers)
+    scored = model.encode(frame, sample_weight, workers)
     labels = scored_labels = model.labels(scored, workers)
     if groups := find_groups(model.schema, frame, workers):
         labels, given = labels[groups.owners], by_object(given, groups)

@@ -21,6 +21,7 @@ class Cao(Seeder):
     """
 
     def column_weights(self, table: InformationTable, workers: Workers) -> Floats:
+        """Those in densities and distances."""
         return np.ones(table.codes.width)
 
     def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:

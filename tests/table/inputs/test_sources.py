@@ -97,6 +97,7 @@ def test_profile_and_summary(open_as, model):
 
 def test_check(open_as, model):
     assert model.check(open_as(X)).ok
+    assert model.check(open_as(X[:0])) == model.check(X[:0])
     odd = X.assign(x0=X["x0"] + 3, c2=X["c2"].mask(X.index % 4 == 0, "new")).drop(columns="c3")
     assert len(model.check(odd).problems) == 3
     assert model.check(open_as(odd)) == model.check(odd)
@@ -111,12 +112,14 @@ def test_g_squared_counts_patterns_across_parts():
 
 def test_a_sampled_profile_has_exact_shares_and_means(small_sample, model, tmp_path):
     table = X.assign(region=X["region"].mask(X.index == 2999, "rare"), nested=[{"a": 1}] * len(X))
+    table["ratio"] = np.where(X.index == 2500, np.inf, X.index % 3)
     parts = lambda: [table[:1000], table[1000:]]  # noqa: E731
     found, expected = (model.profile(own, corrected=False) for own in (parts, table))
     assert_alike(found.levels, expected.levels)
     assert [n.mean for n in found.numbers] == pytest.approx([n.mean for n in expected.numbers])
     assert "sample of 500 rows" in str(found)
     assert "nested" in found.unused["nested"]
+    assert "infinity" in found.unused["ratio"]
     model.report(tmp_path / "report.html", parts)
     assert model.rules(parts).rules
 

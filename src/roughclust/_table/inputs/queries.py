@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -42,7 +43,8 @@ class Query(Batches):
             batches = query.collect_batches(chunk_size=batch_rows(len(wanted)))
         else:
             raise TypeError("A LazyFrame needs polars 1.34 or later. Upgrade, or collect it first.")
-        return (open_frame(batch, self.hints) for batch in batches)
+        at_least_one: Iterator[Any] = chain(batches, [[]])
+        return (open_frame(batch, self.hints) for batch in at_least_one)
 
     def parts(self, workers: Workers) -> Parts:
         return ReadOnce(self.frames, workers)

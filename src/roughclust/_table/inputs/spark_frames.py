@@ -25,7 +25,7 @@ from roughclust._table.inputs.base import (
     Result,
     RowFunction,
 )
-from roughclust._table.inputs.batches import joined
+from roughclust._table.inputs.batches import Stream, joined
 from roughclust._table.inputs.frames import frame_of_columns, open_frame
 from roughclust._table.notation import Hints
 from roughclust._workers import Workers
@@ -64,7 +64,7 @@ class SparkFrame(Input):
 
         last = self.plain.select(functions.spark_partition_id().alias("id")).agg({"id": "max"})
         if (last := last.first()[0]) is None:
-            raise ValueError("The Spark DataFrame has no rows.")
+            return Stream(lambda _: [open_frame([])], workers)
         return _Partitions(self.plain, self.names, self.hints, last + 1)
 
     def map_rows(

@@ -116,7 +116,7 @@ def _read_sheet(path: str, sheet: str | int | None) -> list[list[Any]]:
             return []
     except CalamineError as error:
         raise ValueError(
-            f"It is a zip archive, or a workbook that cannot be read: {error}."
+            f"It is a zip archive, or a workbook that cannot be read: {error}. Unpack an archive."
         ) from None
 
 

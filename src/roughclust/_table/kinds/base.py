@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
-from roughclust._arrays import Array, Floats, Mask
+from roughclust._arrays import Array, Floats
 from roughclust._fields import Fields
 from roughclust._render import show, show_number
 from roughclust._table.cells import Level, TimeKind, from_seconds, infinity_error
@@ -127,8 +127,8 @@ class Kind:
     def encode(self, values: Values, out: Array) -> Unseen | None:
         raise NotImplementedError
 
-    def strays(self, values: Values, encoded: Array) -> Mask | None:
-        """The cells that are far rarer than what `encode` made of them."""
+    def strays(self, values: Values, encoded: Array) -> Array | None:
+        """Above 0 for the cells that are far rarer than what `encode` made of them."""
         return (encoded == self.n_codes) & ~values.is_gap() if self.lowers_to == "codes" else None
 
     def in_sql(self, cell: SqlCell) -> list[Sql]:

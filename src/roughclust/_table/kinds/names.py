@@ -58,7 +58,7 @@ def says_code(name: Hashable) -> bool:
     words = _words(name)
     if not words or words == ["no"] or "of" in words:  # as in lines_of_code
         return False
-    return words[-1] in _CODES or words[0] == "id"
+    return words[-1] in _CODES or words[-1].endswith("code") or words[0] == "id"
 
 
 def says_quantity(name: Hashable) -> bool:

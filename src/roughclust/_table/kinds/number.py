@@ -28,6 +28,7 @@ from roughclust._table.kinds.sql_cell import Sql, SqlCell
 from roughclust._table.measures import Summary
 from roughclust._table.values import Numbers, Values
 
+_FAR = 10
 _BENT_NOTE = (
     "Numbers are mean ± deviation after scale='auto' has pulled extreme values in, so on a heavy\n"
     "tail they describe the bulk, and differ from the plain mean."
@@ -61,6 +62,18 @@ class Number(Kind):
         for rows, floats in self.checked_numbers(values).chunks():
             scale_numbers(floats, self.scale, out[rows])
         return None
+
+    def strays(self, values: Values, encoded: Array) -> Array:
+        """The scale pulls wild numbers in. Each power of ten beyond `_FAR` units counts two."""
+        if not self.scale.tail:
+            return np.zeros(0)
+        halves = np.abs(self.checked_numbers(values).floats() / 2 - self.scale.origin / 2)
+        bar = self.scale.unit * (_FAR / 2)
+        return (
+            2 * (np.log10(np.fmax(halves, bar)) - np.log10(bar))
+            if (halves > bar).any()
+            else np.zeros(0)
+        )
 
     def in_sql(self, cell: SqlCell) -> list[Sql]:
         scale, t = self.scale, (cell.number() - self.scale.origin) / self.scale.unit
