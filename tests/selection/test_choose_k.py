@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.cluster import KMeans
 
 import roughclust as rc
+from benchmarks import planted_k
 from benchmarks.tables import planted
 from examples.customers import make_customers
 from roughclust import MatrixKModes, choose_k
@@ -238,3 +239,10 @@ def test_only_verbose_shows_progress(customers, capsys, verbose):
 def test_bad_arguments(customers, model, ks, error, message):
     with pytest.raises(error, match=message):
         choose_k(model, customers, ks)
+
+
+@pytest.mark.filterwarnings("ignore::roughclust.exceptions.RoughclustWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_columns_that_each_have_several_humps_are_no_latent_classes(seed):
+    X, _ = planted_k.tables(planted_k.FIRST_SEED + seed)["independent"]
+    assert not rc.choose_k(rc.LatentClass(), X, range(2, 6)).has_structure

@@ -41,6 +41,7 @@ class Trial(NamedTuple):
     candidate: Candidate
     misfit: float  # which falls with k only as far as the clusters fit better
     n_parameters: int  # of latent classes of rows; most of those of items go unused
+    model: Model
 
 
 class _Outcome(NamedTuple):
@@ -89,7 +90,7 @@ class Trials:
             contests.append(self._contest(k, shuffles))
         wins = [False, *_beat_shuffled(contests[1:])]
         for i, trial in enumerate(trials):
-            is_win = wins[i] or self._bic_finds_dependence(trial, trials[0], shuffles[0])
+            is_win = wins[i] or self._bic_finds_dependence(trial, trials[0], shuffles)
             silhouette, explained, _ = np.mean(contests[i].shuffled, axis=0).tolist()
             candidate = trial.candidate._replace(
                 shuffled_silhouette=silhouette, shuffled_explained=explained, beats_shuffled=is_win
@@ -129,7 +130,7 @@ class Trials:
         candidate = Candidate(
             k, model.cost, silhouette, stability, smallest, bic, explained, 0, 0, False, aic
         )
-        return Trial(candidate, misfit, 0 if self.whole.typed.groups else n_parameters)
+        return Trial(candidate, misfit, 0 if self.whole.typed.groups else n_parameters, model)
 
     def _contest(self, k: int, shuffles: list[Training]) -> _Contest:
         estimator = self.estimator
@@ -157,20 +158,19 @@ class Trials:
 
         return _Contest(measure(self.sample), list(map(measure, shuffles)))
 
-    def _bic_finds_dependence(self, trial: Trial, first: Trial, shuffle: Training) -> bool:
-        """BIC also adds classes to fit one skewed column, but those gain as much when shuffled."""
+    def _bic_finds_dependence(self, trial: Trial, first: Trial, shuffles: list[Training]) -> bool:
+        """BIC also adds classes to fit one skewed column, but those suit shuffled rows as well."""
         bic, first_bic = trial.candidate.bic, first.candidate.bic
         if bic is None or first_bic is None or bic >= first_bic:
             return False
-        try:
-            models = [
-                self._fit(self.estimator, shuffle, k, is_quick=True) for k in (1, trial.candidate.k)
-            ]
-        except TooFewRowsError:
-            return False
-        chance = models[0].cost - models[1].cost - (trial.n_parameters - first.n_parameters) / 2
-        growth = self.whole.usable.total_weight / shuffle.usable.total_weight
-        return bool(chance * growth < _MOST_SHUFFLED_GAIN * (first.misfit - trial.misfit))
+        one, many = (
+            sum(own.model.count(shuffle.passes).loss.sum() for shuffle in shuffles)
+            for own in (first, trial)
+        )
+        growth = self.whole.usable.total_weight / sum(s.usable.total_weight for s in shuffles)
+        # On other rows, each parameter loses about what it gained by chance on its own.
+        kept = (one - many) * growth + trial.n_parameters - first.n_parameters
+        return bool(kept < _MOST_SHUFFLED_GAIN * (first.misfit - trial.misfit))
 
 
 def _beat_shuffled(contests: Sequence[_Contest]) -> list[bool]:
