@@ -26,6 +26,8 @@ def balancing_weights(bags: Bags) -> Floats:
     A basket's distances differ by the share of one item, so a weekday's noise would decide. A
     usual store is one value, and gains nothing.
     """
+    if bags.layout.n_columns == 1 or not item_columns(bags).any():
+        return np.ones(bags.layout.n_columns)
     squares = np.bincount(
         bags.cells % bags.layout.n_columns, np.square(bags.shares), bags.layout.n_columns
     )

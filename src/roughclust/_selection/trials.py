@@ -32,7 +32,7 @@ _LEAST_FREEDOM = 16
 _FALSE_ALARMS = 0.001
 _ROUNDING = 1e-6
 # Clusters of noise creep on for many passes, by steps far below the sampling error.
-_TRIAL_TOL = 1e-4
+_TRIAL_TOL, _EXACT_ROWS = 1e-4, 100_000
 _QUICK_STEPS = 8
 _MOST_SHUFFLED_GAIN = 0.5
 
@@ -104,9 +104,8 @@ class Trials:
         estimator = clone(estimator).set_params(n_clusters=k)
         if is_quick:
             estimator.set_params(n_init=1, max_iter=min(estimator.max_iter, _QUICK_STEPS))
-        return fit_model(
-            estimator, training, self.weights, 0 if training is self.whole else _TRIAL_TOL
-        )
+        is_exact = training is self.whole and training.usable.n_rows <= _EXACT_ROWS
+        return fit_model(estimator, training, self.weights, 0 if is_exact else _TRIAL_TOL)
 
     def _trial(self, k: int) -> Trial:
         model, sample = self._fit(self.estimator, self.whole, k), self.sample

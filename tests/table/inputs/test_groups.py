@@ -48,7 +48,8 @@ def fit(make, ids):
 @pytest.mark.parametrize("kind", IDS)
 def test_ids_come_back_sorted_as_the_users_values(library, kind):
     groups = fit(LIBRARIES[library], IDS[kind]).groups_
-    assert list(groups) == IDS[kind]
+    is_time = groups.dtype.kind in "mM"  # NumPy's nanoseconds never equal Python's times
+    assert list(groups) == list(np.array(IDS[kind], groups.dtype) if is_time else IDS[kind])
     if kind == "zoned" and (library != "polars" or pl.Series([IDS[kind][0]])[0].hour == 0):
         assert [moment.hour for moment in groups] == [0, 1, 2]
 

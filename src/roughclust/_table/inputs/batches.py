@@ -113,7 +113,7 @@ def _read_dataset(dataset: Any, columns: Names) -> Iterator[Any]:
     import pyarrow.dataset as ds
 
     names = [name for name in dataset.schema.names if columns is None or name in columns]
-    options = {"columns": names, "batch_size": batch_rows(len(names)), "use_threads": False}
+    options = {"columns": names, "batch_size": batch_rows(len(names))}
     try:
         is_parquet = isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat)
         fragments = dataset.get_fragments() if is_parquet else None
@@ -124,7 +124,8 @@ def _read_dataset(dataset: Any, columns: Names) -> Iterator[Any]:
         return
     for fragment in fragments:
         scans = (
-            g.to_batches(schema=dataset.schema, **options) for g in fragment.split_by_row_group()
+            group.to_batches(schema=dataset.schema, batch_readahead=0, **options)
+            for group in fragment.split_by_row_group()
         )
         yield from joined(chain.from_iterable(scans))
 
@@ -135,11 +136,10 @@ def joined(batches: Iterable[Any]) -> Iterator[Any]:
 
     held, n_rows = list[Any](), 0
     for batch in batches:
-        if held and n_rows + len(batch) > batch_rows(batch.num_columns):
+        held.append(batch)
+        if 2 * (n_rows := n_rows + len(batch)) > batch_rows(batch.num_columns):
             yield pa.Table.from_batches(held)
             held, n_rows = [], 0
-        held.append(batch)
-        n_rows += len(batch)
     if held:
         yield pa.Table.from_batches(held)
 

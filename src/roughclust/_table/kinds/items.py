@@ -19,6 +19,7 @@ from roughclust._table.kinds.reading import Given
 from roughclust._table.kinds.unused import Identifier
 from roughclust._table.values import Factor, Values, holds_sets
 
+_GLANCE = 20_000  # records, which mostly settle it
 _LEAST_SHARED = 0.02  # of a column's levels
 _SHARED = Given("categorical", "values that objects share", is_stated=False)
 _MEASURE = Given("numeric", "one number for each object", is_stated=False)
@@ -69,8 +70,11 @@ def _measures_objects(cells: Values, factor: Factor, owners: Codes) -> bool:
     if isinstance(cells, Factor) or len(factor.levels) <= FEW_LEVELS or says_code(factor.name):
         return False
     codes, own = factor.codes, np.zeros(int(owners.max()) + 1, factor.codes.dtype)
-    own[owners] = codes
-    return bool((own[owners] == codes).all())
+    for rows in slice(_GLANCE), slice(None):
+        own[owners[rows]] = codes[rows]
+        if (own[owners[rows]] != codes[rows]).any():
+            return False
+    return True
 
 
 def _is_shared(factor: Factor, owners: Codes) -> bool:
