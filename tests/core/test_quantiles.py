@@ -30,7 +30,7 @@ def assert_plain(numbers, labels, weights, k):
             assert found.medians[cluster] == np.median(own)
             assert found.means[cluster] == pytest.approx(own.mean(), rel=1e-12)
         if len(own) > 1:
-            assert found.spreads[cluster] == pytest.approx(own.std(ddof=1), rel=1e-5)
+            assert found.spreads[cluster] == pytest.approx((own - own[0]).std(ddof=1), rel=1e-5)
 
 
 @given(
