@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import pdist
 
 from roughclust._arrays import Array, Codes, Indices
 from roughclust._engine.centres import estimate
@@ -76,7 +77,8 @@ def _labels_from(table: Table, column: int, levels: Indices, workers: Workers) -
 def _single_linkage(strings: Codes, n_groups: int) -> list[list[int]]:
     groups = {i: [i] for i in range(len(strings))}
     if len(strings) > n_groups:
-        merges = linkage(strings, "single", "hamming")[: len(strings) - n_groups, :2].astype(int)
+        tree = linkage(pdist(strings, "hamming"), "single")
+        merges = tree[: len(strings) - n_groups, :2].astype(int)
         for new, (first, second) in enumerate(merges, len(strings)):
             groups[new] = groups.pop(first) + groups.pop(second)
     return sorted(groups.values(), key=min)
