@@ -35,6 +35,12 @@ class Notation(NamedTuple):
     case: Literal["fold", "keep", "exact"] = "fold"
     respelled: tuple[str, ...] = ()  # two spellings that the fit merged, as an example
     day_start: float | None = None  # clock times count on from this second, across midnight
+    unit: str | None = None  # of measure, in which the fit's cells ended
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        """Those that a scored cell may end in."""
+        return (self.unit,) if self.unit else ()
 
     def under(self, hints: Hints) -> "Notation":
         """What a source says of its own cells goes first."""
@@ -73,6 +79,7 @@ class Notation(NamedTuple):
             fields.choice("case", [None, "fold", "keep", "exact"]) or "fold",
             values("respelled", str),
             fields.number("day_start", 0, DAY) if fields.has("day_start") else None,
+            fields.get("unit", str) if fields.has("unit") else None,
         )
 
 

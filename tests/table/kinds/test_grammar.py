@@ -106,6 +106,35 @@ def test_junk_and_mixed_units_are_named():
         column(["$1", "€2"] * 5)
 
 
+@pytest.mark.parametrize("spelling", ["{} mm", "{}KG", "{} °C", "{} lbs", "{} m²", "{} km/h"])
+def test_a_unit_beside_each_number_changes_no_label(spelling, tmp_path):
+    numbers = np.round(np.random.default_rng(0).normal(np.repeat([-20, 5], 60), 2), 1)
+    typed = pd.DataFrame({"v": numbers})
+    text = pd.DataFrame({"v": [spelling.format(number) for number in numbers]})
+    rc.KPrototypes(2).fit(text).save(tmp_path / "model.json")
+    model, expected = rc.load(tmp_path / "model.json"), rc.KPrototypes(2).fit(typed)
+    assert model.cluster_centers_.equals(expected.cluster_centers_)
+    assert_array_equal(model.predict(typed), expected.labels_)
+    assert_array_equal(model.predict(text[-1:]), expected.labels_[-1:])
+    with pytest.raises(ValueError, match="'v' holds '5 cm', which cannot be read as a number in "):
+        model.predict(pd.DataFrame({"v": ["5 cm"]}))
+    with pytest.raises(ValueError, match="cannot be read as a number"):
+        expected.predict(text)
+
+
+@pytest.mark.parametrize("other", ["3 kg", "3"])
+def test_two_units_in_a_column_are_refused(other):
+    with pytest.raises(ValueError, match=r"holds both .* one unit"):
+        column([*(f"{7 * v * v} g" for v in range(1, 40)), other])
+
+
+def test_sizes_and_seats_are_levels():
+    assert column(["500 g", "1 kg", "2 kg"] * 5).levels == ("1 kg", "2 kg", "500 g")
+    for letters in "ABCDEF", "ABCDEFGHJKL", "SML":
+        seats = [f"{row}{letter}" for row in range(1, 9) for letter in letters]
+        assert set(column(seats * 30).levels) == set(seats)
+
+
 def test_gap_words_among_words_and_among_codes():
     with pytest.warns(ReadingWarning, match="'NA'.* in 'v'"):
         assert column(["yes", "no", "None", "NA", "?", " ", ""]).levels == ("None", "no", "yes")

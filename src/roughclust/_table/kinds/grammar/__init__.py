@@ -3,7 +3,7 @@
 Only distinct values are parsed. A fit decides each column's `Notation`, and scoring applies it.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,12 @@ from roughclust._arrays import Floats, Mask
 from roughclust._table.cells import DAY, Level, TimeKind, plain_value, time_kind, to_seconds
 from roughclust._table.kinds import names
 from roughclust._table.kinds.grammar import words
-from roughclust._table.kinds.grammar.numbers import are_versions, may_be_answers, read_numbers
+from roughclust._table.kinds.grammar.numbers import (
+    UNITS,
+    are_versions,
+    may_be_answers,
+    read_numbers,
+)
 from roughclust._table.kinds.grammar.readings import Readings
 from roughclust._table.kinds.grammar.times import quietest_second, read_times
 from roughclust._table.notation import PLAIN, Hints, Notation
@@ -102,7 +107,7 @@ def read_measure(
     if notation.gaps:
         values = without_gaps(values, notation.gaps)
     if isinstance(values, Factor):
-        parsed = _parse(values, hints, time)
+        parsed = _parse(values, hints, notation.units, time)
         values = _as_numbers(parsed, _setting(parsed, notation), notation, is_fitted=True)
     if notation.day_start is not None and values.time == "clock":
         return _from_day_start(values, notation.day_start)
@@ -113,7 +118,7 @@ def read_levels(
     factor: Factor, notation: Notation, hints: Hints, time: TimeKind | None
 ) -> list[Any]:
     """The number or time that each level spells, or the level itself if it spells none."""
-    parsed = _parse(factor, hints, time)
+    parsed = _parse(factor, hints, notation.units, time)
     setting = _setting(parsed, notation) or parsed.readings.best()[0]
     numbers = parsed.readings.by_setting[setting]
     is_read = np.isfinite(numbers) & (np.abs(numbers) < 2**53)
@@ -179,12 +184,16 @@ def _read_words(factor: Factor, request: Request) -> tuple[Factor, Notation]:
 
 
 def _parse(
-    factor: Factor, hints: Hints, time: TimeKind | None = None, count: int | None = None
+    factor: Factor,
+    hints: Hints,
+    units: Collection[str],
+    time: TimeKind | None = None,
+    count: int | None = None,
 ) -> _Parsed:
     """The first `count` levels as numbers or as times, whichever more of the first few are."""
     levels = factor.levels if count is None else factor.levels[:count]
     first = list(levels[:_GLANCE])
-    readings = read_numbers(first, hints.has_semicolons)
+    readings = read_numbers(first, hints.has_semicolons, units)
     if not readings.is_read.all():
         as_times = read_times(first, time)
         readings = max(
@@ -194,7 +203,7 @@ def _parse(
         readings = (
             read_times(list(levels), time)
             if readings.time
-            else read_numbers(levels, hints.has_semicolons)
+            else read_numbers(levels, hints.has_semicolons, units)
         )
     is_gap = np.zeros(len(levels), bool)
     unread = np.flatnonzero(~readings.is_read).tolist()
@@ -205,16 +214,18 @@ def _parse(
 def _parse_if_values(factor: Factor, parameter: str | None, hints: Hints) -> _Parsed | None:
     """None if the cells are meant as words. They are meant as values even if a few are junk."""
     if parameter == "numeric":
-        return _parse(factor, hints)
+        return _parse(factor, hints, UNITS)
     first = factor.levels[:_GLANCE]
     if factor.is_dictionary or not any(map(str.isdigit, "".join(map(str, first)))):
         return None
+    # A few amounts, such as 500 g and 1 kg, name sizes.
+    units = UNITS if len(first) > FEW_LEVELS and not names.says_code(factor.name) else ()
     if (
         len(factor.levels) > _GLANCE
-        and _parse(factor, hints, count=_GLANCE).readings.is_read.mean() < 1 - _MOST
+        and _parse(factor, hints, units, count=_GLANCE).readings.is_read.mean() < 1 - _MOST
     ):
         return None
-    parsed = _parse(factor, hints)
+    parsed = _parse(factor, hints, units)
     is_read = parsed.readings.is_read
     is_stray = ~is_read & ~parsed.is_gap
     if parsed.readings.are_codes or not is_read.any():
@@ -268,7 +279,9 @@ def _decide(parsed: _Parsed, request: Request, settled: list[str]) -> tuple[Valu
         if request.parameter == "categorical" or readings.time in ("clock", "duration")
         else {readings.option: setting}
     )
-    notation = notation._replace(gap_words=tuple(sorted(found - {""})), is_text=True, **decided)
+    notation = notation._replace(
+        gap_words=tuple(sorted(found - {""})), is_text=True, unit=readings.unit, **decided
+    )
     if (
         not readings.time
         and request.parameter != "numeric"
@@ -303,7 +316,7 @@ def _as_numbers(
     readings, name = parsed.readings, parsed.factor.name
     numbers = readings.by_setting[setting or readings.best()[0]]
     if len(strays := np.flatnonzero(np.isnan(numbers) & ~parsed.is_gap)):
-        raise _stray_error(parsed, strays.tolist(), setting, is_fitted)
+        raise _stray_error(parsed, strays.tolist(), setting, notation.unit, is_fitted)
     if readings.conflict:
         raise ValueError(
             "Column {!r} holds both {!r} and {!r}. Give all its cells {}.".format(
@@ -336,12 +349,12 @@ def _exact_integers(parsed: _Parsed) -> Factor | None:
 
 
 def _stray_error(
-    parsed: _Parsed, strays: list[int], setting: str | None, is_fitted: bool
+    parsed: _Parsed, strays: list[int], setting: str | None, unit: str | None, is_fitted: bool
 ) -> ValueError:
     readings, name = parsed.readings, parsed.factor.name
     cells = [str(parsed.levels[i])[:60] for i in strays[:5]]
     shown = ", ".join(map(repr, cells)) + f" and {len(strays) - 5:,} more" * (len(strays) > 5)
-    wanted = "a time" if readings.time else "a number"
+    wanted = "a time" if readings.time else f"a number in {unit}" if unit else "a number"
     problem = f"Column {name!r} holds {shown}, which cannot be read as {wanted}"
     others = [key for key, x in readings.by_setting.items() if not np.isnan(x[strays]).any()]
     if others and not np.isnan(readings.by_setting[others[0]][~parsed.is_gap]).any():

@@ -1,7 +1,7 @@
-"""Numbers as people write them: either decimal mark, grouped digits, money and per cent."""
+"""Numbers as people write them: either decimal mark, grouped digits, money and units."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,14 @@ from roughclust._table.values import Texts
 _OTHER, _WHOLE, _POINT, _POINT_OR_GROUP = range(4)
 _LONGEST = 80
 _CURRENCY = r"(?:[A-Z]{0,2}[$¢£¤¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|kr\.?|zł)"
+# A closed list, since 12 Broadway is an address. Days are durations.
+UNITS = frozenset(
+    "nm µm μm mm cm m km in inch ft yd mi mile m² m2 ft² sqft ha acre ml cl l cc "  # noqa: SIM905
+    "m³ gal mg g kg t oz lb ms s sec min h hr hour week month yr year km/h mph m/s mpg rpm bpm "
+    "hz mhz ghz ° °c °f v w kw kwh hp kcal kj mah psi bar hpa mmhg db ppm mg/dl mmol/l "
+    "kb mb gb tb px".split()
+)
+_MEASURE = re.compile(r"(.*?[0-9])(?![A-Z]$) ?((?:[^\W\d]|°)\S*)")  # 12L is a seat
 _IN_BRACKETS = re.compile(rf"({_CURRENCY}?) ?\((.*)\)")
 _DECORATED = re.compile(
     rf"([-+]?) ?({_CURRENCY}?) ?([-+]?)([0-9.,][0-9.,' ]*?(?:[eE][-+]?[0-9]+)?) ?({_CURRENCY}|%)?"
@@ -42,7 +50,10 @@ _SETTINGS = {
 }
 
 
-def read_numbers(levels: Sequence[Any], has_semicolons: bool) -> Readings:
+def read_numbers(
+    levels: Sequence[Any], has_semicolons: bool, measures: Collection[str]
+) -> Readings:
+    """`measures` are the `UNITS` that a cell may end in."""
     point, forms = (
         levels.encoder.plain_numbers() if isinstance(levels, Texts) else plain_numbers(list(levels))
     )
@@ -56,7 +67,11 @@ def read_numbers(levels: Sequence[Any], has_semicolons: bool) -> Readings:
         level = levels[i]
         if type(level) in (int, float) and abs(level) < 1e308:
             point[i] = comma[i] = level
-        elif isinstance(level, str) and len(level) <= _LONGEST and (parts := _split(level)):
+        elif (
+            isinstance(level, str)
+            and len(level) <= _LONGEST
+            and (parts := _split(level) or _split_measure(level, measures))
+        ):
             sign, digits, unit = parts
             for mark, (pattern, to_plain) in _SETTINGS.items():
                 if digits == "inf" or (pattern.fullmatch(digits) and digits.count(mark) <= 1):
@@ -71,7 +86,8 @@ def read_numbers(levels: Sequence[Any], has_semicolons: bool) -> Readings:
             has_comma |= "," in digits
     has_fractions = has_code and (point[np.isfinite(point)] % 1).any()
     # An amount may lack its currency, but 15 beside 12% could be either of two things.
-    named = [text for unit, text in units.items() if unit or "%" in units]
+    measure = next((unit for unit in units if unit in measures), None)
+    named = [text for unit, text in units.items() if unit or "%" in units or measure]
     # Dollars and pounds have a decimal point. Otherwise 1,234 says nothing, and 1.234 is plain.
     has_point = any(unit in ("$", "£") for unit in units)
     is_plain = not (has_comma or has_semicolons or "€" in units)
@@ -81,6 +97,7 @@ def read_numbers(levels: Sequence[Any], has_semicolons: bool) -> Readings:
         usual="." if has_point or is_plain else None,
         are_codes=has_code and not has_fractions,
         conflict=(named[0], named[1]) if len(named) > 1 else None,
+        unit=measure,
     )
 
 
@@ -119,3 +136,12 @@ def _split(level: str) -> tuple[int, str, str] | None:
     if (first_sign and second_sign) or (before and after):
         return None
     return -1 if "-" in (first_sign, second_sign) else sign, digits, before or after
+
+
+def _split_measure(level: str, measures: Collection[str]) -> tuple[int, str, str] | None:
+    if not (measures and (found := _MEASURE.fullmatch(tidy(level)))):
+        return None
+    unit = found[2].lower()
+    unit = unit if unit in UNITS else unit.removesuffix("s")
+    parts = _split(found[1]) if unit in measures else None
+    return (*parts[:2], unit) if parts and not parts[2] else None

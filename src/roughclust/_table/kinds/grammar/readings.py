@@ -17,6 +17,7 @@ class Readings(NamedTuple):
     usual: str | None = None  # the setting that custom favours, if several fit
     are_codes: bool = False  # digits that no number is written with
     conflict: tuple[str, str] | None = None  # two values in different units
+    unit: str | None = None  # of measure, where cells end in one
 
     @property
     def is_read(self) -> Mask:
