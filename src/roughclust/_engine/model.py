@@ -63,6 +63,11 @@ class Model:
     def costs(self) -> Any:
         return self.rule.costs(self.centres)
 
+    @property
+    def statistics_in_rows(self) -> Statistics:
+        """Scaled so that the sizes sum to the independent rows that the fit was worth."""
+        return self.statistics * (self.n_rows / self.statistics.sizes.sum())
+
     def given_name(self, cluster: int) -> str | None:
         return self.names[cluster] if self.names else None
 

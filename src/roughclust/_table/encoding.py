@@ -86,6 +86,17 @@ def find_groups(schema: Schema, frame: Frame, workers: Workers) -> Groups | None
     return read_groups(frame, schema.locate_group(frame), workers)
 
 
+def encode_keeping_values(
+    schema: Schema, frame: Frame, weights: Floats | None, workers: Workers, owner: str = "the model"
+) -> tuple[Table, dict[int, Values]]:
+    """The table, and by position the cells of `schema.in_use` as their kinds take them."""
+    read = zip(schema.in_use, read_values(schema, frame, workers, owner), strict=True)
+    values = {c.position: c.kind.prepare([cells], workers)[0] for c, cells in read}
+    return encode_values(
+        schema, list(values.values()), frame.n_rows, weights, workers
+    ).table, values
+
+
 def weights_under(
     schema: Schema, frame: Frame, sample_weight: Any, workers: Workers
 ) -> Floats | None:

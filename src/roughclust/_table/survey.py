@@ -99,7 +99,7 @@ def _survey_part(
     workers: Workers,
 ) -> Survey:
     """`so_far` may hold the survey of earlier parts, which tells what is no longer needed."""
-    weights = raw_weights(frame, 1.0 if reading.weight is None else reading.weight, workers)
+    weights = raw_weights(frame, reading.weight, workers)
     frame = conform(frame) if conform else frame
     survey = Survey(frame.names, frame.is_named, frame.library, frame.hints)
     if not weights.any():

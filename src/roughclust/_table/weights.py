@@ -70,7 +70,9 @@ def read_weights(
 
 
 def raw_weights(frame: Frame, sample_weight: Any, workers: Workers) -> Floats:
-    """From numbers, or from the name of a column."""
+    """From numbers, or from the name of a column. None weighs each row 1."""
+    if sample_weight is None:
+        return np.ones(frame.n_rows)
     what = "sample_weight"
     if isinstance(sample_weight, str):
         if frame.is_void:

@@ -152,7 +152,7 @@ def _tally(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Work
         and frame.find(sample_weight) is None
     ):
         return nothing._replace(n_rows=frame.n_rows, findings=[fault(sample_weight)])
-    weights = raw_weights(frame, 1.0 if sample_weight is None else sample_weight, workers)
+    weights = raw_weights(frame, sample_weight, workers)
     weights = np.minimum(weights, schema.cap or np.inf)
     draws = by_object(weights, groups) if groups else weights
     records, findings, columns = Table.zeros(schema.layout, frame.n_rows, weights), [], {}
@@ -193,7 +193,7 @@ def _tally(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Work
 
 
 def _shifts(model: Model, tally: _Tally, test: ShiftTest) -> Iterator[Finding]:
-    schema, fitted = model.schema, model.statistics * (model.n_rows / model.statistics.sizes.sum())
+    schema, fitted = model.schema, model.statistics_in_rows
     # Weights then sum to Kish's number of independent draws that they are worth.
     pooled, unit = fitted.pooled(), tally.total / max(tally.squares, 1e-300)
     for column, indices in zip(schema.in_use, schema.parts_of_columns(), strict=True):

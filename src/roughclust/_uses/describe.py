@@ -158,9 +158,7 @@ def _telling_levels(
     """
     layout, counts = statistics.layout, statistics.level_counts()
     starts, overall = layout.starts, _shares(statistics.pooled())[:, 0]
-    answered = layout.per_slot(
-        ratio(layout.per_column(counts), np.tile(statistics.sizes, (layout.n_columns, 1)))
-    )
+    answered = layout.per_slot(ratio(layout.per_column(counts), statistics.sizes))
     heaviest = model.measures.heaviest if model.measures else statistics.sizes.sum() / model.n_rows
     # An object's levels are shares of it, and so tell nothing of how many have them.
     is_shared = counts > (0 if layout.has_items else heaviest * (1 + 1e-6))

@@ -1,9 +1,8 @@
 """What `describe()` returns: its records, and how they read."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import groupby
 from typing import Any, NamedTuple
 
 from roughclust._render import Grid, Measure, Report, show, show_duration, show_measure, show_number
@@ -81,7 +80,7 @@ class Description(Report):
     def _blocks(self) -> Iterator[str | Grid]:
         k, total = len(self.clusters), sum(cluster.size for cluster in self.clusters)
         yield f"{count_of(k, 'cluster')} of {count_of(total, self.unit)}"
-        levels, numbers = _by_cluster(self.levels), _by_cluster(self.numbers)
+        levels, numbers = grouped(self.levels, "cluster"), grouped(self.numbers, "cluster")
         printed = self.columns[:_MOST_PRINTED]
         names = {column.column for column in printed}
         for cluster, size, share, name in self.clusters:
@@ -113,8 +112,11 @@ def count_of(number: float, noun: str) -> str:
     return f"{show_number(number)} {noun}{'s' * (number != 1)}"
 
 
-def _by_cluster(records: tuple[Any, ...]) -> dict[int, list[Any]]:
-    return {cluster: list(own) for cluster, own in groupby(records, lambda r: r.cluster)}
+def grouped(records: Iterable[Any], field: str) -> dict[Any, list[Any]]:
+    found: dict[Any, list[Any]] = {}
+    for record in records:
+        found.setdefault(getattr(record, field), []).append(record)
+    return found
 
 
 def _level_row(level: LevelShare) -> tuple[str, ...]:

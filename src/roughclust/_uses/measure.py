@@ -9,7 +9,7 @@ import numpy as np
 
 from roughclust._arrays import Codes, Floats, Mask
 from roughclust._engine.model import Measures, Model
-from roughclust._table.encoding import encode_values, read_values
+from roughclust._table.encoding import encode_keeping_values
 from roughclust._table.inputs import Frame, Parts
 from roughclust._table.inputs.groups import Groups
 from roughclust._table.measures import Summary, summarise
@@ -92,13 +92,8 @@ def _measure_part(
 ) -> _Part:
     if not frame.n_rows:
         return {}, WeightTotals(), 0.0
-    schema = model.schema
-    values = {
-        c.position: c.kind.prepare([cells], workers)[0]
-        for c, cells in zip(schema.in_use, read_values(schema, frame, workers), strict=True)
-    }
-    table = encode_values(schema, list(values.values()), frame.n_rows, None, workers).table
-    weights = raw_weights(frame, 1.0 if sample_weight is None else sample_weight, workers)
+    table, values = encode_keeping_values(model.schema, frame, None, workers)
+    weights = raw_weights(frame, sample_weight, workers)
     labels = np.where(weights > 0, model.labels(table, workers), -1)
     found = _summarise(
         model, values, labels, None if sample_weight is None else weights, None, workers

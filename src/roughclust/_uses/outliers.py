@@ -21,10 +21,9 @@ from roughclust._engine.statistics import Statistics
 from roughclust._render import Grid, Report, show, show_number
 from roughclust._table.bags import AnyTable
 from roughclust._table.encoding import (
-    encode_values,
+    encode_keeping_values,
     find_groups,
     gather,
-    read_values,
     weights_under,
 )
 from roughclust._table.inputs import Frame, open_input
@@ -104,13 +103,14 @@ def explain_outliers(
     model: Model, X: Any, sample_weight: Any, workers: Workers
 ) -> OutlierExplanation:
     schema, frame = model.schema, open_input(X).frame
-    cells, yardsticks = _read(model, frame, sample_weight, workers), _yardsticks(model)
+    cells, (rare, pools) = _read(model, frame, sample_weight, workers), _rare_costs(model)
+    yardsticks = _yardsticks(model, pools)
     table, costs, sizes = cells.table, [], np.zeros(cells.table.n_rows)
     for rule, centres, _, _ in yardsticks:
         labels = passes_over(table, workers).label(rule.costs(centres))
         sizes += rule.base_costs(centres)[labels]
         costs.append(rule.cell_costs(table, centres, labels[None].astype(np.int64)))
-    parts, rare = np.zeros((len(schema.in_use), table.n_rows)), _rare_costs(model)[0]
+    parts = np.zeros((len(schema.in_use), table.n_rows))
     for j, (source, *own) in enumerate(zip(schema.sources, *costs, strict=True)):
         for yardstick, cost in zip(yardsticks, own, strict=True):
             parts[source] += yardstick.weight * (cost[0] - yardstick.usual[j] * (1 - cells.gaps[j]))
@@ -125,12 +125,13 @@ def explain_outliers(
 
 
 def _scores(model: Model, sample_weight: Any, frame: Frame, workers: Workers) -> Floats:
-    cells, yardsticks = _read(model, frame, sample_weight, workers), _yardsticks(model)
+    cells, (rare, pools) = _read(model, frame, sample_weight, workers), _rare_costs(model)
+    yardsticks = _yardsticks(model, pools)
     passes, scores = passes_over(cells.table, workers), np.zeros(cells.table.n_rows)
     for rule, centres, usual, weight in yardsticks:
         scores += weight * (passes.least_costs(rule.costs(centres)) - usual.sum())
     usuals = np.sum([yardstick.weight * yardstick.usual for yardstick in yardsticks], axis=0)
-    for amounts, masks in (usuals, cells.gaps), (_rare_costs(model)[0], cells.strays):
+    for amounts, masks in (usuals, cells.gaps), (rare, cells.strays):
         for amount, mask in zip(amounts, masks, strict=True):
             if np.ndim(mask):
                 scores += amount * mask
@@ -167,12 +168,12 @@ def _rare_costs(model: Model) -> tuple[Floats, Floats]:
 def _read(model: Model, frame: Frame, sample_weight: Any, workers: Workers) -> _Cells:
     schema, layout = model.schema, model.schema.layout
     groups = find_groups(schema, frame, workers)
-    values = read_values(schema, frame, workers, model.name)
     weights = weights_under(schema, frame, sample_weight, workers) if groups else None
-    records, strays = encode_values(schema, values, frame.n_rows, weights, workers).table, []
-    for j, (column, source) in enumerate(zip(schema.used, schema.sources, strict=True)):
-        (values[source],) = column.kind.prepare([values[source]], workers)
-        found = column.kind.strays(values[source], records.column(j))
+    records, values = encode_keeping_values(schema, frame, weights, workers, model.name)
+    strays = []
+    for j, column in enumerate(schema.used):
+        (values[column.position],) = column.kind.prepare([values[column.position]], workers)
+        found = column.kind.strays(values[column.position], records.column(j))
         strays.append(found if found is not None and found.any() else 0)
     if not groups:
         is_skipped = [*layout.skip_missing, *[True] * layout.n_numbers]
@@ -183,8 +184,8 @@ def _read(model: Model, frame: Frame, sample_weight: Any, workers: Workers) -> _
     return _Cells(bags, by_bag, list(bags.totals.T == 0))  # type: ignore[union-attr]
 
 
-def _yardsticks(model: Model) -> list[_Yardstick]:
-    statistics = model.statistics * (model.n_rows / model.statistics.sizes.sum())
+def _yardsticks(model: Model, pools: Floats) -> list[_Yardstick]:
+    statistics = model.statistics_in_rows
     rule: DensityRule = (ItemDensityRule if statistics.layout.has_items else DensityRule)(
         statistics.layout, model.rule.weights
     )
@@ -192,7 +193,7 @@ def _yardsticks(model: Model) -> list[_Yardstick]:
     whole.counts[:] += _UNSEEN_ROWS
     large = np.flatnonzero(shares >= min(_SMALL, _SMALL_OF_EVEN / len(shares)))
     own = _estimate(statistics.take(large) + whole * (_PULL + 1 / model.n_rows))
-    overall, pools = _estimate(whole), _rare_costs(model)[1] / _OVERALL
+    overall = _estimate(whole)
     # A column that is mostly one value has little variance, and any other would be wildly odd.
     assumed = np.array([column.kind.variance for column in model.schema.numeric])[:, None]
     overall = replace(overall, variances=np.maximum(np.asarray(overall.variances), assumed))
@@ -210,7 +211,7 @@ def _yardsticks(model: Model) -> list[_Yardstick]:
     joint = replace(rule, bundles=getattr(model.rule, "bundles", Bundles()))
     return [
         _Yardstick(joint, own, np.average(joint.entropies(own), 1, shares[large]), 1.0),
-        _Yardstick(rule, overall, rule.entropies(overall)[:, 0] + pools, _OVERALL),
+        _Yardstick(rule, overall, rule.entropies(overall)[:, 0] + pools / _OVERALL, _OVERALL),
     ]
 
 

@@ -102,7 +102,7 @@ def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
 
 def _correction(by_label: Floats) -> Floats | None:
     """What a row of each label counts in each class: [label, class]."""
-    chances = ratio(by_label, np.tile(by_label.sum(axis=0), (len(by_label), 1))).T
+    chances = ratio(by_label, by_label.sum(axis=0)).T
     least = np.linalg.svd(chances, compute_uv=False)[-1]
     return np.linalg.inv(chances).astype(np.float64) if least * _WORST_CONDITION > 1 else None
 
@@ -155,7 +155,7 @@ class _Estimator:
         seen, overall = own.sum(axis=0), counts.sum(axis=1) / max(counts.sum(), 1e-200)
         _require(np.array_equal(seen > 0, counts.any(axis=0)))
         _require((seen - counts.sum(axis=0) @ mixing <= _MOST_NEGATIVE * seen + 1e-9).all())
-        shares = ratio(own, np.tile(seen, (n_levels, 1)))
+        shares = ratio(own, seen)
         yes, no = draws @ mixing**2, (draws.sum(axis=0) - draws) @ mixing**2
         variances = yes * (1 - shares) ** 2 + no * shares**2
         is_inside = (shares > 0) & (shares < 1) & (variances > 0)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from roughclust._render import Grid, Measure, Report, show, show_measure
 from roughclust._table.kinds.levels import Without
-from roughclust._uses.description import ClusterSize, count_of, show_spread
+from roughclust._uses.description import ClusterSize, count_of, grouped, show_spread
 from roughclust._uses.names import show_cluster
 
 _MOST_PRINTED = 20  # columns
@@ -95,7 +95,7 @@ class Profile(Report):
             "<>>",
             sizes,
         )
-        numbers, levels = by_column(self.numbers), by_column(self.levels)
+        numbers, levels = grouped(self.numbers, "column"), grouped(self.levels, "column")
         for column in self.columns[:_MOST_PRINTED]:
             title = f"{show(column.column)}: {show_effect(column)}"
             if column.column in numbers:
@@ -125,7 +125,7 @@ class Profile(Report):
             for n in numbers
             if n.spread is not None
         ]
-        spread = max((n.spread for n in numbers if n.spread is not None), default=None)
+        spread = widest_spread(numbers)
         overall = (
             show_measure(numbers[0].overall_mean, spread),
             "",
@@ -149,19 +149,14 @@ class Profile(Report):
         return Grid(title, header, "<" + ">" * len(shown), [*rows, overall])
 
 
-def by_column(records: tuple[Any, ...]) -> dict[Hashable, list[Any]]:
-    found: dict[Hashable, list[Any]] = {}
-    for record in records:
-        found.setdefault(record.column, []).append(record)
-    return found
+def widest_spread(numbers: list[NumberEstimate]) -> float | timedelta | None:
+    return max((n.spread for n in numbers if n.spread is not None), default=None)
 
 
 def most_telling(estimates: list[LevelEstimate], count: int) -> list[list[LevelEstimate]]:
     """Of one column's levels, those whose shares differ most, in their order and by cluster."""
-    by_level: dict[Any, list[LevelEstimate]] = {}
-    for estimate in estimates:
-        if estimate.level is not False and not isinstance(estimate.level, Without):
-            by_level.setdefault(estimate.level, []).append(estimate)
+    shown = (x for x in estimates if x.level is not False and not isinstance(x.level, Without))
+    by_level = grouped(shown, "level")
     ranked = sorted(
         by_level, key=lambda level: -max(abs(x.share - x.overall) for x in by_level[level])
     )

@@ -12,7 +12,7 @@ from roughclust._engine.model import Model
 from roughclust._engine.passes import TablePasses
 from roughclust._engine.statistics import Statistics
 from roughclust._table.bags import AnyTable
-from roughclust._table.encoding import encode_records, encode_values, read_values
+from roughclust._table.encoding import encode_keeping_values, encode_records
 from roughclust._table.inputs import Frame
 from roughclust._table.measures import Summary, summarise
 from roughclust._table.schema import Schema
@@ -91,14 +91,11 @@ def as_numbers(
 def _sum_part(
     model: Model, schema: Schema, weight: Hashable, _: int, frame: Frame, workers: Workers
 ) -> Sums:
-    weights = raw_weights(frame, 1.0 if weight is None else weight, workers)
+    weights = raw_weights(frame, weight, workers)
     frame = under_fitted_names(model, frame)
     scored = encode_records(model.schema, frame, workers).table.with_weights(weights)
     scored_labels = model.labels(scored, workers)
-    read = read_values(schema, frame, workers)
-    cells = [c.kind.prepare([own], workers)[0] for c, own in zip(schema.in_use, read, strict=True)]
-    table = encode_values(schema, cells, frame.n_rows, weights, workers).table
-    values = {column.position: own for column, own in zip(schema.in_use, cells, strict=True)}
+    table, values = encode_keeping_values(schema, frame, weights, workers)
     labels = np.where(weights > 0, scored_labels, -1)
     return _sums(
         model, scored, scored_labels, schema, values, table, labels, weight is None, workers

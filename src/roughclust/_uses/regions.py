@@ -71,7 +71,7 @@ def _scales(model: Model, table: AnyTable, labels: Codes, workers: Workers) -> F
     for rows, leads in _leads(model, table, labels, workers):
         np.add.at(sums, labels[rows], leads)
         np.add.at(squares, labels[rows], np.square(leads))
-    sizes = np.tile(np.bincount(labels[labels >= 0], minlength=k)[:, None].astype(float), k)
+    sizes = np.bincount(labels[labels >= 0], minlength=k)[:, None].astype(float)
     means = ratio(sums, sizes)
     scatters = np.maximum(squares - means * sums, 0)
     return ratio(ratio(scatters + scatters.T, sizes + sizes.T), means + means.T)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from roughclust._table.information import table_of_codes
 from roughclust._table.values import sample_positions
 from roughclust._uses.conditions import BINS, Binning, Condition
 from roughclust._uses.describe import cluster_names, ratio, variation
+from roughclust._uses.description import grouped
 from roughclust._uses.names import show_cluster
 from roughclust._uses.segments import Segments
 from roughclust._workers import Workers
@@ -58,7 +58,7 @@ class Rules(Report):
     clusters: tuple[ClusterCover, ...]
 
     def _blocks(self) -> Iterator[str | Grid]:
-        by_cluster = {c: list(own) for c, own in groupby(self.rules, lambda rule: rule.cluster)}
+        by_cluster = grouped(self.rules, "cluster")
         for cover in self.clusters:
             title = f"Cluster {show_cluster(cover.cluster, cover.name)}"
             own = by_cluster.get(cover.cluster, [])

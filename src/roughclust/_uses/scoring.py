@@ -16,6 +16,12 @@ from roughclust._table.weights import weight_column
 from roughclust._workers import Workers, spans
 
 _CHUNK_MEMBERSHIPS = 2**20
+_COLUMN_NAMES = {
+    "labels": "cluster",
+    "distances": "{model}{cluster}",
+    "memberships": "cluster_{cluster}_probability",
+    "log_likelihoods": "log_likelihood",
+}
 
 Measure = Callable[[Model, AnyTable, Workers], Array]  # such as `Model.labels`
 
@@ -23,12 +29,9 @@ Measure = Callable[[Model, AnyTable, Workers], Array]  # such as `Model.labels`
 def measure_rows(
     model: Model, measure: Measure, X: Any, sample_weight: Any, workers: Workers
 ) -> Any:
-    names = {
-        "labels": ["cluster"],
-        "distances": [f"{model.name.lower()}{c}" for c in range(model.n_clusters)],
-        "memberships": [f"cluster_{c}_probability" for c in range(model.n_clusters)],
-        "log_likelihoods": ["log_likelihood"],
-    }[measure.__name__]
+    name = _COLUMN_NAMES[measure.__name__]
+    count = model.n_clusters if "{cluster}" in name else 1
+    names = [name.format(model=model.name.lower(), cluster=c) for c in range(count)]
     return map_rows(model, partial(_measure, model, measure, sample_weight), X, names, workers)
 
 

@@ -167,7 +167,7 @@ def _sum_part(
     table = model.encode(frame, None if model.schema.group is None else sample_weight, workers)
     totals = WeightTotals()
     if isinstance(table, Table):
-        weights = raw_weights(frame, 1.0 if sample_weight is None else sample_weight, workers)
+        weights = raw_weights(frame, sample_weight, workers)
         table, totals = table.with_weights(weights), WeightTotals.of(weights)
         table = table if weights.all() else table.take(np.flatnonzero(weights))
     table = model.schema.usable(table)

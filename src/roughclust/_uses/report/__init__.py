@@ -11,17 +11,17 @@ from roughclust._arrays import Floats
 from roughclust._render import show, show_measure, show_number
 from roughclust._uses.audit import audit_of
 from roughclust._uses.cluster_map import COLOURS, MAP_ROWS, ClusterMap, cluster_map
-from roughclust._uses.description import count_of, show_spread
+from roughclust._uses.description import count_of, grouped, show_spread
 from roughclust._uses.profile import profile
 from roughclust._uses.profile_records import (
     ColumnEffect,
     LevelEstimate,
     NumberEstimate,
     Profile,
-    by_column,
     most_telling,
     show_effect,
     show_interval,
+    widest_spread,
 )
 from roughclust._uses.rules import rules
 from roughclust._uses.segments import Segments
@@ -62,7 +62,7 @@ def render(segments: Segments, title: str) -> bytes:
             "Use profile."
         )
     found = profile(segments, corrected=True, confidence=0.95)
-    numbers, levels = by_column(found.numbers), by_column(found.levels)
+    numbers, levels = grouped(found.numbers, "column"), grouped(found.levels, "column")
 
     def blocks(is_used: bool) -> list[_Block]:
         columns = [column for column in found.columns if column.is_used == is_used]
@@ -135,10 +135,7 @@ def _block(
 
 
 def _number_lines(numbers: list[NumberEstimate], has_intervals: bool) -> Iterator[_Line]:
-    first, spread = (
-        numbers[0],
-        max((n.spread for n in numbers if n.spread is not None), default=None),
-    )
+    first, spread = numbers[0], widest_spread(numbers)
     means, medians = [_Cell()] * len(numbers), [_Cell()] * len(numbers)
     for n in numbers:
         if n.spread is not None and n.shift is not None:
