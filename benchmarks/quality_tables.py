@@ -84,6 +84,7 @@ def with_clusters(k: int) -> Callable[[int], tuple[pd.DataFrame, np.ndarray]]:
         table = planted(ROWS, k, 15, 5, keep=0.5, seed=seed)
         return table.mixed(), table.truth
 
+    family.__name__ = f"{k}_clusters"
     return family
 
 

@@ -1,0 +1,352 @@
+"""What each automatic rule is worth: the change in a score when that rule alone is turned off.
+
+    python -m benchmarks.ablation [STAGE or part of a rule's name ...]
+
+A rule is judged on the real tables, and on planted ones of the kind that it is meant for.
+Beside the change stands that from other seeds, with the rule on. Both have a standard error over
+the tables. A rule pays if turning it off loses more than that noise somewhere, or takes longer.
+"""
+
+import math
+import sys
+import time
+import warnings
+from contextlib import ExitStack
+from multiprocessing import get_context
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks import ablation_tasks as on
+from benchmarks import quality_tables
+from benchmarks.ablation_tasks import (
+    OTHER_SEEDS,
+    SEEDS,
+    Task,
+    ari,
+    basket_ari,
+    chosen_k,
+    finds_smallest,
+    likelihood,
+    odd_rows,
+)
+from benchmarks.timing import print_table
+from roughclust import FuzzyCentroids, KModes, KPrototypes, LatentClass, MatrixKModes
+
+
+class Rule(NamedTuple):
+    """An automatic rule. `switches` maps names in the package to stand-ins that turn it off."""
+
+    name: str
+    switches: dict[str, Any]
+    tasks: list[Task]
+
+
+def returns(value: Any) -> Any:
+    """Return a stand-in for a function, which always gives this value."""
+    return lambda *_, **__: value
+
+
+def passes_on(position: int) -> Any:
+    """Return a stand-in for a step, which gives back one of its arguments unchanged."""
+    return lambda *arguments, **_: arguments[position]
+
+
+def latent(*generators: on.Generator) -> list[Task]:
+    return [ari(LatentClass, generate) for generate in (None, *generators)]
+
+
+def both(*generators: on.Generator) -> list[Task]:
+    """Return the tasks for a rule that serves the distance models as well."""
+    return [*latent(*generators), *(ari(KPrototypes, g) for g in (None, *generators))]
+
+
+KINDS = "_table.kinds."
+READING = [
+    Rule(
+        "Codes for gaps", {KINDS + "recognition.find_gap_codes": returns({})}, latent(on.gap_codes)
+    ),
+    Rule(
+        "A code with strays beyond it",
+        {KINDS + "gap_codes._STRAYS": 0},
+        latent(on.gap_codes_and_a_stray),
+    ),
+    Rule(
+        "Integer codes, by their jumps",
+        {KINDS + "recognition.find_codes": returns(set())},
+        latent(on.integer_codes),
+    ),
+    Rule(
+        "Integer codes, by name",
+        {KINDS + "names.says_code": returns(False)},
+        latent(on.named_codes),
+    ),
+    Rule(
+        "Identifiers", {KINDS + "unused.Identifier.recognise": returns(None)}, both(on.identifiers)
+    ),
+    Rule(
+        "Pooled rare levels",
+        {KINDS + "levels.Pooled.recognise": returns(None)},
+        latent(on.long_tails),
+    ),
+    Rule("Tick boxes", {KINDS + "levels.TickBox.recognise": returns(None)}, latent(on.tick_boxes)),
+    Rule(
+        "Several answers in a cell",
+        {KINDS + "answers._proven_separator": returns(None)},
+        latent(on.several_answers),
+    ),
+    Rule(
+        "One spelling of a level",
+        {KINDS + "grammar.words._case_is_meaning": returns(True)},
+        latent(on.respelt_levels),
+    ),
+    Rule("Few numbers are ordered levels", {KINDS + "evidence.MOST_STEPS": 2}, latent(on.ratings)),
+    Rule(
+        "Twins share a vote", {"_search.training.share_votes": passes_on(0)}, both(on.copied_noise)
+    ),
+]
+
+SCALING = [
+    Rule(
+        "The logarithm of skewed numbers",
+        {KINDS + "scales._skew": returns(0.0)},
+        both(quality_tables.skewed_numbers),
+    ),
+    Rule(
+        "Extreme values are pulled in",
+        {KINDS + "scales._KNEE": 1e6},
+        [*both(quality_tables.outliers), ari(KModes), ari(KModes, on.only_wild_numbers)],
+    ),
+    Rule(
+        "A tight far group stays far",
+        {KINDS + "scales._tail": returns(1.0)},
+        [
+            *both(),
+            finds_smallest(LatentClass, on.far_group),
+            finds_smallest(KPrototypes, on.far_group),
+        ],
+    ),
+    Rule(
+        "A wider bulk for a far twentieth",
+        {KINDS + "scales._tail_percent": returns(10)},
+        both(on.far_segments),
+    ),
+    Rule("A floor under the spread", {KINDS + "scales._LEAST_SPREAD": 1e-9}, both(on.rare_amounts)),
+    Rule(
+        "A mismatch costs three variances",
+        {"_engine.rules._MISMATCH_IN_VARIANCES": 1.0},
+        both(on.numbers_are_noise, quality_tables.signal_in_numbers),
+    ),
+]
+
+LATENT = "_models.latent_search."
+UNEQUAL = [ari(LatentClass, quality_tables.unequal_sizes), ari(LatentClass, on.minority)]
+SEARCH = [
+    Rule(
+        "Swaps of the weakest centre",
+        {"_search.draws.RowDraws.failed_swaps": 0},
+        both(on.many_clusters),
+    ),
+    Rule(
+        "A cluster for the misfits",
+        {LATENT + "give_misfits_a_say": passes_on(0)},
+        [*latent(), *UNEQUAL, finds_smallest(LatentClass, on.small_segment)],
+    ),
+    Rule(
+        "SQUAREM",
+        {"_engine.driver._PLAIN_STEPS": math.inf},
+        [ari(LatentClass), likelihood(on.minority, smoothing=0)],
+    ),
+    Rule(
+        "A larger sample before all rows", {"_search.search._GROWTH": 1}, [likelihood(on.many_rows)]
+    ),
+    Rule(
+        "Correlated numbers",
+        {"_models.latent_class.with_correlations": returns(None)},
+        latent(on.correlated_numbers),
+    ),
+    Rule(
+        "One twin of a number joins a block", {LATENT + "_WHOLE_TWIN": 0}, latent(on.copied_numbers)
+    ),
+    Rule(
+        "Ordered shares lean along the steps",
+        {"_models.latent_rule.LatentClassRule._ordered_shares": passes_on(3)},
+        latent(on.ratings),
+    ),
+    Rule(
+        "A variance floor for tied numbers",
+        {"_models.latent_class.tie_chances": returns(0)},
+        latent(on.heaped_amounts),
+    ),
+    Rule(
+        "Less fuzziness until centres part",
+        {"_models.fuzzy.FuzzyClusterer._works": returns(True)},
+        [ari(FuzzyCentroids)],
+    ),
+    Rule(
+        "Annealing of objects",
+        {"_models.item_mixture._SPREADS": ()},
+        [basket_ari(LatentClass, on.shops)],
+    ),
+    Rule(
+        "Common items count less in the search",
+        {"_search.bag_draws.rarities": returns(1.0)},
+        [basket_ari(MatrixKModes, on.shops)],
+    ),
+    Rule(
+        "Tiny baskets stay out of the search",
+        {"_table.bags.Bags.substantial": lambda bags: np.ones(bags.n_rows, bool)},
+        [basket_ari(MatrixKModes, on.tiny_baskets)],
+    ),
+    Rule(
+        "Wide centres for item columns",
+        {"_search.item_columns._COVERAGE": 0.0},
+        [basket_ari(MatrixKModes, on.shops)],
+    ),
+    Rule(
+        "Item columns weigh more",
+        {"_models.matrix_kmodes.balancing_weights": lambda bags: np.ones(bags.layout.n_columns)},
+        [basket_ari(MatrixKModes, on.shops)],
+    ),
+]
+
+CRITERIA = "_selection.criteria."
+CHOOSING_K = [
+    Rule(
+        "A last sharp gain wins",
+        {CRITERIA + "_last_knee": returns(0)},
+        chosen_k(LatentClass) + chosen_k(KPrototypes),
+    ),
+    Rule(
+        "A silhouette's peak wins",
+        {CRITERIA + "_peak": returns(0)},
+        chosen_k(LatentClass) + chosen_k(KPrototypes),
+    ),
+    Rule("Tiny classes do not count", {CRITERIA + "_LEAST_SEGMENT": 0}, chosen_k(LatentClass)),
+    Rule("Each latent class has a price", {CRITERIA + "_LATENT_POWER": 0}, chosen_k(LatentClass)),
+    Rule(
+        "Shuffled columns must be beaten",
+        {"_selection.trials._beat_shuffled": lambda contests: [True] * len(contests)},
+        chosen_k(LatentClass) + chosen_k(KPrototypes),
+    ),
+    Rule(
+        "BIC may find what shuffles miss",
+        {"_selection.trials.Trials._bic_finds_dependence": returns(False)},
+        chosen_k(LatentClass),
+    ),
+]
+
+SCORES = "_uses.outliers."
+OUTLIERS = [
+    Rule(
+        "A smaller cluster is odder",
+        {SCORES + "_SIZE_POWER": 0},
+        [on.THINNED, odd_rows(on.cluster_of_oddities)],
+    ),
+    Rule(
+        "Surprise in the whole table",
+        {SCORES + "_OVERALL": 1e-9},
+        [on.THINNED, odd_rows(on.mixed_up_rows)],
+    ),
+    Rule(
+        "Unseen levels are rare",
+        {KINDS + "base.Kind.strays": returns(None)},
+        [on.THINNED, odd_rows(on.unseen_levels)],
+    ),
+    Rule(
+        "Pooled levels are rare",
+        {KINDS + "levels.Pooled.strays": returns(None)},
+        [on.THINNED, odd_rows(on.new_rare_levels)],
+    ),
+    Rule(
+        "Wild numbers count beyond their scale",
+        {KINDS + "number.Number.strays": returns(None)},
+        [on.THINNED, odd_rows(on.wild_numbers)],
+    ),
+]
+
+STAGES = {
+    "reading": READING,
+    "scaling": SCALING,
+    "search": SEARCH,
+    "choose_k": CHOOSING_K,
+    "outliers": OUTLIERS,
+}
+RULES = {rule.name: rule for rules in STAGES.values() for rule in rules}
+TASKS = {task.name: task for rule in RULES.values() for task in rule.tasks}
+
+
+class Trial(NamedTuple):
+    """One task at some seeds, with one rule turned off, or with none."""
+
+    task: str
+    rule_off: str | None
+    seeds: tuple[int, ...]
+
+
+def turned_off(rule: Rule) -> ExitStack:
+    """Return a context in which the package runs without the rule."""
+    stack = ExitStack()
+    for name, stand_in in rule.switches.items():
+        stack.enter_context(patch(f"roughclust.{name}", stand_in))
+    return stack
+
+
+class Outcome(NamedTuple):
+    scores: np.ndarray  # by table, the mean over the seeds
+    seconds: float
+
+
+def run(trial: Trial) -> Outcome:
+    with threadpool_limits(1), turned_off(RULES[trial.rule_off]) if trial.rule_off else ExitStack():
+        start = time.process_time()
+        scores = np.mean([TASKS[trial.task].scores(seed) for seed in trial.seeds], axis=0)
+        return Outcome(scores, time.process_time() - start)
+
+
+def change(before: Outcome, after: Outcome) -> str:
+    """Return the mean change in score, with its standard error over the tables."""
+    changes = after.scores - before.scores
+    return f"{changes.mean():+.3f} ± {changes.std(ddof=1) / math.sqrt(len(changes)):.3f}"
+
+
+def report(rules: list[Rule], outcomes: dict[Trial, Outcome]) -> None:
+    """Print a line for each rule and task. `outcomes` keeps the trials that stages share."""
+    lines = [
+        (
+            Trial(task.name, None, SEEDS),
+            Trial(task.name, rule.name, SEEDS),
+            Trial(task.name, None, OTHER_SEEDS),
+        )
+        for rule in rules
+        for task in rule.tasks
+    ]
+    trials = list(dict.fromkeys(trial for line in lines for trial in line if trial not in outcomes))
+    for trial in trials:
+        TASKS[trial.task].prepare()
+    with get_context("fork").Pool() as pool:  # forked workers inherit the prepared tables
+        outcomes |= zip(trials, pool.map(run, trials, chunksize=1), strict=True)
+    rows = []
+    for line in lines:
+        usual, without, reseeded = (outcomes[trial] for trial in line)
+        figures = f"{usual.scores.mean():.3f}", change(usual, without), change(usual, reseeded)
+        rows.append(
+            [line[1].rule_off, line[1].task, *figures, f"{without.seconds / usual.seconds:.2f}×"]
+        )
+    print_table(["Rule", "Task", "Score", "Rule off", "Other seeds", "Time, rule off"], rows)
+
+
+def main(wanted: list[str]) -> None:
+    warnings.simplefilter("ignore")
+    outcomes: dict[Trial, Outcome] = {}
+    for stage, rules in STAGES.items():
+        if wanted and stage not in wanted:
+            rules = [rule for rule in rules if any(part in rule.name for part in wanted)]
+        if rules:
+            report(rules, outcomes)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
