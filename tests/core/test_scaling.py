@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from roughclust._core.scaling import bent_moments, number_range, scale_numbers
-from roughclust._table.kinds.scales import Ranks, Scale, fit_scale
+from roughclust._table.kinds.scales import Percentiles, Scale, fit_scale
 from roughclust._table.values import Numbers
 
 pytestmark = pytest.mark.usefixtures("vector_level")
@@ -56,14 +56,11 @@ def test_only_a_long_tail_gets_a_logarithm():
 
 
 @pytest.mark.parametrize("kind", ["random", "sorted", "ties", "periodic", "probes are gaps"])
-def test_ranks_of_a_long_column_are_exact(kind):
+def test_percentiles_of_a_long_column_are_exact(kind):
     x = np.random.default_rng(0).normal(size=40_000)
     x = {"sorted": np.sort(x), "ties": x.round()}.get(kind, x)
     x[::4] += {"periodic": 100, "probes are gaps": np.nan}.get(kind, 0)
-    ordered, ranks = np.sort(x[~np.isnan(x)]), Ranks(x, None)
-    for parts in (2, 10, 100):
-        cut = len(ordered) // parts
-        assert (ranks.inner(parts, False), ranks.inner(parts, True)) == (
-            ordered[cut],
-            ordered[~cut],
-        )
+    ordered, percentiles = np.sort(x[~np.isnan(x)]), Percentiles(x, None)
+    for percent in (1, 10):
+        cut = len(ordered) * percent // 100
+        assert (percentiles[percent], percentiles[100 - percent]) == (ordered[cut], ordered[~cut])

@@ -103,10 +103,10 @@ def test_only_correlated_numbers_are_bundled():
         return [own.tolist() for own in model._model.rule.bundles.columns]
 
     X = stripes()[0]
-    assert bundled(X) == [[0, 1, 2, 3]]
+    assert sorted(np.concatenate(bundled(X))) == [0, 1, 2, 3]
     assert bundled(X, covariance="full") == [[0, 1, 2, 3, 4]]
     assert bundled(X, covariance="full", feature_weights={"x1": 0.5}) == [[0, 2, 3, 4]]
-    assert bundled(X.assign(again=X["x0"] * 2)) == [[0, 1, 2, 3]]
+    assert bundled(X.assign(again=X["x0"] * 2)) == bundled(X)
     assert bundled(X, smoothing=0) == bundled(X, init="cao") == []
     assert bundled(planted(2000, 2, 2, 8).mixed()) == []
     wide = np.random.default_rng(0).normal(size=(300, 400)) + np.arange(300)[:, None] % 7

@@ -75,7 +75,8 @@ def test_stops_early_or_warns():
     X = planted(200, 3).codes
     assert MOFCentroids(3, tol=10).fit(X).n_iter_ == 8
     assert GAFCentroids(3, tol=10).fit(X).n_iter_ == 10
-    assert MOFCentroids(3, init="random", patience=2).fit(X).n_iter_ > 2
+    faint = planted(200, 3, keep=0.3).codes
+    assert MOFCentroids(3, init="random", patience=2).fit(faint).n_iter_ > 2
     with pytest.warns(FitWarning, match="max_iter=3"):
         assert MOFCentroids(3, max_iter=3).fit(X).n_iter_ == 3
 

@@ -1,6 +1,8 @@
 from roughclust._arrays import Codes, Floats
 
-def quantiles(numbers: Floats, weights: Floats, groups: Codes, targets: Floats) -> Floats: ...
+def quantiles(
+    numbers: Floats, weights: Floats | None, groups: Codes | None, targets: Floats
+) -> Floats: ...
 def sift(
     numbers: Floats,
     weights: Floats | None,

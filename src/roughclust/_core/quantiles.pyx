@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, NAN
+from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from .rows cimport kernel, require
@@ -22,75 +22,112 @@ cdef struct Item:
     double number, weight
 
 
-cdef Item select(const Item* items, int64_t n, double target, Item* scratch) noexcept nogil:
-    """The least number up to which the weights pass the target, or the last; and that weight."""
+cdef struct Targets:
+    const double* weights  # rising
+    double* found
+    int64_t count
+
+
+cdef void select(
+    Item* items, Item* spare, int64_t n, double passed, Targets targets
+) noexcept nogil:
+    """Find each target's number by quickselect, given the weight `passed` below these items.
+
+    One partition serves all targets. It copies the items to `spare`, and the two then swap roles.
+    """
     cdef uint64_t state = 1
-    cdef int64_t i, n_kept
-    cdef double pivot, below, equal, passed = 0
+    cdef int64_t i, n_lower, last, first_reached, first_higher
+    cdef double pivot, below, equal
     cdef double[3] tried
     cdef Item item
-    while True:
+    cdef Targets lower
+    while targets.count:
         for i in range(3):
-            state = state * 6364136223846793005ULL + 1442695040888963407ULL
+            state = state * 6364136223846793005ULL + 1442695040888963407ULL  # Knuth's generator
             tried[i] = items[(state >> 24) % n].number
         pivot = max(min(tried[0], tried[1]), min(max(tried[0], tried[1]), tried[2]))
-        below, equal, n_kept = 0, 0, 0
-        # No branches in these loops, which would be guessed wrong half of the time.
+        below, equal, n_lower, last = 0, 0, 0, n - 1
+        # Lower items gather at the start, and higher ones at the end. A branch here would be
+        # guessed wrong half of the time.
         for i in range(n):
-            below += items[i].weight * IS[items[i].number < pivot]
-            equal += items[i].weight * IS[items[i].number == pivot]
-        if below and passed + below > target:
-            for i in range(n):
-                scratch[n_kept] = item = items[i]
-                n_kept += item.number < pivot
-        else:
-            passed += below + equal
-            for i in range(n if passed <= target else 0):
-                scratch[n_kept] = item = items[i]
-                n_kept += item.number > pivot
-        if not n_kept:
-            return Item(pivot, passed)
-        items, n = scratch, n_kept
+            spare[n_lower] = spare[last] = item = items[i]
+            below += item.weight * IS[item.number < pivot]
+            equal += item.weight * IS[item.number == pivot]
+            n_lower += item.number < pivot
+            last -= item.number > pivot
+        first_reached = 0
+        while (
+            below and first_reached < targets.count
+            and targets.weights[first_reached] < passed + below
+        ):
+            first_reached += 1
+        first_higher = first_reached
+        while first_higher < targets.count and (
+            last == n - 1 or targets.weights[first_higher] < passed + below + equal
+        ):
+            targets.found[first_higher] = pivot
+            first_higher += 1
+        if first_higher == targets.count:
+            items, spare, n, targets.count = spare, items, n_lower, first_reached
+            continue
+        lower = Targets(targets.weights, targets.found, first_reached)
+        select(spare, items, n_lower, passed, lower)
+        items, spare, n = spare + last + 1, items + last + 1, n - last - 1
+        passed += below + equal
+        targets = Targets(
+            targets.weights + first_higher, targets.found + first_higher,
+            targets.count - first_higher,
+        )
 
 
 cdef kernel select_by_group(
     const double[::1] numbers, const double[::1] weights, const int32_t[::1] groups,
     const double[:, ::1] targets, int64_t[::1] ends, Item* items, double[:, ::1] out,
 ) noexcept nogil:
-    cdef int64_t i, g, start = 0, k = targets.shape[0]
-    cdef Item found
-    for i in range(numbers.shape[0]):
-        if 0 <= groups[i] < k:
-            ends[groups[i] + 1] += 1
+    cdef int64_t i, g, start = 0, n = numbers.shape[0], k = targets.shape[0]
+    cdef bint has_weights = weights is not None
+    if groups is None:
+        for i in range(n):
+            items[start] = Item(numbers[i], weights[i] if has_weights else 1)
+            start += numbers[i] == numbers[i]
+        ends[0], start = start, 0
+    else:
+        for i in range(n):
+            if 0 <= groups[i] < k and numbers[i] == numbers[i]:
+                ends[groups[i] + 1] += 1
+        for g in range(k):
+            ends[g + 1] += ends[g]
+        for i in range(n):
+            if 0 <= groups[i] < k and numbers[i] == numbers[i]:
+                items[ends[groups[i]]] = Item(numbers[i], weights[i] if has_weights else 1)
+                ends[groups[i]] += 1
     for g in range(k):
-        ends[g + 1] += ends[g]
-    for i in range(numbers.shape[0]):
-        if 0 <= groups[i] < k:
-            items[ends[groups[i]]] = Item(numbers[i], weights[i])
-            ends[groups[i]] += 1
-    for g in range(k):
-        found = Item(NAN, -INFINITY)
-        for i in range(targets.shape[1]):
-            if ends[g] > start and not found.weight > targets[g, i]:
-                found = select(items + start, ends[g] - start, targets[g, i], items + ends[k - 1])
-            out[g, i] = found.number
+        if ends[g] > start:
+            select(
+                items + start, items + n, ends[g] - start, 0,
+                Targets(&targets[g, 0], &out[g, 0], targets.shape[1]),
+            )
         start = ends[g]
 
 
 def quantiles(
     const double[::1] numbers not None,
-    const double[::1] weights not None,
-    const int32_t[::1] groups not None,
+    const double[::1] weights,
+    const int32_t[::1] groups,
     const double[:, ::1] targets not None,
 ):
-    """For each [group, rising target], the least of its numbers up to which more weight lies.
+    """Return, for each [group, rising target], the least number up to which more weight lies.
 
-    That is the greatest if none is, and NaN if the group is empty. No number may be NaN.
+    That is the group's greatest number if none has so much, and NaN if the group is empty. NaN
+    among the numbers is skipped. Without `weights` each number weighs 1, and without `groups` all
+    are in group 0.
     """
-    require(numbers.shape[0] == weights.shape[0] == groups.shape[0], "a weight and group each")
-    require(not np.isnan(numbers).any(), "numbers without gaps")
-    result = np.empty((targets.shape[0], targets.shape[1]))
-    cdef double[:, ::1] out = result, items = np.empty((2 * numbers.shape[0] + 1, 2))
+    cdef int64_t n = numbers.shape[0]
+    require(weights is None or weights.shape[0] == n, "a weight for each number")
+    require(groups is None or groups.shape[0] == n, "a group for each number")
+    require(targets.shape[0] > 0 and targets.shape[1] > 0, "some targets")
+    result = np.full((targets.shape[0], targets.shape[1]), NAN)
+    cdef double[:, ::1] out = result, items = np.empty((2 * n + 1, 2))
     cdef int64_t[::1] ends = np.zeros(targets.shape[0] + 1, np.int64)
     with nogil:
         select_by_group(numbers, weights, groups, targets, ends, <Item*>&items[0, 0], out)

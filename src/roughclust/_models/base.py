@@ -95,8 +95,8 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
     Args:
         n_clusters: The number of clusters.
-        init: "auto" tries the paper's seeder and greedy random starts, on a sample if the table
-            is large, and refines the best. Otherwise a name ("ini-weight", "ikp-odd", "cao",
+        init: "auto" tries several greedy random starts, on a sample if the table is large, and
+            refines the best. Otherwise a name ("ini-weight", "ikp-odd", "cao",
             "wu", "bai", "khan-ahmad", "huang", "random", "greedy"), a seeder, or a table of
             centres in the user's values.
         n_init: The number of random starts. "auto" is 10; with `init="auto"` it ends sooner if

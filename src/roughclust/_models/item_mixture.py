@@ -18,9 +18,10 @@ from roughclust._models.latent_rule import LatentClassRule
 from roughclust._models.latent_search import blended
 from roughclust._search.draws import STARTS, gives_centres
 from roughclust._search.search import Search
-from roughclust._search.training import sample_rows, sample_size
+from roughclust._search.training import sample_size
 from roughclust._search.warm import WarmSearch
 from roughclust._table.bags import Bags
+from roughclust._table.sampling import sample_table
 from roughclust._table.table import Layout
 
 _DRAWS_A_LEVEL = 0.1  # that smoothing adds to each class
@@ -86,7 +87,7 @@ def best_mixture(search: Search, rule: ItemMixtureRule, is_tol_open: bool) -> Ru
         labels = (every.label(run.rule.costs(run.centres)) for run in runs)
         starts = (_of_labels(rule, training.usable, own, search) for own in labels)
         return best_run(search.refine(rule, centres) for centres in starts)
-    sample = sample_rows(training.usable, sample_size(search.n_clusters), search.rng)
+    sample = sample_table(training.usable, sample_size(search.n_clusters), search.rng)
     passes = training.passes if sample is training.usable else BagPasses(sample, training.workers)
     assert isinstance(passes, BagPasses)
     n_starts = search.n_init or int(np.clip(_ENTRIES_OF_ALL_STARTS // len(sample.slots), 1, STARTS))
@@ -111,7 +112,7 @@ def _annealed(
     if k == 1:
         return rule.update(passes.count_all())
     n_classes = min(2 * k, table.n_rows)
-    probes = BagPasses(sample_rows(table, _PROBES, rng), passes.workers)
+    probes = BagPasses(sample_table(table, _PROBES, rng), passes.workers)
     statistics = passes.count(
         (rng.permutation(table.n_rows) % n_classes).astype(np.int32), n_classes
     )

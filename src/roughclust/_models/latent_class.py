@@ -18,7 +18,7 @@ from roughclust._models.item_mixture import ItemMixtureRule, best_mixture
 from roughclust._models.krepresentatives import RepresentativeRule
 from roughclust._models.latent_rule import LEAST_VARIANCE_SHARE, LatentClassRule, tie_chances
 from roughclust._models.latent_search import LatentSearch, blended, with_correlations
-from roughclust._models.steps import SteppedRule, Steps
+from roughclust._models.steps import Steps
 from roughclust._public import public
 from roughclust._search.search import Search
 from roughclust._search.training import Training
@@ -29,7 +29,6 @@ from roughclust._uses.scoring import open_passes
 from roughclust._uses.summary import Criteria, FitSummary, summary
 from roughclust._workers import Workers
 
-_SMALL_TABLE = 4_000  # rows; more starts cost little there, and are needed most
 # Above the first, EM stops within a share of the sampling error of at most the second many rows.
 _LARGE_TABLE, _MOST_ROWS = 20_000, 100_000
 _SHARE_OF_ERROR = 0.03
@@ -45,8 +44,7 @@ class LatentClass(GroupingClusterer):
 
     Args:
         smoothing: How hard estimates are pulled towards the whole table's. It adds up to that
-            many rows to each cluster, and shrinks the categorical columns whose χ² is more likely
-            noise than the others'. With it, no cluster can sit on one repeated number. 0 is plain
+            many rows to each cluster, so that none can sit on one repeated number. 0 is plain
             maximum likelihood: the best of up to 100 starts, with independent, unweighted columns.
         covariance: "auto" gives each cluster a covariance matrix of the numbers that are
             correlated within clusters, "full" of all, and "diagonal" of none. A matrix has at
@@ -166,14 +164,13 @@ class LatentClass(GroupingClusterer):
             return best_mixture(search, rule, is_auto(self.tol))
         gamma = RepresentativeRule.balanced_gamma(search.training.schema)
         assert isinstance(rule, LatentClassRule)
-        hard = SteppedRule(rule.layout, rule.weights, gamma, steps=rule.steps)
+        hard = RepresentativeRule(rule.layout, rule.weights, gamma)
         n_rows = search.training.usable.total_weight * search.training.typed.weight_unit
         if is_auto(self.tol) and n_rows > _LARGE_TABLE and rule.smoothing:
             noise = _SHARE_OF_ERROR * search.n_clusters / min(n_rows, _MOST_ROWS)
             search = replace(search, limits=replace(search.limits, noise=noise))
         if search.is_auto:
             draws = search.draws(hard)
-            search = replace(search, effort=2 if draws.table.n_rows <= _SMALL_TABLE else 1)
             run, table = LatentSearch(search, rule, draws).best_run(), draws.table
         else:
             runs = (search.refine(hard, hard.start(seeds)) for seeds in search.seeds(hard))

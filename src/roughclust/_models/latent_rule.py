@@ -16,15 +16,14 @@ from roughclust._engine.statistics import Statistics
 from roughclust._fields import Fields
 from roughclust._models.steps import Steps
 from roughclust._table.kinds.scales import SCALED_ROWS
+from roughclust._table.sampling import sample_positions
 from roughclust._table.schema import Schema
 from roughclust._table.table import Layout, Table
-from roughclust._table.values import spread_positions
 
 LEAST_VARIANCE_SHARE = 1e-6  # which keeps every cost finite when smoothing is off
 # A column that is noise has a χ² near its degrees of freedom, and more when the clusters were
-# fitted to it. No column is shrunk away altogether, so that it can still earn its way back.
+# fitted to it.
 _NOISE_IN_DEGREES = 2.0
-_MOST_SHRINKAGE = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,36 +63,23 @@ class LatentClassRule(DensityRule):
         )
 
     def _shares(self, statistics: Statistics, pooled: Statistics) -> Floats:
-        """Shrinks each column towards the table's shares by the part of its χ² that is noise."""
+        """Return the smoothed shares."""
         # Classes that are alike share their rows. Smoothing each in full would make them fit worse.
         k, confidence = len(statistics.sizes), statistics.confidence.sum() / statistics.sizes.sum()
         sharpness = min(max(confidence, 1 / k), 1) ** 2 if statistics.mass.any() else 1
-        layout, shares = self.layout, estimate_shares(statistics, self.smoothing * sharpness)
+        shares = estimate_shares(statistics, self.smoothing * sharpness)
         noise = self.smoothing * _NOISE_IN_DEGREES * max(k * sharpness - 1, 1)
-        if not (self.smoothing and layout.n_columns):
-            return shares
-        overall, counts = estimate_shares(pooled), statistics.level_counts()
-        expected = overall * layout.per_slot(layout.per_column(counts))
-        deviations = np.square(counts - expected) / np.maximum(expected, 1e-200)
-        chi_squares = layout.per_column(deviations.sum(axis=1))
-        degrees = np.maximum(layout.per_column((overall[:, 0] > 0).astype(float)) - 1, 0)
-        chi_squares = np.maximum(chi_squares, 1e-100)
-        kept = 1 - np.minimum(noise * degrees / chi_squares, _MOST_SHRINKAGE)
-        # Relative to the telling columns: if all shrank, the classes would blur, every χ² would
-        # fall, and a small or faint table would end as one class.
-        kept = np.minimum(kept / np.average(kept, weights=chi_squares), 1)
-        shrunk = overall + layout.per_slot(kept)[:, None] * (shares - overall)
-        if self.steps:
-            own = self.steps.slots
-            shrunk[own] = self._ordered_shares(
-                self.steps, counts[own], shares[own], overall[own], noise
+        if self.smoothing and self.steps:
+            own, counts = self.steps.slots, statistics.level_counts()
+            shares[own] = self._ordered_shares(
+                self.steps, counts[own], shares[own], estimate_shares(pooled)[own], noise
             )
-        return shrunk
+        return shares
 
     def _ordered_shares(
         self, steps: Steps, counts: Floats, shares: Floats, overall: Floats, noise: float
     ) -> Floats:
-        """The same, but towards shares that only lean up or down the steps."""
+        """Shrink towards shares that only lean, by the part of the χ² from them that is noise."""
         leaning = steps.tilted(overall, steps.moments(shares)[0])
         expected = leaning * steps.spread(steps.total(counts))
         deviations = np.square(counts - expected) / np.maximum(expected, 1.0)
@@ -173,16 +159,11 @@ class LatentClassRule(DensityRule):
 
 def tie_chances(table: Table) -> Floats:
     """For each numeric column, the chance that two random rows hold the same number."""
-    rows, chances = spread_positions(table.n_rows, table.weights, SCALED_ROWS), []
-    for numbers in table.numbers[:, : table.n_rows]:
-        numbers = numbers if rows is None else numbers.take(rows)
-        present = ~np.isnan(numbers)
-        if table.weights is None or rows is not None:
-            ordered = np.sort(numbers[present])
-            ends = np.flatnonzero(ordered[1:] != ordered[:-1])
-            counts = np.diff(ends, prepend=-1, append=len(ordered) - 1).astype(np.float64)
-        else:
-            codes = np.unique(numbers[present], return_inverse=True)[1]
-            counts = np.bincount(codes, table.weights[present]).astype(np.float64)
+    rows, chances = sample_positions(table.n_rows, table.weights, SCALED_ROWS), []
+    for numbers in table.numbers:
+        ordered = np.sort(numbers.take(rows))
+        ordered = ordered[~np.isnan(ordered)]
+        ends = np.flatnonzero(ordered[1:] != ordered[:-1])
+        counts = np.diff(ends, prepend=-1, append=len(ordered) - 1).astype(np.float64)
         chances.append(np.square(counts).sum() / max(counts.sum() ** 2, 1e-200))
     return np.array(chances)

@@ -12,18 +12,13 @@ from roughclust._engine.passes import TablePasses
 from roughclust._engine.statistics import Statistics
 from roughclust._models.latent_rule import LatentClassRule
 from roughclust._search.draws import Draws, RowDraws
+from roughclust._search.misfits import give_misfits_a_say
 from roughclust._search.search import Search
+from roughclust._table.sampling import sample_positions
 from roughclust._table.table import Table
-from roughclust._table.values import sample_positions
-from roughclust.exceptions import TooFewRowsError
 
-_WARM_UP_STEPS = 10
-_MARGIN = 0.25  # in log-likelihood, for each parameter of one cluster
 _SAMPLE_SLACK = 100  # starts are compared at this many times the tolerance
 _CORRELATED_ROWS = 2_000
-_CLEARLY = 2.0
-_THAWED_LEAD = 5.0  # of a typical row's class over the next, in log-likelihood
-_COOLING = 1.6
 _BLEND = 0.25
 _MANY_STARTS = 10, 100
 _CELLS_OF_ALL_STARTS = 3_000_000
@@ -55,36 +50,12 @@ class LatentSearch:
         if not search.explores:  # EM could leave those clusters before their correlations are known
             statistics = blended(rule, statistics)
             return Run(rule, rule.update(statistics), statistics, 0, False)
-        best = self.em(rule.update(self.thawed(blended(rule, statistics))))
+        best = self.em(rule.update(blended(rule, statistics)))
         if search.n_clusters == 1:
             return best
-        margin = 0.0
         if not rule.smoothing:
             best = best_run([best, *self.likeliest_of_many()])
-        else:
-            # Real classes are seldom the model's, so the better likelihood is often the worse
-            # partition. It wins only if it gains far more than the weakest class is worth.
-            margin = _MARGIN * rule.cluster_parameters(best.statistics)
-            margin += _CLEARLY * max(self.worth_of_weakest(best) - 2 * margin, 0)
-            if search.n_init != 1 and (centres := self.merged_start()):
-                merged = self.em(centres)
-                best = merged if merged.cost < best.cost - margin else best
-        return search.with_small_segments(best, self.draws, self.move_to_misfits, margin)
-
-    def thawed(self, statistics: Statistics) -> Statistics:
-        """EM on flattened costs, if classes have so many parameters that they hold any row fast."""
-        rule, k = self.rule, self.search.n_clusters
-        is_narrow = 2 * rule.cluster_parameters(statistics) < statistics.sizes.sum()
-        if k == 1 or is_narrow or not rule.smoothing:
-            return statistics
-        costs = np.sort(self.sample.distances(rule.costs(rule.update(statistics))), axis=1)
-        power = _THAWED_LEAD / max(np.median(costs[:, 1] - costs[:, 0]), _THAWED_LEAD)
-        while power < 1:
-            flat = replace(rule, weights=rule.weights * power)
-            limits = replace(self.limits, max_iter=2 * _WARM_UP_STEPS)
-            statistics = refine(self.sample, flat, flat.update(statistics), limits).statistics
-            power *= _COOLING
-        return statistics
+        return give_misfits_a_say(best, search.training.usable, self.draws, self.move_to_misfits)
 
     def likeliest_of_many(self) -> list[Run]:
         """Short runs from many random starts. The better ones go on, and the best few finish."""
@@ -102,24 +73,9 @@ class LatentSearch:
         limits = replace(search.limits, tol=search.limits.tol / _SAMPLE_SLACK**2)
         return [refine(self.sample, self.rule, run.centres, limits) for run in runs]
 
-    def worth_of_weakest(self, run: Run) -> float:
-        """What one class fewer would cost."""
-        fewer = self.rule.merge_down(run.statistics, len(run.centres) - 1)
-        return self.em(self.rule.update(fewer), 3).cost - run.cost
-
     def em(self, centres: Centres, n_steps: int | None = None) -> Run:
         limits = replace(self.limits, max_iter=n_steps) if n_steps else self.limits
         return refine(self.sample, self.rule, centres, limits)
-
-    def merged_start(self) -> Centres | None:
-        """Twice the clusters, merged down. K-means starts favour equal sizes, and this does not."""
-        hard, k = self.draws.rule, self.search.n_clusters
-        try:
-            run = refine(self.sample, hard, hard.start(self.draws.greedy(2 * k)), self.limits)
-        except TooFewRowsError:
-            return None
-        run = self.em(self.rule.update(run.statistics), _WARM_UP_STEPS)
-        return self.rule.update(self.rule.merge_down(run.statistics, k))
 
     def move_to_misfits(self, run: Run, sample: TablePasses, misfits: RowDraws) -> Centres | None:
         """One class more for them, and then the two that are most alike become one."""
@@ -165,19 +121,13 @@ def with_correlations(search: Search, run: Run, table: Table, takes_all: bool) -
     unexplained = (run.centres.variances[candidates] * run.statistics.sizes).sum(axis=1)
     candidates = np.sort(candidates[np.argsort(unexplained, kind="stable")[:MOST_CANDIDATES]])
     rows = table.take(sample_positions(table.n_rows, table.weights, _CORRELATED_ROWS))
-    numbers, found = rows.numbers[candidates, : rows.n_rows].astype(np.float64), None
-    limits = _on_sample(search.limits)
-    # Clusters without correlations can hide some, by cutting across them. So look once more.
-    for _ in range(2):
-        labels = TablePasses(rows, workers).label(run.rule.costs(run.centres))
-        bundles = find_bundles(numbers, labels, candidates, takes_all)
-        if bundles.n_pairs <= run.rule.n_pairs:
-            break
-        # A bundle has no weights. One of some twins joins it with their whole vote.
-        weights = rule.weights.copy()
-        for j in np.concatenate(bundles.columns).tolist():
-            weights[first + j], weights[first + np.array(twins_of[j], int)] = 1, 0
-        joint = replace(rule, weights=weights, bundles=bundles)
-        plain = Statistics(rule.layout, run.statistics.matrix[: Statistics.height(rule.layout)])
-        found = run = refine(TablePasses(table, workers), joint, joint.update(plain), limits)
-    return found
+    labels = TablePasses(rows, workers).label(rule.costs(run.centres))
+    numbers = rows.numbers[candidates, : rows.n_rows].astype(np.float64)
+    if not (bundles := find_bundles(numbers, labels, candidates, takes_all)):
+        return None
+    # A bundle has no weights. One of some twins joins it with their whole vote.
+    weights = rule.weights.copy()
+    for j in np.concatenate(bundles.columns).tolist():
+        weights[first + j], weights[first + np.array(twins_of[j], int)] = 1, 0
+    joint, limits = replace(rule, weights=weights, bundles=bundles), _on_sample(search.limits)
+    return refine(TablePasses(table, workers), joint, joint.update(run.statistics), limits)

@@ -30,7 +30,7 @@ class MatrixKModes(GroupingClusterer):
     Args:
         n_clusters: The number of clusters.
         group: The name or position of the column that says which object a row belongs to.
-        init: "auto" tries IC2SACMD and greedy random starts, on a sample if there are many
+        init: "auto" tries several greedy random starts, on a sample if there are many
             objects, and refines the best. Otherwise "ic2sacmd", "random", "greedy", a seeder of
             rows or its name ("cao", "bai"), which sees each object's modes, or a list of centres
             like `cluster_centers_`.

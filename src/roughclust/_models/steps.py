@@ -1,4 +1,4 @@
-"""Ordered levels in latent classes: shares that lean along the steps, and a start to match."""
+"""Ordered levels in latent classes: shares that lean along the steps."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,8 +7,6 @@ from operator import attrgetter
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
-from roughclust._engine.centres import Centres
-from roughclust._models.krepresentatives import RepresentativeRule
 from roughclust._table.schema import Schema
 
 _NEWTON_STEPS = 6
@@ -60,17 +58,3 @@ class Steps:
             tilts += np.clip((means - now) / variances, -_MOST_TILT, _MOST_TILT)
         amounts = overall * np.exp(self.spread(tilts) * self.scores)
         return amounts / self.spread(np.maximum(self.total(amounts), 1e-200))
-
-
-@dataclass(frozen=True, eq=False)
-class SteppedRule(RepresentativeRule):
-    """K-representatives, in which an ordered level costs what a scaled number would."""
-
-    steps: Steps | None = None
-
-    def level_costs(self, centres: Centres) -> Floats:
-        costs = super().level_costs(centres)
-        if (steps := self.steps) and centres.shares is not None:
-            means = steps.spread(steps.moments(centres.shares[steps.slots])[0])
-            costs[steps.slots] = np.square(steps.scores - means) / self.gamma
-        return costs

@@ -67,9 +67,6 @@ class BagDraws(Draws):
         others = self._greedy_rows(self._distances(first)[:, 0], n_clusters - 1)
         return self.seeds_at(np.append(first, others))
 
-    def papers_seeds(self, n_clusters: int) -> Centres:
-        return self._centres_of(choose_sets(self.table, 0, n_clusters, self.workers))
-
     def swap(self, run: Run, n_failures: int) -> Centres:
         """After a failure, the next weakest centre has its turn."""
         passes, costs = BagPasses(self.table, self.workers), self.rule.costs(run.centres)

@@ -21,12 +21,11 @@ from roughclust._table.inputs import open_input
 from roughclust._table.schema import Schema
 from roughclust._table.table import Table
 from roughclust._workers import Workers
-from roughclust.seeding import IKPODD, SEEDERS, IniWeight, Seeder
+from roughclust.seeding import SEEDERS, Seeder
 
 STARTS = 10
 # Candidates for each greedy seed. Noisy rows make poor centres, so it pays to try many.
 _TRIALS = 16
-_PAIRWISE_ROWS = 1_000
 
 
 def gives_centres(init: Any) -> bool:
@@ -82,10 +81,6 @@ class Draws:
 
     def greedy(self, n_clusters: int) -> Centres:
         """A random row, and then each time the candidate that lowers the total cost most."""
-        raise NotImplementedError
-
-    def papers_seeds(self, n_clusters: int) -> Centres:
-        """The start that a paper has for this kind of table."""
         raise NotImplementedError
 
     def swap(self, run: Run, n_failures: int) -> Centres:
@@ -144,15 +139,6 @@ class RowDraws(Draws):
         first = self._draw(1, replace=True)
         others = self._greedy_rows(self.seeds_at(first), n_clusters - 1)
         return self.seeds_at(np.append(first, others))
-
-    def papers_seeds(self, n_clusters: int) -> Centres:
-        table, rows = self.table, np.arange(self.table.n_rows)
-        if table.layout.n_numbers and table.n_rows > _PAIRWISE_ROWS:
-            rows = np.sort(self.rng.choice(table.n_rows, _PAIRWISE_ROWS, replace=False))
-            table = table.take(rows)
-        seeder = IKPODD() if table.layout.n_numbers else IniWeight()
-        chosen = seeder.choose(InformationTable.of_table(table), n_clusters, self.workers)
-        return self.seeds_at(np.resize(rows[chosen], n_clusters))
 
     def swap(self, run: Run, n_failures: int) -> Centres:
         centres = Centres(run.centres.modes, run.centres.means)

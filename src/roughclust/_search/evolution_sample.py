@@ -10,8 +10,9 @@ from scipy.sparse import csr_array
 from roughclust._arrays import Floats, Indices
 from roughclust._checks import check_count, is_auto
 from roughclust._engine.centres import Centres
-from roughclust._search.training import sample_rows, sample_size
+from roughclust._search.training import sample_size
 from roughclust._table.information import table_of_codes
+from roughclust._table.sampling import sample_table
 from roughclust._table.table import Layout, Table
 
 _MOST_COMBINATIONS = 32
@@ -29,7 +30,7 @@ def draw_sample(table: Any, size: Any, k: int, rng: np.random.Generator) -> Tabl
         raise ValueError(
             f"sample_size must be 'auto', a number of rows or a share up to 1.0, not {size!r}."
         )
-    sample = _distinct_rows(sample_rows(table, max(size, k), rng))
+    sample = _distinct_rows(sample_table(table, max(size, k), rng))
     return sample if sample.n_rows >= k else _distinct_rows(table)
 
 

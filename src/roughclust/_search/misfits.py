@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from roughclust._engine.centres import Centres
 from roughclust._engine.driver import Run
 from roughclust._engine.passes import TablePasses, costliest_rows
 from roughclust._search.draws import Draws, RowDraws
-from roughclust._search.training import sample_rows, sample_size
+from roughclust._search.training import sample_size
+from roughclust._table.sampling import sample_positions, sample_table
 from roughclust._table.table import Table
 
 # One row in a thousand is a hundred of these, and a third of their misfits.
@@ -21,30 +23,28 @@ _LEAST_MISFITS = 30
 Move = Callable[[Run, TablePasses, RowDraws], Centres | None]
 
 
-def give_misfits_a_say(run: Run, table: Table, draws: Draws, move: Move, margin: float) -> Run:
-    """Keep making the move while it lowers the cost of many rows, by `margin` for each sample."""
+def give_misfits_a_say(run: Run, table: Any, draws: Draws, move: Move) -> Run:
+    """Keep making the move while it lowers the cost of many rows."""
     rule, k, workers, rng = run.rule, len(run.centres), draws.workers, draws.rng
-    screened = TablePasses(sample_rows(table, max(_SCREENED_ROWS, sample_size(k)), rng), workers)
+    screened = TablePasses(sample_table(table, max(_SCREENED_ROWS, sample_size(k)), rng), workers)
     weights = screened.table.weights
 
     def row_costs(centres: Centres) -> np.ndarray:
-        costs = rule.costs(centres)
-        return screened.least_costs(costs) if rule.is_hard else -screened.log_likelihoods(costs)
+        return -screened.log_likelihoods(rule.costs(centres))
 
     def total(costs: np.ndarray) -> float:
         return float(costs.sum(dtype=float) if weights is None else (costs * weights).sum())
 
-    costs, scale = row_costs(run.centres), screened.table.total_weight / draws.table.total_weight
+    costs = row_costs(run.centres)
     for _ in range(k - 1):
         sample, misfits = _with_misfits(screened.table, costs, sample_size(k), rng)
         among_misfits = RowDraws(misfits, draws.rule, rng, workers)
         if (centres := move(run, TablePasses(sample, workers), among_misfits)) is None:
             break
         before, after = total(costs), total(costs := row_costs(centres))
-        if not after < before - margin * scale - rule.same_cost * abs(before):
+        if not after < before - rule.same_cost * abs(before):
             break
-        passes = TablePasses(sample, workers)
-        statistics = (passes.assign if rule.is_hard else passes.share)(rule, centres)
+        statistics = TablePasses(sample, workers).share(rule, centres)
         run = replace(run, centres=centres, statistics=statistics)
     return run
 
@@ -58,7 +58,7 @@ def _with_misfits(
     worst = np.sort(costliest_rows(costs, count))
     if n_rows <= size:
         return table, table.take(worst)
-    others = np.sort(rng.choice(n_rows, size, replace=False, shuffle=False))
+    others = sample_positions(n_rows, None, size, rng)
     others = others[~np.isin(others, worst, kind="table")]
     sample = table.take(np.append(worst, others))
     weights = np.repeat([1.0, round((n_rows - count) / len(others))], [count, len(others)])

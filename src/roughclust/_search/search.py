@@ -1,7 +1,7 @@
 """The `init` and `n_init` parameters: several starts on a sample, swaps, and a run on all rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,16 +9,14 @@ import numpy as np
 from roughclust._checks import is_auto
 from roughclust._engine.centres import Centres
 from roughclust._engine.driver import Limits, Run, best_run, refine
-from roughclust._engine.passes import TablePasses, passes_over
+from roughclust._engine.passes import passes_over
 from roughclust._engine.rules import Rule
-from roughclust._search.draws import STARTS, Draws, RowDraws
-from roughclust._search.misfits import Move, give_misfits_a_say
-from roughclust._search.training import Training, sample_rows, sample_size
-from roughclust._table.table import Table
+from roughclust._search.draws import STARTS, Draws
+from roughclust._search.training import Training, sample_size
+from roughclust._table.sampling import sample_table
 from roughclust.exceptions import TooFewRowsError
 
 _STARTS_THAT_AGREE = 3
-_TRIAL_STEPS = 3
 _GROWTH = 8  # from the first sample to the second
 _LAST_NOISE = 12  # on all rows, over that on samples: passes there cost most, and mend least
 
@@ -34,7 +32,6 @@ class Search:
     n_init: int | None
     limits: Limits
     rng: np.random.Generator
-    effort: int = field(default=1, kw_only=True)  # multiplies the usual starts and swaps
 
     explores: ClassVar[bool] = True  # other clusters than its first
 
@@ -49,8 +46,6 @@ class Search:
         draws = self.draws(rule)
         run = self.on_sample(draws)
         is_whole = draws.table is self.training.usable and not self.training.is_sample
-        if draws.table is not self.training.usable and isinstance(draws, RowDraws):
-            run = self.with_small_segments(run, draws, self._swap_to_misfits)
         return run if is_whole and draws.rule is rule else self.finish(replace(run, rule=rule))
 
     def seeds(self, rule: Rule) -> Iterator[Centres]:
@@ -61,7 +56,7 @@ class Search:
     def draws(self, rule: Rule) -> Draws:
         """From a sample that is large enough to show every cluster."""
         rule, usable = self.draws_type.for_search(rule, self.training.usable)
-        sample = sample_rows(usable, sample_size(self.n_clusters), self.rng)
+        sample = sample_table(usable, sample_size(self.n_clusters), self.rng)
         return self.draws_type(sample, rule, self.rng, self.training.workers)
 
     def on_sample(self, draws: Draws) -> Run:
@@ -70,26 +65,6 @@ class Search:
             return self._starts_and_swaps(draws)
         except TooFewRowsError:
             return self.refine(draws.rule, draws.rule.start(draws.greedy(self.n_clusters)))
-
-    def with_small_segments(self, run: Run, draws: Draws, move: Move, margin: float = 0) -> Run:
-        assert isinstance(self.training.usable, Table)
-        return give_misfits_a_say(run, self.training.usable, draws, move, margin)
-
-    def _swap_to_misfits(self, run: Run, sample: TablePasses, misfits: RowDraws) -> Centres | None:
-        """The centre that would be missed least goes to them."""
-        rule, costs = run.rule, run.rule.costs(run.centres)
-        losses = sample.removal_losses(costs)
-        weakest = losses.argmin(axis=0, keepdims=True)
-        centres = run.centres.replace_some(weakest, rule.start(misfits.greedy_next(run.centres)))
-        try:
-            moved = refine(sample, rule, centres, replace(self.limits, max_iter=_TRIAL_STEPS))
-        except TooFewRowsError:
-            return None
-        return (
-            moved.centres
-            if moved.cost < rule.objective(run.centres, sample.assign(rule, run.centres))
-            else None
-        )
 
     def refine(self, rule: Rule, centres: Centres) -> Run:
         """On all rows."""
@@ -100,7 +75,7 @@ class Search:
         rule, centres, training = on_sample.rule, on_sample.centres, self.training
         size, limits = _GROWTH * sample_size(self.n_clusters), self.limits
         if limits.noise and (training.is_sample or training.usable.n_rows > 2 * size):
-            more = passes_over(sample_rows(training.usable, size, self.rng), training.workers)
+            more = passes_over(sample_table(training.usable, size, self.rng), training.workers)
             centres = refine(more, rule, centres, limits).updated
             limits = replace(limits, noise=_LAST_NOISE * limits.noise)
         final = refine(training.passes, rule, centres, limits, training.workers)
@@ -110,21 +85,16 @@ class Search:
         passes, k, n_starts = (
             passes_over(draws.table, draws.workers),
             self.n_clusters,
-            self.n_init or STARTS * self.effort,
+            self.n_init or STARTS,
         )
 
         def run(seeds: Centres) -> Run:
             return refine(passes, draws.rule, draws.rule.start(seeds), self.limits)
 
-        starts = (
-            draws.papers_seeds(k) if start == 1 else draws.greedy(k)
-            for start in draws.workers.track(range(n_starts), "starts")
-        )
-        best = best_run(
-            map(run, starts), None if self.n_init else _STARTS_THAT_AGREE + self.effort - 1
-        )
+        starts = (draws.greedy(k) for _ in draws.workers.track(range(n_starts), "starts"))
+        best = best_run(map(run, starts), None if self.n_init else _STARTS_THAT_AGREE)
         # With many clusters nearly every start splits one and merges two. Passes cannot undo it.
-        failures, most_failures = 0, draws.failed_swaps * (2 * self.effort - 1)
+        failures, most_failures = 0, draws.failed_swaps
         for _ in range(most_failures * (k - 1)):
             swapped = run(draws.swap(best, failures))
             best, failures = (swapped, 0) if swapped.beats(best) else (best, failures + 1)

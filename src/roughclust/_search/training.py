@@ -125,15 +125,3 @@ def read_training(
 
 def sample_size(n_clusters: int) -> int:
     return max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_CLUSTER * n_clusters)
-
-
-def sample_rows(table: Any, size: int, rng: np.random.Generator) -> Any:
-    """A seeded sample, or the table itself. Weighted rows are drawn by weight, with repeats."""
-    if table.n_rows <= size:
-        return table
-    if table.weights is None:
-        edges = np.arange(size + 1) * table.n_rows // size  # one row from each stretch
-        return table.take(edges[:-1] + (rng.random(size) * np.diff(edges)).astype(np.int64))
-    drawn = rng.choice(table.n_rows, size, p=table.weights / table.total_weight)
-    rows, repeats = np.unique(drawn, return_counts=True)
-    return table.take(rows).with_weights(repeats.astype(float) * (table.total_weight / size))

@@ -7,6 +7,7 @@ import numpy as np
 from roughclust._arrays import Floats, Indices, Mask
 from roughclust._search.training import Training
 from roughclust._table.bags import Bags
+from roughclust._table.sampling import sample_positions
 from roughclust._workers import Workers
 
 
@@ -20,9 +21,8 @@ def draw(training: Training, size: int, rng: np.random.Generator) -> Training:
     if isinstance(table, Bags):
         rows = rows[table.substantial()[rows]]
     if weights is None or weights.sum() >= 2**53 or (weights % 1).any():
-        return take(training, rows[_draw_positions(len(rows), size, rng)])
-    ends = np.cumsum(weights)
-    drawn = np.searchsorted(ends, _draw_positions(int(ends[-1]), size, rng), "right")
+        return take(training, rows[sample_positions(len(rows), None, size, rng)])
+    drawn = sample_positions(len(rows), weights, size, rng)
     return take(replace(training, typed=replace(training.typed, weights=None)), rows[drawn])
 
 
@@ -76,11 +76,6 @@ def _whole_object_donors(
     donors = np.arange(len(cells))
     donors[movable] = examples[_donors(examples >= 0, None, rng)][owners]
     return donors
-
-
-def _draw_positions(count: int, size: int, rng: np.random.Generator) -> Indices:
-    """Up to `size` distinct positions below `count`, in order."""
-    return np.sort(rng.choice(count, min(size, count), replace=False, shuffle=False))
 
 
 def _donors(is_movable: Mask, weights: Floats | None, rng: np.random.Generator) -> Indices:

@@ -7,7 +7,8 @@ import numpy as np
 
 from roughclust._arrays import Codes, Floats
 from roughclust._core.quantiles import quantiles, sift
-from roughclust._table.values import Numbers, spread_positions
+from roughclust._table.sampling import sample_positions
+from roughclust._table.values import Numbers
 
 _PROBES = 16_384
 _MARGIN = 2.0  # times √probes, which is four deviations of a median's rank
@@ -82,14 +83,14 @@ def summarise(cells: Numbers, labels: Codes, weights: Floats | None, n_clusters:
 
 def _bounds(cells: Numbers, labels: Codes, weights: Floats | None, k: int) -> Floats:
     """A low and a high that very likely enclose the median, and a number of the group."""
-    rows = spread_positions(len(cells), weights, _PROBES) if len(cells) > 2 * _PROBES else None
+    rows = sample_positions(len(cells), weights, _PROBES) if len(cells) > 2 * _PROBES else None
     probes, groups = (cells, labels) if rows is None else (cells.take(rows), labels.take(rows))
     is_known = ~probes.is_gap() & (groups >= 0)
     numbers, groups = np.tile(probes.floats()[is_known], 2), groups[is_known]
     groups = np.append(groups, np.full(len(groups), k, np.int32))
     counts = np.bincount(groups, minlength=k + 1)[:, None]
     targets = counts / 2 + np.sqrt(counts) * [-_MARGIN, _MARGIN] if rows is not None else counts / 2
-    found = quantiles(numbers, np.ones(len(numbers)), groups, targets)
+    found = quantiles(numbers, None, groups, targets)
     bounds = np.tile([-np.inf, np.inf, np.nan_to_num(found[-1, 0])], (k + 1, 1))
     bounds[:, 2] = np.where(counts[:, 0] > 0, found[:, 0], bounds[:, 2])
     if rows is not None:

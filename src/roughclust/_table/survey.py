@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roughclust._arrays import Floats, Indices
+from roughclust._arrays import Floats
 from roughclust._table.census import MOST_LEVELS, Census, take_census
 from roughclust._table.inputs import Frame, Parts
 from roughclust._table.kinds import Reading
@@ -17,6 +17,7 @@ from roughclust._table.kinds.grammar import read_columns
 from roughclust._table.kinds.reading import positions_to_read
 from roughclust._table.kinds.recognition import all_columns, recognise, remove_gap_codes
 from roughclust._table.notation import Hints
+from roughclust._table.sampling import least_keys
 from roughclust._table.schema import Schema
 from roughclust._table.typed_frame import TypedFrame, check_not_empty
 from roughclust._table.values import Values, concatenate
@@ -80,12 +81,6 @@ class Survey:
         if n_held < 2 * self.sample_size and len(merged.pieces) < _MOST_PIECES:
             return merged
         return replace(merged, pieces=(merged.sample(),))
-
-
-def least_keys(keys: Floats, count: int) -> Indices:
-    if len(keys) <= count:
-        return np.arange(len(keys))
-    return np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
 
 
 def _survey_part(

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from math import inf
 from typing import Any
 
@@ -27,7 +27,6 @@ MOST_NARROW_LEVELS = 255
 # Columns that are encoded side by side; their tiles must share the first-level cache.
 _PANEL = 32
 _CHUNK_ROWS = 2**15
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 @dataclass(slots=True)
@@ -166,33 +165,6 @@ def holds_sets(values: Values) -> bool:
         and not isinstance(values.levels, Texts)
         and frozenset in map(type, values.levels)
     )
-
-
-def sample_positions(n_rows: int, weights: Floats | None, size: int) -> Indices:
-    """A fixed sample in random order, in which a row of weight 2 is two rows."""
-    ends = None if weights is None else np.cumsum(weights)
-    total = n_rows if ends is None else max(round(min(float(ends[-1]), 2.0**62)), 1)
-    drawn = np.random.default_rng(0).choice(total, min(size, total), replace=False)
-    return drawn if ends is None else np.searchsorted(ends, (drawn + 0.5) * (ends[-1] / total))
-
-
-def spread_positions(n_rows: int, weights: Floats | None, size: int) -> Indices | None:
-    """One row from each of `size` even stretches of weight. None unless that saves half."""
-    total = n_rows if weights is None else float(weights.sum())
-    if total <= 2 * size:
-        return None
-    places = _stretches(size) * total
-    return (
-        places.astype(np.int64)
-        if weights is None
-        else weights.cumsum().searchsorted(places, "right")
-    )
-
-
-@cache
-def _stretches(size: int) -> Floats:
-    steps = np.arange(size)
-    return (steps + steps * _GOLDEN_RATIO % 1) / size  # which falls in with no period of the rows
 
 
 def objects(cells: Sequence[Any]) -> Array:

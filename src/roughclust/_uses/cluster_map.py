@@ -7,8 +7,8 @@ import numpy as np
 from roughclust._arrays import Codes, Floats
 from roughclust._engine.model import Model
 from roughclust._table.bags import AnyTable
+from roughclust._table.sampling import sample_positions
 from roughclust._table.table import Table
-from roughclust._table.values import sample_positions
 from roughclust._uses.silhouette import mean_distances
 from roughclust._workers import Workers
 

@@ -32,13 +32,8 @@ from roughclust._uses.measure import by_object
 from roughclust._uses.scoring import map_rows
 from roughclust._workers import Workers
 
-# A cluster below both of these shares, of the table and of an even part, makes no row normal.
-_SMALL, _SMALL_OF_EVEN = 0.05, 0.5
 _SIZE_POWER = 3  # a row in a cluster of half the size is as odd as one that is eight times rarer
 _OVERALL = 0.75  # the weight of surprise in the whole table
-_PULL = 0.005  # of the whole table, which is added to each cluster
-_LEAST_VARIANCE = 0.1  # of the table's
-_KEPT_CORRELATION = 0.99
 _UNSEEN_ROWS = 0.5  # that each level is taken to have beyond its count
 _PRINTED_COLUMNS = 5
 
@@ -87,6 +82,19 @@ class _Yardstick(NamedTuple):
     weight: float
 
 
+class _Surprise(NamedTuple):
+    """All that makes up the scores of some rows or objects.
+
+    A score is the weighted sum of the row's least costs under the yardsticks, plus the corrections.
+    """
+
+    table: AnyTable
+    yardsticks: list[_Yardstick]
+    # For each of `schema.used`, by row or for all rows: the cost of a stray value, less the usual
+    # cost of a cell that is present.
+    corrections: list[Floats | float]
+
+
 class _Cells(NamedTuple):
     """Rows or objects. The others are of each of `schema.used`, and 0 where there is none."""
 
@@ -99,24 +107,29 @@ def outlier_scores(model: Model, X: Any, sample_weight: Any, workers: Workers) -
     return map_rows(model, partial(_scores, model, sample_weight), X, ["outlier_score"], workers)
 
 
+def _scores(model: Model, sample_weight: Any, frame: Frame, workers: Workers) -> Floats:
+    table, yardsticks, corrections = _surprise(model, frame, sample_weight, workers)
+    passes, scores = passes_over(table, workers), np.zeros(table.n_rows)
+    for rule, centres, _, weight in yardsticks:
+        scores += weight * passes.least_costs(rule.costs(centres))
+    return scores + sum(corrections)
+
+
 def explain_outliers(
     model: Model, X: Any, sample_weight: Any, workers: Workers
 ) -> OutlierExplanation:
+    """Split each term of the scores by column."""
     schema, frame = model.schema, open_input(X).frame
-    cells, (rare, pools) = _read(model, frame, sample_weight, workers), _rare_costs(model)
-    yardsticks = _yardsticks(model, pools)
-    table, costs, sizes = cells.table, [], np.zeros(cells.table.n_rows)
-    for rule, centres, _, _ in yardsticks:
+    table, yardsticks, corrections = _surprise(model, frame, sample_weight, workers)
+    parts, sizes = np.zeros((len(schema.in_use), table.n_rows)), np.zeros(table.n_rows)
+    for source, correction in zip(schema.sources, corrections, strict=True):
+        parts[source] += correction
+    for rule, centres, _, weight in yardsticks:
         labels = passes_over(table, workers).label(rule.costs(centres))
-        sizes += rule.base_costs(centres)[labels]
-        costs.append(rule.cell_costs(table, centres, labels[None].astype(np.int64)))
-    parts = np.zeros((len(schema.in_use), table.n_rows))
-    for j, (source, *own) in enumerate(zip(schema.sources, *costs, strict=True)):
-        for yardstick, cost in zip(yardsticks, own, strict=True):
-            parts[source] += yardstick.weight * (cost[0] - yardstick.usual[j] * (1 - cells.gaps[j]))
-        parts[source] += rare[j] * cells.strays[j]
-    stretch = _stretch(model, cells)
-    parts, sizes = parts * stretch, sizes * stretch
+        sizes += weight * rule.base_costs(centres)[labels]
+        costs = rule.cell_costs(table, centres, labels[None].astype(np.int64))
+        for source, (cost,) in zip(schema.sources, costs, strict=True):
+            parts[source] += weight * cost
     oddest = np.argsort(-parts.sum(axis=0) - sizes, kind="stable")
     names = tuple(column.name for column in schema.in_use)
     return OutlierExplanation(
@@ -124,30 +137,13 @@ def explain_outliers(
     )
 
 
-def _scores(model: Model, sample_weight: Any, frame: Frame, workers: Workers) -> Floats:
-    cells, (rare, pools) = _read(model, frame, sample_weight, workers), _rare_costs(model)
+def _surprise(model: Model, frame: Frame, sample_weight: Any, workers: Workers) -> _Surprise:
+    table, strays, gaps = _read(model, frame, sample_weight, workers)
+    stray_costs, pools = _rare_costs(model)
     yardsticks = _yardsticks(model, pools)
-    passes, scores = passes_over(cells.table, workers), np.zeros(cells.table.n_rows)
-    for rule, centres, usual, weight in yardsticks:
-        scores += weight * (passes.least_costs(rule.costs(centres)) - usual.sum())
-    usuals = np.sum([yardstick.weight * yardstick.usual for yardstick in yardsticks], axis=0)
-    for amounts, masks in (usuals, cells.gaps), (rare, cells.strays):
-        for amount, mask in zip(amounts, masks, strict=True):
-            if np.ndim(mask):
-                scores += amount * mask
-    return scores * _stretch(model, cells)
-
-
-def _stretch(model: Model, cells: _Cells) -> Any:
-    """A sum of fewer cells strays less from 0, by the root of their share."""
-    weights = model.rule.weights
-    lacking = sum(
-        weight * (gap & (stray == 0))
-        for weight, gap, stray in zip(weights, cells.gaps, cells.strays, strict=True)
-        if np.ndim(gap)
-    )
-    present = 1 - lacking / weights.sum()
-    return np.where(present > 1e-9, 1 / np.sqrt(np.maximum(present, 1e-9)), 0)
+    usual = np.sum([yardstick.weight * yardstick.usual for yardstick in yardsticks], axis=0)
+    corrections = [stray_costs[j] * strays[j] - usual[j] * (1 - gaps[j]) for j in range(len(usual))]
+    return _Surprise(table, yardsticks, corrections)
 
 
 def _rare_costs(model: Model) -> tuple[Floats, Floats]:
@@ -191,8 +187,8 @@ def _yardsticks(model: Model, pools: Floats) -> list[_Yardstick]:
     )
     whole, shares = statistics.pooled(), statistics.sizes / statistics.sizes.sum()
     whole.counts[:] += _UNSEEN_ROWS
-    large = np.flatnonzero(shares >= min(_SMALL, _SMALL_OF_EVEN / len(shares)))
-    own = _estimate(statistics.take(large) + whole * (_PULL + 1 / model.n_rows))
+    large = np.flatnonzero(shares)
+    own = _estimate(statistics.take(large) + whole * (1 / model.n_rows))
     overall = _estimate(whole)
     # A column that is mostly one value has little variance, and any other would be wildly odd.
     assumed = np.array([column.kind.variance for column in model.schema.numeric])[:, None]
@@ -203,10 +199,7 @@ def _yardsticks(model: Model, pools: Floats) -> list[_Yardstick]:
     own = replace(
         own,
         priors=priors / np.exp(np.average(np.log(priors), weights=shares[large])),
-        correlations=None if correlations is None else _KEPT_CORRELATION * correlations,
-        variances=np.maximum(
-            np.asarray(own.variances), _LEAST_VARIANCE * np.asarray(overall.variances)
-        ),
+        correlations=correlations,
     )
     joint = replace(rule, bundles=getattr(model.rule, "bundles", Bundles()))
     return [

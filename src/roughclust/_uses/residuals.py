@@ -7,6 +7,7 @@ import numpy as np
 
 from roughclust._arrays import Floats, Indices
 from roughclust._engine.model import Model
+from roughclust._table.coarsening import commonest_groups, quartile_groups
 from roughclust._table.table import Table
 from roughclust._uses.describe import ratio, variation
 from roughclust._workers import Workers
@@ -75,17 +76,9 @@ def dependent_pairs(
 
 
 def _groups(table: Table, column: int) -> Indices:
-    """From 0, and −1 for a gap."""
+    """Return each row's group in that column, from 0 with none empty, or −1 for a gap."""
     cells, layout = table.column(column), table.layout
     if column < layout.n_columns:
-        is_known = cells != layout.skipped_codes[column]
-        counts = np.bincount(cells[is_known], minlength=layout.missing_codes[column] + 1)
-        groups = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), _GROUPS - 1)[cells]
-    else:
-        is_known = ~np.isnan(cells)
-        ordered = np.sort(cells)
-        edges = ordered[is_known.sum() * np.arange(1, 4) // 4]
-        groups = np.searchsorted(
-            np.unique(edges[edges < np.nanmax(ordered, initial=-np.inf)]), cells
-        )
-    return np.where(is_known, groups, -1)
+        return commonest_groups(cells, layout.skipped_codes[column], _GROUPS)
+    quartiles = quartile_groups(cells)
+    return np.unique(np.append(quartiles, -1), return_inverse=True)[1][:-1] - 1

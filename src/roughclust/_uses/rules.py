@@ -10,7 +10,7 @@ from roughclust._arrays import Codes, Floats, Indices, Mask
 from roughclust._engine.passes import TablePasses
 from roughclust._render import Grid, Report
 from roughclust._table.information import table_of_codes
-from roughclust._table.values import sample_positions
+from roughclust._table.sampling import sample_positions
 from roughclust._uses.conditions import BINS, Binning, Condition
 from roughclust._uses.describe import cluster_names, ratio, variation
 from roughclust._uses.description import grouped

@@ -14,7 +14,7 @@ from roughclust._core.partitions import Partitioner
 from roughclust._engine.model import Model
 from roughclust._render import Grid, Report, show, show_number
 from roughclust._table.inputs import Frame
-from roughclust._table.survey import least_keys
+from roughclust._table.sampling import least_keys
 from roughclust._table.table import Table
 from roughclust._table.weights import WeightTotals, raw_weights
 from roughclust._uses.describe import size_records

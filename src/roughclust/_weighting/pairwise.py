@@ -7,6 +7,7 @@ import numpy as np
 
 from roughclust._arrays import Indices
 from roughclust._checks import RandomState, is_auto, make_generator
+from roughclust._table.sampling import sample_positions
 from roughclust._workers import Workers, spans
 
 EXACT_ROWS = 20_000
@@ -30,7 +31,7 @@ def rows_to_compare(n_rows: int, exact: Any, random_state: RandomState) -> Indic
         )
     if exact or n_rows <= SAMPLE_ROWS:
         return np.arange(n_rows)
-    return np.sort(make_generator(random_state).choice(n_rows, SAMPLE_ROWS, replace=False))
+    return sample_positions(n_rows, None, SAMPLE_ROWS, make_generator(random_state))
 
 
 def for_queries(

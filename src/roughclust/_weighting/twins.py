@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from roughclust._arrays import Array, Floats, Indices, Mask, Singles
+from roughclust._arrays import Floats, Indices, Mask, Singles
 from roughclust._core.dependence import alike_pairs, signatures, twin_strengths
+from roughclust._table.coarsening import quartile_groups
+from roughclust._table.sampling import sample_positions
 from roughclust._table.schema import Schema
 from roughclust._table.table import Table
-from roughclust._table.values import sample_positions
 
 # Dependence starts to count at the first of these, and counts fully from the second.
 _WEAKEST, _FULL = 0.85, 0.98
@@ -37,7 +38,8 @@ def share_votes(schema: Schema, table: Table) -> Schema:
         return schema
     is_coded = np.arange(table.width) < table.layout.n_columns
     has_order = schema.each_used(lambda column: column.kind.scores is not None) | ~is_coded
-    first = table.take(rows[:_SIGNATURE_BITS])
+    # Signatures compare each row with the next, and in a sorted table neighbours are alike.
+    first = table.take(np.random.default_rng(0).permutation(rows)[:_SIGNATURE_BITS])
     # Among a handful of distinct rows, many columns agree by chance, however often those repeat.
     if (
         table.width >= _LEAST_ROWS
@@ -96,8 +98,8 @@ def _suspects(table: Table, has_order: Mask) -> Indices:
     gaps[: layout.n_narrow] = layout.skipped_codes[: layout.n_narrow]
     if len(others := np.flatnonzero(has_order | (np.arange(n_columns) >= layout.n_narrow))):
         cells = _as_floats(table, others, np.arange(table.n_rows))
-        cells[has_order[others]] = _quartiles(cells[has_order[others]])
         is_gap = np.isnan(cells)
+        cells[has_order[others]] = quartile_groups(cells[has_order[others]])
         codes = np.where(is_gap, 0, cells).astype(np.int32) % 255  # a clash is no harm
         groups[others], gaps[others] = np.where(is_gap, 255, codes), 255
     same, known = signatures(groups, gaps)
@@ -113,13 +115,6 @@ def _suspects(table: Table, has_order: Mask) -> Indices:
     pairs, scores = (x[is_close | np.isnan(scores)] for x in (pairs, scores))
     best = pairs[np.argsort(-scores, kind="stable")[: _COMPARED_PAIRS + n_columns // 4]]
     return np.column_stack(np.divmod(np.unique(best), n_columns))
-
-
-def _quartiles(cells: Singles) -> Array:
-    counts = np.count_nonzero(~np.isnan(cells), axis=1)
-    edges = np.take_along_axis(np.sort(cells, axis=1), counts[:, None] * np.arange(1, 4) // 4, 1)
-    groups = (cells >= edges[:, :1]).astype(np.float32) + (cells > edges[:, 1:2])
-    return groups + (cells > edges[:, 2:]) + 0 * cells
 
 
 def _with_votes(schema: Schema, pairs: Indices, repeated: Floats) -> Schema:

@@ -55,7 +55,7 @@ class Binned(Kind):
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
         if not isinstance(cells := evidence.cells, Numbers):
             return None
-        bins = fit_bins(cells.floats(), evidence.table.weights, evidence.table.reading.n_bins)
+        bins = fit_bins(cells, evidence.table.weights, evidence.table.reading.n_bins)
         return cls(bins, time=cells.time), evidence.why
 
     @property

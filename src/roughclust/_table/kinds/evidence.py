@@ -9,17 +9,18 @@ import numpy as np
 from roughclust._arrays import Array, Bytes, Floats, Mask
 from roughclust._core.dependence import departures_from_order
 from roughclust._table.cells import infinity_error, nested_error
+from roughclust._table.coarsening import commonest_groups, quartile_groups
 from roughclust._table.kinds import names
 from roughclust._table.kinds.alike import Alike
 from roughclust._table.kinds.grammar import FEW_LEVELS, is_near_unique
 from roughclust._table.kinds.reading import Given, Reading
+from roughclust._table.sampling import sample_positions
 from roughclust._table.values import (
     MOST_NARROW_LEVELS,
     Factor,
     Numbers,
     Values,
     holds_sets,
-    sample_positions,
 )
 
 MOST_STEPS = 12  # of a rating scale
@@ -246,11 +247,5 @@ def _may_be_codes(numbers: Any, factor: Factor, table: TableEvidence) -> bool:
 def _in_few_groups(values: Values, factor: Factor | None, rows: Array) -> Array:
     """From 1, and 0 for a gap: the commonest levels and the rest, or quartiles."""
     if factor is not None and (factor is values or len(factor.levels) <= _PARTNER_LEVELS):
-        codes = factor.codes.take(rows)
-        counts = np.bincount(codes)
-        ranks = np.argsort(np.argsort(-counts[1:], kind="stable"))
-        return np.append(0, np.minimum(ranks + 1, _PARTNER_LEVELS))[codes]
-    numbers = values.take(rows).floats()  # type: ignore[union-attr]
-    ordered = np.sort(numbers[np.isfinite(numbers)])
-    edges = ordered[len(ordered) * np.arange(1, 4) // 4] if len(ordered) else ordered
-    return np.where(np.isnan(numbers), 0, np.searchsorted(edges, numbers) + 1)
+        return commonest_groups(factor.codes.take(rows), 0, _PARTNER_LEVELS) + 1
+    return quartile_groups(values.take(rows).floats()) + 1  # type: ignore[union-attr]

@@ -58,8 +58,6 @@ def find_gap_codes(
     ):
         return {}
     found = {p: set(known.intersection(_outer_codes(v, known))) for p, v in suspects.items()}
-    for position in columns.keys() - proven.keys() - factors.keys():
-        found[position] = found.get(position, set()) | _spikes(columns[position], known)
     return {position: tuple(sorted(codes)) for position, codes in found.items() if codes}
 
 
@@ -138,13 +136,3 @@ def _peel(values: tuple[float, ...], known: frozenset[float]) -> Codes:
 
 
 _peel_once = lru_cache(256)(_peel)
-
-
-def _spikes(column: Numbers, known: frozenset[float]) -> set[float]:
-    """A known code such as −999 may lie among a column's values, if it repeats and they do not."""
-    spikes = set()
-    for code in (code for code in known if code < -100):
-        n_near = sum(np.count_nonzero(np.abs(x - code) < 10) for _, x in column.chunks())
-        if 2 * _count(column, (code,)) > n_near + 1:
-            spikes.add(code)
-    return spikes

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from roughclust._arrays import Array, Floats
-from roughclust._core.scaling import number_range, scale_numbers
+from roughclust._core.scaling import scale_numbers
 from roughclust._fields import Fields
 from roughclust._render import show
 from roughclust._table.cells import TimeKind
@@ -96,10 +96,10 @@ class Number(Kind):
     def for_papers(
         self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
     ) -> CodedCells | Floats:
-        numbers = self.checked_numbers(values).floats()
-        if keeps_numbers or is_constant(*number_range(numbers)[:2]):
+        cells = self.checked_numbers(values)
+        if keeps_numbers or is_constant(*cells.range()[:2]):
             return super().for_papers(values, keeps_numbers, weights, reading)
-        return fit_bins(numbers, weights, reading.n_bins).codes(numbers), reading.n_bins
+        return fit_bins(cells, weights, reading.n_bins).codes(cells.floats()), reading.n_bins
 
     def summarise(self, statistics: Floats) -> Summary:
         scale, (means, deviations) = self.scale, moments_summary(*statistics)

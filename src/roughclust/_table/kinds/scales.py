@@ -8,7 +8,9 @@ import numpy as np
 
 from roughclust._arrays import Codes, Floats
 from roughclust._core import scaling
-from roughclust._table.values import Numbers, spread_positions
+from roughclust._core.quantiles import quantiles
+from roughclust._table.sampling import sample_positions
+from roughclust._table.values import Numbers
 
 # The bulk of a column lies between its 10th and 90th percentiles, one unit either side of its
 # origin. Values more than _KNEE units out are extreme, and are bent to within _TAIL more.
@@ -27,9 +29,9 @@ _GROUP_UNITS, _GROUP_SHARE = 2.0, 0.03
 _TIGHT = 0.6, 0.9
 _LEAST_GROUP = 4, 10  # rows
 _REACH = 3.0  # its share times its squared distance may come to this squared
-_PROBES = 8_192
 _NUDGE = 1e-6  # of a bin, which keeps a number on an edge in one bin whatever its unit
 SCALED_ROWS = 100_000
+_PERCENTS = 1, 5, 10, 50, 90, 95, 99
 
 
 class Scale(NamedTuple):
@@ -92,45 +94,32 @@ class Bins(NamedTuple):
         return tuple(self.low * (1 - share) + self.high * share for share in shares)
 
 
-class Ranks:
+class Percentiles:
+    """The few percentiles of a column that its scale depends on, as in `percentiles[90]`.
+
+    Each is one of the column's own numbers. Where two would do, it is the one nearer the median.
+    """
+
     def __init__(self, numbers: Floats, weights: Floats | None) -> None:
         self.numbers, self.weights = numbers, weights
         self.least, self.greatest, n_missing = scaling.number_range(numbers)
-        self.count = len(numbers) - n_missing
-        self._found: dict[int, float] = {}
-        if weights is None:
-            probes = numbers[:: max(len(numbers) // _PROBES, 1)]
-            self._ordered = np.sort(probes[~np.isnan(probes)])
-        else:
-            order = np.argsort(numbers)[: self.count]
-            self._ordered = numbers[order]
-            self._running = np.cumsum(weights[order]), np.cumsum(weights[order[::-1]])
+        self.total = len(numbers) - n_missing
+        if weights is not None:
+            self.total = weights[~np.isnan(numbers)].sum()
+        shares = [percent / 100 + (1e-10 if percent < 50 else -1e-10) for percent in _PERCENTS]
+        found = quantiles(numbers, weights, None, np.array([shares]) * self.total)
+        self._by_percent = dict(zip(_PERCENTS, found[0].tolist(), strict=True))
 
-    def inner(self, parts: int, from_top: bool) -> float:
-        """The first value that remains when 1/parts of the weight is cut from one end."""
-        cut = self.count // parts
-        if self.weights is not None:
-            running = self._running[from_top]
-            cut = int(np.searchsorted(running, running[-1] / parts * (1 + 1e-9)))
-        rank = self.count - 1 - cut if from_top else cut
-        if len(self._ordered) == self.count:
-            return float(self._ordered[rank])
-        if rank not in self._found:
-            self._found[rank] = self._select(rank)
-        return self._found[rank]
+    def __getitem__(self, percent: int) -> float:
+        return self._by_percent[percent]
 
-    def _select(self, rank: int) -> float:
-        """Search between two probes that very likely enclose the rank, or else everywhere."""
-        numbers, probes = self.numbers, self._ordered
-        if len(probes):
-            middle = rank * len(probes) // self.count
-            margin = int(4 * math.sqrt(middle * (1 - middle / len(probes)) + 1))
-            low, high = probes.take([middle - margin, middle + margin], mode="clip")
-            is_below = numbers < low
-            between = numbers.take(np.flatnonzero((numbers <= high) ^ is_below))
-            if 0 <= (rest := rank - int(np.count_nonzero(is_below))) < len(between):
-                numbers, rank = between, rest
-        return float(np.partition(numbers, rank)[rank])  # NaN goes last
+
+def _sampled(cells: Numbers, weights: Floats | None) -> tuple[Floats, Floats | None]:
+    """Return the numbers and their weights; of a long column, a sample and its two ends."""
+    if (len(cells) if weights is None else weights.sum()) <= 2 * SCALED_ROWS:
+        return cells.floats(), weights
+    rows = sample_positions(len(cells), weights, SCALED_ROWS)
+    return np.append(cells.take(rows).floats(), cells.range()[:2]), None
 
 
 def is_constant(low: float, high: float) -> bool:
@@ -140,17 +129,11 @@ def is_constant(low: float, high: float) -> bool:
 
 def fit_scale(cells: Numbers, weights: Floats | None, method: str | None) -> Scale:
     """The scale of a column that varies. "auto" needs only a sample and the ends."""
-    if (
-        method == "auto"
-        and (rows := spread_positions(len(cells), weights, SCALED_ROWS)) is not None
-    ):
-        numbers, weights = np.append(cells.take(rows).floats(), cells.range()[:2]), None
-    else:
-        numbers = cells.floats()
+    numbers, weights = _sampled(cells, weights) if method == "auto" else (cells.floats(), weights)
     if method == "auto":
-        ranks = Ranks(numbers, weights)
-        origin, unit, knee, parts = _bulk(ranks)
-        scale = Scale(origin, unit, knee, _TAIL, skew=_skew(ranks, parts))
+        ranks = Percentiles(numbers, weights)
+        origin, unit, knee = _bulk(ranks)
+        scale = Scale(origin, unit, knee, _TAIL, skew=_skew(ranks))
     else:
         low, high, _ = scaling.number_range(numbers)
         scale = Scale(low / 2 + high / 2, high / 2 - low / 2)
@@ -174,10 +157,11 @@ def fit_scale(cells: Numbers, weights: Floats | None, method: str | None) -> Sca
     return scale._replace(mean=mean, spread=spread, variance=(deviation / spread) ** 2)
 
 
-def fit_bins(numbers: Floats, weights: Floats | None, n_bins: int) -> Bins:
+def fit_bins(cells: Numbers, weights: Floats | None, n_bins: int) -> Bins:
     """Bins over the values of a non-constant column that are not extreme."""
-    ranks = Ranks(numbers, weights)
-    origin, unit, knee, _ = _bulk(ranks)
+    numbers, weights = _sampled(cells, weights)
+    ranks = Percentiles(numbers, weights)
+    origin, unit, knee = _bulk(ranks)
     is_usual = np.abs(numbers / 2 - origin / 2) / knee <= unit / 2 * (1 + 1e-9)
     low, high, _ = scaling.number_range(numbers[is_usual])
     if is_constant(low, high):  # the others are further off than a float can say
@@ -185,45 +169,42 @@ def fit_bins(numbers: Floats, weights: Floats | None, n_bins: int) -> Bins:
     return Bins(low, high, n_bins)
 
 
-def _bulk(ranks: Ranks) -> tuple[float, float, float, int]:
-    """The middle and half width of a column's bulk, its knee, and 1 / the share of each tail."""
+def _tail_percent(ranks: Percentiles) -> int:
+    """Return the percentage of the rows at each end that lie outside a column's bulk."""
+    origin, unit = ranks[10] / 2 + ranks[90] / 2, ranks[90] / 2 - ranks[10] / 2
+    # One far row in twenty is no longer a few extreme values, but a segment.
+    is_far = max(origin - ranks[5], ranks[95] - origin) > (_KNEE + _TAIL) * unit * (1 + 1e-9)
+    return 5 if is_far and not is_constant(ranks[10], ranks[90]) else 10
 
-    def extent(parts: int) -> tuple[float, float]:
-        low, high = ranks.inner(parts, from_top=False), ranks.inner(parts, from_top=True)
-        return low / 2 + high / 2, high / 2 - low / 2
 
-    low = ranks.inner(10, from_top=False)
-    if not is_constant(low, ranks.inner(10, from_top=True)):
-        origin, unit = extent(10)
-        reach = (_KNEE + _TAIL) * unit * (1 + 1e-9)
-        for from_top, end in enumerate((ranks.least, ranks.greatest)):
-            # One row in twenty is no longer a few extreme values, but a segment.
-            if abs(end - origin) > reach and abs(ranks.inner(20, bool(from_top)) - origin) > reach:
-                return *extent(20), _KNEE, 20
-        return origin, unit, _KNEE, 10
+def _bulk(ranks: Percentiles) -> tuple[float, float, float]:
+    """Return the middle and the half width of a column's bulk, and its knee in such half widths."""
+    low, high = ranks[tail := _tail_percent(ranks)], ranks[100 - tail]
+    if not is_constant(low, high):
+        return low / 2 + high / 2, high / 2 - low / 2, _KNEE
     # Most cells hold one value. The others are all rare, so any past their own bulk is extreme.
     halves = np.abs(ranks.numbers / 2 - low / 2)
     halves[halves <= max(math.ulp(low), 1e-301) / 2] = np.nan
-    half = Ranks(halves, ranks.weights).inner(10, from_top=True)
-    return low, min(2 * half, sys.float_info.max), 1.0, 10
+    half = Percentiles(halves, ranks.weights)[90]
+    return low, min(2 * half, sys.float_info.max), 1.0
 
 
-def _skew(ranks: Ranks, parts: int) -> float:
+def _skew(ranks: Percentiles) -> float:
     """How far the median lies from the middle of the bulk, in units, if the tail is long."""
-    median = ranks.inner(2, from_top=True) / 2
-    for rises in (True, False):
-        near, far = (ranks.inner(parts, from_top) / 2 for from_top in (not rises, rises))
+    median, tail = ranks[50] / 2, _tail_percent(ranks)
+    for percents in (tail, 100 - tail, 99), (100 - tail, tail, 1):
+        near, far, furthest = (ranks[percent] / 2 for percent in percents)
         short, long = abs(median - near), abs(far - median)
         if is_constant(min(near, far), max(near, far)) or long <= _GROWTH[0] * short:
             continue
-        growth = min(long / max(short, long / 10), abs(ranks.inner(100, rises) / 2 - far) / long)
+        growth = min(long / max(short, long / 10), abs(furthest - far) / long)
         skew = min((long - short) / (long + short), _MOST_SKEW) * _ramp(growth, *_GROWTH)
         if skew > _LEAST_SKEW:
             return math.copysign(skew, far - near)
     return 0.0
 
 
-def _tail(ranks: Ranks, scale: Scale) -> float:
+def _tail(ranks: Percentiles, scale: Scale) -> float:
     """Room for a tight group far out to stay far. Scattered values and repeats get none."""
     tail, weights = _TAIL, ranks.weights
     for sign, end in (-1, ranks.least), (1, ranks.greatest):
@@ -234,9 +215,9 @@ def _tail(ranks: Ranks, scale: Scale) -> float:
         own = np.ones(len(rows)) if weights is None else weights[rows]
         if own[is_far := units > _FAR].sum() <= _LEAST_GROUP[0]:
             continue
-        middle = Ranks(units[is_far], None if weights is None else own[is_far]).inner(2, True)
+        middle = Percentiles(units[is_far], own[is_far])[50]
         is_near = np.abs(units - middle) <= max(_GROUP_UNITS, _GROUP_SHARE * middle)
-        size, total = own[is_near].sum(), ranks.count if weights is None else weights.sum()
+        size, total = own[is_near].sum(), ranks.total
         tightness = _ramp(size / own[units > middle / 2].sum(), *_TIGHT) * _ramp(
             size, *_LEAST_GROUP
         )
