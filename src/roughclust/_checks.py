@@ -11,12 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from roughclust._messages import Message, Parameter
+
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
 
 def check_count(name: str, value: Any, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        problem = f" must be a whole number of at least {least}, not {value!r}."
+        raise ValueError(Message(Parameter(name), problem))
     return int(value)
 
 

@@ -2,6 +2,8 @@
 
 from sklearn.exceptions import ConvergenceWarning
 
+from roughclust._messages import Argument, Message, Parameter
+
 
 class RoughclustWarning(UserWarning):
     """The base of every warning from this package."""
@@ -31,14 +33,17 @@ class TooFewRowsError(ValueError):
     """The table has fewer distinct rows, or objects, than the clusters asked for."""
 
     def __init__(self, n_clusters: int, n_distinct: int, unit: str = "row") -> None:
-        super().__init__(n_clusters, n_distinct)
+        super().__init__(int(n_clusters), n_distinct)
         self.unit = unit
 
     def __str__(self) -> str:
         n_clusters, n_distinct = self.args
-        advice = ", or check that group= names the objects' ids" if self.unit == "object" else ""
-        return (
-            f"n_clusters={n_clusters} needs as many distinct {self.unit}s, but the table has only "
-            f"{n_distinct} (n_samples={n_distinct} without repeats and gaps). Lower n_clusters"
-            f"{advice}."
-        )
+        parts: list[str | Argument] = [
+            Argument("n_clusters", n_clusters),
+            f" needs as many distinct {self.unit}s, but the table has only {n_distinct} "
+            f"(n_samples={n_distinct} without repeats and gaps). Lower ",
+            Parameter("n_clusters"),
+        ]
+        if self.unit == "object":
+            parts += [", or check that ", Argument("group"), " names the objects' ids"]
+        return Message(*parts, ".")

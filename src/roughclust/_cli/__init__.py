@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any
 
-from roughclust._cli.arguments import as_options, make_parser
+from roughclust._cli.arguments import make_parser
+from roughclust._cli.messages import as_options
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

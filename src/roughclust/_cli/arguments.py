@@ -1,12 +1,10 @@
 """The command's options."""
 
 import argparse
-import re
 from typing import Any, NoReturn
 
 from roughclust._models.base import TITLE, model_types
 from roughclust._selection.criteria import CRITERIA
-from roughclust._table.kinds.reading import ROLES
 from roughclust._table.notation import DATE_ORDERS
 from roughclust._uses.check import TOLERANCE
 from roughclust._version import __version__
@@ -14,21 +12,6 @@ from roughclust._version import __version__
 DEFAULT_METHOD = "LatentClass"
 AUTO_CLUSTERS = range(1, 11)
 NOT_OK = 3  # the status of a check that finds a problem
-
-_NAME = r"""('.*?'|".*?")"""
-_REWORDINGS = {
-    r"rc\.read\(\.\.\., (\w+=(?:'.*?'|\[.*?\]|\.\.\.))\)": r"\1",
-    "header=False": "--no-header",
-    rf"gaps=(\[\]|{{{_NAME}: \[\]}})": "--keep-values",
-    rf"feature_weights={{{_NAME}: 1}}": "--equal-votes",
-    rf"missing={{{_NAME}: 'skip'}}": r"--missing \1=skip",
-    rf"ordered={{{_NAME}: \[(.*?)\]}}": r"--ordered \1=\2",
-    r"\bn_clusters\b=?": "-k",
-    r"(?<!\S)column=": "--label-column",
-}
-_OPTIONS = {"sample_weight": "--weight", "gaps": "--gap"} | {
-    name: f"--{name}" for name in (*ROLES, "group", "decimal", "dates", "zone", "skip", "encoding")
-}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -108,18 +91,6 @@ def make_parser() -> argparse.ArgumentParser:
     )
     _add_labels(refit, required=False)
     return parser
-
-
-def as_options(message: str) -> str:
-    """With the command's options in place of the library's parameters."""
-    message = re.sub(r"\bn_clusters=(?=\d)", "-k ", message)
-    for pattern, wording in _REWORDINGS.items():
-        message = re.sub(pattern, wording, message)
-    for parameter, option in _OPTIONS.items():
-        message = re.sub(rf"(?<!\S){parameter}=\[(.*?)\](?=[., ]|$)", rf"{option} \1", message)
-        message = re.sub(rf"(?<!\S){parameter}=(?=[\d']|\.\.\.)", f"{option} ", message)
-        message = re.sub(rf"(?<!\S){parameter}=", option, message)
-    return message
 
 
 def _add_roles(parser: Any) -> None:

@@ -12,9 +12,11 @@ import numpy as np
 
 from roughclust._arrays import Array, Codes
 from roughclust._checks import warn
-from roughclust._cli.arguments import NOT_OK, as_options
+from roughclust._cli.arguments import NOT_OK
 from roughclust._cli.labels import SUFFIXES, write_labelled
+from roughclust._cli.messages import as_options
 from roughclust._files import replacing
+from roughclust._messages import Message
 from roughclust._models.base import TITLE, load, report_bytes, saved_bytes
 from roughclust._render import show
 from roughclust._selection.audit import audit as audit_table
@@ -203,7 +205,7 @@ def _open_input(options: Namespace) -> Iterator[File]:
     except (ValueError, TypeError) as error:
         name = repr(options.file)
         raise ValueError(
-            str(error) if str(error).startswith(name) else f"{name}: {error}"
+            str(error) if str(error).startswith(name) else Message(f"{name}: ", str(error))
         ) from None
 
 

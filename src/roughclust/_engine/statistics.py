@@ -8,6 +8,7 @@ import numpy as np
 from roughclust._arrays import Codes, Floats, Indices
 from roughclust._core import passes
 from roughclust._core.modes import column_modes
+from roughclust._messages import Argument, Message, Parameter
 from roughclust._table.schema import Schema
 from roughclust._table.table import Layout
 
@@ -118,7 +119,13 @@ def check_size(schema: Schema, n_clusters: int) -> None:
     if n_clusters * height > MOST_CLUSTER_LEVELS:
         largest = max(schema.used, key=lambda column: column.kind.n_codes)
         raise ValueError(
-            f"{n_clusters:,} clusters × {height:,} levels is above the limit of "
-            f"{MOST_CLUSTER_LEVELS:,}. Lower n_clusters, or group or ignore= the largest column, "
-            f"{largest.name!r} ({largest.kind.n_codes:,} levels)."
+            Message(
+                f"{n_clusters:,} clusters × {height:,} levels is above the limit of "
+                f"{MOST_CLUSTER_LEVELS:,}. Lower",
+                " ",
+                Parameter("n_clusters"),
+                ", or group or ",
+                Argument("ignore"),
+                f" the largest column, {largest.name!r} ({largest.kind.n_codes:,} levels).",
+            )
         )

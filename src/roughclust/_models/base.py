@@ -39,6 +39,7 @@ from roughclust._format.document import open_document, write_document
 from roughclust._format.migrations import VERSION, migrate
 from roughclust._format.model import Expected, read_model, write_model
 from roughclust._format.parameters import build, write_parameters
+from roughclust._messages import Message, Parameter
 from roughclust._public import PUBLIC
 from roughclust._search import warm
 from roughclust._search.draws import Draws, RowDraws, gives_centres
@@ -465,8 +466,12 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
             warn(f"The fit stopped at max_iter={self.max_iter}. Raise max_iter.", FitWarning)
         if not sizes.all():
             warn(
-                f"Only {np.count_nonzero(sizes)} of {len(sizes)} clusters are any row's first "
-                "choice. Lower n_clusters.",
+                Message(
+                    f"Only {np.count_nonzero(sizes)} of {len(sizes)} clusters are any row's first "
+                    "choice. Lower ",
+                    Parameter("n_clusters"),
+                    ".",
+                ),
                 FitWarning,
             )
         return Model(

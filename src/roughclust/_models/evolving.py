@@ -12,6 +12,7 @@ from roughclust._engine.driver import Limits, Run
 from roughclust._engine.passes import Passes, TablePasses
 from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import MOST_CLUSTER_LEVELS, Statistics
+from roughclust._messages import Argument, Message, Parameter
 from roughclust._models.base import model_of
 from roughclust._models.fuzzy import FuzzyClusterer, xie_beni_index
 from roughclust._search.draws import gives_centres
@@ -198,9 +199,14 @@ class EvolvingClusterer(FuzzyClusterer):
             raise ValueError(f"population_size must be at most {_MOST_SOLUTIONS:,}, not {size:,}.")
         if size * k * height > MOST_CLUSTER_LEVELS:
             raise ValueError(
-                f"{size:,} solutions × {k:,} clusters × {height:,} levels is above the limit of "
-                f"{MOST_CLUSTER_LEVELS:,}. Lower population_size or n_clusters, or group or "
-                "ignore= the columns with most levels."
+                Message(
+                    f"{size:,} solutions × {k:,} clusters × {height:,} levels is above the limit "
+                    f"of {MOST_CLUSTER_LEVELS:,}. Lower population_size or ",
+                    Parameter("n_clusters"),
+                    ", or group or ",
+                    Argument("ignore"),
+                    " the columns with most levels.",
+                )
             )
         return size
 

@@ -8,6 +8,7 @@ import numpy as np
 from roughclust._arrays import Floats
 from roughclust._checks import RandomState, check_number, is_auto
 from roughclust._engine.bags import BagRule
+from roughclust._messages import Argument, Message
 from roughclust._models.grouping import GroupingClusterer
 from roughclust._public import public
 from roughclust._search.item_columns import balancing_weights, wide_coverage
@@ -90,8 +91,12 @@ class MatrixKModes(GroupingClusterer):
     def _reading(self) -> Reading:
         if self.group is None:
             raise ValueError(
-                "MatrixKModes needs group=, the column that says which object each row belongs "
-                "to. If each row is an object, use KModes."
+                Message(
+                    "MatrixKModes needs ",
+                    Argument("group"),
+                    ", the column that says which object each row belongs to. If each row is an "
+                    "object, use KModes.",
+                )
             )
         return super()._reading()
 

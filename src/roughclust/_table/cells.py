@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from roughclust._arrays import Floats
+from roughclust._messages import Argument, Message
 
 Level = bool | int | float | str | date | time | timedelta
 
@@ -28,15 +29,24 @@ def infinity_error(name: Hashable) -> ValueError:
 
 def nested_error(name: Hashable) -> TypeError:
     return TypeError(
-        f"Column {name!r} has nested cells, such as dicts or vectors: each argument must be a "
-        "string, a number, a date or a list of answers. Flatten the column, or list it in ignore=."
+        Message(
+            f"Column {name!r} has nested cells, such as dicts or vectors: each argument "
+            "must be a string, a number, a date or a list of answers. Flatten the "
+            "column, or list it in ",
+            Argument("ignore"),
+            ".",
+        )
     )
 
 
 def complex_error(name: Hashable) -> ValueError:
     return ValueError(
-        f"Complex data not supported, in column {name!r}. Split it into real columns, or list "
-        "it in ignore=."
+        Message(
+            f"Complex data not supported, in column {name!r}. Split it into real columns, "
+            "or list it in ",
+            Argument("ignore"),
+            ".",
+        )
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from roughclust._arrays import Codes, Floats
 from roughclust._checks import warn
+from roughclust._messages import Argument, Message
 from roughclust._table.bags import AnyTable, Bags
 from roughclust._table.inputs import Frame
 from roughclust._table.inputs.frames import frame_of_columns
@@ -105,8 +106,11 @@ def weights_under(
         sample_weight = schema.weights_for(None, None)
         if sample_weight is not None and not frame.is_void and frame.find(sample_weight) is None:
             raise ValueError(
-                f"The quantities in column {sample_weight!r} are absent. Add them, or pass "
-                "sample_weight=1 to count each record once."
+                Message(
+                    f"The quantities in column {sample_weight!r} are absent. Add them, or pass ",
+                    Argument("sample_weight", 1),
+                    " to count each record once.",
+                )
             )
     return read_weights(frame, sample_weight, workers, schema.cap)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roughclust._arrays import Floats
+from roughclust._messages import Argument, Message
 from roughclust._table.census import MOST_LEVELS, Census, take_census
 from roughclust._table.inputs import Frame, Parts
 from roughclust._table.kinds import Reading
@@ -165,8 +166,12 @@ def read_survey(survey: Survey, reading: Reading, workers: Workers) -> TypedFram
             and given[p].is_stated
         ):
             raise ValueError(
-                f"Column {column.name!r} has more than {MOST_LEVELS:,} levels, or numbers in some "
-                "parts and text in others. Give it one type, group its levels, or ignore= it."
+                Message(
+                    f"Column {column.name!r} has more than {MOST_LEVELS:,} levels, or numbers in "
+                    "some parts and text in others. Give it one type, group its levels, or ",
+                    Argument("ignore"),
+                    " it.",
+                )
             )
         values[p] = values[p].head(n_sampled)
         # The census knows nulls exactly. Gaps that are spelled out, and weights, are sampled.

@@ -7,6 +7,7 @@ import numpy as np
 
 from roughclust._arrays import Floats, Indices
 from roughclust._checks import warn
+from roughclust._messages import Argument, Message, Parameter
 from roughclust._table.encoding import encode_into, encode_values
 from roughclust._table.inputs import Frame
 from roughclust._table.inputs.groups import Groups, read_groups
@@ -95,8 +96,12 @@ def read_frame(frame: Frame, reading: Reading, sample_weight: Any, workers: Work
         and (cap := find_cap(raw_weights(frame, sample_weight, workers)))
     ):
         warn(
-            f"A few quantities dwarf the rest, so those above {cap:g} count as {cap:g}. To keep "
-            "them, pass gaps=[].",
+            Message(
+                f"A few quantities dwarf the rest, so those above {cap:g} count as {cap:g}. "
+                "To keep them, pass ",
+                Argument("gaps", []),
+                ".",
+            ),
             ReadingWarning,
         )
     weights = read_weights(frame, sample_weight, workers, cap)
@@ -110,7 +115,12 @@ def read_frame(frame: Frame, reading: Reading, sample_weight: Any, workers: Work
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
         if not len(kept):
-            raise ValueError("sample_weight is zero for every row. One weight must be above zero.")
+            raise ValueError(
+                Message(
+                    Parameter("sample_weight"),
+                    " is zero for every row. One weight must be above zero.",
+                )
+            )
         values = {position: column.take(kept) for position, column in values.items()}
         weights, n_rows = weights.take(kept), len(kept)
         groups = groups and replace(groups, owners=groups.owners[kept])

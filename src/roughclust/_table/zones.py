@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from roughclust._arrays import Floats
+from roughclust._messages import Message, ReadArgument
 from roughclust._table.cells import DAY, TimeKind, from_seconds, time_kind
 from roughclust._table.values import Factor, Numbers, Values, numbers_if_possible
 
@@ -37,8 +38,12 @@ def as_fitted(values: Values, fitted: TimeKind | None, zone: str | None) -> Valu
     if zone is None:
         before, now = ("no", "one") if is_instant else ("a", "none")
         raise ValueError(
-            f"Column {values.name!r} had {before} time zone at fit, but now has {now}. Say where "
-            "its clocks stand with rc.read(..., zone='UTC'), or another zone."
+            Message(
+                f"Column {values.name!r} had {before} time zone at fit, but now has {now}. "
+                "Say where its clocks stand with ",
+                ReadArgument("zone", "UTC"),
+                ", or another zone.",
+            )
         )
     offsets = _offsets(times.floats(), find_zone(zone), is_instant)
     seconds = times.floats() + (offsets if is_instant else -offsets)

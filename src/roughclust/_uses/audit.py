@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from roughclust._messages import Argument, Message, ReadArgument
 from roughclust._render import Grid, Report, show
 from roughclust._table.kinds import Column
 
@@ -79,23 +80,25 @@ def _audit_column(column: Column) -> ColumnAudit:
         column.notation.gaps + column.notation.gap_words,
         column.twins,
         column.vote * is_used,
-        "" if column.why.startswith("named in") else column.kind.override.format(repr(column.name)),
+        "" if column.why.startswith("named in") else column.kind.override(column.name),
     )
 
 
 def decisions_of(column: Column) -> Iterator[tuple[str, str]]:
-    name, notation = repr(column.name), column.notation
+    name, notation = column.name, column.notation
+    keep_values = Message(Argument("gaps", {name: []}))
     if notation.gap_codes:
-        yield f"code for a gap: {', '.join(map(str, notation.gap_codes))}", f"gaps={{{name}: []}}"
+        yield f"code for a gap: {', '.join(map(str, notation.gap_codes))}", keep_values
     if notation.gap_words:
-        override = "" if notation.is_text else f"gaps={{{name}: []}}"
+        override = "" if notation.is_text else keep_values
         yield f"read as a gap: {', '.join(map(repr, notation.gap_words))}", override
     if notation.respelled:
-        yield "one level, as are {!r} and {!r}".format(*notation.respelled), f"categorical=[{name}]"
+        decision = "one level, as are {!r} and {!r}".format(*notation.respelled)
+        yield decision, Message(Argument("categorical", [name]))
     if notation.decimal == ",":
-        yield "the decimal mark is a comma", "rc.read(..., decimal='.')"
+        yield "the decimal mark is a comma", Message(ReadArgument("decimal", "."))
     if notation.dates:
-        yield f"dates are {notation.dates}", "rc.read(..., dates=...)"
+        yield f"dates are {notation.dates}", Message(ReadArgument("dates"))
     if column.twins:
-        twins = ", ".join(map(show, column.twins))
-        yield f"twin of {twins}: {column.vote:.2f} of a vote", f"feature_weights={{{name}: 1}}"
+        decision = f"twin of {', '.join(map(show, column.twins))}: {column.vote:.2f} of a vote"
+        yield decision, Message(Argument("feature_weights", {name: 1}))

@@ -10,6 +10,7 @@ import numpy as np
 from roughclust._arrays import Floats
 from roughclust._checks import check_number
 from roughclust._engine.model import Model
+from roughclust._messages import Message, ReadArgument
 from roughclust._table.encoding import encode_values, find_groups, gather
 from roughclust._table.inputs import Frame, NotInMemoryError
 from roughclust._table.kinds import Column, Unseen
@@ -217,8 +218,10 @@ def _new_gap_codes(column: Column, values: Values) -> Iterator[Finding]:
         return
     found = {} if column.notation.keeps_codes else find_gap_codes({0: values}, {})
     for code in (code for code in found.get(0, ()) if abs(code) > 10):
-        message = (
-            f"{code:g} looks like a code for a gap. If it is, pass rc.read(..., gaps=[{code:g}])."
+        message = Message(
+            f"{code:g} looks like a code for a gap. If it is, pass ",
+            ReadArgument("gaps", [int(code) if code % 1 == 0 else code]),
+            ".",
         )
         yield Finding("numbers", column.name, message)
 

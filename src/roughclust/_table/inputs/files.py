@@ -12,6 +12,7 @@ from typing import Any
 
 from roughclust._checks import check_extra, warn
 from roughclust._files import FilePath
+from roughclust._messages import Argument, Message
 from roughclust._table.inputs.base import Frame, Names, Parts
 from roughclust._table.inputs.batches import Batches, ReadOnce
 from roughclust._table.inputs.frames import open_frame
@@ -99,13 +100,16 @@ class File(Batches):
             yield
         except UnicodeError:
             raise ValueError(
-                f"{self.path!r} is not {self.options.encoding} text. Pass its encoding=, such as "
-                "cp1252 or utf-16."
+                Message(
+                    f"{self.path!r} is not {self.options.encoding} text. Pass its ",
+                    Argument("encoding"),
+                    ", such as cp1252 or utf-16.",
+                )
             ) from None
         except (gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise ValueError(f"{self.path!r} is a damaged gzip file: {error}.") from None
         except ValueError as error:
-            raise ValueError(f"{self.path!r}: {error}") from None
+            raise ValueError(Message(f"{self.path!r}: ", str(error))) from None
 
 
 def _open_sheet(path: str, options: Options, hints: Hints) -> Any:

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from roughclust._messages import Argument, Message
+
 HEAD_ROWS = 200
 _DATA = re.compile(r"[-+]?\d[-\d.,/: ]*")
 _SURVEY_MONKEY = {"Response", "Open-Ended Response"}
@@ -37,7 +39,11 @@ class DataAsHeaderError(ValueError):
 
 def find_heading(rows: Rows, options: Options) -> Heading:
     if not rows:
-        raise ValueError("It is empty." if not options.skip else "Nothing is left after skip=.")
+        raise ValueError(
+            "It is empty."
+            if not options.skip
+            else Message("Nothing is left after ", Argument("skip"), ".")
+        )
     if not options.header:
         return Heading([f"column{i + 1}" for i in range(len(rows[0]))], 0)
     top = 0 if options.skip is not None else _count_titles(rows)
@@ -128,6 +134,11 @@ def _check_header(header: Sequence[str], below: Rows) -> None:
     )
     if 2 * n_like_data > len(named):
         raise DataAsHeaderError(
-            f"The header looks like a row of data: {show_row(header)}. Pass header=False, or skip= "
-            "with the number of lines above the header, even if that is 0."
+            Message(
+                f"The header looks like a row of data: {show_row(header)}. Pass ",
+                Argument("header", False),
+                ", or ",
+                Argument("skip"),
+                " with the number of lines above the header, even if that is 0.",
+            )
         )

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from roughclust._messages import Argument, Message
 from roughclust._table.inputs.sheets import (
     HEAD_ROWS,
     DataAsHeaderError,
@@ -108,8 +109,12 @@ class TextFile:
         table = pa.table(batch.columns[:n_names], self.names)
         if self.has_header and n_names > 1 and len(_rows_of(table, self.header)):
             raise ValueError(
-                f"The first row, {show_row(self.header)}, occurs again below. Remove the copies of "
-                "the header, or pass header=False."
+                Message(
+                    f"The first row, {show_row(self.header)}, occurs again below. Remove the "
+                    "copies of the header, or pass ",
+                    Argument("header", False),
+                    ".",
+                )
             )
         if len(blank := _rows_of(table, [""] * n_names)):
             return table.filter(pc.invert(pc.is_in(pa.array(range(len(table)), blank.type), blank)))
@@ -169,7 +174,9 @@ def _codec(encoding: str) -> str:
     try:
         "a".encode(encoding)  # refuses codecs that are not for text, such as zip
     except LookupError:
-        raise ValueError(f"encoding={encoding!r} is not a known encoding.") from None
+        raise ValueError(
+            Message(Argument("encoding", encoding), " is not a known encoding.")
+        ) from None
     return codecs.lookup(encoding).name
 
 

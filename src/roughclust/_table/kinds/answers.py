@@ -44,7 +44,7 @@ class Answers(Kind):
     role = "answers"
     lowers_to = "codes"
     parameter = "multi"
-    override = "categorical=[{}]"
+    other_roles = ("categorical",)
 
     levels: tuple[Level, ...]
     separator: str | None  # None if the cells were lists

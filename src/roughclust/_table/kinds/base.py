@@ -8,6 +8,7 @@ import numpy as np
 
 from roughclust._arrays import Array, Floats
 from roughclust._fields import Fields
+from roughclust._messages import Argument, joined
 from roughclust._render import show, show_number
 from roughclust._table.cells import Level, TimeKind, from_seconds, infinity_error
 from roughclust._table.kinds.evidence import Evidence
@@ -64,7 +65,7 @@ class Kind:
     is_left_out: ClassVar[bool] = False  # whether none of its values is kept or shown
     is_measured: ClassVar[bool] = False  # whether a fit keeps the plain averages of its cells
     counts_blanks: ClassVar[bool] = False  # whether its gaps are a level by default
-    override: ClassVar[str] = "ignore=[{}]"  # what a user who disagrees may pass
+    other_roles: ClassVar[tuple[str, ...]] = ("ignore",)  # for a user who disagrees
 
     time: TimeKind | None = field(default=None, kw_only=True)  # if its numbers are seconds
 
@@ -72,6 +73,10 @@ class Kind:
     def recognise(cls, evidence: Evidence) -> "tuple[Kind, str] | None":
         """The fitted kind and the reason for it, if the column is of this kind."""
         return None
+
+    def override(self, name: Hashable) -> str:
+        """Return the arguments that would give a column of this name another role."""
+        return joined(" or ", (Argument(role, [name]) for role in self.other_roles))
 
     @property
     def argument(self) -> Any:

@@ -47,7 +47,7 @@ class Binned(Kind):
     lowers_to = "codes"
     parameter = "numeric"
     is_measured = True
-    override = "categorical=[{}]"
+    other_roles = ("categorical",)
 
     bins: Bins
 

@@ -1,16 +1,17 @@
 """Levels: values that are only ever equal or different."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from roughclust._arrays import Array, Floats, Mask
 from roughclust._core.encoding import recode
 from roughclust._fields import Fields, read_value, write_value
+from roughclust._messages import Argument, Message
 from roughclust._table.cells import Level, LevelIndex, TimeKind, sort_levels, time_kind
 from roughclust._table.kinds import grammar
 from roughclust._table.kinds.base import Kind, NewCells, Unseen
@@ -47,7 +48,7 @@ class Levels(Kind):
     role = "categorical"
     lowers_to = "codes"
     parameter = "categorical"
-    override = "numeric=[{0}], ordered= or multi="
+    other_roles: ClassVar[tuple[str, ...]] = ("numeric", "ordered")
 
     levels: tuple[Level, ...]  # sorted, unless they have an order of their own
     index: LevelIndex = field(init=False, repr=False, compare=False)
@@ -163,7 +164,9 @@ class TickBox(Levels):
 
     role = "tick box"
     counts_blanks = True
-    override = "missing={{{}: 'skip'}}"
+
+    def override(self, name: Hashable) -> str:
+        return Message(Argument("missing", {name: "skip"}))
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
@@ -180,7 +183,7 @@ class Pooled(Levels):
     """Its rare levels are one, and are not kept. So is any level that comes later."""
 
     role = "pooled"
-    override = "categorical=[{}]"
+    other_roles = ("categorical",)
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:

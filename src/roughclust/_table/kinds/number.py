@@ -41,7 +41,7 @@ class Number(Kind):
     lowers_to = "numbers"
     parameter = "numeric"
     is_measured = True
-    override = "categorical=[{}]"
+    other_roles = ("categorical",)
 
     scale: Scale
 

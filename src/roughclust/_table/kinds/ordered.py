@@ -10,6 +10,7 @@ import numpy as np
 from roughclust._arrays import Array, Floats, Mask
 from roughclust._core.scaling import scale_numbers
 from roughclust._fields import Fields
+from roughclust._messages import Argument, Message
 from roughclust._render import show
 from roughclust._table.cells import Level, TimeKind, sort_levels, to_level
 from roughclust._table.kinds import grammar
@@ -40,7 +41,7 @@ class Ordered(Levels):
 
     role = "ordered"
     parameter = "ordered"
-    override = "categorical=[{0}] or numeric=[{0}]"
+    other_roles = ("categorical", "numeric")
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
@@ -114,7 +115,7 @@ class Ranked(Number):
 
     role = "ranked"
     parameter = "ordered"
-    override = "categorical=[{}]"
+    other_roles = ("categorical",)
 
     steps: Ordered
 
@@ -212,9 +213,15 @@ def _order(evidence: Evidence) -> tuple[Level, ...]:
         if not (given and given.is_stated):
             return ()
         raise ValueError(
-            f"Column {cells.name!r} holds text or too many values, so ordered= must list its "
-            f"levels from low to high, as in ordered={{{cells.name!r}: {list(cells.levels[:3])}}}. "
-            "For a measurement, use numeric=."
+            Message(
+                f"Column {cells.name!r} holds text or too many values, so ",
+                Argument("ordered"),
+                " must list its levels from low to high, as in ",
+                Argument("ordered", {cells.name: list(cells.levels[:3])}),
+                ". For a measurement, use ",
+                Argument("numeric"),
+                ".",
+            )
         )
     if isinstance(stated, str) or not isinstance(stated, Iterable):
         raise ValueError(f"ordered must map {cells.name!r} to a list of levels, not {stated!r}.")
@@ -229,7 +236,12 @@ def _order(evidence: Evidence) -> tuple[Level, ...]:
         if not (given and given.is_stated):
             return ()
         raise ValueError(
-            f"Column {cells.name!r} holds {unlisted[0]!r}, which ordered= does not list. Add it, "
-            "or list it in gaps=."
+            Message(
+                f"Column {cells.name!r} holds {unlisted[0]!r}, which ",
+                Argument("ordered"),
+                " does not list. Add it, or list it in ",
+                Argument("gaps"),
+                ".",
+            )
         )
     return tuple(level for level in order if level is not None)

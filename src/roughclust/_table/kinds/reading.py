@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from roughclust._checks import check_choice, check_count
+from roughclust._messages import Argument, Message
 from roughclust._table.cells import Level
 from roughclust._table.kinds.grammar import Request
 from roughclust._table.notation import PLAIN, Hints, Notation, gap_values
@@ -75,8 +76,13 @@ class Reading:
                 given = Given(parameter, f"named in {parameter}=", argument)
                 if (other := roles.setdefault(position, given).parameter) != parameter:
                     raise ValueError(
-                        f"Column {names[position]!r} is in both {other}= and {parameter}=. Keep "
-                        "it in one."
+                        Message(
+                            f"Column {names[position]!r} is in both ",
+                            Argument(other),
+                            " and ",
+                            Argument(parameter),
+                            ". Keep it in one.",
+                        )
                     )
         for position, (kept, _) in enumerate(self.earlier):
             if kept and (position not in roles or kept.parameter == "ignore"):

@@ -6,6 +6,7 @@ from typing import Any
 
 from roughclust._arrays import Codes
 from roughclust._checks import warn
+from roughclust._messages import Argument, Message, joined
 from roughclust._table.cells import sort_levels
 from roughclust._table.kinds import KINDS
 from roughclust._table.kinds.alike import Alike
@@ -204,25 +205,28 @@ def _warn_of_decisions(columns: list[Column], with_notation: list[Column]) -> No
         for c in with_notation
         if c.notation.respelled
     ]
+    ignore, categorical, numeric = map(Argument, ("ignore", "categorical", "numeric"))
+    to_silence = "Name a column in ", ignore, " to silence this, or in "
+    decisions = [
+        (
+            "Left out as identifiers",
+            left_out,
+            (*to_silence, categorical, " or ", numeric, " to keep it."),
+        ),
+        ("Read as gaps", gaps, ("To keep them, pass ", Argument("gaps", []), ".")),
+        ("Pooled as one level", pooled, ("Name a column in ", categorical, " to keep them all.")),
+        ("Read as one level", merged, ("Name a column in ", categorical, " to keep them apart.")),
+    ]
     sentences = [
-        sentence.format(
-            ", ".join(found[:_MOST_NAMED])
-            + f" and {len(found) - _MOST_NAMED:,} more" * (len(found) > _MOST_NAMED)
-        )
-        for found, sentence in [
-            (
-                left_out,
-                "Left out as identifiers: {}. Name a column in ignore= to silence this, or in "
-                "categorical= or numeric= to keep it.",
-            ),
-            (gaps, "Read as gaps: {}. To keep them, pass gaps=[]."),
-            (pooled, "Pooled as one level: {}. Name a column in categorical= to keep them all."),
-            (merged, "Read as one level: {}. Name a column in categorical= to keep them apart."),
-        ]
-        if found
+        Message(f"{what}: {_first_few(found)}. ", *fix) for what, found, fix in decisions if found
     ]
     if sentences:
-        warn(" ".join(sentences), IdentifierWarning if left_out else ReadingWarning)
+        warn(joined(" ", sentences), IdentifierWarning if left_out else ReadingWarning)
+
+
+def _first_few(items: list[str]) -> str:
+    n_more = len(items) - _MOST_NAMED
+    return ", ".join(items[:_MOST_NAMED]) + (f" and {n_more:,} more" if n_more > 0 else "")
 
 
 def _with_constants_in_use(
@@ -232,8 +236,13 @@ def _with_constants_in_use(
     if not any(isinstance(column.kind, Constant) for column in columns):
         reasons = "; ".join(f"{column.name!r}: {column.why}" for column in columns[:8])
         error = NoColumnsError(
-            f"No column is left to cluster on ({reasons}). To keep an identifier, name it in "
-            "categorical= or numeric=."
+            Message(
+                f"No column is left to cluster on ({reasons}). To keep an identifier, name it in ",
+                Argument("categorical"),
+                " or ",
+                Argument("numeric"),
+                ".",
+            )
         )
         error.columns = columns
         raise error

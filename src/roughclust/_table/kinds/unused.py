@@ -30,14 +30,14 @@ class Ignored(Kind):
     """Never read, and so never recognised."""
 
     role = "ignored"
-    override = ""
+    other_roles = ()
     parameter = "ignore"
     is_left_out = True
 
 
 class Identifier(Kind):
     role = "identifier"
-    override = "categorical=[{0}] or numeric=[{0}]"
+    other_roles = ("categorical", "numeric")
     parameter = "ignore"
     is_left_out = True
 
@@ -57,7 +57,7 @@ class Identifier(Kind):
 
 class Empty(Kind):
     role = "empty"
-    override = ""
+    other_roles = ()
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
@@ -74,7 +74,7 @@ class Empty(Kind):
 @dataclass(frozen=True)
 class Constant(Kind):
     role = "constant"
-    override = ""
+    other_roles = ()
 
     value: Level | None  # None once it has been through a file, which does not hold it
     is_in_files: bool = False  # as it was in those of version 1

@@ -10,6 +10,7 @@ from roughclust._arrays import Floats
 from roughclust._checks import check_choice
 from roughclust._engine.model import Model
 from roughclust._engine.rules import Terms
+from roughclust._messages import Argument, Message, Parameter
 from roughclust._table.kinds.sql_cell import Sql
 from roughclust._uses.sql.cells import Cell
 from roughclust._uses.sql.dialects import DIALECTS
@@ -34,7 +35,11 @@ def to_sql(model: Model, table: str | Sequence[str], dialect: str, name: str) ->
         column.name for column in schema.columns if str(column.name).lower() == name.lower()
     ]:
         raise ValueError(
-            f"The fitted table has a column {clash[0]!r}. Name the new one with column=."
+            Message(
+                f"The fitted table has a column {clash[0]!r}. Name the new one with ",
+                Argument("column"),
+                ".",
+            )
         )
     terms = model.rule.terms(model.centres)
     _check_size(model, terms)
@@ -77,8 +82,14 @@ def to_sql(model: Model, table: str | Sequence[str], dialect: str, name: str) ->
 def _check_size(model: Model, terms: Terms) -> None:
     if terms.levels.size > _MOST_TERMS:
         raise ValueError(
-            f"The query would have {terms.levels.size:,} terms, above the limit of "
-            f"{_MOST_TERMS:,}. Lower n_clusters, or group or ignore= the columns with most levels."
+            Message(
+                f"The query would have {terms.levels.size:,} terms, above the limit of "
+                f"{_MOST_TERMS:,}. Lower ",
+                Parameter("n_clusters"),
+                ", or group or ",
+                Argument("ignore"),
+                " the columns with most levels.",
+            )
         )
     if model.n_clusters * sum(len(own) ** 3 // 6 for own, _ in terms.bundles) > _MOST_JOINT_TERMS:
         own = max((own for own, _ in terms.bundles), key=len)

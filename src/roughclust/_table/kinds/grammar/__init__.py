@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from roughclust._arrays import Floats, Mask
+from roughclust._messages import Argument, Message, ReadArgument, joined
 from roughclust._table.cells import DAY, Level, TimeKind, plain_value, time_kind, to_seconds
 from roughclust._table.kinds import names
 from roughclust._table.kinds.grammar import words
@@ -269,8 +270,14 @@ def _decide(parsed: _Parsed, request: Request, settled: list[str]) -> tuple[Valu
     ):
         name = parsed.factor.name
         raise ValueError(
-            f"Column {name!r} holds {cell!r}, which can be a number or two answers. Say which "
-            f"with numeric=[{name!r}] or multi=[{name!r}]."
+            Message(
+                f"Column {name!r} holds {cell!r}, which can be a number or two answers. Say "
+                "which with ",
+                Argument("numeric", [name]),
+                " or ",
+                Argument("multi", [name]),
+                ".",
+            )
         )
     numbers = _as_numbers(parsed, setting, notation, is_fitted=False)
     found = {words.tidy(parsed.levels[i]) for i in np.flatnonzero(parsed.is_gap).tolist()}
@@ -302,11 +309,15 @@ def _setting(parsed: _Parsed, notation: Notation, settled: list[str] | None = No
         return None
     if readings.usual:
         return readings.usual
-    fixes = " or ".join(f"rc.read(..., {readings.option}={key!r})" for key in readings.best())
+    fixes = joined(" or ", (ReadArgument(readings.option, key) for key in readings.best()))
     what = "a date" if readings.time else "a decimal mark or a thousands separator"
     raise ValueError(
-        f"Column {parsed.factor.name!r} holds {parsed.levels[doubt]!r}, which can be read in more "
-        f"than one way, as {what}. Say which with {fixes}."
+        Message(
+            f"Column {parsed.factor.name!r} holds {parsed.levels[doubt]!r}, which can be "
+            f"read in more than one way, as {what}. Say which with ",
+            fixes,
+            ".",
+        )
     )
 
 
@@ -359,15 +370,20 @@ def _stray_error(
     others = [key for key, x in readings.by_setting.items() if not np.isnan(x[strays]).any()]
     if others and not np.isnan(readings.by_setting[others[0]][~parsed.is_gap]).any():
         return ValueError(
-            f"{problem} with {readings.option}={setting!r}. If this table is written otherwise, "
-            f"pass rc.read(..., {readings.option}={others[0]!r})."
+            Message(
+                f"{problem} with ",
+                Argument(readings.option, setting),
+                ". If this table is written otherwise, pass ",
+                ReadArgument(readings.option, others[0]),
+                ".",
+            )
         )
-    argument = f"rc.read(..., gaps={cells[:1]})" if is_fitted else f"gaps={cells[:1]}"
-    fix = f"Mend it, or pass {argument} if it means missing."
+    problem += " like the other cells" if readings.is_read.any() else ""
+    as_gap = (ReadArgument if is_fitted else Argument)("gaps", cells[:1])
+    fixes: list[str | Argument] = ["Mend it, or pass ", as_gap, " if it means missing."]
     if parsed.factor.codes[0] == strays[0] + 1 and not any(map(str.isdigit, cells[0])):
-        fix += " If the first row holds units or more names, remove it."
+        fixes += [" If the first row holds units or more names, remove it."]
     if not is_fitted:
-        fix += f" If the values are codes, pass categorical=[{name!r}], or ignore= if they are ids."
-    return ValueError(
-        f"{problem} like the other cells. {fix}" if readings.is_read.any() else f"{problem}. {fix}"
-    )
+        fixes += [" If the values are codes, pass ", Argument("categorical", [name])]
+        fixes += [", or ", Argument("ignore"), " if they are ids."]
+    return ValueError(Message(f"{problem}. ", *fixes))

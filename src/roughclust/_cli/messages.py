@@ -1,0 +1,36 @@
+"""The library's messages, with the command's options in place of its keyword arguments."""
+
+from roughclust._messages import Argument, spell
+from roughclust._table.kinds.reading import ROLES
+
+_SAME_NAME = (*ROLES, "missing", "group", "decimal", "dates", "zone", "skip", "encoding")
+_OPTIONS = {name: f"--{name}" for name in _SAME_NAME} | {
+    "n_clusters": "-k",
+    "sample_weight": "--weight",
+    "gaps": "--gap",
+    "column": "--label-column",
+}
+
+
+def as_options(message: str) -> str:
+    """Return the message as a user of the command should read it."""
+    return spell(message, _as_option)
+
+
+def _as_option(argument: Argument) -> str:
+    name, value = argument.name, argument.value
+    column = None
+    if isinstance(value, dict):  # as in ordered={"size": ["S", "M"]}
+        ((column, value),) = value.items()
+    if name == "header":
+        return "--no-header"
+    if name == "feature_weights":
+        return "--equal-votes"
+    if name == "gaps" and value == []:
+        return "--keep-values"
+    if name not in _OPTIONS:
+        return str(argument)
+    if value is ...:
+        return _OPTIONS[name]
+    shown = ",".join(map(repr, value if isinstance(value, list) else [value]))
+    return f"{_OPTIONS[name]} {shown if column is None else f'{column!r}={shown}'}"
