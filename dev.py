@@ -15,19 +15,21 @@ VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 KERNEL_TESTS = [
     "tests/core",
-    "tests/table/inputs/test_columns.py",
-    "tests/table/kinds/test_alike.py",
-    "tests/table/kinds/test_grammar.py",
+    "tests/sources/test_columns.py",
+    "tests/columns/test_alike.py",
+    "tests/text/test_grammar.py",
     "tests/test_rough.py",
-    "tests/search/test_evolution.py",
+    "tests/fit/test_evolution.py",
     "tests/guarantees/test_any_table.py",
     "tests/format/test_files.py",
 ]
 READING_TESTS = [
-    "tests/table",
+    "tests/sources",
+    "tests/text",
+    "tests/columns",
     "tests/cli",
     "tests/guarantees/test_reading.py",
-    "tests/uses/test_sql.py",
+    "tests/scoring/test_sql.py",
     "-k=not spark and not postgres",
 ]
 

@@ -63,65 +63,68 @@ def both(*generators: on.Generator) -> list[Task]:
     return [*latent(*generators), *(ari(KPrototypes, g) for g in (None, *generators))]
 
 
-KINDS = "_table.kinds."
 READING = [
     Rule(
-        "Codes for gaps", {KINDS + "recognition.find_gap_codes": returns({})}, latent(on.gap_codes)
+        "Codes for gaps", {"_columns.recognition.find_gap_codes": returns({})}, latent(on.gap_codes)
     ),
     Rule(
         "A code with strays beyond it",
-        {KINDS + "gap_codes._STRAYS": 0},
+        {"_columns.gap_codes._STRAYS": 0},
         latent(on.gap_codes_and_a_stray),
     ),
     Rule(
         "Integer codes, by their jumps",
-        {KINDS + "recognition.find_codes": returns(set())},
+        {"_columns.recognition.find_codes": returns(set())},
         latent(on.integer_codes),
     ),
     Rule(
         "Integer codes, by name",
-        {KINDS + "names.says_code": returns(False)},
+        {"_text.names.says_code": returns(False)},
         latent(on.named_codes),
     ),
     Rule(
-        "Identifiers", {KINDS + "unused.Identifier.recognise": returns(None)}, both(on.identifiers)
+        "Identifiers",
+        {"_columns.kinds.unused.Identifier.recognise": returns(None)},
+        both(on.identifiers),
     ),
     Rule(
         "Pooled rare levels",
-        {KINDS + "levels.Pooled.recognise": returns(None)},
+        {"_columns.kinds.levels.Pooled.recognise": returns(None)},
         latent(on.long_tails),
     ),
-    Rule("Tick boxes", {KINDS + "levels.TickBox.recognise": returns(None)}, latent(on.tick_boxes)),
+    Rule(
+        "Tick boxes",
+        {"_columns.kinds.levels.TickBox.recognise": returns(None)},
+        latent(on.tick_boxes),
+    ),
     Rule(
         "Several answers in a cell",
-        {KINDS + "answers._proven_separator": returns(None)},
+        {"_columns.kinds.answers._proven_separator": returns(None)},
         latent(on.several_answers),
     ),
     Rule(
         "One spelling of a level",
-        {KINDS + "grammar.words._case_is_meaning": returns(True)},
+        {"_text.words._case_is_meaning": returns(True)},
         latent(on.respelt_levels),
     ),
-    Rule("Few numbers are ordered levels", {KINDS + "evidence.MOST_STEPS": 2}, latent(on.ratings)),
-    Rule(
-        "Twins share a vote", {"_search.training.share_votes": passes_on(0)}, both(on.copied_noise)
-    ),
+    Rule("Few numbers are ordered levels", {"_columns.evidence.MOST_STEPS": 2}, latent(on.ratings)),
+    Rule("Twins share a vote", {"_fit.training.share_votes": passes_on(0)}, both(on.copied_noise)),
 ]
 
 SCALING = [
     Rule(
         "The logarithm of skewed numbers",
-        {KINDS + "scales._skew": returns(0.0)},
+        {"_columns.kinds.scales._skew": returns(0.0)},
         both(quality_tables.skewed_numbers),
     ),
     Rule(
         "Extreme values are pulled in",
-        {KINDS + "scales._KNEE": 1e6},
+        {"_columns.kinds.scales._KNEE": 1e6},
         [*both(quality_tables.outliers), ari(KModes), ari(KModes, on.only_wild_numbers)],
     ),
     Rule(
         "A tight far group stays far",
-        {KINDS + "scales._tail": returns(1.0)},
+        {"_columns.kinds.scales._tail": returns(1.0)},
         [
             *both(),
             finds_smallest(LatentClass, on.far_group),
@@ -130,10 +133,14 @@ SCALING = [
     ),
     Rule(
         "A wider bulk for a far twentieth",
-        {KINDS + "scales._tail_percent": returns(10)},
+        {"_columns.kinds.scales._tail_percent": returns(10)},
         both(on.far_segments),
     ),
-    Rule("A floor under the spread", {KINDS + "scales._LEAST_SPREAD": 1e-9}, both(on.rare_amounts)),
+    Rule(
+        "A floor under the spread",
+        {"_columns.kinds.scales._LEAST_SPREAD": 1e-9},
+        both(on.rare_amounts),
+    ),
     Rule(
         "A mismatch costs three variances",
         {"_engine.rules._MISMATCH_IN_VARIANCES": 1.0},
@@ -141,17 +148,16 @@ SCALING = [
     ),
 ]
 
-LATENT = "_models.latent_search."
 UNEQUAL = [ari(LatentClass, quality_tables.unequal_sizes), ari(LatentClass, on.minority)]
 SEARCH = [
     Rule(
         "Swaps of the weakest centre",
-        {"_search.draws.RowDraws.failed_swaps": 0},
+        {"_fit.starts.RowDraws.failed_swaps": 0},
         both(on.many_clusters),
     ),
     Rule(
         "A cluster for the misfits",
-        {LATENT + "give_misfits_a_say": passes_on(0)},
+        {"_fit.latent.rows.give_misfits_a_say": passes_on(0)},
         [*latent(), *UNEQUAL, finds_smallest(LatentClass, on.small_segment)],
     ),
     Rule(
@@ -159,16 +165,16 @@ SEARCH = [
         {"_engine.driver._PLAIN_STEPS": math.inf},
         [ari(LatentClass), likelihood(on.minority, smoothing=0)],
     ),
-    Rule(
-        "A larger sample before all rows", {"_search.search._GROWTH": 1}, [likelihood(on.many_rows)]
-    ),
+    Rule("A larger sample before all rows", {"_fit.search._GROWTH": 1}, [likelihood(on.many_rows)]),
     Rule(
         "Correlated numbers",
         {"_models.latent_class.with_correlations": returns(None)},
         latent(on.correlated_numbers),
     ),
     Rule(
-        "One twin of a number joins a block", {LATENT + "_WHOLE_TWIN": 0}, latent(on.copied_numbers)
+        "One twin of a number joins a block",
+        {"_fit.latent.rows._WHOLE_TWIN": 0},
+        latent(on.copied_numbers),
     ),
     Rule(
         "Ordered shares lean along the steps",
@@ -187,12 +193,12 @@ SEARCH = [
     ),
     Rule(
         "Annealing of objects",
-        {"_models.item_mixture._SPREADS": ()},
+        {"_fit.latent.objects._SPREADS": ()},
         [basket_ari(LatentClass, on.shops)],
     ),
     Rule(
         "Common items count less in the search",
-        {"_search.bag_draws.rarities": returns(1.0)},
+        {"_fit.object_starts.rarities": returns(1.0)},
         [basket_ari(MatrixKModes, on.shops)],
     ),
     Rule(
@@ -202,7 +208,7 @@ SEARCH = [
     ),
     Rule(
         "Wide centres for item columns",
-        {"_search.item_columns._COVERAGE": 0.0},
+        {"_fit.item_columns._COVERAGE": 0.0},
         [basket_ari(MatrixKModes, on.shops)],
     ),
     Rule(
@@ -212,57 +218,63 @@ SEARCH = [
     ),
 ]
 
-CRITERIA = "_selection.criteria."
 CHOOSING_K = [
     Rule(
         "A last sharp gain wins",
-        {CRITERIA + "_last_knee": returns(0)},
+        {"_fit.choosing.criteria._last_knee": returns(0)},
         chosen_k(LatentClass) + chosen_k(KPrototypes),
     ),
     Rule(
         "A silhouette's peak wins",
-        {CRITERIA + "_peak": returns(0)},
+        {"_fit.choosing.criteria._peak": returns(0)},
         chosen_k(LatentClass) + chosen_k(KPrototypes),
     ),
-    Rule("Tiny classes do not count", {CRITERIA + "_LEAST_SEGMENT": 0}, chosen_k(LatentClass)),
-    Rule("Each latent class has a price", {CRITERIA + "_LATENT_POWER": 0}, chosen_k(LatentClass)),
+    Rule(
+        "Tiny classes do not count",
+        {"_fit.choosing.criteria._LEAST_SEGMENT": 0},
+        chosen_k(LatentClass),
+    ),
+    Rule(
+        "Each latent class has a price",
+        {"_fit.choosing.criteria._LATENT_POWER": 0},
+        chosen_k(LatentClass),
+    ),
     Rule(
         "Shuffled columns must be beaten",
-        {"_selection.trials._beat_shuffled": lambda contests: [True] * len(contests)},
+        {"_fit.choosing.trials._beat_shuffled": lambda contests: [True] * len(contests)},
         chosen_k(LatentClass) + chosen_k(KPrototypes),
     ),
     Rule(
         "BIC may find what shuffles miss",
-        {"_selection.trials.Trials._bic_finds_dependence": returns(False)},
+        {"_fit.choosing.trials.Trials._bic_finds_dependence": returns(False)},
         chosen_k(LatentClass),
     ),
 ]
 
-SCORES = "_uses.outliers."
 OUTLIERS = [
     Rule(
         "A smaller cluster is odder",
-        {SCORES + "_SIZE_POWER": 0},
+        {"_scoring.outliers._SIZE_POWER": 0},
         [on.THINNED, odd_rows(on.cluster_of_oddities)],
     ),
     Rule(
         "Surprise in the whole table",
-        {SCORES + "_OVERALL": 1e-9},
+        {"_scoring.outliers._OVERALL": 1e-9},
         [on.THINNED, odd_rows(on.mixed_up_rows)],
     ),
     Rule(
         "Unseen levels are rare",
-        {KINDS + "base.Kind.strays": returns(None)},
+        {"_columns.kinds.base.Kind.strays": returns(None)},
         [on.THINNED, odd_rows(on.unseen_levels)],
     ),
     Rule(
         "Pooled levels are rare",
-        {KINDS + "levels.Pooled.strays": returns(None)},
+        {"_columns.kinds.levels.Pooled.strays": returns(None)},
         [on.THINNED, odd_rows(on.new_rare_levels)],
     ),
     Rule(
         "Wild numbers count beyond their scale",
-        {KINDS + "number.Number.strays": returns(None)},
+        {"_columns.kinds.number.Number.strays": returns(None)},
         [on.THINNED, odd_rows(on.wild_numbers)],
     ),
 ]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from roughclust._search.evolution import best_first, pareto_ranks, tournament
+from roughclust._fit.evolution.nsga import best_first, pareto_ranks, tournament
 
 
 class Indexed:

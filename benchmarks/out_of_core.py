@@ -21,7 +21,7 @@ import roughclust as rc
 from benchmarks.tables import planted
 from benchmarks.timing import best_time, print_table, resident_mb
 from roughclust._models.base import model_of
-from roughclust._table.inputs import Batches
+from roughclust._sources import Batches
 
 FILE_ROWS = 1_000_000
 

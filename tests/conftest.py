@@ -14,8 +14,8 @@ import roughclust as rc
 from benchmarks.tables import public_set
 from examples.customers import make_customers
 from roughclust._core import simd
-from roughclust._search import training
-from roughclust._table import survey
+from roughclust._fit import training
+from roughclust._reading import survey
 
 settings.register_profile(
     "quick",

@@ -10,8 +10,8 @@ from fractions import Fraction
 import numpy as np
 from hypothesis import strategies as st
 
+from roughclust._reading.information import table_of_codes
 from roughclust._table.bags import Bags
-from roughclust._table.information import table_of_codes
 from roughclust._table.table import Layout
 from roughclust._workers import Workers
 

@@ -12,7 +12,7 @@ from benchmarks.timing import best_time, print_table
 from roughclust._engine.memberships import Posterior
 from roughclust._engine.passes import TablePasses
 from roughclust._models.base import model_of
-from roughclust._table.inputs import open_input
+from roughclust._sources import open_input
 from roughclust._workers import Workers
 
 # Hand-tuned AVX-512 loops took these ms on a core that copies 20 MB in COPY_MS.

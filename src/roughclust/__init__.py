@@ -5,7 +5,9 @@ from types import ModuleType
 
 from roughclust import distributed, exceptions, metrics, multiobjective, rough
 from roughclust._core.simd import get_level as vector_level
+from roughclust._models.audit import audit
 from roughclust._models.base import load
+from roughclust._models.choose_k import choose_k
 from roughclust._models.fuzzy_centroids import FuzzyCentroids
 from roughclust._models.fuzzy_kmodes import FuzzyKModes
 from roughclust._models.kmodes import KModes
@@ -14,9 +16,7 @@ from roughclust._models.krepresentatives import KRepresentatives
 from roughclust._models.latent_class import LatentClass
 from roughclust._models.matrix_kmodes import MatrixKModes
 from roughclust._models.mof_centroids import MOFCentroids
-from roughclust._selection.audit import audit
-from roughclust._selection.choose import choose_k
-from roughclust._table.inputs import read
+from roughclust._sources import read
 from roughclust._version import __version__ as __version__
 from roughclust._weighting import EntropyWeighting, NeighborhoodWeighting
 from roughclust.seeding import IKPODD, Bai, Cao, IniWeight, KhanAhmad, Wu

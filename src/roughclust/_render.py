@@ -121,3 +121,7 @@ def _as_html(grid: Grid) -> str:
         f"<p><b>{_escape(grid.title)}</b></p>"
         f"<table><thead>{row('th', grid.header)}</thead><tbody>{body}</tbody></table>"
     )
+
+
+def show_cluster(cluster: int, name: str | None) -> str:
+    return f"{cluster} ({show(name, )})" if name else str(cluster)

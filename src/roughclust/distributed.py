@@ -4,8 +4,8 @@ from typing import Any
 
 from roughclust._engine.model import Model
 from roughclust._models.base import model_of
-from roughclust._table.inputs import SparkFrame, open_input
-from roughclust._uses.scoring import by_part
+from roughclust._scoring.predict import by_part
+from roughclust._sources import SparkFrame, open_input
 from roughclust._workers import Workers
 
 __all__ = ["predict_spark"]

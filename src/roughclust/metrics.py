@@ -12,11 +12,11 @@ from roughclust._engine.memberships import Fuzzy
 from roughclust._engine.passes import passes_over
 from roughclust._models.base import model_of
 from roughclust._models.fuzzy import xie_beni_index
-from roughclust._table.cells import LevelIndex, sort_levels
-from roughclust._table.inputs import open_input
-from roughclust._table.inputs.numpy_columns import read_array
-from roughclust._table.values import as_factor, objects
-from roughclust._uses.silhouette import separation
+from roughclust._reports.silhouette import separation
+from roughclust._sources import open_input
+from roughclust._sources.cells import LevelIndex, sort_levels
+from roughclust._sources.numpy_columns import read_array
+from roughclust._sources.values import as_factor, objects
 from roughclust._workers import Workers
 
 __all__ = ["accuracy", "precision", "recall", "silhouette", "silhouette_scorer", "xie_beni"]

@@ -11,12 +11,12 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from roughclust._checks import check_count
+from roughclust._fit.choosing.choice import KChoice
 from roughclust._models.base import model_of
 from roughclust._render import show, show_measure
-from roughclust._selection.choice import KChoice
-from roughclust._table.inputs import open_input
-from roughclust._uses import cluster_map as maps
-from roughclust._uses.description import Description
+from roughclust._reports import cluster_map as maps
+from roughclust._reports.description import Description
+from roughclust._sources import open_input
 from roughclust._weighting import Weighting
 from roughclust._workers import Workers
 

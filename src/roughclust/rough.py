@@ -14,18 +14,18 @@ import numpy as np
 
 from roughclust._arrays import Indices, Mask
 from roughclust._checks import check_choice, check_number
+from roughclust._columns.kinds import Reading
 from roughclust._models.base import model_of
+from roughclust._reading.information import table_of_codes
+from roughclust._reports.regions import Region, regions_of
 from roughclust._rough.decisions import DecisionTable
 from roughclust._rough.reducts import all_reducts, core_columns, greedy_reduct
-from roughclust._table.information import table_of_codes
-from roughclust._table.inputs import Frame, open_input
-from roughclust._table.inputs.numpy_columns import read_array
-from roughclust._table.kinds import Reading
-from roughclust._table.kinds.grammar import Request, read_columns
-from roughclust._table.notation import PLAIN
-from roughclust._table.selectors import Selector, find_columns
-from roughclust._table.values import as_factor, objects
-from roughclust._uses.regions import Region, regions_of
+from roughclust._sources import Frame, open_input
+from roughclust._sources.notation import PLAIN
+from roughclust._sources.numpy_columns import read_array
+from roughclust._sources.selectors import Selector, find_columns
+from roughclust._sources.values import as_factor, objects
+from roughclust._text import Request, read_columns
 from roughclust._weighting.blocks import Blocks
 from roughclust._workers import Workers
 

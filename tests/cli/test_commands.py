@@ -18,7 +18,7 @@ from examples.customers import make_customers
 from roughclust import load as load_model
 from roughclust._cli import labels as labelling
 from roughclust._models.base import model_types
-from roughclust._table.inputs import batches, files, text_files
+from roughclust._sources import batches, files, text_files
 
 SMALL = "a,b\n" + "x,p\ny,q\n" * 3
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roughclust._sources.values import Numbers
 from roughclust._table import measures
 from roughclust._table.measures import summarise
-from roughclust._table.values import Numbers
 
 pytestmark = pytest.mark.usefixtures("vector_level")
 

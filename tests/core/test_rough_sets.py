@@ -14,7 +14,7 @@ import roughclust as rc
 from roughclust._core.centre_selection import greedy_centres
 from roughclust._core.partitions import Partitioner
 from roughclust._engine.rules import Rule
-from roughclust._search.draws import RowDraws
+from roughclust._fit.starts import RowDraws
 from roughclust._workers import Workers
 
 pytestmark = pytest.mark.usefixtures("vector_level")

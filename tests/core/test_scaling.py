@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from roughclust._columns.kinds.scales import Percentiles, Scale, fit_scale
 from roughclust._core.scaling import bent_moments, number_range, scale_numbers
-from roughclust._table.kinds.scales import Percentiles, Scale, fit_scale
-from roughclust._table.values import Numbers
+from roughclust._sources.values import Numbers
 
 pytestmark = pytest.mark.usefixtures("vector_level")
 

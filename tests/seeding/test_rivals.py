@@ -10,7 +10,7 @@ import pytest
 
 import roughclust as rc
 from benchmarks.tables import planted
-from roughclust._table.information import InformationTable, table_of_codes
+from roughclust._reading.information import InformationTable, table_of_codes
 from roughclust._workers import Workers
 from roughclust.exceptions import TooFewRowsError
 from roughclust.seeding import Bai, KhanAhmad, Wu

@@ -3,10 +3,10 @@
 import argparse
 from typing import Any, NoReturn
 
+from roughclust._fit.choosing.criteria import CRITERIA
 from roughclust._models.base import TITLE, model_types
-from roughclust._selection.criteria import CRITERIA
-from roughclust._table.notation import DATE_ORDERS
-from roughclust._uses.check import TOLERANCE
+from roughclust._scoring.check import TOLERANCE
+from roughclust._sources.notation import DATE_ORDERS
 from roughclust._version import __version__
 
 DEFAULT_METHOD = "LatentClass"

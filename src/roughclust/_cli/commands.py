@@ -17,15 +17,15 @@ from roughclust._cli.labels import SUFFIXES, write_labelled
 from roughclust._cli.messages import as_options
 from roughclust._files import replacing
 from roughclust._messages import Message
+from roughclust._models.audit import audit as audit_table
 from roughclust._models.base import TITLE, load, report_bytes, saved_bytes
+from roughclust._models.choose_k import choose_k
+from roughclust._reading.encoding import find_groups
 from roughclust._render import show
-from roughclust._selection.audit import audit as audit_table
-from roughclust._selection.choose import choose_k
-from roughclust._table.encoding import find_groups
-from roughclust._table.inputs import Frame, read
-from roughclust._table.inputs.files import File
-from roughclust._table.selectors import suggest
-from roughclust._uses.audit import Audit
+from roughclust._reports.audit import Audit
+from roughclust._sources import Frame, read
+from roughclust._sources.files import File
+from roughclust._sources.selectors import suggest
 from roughclust._workers import Workers
 from roughclust.exceptions import RoughclustWarning
 

@@ -1,7 +1,7 @@
 """The library's messages, with the command's options in place of its keyword arguments."""
 
+from roughclust._columns.reading import ROLES
 from roughclust._messages import Argument, spell
-from roughclust._table.kinds.reading import ROLES
 
 _SAME_NAME = (*ROLES, "missing", "group", "decimal", "dates", "zone", "skip", "encoding")
 _OPTIONS = {name: f"--{name}" for name in _SAME_NAME} | {

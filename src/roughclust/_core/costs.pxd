@@ -4,7 +4,7 @@ from .rows cimport Rows, rc_rows
 
 
 cdef extern from "costs.h" nogil:
-    enum: RC_GROUP, RC_MOST_BUNDLED
+    enum: RC_GROUP, RC_MOST_CORRELATED
 
     ctypedef struct rc_bundles:
         int64_t count, n_entries

@@ -2,11 +2,11 @@ from collections.abc import Sequence
 
 from roughclust._arrays import Codes, Floats, Indices, Singles
 
-MOST_BUNDLED: int
+MOST_CORRELATED: int
 
 class Costs:
     n_products: int
-    def add_bundles(self, bundles: Sequence[Indices], entries: Floats) -> None: ...
+    def add_covariance_blocks(self, bundles: Sequence[Indices], entries: Floats) -> None: ...
     @property
     def n_clusters(self) -> int: ...
     @staticmethod

@@ -5,7 +5,7 @@ import numpy as np
 from .rows cimport n_columns, n_slots, require
 from .scratch cimport aligned
 
-MOST_BUNDLED = RC_MOST_BUNDLED
+MOST_CORRELATED = RC_MOST_CORRELATED
 
 
 cdef class Costs:
@@ -89,13 +89,13 @@ cdef class Costs:
         costs.view.base = table + height * width
         return costs
 
-    def add_bundles(self, bundles, const double[:, ::1] entries not None):
-        """Each bundle lists numbers that are jointly Gaussian. bundles.h describes the entries.
+    def add_covariance_blocks(self, bundles, const double[:, ::1] entries not None):
+        """Each bundle lists numbers that are jointly Gaussian. covariances.h describes the entries.
 
         Soft passes then add `n_products` rows to their statistics.
         """
         sizes = np.array([len(bundle) for bundle in bundles], np.int64)
-        require(len(sizes) and 0 < sizes.min() <= sizes.max() <= MOST_BUNDLED, "small bundles")
+        require(len(sizes) and 0 < sizes.min() <= sizes.max() <= MOST_CORRELATED, "small bundles")
         cdef const int64_t[::1] starts = np.append(0, sizes.cumsum())
         cdef const int64_t[::1] columns = np.concatenate(bundles, dtype=np.int64)
         require(0 <= np.min(columns) <= np.max(columns) < self.n_numbers, "bundles of its numbers")

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices, Mask
-from roughclust._core.costs import MOST_BUNDLED
+from roughclust._core.costs import MOST_CORRELATED
 from roughclust._engine.centres import Centres
 from roughclust._engine.statistics import Statistics
 
@@ -144,7 +144,7 @@ def find_bundles(numbers: Floats, labels: Codes, candidates: Indices, takes_all:
         a, b = bundle_of[firsts[pair]], bundle_of[seconds[pair]]
         if (
             a != b
-            and np.count_nonzero(joined := (bundle_of == a) | (bundle_of == b)) <= MOST_BUNDLED
+            and np.count_nonzero(joined := (bundle_of == a) | (bundle_of == b)) <= MOST_CORRELATED
         ):
             bundle_of[joined] = min(a, b)
     return Bundles([candidates[bundle_of == b] for b in np.flatnonzero(np.bincount(bundle_of) > 1)])

@@ -36,7 +36,7 @@ class DensityRule(ShareRule):
     def costs(self, centres: Centres) -> Any:
         costs = super().costs(centres)
         if self.bundles:
-            costs.add_bundles(self.bundles.columns, self.bundles.kernel_entries(centres))
+            costs.add_covariance_blocks(self.bundles.columns, self.bundles.kernel_entries(centres))
         return costs
 
     def terms(self, centres: Centres) -> Terms:

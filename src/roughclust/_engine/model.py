@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices
+from roughclust._columns.schema import Schema
 from roughclust._core.encoding import recode
 from roughclust._engine.centres import Centres, Front
 from roughclust._engine.memberships import Hard
 from roughclust._engine.passes import Passes, passes_over
 from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import Statistics
+from roughclust._reading.encoding import encode
+from roughclust._sources import Frame
 from roughclust._table.bags import AnyTable
-from roughclust._table.encoding import encode
-from roughclust._table.inputs import Frame
 from roughclust._table.measures import Summary
-from roughclust._table.schema import Schema
 from roughclust._workers import Workers
 
 

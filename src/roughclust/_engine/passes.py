@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from roughclust._arrays import Array, Codes, Floats, Indices, Singles
+from roughclust._columns.schema import Schema
 from roughclust._core import passes as kernels
 from roughclust._core.centre_selection import removal_losses
 from roughclust._core.costs import Costs
@@ -16,12 +17,11 @@ from roughclust._engine.centres import Centres
 from roughclust._engine.memberships import Hard, Soft
 from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import Statistics
+from roughclust._reading.encoding import encode_records
+from roughclust._reading.weights import WeightTotals, raw_weights, weight_column
+from roughclust._sources import Frame, Parts
 from roughclust._table.bags import AnyTable, Bags
-from roughclust._table.encoding import encode_records
-from roughclust._table.inputs import Frame, Parts
-from roughclust._table.schema import Schema
 from roughclust._table.table import Table, aligned_zeros
-from roughclust._table.weights import WeightTotals, raw_weights, weight_column
 from roughclust._workers import Workers, spans
 
 _CHUNK_CELLS = 2**21

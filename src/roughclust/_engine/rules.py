@@ -9,12 +9,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices, Singles
+from roughclust._columns.schema import Schema
 from roughclust._core.costs import Costs
 from roughclust._engine.centres import Centres, estimate, estimate_shares
 from roughclust._engine.memberships import HARD, Fuzzy, Hard, Membership
 from roughclust._engine.statistics import Statistics
 from roughclust._fields import Fields
-from roughclust._table.schema import Schema
 from roughclust._table.table import Layout
 
 # Halving an evenly spread numeric column saves 3/4 of its variance, and splitting on a balanced

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices
+from roughclust._columns.schema import Schema
 from roughclust._core import passes
 from roughclust._core.modes import column_modes
 from roughclust._messages import Argument, Message, Parameter
-from roughclust._table.schema import Schema
 from roughclust._table.table import Layout
 
 MOST_CLUSTER_LEVELS = 2**25
@@ -71,7 +71,7 @@ class Statistics:
 
     @property
     def products(self) -> Floats:
-        """Of bundled numbers, from a soft pass: see `_core/vector/bundles.h`."""
+        """Of bundled numbers, from a soft pass: see `_core/vector/covariances.h`."""
         return self.matrix[self.height(self.layout) :]
 
     def of_column(self, index: int) -> Floats:

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
+from roughclust._columns.kinds import Column
+from roughclust._columns.schema import Schema
 from roughclust._core.scaling import LIMIT
 from roughclust._engine.centres import Centres, Front, Solution
 from roughclust._engine.memberships import Fuzzy
@@ -20,9 +22,7 @@ from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import Statistics, check_size
 from roughclust._fields import Fields
 from roughclust._format.schema import read_schema, write_schema
-from roughclust._table.kinds import Column
 from roughclust._table.measures import Summary
-from roughclust._table.schema import Schema
 
 _MOST_COUNT = 1e40
 _MOST_SHARE = 1 + 1e-6

@@ -2,12 +2,12 @@
 
 from typing import Any, get_args
 
+from roughclust._columns.kinds import KINDS, Column
+from roughclust._columns.schema import Schema
 from roughclust._fields import Fields, read_value, write_value
-from roughclust._table.cells import TimeKind
-from roughclust._table.inputs.results import LIBRARIES, usable_library
-from roughclust._table.kinds import KINDS, Column
-from roughclust._table.notation import Notation
-from roughclust._table.schema import Schema
+from roughclust._sources.cells import TimeKind
+from roughclust._sources.notation import Notation
+from roughclust._sources.results import LIBRARIES, usable_library
 
 
 def write_schema(schema: Schema) -> dict[str, Any]:

@@ -29,39 +29,46 @@ from roughclust._checks import (
     make_generator,
     warn,
 )
+from roughclust._columns.kinds import Reading
+from roughclust._columns.schema import Schema
 from roughclust._engine.driver import Limits, Run
 from roughclust._engine.model import Model
 from roughclust._engine.passes import TablePasses
 from roughclust._engine.rules import Rule
 from roughclust._fields import Fields
 from roughclust._files import FilePath, replacing
+from roughclust._fit import refit as warm
+from roughclust._fit.search import Search
+from roughclust._fit.starts import Draws, RowDraws, gives_centres
+from roughclust._fit.training import Training, read_training
 from roughclust._format.document import open_document, write_document
 from roughclust._format.migrations import VERSION, migrate
 from roughclust._format.model import Expected, read_model, write_model
 from roughclust._format.parameters import build, write_parameters
 from roughclust._messages import Message, Parameter
 from roughclust._public import PUBLIC
-from roughclust._search import warm
-from roughclust._search.draws import Draws, RowDraws, gives_centres
-from roughclust._search.search import Search
-from roughclust._search.training import Training, read_training
+from roughclust._reading import earlier
+from roughclust._reading.encoding import decode_rows, encode_records
+from roughclust._reports.describe import cluster_names, describe
+from roughclust._reports.description import Description
+from roughclust._reports.names import with_names
+from roughclust._reports.profile import profile
+from roughclust._reports.profile_records import Profile
+from roughclust._reports.rules import Rules, rules
+from roughclust._reports.segments import Segments, read_segments
+from roughclust._scoring.check import TOLERANCE, CheckReport, check
+from roughclust._scoring.explain import Explanation, explain
+from roughclust._scoring.measure import measure_typed, with_all_parts
+from roughclust._scoring.outliers import OutlierExplanation, explain_outliers, outlier_scores
+from roughclust._scoring.predict import (
+    Measure,
+    measure_batches,
+    measure_rows,
+    open_passes,
+    weights_of,
+)
+from roughclust._sources import is_distributed, open_input
 from roughclust._table.bags import AnyTable
-from roughclust._table.encoding import decode_rows, encode_records
-from roughclust._table.inputs import is_distributed, open_input
-from roughclust._table.kinds import Reading
-from roughclust._table.schema import Schema
-from roughclust._uses.check import TOLERANCE, CheckReport, check
-from roughclust._uses.describe import cluster_names, describe
-from roughclust._uses.description import Description
-from roughclust._uses.explain import Explanation, explain
-from roughclust._uses.measure import measure_typed, with_all_parts
-from roughclust._uses.names import with_names
-from roughclust._uses.outliers import OutlierExplanation, explain_outliers, outlier_scores
-from roughclust._uses.profile import profile
-from roughclust._uses.profile_records import Profile
-from roughclust._uses.rules import Rules, rules
-from roughclust._uses.scoring import Measure, measure_batches, measure_rows, open_passes, weights_of
-from roughclust._uses.segments import Segments, read_segments
 from roughclust._weighting.base import ReadsInformation
 from roughclust._weighting.column_weights import resolve_weights
 from roughclust._workers import Workers
@@ -185,10 +192,10 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         old = model_of(self)
         k = old.n_clusters
         new = clone(self).set_params(n_clusters=k)
-        reading = warm.with_fitted_roles(old.schema, new._reading())
+        reading = earlier.with_fitted_roles(old.schema, new._reading())
         X = open_input(X)
         sample_weight = weights_of(old, X, sample_weight)
-        conform = partial(warm.in_fitted_columns, old.schema)
+        conform = partial(earlier.in_fitted_columns, old.schema)
         with Workers(new.n_jobs, new.verbose) as workers:
             training = read_training(
                 X, reading, sample_weight, k, workers, new.random_state, conform
@@ -204,7 +211,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
             model = new._model_of(new._best_run(search, rule), training, weights, renumbers=False)
             after = model.labels(training.table, workers)
             order = warm.match_clusters(before, after, training.table.weights, k)
-            schema = warm.with_fitted_reasons(old.schema, model.schema)
+            schema = earlier.with_fitted_reasons(old.schema, model.schema)
             return new._keep_fit(
                 replace(model, order=order, schema=schema, names=old.names), training
             )
@@ -292,7 +299,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
             column: The name of the new column.
         """
         check_extra("sqlglot", "sql", "to_sql")
-        from roughclust._uses.sql import to_sql
+        from roughclust._scoring.sql import to_sql
 
         return to_sql(model_of(self), table, dialect, column)
 
@@ -605,7 +612,7 @@ def saved_bytes(estimator: Clusterer) -> bytes:
 
 def report_bytes(estimator: Clusterer, X: Any, sample_weight: Any, title: str = TITLE) -> bytes:
     check_extra("jinja2", "report", "A report")
-    from roughclust._uses.report import render
+    from roughclust._reports.report import render
 
     with Workers(estimator.n_jobs) as workers:
         return render(estimator._segments(X, sample_weight, workers), title)

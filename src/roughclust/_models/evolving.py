@@ -12,21 +12,21 @@ from roughclust._engine.driver import Limits, Run
 from roughclust._engine.passes import Passes, TablePasses
 from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import MOST_CLUSTER_LEVELS, Statistics
+from roughclust._fit.evolution.nsga import evolve, tournament
+from roughclust._fit.evolution.population import Operators, Population
+from roughclust._fit.evolution.sample import add_rare_levels, draw_sample
+from roughclust._fit.fuzziness import confidence, has_collapsed
+from roughclust._fit.search import Search
+from roughclust._fit.starts import gives_centres
+from roughclust._fit.training import Training
 from roughclust._messages import Argument, Message, Parameter
 from roughclust._models.base import model_of
 from roughclust._models.fuzzy import FuzzyClusterer, xie_beni_index
-from roughclust._search.draws import gives_centres
-from roughclust._search.evolution import evolve, tournament
-from roughclust._search.evolution_sample import add_rare_levels, draw_sample
-from roughclust._search.fuzziness import confidence, has_collapsed
-from roughclust._search.population import Operators, Population
-from roughclust._search.search import Search
-from roughclust._search.training import Training
-from roughclust._table.inputs import open_input
-from roughclust._table.selectors import Selector
+from roughclust._scoring.measure import measure_frame
+from roughclust._scoring.predict import open_passes
+from roughclust._sources import open_input
+from roughclust._sources.selectors import Selector
 from roughclust._table.table import Table
-from roughclust._uses.measure import measure_frame
-from roughclust._uses.scoring import open_passes
 from roughclust._workers import Workers
 from roughclust.exceptions import FitWarning
 

@@ -12,18 +12,18 @@ from roughclust._engine.memberships import Fuzzy
 from roughclust._engine.model import Model
 from roughclust._engine.passes import Passes, TablePasses
 from roughclust._engine.rules import Rule
-from roughclust._models.base import Clusterer, model_of
-from roughclust._search.fuzziness import (
+from roughclust._fit.fuzziness import (
     UNIFORM,
     around_hard_centres,
     ever_harder,
     has_collapsed,
     is_cycling,
 )
-from roughclust._search.search import Search
-from roughclust._search.training import Training
-from roughclust._table.selectors import Selector
-from roughclust._uses.scoring import Measure
+from roughclust._fit.search import Search
+from roughclust._fit.training import Training
+from roughclust._models.base import Clusterer, model_of
+from roughclust._scoring.predict import Measure
+from roughclust._sources.selectors import Selector
 from roughclust.exceptions import FitWarning
 
 

@@ -8,10 +8,10 @@ from roughclust._arrays import Floats
 from roughclust._checks import RandomState, check_choice
 from roughclust._engine.centres import Centres
 from roughclust._engine.rules import Rule, ShareRule
+from roughclust._fit.training import Training
 from roughclust._models.fuzzy import FuzzyClusterer
 from roughclust._public import public
-from roughclust._search.training import Training
-from roughclust._table.selectors import Selector
+from roughclust._sources.selectors import Selector
 
 
 class NgRule(ShareRule):

@@ -4,12 +4,12 @@ import numpy as np
 
 from roughclust._arrays import Floats, Indices
 from roughclust._engine.rules import Rule
+from roughclust._fit.evolution.nsga import roulette
+from roughclust._fit.evolution.population import Population, cluster_costs
 from roughclust._models.evolving import EvolvingClusterer
 from roughclust._models.fuzzy_centroids import FuzzyCentroidRule
 from roughclust._models.krepresentatives import RepresentativeRule
 from roughclust._public import public
-from roughclust._search.evolution import roulette
-from roughclust._search.population import Population, cluster_costs
 
 
 @public("roughclust.multiobjective")

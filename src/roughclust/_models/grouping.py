@@ -4,15 +4,15 @@ from collections.abc import Hashable
 from typing import Any
 
 from roughclust._arrays import Array, Codes, Floats
+from roughclust._columns.kinds import Reading
 from roughclust._engine.model import Model
+from roughclust._fit.object_starts import BagDraws
+from roughclust._fit.starts import Draws, RowDraws
 from roughclust._models.base import Clusterer, model_of, unwrapped_if_unlike_rows
-from roughclust._search.bag_draws import BagDraws
-from roughclust._search.draws import Draws, RowDraws
-from roughclust._table.encoding import decode_bag, find_groups
-from roughclust._table.inputs import open_input
-from roughclust._table.kinds import Reading
-from roughclust._uses.explain import Explanation, explain
-from roughclust._uses.outliers import OutlierExplanation, explain_outliers, outlier_scores
+from roughclust._reading.encoding import decode_bag, find_groups
+from roughclust._scoring.explain import Explanation, explain
+from roughclust._scoring.outliers import OutlierExplanation, explain_outliers, outlier_scores
+from roughclust._sources import open_input
 from roughclust._workers import Workers
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from roughclust._checks import RandomState
 from roughclust._models.base import Clusterer
 from roughclust._public import public
-from roughclust._table.selectors import Selector
+from roughclust._sources.selectors import Selector
 
 
 @public()

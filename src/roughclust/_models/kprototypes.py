@@ -5,10 +5,10 @@ from typing import Any
 from roughclust._arrays import Floats
 from roughclust._checks import RandomState, check_number, is_auto
 from roughclust._engine.rules import Rule
+from roughclust._fit.training import Training
 from roughclust._models.base import Clusterer, model_of
 from roughclust._public import public
-from roughclust._search.training import Training
-from roughclust._table.selectors import Selector
+from roughclust._sources.selectors import Selector
 
 
 @public()

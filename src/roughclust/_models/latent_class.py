@@ -8,25 +8,25 @@ import numpy as np
 
 from roughclust._arrays import Floats
 from roughclust._checks import RandomState, check_choice, check_number, is_auto
+from roughclust._columns.kinds import Reading
 from roughclust._engine.driver import Run, best_run
 from roughclust._engine.model import Model
 from roughclust._engine.passes import TablePasses
 from roughclust._engine.rules import Rule
+from roughclust._fit.latent.objects import ItemMixtureRule, best_mixture
+from roughclust._fit.latent.rows import LatentSearch, blended, with_correlations
+from roughclust._fit.search import Search
+from roughclust._fit.training import Training
 from roughclust._models.base import model_of
 from roughclust._models.grouping import GroupingClusterer
-from roughclust._models.item_mixture import ItemMixtureRule, best_mixture
 from roughclust._models.krepresentatives import RepresentativeRule
 from roughclust._models.latent_rule import LEAST_VARIANCE_SHARE, LatentClassRule, tie_chances
-from roughclust._models.latent_search import LatentSearch, blended, with_correlations
 from roughclust._models.steps import Steps
 from roughclust._public import public
-from roughclust._search.search import Search
-from roughclust._search.training import Training
+from roughclust._reports.summary import Criteria, FitSummary, summary
+from roughclust._scoring.predict import open_passes
+from roughclust._sources.selectors import Selector
 from roughclust._table.bags import Bags
-from roughclust._table.kinds import Reading
-from roughclust._table.selectors import Selector
-from roughclust._uses.scoring import open_passes
-from roughclust._uses.summary import Criteria, FitSummary, summary
 from roughclust._workers import Workers
 
 # Above the first, EM stops within a share of the sampling error of at most the second many rows.

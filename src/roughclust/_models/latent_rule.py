@@ -8,6 +8,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from roughclust._arrays import Floats, Indices
+from roughclust._columns.kinds.scales import SCALED_ROWS
+from roughclust._columns.schema import Schema
 from roughclust._engine.bundles import Bundles
 from roughclust._engine.centres import Centres, estimate, estimate_shares
 from roughclust._engine.densities import DensityRule
@@ -15,9 +17,7 @@ from roughclust._engine.rules import Rule
 from roughclust._engine.statistics import Statistics
 from roughclust._fields import Fields
 from roughclust._models.steps import Steps
-from roughclust._table.kinds.scales import SCALED_ROWS
 from roughclust._table.sampling import sample_positions
-from roughclust._table.schema import Schema
 from roughclust._table.table import Layout, Table
 
 LEAST_VARIANCE_SHARE = 1e-6  # which keeps every cost finite when smoothing is off

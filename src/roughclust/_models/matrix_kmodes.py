@@ -7,15 +7,15 @@ import numpy as np
 
 from roughclust._arrays import Floats
 from roughclust._checks import RandomState, check_number, is_auto
+from roughclust._columns.kinds import Reading
 from roughclust._engine.bags import BagRule
+from roughclust._fit.item_columns import balancing_weights, wide_coverage
+from roughclust._fit.training import Training
 from roughclust._messages import Argument, Message
 from roughclust._models.grouping import GroupingClusterer
 from roughclust._public import public
-from roughclust._search.item_columns import balancing_weights, wide_coverage
-from roughclust._search.training import Training
+from roughclust._sources.selectors import Selector
 from roughclust._table.bags import Bags
-from roughclust._table.kinds import Reading
-from roughclust._table.selectors import Selector
 
 
 @public()

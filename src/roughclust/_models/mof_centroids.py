@@ -4,11 +4,11 @@ import numpy as np
 
 from roughclust._arrays import Floats
 from roughclust._engine.rules import Rule
+from roughclust._fit.evolution.population import Population, cluster_costs, least_distances
 from roughclust._models.evolving import EvolvingClusterer
 from roughclust._models.fuzzy_centroids import FuzzyCentroidRule
 from roughclust._models.krepresentatives import RepresentativeRule
 from roughclust._public import public
-from roughclust._search.population import Population, cluster_costs, least_distances
 
 
 @public()

@@ -4,9 +4,9 @@ import numpy as np
 
 from roughclust._arrays import Codes, Floats
 from roughclust._engine.rules import Rule
+from roughclust._fit.evolution.population import Population, cluster_costs
 from roughclust._models.evolving import EvolvingClusterer
 from roughclust._public import public
-from roughclust._search.population import Population, cluster_costs
 
 
 @public("roughclust.multiobjective")

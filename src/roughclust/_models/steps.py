@@ -7,7 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
-from roughclust._table.schema import Schema
+from roughclust._columns.schema import Schema
 
 _NEWTON_STEPS = 6
 _MOST_SCORE = 4.0  # as far as scale="auto" lets a number go

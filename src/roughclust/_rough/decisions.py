@@ -9,16 +9,16 @@ import numpy as np
 
 from roughclust._arrays import Array, Floats, Indices, Mask
 from roughclust._checks import warn
+from roughclust._columns.alike import Alike
+from roughclust._columns.evidence import TableEvidence
+from roughclust._columns.kinds import Reading
+from roughclust._columns.recognition import recognise, remove_gap_codes
 from roughclust._core.conflicts import Neighborhoods
 from roughclust._core.partitions import Partitioner
-from roughclust._table.information import table_of_codes, unit_numbers
-from roughclust._table.inputs import Frame
-from roughclust._table.kinds import Reading
-from roughclust._table.kinds.alike import Alike
-from roughclust._table.kinds.evidence import TableEvidence
-from roughclust._table.kinds.grammar import read_columns
-from roughclust._table.kinds.recognition import recognise, remove_gap_codes
-from roughclust._table.values import as_factor
+from roughclust._reading.information import table_of_codes, unit_numbers
+from roughclust._sources import Frame
+from roughclust._sources.values import as_factor
+from roughclust._text import read_columns
 from roughclust._workers import Workers, spans
 from roughclust.exceptions import IdentifierWarning
 

@@ -1,1 +1,1 @@
-"""From the user's table to codes and scaled numbers, under a schema frozen at fit."""
+"""The encoded table, of rows or of objects, and what is computed from it directly."""

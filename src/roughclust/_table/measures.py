@@ -7,8 +7,8 @@ import numpy as np
 
 from roughclust._arrays import Codes, Floats
 from roughclust._core.quantiles import quantiles, sift
+from roughclust._sources.values import Numbers
 from roughclust._table.sampling import sample_positions
-from roughclust._table.values import Numbers
 
 _PROBES = 16_384
 _MARGIN = 2.0  # times √probes, which is four deviations of a median's rank

@@ -9,7 +9,7 @@ import numpy as np
 
 from roughclust._arrays import Array, Bytes, Codes, Floats, Indices, Mask, Singles
 from roughclust._core.rows import BLOCK, Rows
-from roughclust._table.values import MOST_NARROW_LEVELS
+from roughclust._sources.values import MOST_NARROW_LEVELS
 
 _CACHE_LINE = 64
 

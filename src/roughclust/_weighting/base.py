@@ -6,14 +6,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from roughclust._arrays import Floats
+from roughclust._columns.kinds import Reading
 from roughclust._fields import Fields
 from roughclust._format.migrations import VERSION, migrate
 from roughclust._format.schema import read_schema, write_schema
-from roughclust._table.information import InformationTable
-from roughclust._table.inputs import open_input
-from roughclust._table.kinds import Reading
-from roughclust._table.selectors import Selector
-from roughclust._table.typed_frame import TypedFrame, read_frame
+from roughclust._reading.information import InformationTable
+from roughclust._reading.typed_frame import TypedFrame, read_frame
+from roughclust._sources import open_input
+from roughclust._sources.selectors import Selector
 from roughclust._workers import Workers
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from roughclust._arrays import Floats
 from roughclust._checks import check_choice
-from roughclust._table.selectors import find_columns
-from roughclust._table.typed_frame import TypedFrame
+from roughclust._reading.typed_frame import TypedFrame
+from roughclust._sources.selectors import find_columns
 from roughclust._weighting.base import Weighting
 from roughclust._weighting.entropy import EntropyWeighting
 from roughclust._weighting.neighborhood import NeighborhoodWeighting

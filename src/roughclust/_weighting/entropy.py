@@ -4,8 +4,8 @@ import numpy as np
 
 from roughclust._checks import check_number
 from roughclust._public import public
-from roughclust._table.information import InformationTable
-from roughclust._table.selectors import Selector
+from roughclust._reading.information import InformationTable
+from roughclust._sources.selectors import Selector
 from roughclust._weighting.base import Weighting, Weights
 from roughclust._weighting.blocks import Blocks
 from roughclust._workers import Workers

@@ -8,8 +8,8 @@ from roughclust._arrays import Floats, Indices
 from roughclust._checks import RandomState, check_number
 from roughclust._core.granular_entropy import neighborhood_sizes
 from roughclust._public import public
-from roughclust._table.information import InformationTable
-from roughclust._table.selectors import Selector
+from roughclust._reading.information import InformationTable
+from roughclust._sources.selectors import Selector
 from roughclust._weighting.base import Weighting, Weights
 from roughclust._weighting.blocks import Blocks
 from roughclust._weighting.pairwise import for_queries, rows_to_compare

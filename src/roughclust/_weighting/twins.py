@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from roughclust._arrays import Floats, Indices, Mask, Singles
+from roughclust._columns.schema import Schema
 from roughclust._core.dependence import alike_pairs, signatures, twin_strengths
 from roughclust._table.coarsening import quartile_groups
 from roughclust._table.sampling import sample_positions
-from roughclust._table.schema import Schema
 from roughclust._table.table import Table
 
 # Dependence starts to count at the first of these, and counts fully from the second.

@@ -11,8 +11,8 @@ from roughclust._checks import check_count
 from roughclust._core import weighted_density as kernels
 from roughclust._core.centre_selection import Candidates
 from roughclust._engine.passes import TablePasses
-from roughclust._table.information import InformationTable
-from roughclust._table.selectors import Selector
+from roughclust._reading.information import InformationTable
+from roughclust._sources.selectors import Selector
 from roughclust._table.table import Table
 from roughclust._weighting.base import ReadsInformation
 from roughclust._workers import Workers

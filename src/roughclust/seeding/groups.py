@@ -6,7 +6,7 @@ from roughclust._arrays import Codes, Indices
 from roughclust._engine.centres import Centres, estimate
 from roughclust._engine.passes import TablePasses
 from roughclust._engine.rules import Rule
-from roughclust._table.information import InformationTable
+from roughclust._reading.information import InformationTable
 from roughclust._table.table import Table
 from roughclust._workers import Workers
 from roughclust.seeding.base import Seeder

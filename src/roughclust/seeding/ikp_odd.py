@@ -11,8 +11,8 @@ from roughclust._core.centre_selection import Candidates
 from roughclust._core.weighted_density import sum_distances, weigh_distant, weigh_mismatched
 from roughclust._engine.passes import TablePasses
 from roughclust._public import public
-from roughclust._table.information import InformationTable
-from roughclust._table.selectors import Selector
+from roughclust._reading.information import InformationTable
+from roughclust._sources.selectors import Selector
 from roughclust._weighting import NeighborhoodWeighting
 from roughclust._weighting.blocks import Blocks
 from roughclust._weighting.pairwise import for_queries, rows_to_compare

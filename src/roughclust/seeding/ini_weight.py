@@ -2,8 +2,8 @@
 
 from roughclust._arrays import Floats
 from roughclust._public import public
-from roughclust._table.information import InformationTable
-from roughclust._table.selectors import Selector
+from roughclust._reading.information import InformationTable
+from roughclust._sources.selectors import Selector
 from roughclust._weighting import EntropyWeighting
 from roughclust._workers import Workers
 from roughclust.seeding.cao import Cao

@@ -12,7 +12,7 @@ from roughclust._engine.driver import Limits, refine
 from roughclust._engine.passes import TablePasses
 from roughclust._engine.rules import Rule
 from roughclust._public import public
-from roughclust._table.information import table_of_codes
+from roughclust._reading.information import table_of_codes
 from roughclust._table.table import Table
 from roughclust._weighting.blocks import Blocks
 from roughclust._workers import Workers

@@ -6,7 +6,7 @@ from roughclust._arrays import Floats, Indices
 from roughclust._core.centre_selection import Candidates
 from roughclust._engine.passes import TablePasses
 from roughclust._public import public
-from roughclust._table.information import InformationTable
+from roughclust._reading.information import InformationTable
 from roughclust._table.table import Table
 from roughclust._workers import Workers
 from roughclust.seeding.base import Seeder, first_best, select_centres, weighted_density

@@ -1,7 +1,7 @@
 /* The cost of each row of one block in each cluster, as out[cluster][row]. */
 #if !defined(TARGET) && !defined(RC_COSTS_H)
 #define RC_COSTS_H
-#include "bundles.h"
+#include "covariances.h"
 
 typedef struct {
     int64_t k;

@@ -162,8 +162,8 @@ KERNEL void V(add_moments)(const rc_rows *rows, const rc_costs *costs, int64_t a
 HELPER void V(add_products)(const rc_rows *rows, int64_t at, const int64_t *columns, int b,
                             const double *means, const int32_t *has_gap, int n_gappy,
                             const float *votes, double unit, double *sums, int64_t width) {
-    RC_ALIGNED float gaps[RC_MOST_BUNDLED][RC_BLOCK], whole[RC_BLOCK], weighted[RC_BLOCK];
-    double x[RC_MOST_BUNDLED], firsts[RC_MOST_BUNDLED], spread[RC_MOST_BUNDLED * RC_MOST_BUNDLED];
+    RC_ALIGNED float gaps[RC_MOST_CORRELATED][RC_BLOCK], whole[RC_BLOCK], weighted[RC_BLOCK];
+    double x[RC_MOST_CORRELATED], firsts[RC_MOST_CORRELATED], spread[RC_MOST_CORRELATED * RC_MOST_CORRELATED];
     for (int i = 0; i < RC_BLOCK; i++) whole[i] = has_gap[i] ? 0.0f : votes[i];
     double size = V(dot)(whole, NULL), *sum = sums;
     for (int j = 0; j < b; j++) {

@@ -1,0 +1,1 @@
+"""What each column is: its profile, the rules that decide its role, its kind, and the schema."""

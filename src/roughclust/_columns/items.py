@@ -1,0 +1,82 @@
+"""Items: the cells of an object, which hold the values of all its records.
+
+What makes a value useful here is that objects share it, not that rows repeat it. Items from a
+large catalogue seldom repeat, but are shared; an order number repeats, but in one object only.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Codes, Floats
+from roughclust._columns.evidence import is_whole
+from roughclust._columns.kinds.base import Column, Kind
+from roughclust._columns.kinds.unused import Identifier
+from roughclust._columns.reading import Given
+from roughclust._core.bags_packing import count_shared
+from roughclust._sources.values import Factor, Values, holds_sets
+from roughclust._text import FEW_LEVELS
+from roughclust._text.names import says_code
+
+_GLANCE = 20_000  # records, which mostly settle it
+_LEAST_SHARED = 0.02  # of a column's levels
+_SHARED = Given("categorical", "values that objects share", is_stated=False)
+_MEASURE = Given("numeric", "one number for each object", is_stated=False)
+
+
+def shared_columns(
+    values: dict[int, Values], factors: dict[int, Factor], owners: Codes
+) -> dict[int, Given]:
+    """The text and whole numbers that stay levels, however seldom they repeat, or are measures."""
+    return {
+        position: _MEASURE if _measures_objects(cells, factor, owners) else _SHARED
+        for position, factor in factors.items()
+        if (isinstance(cells := values[position], Factor) or is_whole(cells, factor))
+        and not (holds_sets(factor) or factor.order)
+        and _is_shared(factor, owners)
+    }
+
+
+def private_columns(
+    columns: dict[int, Column], values: dict[int, Values], given: dict[int, Given], owners: Codes
+) -> dict[int, Column]:
+    """As identifiers, the columns whose levels stay within objects, unless no other is in use."""
+    used = [column for column in columns.values() if column.kind.lowers_to]
+    private = {
+        c.position: Column(c.name, c.position, Identifier(), "values that objects do not share")
+        for c in used
+        if c.position not in given
+        and isinstance(factor := values[c.position], Factor)
+        and len(factor.levels) >= FEW_LEVELS
+        and not _is_shared(factor, owners)
+    }
+    return private if len(private) < len(used) else {}
+
+
+def decode_items(kind: Kind, shares: Floats) -> dict[Any, float]:
+    """The values of positive share, heaviest first. A gap is None, and a bin is its middle."""
+    codes = np.flatnonzero(shares)
+    codes = codes[np.argsort(-shares[codes], kind="stable")]
+    values = kind.decode(codes)
+    weights: dict[Any, float] = dict.fromkeys(values, 0.0)
+    for value, weight in zip(values, shares[codes].tolist(), strict=True):
+        weights[value] += weight  # the middles of two bins can round to one date
+    return weights
+
+
+def _measures_objects(cells: Values, factor: Factor, owners: Codes) -> bool:
+    """Whether each object has just one of many numbers, such as its age."""
+    if isinstance(cells, Factor) or len(factor.levels) <= FEW_LEVELS or says_code(factor.name):
+        return False
+    codes, own = factor.codes, np.zeros(int(owners.max()) + 1, factor.codes.dtype)
+    for rows in slice(_GLANCE), slice(None):
+        own[owners[rows]] = codes[rows]
+        if (own[owners[rows]] != codes[rows]).any():
+            return False
+    return True
+
+
+def _is_shared(factor: Factor, owners: Codes) -> bool:
+    enough = math.ceil(_LEAST_SHARED * len(factor.levels))
+    return count_shared(factor.codes, owners, len(factor.levels), enough) >= enough

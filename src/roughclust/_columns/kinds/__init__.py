@@ -1,0 +1,28 @@
+"""The only code that knows what a column is. Each kind has a class, and a line in `KINDS`."""
+
+from roughclust._columns.kinds.answers import Answers
+from roughclust._columns.kinds.base import Column, Kind, Unseen
+from roughclust._columns.kinds.binned import Binned
+from roughclust._columns.kinds.levels import Levels, Pooled, TickBox
+from roughclust._columns.kinds.number import Number
+from roughclust._columns.kinds.ordered import Ordered, Ranked
+from roughclust._columns.kinds.unused import Constant, Empty, Identifier, Ignored
+from roughclust._columns.reading import Given, Reading
+
+__all__ = ["KINDS", "Column", "Given", "Kind", "Reading", "Unseen"]
+
+# A column is of the first kind that recognises it.
+KINDS: list[type[Kind]] = [
+    Answers,
+    Empty,
+    Identifier,
+    Constant,
+    TickBox,
+    Ordered,
+    Ranked,
+    Pooled,
+    Levels,
+    Number,
+    Binned,
+    Ignored,
+]

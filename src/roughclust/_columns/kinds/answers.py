@@ -1,0 +1,252 @@
+"""Several answers in a cell, as a list or as text such as a;b;c. Each answer is ticked or not."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from roughclust import _text as grammar
+from roughclust._arrays import Array, Floats, Indices, Mask
+from roughclust._columns.evidence import Evidence
+from roughclust._columns.kinds.base import Kind, NewCells, Unseen
+from roughclust._columns.kinds.levels import Without, read_levels
+from roughclust._columns.kinds.shifts import Finding, ShiftTest, show_change
+from roughclust._columns.kinds.sql_cell import Sql, SqlCell
+from roughclust._core.objects import encode_objects
+from roughclust._fields import Fields, write_value
+from roughclust._sources.cells import Level, TimeKind, plain_value, sort_levels
+from roughclust._sources.notation import Hints, Notation
+from roughclust._sources.values import Factor, Values, as_factor, holds_sets, objects
+from roughclust._text import names, words
+from roughclust._workers import Workers
+
+MOST_ANSWERS = 256
+_SEPARATORS = ";|,"
+_GLANCE = 2_000  # distinct cells
+_LEAST_FREE = 0.25
+_LEAST_COMMON = 0.8
+
+
+@dataclass(slots=True)
+class _Ticks(Factor):
+    """Levels that are sets. `holders` has the codes of those that hold each answer's meaning."""
+
+    holders: dict[Any, Indices] = field(default_factory=dict)
+    spellings: dict[Any, Level] = field(default_factory=dict)  # the commonest of each meaning
+
+
+@dataclass(frozen=True)
+class Answers(Kind):
+    role = "answers"
+    lowers_to = "codes"
+    parameter = "multi"
+    other_roles = ("categorical",)
+
+    levels: tuple[Level, ...]
+    separator: str | None  # None if the cells were lists
+    has_rare: bool  # answers, which are left out
+    blank_is_none: bool
+
+    @classmethod
+    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+        cells, given = evidence.cells, evidence.given
+        if given and given.parameter == "categorical" and evidence.table.has_objects:
+            given = given if given.is_stated else None  # objects share its cells
+        if not isinstance(cells, Factor) or (given and given.parameter != "multi"):
+            return None
+        separator, why = given.argument if given else None, evidence.why
+        if separator is not None and not (isinstance(separator, str) and separator):
+            raise ValueError(f"multi must map {cells.name!r} to a separator, such as ';'.")
+        if holds_sets(cells):
+            why = why if given else "lists"
+        elif given:
+            separator = separator or _likeliest_separator(cells)
+        elif len(cells.levels) > 4 and (separator := _proven_separator(cells)):
+            why = f"answers between {separator!r}"
+        else:
+            return None
+        ticks = _index(_as_sets(cells, separator))
+        counts = np.append(0, ticks.counts(evidence.table.weights))
+        totals = np.array([counts[codes].sum() for codes in ticks.holders.values()])
+        answers = list(ticks.spellings.values())
+        if len(answers) > grammar.FEW_LEVELS:
+            least = np.sort(totals)[-MOST_ANSWERS - 1] if len(totals) > MOST_ANSWERS else 0
+            is_kept = ~evidence.rare(totals) & (totals > least)
+            answers = [answers[i] for i in np.flatnonzero(is_kept).tolist()]
+        evidence.take(ticks)
+        is_personal = words.are_emails(answers) or (
+            len(totals) >= grammar.FEW_LEVELS and names.says_personal(cells.name)
+        )
+        if not answers or (is_personal and not given):
+            return None
+        if n_rare := len(totals) - len(answers):
+            why += f", without {n_rare:,} rare ones"
+        return cls(sort_levels(answers), separator, n_rare > 0, bool(evidence.gap_is_level)), why
+
+    @property
+    def argument(self) -> Any:
+        return self.separator
+
+    @cached_property
+    def parts(self) -> Sequence[Kind]:
+        return [Answer(self, i) for i in range(len(self.levels))]
+
+    def join(self, parts: Sequence[list[Any]]) -> list[Any]:
+        lists = [[a for a in row if a is not None] for row in zip(*parts, strict=True)]
+        return [self.separator.join(map(str, row)) for row in lists] if self.separator else lists
+
+    def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
+        factor = as_factor(grammar.without_gaps(values, notation.gaps))
+        return _as_sets(factor, self.separator or _likeliest_separator(factor))
+
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        if not self.separator:
+            raise cell.refuse("a column of lists. Join their answers as text, and fit again")
+        return cell.ticks(self.levels, self.separator, 0 if self.blank_is_none else 2)
+
+    def cell_types(self) -> set[str]:
+        return {"lists", "text"}
+
+    def write(self) -> dict[str, Any]:
+        return {
+            "levels": list(map(write_value, self.levels)),
+            "separator": self.separator,
+            "has_rare": self.has_rare,
+        }
+
+    @classmethod
+    def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        separator = fields.get("separator", str) or None if fields.has("separator") else None
+        is_level = fields.choice("missing", ["skip", "level"]) == "level"
+        return cls(read_levels(fields), separator, fields.get("has_rare", bool), is_level)
+
+
+@dataclass(frozen=True)
+class Answer(Kind):
+    """One part of `Answers`, whose code is 1 where it is ticked."""
+
+    role = "answers"
+    lowers_to = "codes"
+
+    whole: Answers
+    place: int
+
+    @property
+    def n_codes(self) -> int:
+        return 2
+
+    def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
+        return self.whole.interpret(values, notation, hints)
+
+    @classmethod
+    def prepare(cls, columns: list[Values], workers: Workers) -> list[Values]:
+        distinct = {id(cells): cells for cells in columns}
+        indexed = {key: _index(as_factor(cells)) for key, cells in distinct.items()}
+        return [indexed[id(cells)] for cells in columns]
+
+    def encode(self, values: Values, out: Array) -> Unseen | None:
+        assert isinstance(values, _Ticks)
+        whole, codes = self.whole, np.zeros(len(values.levels) + 1, out.dtype)
+        codes[0] = 0 if whole.blank_is_none else self.n_codes
+        codes[values.holders.get(grammar.meaning(whole.levels[self.place]), [])] = 1
+        out[:] = codes.take(values.codes)
+        if self.place or whole.has_rare:
+            return None
+        known = set(map(grammar.meaning, whole.levels))
+        if not (new := [key for key in values.holders if key not in known]):
+            return None
+        counts = np.append(0, values.counts())
+        count = int(counts[np.unique(np.concatenate([values.holders[key] for key in new]))].sum())
+        return Unseen(count, count / int(counts.sum()), values.spellings[new[0]])
+
+    def strays(self, values: Values, encoded: Array) -> Mask | None:
+        """The first part answers for the cells that hold an answer which has no part."""
+        assert isinstance(values, _Ticks)
+        if self.place or self.whole.has_rare:  # then such answers are usual
+            return None
+        is_stray = np.zeros(len(values.levels) + 1, bool)
+        for key in values.holders.keys() - set(map(grammar.meaning, self.whole.levels)):
+            is_stray[values.holders[key]] = True
+        return is_stray[values.codes]
+
+    def decode(self, encoded: Array) -> list[Any]:
+        return [self.whole.levels[self.place] if code == 1 else None for code in encoded.tolist()]
+
+    def level_at(self, code: int) -> Any:
+        answer = self.whole.levels[self.place]
+        return (Without(answer), answer, None)[code]
+
+    def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
+        if new.unseen:
+            yield new.unseen.finding(new.name, new.unseen.share > test.tolerance)
+        old, counts = statistics[:2], new.tally[:2]
+        if test.most_moved(old, counts, counts.sum()) is not None:
+            change = show_change(old, counts / counts.sum(), 1)
+            yield Finding(
+                "levels", new.name, f"The share of {self.level_at(1)!r} went from {change}."
+            )
+
+
+def _as_sets(factor: Factor, separator: str | None) -> Factor:
+    @cache
+    def read(answer: Any) -> Any:
+        if not isinstance(answer, str):
+            return answer
+        number = plain_value(text := words.tidy(answer))
+        return None if words.is_gap_among_words(text) else number if type(number) is int else text
+
+    def answers(cell: Any) -> Any:
+        if not isinstance(cell, frozenset):
+            cell = cell.split(separator) if separator and isinstance(cell, str) else [cell]
+        return frozenset(map(read, cell)) - {None} or None
+
+    return factor.relabelled(list(map(answers, factor.levels)))
+
+
+def _index(sets: Factor) -> _Ticks:
+    if isinstance(sets, _Ticks):
+        return sets
+    cells: Any = sets.levels
+    answers, distinct = encode_objects(objects(list(chain.from_iterable(cells))))
+    owners = np.repeat(np.arange(1, len(cells) + 1), list(map(len, cells)))
+    ends = np.cumsum(np.bincount(answers, minlength=len(distinct) + 1))[1:-1]
+    holders = np.split(owners[np.argsort(answers, kind="stable")], ends) if distinct else []
+    ticks, counts = _Ticks(sets.name, sets.codes, sets.levels), np.append(0, sets.counts())
+    by_count: list[Any] = sorted(
+        zip(distinct, holders, strict=True), key=lambda a: (-counts[a[1]].sum(), str(a[0]))
+    )
+    for answer, codes in by_count:
+        ticks.spellings.setdefault(key := grammar.meaning(answer), answer)
+        ticks.holders[key] = (
+            np.union1d(ticks.holders[key], codes) if key in ticks.holders else codes
+        )
+    return ticks
+
+
+def _likeliest_separator(factor: Factor) -> str:
+    text = "".join(cell for cell in factor.levels[:_GLANCE] if isinstance(cell, str))
+    return next((separator for separator in _SEPARATORS if separator in text), _SEPARATORS[0])
+
+
+def _proven_separator(factor: Factor) -> str | None:
+    """Answers recur, and in any place. An address has its parts in fixed places from one end."""
+    cells = [cell for cell in factor.levels[:_GLANCE] if type(cell) is str]
+    text = "".join(cells)
+    for separator in filter(text.__contains__, _SEPARATORS):
+        lists = [[part.strip().lower() for part in cell.split(separator)] for cell in cells]
+        counts = Counter(part for parts in lists for part in parts if part)
+        from_start = Counter(a for a, _ in {(a, i) for p in lists for i, a in enumerate(p)})
+        from_end = Counter(a for a, _ in {(a, i) for p in lists for i, a in enumerate(p[::-1])})
+        n_free = sum(n for a, n in counts.items() if min(from_start[a], from_end[a]) > 1)
+        n_common = sum(n for n in counts.values() if n > 1)
+        if (
+            len(counts) < len(cells)
+            and n_free >= _LEAST_FREE * counts.total()
+            and n_common >= _LEAST_COMMON * counts.total()
+        ):
+            return separator
+    return None

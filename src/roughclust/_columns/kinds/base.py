@@ -1,0 +1,290 @@
+"""What every kind of column can do, and a fitted column."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats
+from roughclust._columns.evidence import Evidence
+from roughclust._columns.kinds.scales import Bins, Scale
+from roughclust._columns.kinds.shifts import Finding, ShiftTest
+from roughclust._columns.kinds.sql_cell import Sql, SqlCell
+from roughclust._columns.reading import Earlier, Given, Reading
+from roughclust._fields import Fields
+from roughclust._messages import Argument, joined
+from roughclust._render import show, show_number
+from roughclust._sources.cells import Level, TimeKind, from_seconds, infinity_error
+from roughclust._sources.notation import PLAIN, Hints, Notation
+from roughclust._sources.values import Factor, Numbers, Values
+from roughclust._sources.zones import as_fitted
+from roughclust._table.measures import Summary
+from roughclust._text import read_measure
+from roughclust._workers import Workers
+
+CodedCells = tuple[Array, int]  # and the highest that can occur
+
+
+class Unseen(NamedTuple):
+    """The cells of one column whose levels were not seen at fit."""
+
+    n_cells: int
+    share: float  # of the cells that are not missing
+    example: object
+
+    def finding(self, name: Hashable, is_problem: bool) -> Finding:
+        message = (
+            f"Levels not seen at fit, such as {self.example!r}, are in {self.n_cells:,} "
+            f"cell{'s' * (self.n_cells > 1)} ({self.share:.1%}), and score as missing."
+        )
+        return Finding("unseen", name, message, is_problem)
+
+
+class NewCells(NamedTuple):
+    """A column of new rows without its gaps. Weights are in independent draws."""
+
+    name: Hashable
+    tally: Floats  # of its kind
+    heaviest: float  # row
+    unseen: Unseen | None
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What a fit learned about a column's values, and all that depends on what they are.
+
+    A kind in use `lowers_to` one of the kernels' primitives, on which the rules estimate centres
+    and costs for all columns at once. Its `statistics` are then its rows of the engine's: a count
+    for each code and for gaps, or the count, sum and sum of squares of its scaled numbers.
+    """
+
+    role: ClassVar[str]  # its name in `schema_` and in model files
+    lowers_to: ClassVar[Literal["codes", "numbers"] | None] = None
+    parameter: ClassVar[str | None] = None  # the one that asks for this kind
+    is_left_out: ClassVar[bool] = False  # whether none of its values is kept or shown
+    is_measured: ClassVar[bool] = False  # whether a fit keeps the plain averages of its cells
+    counts_blanks: ClassVar[bool] = False  # whether its gaps are a level by default
+    other_roles: ClassVar[tuple[str, ...]] = ("ignore",)  # for a user who disagrees
+
+    time: TimeKind | None = field(default=None, kw_only=True)  # if its numbers are seconds
+
+    @classmethod
+    def recognise(cls, evidence: Evidence) -> "tuple[Kind, str] | None":
+        """The fitted kind and the reason for it, if the column is of this kind."""
+        return None
+
+    def override(self, name: Hashable) -> str:
+        """Return the arguments that would give a column of this name another role."""
+        return joined(" or ", (Argument(role, [name]) for role in self.other_roles))
+
+    @property
+    def argument(self) -> Any:
+        """What its `parameter` maps the column to."""
+        return None
+
+    @property
+    def parts(self) -> "Sequence[Kind]":
+        """The kernels' columns, if it lowers to several. `join` puts their values together."""
+        return ()
+
+    def join(self, parts: Sequence[list[Any]]) -> list[Any]:
+        return parts[0]
+
+    @property
+    def scores(self) -> Floats | None:
+        """The place of each code on a line, if they have an order."""
+        return None
+
+    @property
+    def numbers(self) -> Floats | None:
+        """The number that each code is, if they are steps of a quantity."""
+        return None
+
+    @property
+    def time_of_cells(self) -> TimeKind | None:
+        return self.time
+
+    @property
+    def pool(self) -> int | None:
+        """The code that stands for many rare levels."""
+        return None
+
+    @property
+    def n_codes(self) -> int:
+        """Gaps apart."""
+        return 0
+
+    @property
+    def variance(self) -> float:
+        """Of the scaled numbers, as models should assume it."""
+        raise NotImplementedError
+
+    def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
+        """New cells as the values that they spell, read as the fit read its own."""
+        return read_measure(values, notation, hints, self.time)
+
+    @classmethod
+    def prepare(cls, columns: list[Values], workers: Workers) -> list[Values]:
+        """Many columns of this kind at once, in the form that `encode` takes."""
+        return columns
+
+    def encode(self, values: Values, out: Array) -> Unseen | None:
+        raise NotImplementedError
+
+    def strays(self, values: Values, encoded: Array) -> Array | None:
+        """Above 0 for the cells that are far rarer than what `encode` made of them."""
+        return (encoded == self.n_codes) & ~values.is_gap() if self.lowers_to == "codes" else None
+
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        """What `encode` gives, for each of its parts or for the whole."""
+        raise cell.refuse(f"a column of the role {self.role!r}")
+
+    def decode(self, encoded: Array) -> list[Any]:
+        """Codes or scaled numbers as the user's values."""
+        return [None] * len(encoded)
+
+    def level_at(self, code: int) -> Any:
+        """What a code stands for in a report."""
+        return self.decode(np.array([code]))[0]
+
+    def for_papers(
+        self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
+    ) -> CodedCells | Floats:
+        """The training cells as the papers' weights and seeders see them."""
+        if isinstance(values, Factor):
+            return values.codes, len(values.levels)
+        return values.floats() if keeps_numbers else (values.is_gap(), 1)
+
+    def measurements(self, values: Values) -> Numbers:
+        """The cells, as `encode` takes them, as numbers to average. If it `is_measured`."""
+        assert isinstance(values, Numbers)
+        return values
+
+    def summarise(self, statistics: Floats) -> Summary | None:
+        """What its statistics tell of a measurement, for a model that holds nothing better."""
+        return None
+
+    @classmethod
+    def notes(cls, columns: Sequence["Column"], are_measured: bool) -> list[str]:
+        """What a reader must know about the summaries of these columns."""
+        return []
+
+    def cell_types(self) -> set[str]:
+        return {name_of_numbers(self.time)}
+
+    def tally(self, encoded: Array, weights: Floats) -> Floats:
+        """The sums that `compare` needs of cells that are no gaps."""
+        return np.bincount(encoded, weights, self.n_codes + 1).astype(np.float64)
+
+    def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
+        """How new cells differ from the training table's."""
+        raise NotImplementedError
+
+    def in_new_units(self, refitted: "Kind") -> "Kind":
+        """The kind under which an old model reads this column, if its unit has changed."""
+        return self
+
+    def for_file(self) -> "Kind":
+        """Without the values that no score needs."""
+        return self
+
+    def write(self) -> dict[str, Any]:
+        """Its own fields of a column in a model file."""
+        return {}
+
+    @classmethod
+    def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        return cls(time=time)
+
+    def user_values(self, numbers: list[Any]) -> list[Any]:
+        """Turns seconds back into times."""
+        if not self.time:
+            return numbers
+        return [None if x is None else from_seconds(x, self.time) for x in numbers]
+
+    def user_length(self, length: float) -> Any:
+        """A distance along the column: a duration, if it holds times."""
+        return from_seconds(length, "duration") if self.time else length
+
+    def show_number(self, number: float) -> str:
+        return show(self.user_values([round(number)])[0]) if self.time else show_number(number)
+
+    def checked_numbers(self, values: Values) -> Numbers:
+        """A column of finite numbers, if they are of the sort that was fitted."""
+        assert isinstance(values, Numbers)
+        low, high, n_missing = values.range()
+        if n_missing == len(values):
+            return values
+        if low == -np.inf or high == np.inf:
+            raise infinity_error(values.name)
+        fitted, found = name_of_numbers(self.time), name_of_numbers(values.time)
+        if fitted != found:
+            raise ValueError(
+                f"Column {values.name!r} held {fitted} at fit, but now holds {found}. Convert it."
+            )
+        return values
+
+
+class Column(NamedTuple):
+    """A fitted column: its role, and why it has it. It shares its `vote` with its `twins`."""
+
+    name: Hashable
+    position: int
+    kind: Kind
+    why: str
+    missing_share: float = 0.0
+    notation: Notation = PLAIN
+    gap_is_level: bool = False
+    vote: float = 1.0
+    twins: tuple[Hashable, ...] = ()
+    part: int | None = None  # set in `Schema.used`, if it stands for one of its kind's parts
+
+    @property
+    def lowered(self) -> "list[Column]":
+        parts = enumerate(self.kind.parts)
+        return [self._replace(kind=kind, part=i) for i, kind in parts] or [self]
+
+    @property
+    def as_earlier(self) -> Earlier:
+        """What makes other rows keep its role and notation."""
+        kind = self.kind
+        role = Given(kind.parameter, self.why, kind.argument, False) if kind.parameter else None
+        return Earlier(role, self.notation)
+
+    def interpret(self, values: Values, hints: Hints) -> Values:
+        values.name = self.name
+        values = self.kind.interpret(values, self.notation.under(hints), hints)
+        return as_fitted(values, self.kind.time_of_cells, hints.zone)
+
+    @property
+    def role(self) -> str:
+        return self.kind.role
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        """In order: the values or answers, the middles of bins, or the one constant."""
+        return getattr(self.kind, "levels", ())
+
+    @property
+    def scale(self) -> Scale | None:
+        return getattr(self.kind, "scale", None)
+
+    @property
+    def bins(self) -> Bins | None:
+        return getattr(self.kind, "bins", None)
+
+    @property
+    def time(self) -> TimeKind | None:
+        """What its numbers are, if they are seconds."""
+        return self.kind.time
+
+
+def name_of_numbers(time: TimeKind | None) -> str:
+    return {None: "numbers", "duration": "durations", "clock": "clock times"}.get(time, "dates")
+
+
+def moments_summary(seen: Floats, sums: Floats, squares: Floats) -> tuple[Floats, Floats]:
+    """Means and deviations."""
+    means, squares = (np.divide(x, seen, np.zeros(len(x)), where=seen > 0) for x in (sums, squares))
+    return means, np.sqrt(np.maximum(squares - np.square(means), 0))

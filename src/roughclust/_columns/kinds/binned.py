@@ -1,0 +1,137 @@
+"""Bins: measurements in the models that know only levels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats, Mask
+from roughclust._columns.evidence import Evidence
+from roughclust._columns.kinds.base import (
+    CodedCells,
+    Column,
+    Kind,
+    NewCells,
+    moments_summary,
+)
+from roughclust._columns.kinds.scales import Bins, fit_bins
+from roughclust._columns.kinds.shifts import Finding, ShiftTest, show_change
+from roughclust._columns.kinds.sql_cell import Sql, SqlCell
+from roughclust._columns.reading import Reading
+from roughclust._fields import Fields
+from roughclust._render import Measure, show_measure
+from roughclust._sources.cells import TimeKind
+from roughclust._sources.values import Numbers, Values
+from roughclust._table.measures import Summary
+
+
+class Bin(NamedTuple):
+    """A level of a binned column. The first has no `low` and the last no `high`."""
+
+    low: Measure | None
+    high: Measure | None
+    width: float | timedelta
+
+    def __str__(self) -> str:
+        low, high = (show_measure(edge, self.width) for edge in (self.low, self.high))
+        if self.low is None:
+            return f"below {high}"
+        return f"{low} and up" if self.high is None else f"{low} to {high}"
+
+
+@dataclass(frozen=True)
+class Binned(Kind):
+    role = "binned"
+    lowers_to = "codes"
+    parameter = "numeric"
+    is_measured = True
+    other_roles = ("categorical",)
+
+    bins: Bins
+
+    @classmethod
+    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+        if not isinstance(cells := evidence.cells, Numbers):
+            return None
+        bins = fit_bins(cells, evidence.table.weights, evidence.table.reading.n_bins)
+        return cls(bins, time=cells.time), evidence.why
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        return self.bins.middles()
+
+    @property
+    def n_codes(self) -> int:
+        return self.bins.n_bins
+
+    def encode(self, values: Values, out: Array) -> None:
+        for rows, floats in self.checked_numbers(values).chunks():
+            out[rows] = self.bins.codes(floats)
+
+    def strays(self, values: Values, encoded: Array) -> Mask:
+        """The end bins also take the numbers that lie far beyond them."""
+        (low, high, _), halves = self.bins, self.checked_numbers(values).floats() / 2
+        reach = high / 4 - low / 4
+        return (halves < low / 2 - reach) | (halves > high / 2 + reach)
+
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        return [cell.steps(cell.let(cell.number()), self.bins.edges(), self.n_codes)]
+
+    def decode(self, encoded: Array) -> list[Any]:
+        middles = [*self.levels, None]
+        return self.user_values([middles[code] for code in encoded.tolist()])
+
+    def level_at(self, code: int) -> Bin | None:
+        low, high, n_bins = self.bins
+        if code == n_bins:
+            return None
+        edges = [
+            low * (1 - i / n_bins) + high * (i / n_bins) if 0 < i < n_bins else None
+            for i in (code, code + 1)
+        ]
+        first, last = self.user_values(edges)
+        return Bin(first, last, self.user_length(high / n_bins - low / n_bins))
+
+    def for_papers(
+        self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
+    ) -> CodedCells:
+        return self.bins.codes(self.checked_numbers(values).floats()), self.n_codes
+
+    def summarise(self, statistics: Floats) -> Summary:
+        low, high, n_bins = self.bins
+        counts, middles = statistics[:-1], (np.arange(n_bins) + 0.5) / n_bins
+        seen, width = counts.sum(axis=0), min(high - low, 1e308)
+        means, deviations = moments_summary(seen, middles @ counts, middles**2 @ counts)
+        typical = low * (1 - means) + high * means
+        return Summary(seen, typical, typical, deviations * width)
+
+    @classmethod
+    def notes(cls, columns: Sequence[Column], are_measured: bool) -> list[str]:
+        note = (
+            "Binned numbers are mean ± deviation of bin middles. The end bins hold extreme values."
+        )
+        return [] if are_measured else [note]
+
+    def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
+        old, counts = statistics[:-1], new.tally[:-1]
+        if (moved := test.most_moved(old, counts, counts.sum())) is not None:
+            middle = self.show_number(self.levels[moved])
+            change = show_change(old, counts / counts.sum(), moved)
+            message = f"The share of values near {middle} went from {change}."
+            yield Finding("numbers", new.name, message)
+
+    def in_new_units(self, refitted: Kind) -> Kind:
+        is_alike = isinstance(refitted, Binned) and refitted.n_codes == self.n_codes
+        return refitted if is_alike else self
+
+    def write(self) -> dict[str, Any]:
+        return {"levels": list(self.levels), "bins": {"low": self.bins.low, "high": self.bins.high}}
+
+    @classmethod
+    def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        low, high = (fields.child("bins").number(end) for end in ("low", "high"))
+        n_bins = len(fields.get("levels", list))
+        fields.require(n_bins and high / 2 > low / 2, "bins", "one or more, over a range")
+        return cls(Bins(low, high, n_bins), time=time)

@@ -1,0 +1,235 @@
+"""Levels: values that are only ever equal or different."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date, time, timedelta
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from roughclust import _text as grammar
+from roughclust._arrays import Array, Floats, Mask
+from roughclust._columns.evidence import Evidence
+from roughclust._columns.kinds.base import Kind, NewCells, Unseen
+from roughclust._columns.kinds.shifts import Finding, ShiftTest, show_change
+from roughclust._columns.kinds.sql_cell import Sql, SqlCell
+from roughclust._core.encoding import recode
+from roughclust._fields import Fields, read_value, write_value
+from roughclust._messages import Argument, Message
+from roughclust._sources.cells import Level, LevelIndex, TimeKind, sort_levels, time_kind
+from roughclust._sources.notation import Hints, Notation
+from roughclust._sources.values import Factor, Numbers, Values, as_factors
+from roughclust._text import words
+from roughclust._workers import Workers
+
+OTHER = "(other)"
+_TYPES = [
+    (frozenset, "lists"),
+    (str, "text"),
+    (bool, "booleans"),
+    (date, "dates"),
+    (timedelta, "durations"),
+    (time, "clock times"),
+]
+
+
+class Without(NamedTuple):
+    """The level of the rows that did not give an answer."""
+
+    answer: Level
+
+    def __str__(self) -> str:
+        return f"not {self.answer}"
+
+
+@dataclass(frozen=True)
+class Levels(Kind):
+    role = "categorical"
+    lowers_to = "codes"
+    parameter = "categorical"
+    other_roles: ClassVar[tuple[str, ...]] = ("numeric", "ordered")
+
+    levels: tuple[Level, ...]  # sorted, unless they have an order of their own
+    index: LevelIndex = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "index", LevelIndex(self.levels))
+
+    @classmethod
+    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+        if not isinstance(evidence.cells, Factor):
+            return None
+        return cls(sort_levels(evidence.cells.levels)), evidence.why
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.levels)
+
+    @cached_property
+    def time_of_cells(self) -> TimeKind | None:
+        return time_kind(self.levels) if self.levels else None
+
+    def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
+        """A value that is no level becomes the one that it spells in another way, or a gap."""
+        if notation.gaps:
+            values = grammar.without_gaps(values, notation.gaps)
+        if isinstance(values, Numbers) or notation.case == "exact":
+            return values
+        if len(self.levels) not in (codes := self.index.codes(values.levels)):
+            return values
+        has_words = str in map(type, self.levels)
+        typed = (
+            values.levels
+            if has_words
+            else grammar.read_levels(values, notation, hints, time_kind(self.levels))
+        )
+        is_gap = words.is_gap_among_words if has_words else words.is_gap_among_values
+
+        def respell(level: Level) -> Level | None:
+            if not isinstance(level, str):
+                return level
+            if (text := words.tidy(level)) in self.index.exact:
+                return text
+            return None if is_gap(text) else self._by_fold.get(words.fold(text)) or text
+
+        levels = zip(values.levels, typed, codes, strict=True)
+        return values.relabelled(
+            [v if code < len(self.levels) else respell(t) for v, t, code in levels]
+        )
+
+    @cached_property
+    def _by_fold(self) -> dict[str, str | None]:
+        """None where several levels would match."""
+        found: dict[str, str | None] = {}
+        for level in self.levels:
+            if isinstance(level, str):
+                folded = words.fold(level)
+                found[folded] = None if folded in found else level
+        return found
+
+    @classmethod
+    def prepare(cls, columns: list[Values], workers: Workers) -> list[Values]:
+        return list(as_factors(columns, workers))
+
+    def codes_of(self, values: Sequence[Level]) -> list[int]:
+        """An unseen value has the code that follows the levels."""
+        return self.index.codes(values)
+
+    def encode(self, values: Values, out: Array) -> Unseen | None:
+        assert isinstance(values, Factor)
+        missing, codes = self.n_codes, self.codes_of(values.levels)
+        recode(values.codes, [missing, *codes], out)
+        if missing not in codes:
+            return None
+        present = int(np.count_nonzero(values.codes))
+        count = present - int(np.count_nonzero(out != missing))
+        return Unseen(count, count / present, values.levels[codes.index(missing)])
+
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        return [cell.code(self)]
+
+    def decode(self, encoded: Array) -> list[Any]:
+        return [self.levels[c] if c < len(self.levels) else None for c in encoded.tolist()]
+
+    def cell_types(self) -> set[str]:
+        return set(map(name_of_type, self.levels))
+
+    def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
+        old, counts, unseen = statistics[:-1], new.tally, new.unseen
+        n_old, n_new = max(old.sum(), 1), counts.sum()
+        if unseen:
+            # Good and Turing: new levels turn up as often as the training table's lone ones did.
+            expected = old[old < 1.5 * new.heaviest].sum() / n_old
+            share = counts[-1] / n_new
+            is_problem = bool(share > expected and test.share_moved(expected, n_old, share, n_new))
+            yield unseen.finding(new.name, is_problem)
+            if is_problem:
+                return  # the other levels' shares fell with it
+        if (moved := test.most_moved(old, counts[:-1], n_new)) is not None:
+            change = show_change(old, counts / n_new, moved)
+            message = f"The share of {self.level_at(moved)!r} went from {change}."
+            yield Finding("levels", new.name, message)
+
+    def write(self) -> dict[str, Any]:
+        return {"levels": list(map(write_value, self.levels))}
+
+    @classmethod
+    def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        return cls(read_levels(fields))
+
+
+class TickBox(Levels):
+    """One value or a blank, which is an answer too."""
+
+    role = "tick box"
+    counts_blanks = True
+
+    def override(self, name: Hashable) -> str:
+        return Message(Argument("missing", {name: "skip"}))
+
+    @classmethod
+    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+        cells = evidence.cells
+        if evidence.gap_is_level or not (isinstance(cells, Factor) and len(cells.levels) == 1):
+            return None
+        return cls(tuple(cells.levels)), "one value or blank"
+
+    def level_at(self, code: int) -> Any:
+        return Without(self.levels[0]) if code else self.levels[0]
+
+
+class Pooled(Levels):
+    """Its rare levels are one, and are not kept. So is any level that comes later."""
+
+    role = "pooled"
+    other_roles = ("categorical",)
+
+    @classmethod
+    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+        cells, given = evidence.cells, evidence.given
+        if not isinstance(cells, Factor) or len(cells.levels) <= grammar.FEW_LEVELS:
+            return None
+        if (given and given.is_stated) or evidence.table.has_objects:
+            return None
+        is_rare = evidence.rare(cells.counts(evidence.table.weights))
+        if not is_rare.any():
+            return None
+        kept = np.flatnonzero(~is_rare).tolist()
+        if not kept:  # on a refit, which keeps the column in use
+            return cls(()), "only rare levels"
+        return cls(sort_levels([cells.levels[i] for i in kept])), f"{is_rare.sum():,} rare levels"
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.levels) + 1
+
+    @property
+    def pool(self) -> int:
+        return len(self.levels)
+
+    def strays(self, values: Values, encoded: Array) -> Mask:
+        return encoded == self.pool
+
+    def decode(self, encoded: Array) -> list[Any]:
+        names = [*self.levels, OTHER if str in map(type, self.levels) else None, None]
+        return [names[code] for code in encoded.tolist()]
+
+    def level_at(self, code: int) -> Any:
+        return OTHER if code == len(self.levels) else super().level_at(code)
+
+    @classmethod
+    def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        return cls(read_levels(fields) if fields.get("levels", list) else ())
+
+
+def name_of_type(level: Level) -> str:
+    return next((name for type_, name in _TYPES if isinstance(level, type_)), "numbers")
+
+
+def read_levels(fields: Fields) -> tuple[Level, ...]:
+    levels = tuple(map(read_value, fields.get("levels", list)))
+    are_plain = not any(level is None or isinstance(level, tuple) for level in levels)
+    fields.require(levels and are_plain, "levels", "one or more plain values")
+    fields.require(len(set(levels)) == len(levels), "levels", "distinct")
+    return levels

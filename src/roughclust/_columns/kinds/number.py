@@ -1,0 +1,180 @@
+"""Numbers: measurements and times, centred and scaled."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats
+from roughclust._columns.evidence import Evidence
+from roughclust._columns.kinds.base import (
+    CodedCells,
+    Column,
+    Kind,
+    NewCells,
+    Unseen,
+    moments_summary,
+)
+from roughclust._columns.kinds.scales import Scale, fit_bins, fit_scale, is_constant
+from roughclust._columns.kinds.shifts import Finding, ShiftTest
+from roughclust._columns.kinds.sql_cell import Sql, SqlCell
+from roughclust._columns.reading import Reading
+from roughclust._core.scaling import scale_numbers
+from roughclust._fields import Fields
+from roughclust._render import show
+from roughclust._sources.cells import TimeKind
+from roughclust._sources.values import Numbers, Values
+from roughclust._table.measures import Summary
+
+_FAR = 10
+_BENT_NOTE = (
+    "Numbers are mean ± deviation after scale='auto' has pulled extreme values in, so on a heavy\n"
+    "tail they describe the bulk, and differ from the plain mean."
+)
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    role = "numeric"
+    lowers_to = "numbers"
+    parameter = "numeric"
+    is_measured = True
+    other_roles = ("categorical",)
+
+    scale: Scale
+
+    @classmethod
+    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+        cells, reading = evidence.cells, evidence.table.reading
+        if not (isinstance(cells, Numbers) and reading.mixed):
+            return None
+        scale = fit_scale(cells, evidence.table.weights, reading.scale)
+        return cls(scale, time=cells.time), evidence.why
+
+    @property
+    def variance(self) -> float:
+        """1 under scale="auto", where a rare flag has less on purpose."""
+        return 1.0 if self.scale.tail else self.scale.variance
+
+    def encode(self, values: Values, out: Array) -> Unseen | None:
+        for rows, floats in self.checked_numbers(values).chunks():
+            scale_numbers(floats, self.scale, out[rows])
+        return None
+
+    def strays(self, values: Values, encoded: Array) -> Array:
+        """The scale pulls wild numbers in. Each power of ten beyond `_FAR` units counts two."""
+        if not self.scale.tail:
+            return np.zeros(0)
+        halves = np.abs(self.checked_numbers(values).floats() / 2 - self.scale.origin / 2)
+        bar = self.scale.unit * (_FAR / 2)
+        return (
+            2 * (np.log10(np.fmax(halves, bar)) - np.log10(bar))
+            if (halves > bar).any()
+            else np.zeros(0)
+        )
+
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        scale, t = self.scale, (cell.number() - self.scale.origin) / self.scale.unit
+        if skew := abs(scale.skew):
+            sign, ratio = math.copysign(1, scale.skew), (1 + skew) / (1 - skew)
+            grown = cell.let((t * sign + skew) * ((ratio - 1) / (1 + skew)) + 1)
+            line = grown * ratio - (1 + math.log(ratio))
+            t = cell.case([(grown > 1 / ratio, cell.call("LN", grown))], line) * (
+                sign / math.log(ratio)
+            )
+        if scale.tail:
+            t, end = cell.let(t), scale.knee + scale.tail
+            bent = end - scale.tail**2 / (cell.call("ABS", t) + (scale.tail - scale.knee))
+            t = cell.case([(t > scale.knee, bent), (t < -scale.knee, bent * -1)], t)
+        return [(t - scale.mean) / scale.spread]
+
+    def decode(self, encoded: Array) -> list[Any]:
+        return self.user_values(self.scale.restore(encoded).tolist())
+
+    def for_papers(
+        self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
+    ) -> CodedCells | Floats:
+        cells = self.checked_numbers(values)
+        if keeps_numbers or is_constant(*cells.range()[:2]):
+            return super().for_papers(values, keeps_numbers, weights, reading)
+        return fit_bins(cells, weights, reading.n_bins).codes(cells.floats()), reading.n_bins
+
+    def summarise(self, statistics: Floats) -> Summary:
+        scale, (means, deviations) = self.scale, moments_summary(*statistics)
+        # Undoing the bend would blow a deviation up, but a logarithm has to be undone.
+        unbent = scale._replace(origin=0.0, tail=0.0)
+        spreads = unbent.restore(means + deviations) / 2 - unbent.restore(means - deviations) / 2
+        # Numbers are held as float32, whose rounding would show where a cluster has one value.
+        decimals = 5 - math.floor(math.log10(min(scale.spread * scale.unit, 1e308)))
+        typical, spreads = (
+            np.array([round(x, decimals) + 0.0 for x in own.tolist()])
+            for own in (scale.restore(means), spreads)
+        )
+        return Summary(statistics[0], typical, typical, spreads)
+
+    @classmethod
+    def notes(cls, columns: Sequence[Column], are_measured: bool) -> list[str]:
+        if are_measured:
+            return []
+        scales = {column.name: column.scale for column in columns if column.scale}
+        notes = [_BENT_NOTE] if any(scale.tail for scale in scales.values()) else []
+        if skewed := [show(name) for name, scale in scales.items() if scale.skew]:
+            notes.append(f"Averaged on a log scale, which discounts the tail: {', '.join(skewed)}.")
+        return notes
+
+    @property
+    def _ends(self) -> tuple[float, float]:
+        """No training value lay beyond them. Without a knee, they are the column's range."""
+        scale = self.scale
+        end = scale.knee + scale.tail if scale.tail else 1
+        return (-end - scale.mean) / scale.spread, (end - scale.mean) / scale.spread
+
+    def tally(self, encoded: Array, weights: Floats) -> Floats:
+        numbers, weights = (x[~np.isnan(encoded)].astype(np.float64) for x in (encoded, weights))
+        clipped = np.clip(numbers, *self._ends)
+        return np.array([(weights * x).sum() for x in (1, numbers, clipped, clipped**2)])
+
+    def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
+        (n_old, total, squares), n_new = statistics.tolist(), float(new.tally[0])
+        if not (n_old > 0 and n_new > 0):
+            return
+        mean, (new_mean, clipped, clipped_square) = total / n_old, new.tally[1:] / n_new
+        # A constant column is in use only if all are, and then any other value is far out.
+        deviation = math.sqrt(max(squares / n_old - mean * mean, 1e-12))
+        reach = max(*(abs(end - mean) for end in self._ends), deviation) / deviation
+        shift = (clipped - mean) / deviation
+        square = max(clipped_square - clipped**2, 0) / deviation**2 + shift**2
+        if test.mean_moved(shift, square, n_old, n_new):
+            middles = self.scale.restore(np.array([mean, new_mean]))
+            before, now = map(self.show_number, middles.tolist())
+            yield Finding("numbers", new.name, f"The typical value went from {before} to {now}.")
+        elif test.spread_changed(square, n_old, n_new, reach):
+            message = f"The spread is {math.sqrt(square):.2g} times what it was."
+            yield Finding("numbers", new.name, message)
+
+    def in_new_units(self, refitted: Kind) -> Kind:
+        return refitted if isinstance(refitted, Number) else self
+
+    def write(self) -> dict[str, Any]:
+        fields = self.scale._asdict()
+        tail = fields.pop("tail")
+        return {"scale": fields | {"knee": self.scale.knee if tail else None, "room": tail}}
+
+    @classmethod
+    def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        fields = fields.child("scale")
+        tail, skew = fields.number("room", 0, 1e6), fields.number("skew", -0.99, 0.99)
+        fields.require(not 0 < abs(skew) < 1e-6, "skew", "0, or further from it")
+        scale = Scale(
+            fields.number("origin"),
+            fields.number("unit", math.ulp(0)),
+            fields.number("knee", 0, 1e6) if tail else math.inf,
+            tail,
+            fields.number("mean", -1e12, 1e12),
+            fields.number("spread", 1e-13, 1e302),
+            fields.number("variance", 0, 1e25),
+            skew,
+        )
+        return cls(scale, time=time)

@@ -1,0 +1,247 @@
+"""Levels that have an order: ratings, small counts and ordered categoricals."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from roughclust import _text as grammar
+from roughclust._arrays import Array, Floats, Mask
+from roughclust._columns.evidence import Evidence
+from roughclust._columns.kinds.base import (
+    Column,
+    Kind,
+    NewCells,
+    Unseen,
+    moments_summary,
+)
+from roughclust._columns.kinds.levels import Levels
+from roughclust._columns.kinds.number import Number
+from roughclust._columns.kinds.scales import fit_scale
+from roughclust._columns.kinds.shifts import Finding, ShiftTest
+from roughclust._columns.kinds.sql_cell import Sql, SqlCell
+from roughclust._core.scaling import scale_numbers
+from roughclust._fields import Fields
+from roughclust._messages import Argument, Message
+from roughclust._render import show
+from roughclust._sources.cells import Level, TimeKind, sort_levels, to_level
+from roughclust._sources.notation import Hints, Notation
+from roughclust._sources.values import MOST_NARROW_LEVELS, Factor, Numbers, Values
+from roughclust._table.measures import Summary
+from roughclust._workers import Workers
+
+_LONGEST_STEP = 3  # usual ones, so that a stray count does not squeeze the others together
+
+
+@dataclass(frozen=True)
+class Ordered(Levels):
+    """For the models that take levels. `LatentClass` uses their `scores`."""
+
+    role = "ordered"
+    parameter = "ordered"
+    other_roles = ("categorical", "numeric")
+
+    @classmethod
+    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+        reading = evidence.table.reading
+        if evidence.steps is not None and reading.orders_levels:
+            evidence.take(evidence.steps)
+            return cls(sort_levels(evidence.steps.levels)), "few numbers"
+        if (reading.mixed and not reading.orders_levels) or not (order := _order(evidence)):
+            return None
+        return cls(order), _why(evidence)
+
+    @property
+    def argument(self) -> Any:
+        return None if self.numbers is not None else self.levels
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        if not all(type(level) in (int, float) and abs(level) < 1e150 for level in self.levels):  # type: ignore[arg-type, operator]
+            return None
+        numbers = np.array(self.levels, np.float64)
+        return numbers if (np.diff(numbers) > 0).all() else None
+
+    @cached_property
+    def scores(self) -> Floats:
+        steps = np.ones(len(self.levels) - 1) if self.numbers is None else np.diff(self.numbers)
+        if len(steps):
+            steps = np.minimum(steps / np.median(steps), _LONGEST_STEP).round(6)
+        return np.append(0.0, np.cumsum(steps))
+
+    @property
+    def _reach(self) -> tuple[float, float]:
+        assert self.numbers is not None
+        low, high = float(self.numbers[0]), float(self.numbers[-1])
+        return low - (high - low) / 2, high + (high - low) / 2
+
+    def codes_of(self, values: Sequence[Any]) -> list[int]:
+        """A new number counts as the nearest level, unless it is far outside them."""
+        codes, numbers = super().codes_of(values), self.numbers
+        if numbers is None or self.n_codes not in codes:
+            return codes
+        (low, high), middles = self._reach, (numbers[1:] + numbers[:-1]) / 2
+        return [
+            int(middles.searchsorted(x))
+            if code == self.n_codes and type(x) in (int, float) and low <= x <= high
+            else code
+            for x, code in zip(values, codes, strict=True)
+        ]
+
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        if (numbers := self.numbers) is None:
+            return super().in_sql(cell)
+        (low, high), middles = self._reach, (numbers[1:] + numbers[:-1]) / 2
+        x = cell.let(cell.number())
+        nearest = cell.steps(x, np.nextafter(middles, np.inf).tolist(), self.n_codes)
+        return [cell.case([((x >= low) & (x <= high), nearest)], self.n_codes)]
+
+    def summarise(self, statistics: Floats) -> Summary | None:
+        if (numbers := self.numbers) is None or len(numbers) < 2:
+            return None
+        counts, offsets = statistics[:-1], numbers - numbers[0]
+        seen = counts.sum(axis=0)
+        means, deviations = moments_summary(seen, offsets @ counts, offsets**2 @ counts)
+        below = (counts.cumsum(axis=0) <= seen * half for half in (0.5 - 1e-12, 0.5 + 1e-12))
+        lower, upper = (numbers.take(own.sum(axis=0), mode="clip") for own in below)
+        return Summary(seen, numbers[0] + means, (lower + upper) / 2, deviations)
+
+
+@dataclass(frozen=True)
+class Ranked(Number):
+    """For the models that measure distances: each level is its place in the order."""
+
+    role = "ranked"
+    parameter = "ordered"
+    other_roles = ("categorical",)
+
+    steps: Ordered
+
+    @classmethod
+    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+        if not (order := _order(evidence)):
+            return None
+        steps, cells, table = Ordered(order), evidence.cells, evidence.table
+        ranks = Numbers(cells.name, _ranks(steps, cells)[0])
+        return cls(fit_scale(ranks, table.weights, table.reading.scale), steps), _why(evidence)
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        return self.steps.levels
+
+    @property
+    def argument(self) -> Any:
+        return self.steps.argument
+
+    def strays(self, values: Values, encoded: Array) -> Mask:
+        return np.isnan(encoded) & ~values.is_gap()
+
+    def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
+        return self.steps.interpret(values, notation, hints)
+
+    @classmethod
+    def prepare(cls, columns: list[Values], workers: Workers) -> list[Values]:
+        return Levels.prepare(columns, workers)
+
+    def encode(self, values: Values, out: Array) -> Unseen | None:
+        ranks, unseen = _ranks(self.steps, values)
+        scale_numbers(ranks, self.scale, out)
+        return unseen
+
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        code, scaled = cell.let(self.steps.in_sql(cell)[0]), np.empty(len(self.levels), np.float32)
+        scale_numbers(np.arange(len(scaled), dtype=np.float64), self.scale, scaled)
+        return [cell.case([(code.eq(i), x) for i, x in enumerate(scaled.tolist())])]
+
+    def user_values(self, numbers: list[Any]) -> list[Any]:
+        return [self.levels[min(max(round(x), 0), len(self.levels) - 1)] for x in numbers]
+
+    def show_number(self, number: float) -> str:
+        return f"{show(self.user_values([number])[0])} (step {number + 1:.1f})"
+
+    for_papers = Kind.for_papers
+
+    def measurements(self, values: Values) -> Numbers:
+        return Numbers(values.name, _ranks(self.steps, values)[0])
+
+    @classmethod
+    def notes(cls, columns: Sequence[Column], are_measured: bool) -> list[str]:
+        return ["Ordered levels show the level nearest to each average, and a spread in steps."]
+
+    def cell_types(self) -> set[str]:
+        return self.steps.cell_types()
+
+    def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
+        if new.unseen:
+            yield new.unseen.finding(new.name, new.unseen.share > test.tolerance)
+        yield from super().compare(statistics, new, test)
+
+    def in_new_units(self, refitted: Kind) -> Kind:
+        return self
+
+    def write(self) -> dict[str, Any]:
+        return super().write() | self.steps.write()
+
+    @classmethod
+    def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        return cls(Number.read(fields, None).scale, Ordered.read(fields, None))
+
+
+def _ranks(steps: Ordered, cells: Values) -> tuple[Floats, Unseen | None]:
+    codes = np.empty(len(cells), np.int32)
+    unseen = steps.encode(cells, codes)
+    return np.where(codes < steps.n_codes, codes, np.nan), unseen
+
+
+def _why(evidence: Evidence) -> str:
+    return evidence.why if evidence.given else "an ordered categorical type"
+
+
+def _order(evidence: Evidence) -> tuple[Level, ...]:
+    """The column's levels from low to high, with the stated ones that do not occur."""
+    cells, given = evidence.cells, evidence.given
+    if not isinstance(cells, Factor) or (given and given.parameter != "ordered"):
+        return ()
+    stated = given.argument if given and given.is_stated else None
+    if stated is None:
+        stated = cells.order or (given.argument if given else ())
+    if stated is None:
+        if str not in map(type, cells.levels) and len(cells.levels) <= MOST_NARROW_LEVELS:
+            return sort_levels(cells.levels)
+        if not (given and given.is_stated):
+            return ()
+        raise ValueError(
+            Message(
+                f"Column {cells.name!r} holds text or too many values, so ",
+                Argument("ordered"),
+                " must list its levels from low to high, as in ",
+                Argument("ordered", {cells.name: list(cells.levels[:3])}),
+                ". For a measurement, use ",
+                Argument("numeric"),
+                ".",
+            )
+        )
+    if isinstance(stated, str) or not isinstance(stated, Iterable):
+        raise ValueError(f"ordered must map {cells.name!r} to a list of levels, not {stated!r}.")
+    if not (listed := [to_level(level, cells.name) for level in stated]) and not given:
+        return ()
+    if set(listed).issuperset(cells.levels):
+        own: dict[Any, Any] = {}
+    else:
+        own = {grammar.meaning(level): level for level in cells.levels}
+    order = dict.fromkeys(own.get(grammar.meaning(level), level) for level in listed)
+    if unlisted := [level for level in cells.levels if level not in order]:
+        if not (given and given.is_stated):
+            return ()
+        raise ValueError(
+            Message(
+                f"Column {cells.name!r} holds {unlisted[0]!r}, which ",
+                Argument("ordered"),
+                " does not list. Add it, or list it in ",
+                Argument("gaps"),
+                ".",
+            )
+        )
+    return tuple(level for level in order if level is not None)

@@ -1,0 +1,33 @@
+"""What a kind may ask for, to write its `encode` in SQL. `_uses/sql` provides it."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from roughclust._sources.cells import Level
+
+Sql = Any  # an expression, which takes arithmetic, comparisons, & and |
+
+
+class SqlCell(Protocol):
+    """One typed column of a table in a database."""
+
+    def refuse(self, what: str) -> ValueError: ...
+
+    def number(self) -> Sql:
+        """A float, in seconds for times. Gaps and their codes are null."""
+
+    def code(self, kind: Any) -> Sql:
+        """What the `encode` of a kind of levels gives them and their other spellings."""
+
+    def ticks(self, answers: Sequence[Level], separator: str, blank: int) -> list[Sql]:
+        """For each answer, 1 if it is in the cell and 0 if not; `blank` if none is given."""
+
+    def let(self, value: Sql) -> Sql:
+        """A name for a value that is used more than once."""
+
+    def case(self, branches: Sequence[tuple[Sql, Sql]], default: Sql = None) -> Sql: ...
+
+    def steps(self, number: Sql, edges: Sequence[float], gap: int) -> Sql:
+        """How many of the rising edges the number reaches."""
+
+    def call(self, function: str, *arguments: Sql) -> Sql: ...

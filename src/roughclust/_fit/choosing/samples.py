@@ -1,0 +1,93 @@
+"""The samples, halves and shuffled copies of a table that `choose_k` fits."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from roughclust._arrays import Floats, Indices, Mask
+from roughclust._fit.training import Training
+from roughclust._table.bags import Bags
+from roughclust._table.sampling import sample_positions
+from roughclust._workers import Workers
+
+
+def draw(training: Training, size: int, rng: np.random.Generator) -> Training:
+    """At most `size` rows or objects, none blank or tiny.
+
+    Whole-number weights are counts, so their rows are drawn as if they were repeated.
+    """
+    table, weights = training.table, training.usable.weights
+    rows = np.delete(np.arange(table.n_rows), training.schema.blank_rows(table))
+    if isinstance(table, Bags):
+        rows = rows[table.substantial()[rows]]
+    if weights is None or weights.sum() >= 2**53 or (weights % 1).any():
+        return take(training, rows[sample_positions(len(rows), None, size, rng)])
+    drawn = sample_positions(len(rows), weights, size, rng)
+    return take(replace(training, typed=replace(training.typed, weights=None)), rows[drawn])
+
+
+def take(training: Training, rows: Indices) -> Training:
+    """Those rows or objects, under the whole table's schema."""
+    typed, records = training.typed, rows
+    if groups := typed.groups:
+        numbers = np.full(len(groups.ids), -1, np.int32)
+        numbers[rows] = np.arange(len(rows))
+        records = np.flatnonzero(numbers[groups.owners] >= 0)
+        groups = replace(groups, ids=groups.ids[rows], owners=numbers[groups.owners[records]])
+    part = replace(
+        typed,
+        values={p: cells.take(records) for p, cells in typed.all_values().items()},
+        n_rows=len(records),
+        weights=None if typed.weights is None else typed.weights[records],
+        kept=None,
+        groups=groups,
+    )
+    return Training.of(part, Workers())  # too little work for threads or a progress bar
+
+
+def shuffled(training: Training, rng: np.random.Generator) -> Training:
+    """With each column's values, but no dependence between columns.
+
+    Skipped gaps stay in place: they are no part of any cluster, but do lower costs.
+    """
+    typed, records, values = training.typed, training.records, dict(training.typed.all_values())
+    for i, column in enumerate(typed.schema.used):
+        if column.part:
+            continue
+        is_movable = ~records.is_gap(i) | column.gap_is_level
+        donors = _whole_object_donors(training, i, is_movable, rng)
+        if donors is None:
+            donors = _donors(is_movable, records.weights, rng)
+        values[column.position] = values[column.position].take(donors)
+    return Training.of(replace(typed, values=values), Workers())
+
+
+def _whole_object_donors(
+    training: Training, column: int, is_movable: Mask, rng: np.random.Generator
+) -> Indices | None:
+    """A column that describes whole objects moves between objects, and not between records."""
+    if not (groups := training.typed.groups):
+        return None
+    cells, movable = training.records.column(column), np.flatnonzero(is_movable)
+    owners, examples = groups.owners[movable], np.full(len(groups.ids), -1)
+    examples[owners] = movable
+    if (cells[examples[owners]] != cells[movable]).any():
+        return None
+    donors = np.arange(len(cells))
+    donors[movable] = examples[_donors(examples >= 0, None, rng)][owners]
+    return donors
+
+
+def _donors(is_movable: Mask, weights: Floats | None, rng: np.random.Generator) -> Indices:
+    """For each row, the row whose cell it gets: a permutation of the movable ones.
+
+    With weights, cells are drawn at even steps of weight, so that the column keeps its shares.
+    """
+    rows = np.arange(len(is_movable))
+    movable = rng.permutation(rows[is_movable])
+    if weights is not None and len(movable):
+        ends = np.cumsum(weights[movable])
+        steps = (rng.permutation(len(movable)) + 0.5) * (ends[-1] / len(movable))
+        movable = movable[np.searchsorted(ends, steps)]
+    rows[is_movable] = movable
+    return rows

@@ -1,0 +1,184 @@
+"""What `choose_k` measures at each k: a fit to all rows, and fits to samples of them."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+from sklearn.base import clone
+from sklearn.metrics import adjusted_rand_score
+
+from roughclust._arrays import Floats
+from roughclust._engine.bags import BagPasses
+from roughclust._engine.model import Model
+from roughclust._fit.choosing import samples
+from roughclust._fit.choosing.choice import Candidate
+from roughclust._fit.training import Training
+from roughclust._models.base import Clusterer, fit_model
+from roughclust._models.krepresentatives import KRepresentatives
+from roughclust._models.latent_class import LatentClass, count_parameters
+from roughclust._models.matrix_kmodes import MatrixKModes
+from roughclust._reports.describe import variation
+from roughclust._reports.silhouette import separation
+from roughclust._reports.summary import Criteria
+from roughclust._table.bags import Bags
+from roughclust._workers import Workers
+from roughclust.exceptions import TooFewRowsError
+
+# The scatter between shuffles is pooled over all k, with at least this many degrees of freedom.
+_LEAST_FREEDOM = 16
+_FALSE_ALARMS = 0.001
+_ROUNDING = 1e-6
+# Clusters of noise creep on for many passes, by steps far below the sampling error.
+_TRIAL_TOL, _EXACT_ROWS = 1e-4, 100_000
+_QUICK_STEPS = 8
+_MOST_SHUFFLED_GAIN = 0.5
+
+
+class Trial(NamedTuple):
+    candidate: Candidate
+    misfit: float  # which falls with k only as far as the clusters fit better
+    n_parameters: int  # of latent classes of rows; most of those of items go unused
+    model: Model
+
+
+class _Outcome(NamedTuple):
+    silhouette: float
+    explained: float
+    evidence: float  # on which the contest is judged
+
+
+class _Contest(NamedTuple):
+    """One quick start on the sample, and one on each shuffled copy."""
+
+    real: _Outcome
+    shuffled: list[_Outcome]
+
+
+class Trials:
+    def __init__(
+        self,
+        estimator: Clusterer,
+        whole: Training,
+        weights: Floats,
+        sample_size: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.estimator, self.whole, self.weights, self.rng = estimator, whole, weights, rng
+        self.sample = samples.draw(whole, sample_size, rng)
+        order = rng.permutation(self.sample.table.n_rows)
+        self.halves = [
+            samples.take(self.sample, np.sort(h)) for h in np.array_split(order, 2) if len(h)
+        ]
+        self.is_latent = isinstance(estimator, LatentClass)
+
+    def run(self, ks: Sequence[int], workers: Workers) -> list[Trial]:
+        """Of k = 1, and of each of the others that the table has enough distinct rows for."""
+        n_shuffles = max(3, 1 + math.ceil(_LEAST_FREEDOM / sum(k > 1 for k in ks)))
+        shuffles = [samples.shuffled(self.sample, self.rng) for _ in range(n_shuffles)]
+        trials: list[Trial] = []
+        contests = []
+        for k in workers.track(sorted({1, *ks}), "choose_k"):
+            try:
+                trials.append(self._trial(k))
+            except TooFewRowsError:
+                if not any(trial.candidate.k in ks for trial in trials):
+                    raise
+                break
+            contests.append(self._contest(k, shuffles))
+        wins = [False, *_beat_shuffled(contests[1:])]
+        for i, trial in enumerate(trials):
+            is_win = wins[i] or self._bic_finds_dependence(trial, trials[0], shuffles)
+            silhouette, explained, _ = np.mean(contests[i].shuffled, axis=0).tolist()
+            candidate = trial.candidate._replace(
+                shuffled_silhouette=silhouette, shuffled_explained=explained, beats_shuffled=is_win
+            )
+            trials[i] = trial._replace(candidate=candidate)
+        return trials
+
+    def _fit(
+        self, estimator: Clusterer, training: Training, k: int, is_quick: bool = False
+    ) -> Model:
+        estimator = clone(estimator).set_params(n_clusters=k)
+        if is_quick:
+            estimator.set_params(n_init=1, max_iter=min(estimator.max_iter, _QUICK_STEPS))
+        is_exact = training is self.whole and training.usable.n_rows <= _EXACT_ROWS
+        return fit_model(estimator, training, self.weights, 0 if is_exact else _TRIAL_TOL)
+
+    def _trial(self, k: int) -> Trial:
+        model, sample = self._fit(self.estimator, self.whole, k), self.sample
+        labels, sizes = model.labels(sample.usable, sample.workers), model.statistics.sizes
+        agreements = []
+        for half in self.halves if k > 1 else ():
+            with suppress(TooFewRowsError):
+                own = self._fit(self.estimator, half, k).labels(sample.usable, sample.workers)
+                agreements.append(adjusted_rand_score(labels, own))
+        stability = float(np.mean(agreements or [1.0 if k == 1 else math.nan]))
+        silhouette, explained = separation(model, sample.usable, labels, sample.workers)
+        n_parameters, aic, bic, misfit = 0, None, None, model.cost
+        if self.is_latent:
+            n_parameters = count_parameters(model)
+            aic, bic, _ = Criteria.of(model.cost, n_parameters, sizes.sum())
+        elif isinstance(bags := sample.usable, Bags):  # tiny ones gain from every further centre
+            misfit = model.rule.scatter(bags, BagPasses(bags, sample.workers).count(labels, k))
+        elif not model.rule.is_hard:  # a fuzzy cost falls with k whatever the rows
+            misfit = model.rule.scatter(self.whole.usable, model.statistics)
+        smallest = float(sizes.min() / sizes.sum())
+        candidate = Candidate(
+            k, model.cost, silhouette, stability, smallest, bic, explained, 0, 0, False, aic
+        )
+        return Trial(candidate, misfit, 0 if self.whole.typed.groups else n_parameters, model)
+
+    def _contest(self, k: int, shuffles: list[Training]) -> _Contest:
+        estimator = self.estimator
+        if k == 1:
+            return _Contest(_Outcome(0, 0, 0), [_Outcome(0, 0, 0)])
+        if self.is_latent:
+            # On noise it mostly ends in one class but now and then does not, which a few shuffles
+            # cannot measure. Its hard start always splits the rows.
+            hard = MatrixKModes if self.whole.typed.groups else KRepresentatives
+            estimator = hard(init=estimator.init, random_state=estimator.random_state)
+            estimator.group = self.estimator.group
+
+        def measure(training: Training) -> _Outcome:
+            try:
+                model = self._fit(estimator, training, k, is_quick=True)
+            except TooFewRowsError:  # k clusters hold its few distinct rows perfectly
+                return _Outcome(1, 1, 1)
+            labels = model.labels(training.usable, training.workers)
+            found = separation(model, training.usable, labels, training.workers)
+            if not training.typed.groups:
+                return _Outcome(*found, found.explained)
+            # Shuffled bags are all alike, so that a chance split explains much of their distances.
+            between, total = variation(model.statistics)
+            return _Outcome(*found, float(between.sum() / (total.sum() or 1)))
+
+        return _Contest(measure(self.sample), list(map(measure, shuffles)))
+
+    def _bic_finds_dependence(self, trial: Trial, first: Trial, shuffles: list[Training]) -> bool:
+        """BIC also adds classes to fit one skewed column, but those suit shuffled rows as well."""
+        bic, first_bic = trial.candidate.bic, first.candidate.bic
+        if bic is None or first_bic is None or bic >= first_bic:
+            return False
+        one, many = (
+            sum(own.model.count(shuffle.passes).loss.sum() for shuffle in shuffles)
+            for own in (first, trial)
+        )
+        growth = self.whole.usable.total_weight / sum(s.usable.total_weight for s in shuffles)
+        # On other rows, each parameter loses about what it gained by chance on its own.
+        kept = (one - many) * growth + trial.n_parameters - first.n_parameters
+        return bool(kept < _MOST_SHUFFLED_GAIN * (first.misfit - trial.misfit))
+
+
+def _beat_shuffled(contests: Sequence[_Contest]) -> list[bool]:
+    """A one-sided t test at each k that the real table is no more than another shuffle."""
+    if not contests:
+        return []
+    real = np.array([contest.real.evidence for contest in contests])
+    shuffled = np.array([[own.evidence for own in contest.shuffled] for contest in contests])
+    n_tests, n_shuffles = shuffled.shape
+    error = math.sqrt(shuffled.var(axis=1, ddof=1).mean() * (1 + 1 / n_shuffles))
+    margin = error * stdtrit(n_tests * (n_shuffles - 1), 1 - _FALSE_ALARMS / n_tests)
+    return (real - shuffled.mean(axis=1) > margin + _ROUNDING).tolist()

@@ -1,0 +1,1 @@
+"""The search for latent classes, of rows and of objects."""

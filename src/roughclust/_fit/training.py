@@ -1,0 +1,127 @@
+"""The rows of one fit, read and encoded once."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from roughclust._checks import RandomState, make_generator
+from roughclust._columns.kinds import Reading
+from roughclust._columns.schema import Schema
+from roughclust._engine.passes import PartPasses, Passes, passes_over
+from roughclust._engine.statistics import Statistics, check_size
+from roughclust._reading.encoding import encode_records, gather
+from roughclust._reading.survey import Conform, read_survey, survey_parts
+from roughclust._reading.typed_frame import TypedFrame, read_frame
+from roughclust._reading.weights import raw_weights, weight_column
+from roughclust._sources import Frame, Parts, Watched, open_input
+from roughclust._table.bags import AnyTable
+from roughclust._table.table import Table
+from roughclust._weighting.twins import share_votes
+from roughclust._workers import Workers
+from roughclust.exceptions import TooFewRowsError
+
+_SAMPLE_ROWS = 10_000
+_SAMPLE_ROWS_A_CLUSTER = 100
+_FEW_CLUSTERS = 50
+
+
+@dataclass(frozen=True)
+class Training:
+    """Weights and seeds come from `typed`, and `passes` go over every usable row.
+
+    `records` is `typed` encoded, `table` the rows or objects that get labels, and `usable` that
+    without its blank rows. For a table in parts they are a sample, and there is no `frame`.
+    """
+
+    typed: TypedFrame
+    records: Table
+    table: AnyTable
+    usable: AnyTable
+    passes: Passes
+    workers: Workers
+    frame: Frame | None = None
+    parts: Parts | None = None  # as the source gives them
+
+    @classmethod
+    def of(
+        cls,
+        typed: TypedFrame,
+        workers: Workers,
+        passes: Passes | None = None,
+        frame: Frame | None = None,
+    ) -> "Training":
+        records = typed.encode(workers, drops_levels=not typed.reading.keeps_levels)
+        table = gather(typed.schema, records, typed.groups, workers)
+        usable = typed.schema.usable(table)
+        return cls(
+            typed, records, table, usable, passes or passes_over(usable, workers), workers, frame
+        )
+
+    @property
+    def schema(self) -> Schema:
+        return self.typed.schema
+
+    @property
+    def is_sample(self) -> bool:
+        return isinstance(self.passes, PartPasses)
+
+    def rows_to_label(self) -> AnyTable | None:
+        """With those of weight 0. A table in parts has none: labels would grow with its rows."""
+        if self.frame and self.typed.kept is not None and not self.typed.groups:
+            return encode_records(self.schema, self.frame, self.workers).table
+        return self.table if self.frame else None
+
+    def effective_rows(self, statistics: Statistics) -> int:
+        """Kish's number of equal rows that the weights are worth, given a count of all rows."""
+        if (weights := self.usable.weights) is None:
+            return round(statistics.sizes.sum())
+        weights, n_rows = weights / weights.max(), getattr(self.passes, "n_rows", len(weights))
+        return round(n_rows * weights.mean() ** 2 / np.square(weights).mean())
+
+
+def read_training(
+    X: Any,
+    reading: Reading,
+    sample_weight: Any,
+    n_clusters: int,
+    workers: Workers,
+    random_state: RandomState = 0,
+    conform: Conform = None,
+) -> Training:
+    """`n_clusters` is the most that will be fitted, so that too much is refused at once."""
+    source, frame, parts = open_input(X), None, None
+    if source.is_in_memory or reading.group is not None:
+        frame = source.frame
+        if conform:  # which may drop the column of weights
+            weights = None if sample_weight is None else raw_weights(frame, sample_weight, workers)
+            frame, sample_weight = conform(frame), weights
+        typed = read_frame(frame, reading, sample_weight, workers)
+    else:
+        reading = replace(reading, weight=weight_column(sample_weight))
+        parts, seed = (
+            Watched(source.parts(workers)),
+            int(make_generator(random_state).integers(2**63)),
+        )
+        survey = survey_parts(parts, reading, seed, sample_size(n_clusters), conform)
+        typed = read_survey(survey, reading, workers)
+    schema, n_rows = typed.schema, len(typed.groups.ids) if typed.groups else typed.n_rows
+    if n_clusters > n_rows:
+        raise TooFewRowsError(n_clusters, n_rows, schema.layout.unit)
+    check_size(schema, n_clusters)
+    training = Training.of(
+        typed, workers, PartPasses(parts, schema, sample_weight) if parts else None, frame
+    )
+    if not training.usable.n_rows:
+        raise TooFewRowsError(n_clusters, 0, schema.layout.unit)
+    # The search would find this too, but with many clusters only after long work.
+    is_checked = n_clusters > _FEW_CLUSTERS and frame and isinstance(training.usable, Table)
+    if is_checked and (n_distinct := training.usable.count_distinct(n_clusters)) < n_clusters:  # type: ignore[union-attr]
+        raise TooFewRowsError(n_clusters, n_distinct, schema.layout.unit)
+    if reading.shares_votes:
+        schema = share_votes(schema, training.records)
+    return replace(training, typed=replace(typed, schema=schema), parts=parts)
+
+
+def sample_size(n_clusters: int) -> int:
+    return max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_CLUSTER * n_clusters)

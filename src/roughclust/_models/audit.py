@@ -1,0 +1,43 @@
+"""`audit`: what a fit will make of each column, before any clustering."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from sklearn.base import clone
+
+from roughclust._columns.kinds import Column
+from roughclust._columns.recognition import NoColumnsError
+from roughclust._models.base import read_for
+from roughclust._models.latent_class import LatentClass
+from roughclust._reports.audit import Audit, audit_of
+from roughclust._sources import open_input
+from roughclust._workers import Workers
+from roughclust.exceptions import ReadingWarning
+
+
+def audit(X: Any, model: Any = None, sample_weight: Any = None) -> Audit:
+    """What a fit will do with each column and why, and the argument that overrides it.
+
+    Args:
+        X: Anything that `fit` takes. A cell that `fit` would refuse raises the same error.
+        model: The estimator whose parameters apply. By default `LatentClass()`.
+        sample_weight: As in `fit`.
+
+    Example:
+        >>> import roughclust as rc
+        >>> table = {"rating": [1, 2, 3, 4, 5, 99] * 5, "newsletter": ["yes", None] * 15}
+        >>> [(c.role, c.gaps) for c in rc.audit(table).columns]
+        [('numeric', (99,)), ('tick box', ())]
+    """
+    model = clone(LatentClass() if model is None else model).set_params(n_clusters=1)
+    source = open_input(X)  # which may warn of a skipped title
+    with warnings.catch_warnings(), Workers(model.n_jobs) as workers:
+        warnings.simplefilter("ignore", ReadingWarning)
+        try:
+            columns: Sequence[Column] = read_for(
+                model, source, sample_weight, workers
+            ).schema.columns
+        except NoColumnsError as error:
+            columns = error.columns
+    return audit_of(columns)

@@ -1,0 +1,106 @@
+"""`choose_k`: fits at each k, and a criterion that compares them."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from sklearn.base import clone
+
+from roughclust._checks import check_choice, check_count, make_generator, warn
+from roughclust._engine.passes import passes_over
+from roughclust._fit.choosing.choice import KChoice, no_structure
+from roughclust._fit.choosing.criteria import CRITERIA
+from roughclust._fit.choosing.trials import Trials
+from roughclust._fit.starts import gives_centres
+from roughclust._models.base import Clusterer, fit_to, read_for, weigh_columns
+from roughclust._models.latent_class import LatentClass
+from roughclust._workers import Workers
+from roughclust.exceptions import FitWarning, RoughclustWarning
+
+_SAMPLE_SIZE = 4_000
+_SAMPLE_SIZE_A_CLUSTER = 100
+
+
+def choose_k(
+    model: Any,
+    X: Any,
+    ks: Iterable[int] = range(1, 11),
+    *,
+    criterion: str = "auto",
+    sample_weight: Any = None,
+    sample_size: int | None = None,
+) -> KChoice:
+    """Fit each number of clusters, and choose one. The result names any close rivals.
+
+    Each k is fitted to all rows, or to the fit's sample of a table in parts. All share one
+    encoding. One cluster is always tried too: if it is best, this warns and `best_k` is 1.
+
+    Args:
+        model: Any model of this package. It is copied, and its `n_clusters` is not used. Its
+            `random_state` also seeds the sample and the shuffles.
+        ks: The numbers of clusters to try.
+        criterion: "auto" first asks whether any k does better than on shuffled columns, and then
+            weighs each k's gain in fit against its number of clusters. "bic" and "aic" take the
+            least, and need `LatentClass`. "silhouette" takes the widest, and is never 1.
+        sample_weight: As in the model's `fit`.
+        sample_size: The most rows, or objects, for silhouettes, halves and shuffles. By default
+            4,000, or 100 for each cluster of the largest k if that is more.
+    """
+    if not isinstance(model, Clusterer):
+        raise TypeError(f"choose_k needs a roughclust model, such as KModes(), not {model!r}.")
+    if gives_centres(model.init):
+        raise ValueError("Centres given as init fix the number of clusters. Use init='auto'.")
+    criterion = check_choice("criterion", criterion, CRITERIA)
+    if criterion in ("bic", "aic") and not isinstance(model, LatentClass):
+        raise ValueError(f"{criterion.upper()} needs a likelihood, which only LatentClass has.")
+    ks = _check_ks(ks)
+    if sample_size is None:
+        sample_size = max(_SAMPLE_SIZE, _SAMPLE_SIZE_A_CLUSTER * ks[-1])
+    sample_size = check_count("sample_size", sample_size, least=2 * ks[-1])
+    rng = make_generator(model.random_state)
+    with Workers(model.n_jobs, model.verbose) as workers:
+        largest = clone(model).set_params(n_clusters=ks[-1])
+        whole = read_for(largest, X, sample_weight, workers)
+        used = whole.schema.in_use
+        if criterion == "auto" and len(used) == 1 and whole.schema.group is None:
+            raise ValueError(
+                f"choose_k shuffles columns apart, so it needs two, but only {used[0].name!r} is "
+                "in use. Add columns, or pass another criterion."
+            )
+        # Default weights can depend on k, but costs need one distance to be comparable.
+        weights = weigh_columns(largest, whole)
+        in_memory = replace(whole, passes=passes_over(whole.usable, workers), parts=None)
+        with warnings.catch_warnings():
+            # Too many clusters, or clusters of noise, are bound to collapse or drift.
+            warnings.simplefilter("ignore", RoughclustWarning)
+            arena = Trials(model, in_memory, weights, sample_size, rng)
+            trials = arena.run(ks, workers)
+        best_k, *rivals = CRITERIA[criterion](trials)
+        best_model = clone(model).set_params(n_clusters=best_k)
+        if model.feature_weights is None:
+            weights = weigh_columns(best_model, whole)
+        fit_to(best_model, whole, weights)
+
+    if best_k == 1:
+        warn(no_structure(criterion), FitWarning)
+    table = tuple(trial.candidate for trial in trials if trial.candidate.k in ks)
+    candidates = best_k, *(k for k in rivals if k in ks)
+    return KChoice(
+        table,
+        best_k,
+        best_model,
+        arena.sample.table.n_rows,
+        candidates,
+        criterion,
+        whole.usable.n_rows,
+    )
+
+
+def _check_ks(ks: Any) -> list[int]:
+    counts = sorted({check_count("Each k", k) for k in ks}) if isinstance(ks, Iterable) else []
+    if max(counts, default=1) < 2:
+        raise ValueError(
+            f"ks must list numbers of clusters above 1, such as range(2, 11), not {ks!r}."
+        )
+    return counts

@@ -1,0 +1,170 @@
+"""The user's rows as an encoded table under a fitted schema, and centres as the user's values."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from roughclust._arrays import Codes, Floats
+from roughclust._checks import warn
+from roughclust._columns.items import decode_items
+from roughclust._columns.kinds import Kind, Unseen
+from roughclust._columns.schema import Schema
+from roughclust._messages import Argument, Message
+from roughclust._reading.weights import read_weights
+from roughclust._sources import Frame
+from roughclust._sources.frames import frame_of_columns
+from roughclust._sources.groups import Groups, read_groups
+from roughclust._sources.results import make_array, make_frame
+from roughclust._sources.values import Values
+from roughclust._table.bags import AnyTable, Bags
+from roughclust._table.table import Table
+from roughclust._workers import Workers
+from roughclust.exceptions import UnseenLevelsWarning
+
+# A column "matches next to nothing" if this share of its cells is unseen, in enough of them.
+_NEARLY_ALL = 0.9
+_ENOUGH_CELLS = 5
+
+
+class Records(NamedTuple):
+    """A frame, row for row, and the cells whose levels are unseen."""
+
+    table: Table
+    unseen: dict[Hashable, Unseen]
+
+
+def encode_values(
+    schema: Schema, values: Sequence[Values], n_rows: int, weights: Floats | None, workers: Workers
+) -> Records:
+    """`values` are those of `schema.in_use`."""
+    table = Table.zeros(schema.layout, n_rows, weights)
+    cells = {i: values[source] for i, source in enumerate(schema.sources.tolist())}
+    return Records(table, encode_into(table, schema, cells, workers))
+
+
+def encode_into(
+    table: Table, schema: Schema, cells: dict[int, Values], workers: Workers
+) -> dict[Hashable, Unseen]:
+    """Some of `schema.used`, by index. Each leaves `cells` once it is in the table."""
+    columns, by_kind = {i: schema.used_at(i) for i in cells}, dict[type[Kind], list[int]]()
+    indices = list(columns)
+    for i, column in columns.items():
+        by_kind.setdefault(type(column.kind), []).append(i)
+    for kind, own in by_kind.items():
+        cells.update(zip(own, kind.prepare([cells[i] for i in own], workers), strict=True))
+    unseen = workers.map(
+        lambda i: columns[i].kind.encode(cells.pop(i), table.column(i)),
+        indices,
+        table.n_rows * len(indices),
+    )
+    return {columns[i].name: u for i, u in zip(indices, unseen, strict=True) if u}
+
+
+def read_values(
+    schema: Schema, frame: Frame, workers: Workers, owner: str = "the model"
+) -> list[Values]:
+    """Those of `schema.in_use`."""
+    if frame.is_void:
+        frame = frame_of_columns(dict.fromkeys(schema, np.zeros(0)), 0, is_named=True)
+    values = frame.read(schema.locate(frame, owner), workers)
+    return [c.interpret(v, frame.hints) for c, v in zip(schema.in_use, values, strict=True)]
+
+
+def encode_records(
+    schema: Schema, frame: Frame, workers: Workers, owner: str = "the model"
+) -> Records:
+    values = read_values(schema, frame, workers, owner)
+    return encode_values(schema, values, frame.n_rows, None, workers)
+
+
+def find_groups(schema: Schema, frame: Frame, workers: Workers) -> Groups | None:
+    """Each record's object, if the schema is of objects."""
+    if schema.group is None:
+        return None
+    if frame.is_void:
+        return Groups(np.zeros(0, object), np.zeros(0, np.int32))
+    return read_groups(frame, schema.locate_group(frame), workers)
+
+
+def encode_keeping_values(
+    schema: Schema, frame: Frame, weights: Floats | None, workers: Workers, owner: str = "the model"
+) -> tuple[Table, dict[int, Values]]:
+    """The table, and by position the cells of `schema.in_use` as their kinds take them."""
+    read = zip(schema.in_use, read_values(schema, frame, workers, owner), strict=True)
+    values = {c.position: c.kind.prepare([cells], workers)[0] for c, cells in read}
+    return encode_values(
+        schema, list(values.values()), frame.n_rows, weights, workers
+    ).table, values
+
+
+def weights_under(
+    schema: Schema, frame: Frame, sample_weight: Any, workers: Workers
+) -> Floats | None:
+    """The scores of objects depend on their quantities, so those need the column of the fit."""
+    if schema.group is not None and sample_weight is None:
+        sample_weight = schema.weights_for(None, None)
+        if sample_weight is not None and not frame.is_void and frame.find(sample_weight) is None:
+            raise ValueError(
+                Message(
+                    f"The quantities in column {sample_weight!r} are absent. Add them, or pass ",
+                    Argument("sample_weight", 1),
+                    " to count each record once.",
+                )
+            )
+    return read_weights(frame, sample_weight, workers, schema.cap)
+
+
+def gather(schema: Schema, records: Table, groups: Groups | None, workers: Workers) -> AnyTable:
+    """The rows that get a label: the records themselves, or their objects."""
+    if groups is None:
+        return records
+    owners, n_objects = groups.owners, len(groups.ids)
+    if not schema.layout.skip_missing.all() and len(blank := schema.blank_rows(records)):
+        # Gaps that the fit never saw as a level are no items, unless the object has others.
+        is_usable = np.bincount(np.delete(owners, blank), minlength=n_objects)[owners] > 0
+        weights = np.ones(records.n_rows) if records.weights is None else records.weights
+        records = records.with_weights(weights * is_usable)
+    return Bags.of_records(records, owners, n_objects, workers)
+
+
+def encode(
+    schema: Schema, frame: Frame, sample_weight: Any, workers: Workers, owner: str = "the model"
+) -> AnyTable:
+    """The rows to score. Warns of the columns that match next to nothing."""
+    records, unseen = encode_records(schema, frame, workers, owner)
+    for name, cells in unseen.items():
+        if cells.n_cells >= _ENOUGH_CELLS and cells.share >= _NEARLY_ALL:
+            warn(
+                f"Column {name!r} matches next to nothing seen at fit: {cells.n_cells:,} cells, "
+                f"such as {cells.example!r}, score as missing. Check its spelling and type.",
+                UnseenLevelsWarning,
+            )
+    records = records.with_weights(weights_under(schema, frame, sample_weight, workers))
+    return gather(schema, records, find_groups(schema, frame, workers), workers)
+
+
+def decode_rows(schema: Schema, codes: Codes, numbers: Floats) -> Any:
+    """`[column, row]` arrays as the fit's kind of table. An array has gaps for unused columns."""
+    parts: dict[int, list[Any]] = {}
+    for column, encoded in zip(schema.used, [*codes, *numbers], strict=True):
+        parts.setdefault(column.position, []).append(column.kind.decode(encoded))
+    unused = np.zeros(codes.shape[1])
+    columns = {
+        c.name: c.kind.join(parts[c.position]) if c.position in parts else c.kind.decode(unused)
+        for c in (schema.shown if schema.library else schema.columns)
+    }
+    return (
+        make_frame(columns, schema.library) if schema.library else make_array([*columns.values()])
+    )
+
+
+def decode_bag(schema: Schema, shares: Floats) -> dict[Hashable, dict[Any, float]]:
+    """Shares by slot as `{column: {value: weight}}`."""
+    bag = {
+        c.name: {} if c.kind.lowers_to else decode_items(c.kind, np.ones(1)) for c in schema.shown
+    }
+    for column, own in zip(schema.used, np.split(shares, schema.layout.starts[1:-1]), strict=True):
+        items = decode_items(column.kind, own)
+        bag[column.name] |= {k: w for k, w in items.items() if column.part is None or k is not None}
+    return bag

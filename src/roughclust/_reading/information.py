@@ -1,0 +1,88 @@
+"""The table as the papers' weights and seeders see it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats, Indices
+from roughclust._columns.kinds.scales import is_constant
+from roughclust._core.scaling import number_range
+from roughclust._reading.typed_frame import TypedFrame
+from roughclust._sources.values import MOST_NARROW_LEVELS
+from roughclust._table.table import Layout, Table
+
+
+@dataclass(frozen=True)
+class InformationTable:
+    """Every gap is a level or its column's mean, and numbers are float64 from 0 to 1.
+
+    `positions` has the user's position of each categorical column, and then of each numeric one.
+    """
+
+    codes: Table
+    numbers: Floats  # [row, column]
+    positions: Indices
+
+    @property
+    def n_rows(self) -> int:
+        return self.codes.n_rows
+
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(self.n_rows) if self.codes.weights is None else self.codes.weights
+
+    @classmethod
+    def of_frame(cls, frame: TypedFrame, keeps_numbers: bool) -> "InformationTable":
+        """All columns but identifiers and ignored ones. Numbers are kept, or else binned."""
+        coded: dict[int, tuple[Array, int]] = {}
+        measured: dict[int, Floats] = {}
+        all_values = frame.all_values()
+        keeps_numbers &= frame.reading.mixed
+        for column in frame.schema.shown:
+            values = all_values[column.position]
+            cells = column.kind.for_papers(values, keeps_numbers, frame.weights, frame.reading)
+            if isinstance(cells, tuple):
+                coded[column.position] = cells
+            else:
+                measured[column.position] = cells
+        order = sorted(coded, key=lambda position: coded[position][1] > MOST_NARROW_LEVELS)
+        codes = table_of_codes([coded[p] for p in order], frame.n_rows, frame.weights)
+        numbers = unit_numbers(list(measured.values()), frame.n_rows, frame.weights)
+        return cls(codes, numbers, np.array([*order, *measured], np.int64))
+
+    @classmethod
+    def of_table(cls, table: Table) -> "InformationTable":
+        """An encoded table's own columns, in its order."""
+        layout = Layout(table.layout.missing_codes.tolist(), 0, skip_missing=False)
+        codes = Table(
+            layout, table.narrow, table.wide, table.numbers[:0], table.n_rows, table.weights
+        )
+        columns = list(table.numbers[:, : table.n_rows].astype(np.float64))
+        return cls(
+            codes, unit_numbers(columns, table.n_rows, table.weights), np.arange(table.width)
+        )
+
+
+def table_of_codes(columns: list[tuple[Array, int]], n_rows: int, weights: Floats | None) -> Table:
+    """The table of (codes, highest code) pairs, with the narrow columns moved first."""
+    columns = sorted(columns, key=lambda column: column[1] > MOST_NARROW_LEVELS)
+    layout = Layout([highest for _, highest in columns], 0, skip_missing=False)
+    table = Table.zeros(layout, n_rows, weights)
+    for i, (codes, _) in enumerate(columns):
+        table.column(i)[:] = codes
+    return table
+
+
+def unit_numbers(columns: list[Floats], n_rows: int, weights: Floats | None) -> Floats:
+    """As [row, column], from 0 to 1. A gap is its column's mean."""
+    numbers = np.zeros((len(columns), n_rows))
+    for column, out in zip(columns, numbers, strict=True):
+        low, high, n_missing = number_range(column)
+        if n_missing == len(column) or is_constant(low, high):
+            continue
+        np.divide(column / 2 - low / 2, high / 2 - low / 2, out=out)
+        if n_missing:
+            present = ~np.isnan(out)
+            own = None if weights is None else weights[present]
+            out[~present] = np.average(out[present], weights=own)
+    return np.ascontiguousarray(numbers.T)

@@ -1,0 +1,1 @@
+"""What a fitted model says of its clusters: descriptions, profiles, rules and the report."""

@@ -1,0 +1,104 @@
+"""What a fit decided about each column, and how a user overrides it."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from roughclust._columns.kinds import Column
+from roughclust._messages import Argument, Message, ReadArgument
+from roughclust._render import Grid, Report, show
+
+_MOST_PRINTED = 500  # lines of a table
+
+
+class ColumnAudit(NamedTuple):
+    """`gaps` has the values that mean missing, and `override` the argument for another role."""
+
+    column: Hashable
+    role: str
+    why: str
+    is_used: bool
+    n_levels: int
+    missing_share: float
+    gaps: tuple[Any, ...]
+    twins: tuple[Hashable, ...]
+    vote: float
+    override: str
+
+
+class Decision(NamedTuple):
+    """Something other than a role that was decided about a column."""
+
+    column: Hashable
+    decision: str
+    override: str
+
+
+@dataclass(frozen=True, repr=False)
+class Audit(Report):
+    """How a table will be read. `pandas.DataFrame` takes either attribute."""
+
+    columns: tuple[ColumnAudit, ...]
+    decisions: tuple[Decision, ...]
+
+    def _blocks(self) -> Iterator[str | Grid]:
+        n_used = sum(column.is_used for column in self.columns)
+        rows = [
+            (
+                show(c.column),
+                c.role,
+                f"{c.n_levels or ''}",
+                f"{c.missing_share:.1%}" if c.missing_share else "",
+                c.why,
+                c.override,
+            )
+            for c in self.columns[:_MOST_PRINTED]
+        ]
+        header = "column", "role", "levels", "gaps", "why", "to change it"
+        yield Grid(f"{n_used:,} of {len(self.columns):,} columns are used", header, "<<>><<", rows)
+        if self.decisions:
+            lines = [(show(name), *rest) for name, *rest in self.decisions[:_MOST_PRINTED]]
+            yield Grid("Also decided", ("column", "decision", "to change it"), "<<<", lines)
+        if max(len(self.columns), len(self.decisions)) > _MOST_PRINTED:
+            yield "More are in .columns and .decisions."
+
+
+def audit_of(columns: Sequence[Column]) -> Audit:
+    decisions = (Decision(c.name, *decision) for c in columns for decision in decisions_of(c))
+    return Audit(tuple(map(_audit_column, columns)), tuple(decisions))
+
+
+def _audit_column(column: Column) -> ColumnAudit:
+    is_used = bool(column.kind.lowers_to)
+    return ColumnAudit(
+        column.name,
+        column.role,
+        column.why,
+        is_used,
+        len(column.levels) * is_used,
+        column.missing_share,
+        column.notation.gaps + column.notation.gap_words,
+        column.twins,
+        column.vote * is_used,
+        "" if column.why.startswith("named in") else column.kind.override(column.name),
+    )
+
+
+def decisions_of(column: Column) -> Iterator[tuple[str, str]]:
+    name, notation = column.name, column.notation
+    keep_values = Message(Argument("gaps", {name: []}))
+    if notation.gap_codes:
+        yield f"code for a gap: {', '.join(map(str, notation.gap_codes))}", keep_values
+    if notation.gap_words:
+        override = "" if notation.is_text else keep_values
+        yield f"read as a gap: {', '.join(map(repr, notation.gap_words))}", override
+    if notation.respelled:
+        decision = "one level, as are {!r} and {!r}".format(*notation.respelled)
+        yield decision, Message(Argument("categorical", [name]))
+    if notation.decimal == ",":
+        yield "the decimal mark is a comma", Message(ReadArgument("decimal", "."))
+    if notation.dates:
+        yield f"dates are {notation.dates}", Message(ReadArgument("dates"))
+    if column.twins:
+        decision = f"twin of {', '.join(map(show, column.twins))}: {column.vote:.2f} of a vote"
+        yield decision, Message(Argument("feature_weights", {name: 1}))

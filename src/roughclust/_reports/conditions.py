@@ -1,0 +1,136 @@
+"""A column as a few bins, so that a set of its bins reads as a condition in the user's values."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats, Indices, Mask
+from roughclust._columns.kinds import Column
+from roughclust._columns.kinds.levels import OTHER, Without
+from roughclust._render import show
+from roughclust._reports.segments import Segments
+
+BINS = 64  # and one more for the cells that no condition holds for
+_BREAKS = 8
+_TIME_STEPS = 86400, 3600, 60, 1
+
+
+class Condition(NamedTuple):
+    """A gap meets none, unless gaps are a level of the column: that level is None.
+
+    "in" and "not in" have a tuple of levels, and "has" and "lacks" one of a cell's answers.
+    """
+
+    column: Hashable
+    operator: Literal["in", "not in", "has", "lacks", ">=", "<", "<="]
+    value: Any
+
+    def __str__(self) -> str:
+        name, value = show(self.column), self.value
+        if self.operator in ("in", "not in"):
+            levels = ["blank" if level is None else show(level) for level in value]
+            if len(levels) > 1:
+                return f"{name} {self.operator} ({', '.join(levels)})"
+            return f"{name} {'is' if self.operator == 'in' else 'is not'} {levels[0]}"
+        text = f"{value:,.15g}" if isinstance(value, float) and abs(value) >= 1e4 else None
+        text = text or (f"{value:.15g}" if isinstance(value, float) else show(value))
+        return f"{name} {self.operator.replace('>=', '≥').replace('<=', '≤')} {text}"
+
+
+@dataclass(frozen=True)
+class Binning:
+    """`values` has the level of each bin, or the number at which each but the first starts."""
+
+    column: Column
+    cells: Array
+    values: Sequence[Any]
+    edges: Floats | None = None  # of numbers
+    bin_of_code: Indices | None = None  # of levels
+    is_ordered: bool = True
+    is_whole: bool = True  # whether each level has a bin
+
+    @classmethod
+    def of(cls, segments: Segments, index: int, rows: Indices) -> "Binning":
+        """Numbers are cut by these rows."""
+        column, codes = segments.typed.schema.used[index], segments.table.column(index)
+        kind = column.kind
+        if kind.is_measured:
+            numbers = kind.measurements(segments.typed.values[column.position]).floats()
+            edges = _round_edges(np.sort(numbers[rows]), kind.time is not None)
+            return cls(column, numbers, kind.user_values(edges.tolist()), edges)
+        n_levels = kind.n_codes + column.gap_is_level
+        counts = np.bincount(codes, minlength=n_levels)[:n_levels]
+        kept = np.sort(
+            np.argsort(-counts, kind="stable")[: min(BINS, np.count_nonzero(counts))]
+        ).tolist()
+        levels = {code: level for code in kept if (level := kind.level_at(code)) is not OTHER}
+        bins = np.full(kind.n_codes + 1, BINS)
+        bins[list(levels)] = np.arange(len(levels))
+        is_whole = len(levels) == np.count_nonzero(counts)
+        is_ordered = kind.scores is not None and is_whole and not column.gap_is_level
+        return cls(column, codes, list(levels.values()), None, bins, is_ordered, is_whole)
+
+    @property
+    def n_bins(self) -> int:
+        return len(self.values) + (self.edges is not None)
+
+    def bins(self, rows: Indices | slice = slice(None)) -> Indices:
+        cells = self.cells[rows]
+        if self.edges is None:
+            assert self.bin_of_code is not None
+            return self.bin_of_code[cells]
+        return np.where(np.isnan(cells), BINS, self.edges.searchsorted(cells, "right"))
+
+    def condition(self, is_chosen: Mask) -> Condition:
+        """Of some of its bins. If it is ordered, they reach one end."""
+        name, chosen = self.column.name, np.flatnonzero(is_chosen[: self.n_bins]).tolist()
+        if self.edges is not None:
+            if chosen[0]:
+                return Condition(name, ">=", self.values[chosen[0] - 1])
+            return Condition(name, "<", self.values[chosen[-1]])
+        levels = [self.values[i] for i in chosen]
+        if self.column.part is not None:
+            lacks = isinstance(levels[0], Without)
+            return (
+                Condition(name, "lacks", levels[0].answer)
+                if lacks
+                else Condition(name, "has", levels[0])
+            )
+        if self.is_ordered and len(levels) > 1:
+            return (
+                Condition(name, ">=", levels[0]) if chosen[0] else Condition(name, "<=", levels[-1])
+            )
+        is_short = not self.is_whole or 2 * len(levels) <= self.n_bins
+        levels = [level for i, level in enumerate(self.values) if (i in chosen) == is_short]
+        plain = tuple(None if isinstance(level, Without) else level for level in levels)
+        return Condition(name, "in" if is_short else "not in", plain)
+
+
+def _round_edges(ordered: Floats, is_time: bool) -> Floats:
+    """The roundest number just above each of some quantiles, and in the widest breaks."""
+    ordered, n_quantiles = ordered[~np.isnan(ordered)], BINS - 1 - _BREAKS
+    lows = np.arange(n_quantiles * bool(len(ordered))) * len(ordered) // n_quantiles
+    highs = np.maximum(
+        ordered.searchsorted(ordered[lows], "right"), lows + len(ordered) // (2 * BINS)
+    )
+    breaks = np.argsort(-np.diff(ordered / 2), kind="stable")[:_BREAKS]
+    spans = zip(np.append(lows, breaks), np.append(highs, breaks + 1), strict=True)
+    ends = (ordered[[low, high]].tolist() for low, high in spans if high < len(ordered))
+    return np.unique([_roundest(low, high, is_time) for low, high in ends if low < high])
+
+
+def _roundest(low: float, high: float, is_time: bool) -> float:
+    """Above `low`, and at most `high`."""
+    middle = low / 2 + high / 2
+    for step in _TIME_STEPS if is_time else ():
+        for count in (round(middle / step), high // step):
+            if low < count * step <= high:
+                return float(count * step)
+    first = -math.floor(math.log10(max(abs(low), abs(high)))) - 1
+    rounded = (
+        round(x, n) + 0.0 for n in range(max(first, -307), first + 16) for x in (middle, high)
+    )
+    return next((x for x in rounded if low < x <= high), high)

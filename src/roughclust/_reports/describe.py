@@ -1,0 +1,208 @@
+"""`describe`: what sets each cluster apart, from the fit's statistics and without any rows."""
+
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+from scipy.special import rel_entr
+
+from roughclust._arrays import Floats
+from roughclust._checks import check_count
+from roughclust._columns.kinds import Column
+from roughclust._engine.model import Model
+from roughclust._engine.statistics import Statistics
+from roughclust._reports import names
+from roughclust._reports.description import (
+    ClusterSize,
+    ColumnSeparation,
+    Description,
+    LevelShare,
+    NumberSummary,
+)
+from roughclust._table.measures import Summary
+
+# In nats: 57% against 50% overall, or 2.7% against 1%.
+_LEAST_TELLING = 0.01
+_LEAST_NAMING = 0.04
+_NAMING_LEVELS = 12
+_RECORDS_A_ROW = 10  # an object shows a share on many records, so a smaller change tells
+_UNMEASURED = (
+    "This model holds no plain means or medians, as those of roughclust 0.1.0 do not. Its numbers\n"
+    "are means as the fit read them. For the plain ones, use profile(X) or refit(X)."
+)
+
+
+def describe(model: Model, top: int | None) -> Description:
+    top = None if top is None else check_count("top", top)
+    schema, statistics, measures = model.schema, model.statistics.take(model.order), model.measures
+    summaries = list(_summaries(model, statistics))
+    columns = _separations(model, summaries)
+    ranks = {column.column: rank for rank, column in enumerate(columns)}
+    numbers = [
+        record
+        for _, column, summary in summaries
+        for record in number_records(column, summary, has_means=measures is not None)
+    ]
+    notes = [_UNMEASURED] if numbers and not measures else []
+    if measures and measures.n_sampled:
+        notes.append(f"Medians are those of a sample of {measures.n_sampled:,} rows.")
+    for kind in dict.fromkeys(type(column.kind) for column in schema.used):
+        notes += kind.notes([c for c in schema.used if type(c.kind) is kind], measures is not None)
+    return Description(
+        size_records(model, statistics.sizes),
+        tuple(level for _, _, level in _telling_levels(model, statistics, top)),
+        tuple(sorted(numbers, key=lambda n: (n.cluster, ranks[n.column]))),
+        tuple(columns),
+        {column.name: column.why for column in schema.columns if column.name not in ranks},
+        tuple(notes),
+        schema.layout.unit,
+    )
+
+
+def size_records(model: Model, sizes: Floats) -> tuple[ClusterSize, ...]:
+    own = zip(sizes.tolist(), (sizes / sizes.sum()).tolist(), cluster_names(model), strict=True)
+    return tuple(ClusterSize(cluster, *fields) for cluster, fields in enumerate(own))
+
+
+def _separations(
+    model: Model, summaries: list[tuple[int, Column, Summary]]
+) -> list[ColumnSeparation]:
+    """The most separating first."""
+    between, total = variation(model.statistics)
+    for i, _, summary in summaries if model.measures else ():
+        between[i], total[i] = summary.seen[:-1] @ np.square(summary.shifts[:-1]), summary.seen[-1]
+    shares = ratio(*map(model.schema.by_column, (between, total))).clip(0, 1)
+    columns = [
+        ColumnSeparation(c.name, c.role, share, float(model.column_weights[c.position]))
+        for c, share in zip(model.schema.in_use, shares.tolist(), strict=True)
+    ]
+    return sorted(columns, key=lambda column: -column.separation)
+
+
+def cluster_names(model: Model) -> list[str]:
+    """The given ones, or else the traits in which a cluster diverges most from the table."""
+    given = [model.given_name(cluster) for cluster in range(model.n_clusters)]
+    if all(given):
+        return names.suggest(given, [()] * len(given))
+    statistics = model.statistics.take(model.order)
+    found: list[list[tuple[float, Hashable, str]]] = [[] for _ in given]
+    measured = set()
+    for index, column, summary in _summaries(model, statistics):
+        measured.add(column.name)
+        # As the model reads them, since a few wild values would dwarf a plain shift.
+        shifts = (
+            summary.shifts
+            if index < statistics.layout.n_columns
+            else _scaled_shifts(statistics, index)
+        )
+        typical = column.kind.user_values([float(summary.medians[-1])])[0]
+        strengths = np.square(shifts[: len(given)]) / 2 * ratio(summary.seen[:-1], statistics.sizes)
+        for own, strength, shift in zip(found, strengths.tolist(), shifts.tolist(), strict=False):
+            own.append((strength, column.name, names.number_trait(column.name, typical, shift > 0)))
+    for strength, column, level in _telling_levels(model, statistics, _NAMING_LEVELS):
+        if column.name not in measured:
+            found[level.cluster].append(
+                (strength, column.name, names.level_trait(column.name, level.level))
+            )
+
+    least = _LEAST_NAMING / (_RECORDS_A_ROW if statistics.layout.has_items else 1)
+
+    def best_of_each_column(own: list[tuple[float, Hashable, str]]) -> list[str]:
+        best: dict[Hashable, str] = {}
+        for strength, name, trait in sorted(own, key=lambda found: -round(found[0], 6)):
+            if strength >= least:
+                best.setdefault(name, trait)
+        return list(best.values())
+
+    return names.suggest(given, list(map(best_of_each_column, found)))
+
+
+def _scaled_shifts(statistics: Statistics, index: int) -> Floats:
+    seen, sums, squares = statistics.of_column(index)
+    mean, square = (x.sum() / max(seen.sum(), 1e-200) for x in (sums, squares))
+    return (ratio(sums, seen) - mean) / max(square - mean * mean, 1e-12) ** 0.5
+
+
+def variation(statistics: Statistics) -> tuple[Floats, Floats]:
+    """Each column's sum of squares between clusters, and in all. Levels count as one-hot columns.
+
+    Their ratio is R² for numbers, and Goodman and Kruskal's τ for levels.
+    """
+
+    def within(statistics: Statistics) -> Floats:
+        layout, counts = statistics.layout, statistics.level_counts()
+        totals = layout.per_column(counts)
+        seen, sums, _ = statistics.moments
+        levels = totals - ratio(layout.per_column(np.square(counts)), totals)
+        return np.concatenate([levels, statistics.squared_errors(ratio(sums, seen))]).sum(axis=1)
+
+    total = within(statistics.pooled())
+    return total - within(statistics), total
+
+
+def ratio(above: Floats, below: Floats) -> Floats:
+    return np.divide(above, below, out=np.zeros(above.shape), where=below > 1e-250)
+
+
+def _shares(statistics: Statistics) -> Floats:
+    layout, counts = statistics.layout, statistics.level_counts()
+    return ratio(counts, layout.per_slot(layout.per_column(counts)))
+
+
+def _telling_levels(
+    model: Model, statistics: Statistics, top: int | None
+) -> Iterator[tuple[float, Column, LevelShare]]:
+    """Levels that are commoner in a cluster, by the divergence of its share from the table's.
+
+    Lift alone would put first the rare levels that say nothing of most of the cluster. So would
+    the few answers in a column of gaps, if the divergence were not scaled by the share that answer.
+    """
+    layout, counts = statistics.layout, statistics.level_counts()
+    starts, overall = layout.starts, _shares(statistics.pooled())[:, 0]
+    answered = layout.per_slot(ratio(layout.per_column(counts), statistics.sizes))
+    heaviest = model.measures.heaviest if model.measures else statistics.sizes.sum() / model.n_rows
+    # An object's levels are shares of it, and so tell nothing of how many have them.
+    is_shared = counts > (0 if layout.has_items else heaviest * (1 + 1e-6))
+    least = _LEAST_TELLING / (_RECORDS_A_ROW if layout.has_items else 1)
+    for cluster, shares in enumerate(_shares(statistics).T):
+        telling = rel_entr(shares, overall) + rel_entr(1 - shares, 1 - overall)
+        telling = np.nan_to_num(telling, posinf=0) * answered[:, cluster]
+        telling[(shares <= overall) | ~is_shared[:, cluster]] *= -1
+        slots = np.flatnonzero(overall if top is None else telling >= least)
+        for slot in slots[np.argsort(-telling[slots], kind="stable")[:top]]:
+            index = int(np.searchsorted(starts, slot, "right")) - 1
+            column, share, usual = (
+                model.schema.used_at(index),
+                float(shares[slot]),
+                float(overall[slot]),
+            )
+            level = column.kind.level_at(int(slot - starts[index]))
+            record = LevelShare(cluster, column.name, level, share, usual, share / usual)
+            yield float(telling[slot]), column, record
+
+
+def _summaries(model: Model, statistics: Statistics) -> Iterator[tuple[int, Column, Summary]]:
+    both = np.hstack([statistics.matrix, statistics.pooled().matrix])
+    statistics = Statistics(statistics.layout, both)  # the whole table is the last cluster
+    measured = model.measures.summaries if model.measures else {}
+    for i, column in enumerate(model.schema.used):
+        if summary := measured.get(column.position) or column.kind.summarise(
+            statistics.of_column(i)
+        ):
+            yield i, column, summary
+
+
+def number_records(
+    column: Column, summary: Summary, has_means: bool = True
+) -> Iterator[NumberSummary]:
+    kind = column.kind
+    *medians, overall = kind.user_values(summary.medians.tolist())
+    means = kind.user_values(summary.means.tolist()) if has_means else [None] * len(summary.means)
+    spreads = summary.spreads if has_means else summary.deviations
+    for cluster, median in enumerate(medians):
+        if not summary.seen[cluster]:
+            yield NumberSummary(cluster, column.name, None, None, overall, None, None, means[-1])
+            continue
+        spread, shift = kind.user_length(float(spreads[cluster])), float(summary.shifts[cluster])
+        yield NumberSummary(
+            cluster, column.name, median, spread, overall, shift, means[cluster], means[-1]
+        )

@@ -1,0 +1,147 @@
+"""What `describe()` returns: its records, and how they read."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from roughclust._render import (
+    Grid,
+    Measure,
+    Report,
+    show,
+    show_cluster,
+    show_duration,
+    show_measure,
+    show_number,
+)
+
+_MOST_PRINTED = 20  # columns
+
+
+class ClusterSize(NamedTuple):
+    cluster: int
+    size: float  # a sum of weights, if rows had them
+    share: float
+    name: str
+
+
+class LevelShare(NamedTuple):
+    """`share` is of the cluster's cells that are not skipped, and `lift` is `share / overall`."""
+
+    cluster: int
+    column: Hashable
+    level: Any  # a value or a bin; None is a gap that counts as a level
+    share: float
+    overall: float
+    lift: float
+
+
+class NumberSummary(NamedTuple):
+    """The median (`typical`), `mean` and standard deviation (`spread`), in the user's units.
+
+    `overall` is the whole table's median, and `shift` is `mean − overall_mean` in its deviations.
+    A cluster without any number in the column has None for its own four.
+    """
+
+    cluster: int
+    column: Hashable
+    typical: Measure | None
+    spread: float | timedelta | None
+    overall: Measure
+    shift: float | None
+    mean: Measure | None
+    overall_mean: Measure | None
+
+
+class ColumnSeparation(NamedTuple):
+    """`separation` is the share of the column's variation that lies between clusters, 0 to 1."""
+
+    column: Hashable
+    role: str
+    separation: float
+    weight: float
+
+
+@dataclass(frozen=True, repr=False)
+class Description(Report):
+    """What sets each cluster apart. `pandas.DataFrame` takes any of the first four attributes.
+
+    Attributes:
+        clusters: The size and the name of each cluster.
+        levels: Each cluster's telling levels, the most telling first.
+        numbers: Each numeric or binned column in each cluster.
+        columns: The columns in use, the most separating first.
+        unused: Why each other column plays no part.
+        notes: What the numbers are, where they are not plain.
+        unit: What the sizes count: "row" or "object".
+    """
+
+    clusters: tuple[ClusterSize, ...]
+    levels: tuple[LevelShare, ...]
+    numbers: tuple[NumberSummary, ...]
+    columns: tuple[ColumnSeparation, ...]
+    unused: dict[Hashable, str]
+    notes: tuple[str, ...]
+    unit: str
+
+    def _blocks(self) -> Iterator[str | Grid]:
+        k, total = len(self.clusters), sum(cluster.size for cluster in self.clusters)
+        yield f"{count_of(k, 'cluster')} of {count_of(total, self.unit)}"
+        levels, numbers = grouped(self.levels, "cluster"), grouped(self.numbers, "cluster")
+        printed = self.columns[:_MOST_PRINTED]
+        names = {column.column for column in printed}
+        for cluster, size, share, name in self.clusters:
+            title = (
+                f"Cluster {show_cluster(cluster, name)}: {count_of(size, self.unit)} ({share:.1%})"
+            )
+            rows = [_level_row(level) for level in levels.get(cluster, [])]
+            rows += [_number_row(n) for n in numbers.get(cluster, []) if n.column in names]
+            header = "column", "level", "share or mean", "overall", "lift or shift"
+            yield Grid(title, header, "<<>>>", rows) if rows else f"{title}, with no telling level"
+        yield Grid(
+            "Separation: the share of a column's variation that lies between clusters",
+            ("column", "role", "separation", "weight"),
+            "<<>>",
+            [(show(c.column), c.role, f"{c.separation:.2f}", f"{c.weight:.3g}") for c in printed],
+        )
+        notes = list(self.notes)
+        if hidden := len(self.columns) - len(printed):
+            notes.insert(0, f"{hidden:,} columns that separate less are in .columns and .numbers.")
+        if self.unused:
+            reasons = [f"{show(name)} ({why})" for name, why in self.unused.items()]
+            more = ", …" * (len(reasons) > _MOST_PRINTED)
+            notes.append(f"Not used: {', '.join(reasons[:_MOST_PRINTED])}{more}.")
+        if notes:
+            yield "\n".join(notes)
+
+
+def count_of(number: float, noun: str) -> str:
+    return f"{show_number(number)} {noun}{'s' * (number != 1)}"
+
+
+def grouped(records: Iterable[Any], field: str) -> dict[Any, list[Any]]:
+    found: dict[Any, list[Any]] = {}
+    for record in records:
+        found.setdefault(getattr(record, field), []).append(record)
+    return found
+
+
+def _level_row(level: LevelShare) -> tuple[str, ...]:
+    shares = f"{level.share:.1%}", f"{level.overall:.1%}"
+    return show(level.column), show(level.level), *shares, f"×{level.lift:.1f}"
+
+
+def show_spread(spread: float | timedelta) -> str:
+    return show_duration(spread) if isinstance(spread, timedelta) else show_number(spread, 3)
+
+
+def _number_row(number: NumberSummary) -> tuple[str, ...]:
+    name, spread, has_means = show(number.column), number.spread, number.overall_mean is not None
+    overall = show_measure(number.overall_mean if has_means else number.overall, spread)
+    if spread is None:
+        return name, "", "(no values)", overall, ""
+    mean = show_measure(number.mean if has_means else number.typical, spread)
+    here = f"{mean} ± {show_spread(spread)}"
+    median = f"median {show_measure(number.typical, spread)}" if has_means else ""
+    return name, median, here, overall, f"{number.shift:+.1f} sd"

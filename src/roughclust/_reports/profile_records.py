@@ -1,0 +1,175 @@
+"""What `profile()` returns: its records, and how they read."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from roughclust._columns.kinds.levels import Without
+from roughclust._render import Grid, Measure, Report, show, show_cluster, show_measure
+from roughclust._reports.description import ClusterSize, count_of, grouped, show_spread
+
+_MOST_PRINTED = 20  # columns
+_PRINTED_LEVELS = 4
+
+
+class LevelEstimate(NamedTuple):
+    """The fields of `describe`, and the interval of the share."""
+
+    cluster: int
+    column: Hashable
+    level: Any
+    share: float
+    overall: float
+    lift: float
+    low: float
+    high: float
+
+
+class NumberEstimate(NamedTuple):
+    """The fields of `describe`, and the interval of the mean, which one row does not have."""
+
+    cluster: int
+    column: Hashable
+    typical: Measure | None
+    spread: float | timedelta | None
+    overall: Measure
+    shift: float | None
+    mean: Measure | None
+    overall_mean: Measure | None
+    low: Measure | None
+    high: Measure | None
+
+
+class ColumnEffect(NamedTuple):
+    """The effect size is `separation`: the share of the column's variation between clusters.
+
+    `p_value` tests whether a column that was not clustered on is independent of the clusters.
+    `is_corrected` says whether its figures have the BCH correction, or else are by label.
+    """
+
+    column: Hashable
+    role: str
+    separation: float
+    weight: float
+    is_used: bool
+    p_value: float | None
+    is_corrected: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Profile(Report):
+    """Every column by cluster. `pandas.DataFrame` takes any of the first four attributes.
+
+    Attributes:
+        clusters: The size and the name of each cluster.
+        levels: Each level of each column in each cluster that has a value there.
+        numbers: Each column of numbers or times in each cluster.
+        columns: Those that were not clustered on and then the others, the most separating first.
+        unused: Why each other column has no profile.
+        notes: How to read the figures.
+        unit: What the sizes count: "row" or "object".
+        confidence: The level of the intervals.
+    """
+
+    clusters: tuple[ClusterSize, ...]
+    levels: tuple[LevelEstimate, ...]
+    numbers: tuple[NumberEstimate, ...]
+    columns: tuple[ColumnEffect, ...]
+    unused: dict[Hashable, str]
+    notes: tuple[str, ...]
+    unit: str
+    confidence: float
+
+    def _blocks(self) -> Iterator[str | Grid]:
+        total = sum(cluster.size for cluster in self.clusters)
+        title = f"{count_of(len(self.clusters), 'cluster')} of {count_of(total, self.unit)}"
+        sizes = [
+            (show_cluster(c.cluster, c.name), f"{c.size:,.0f}", f"{c.share:.1%}")
+            for c in self.clusters
+        ]
+        yield Grid(
+            f"{title}, with {self.confidence * 100:g}% intervals",
+            ("cluster", "size", "share"),
+            "<>>",
+            sizes,
+        )
+        numbers, levels = grouped(self.numbers, "column"), grouped(self.levels, "column")
+        for column in self.columns[:_MOST_PRINTED]:
+            title = f"{show(column.column)}: {show_effect(column)}"
+            if column.column in numbers:
+                yield self._number_grid(title, numbers[column.column])
+            elif column.column in levels:
+                yield self._level_grid(title, levels[column.column])
+        notes = list(self.notes)
+        if (hidden := len(self.columns) - _MOST_PRINTED) > 0:
+            notes.insert(0, f"{hidden:,} more columns are in .levels and .numbers.")
+        unused = list(self.unused.items())[:_MOST_PRINTED]
+        yield "\n".join(
+            notes + [f"No profile of {show(name)}: {show(why, 400)}." for name, why in unused]
+        )
+
+    def _name(self, cluster: int) -> str:
+        return f"{cluster} {show(self.clusters[cluster].name, 32)}"
+
+    def _number_grid(self, title: str, numbers: list[NumberEstimate]) -> Grid:
+        rows = [
+            (
+                self._name(n.cluster),
+                show_measure(n.mean, n.spread),
+                show_interval(n),
+                show_measure(n.typical, n.spread),
+                show_spread(n.spread),
+            )
+            for n in numbers
+            if n.spread is not None
+        ]
+        spread = widest_spread(numbers)
+        overall = (
+            show_measure(numbers[0].overall_mean, spread),
+            "",
+            show_measure(numbers[0].overall, spread),
+            "",
+        )
+        header = "cluster", "mean", "interval", "median", "spread"
+        return Grid(title, header, "<>>>>", [*rows, ("overall", *overall)])
+
+    def _level_grid(self, title: str, estimates: list[LevelEstimate]) -> Grid:
+        shown = most_telling(estimates, _PRINTED_LEVELS)
+        rows = [
+            (
+                self._name(own[0].cluster),
+                *(f"{x.share:.1%} ({x.low:.1%} to {x.high:.1%})" for x in own),
+            )
+            for own in zip(*shown, strict=True)
+        ]
+        header = "cluster", *(show(own[0].level, 24) for own in shown)
+        overall = "overall", *(f"{own[0].overall:.1%}" for own in shown)
+        return Grid(title, header, "<" + ">" * len(shown), [*rows, overall])
+
+
+def widest_spread(numbers: list[NumberEstimate]) -> float | timedelta | None:
+    return max((n.spread for n in numbers if n.spread is not None), default=None)
+
+
+def most_telling(estimates: list[LevelEstimate], count: int) -> list[list[LevelEstimate]]:
+    """Of one column's levels, those whose shares differ most, in their order and by cluster."""
+    shown = (x for x in estimates if x.level is not False and not isinstance(x.level, Without))
+    by_level = grouped(shown, "level")
+    ranked = sorted(
+        by_level, key=lambda level: -max(abs(x.share - x.overall) for x in by_level[level])
+    )
+    kept = set(ranked[:count])
+    return [own for level, own in by_level.items() if level in kept]
+
+
+def show_interval(number: NumberEstimate) -> str:
+    ends = (show_measure(end, number.spread) for end in (number.low, number.high))
+    return "" if number.low is None else " to ".join(ends)
+
+
+def show_effect(column: ColumnEffect) -> str:
+    separation = f"separation {column.separation:.2f}"
+    if column.p_value is None:
+        return separation
+    return f"{separation}, {'p < 0.001' if column.p_value < 0.001 else f'p = {column.p_value:.3f}'}"

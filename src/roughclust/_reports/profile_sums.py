@@ -1,0 +1,132 @@
+"""The sums by label that a profile follows from. Those of separate rows add up."""
+
+from collections.abc import Hashable, Mapping
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from roughclust._arrays import Codes, Floats
+from roughclust._columns.schema import Schema
+from roughclust._engine.memberships import Posterior
+from roughclust._engine.model import Model
+from roughclust._engine.passes import TablePasses
+from roughclust._engine.statistics import Statistics
+from roughclust._reading.encoding import encode_keeping_values, encode_records
+from roughclust._reading.weights import WeightTotals, raw_weights
+from roughclust._reports.segments import Segments, under_fitted_names
+from roughclust._scoring.predict import posteriors_in_chunks
+from roughclust._sources import Frame
+from roughclust._sources.values import Numbers, Values
+from roughclust._table.bags import AnyTable
+from roughclust._table.measures import Summary, summarise
+from roughclust._table.table import Table
+from roughclust._workers import Workers
+
+
+class NumberSums(NamedTuple):
+    plain: Summary
+    drawn: Summary
+    least: float
+    most: float
+
+    def merge(self, other: "NumberSums") -> "NumberSums":
+        ends = min(self.least, other.least), max(self.most, other.most)
+        return NumberSums(self.plain.merge(other.plain), self.drawn.merge(other.drawn), *ends)
+
+
+class Sums(NamedTuple):
+    """Variances weigh a row by its `draws`: its weight if that is a count, and else the square."""
+
+    counts: Statistics
+    draws: Statistics
+    numbers: dict[int, NumberSums]  # by index into `used`
+    posteriors: Floats  # [label, class]; empty unless the classes are latent
+    n_blank: int
+    weights: WeightTotals
+
+    def merge(self, other: "Sums") -> "Sums":
+        return Sums(
+            self.counts + other.counts,
+            self.draws + other.draws,
+            {i: own.merge(other.numbers[i]) for i, own in self.numbers.items()},
+            self.posteriors + other.posteriors,
+            self.n_blank + other.n_blank,
+            self.weights.merge(other.weights),
+        )
+
+
+def sums_of(segments: Segments) -> Sums:
+    """Of the whole table. If that is in parts, the medians are those of the sample."""
+    model, schema, workers = segments.model, segments.typed.schema, segments.workers
+    table = segments.table.with_weights(segments.weights)
+    are_counts = model.schema.group is not None or WeightTotals.of(segments.weights).are_whole
+    cells = schema, segments.typed.values, table, segments.labels
+    own = _sums(model, segments.scored, segments.scored_labels, *cells, are_counts, workers)
+    if not segments.parts:
+        return own
+    whole = segments.parts.fold(partial(_sum_part, model, schema, segments.weight), Sums.merge)
+    unit, are_counts, numbers = whole.weights.unit, whole.weights.are_whole, {}
+    for i, (plain, drawn, *ends) in whole.numbers.items():
+        sampled = own.numbers[i].plain
+        medians = np.where(sampled.seen > 0, sampled.medians, plain.means)
+        plain = plain._replace(seen=plain.seen / unit, medians=medians)
+        drawn = plain if are_counts else drawn._replace(seen=drawn.seen / unit**2)
+        numbers[i] = NumberSums(plain, drawn, *ends)
+    draws = whole.counts if are_counts else whole.draws * unit**-2
+    return whole._replace(counts=whole.counts * (1 / unit), draws=draws, numbers=numbers)
+
+
+def as_numbers(
+    schema: Schema, values: Mapping[int, Values], table: Table, index: int
+) -> Numbers | None:
+    column = schema.used[index]
+    if column.kind.is_measured:
+        return column.kind.measurements(values[column.position])
+    if (numbers := column.kind.numbers) is None:
+        return None
+    return Numbers(column.name, np.append(numbers, np.nan)[table.column(index)])
+
+
+def _sum_part(
+    model: Model, schema: Schema, weight: Hashable, _: int, frame: Frame, workers: Workers
+) -> Sums:
+    weights = raw_weights(frame, weight, workers)
+    frame = under_fitted_names(model, frame)
+    scored = encode_records(model.schema, frame, workers).table.with_weights(weights)
+    scored_labels = model.labels(scored, workers)
+    table, values = encode_keeping_values(schema, frame, weights, workers)
+    labels = np.where(weights > 0, scored_labels, -1)
+    return _sums(
+        model, scored, scored_labels, schema, values, table, labels, weight is None, workers
+    )
+
+
+def _sums(
+    model: Model,
+    scored: AnyTable,
+    scored_labels: Codes,
+    schema: Schema,
+    values: Mapping[int, Values],
+    table: Table,
+    labels: Codes,
+    are_counts: bool,
+    workers: Workers,
+) -> Sums:
+    assert table.weights is not None
+    k, both = model.n_clusters, [table.weights] + [np.square(table.weights)] * (not are_counts)
+    counts = [TablePasses(table.with_weights(own), workers).count(labels, k) for own in both]
+    numbers = {}
+    for i in range(table.width):
+        if (cells := as_numbers(schema, values, table, i)) is not None:
+            summaries = [summarise(cells, labels, own, k) for own in both]
+            numbers[i] = NumberSums(summaries[0], summaries[-1], *cells.range()[:2])
+    is_latent = isinstance(model.rule.membership, Posterior)
+    by_label = np.zeros((k + 1, k * is_latent))
+    for rows, posteriors in posteriors_in_chunks(model, scored, workers) if is_latent else ():
+        weights = 1.0 if scored.weights is None else scored.weights[rows, None]
+        np.add.at(by_label, scored_labels[rows], posteriors * weights)
+    n_blank = int(np.count_nonzero(scored_labels < 0))
+    return Sums(
+        counts[0], counts[-1], numbers, by_label[:k], n_blank, WeightTotals.of(table.weights)
+    )

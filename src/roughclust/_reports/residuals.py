@@ -1,0 +1,84 @@
+"""Bivariate residuals: how far two columns still go together within latent classes."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from roughclust._arrays import Floats, Indices
+from roughclust._engine.model import Model
+from roughclust._reports.describe import ratio, variation
+from roughclust._table.coarsening import commonest_groups, quartile_groups
+from roughclust._table.table import Table
+from roughclust._workers import Workers
+
+_MOST_COLUMNS = 100
+_GROUPS = 8  # of a column's levels
+_MOST_PAIRS = 100
+
+
+class DependentPair(NamedTuple):
+    """Pearson's χ² of two columns' table against the model's. `residual` is that over `degrees`."""
+
+    first: Hashable
+    second: Hashable
+    residual: float
+    chi_squared: float
+    degrees: int
+
+
+def dependent_pairs(
+    model: Model, table: Table, workers: Workers
+) -> tuple[list[DependentPair], list[str]]:
+    """The worst, and notes. Numbers count by their quartile, and rare levels as one."""
+    notes, schema = [], model.schema
+    columns = np.sort(
+        np.argsort(-ratio(*variation(model.statistics)), kind="stable")[:_MOST_COLUMNS]
+    )
+    if len(columns) < table.width:
+        notes.append(f"The pairs are among the {_MOST_COLUMNS} most separating columns.")
+    weights = np.ones(table.n_rows) if table.weights is None else table.weights
+    votes = model.memberships(table, workers) * weights[:, None]
+    groups = [_groups(table, j) for j in columns.tolist()]
+    lengths = np.array([own.max() + 1 for own in groups]).clip(1)
+    starts, owners = lengths.cumsum() - lengths, np.arange(len(columns)).repeat(lengths)
+    one_hot = np.zeros((table.n_rows, lengths.sum()), np.float32)
+    for start, own in zip(starts, groups, strict=True):
+        one_hot[own >= 0, start + own[own >= 0]] = 1
+    is_known = (np.array(groups) >= 0).T.astype(np.float32)
+
+    observed = (one_hot.T * weights.astype(np.float32)) @ one_hot
+    expected = np.zeros(observed.shape)
+    for own in votes.T.astype(np.float32):
+        both = (is_known.T * own) @ is_known
+        shares = ratio(own @ one_hot, both.diagonal()[owners])
+        expected += np.outer(shares, shares) * both[owners][:, owners]
+    terms: Floats = np.square(observed - expected) / np.maximum(expected, 0.5)
+    chi_squares = np.add.reduceat(np.add.reduceat(terms, starts, axis=0), starts, axis=1)
+    degrees = np.outer(lengths - 1, lengths - 1)
+    # The model already holds the correlations within a bundle.
+    family = schema.sources[columns].copy()
+    for own, _ in model.rule.terms(model.centres).bundles:
+        family[np.isin(columns, schema.layout.n_columns + own)] = -1 - own[0]
+    firsts, seconds = np.nonzero(np.triu((degrees > 0) & (family[:, None] != family), 1))
+    residuals = chi_squares[firsts, seconds] / degrees[firsts, seconds]
+    pairs: dict[tuple[Hashable, Hashable], DependentPair] = {}
+    for pair in np.argsort(-residuals, kind="stable").tolist():
+        at = firsts[pair], seconds[pair]
+        a, b = sorted((schema.used_at(columns[i]) for i in at), key=lambda c: c.position)
+        record = DependentPair(
+            a.name, b.name, float(residuals[pair]), float(chi_squares[at]), int(degrees[at])
+        )
+        pairs.setdefault((a.name, b.name), record)
+        if len(pairs) == _MOST_PAIRS:
+            break
+    return list(pairs.values()), notes
+
+
+def _groups(table: Table, column: int) -> Indices:
+    """Return each row's group in that column, from 0 with none empty, or −1 for a gap."""
+    cells, layout = table.column(column), table.layout
+    if column < layout.n_columns:
+        return commonest_groups(cells, layout.skipped_codes[column], _GROUPS)
+    quartiles = quartile_groups(cells)
+    return np.unique(np.append(quartiles, -1), return_inverse=True)[1][:-1] - 1

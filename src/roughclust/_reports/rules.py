@@ -1,0 +1,183 @@
+"""`rules`: a few short if-then rules for each cluster, by beam search and sequential covering."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from roughclust._arrays import Codes, Floats, Indices, Mask
+from roughclust._engine.passes import TablePasses
+from roughclust._reading.information import table_of_codes
+from roughclust._render import Grid, Report, show_cluster
+from roughclust._reports.conditions import BINS, Binning, Condition
+from roughclust._reports.describe import cluster_names, ratio, variation
+from roughclust._reports.description import grouped
+from roughclust._reports.segments import Segments
+from roughclust._table.sampling import sample_positions
+from roughclust._workers import Workers
+
+_SAMPLE_ROWS = 20_000
+_MOST_COLUMNS = 60
+_BEAM = 3
+_MOST_LISTED = 3  # levels in one condition
+_RECALL_WEIGHT = 0.25  # β² of the F score: a wrong row costs more than a missed one
+_LEAST_GAIN = 0.01  # in that score, for one more condition
+_LEAST_NEW = 0.05  # of the cluster, for one more rule
+_LEAST_PRECISION = 0.6  # of a further rule, among the rows that it adds
+
+
+class ClusterRule(NamedTuple):
+    """`coverage` is the share of the cluster that meets it.
+
+    `precision` is the share of the rows that meet it which are in the cluster.
+    """
+
+    cluster: int
+    text: str
+    coverage: float
+    precision: float
+    conditions: tuple[Condition, ...]
+
+
+class ClusterCover(NamedTuple):
+    """The same of the rows that meet any of a cluster's rules."""
+
+    cluster: int
+    name: str
+    coverage: float
+    precision: float
+
+
+@dataclass(frozen=True, repr=False)
+class Rules(Report):
+    """`rules` has each cluster's, the widest first. `pandas.DataFrame` takes either attribute."""
+
+    rules: tuple[ClusterRule, ...]
+    clusters: tuple[ClusterCover, ...]
+
+    def _blocks(self) -> Iterator[str | Grid]:
+        by_cluster = grouped(self.rules, "cluster")
+        for cover in self.clusters:
+            title = f"Cluster {show_cluster(cover.cluster, cover.name)}"
+            own = by_cluster.get(cover.cluster, [])
+            rows = [(rule.text, f"{rule.coverage:.0%}", f"{rule.precision:.0%}") for rule in own]
+            rows += [("any of these", f"{cover.coverage:.0%}", f"{cover.precision:.0%}")] * (
+                len(own) > 1
+            )
+            yield (
+                Grid(title, ("if", "coverage", "precision"), "<>>", rows)
+                if rows
+                else f"{title} has no rule."
+            )
+
+
+class _Candidate(NamedTuple):
+    score: float
+    choices: tuple[tuple[int, Mask], ...]  # a column, and its bins that pass
+    is_met: Mask  # by the sample's rows
+
+
+def rules(segments: Segments, most_rules: int, most_conditions: int) -> Rules:
+    """They are found on a sample, and measured on all rows."""
+    schema, labels, weights = segments.typed.schema, segments.labels, segments.weights
+    is_small = len(labels) <= _SAMPLE_ROWS
+    rows = (
+        np.arange(len(labels)) if is_small else sample_positions(len(labels), weights, _SAMPLE_ROWS)
+    )
+    counts = TablePasses(segments.table.take(rows), Workers()).count(
+        labels[rows], segments.model.n_clusters
+    )
+    ranked = np.argsort(-ratio(*variation(counts)), kind="stable").tolist()
+    columns = [i for i in ranked if segments.is_used(schema.used[i].name)][:_MOST_COLUMNS]
+    binnings = [Binning.of(segments, i, rows) for i in columns]
+    search = _Search(binnings, rows, weights[rows] if is_small else np.ones(len(rows)))
+    found, covers = [], []
+    for cluster, name in enumerate(cluster_names(segments.model)):
+        is_own, is_covered = labels == cluster, np.zeros(len(labels), bool)
+        for choices in search.cover(is_own[rows], most_rules, most_conditions):
+            is_met = np.logical_and.reduce([bins[binnings[j].bins()] for j, bins in choices])
+            is_covered |= is_met
+            conditions = tuple(binnings[j].condition(bins) for j, bins in choices)
+            text = " and ".join(map(str, conditions))
+            found.append(ClusterRule(cluster, text, *_measure(is_met, is_own, weights), conditions))
+        covers.append(ClusterCover(cluster, name, *_measure(is_covered, is_own, weights)))
+    return Rules(
+        tuple(sorted(found, key=lambda rule: (rule.cluster, -rule.coverage))), tuple(covers)
+    )
+
+
+def _measure(is_met: Mask, is_own: Mask, weights: Floats) -> tuple[float, float]:
+    hits = float(weights @ (is_met & is_own))
+    return (hits / float(weights @ is_own), hits / float(weights @ is_met)) if hits else (0.0, 0.0)
+
+
+class _Search:
+    def __init__(self, binnings: list[Binning], rows: Indices, weights: Floats) -> None:
+        self.weights, self.bins = weights, [binning.bins(rows) for binning in binnings]
+        table = table_of_codes([(bins, BINS) for bins in self.bins], len(rows), weights)
+        self.passes = TablePasses(table, Workers())
+        n_bins = np.array([binning.n_bins for binning in binnings], int)[:, None]
+        self.is_ordered = np.array([binning.is_ordered for binning in binnings], bool)[:, None]
+        is_whole = np.array([binning.is_whole for binning in binnings], bool)[:, None]
+        self.exists, lengths = np.arange(BINS) < n_bins, np.arange(1, BINS + 1)
+        is_short = (lengths <= _MOST_LISTED) | (is_whole & (lengths > n_bins - _MOST_LISTED))
+        self.is_allowed = (lengths < n_bins + ~is_whole) & (self.is_ordered | is_short)
+
+    def cover(
+        self, is_own: Mask, most_rules: int, most_conditions: int
+    ) -> Iterator[tuple[tuple[int, Mask], ...]]:
+        is_left, size = np.ones(len(is_own), bool), self.weights @ is_own
+        for turn in range(most_rules if size and self.bins and not is_own.all() else 0):
+            best = self._best_rule(is_own & is_left, ~is_own, most_conditions)
+            new, precision = _measure(best.is_met & is_left, is_own, self.weights)
+            if not best.choices or (turn and (new < _LEAST_NEW or precision < _LEAST_PRECISION)):
+                return
+            is_left &= ~best.is_met
+            yield best.choices
+
+    def _best_rule(self, is_wanted: Mask, is_wrong: Mask, most_conditions: int) -> _Candidate:
+        classes = np.where(is_wanted, 0, np.where(is_wrong, 1, -1)).astype(np.int32)
+        n_wanted = float(self.weights @ is_wanted)
+        beam = [best := _Candidate(0.0, (), np.ones(len(classes), bool))]
+        for _ in range(most_conditions):
+            longer = [c for shorter in beam for c in self._extensions(shorter, classes, n_wanted)]
+            distinct = {c.is_met.tobytes(): c for c in reversed(longer)}.values()
+            beam = sorted(distinct, key=lambda candidate: -candidate.score)[:_BEAM]
+            if not beam or beam[0].score < best.score + _LEAST_GAIN * bool(best.choices):
+                break
+            best = beam[0]
+        return best
+
+    def _extensions(
+        self, rule: _Candidate, classes: Codes, n_wanted: float
+    ) -> Iterator[_Candidate]:
+        """The best further condition on each of the best few columns."""
+        counts = self.passes.count(np.where(rule.is_met, classes, np.int32(-1)), 2).counts
+        counts = counts.reshape(-1, BINS + 1, 2)[:, :BINS]
+        # The best set of levels is some of those with the highest precision.
+        total = counts.sum(axis=2)
+        precisions = (counts[..., 0] + 1e-3 * counts[..., 0].sum() / max(total.sum(), 1e-200)) / (
+            total + 1e-3
+        )
+        keys = [np.where(self.is_ordered, sign * np.arange(BINS), -precisions) for sign in (1, -1)]
+        orders = np.argsort(np.where(self.exists, keys, np.inf), axis=2, kind="stable")
+        hits, wrong = (
+            np.take_along_axis(counts[None, ..., i], orders, 2).cumsum(axis=2) for i in (0, 1)
+        )
+        scores = (
+            (1 + _RECALL_WEIGHT)
+            * hits
+            / np.maximum(_RECALL_WEIGHT * n_wanted + hits + wrong, 1e-200)
+        )
+        scores = np.where(self.is_allowed, scores, 0).round(9)
+        for j, bins in rule.choices:  # a second condition on a column can only be its other bound
+            scores[int(not bins[0]) if self.is_ordered[j] else slice(None), j] = 0
+        for j in np.argsort(-scores.max(axis=(0, 2)), kind="stable")[:_BEAM].tolist():
+            if score := scores[:, j].max():
+                side, last = np.unravel_index(scores[:, j].argmax(), (2, BINS))
+                bins = np.zeros(BINS + 1, bool)
+                bins[orders[side, j, : last + 1]] = True
+                yield _Candidate(
+                    score, (*rule.choices, (j, bins)), rule.is_met & bins[self.bins[j]]
+                )

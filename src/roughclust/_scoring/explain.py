@@ -1,0 +1,152 @@
+"""Why rows got their cluster and not the runner-up, column by column."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Codes, Floats, Indices
+from roughclust._columns.schema import Schema
+from roughclust._engine.model import Model
+from roughclust._reading.encoding import find_groups
+from roughclust._render import Grid, Report, show, show_cluster, show_number
+from roughclust._sources import Frame, open_input
+from roughclust._sources.values import as_factor
+from roughclust._table.bags import AnyTable, Bags
+from roughclust._workers import Workers, spans
+
+_CHUNK_DISTANCES = 2**20
+_PRINTED_ROWS = 10
+_PRINTED_COLUMNS = 12
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Explanation(Report):
+    """Each column's part in each row's choice of cluster.
+
+    Attributes:
+        labels: Each row's cluster, as from `predict`.
+        runners_up: Its next cheapest cluster. Both are −1 for a row with no usable cell.
+        columns: The names of the columns in use, in the table's order.
+        parts: [row, column]: the column's cost in the runner-up, less that in the row's cluster.
+            A positive part speaks for the row's cluster.
+        priors: The part of the two clusters' sizes. It is 0 except in `LatentClass`.
+    """
+
+    labels: Codes
+    runners_up: Codes
+    columns: tuple[Hashable, ...]
+    parts: Floats
+    priors: Floats
+    _names: list[str]  # of the rows that are printed
+    _cells: list[list[Any]]  # [column][printed row]
+    _clusters: list[str]
+
+    @property
+    def margins(self) -> Floats:
+        """The sum of a row's parts and prior: the difference of its two costs in `transform`."""
+        return self.parts.sum(axis=1) + self.priors
+
+    def _blocks(self) -> Iterator[str | Grid]:
+        for row, name in enumerate(self._names):
+            is_blank = self.labels[row] < 0
+            yield f"{name} has no usable cell, so no cluster." if is_blank else self._grid(row)
+        if len(self.labels) > _PRINTED_ROWS:
+            yield f"{len(self.labels) - _PRINTED_ROWS:,} more are in .parts."
+        if not len(self.labels):
+            yield "No rows."
+
+    def _grid(self, row: int) -> Grid:
+        parts, label, other = self.parts[row], self.labels[row], self.runners_up[row]
+        largest = np.argsort(-np.abs(parts), kind="stable")
+        shown, rest = largest[:_PRINTED_COLUMNS], largest[_PRINTED_COLUMNS:]
+        lines = [(show(self.columns[j]), show(self._cells[j][row]), parts[j]) for j in shown]
+        lines.sort(key=lambda line: -line[2])
+        if len(rest):
+            lines.append((f"({len(rest):,} more)", "", parts[rest].sum()))
+        if self.priors[row]:
+            lines.append(("(cluster sizes)", "", self.priors[row]))
+        margin = show_number(parts.sum() + self.priors[row], 3)
+        return Grid(
+            f"{self._names[row]}: cluster {self._clusters[label]} rather than "
+            f"{self._clusters[other]}, by {margin}",
+            ("column", "value", "part", "speaks for"),
+            "<<>>",
+            [
+                (name, cell, f"{part:+.3g}", str(label if part > 0 else other))
+                if part
+                else (name, cell, "0", "")
+                for name, cell, part in lines
+            ],
+        )
+
+
+def explain(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Explanation:
+    if model.n_clusters < 2:
+        raise ValueError("explain compares two clusters, but this model has only one.")
+    schema, frame = model.schema, open_input(X).frame
+    table = model.encode(frame, sample_weight, workers)
+    labels = model.labels(table, workers)
+    runners_up = _runners_up(model, table, labels, workers)
+    # A blank row compares −1 with itself, so its parts are 0.
+    pairs = np.stack([labels, runners_up])
+    parts = np.zeros((len(schema.in_use), table.n_rows))
+    for source, (own, other) in zip(schema.sources, model.cell_costs(table, pairs), strict=True):
+        parts[source] += other - own
+    own, other = model.base_costs[pairs]
+    names, cells = printed_rows(schema, frame, table, np.arange(table.n_rows), workers)
+    return Explanation(
+        labels,
+        runners_up,
+        tuple(column.name for column in schema.in_use),
+        parts.T,
+        other - own,
+        names,
+        cells,
+        [show_cluster(c, model.given_name(c)) for c in range(model.n_clusters)],
+    )
+
+
+def _runners_up(model: Model, table: AnyTable, labels: Codes, workers: Workers) -> Codes:
+    """Each row's cheapest cluster but its own."""
+    runners_up = np.empty_like(labels)
+    for start, stop in spans(table.n_rows, max(_CHUNK_DISTANCES // model.n_clusters, 1)):
+        distances = model.distances(table.take(np.arange(start, stop)), workers)
+        distances[np.arange(stop - start), labels[start:stop]] = np.inf
+        runners_up[start:stop] = distances.argmin(axis=1)
+    runners_up[labels < 0] = -1
+    return runners_up
+
+
+def printed_rows(
+    schema: Schema, frame: Frame, table: AnyTable, rows: Indices, workers: Workers
+) -> tuple[list[str], list[list[Any]]]:
+    """The names of the first few of these rows or objects, and their cells as [column][row]."""
+    rows = rows[:_PRINTED_ROWS]
+    if isinstance(table, Bags) and (groups := find_groups(schema, frame, workers)):
+        names = [f"Object {show(name)}" for name in groups.ids[rows]]
+        return names, _commonest_items(schema, table.dense(rows))
+    return [f"Row {row}" for row in rows], _cells(schema, frame, rows, workers)
+
+
+def _cells(schema: Schema, frame: Frame, rows: Indices, workers: Workers) -> list[list[Any]]:
+    """As the user gave them: encoding rounds numbers and forgets unseen levels."""
+    if not frame.n_rows:
+        return [[] for _ in schema.in_use]
+    factors = (as_factor(values.take(rows)) for values in frame.read(schema.locate(frame), workers))
+    return [[f.levels[code - 1] if code else None for code in f.codes.tolist()] for f in factors]
+
+
+def _commonest_items(schema: Schema, printed: Floats) -> list[list[Any]]:
+    """For each column and object, the value that stands for its cell."""
+    firsts = np.unique(schema.sources, return_index=True)[1].tolist()
+    return [
+        [
+            f"{show(schema.used[j].kind.level_at(int(shares.argmax())))} ({shares.max():.0%})"
+            if shares.any()
+            else None
+            for shares in printed[:, schema.layout.slots(j)]
+        ]
+        for j in firsts
+    ]

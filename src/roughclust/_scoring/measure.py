@@ -1,0 +1,112 @@
+"""The `Measures` of a fit, which `describe` shows in place of its scaled or binned numbers."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Codes, Floats, Mask
+from roughclust._engine.model import Measures, Model
+from roughclust._reading.encoding import encode_keeping_values
+from roughclust._reading.typed_frame import TypedFrame
+from roughclust._reading.weights import WeightTotals, raw_weights
+from roughclust._sources import Frame, Parts
+from roughclust._sources.groups import Groups
+from roughclust._sources.values import Numbers, Values
+from roughclust._table.measures import Summary, summarise
+from roughclust._workers import Workers
+
+Summaries = dict[int, Summary]
+
+
+def measure_typed(model: Model, typed: TypedFrame, labels: Codes, workers: Workers) -> Measures:
+    """`labels` are those of its rows or objects."""
+    weights = typed.weights
+    found = _summarise(model, typed.values, labels, weights, typed.groups, workers)
+    are_counts = weights is None or typed.groups or WeightTotals.of(weights).are_whole
+    heaviest = 1.0 if are_counts or weights is None else float(weights.max())
+    return Measures(_scaled(found, typed.weight_unit), heaviest)
+
+
+def measure_frame(model: Model, frame: Frame, sample_weight: Any, workers: Workers) -> Measures:
+    found, totals, heaviest = _measure_part(model, sample_weight, 0, frame, workers)
+    return Measures(
+        _scaled(found, 1 / totals.unit), 1.0 if totals.are_whole else heaviest / totals.unit
+    )
+
+
+def with_all_parts(model: Model, parts: Parts, sample_weight: Any, n_sampled: int) -> Model:
+    """The measures of a sample, with the means and spreads of one more pass over all rows."""
+    assert model.measures
+    if not model.measures.summaries:
+        return model
+    found, totals, _ = parts.fold(partial(_measure_part, model, sample_weight), _merge)
+    summaries = {
+        position: summary._replace(medians=model.measures.summaries[position].medians)
+        for position, summary in _scaled(found, 1 / totals.unit).items()
+    }
+    for position, summary in summaries.items():  # a cluster may have no number in the sample
+        is_unsampled = model.measures.summaries[position].seen == 0
+        summary.medians[is_unsampled] = summary.means[is_unsampled]
+    measures = Measures(
+        summaries, model.measures.heaviest, n_sampled if totals.n_rows > n_sampled else None
+    )
+    return replace(model, measures=measures)
+
+
+def by_object(weights: Floats | None, groups: Groups, is_known: Mask | bool = True) -> Floats:
+    """Weights under which the known cells of each object share one."""
+    own = is_known * (np.ones(len(groups.owners)) if weights is None else weights)
+    totals = np.bincount(groups.owners, own)[groups.owners]
+    return np.divide(own, totals, out=np.zeros(len(own)), where=totals > 0)
+
+
+def _summarise(
+    model: Model,
+    values: Mapping[int, Values],
+    labels: Codes,
+    weights: Floats | None,
+    groups: Groups | None,
+    workers: Workers,
+) -> Summaries:
+    columns = (model.schema.column_at(position) for position in values)
+    measured = [column for column in columns if column.kind.is_measured]
+    labels = labels[groups.owners] if groups else labels
+
+    def of_column(column: Any) -> Summary:
+        cells: Numbers = column.kind.measurements(values[column.position])
+        own = by_object(weights, groups, ~cells.is_gap()) if groups else weights
+        return summarise(cells, labels, own, model.n_clusters)
+
+    found = workers.map(of_column, measured, len(labels) * len(measured))
+    return {column.position: summary for column, summary in zip(measured, found, strict=True)}
+
+
+_Part = tuple[Summaries, WeightTotals, float]  # and the largest weight
+
+
+def _measure_part(
+    model: Model, sample_weight: Any, _: int, frame: Frame, workers: Workers
+) -> _Part:
+    if not frame.n_rows:
+        return {}, WeightTotals(), 0.0
+    table, values = encode_keeping_values(model.schema, frame, None, workers)
+    weights = raw_weights(frame, sample_weight, workers)
+    labels = np.where(weights > 0, model.labels(table, workers), -1)
+    found = _summarise(
+        model, values, labels, None if sample_weight is None else weights, None, workers
+    )
+    return found, WeightTotals.of(weights), float(weights.max())
+
+
+def _merge(first: _Part, second: _Part) -> _Part:
+    found = (
+        first[0] | second[0] | {p: s.merge(second[0][p]) for p, s in first[0].items() if second[0]}
+    )
+    return found, first[1].merge(second[1]), max(first[2], second[2])
+
+
+def _scaled(summaries: Summaries, unit: float) -> Summaries:
+    return {position: s._replace(seen=s.seen * unit) for position, s in summaries.items()}

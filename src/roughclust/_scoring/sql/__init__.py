@@ -1,0 +1,136 @@
+"""`to_sql`: a model as one query. It needs SQLGlot."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from sqlglot import exp
+
+from roughclust._arrays import Floats
+from roughclust._checks import check_choice
+from roughclust._columns.kinds.sql_cell import Sql
+from roughclust._engine.model import Model
+from roughclust._engine.rules import Terms
+from roughclust._messages import Argument, Message, Parameter
+from roughclust._scoring.sql.cells import Cell
+from roughclust._scoring.sql.dialects import DIALECTS
+from roughclust._scoring.sql.query import Query, case, joined, literal, total
+
+_MOST_TERMS = 100_000
+_MOST_JOINT_TERMS = 20_000
+_MOST_HELD = 700
+_SPLITTER = 2.0**29 + 1  # Veltkamp's, from 53 bits to 24
+
+
+def to_sql(model: Model, table: str | Sequence[str], dialect: str, name: str) -> str:
+    schema, k = model.schema, model.n_clusters
+    dialect = check_choice(
+        "dialect", "postgres" if str(dialect).lower() == "postgresql" else dialect, DIALECTS
+    )
+    if schema.group is not None:
+        raise ValueError(f"to_sql scores single rows, but {model.name} scores objects of many.")
+    if not schema.is_named:
+        raise ValueError("to_sql needs column names, but this model was fitted on an array.")
+    if clash := [
+        column.name for column in schema.columns if str(column.name).lower() == name.lower()
+    ]:
+        raise ValueError(
+            Message(
+                f"The fitted table has a column {clash[0]!r}. Name the new one with ",
+                Argument("column"),
+                ".",
+            )
+        )
+    terms = model.rule.terms(model.centres)
+    _check_size(model, terms)
+    query = Query(DIALECTS[dialect], table)
+    parts = {c.position: c.kind.in_sql(Cell(query, c)) for c in schema.in_use}
+    cells = [query.let(parts[column.position][column.part or 0]) for column in schema.used]
+    codes, numbers = cells[: len(schema.coded)], cells[len(schema.coded) :]
+
+    costs, n_held, after, latest = [], 0, None, None
+    for c in range(k):
+        own = [literal(terms.base[c])]
+        own += [
+            _look_up(code, terms.levels[schema.layout.slots(j), c]) for j, code in enumerate(codes)
+        ]
+        own += _number_costs(numbers, terms, c)
+        for bundle, covariances in terms.bundles:
+            # Databases limit the values that a row holds at once, so large bundles take turns.
+            if (n_held := n_held + len(bundle) * (len(bundle) + 3) // 2) > _MOST_HELD:
+                after, n_held = latest, len(bundle) * (len(bundle) + 3) // 2
+            gaps = [
+                query.let(numbers[j] - literal(terms.means[j, c]), after) for j in bundle.tolist()
+            ]
+            own.append(latest := _joint_cost(query, gaps, covariances[c]))
+        # Sums that differ only beyond float32 are a tie in `predict`.
+        cost = query.let(total(own))
+        costs.append(query.let(cost * _SPLITTER - (cost * _SPLITTER - cost)))
+    least = query.let(query.least(costs))
+    numbering = np.argsort(model.order).tolist()
+    branches = [(cost <= least, label) for cost, label in zip(costs, numbering, strict=True)]
+    if not schema.has_gap_level:
+        gaps = [
+            code.eq(gap)
+            for code, gap in zip(codes, schema.layout.missing_codes.tolist(), strict=True)
+        ]
+        is_blank = joined(exp.And, gaps + [x.is_(None) for x in numbers])
+        branches.insert(0, (query.let(case([(is_blank, 1)], 0)).eq(1), -1))
+    return query.select(case(branches), name)
+
+
+def _check_size(model: Model, terms: Terms) -> None:
+    if terms.levels.size > _MOST_TERMS:
+        raise ValueError(
+            Message(
+                f"The query would have {terms.levels.size:,} terms, above the limit of "
+                f"{_MOST_TERMS:,}. Lower ",
+                Parameter("n_clusters"),
+                ", or group or ",
+                Argument("ignore"),
+                " the columns with most levels.",
+            )
+        )
+    if model.n_clusters * sum(len(own) ** 3 // 6 for own, _ in terms.bundles) > _MOST_JOINT_TERMS:
+        own = max((own for own, _ in terms.bundles), key=len)
+        raise ValueError(
+            f"to_sql cannot express the correlations of {model.schema.numeric[own[0]].name!r} and "
+            f"{len(own) - 1} other columns in {model.n_clusters} clusters: the query would be too "
+            "large. Fit with covariance='diagonal'."
+        )
+
+
+def _look_up(code: Sql, costs: Floats) -> Sql:
+    values, counts = np.unique(costs, return_counts=True)
+    usual = values[counts.argmax()]
+    return case([(int(i), costs[i]) for i in np.flatnonzero(costs != usual)], usual, subject=code)
+
+
+def _number_costs(numbers: list[Sql], terms: Terms, c: int) -> list[Sql]:
+    costs = []
+    for x, mean, precision, offset in zip(
+        numbers, terms.means[:, c], terms.precisions[:, c], terms.offsets[:, c], strict=True
+    ):
+        if precision:
+            square = (x - literal(mean)) * (x - literal(mean)) * literal(precision)
+            costs.append(
+                exp.func("COALESCE", square + literal(offset) if offset else square, literal(0.0))
+            )
+    return costs
+
+
+def _joint_cost(query: Query, gaps: list[Sql], covariance: Floats) -> Sql:
+    """Each number is scored given those before it, which is exact whichever of them are null."""
+    spreads = [[literal(x) for x in row[: j + 1]] for j, row in enumerate(covariance.tolist())]
+    cost, zero = literal(0.0), literal(0.0)
+    for j in range(len(gaps)):
+        gap, variance = gaps[j], spreads[j][j]
+        term = (gap * gap / variance + exp.func("LN", variance * (2 * math.pi))) * 0.5
+        cost = query.let(cost + exp.func("COALESCE", term, zero))
+        known = case([(gap.is_(None), zero)], 1.0 / variance)
+        for i in range(j + 1, len(gaps)):
+            pull = spreads[i][j] * known
+            gaps[i] = query.let(gaps[i] - pull * exp.func("COALESCE", gap, zero))
+            for m in range(j + 1, i + 1):
+                spreads[i][m] = query.let(spreads[i][m] - pull * spreads[m][j])
+    return cost

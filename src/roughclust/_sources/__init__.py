@@ -1,0 +1,111 @@
+"""The only code that knows containers. `open_input` takes any of them."""
+
+from os import PathLike
+from typing import Any
+
+import narwhals.stable.v2 as nw
+
+from roughclust._checks import check_choice, check_count
+from roughclust._sources.base import Frame, Input, NotInMemoryError, Parts
+from roughclust._sources.batches import Batches
+from roughclust._sources.dask_frames import DaskFrame
+from roughclust._sources.files import File
+from roughclust._sources.frames import InMemory, open_frame
+from roughclust._sources.notation import DATE_ORDERS, DECIMAL_MARKS, NO_HINTS, Hints, gap_values
+from roughclust._sources.queries import Query
+from roughclust._sources.sheets import Options
+from roughclust._sources.spark_frames import SparkFrame
+from roughclust._sources.watch import Watched
+from roughclust._sources.zones import find_zone
+
+__all__ = [
+    "Batches",
+    "Frame",
+    "Input",
+    "NotInMemoryError",
+    "Parts",
+    "SparkFrame",
+    "Watched",
+    "is_distributed",
+    "open_batches",
+    "open_input",
+    "read",
+]
+
+
+def open_input(X: Any, hints: Hints = NO_HINTS) -> Input:
+    if isinstance(X, Input):
+        return X
+    if isinstance(X, str | PathLike):
+        return File(X, Options(), hints)
+    X = nw.to_native(X, pass_through=True)
+    for source in (DaskFrame, SparkFrame, Query, Batches):
+        if source.takes(X):
+            return source(X, hints)
+    return InMemory(open_frame(X, hints))
+
+
+def is_distributed(X: Any) -> bool:
+    X = nw.to_native(X, pass_through=True)
+    return isinstance(X, DaskFrame | SparkFrame) or DaskFrame.takes(X) or SparkFrame.takes(X)
+
+
+def open_batches(X: Any) -> Batches:
+    """Also takes an iterable of frames that can be read only once."""
+    is_source = isinstance(X, Input | str | PathLike) or Query.takes(X)
+    source = open_input(X) if is_source else Batches(X)
+    return source if isinstance(source, Batches) else Batches([source.frame])
+
+
+def read(
+    source: Any,
+    *,
+    separator: str | None = None,
+    encoding: str = "utf-8",
+    skip: int | None = None,
+    header: bool = True,
+    sheet: str | int | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
+    gaps: Any = (),
+    zone: str | None = None,
+) -> Input:
+    """A table with options for reading it, which any method takes in place of a frame.
+
+    A plain path needs no `read`. Files need the `cli` extra. The last four options also apply to
+    a frame or any other source. A fit saves `decimal`, `dates` and `gaps` for scoring.
+
+    Args:
+        source: The path of a CSV, TSV, gzipped, Parquet or Excel file, or any other table.
+        separator: Between cells. By default the tab, semicolon, bar or comma that fits the rows.
+        encoding: Of a text file, such as "cp1252".
+        skip: The number of lines above the header. By default a title is found and skipped.
+        header: Whether the columns have names. Otherwise they are column1, column2 and so on.
+        sheet: A workbook's sheet, by name or position. By default the first that has cells.
+        decimal: The decimal mark, "." or ",". It is needed only where the cells leave it open.
+        dates: "day-first", "month-first" or "year-first", for dates such as 01/02/2024.
+        gaps: Values that mean missing in any column, besides the usual spellings.
+        zone: Where times without a zone stand, such as "Europe/Paris". Scoring needs it if a
+            column has a zone and had none at fit, or the reverse. It is not saved.
+
+    Example:
+        >>> import roughclust as rc
+        >>> prices = rc.read({"price": ["1.200", "1.250", "9.000"]}, decimal=",")
+        >>> rc.KPrototypes(2).fit(prices).cluster_centers_.round().tolist()
+        [[1225.0], [9000.0]]
+    """
+    hints = Hints(
+        decimal and check_choice("decimal", decimal, DECIMAL_MARKS),
+        dates and check_choice("dates", dates, DATE_ORDERS),
+        gap_values(gaps),
+        zone,
+    )
+    if zone is not None:
+        find_zone(zone)
+    skip = None if skip is None else check_count("skip", skip, least=0)
+    options = Options(separator, encoding, skip, header, sheet)
+    if isinstance(source, str | PathLike):
+        return File(source, options, hints)
+    if options != Options() or isinstance(source, Input):
+        raise ValueError("separator, encoding, skip, header and sheet need the path of a file.")
+    return open_input(source, hints)

@@ -1,0 +1,116 @@
+"""What every source of rows offers."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from roughclust._arrays import Array, Indices
+from roughclust._sources.notation import NO_HINTS, Hints
+from roughclust._sources.selectors import letters
+from roughclust._sources.values import Values
+from roughclust._workers import Workers
+
+Result = TypeVar("Result")
+Merge = Callable[[Result, Result], Result]
+Convert = Callable[[Any, Workers], Any]
+Names = Sequence[Hashable] | None  # the only columns that are needed; None for all
+
+
+class NotInMemoryError(TypeError):
+    """The call cannot take this kind of source. Nothing is known to be wrong with its rows."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A table whose columns are read on demand. Without names, columns go by position."""
+
+    names: Sequence[Hashable]
+    n_rows: int
+    is_named: bool
+    library: str | None  # of a data frame: "pandas", "polars", "pyarrow"
+    column: Callable[[int], Any]
+    reader: Callable[[Hashable, Any], Values]
+    hints: Hints = NO_HINTS
+    # The ascending positions of many columns of one NumPy type, and their [row, column] cells.
+    matrix: Callable[[], tuple[Indices, Array] | None] = lambda: None
+
+    def __post_init__(self) -> None:
+        if len(set(self.names)) < len(self.names):
+            name = Counter(self.names).most_common(1)[0][0]
+            raise ValueError(f"Column {name!r} occurs more than once. Rename or drop a copy.")
+
+    @property
+    def is_void(self) -> bool:
+        """Whether it has neither rows nor columns, as from a query that found nothing."""
+        return not self.n_rows and not self.names
+
+    def find(self, name: Hashable) -> int | None:
+        """A column's position. In a file, its name may differ in letter case and spacing."""
+        if name in self.names:
+            return self.names.index(name)
+        alike = [p for p, own in enumerate(self.names) if letters(own) == letters(name)]
+        return alike[0] if self.hints.is_file and len(alike) == 1 else None
+
+    def read(self, positions: Sequence[int], workers: Workers) -> list[Values]:
+        # Frames are not thread-safe, so their columns are taken out first.
+        names, columns = [self.names[p] for p in positions], list(map(self.column, positions))
+        return workers.map(
+            lambda i: self.reader(names[i], columns[i]), range(len(names)), self.n_rows * len(names)
+        )
+
+
+RowFunction = Callable[[Frame, Workers], Array]
+
+
+class Parts(Protocol):
+    """The parts of a table, which can be passed over many times."""
+
+    @property
+    def is_sequential(self) -> bool:
+        """Whether a part is measured only after the earlier ones have merged."""
+
+    def fold(self, measure: Callable[[int, Any, Workers], Result], merge: Merge[Result]) -> Result:
+        """Measure each (number, part), and merge the results in the parts' order."""
+
+    def map(self, convert: Convert, columns: Names) -> "Parts":
+        """The converted parts, for many folds."""
+
+
+class Input:
+    """The user's rows, wherever they are. A subclass serves one kind of source."""
+
+    @property
+    def is_in_memory(self) -> bool:
+        return False
+
+    @property
+    def frame(self) -> Frame:
+        """All rows at once."""
+        raise NotInMemoryError("This call needs a table in memory. Pass a sample of the rows.")
+
+    @property
+    def head(self) -> Frame:
+        """Some rows, or none, with all the columns."""
+        return self.frame
+
+    def parts(self, workers: Workers) -> Parts:
+        """The rows as frames, if they are not in memory."""
+        raise NotImplementedError
+
+    def fold(
+        self,
+        measure: Callable[[int, Frame, Workers], Result],
+        merge: Merge[Result],
+        workers: Workers,
+    ) -> Result:
+        """One pass, in which a table in memory is one part."""
+        if self.is_in_memory:
+            return measure(0, self.frame, workers)
+        return self.parts(workers).fold(measure, merge)
+
+    def map_rows(
+        self, function: RowFunction, columns: Names, names: Sequence[str], workers: Workers
+    ) -> Any:
+        """The function's entries for all parts: an array, or lazy columns of these `names`."""
+        raise NotImplementedError

@@ -1,0 +1,148 @@
+"""Tables that are read again for each pass: functions of batches, and pyarrow datasets."""
+
+import pickle
+import sys
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
+from itertools import chain
+from typing import Any, ClassVar
+
+import numpy as np
+
+from roughclust._arrays import Array
+from roughclust._sources.base import (
+    Convert,
+    Frame,
+    Input,
+    Merge,
+    Names,
+    Parts,
+    Result,
+    RowFunction,
+)
+from roughclust._sources.frames import open_frame
+from roughclust._sources.notation import NO_HINTS, Hints
+from roughclust._workers import Workers
+
+BATCH_CELLS = 2**22
+
+
+class Batches(Input):
+    """A dataset, a function that gives frames, or an iterable of them that is read once."""
+
+    def __init__(self, source: Any, hints: Hints = NO_HINTS) -> None:
+        self.source = source
+        self.hints = hints
+
+    @staticmethod
+    def takes(X: Any) -> bool:
+        return callable(X) or _is_dataset(X)
+
+    def frames(self, columns: Names) -> Iterator[Frame]:
+        """Only a dataset can skip columns."""
+        if _is_dataset(self.source):
+            return (open_frame(batch, self.hints) for batch in _read_dataset(self.source, columns))
+        batches = self.source() if callable(self.source) else self.source
+        if hasattr(batches, "shape"):
+            raise TypeError("Expected an iterator of frames, but got one table. Wrap it in a list.")
+        return (open_frame(batch, self.hints) for batch in batches)
+
+    @property
+    def head(self) -> Frame:
+        return next((frame for frame in self.frames(None) if frame.n_rows), open_frame([]))
+
+    def parts(self, workers: Workers) -> Parts:
+        return Stream(self.frames, workers)
+
+    def map_rows(
+        self, function: RowFunction, columns: Names, names: Sequence[str], workers: Workers
+    ) -> Array:
+        results = (function(frame, workers) for frame in self.frames(columns))
+        return np.concatenate([function(open_frame([]), workers), *results])
+
+
+class Stream:
+    is_sequential: ClassVar[bool] = True
+
+    def __init__(self, read: Callable[[Names], Iterable[Any]], workers: Workers) -> None:
+        self.read = read
+        self.workers = workers
+
+    def fold(self, measure: Callable[[int, Any, Workers], Result], merge: Merge[Result]) -> Result:
+        parts = enumerate(self.workers.track(self.read(None), "batches"))
+        results = (measure(number, part, self.workers) for number, part in parts)
+        if (first := next(results, None)) is None:
+            raise ValueError(
+                "The source gave no batches. If it can be read only once, make the function "
+                "open it anew on each call."
+            )
+        return reduce(merge, results, first)
+
+    def map(self, convert: Convert, columns: Names) -> Parts:
+        workers = self.workers
+        return Stream(lambda _: (convert(part, workers) for part in self.read(columns)), workers)
+
+
+class ReadOnce(Stream):
+    """A fit makes many passes, so the encoded parts wait in a scratch file that has no name."""
+
+    def map(self, convert: Convert, columns: Names) -> Parts:
+        scratch, n_parts = tempfile.TemporaryFile(), 0  # noqa: SIM115
+        for part in self.read(columns):
+            pickle.dump(convert(part, self.workers), scratch)
+            n_parts += 1
+
+        def replay(_: Names) -> Iterator[Any]:
+            scratch.seek(0)
+            return (pickle.load(scratch) for _ in range(n_parts))
+
+        stream = Stream(replay, self.workers)
+        weakref.finalize(stream, scratch.close)
+        return stream
+
+
+def _is_dataset(X: Any) -> bool:
+    datasets = sys.modules.get("pyarrow.dataset")
+    return bool(datasets and isinstance(X, datasets.Dataset))
+
+
+def _read_dataset(dataset: Any, columns: Names) -> Iterator[Any]:
+    """A scan of a whole dataset decodes up to a gigabyte ahead, so row groups get one each."""
+    import pyarrow.dataset as ds
+
+    names = [name for name in dataset.schema.names if columns is None or name in columns]
+    options = {"columns": names, "batch_size": batch_rows(len(names))}
+    try:
+        is_parquet = isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat)
+        fragments = dataset.get_fragments() if is_parquet else None
+    except ValueError:  # it has a filter, which only its own scan applies
+        fragments = None
+    if fragments is None:
+        yield from joined(dataset.to_batches(**options, batch_readahead=1, fragment_readahead=1))
+        return
+    for fragment in fragments:
+        scans = (
+            group.to_batches(schema=dataset.schema, batch_readahead=0, **options)
+            for group in fragment.split_by_row_group()
+        )
+        yield from joined(chain.from_iterable(scans))
+
+
+def joined(batches: Iterable[Any]) -> Iterator[Any]:
+    """Small Arrow batches as larger tables, since each part costs some Python."""
+    import pyarrow as pa
+
+    held, n_rows = list[Any](), 0
+    for batch in batches:
+        held.append(batch)
+        if 2 * (n_rows := n_rows + len(batch)) > batch_rows(batch.num_columns):
+            yield pa.Table.from_batches(held)
+            held, n_rows = [], 0
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def batch_rows(n_columns: int) -> int:
+    return max(BATCH_CELLS // max(n_columns, 1), 1024)

@@ -1,0 +1,92 @@
+"""Dask DataFrames. Their partitions stay on the workers, and each task has one thread."""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import Any, ClassVar
+
+from roughclust._sources.base import (
+    Convert,
+    Frame,
+    Input,
+    Merge,
+    Names,
+    Parts,
+    Result,
+    RowFunction,
+)
+from roughclust._sources.frames import open_frame
+from roughclust._sources.notation import Hints
+from roughclust._workers import Workers, spans
+
+_FAN_IN = 8
+
+
+class DaskFrame(Input):
+    def __init__(self, lazy: Any, hints: Hints) -> None:
+        self.lazy = lazy
+        self.open_part = partial(open_frame, hints=hints)
+
+    @staticmethod
+    def takes(X: Any) -> bool:
+        dataframe = sys.modules.get("dask.dataframe")
+        return bool(dataframe and isinstance(X, dataframe.DataFrame))
+
+    @property
+    def head(self) -> Frame:
+        return self.open_part(self.lazy.partitions[0].map_partitions(_first_rows).compute())
+
+    def parts(self, workers: Workers) -> Parts:
+        return _Partitions(self.lazy.to_delayed(), self.open_part)
+
+    def map_rows(
+        self, function: RowFunction, columns: Names, names: Sequence[str], workers: Workers
+    ) -> Any:
+        task = partial(_as_pandas, function, list(names), self.open_part)
+        return self.lazy.map_partitions(task, meta=task(self.lazy._meta))
+
+
+class _Partitions:
+    """Tasks are pure, so Dask can redo those of a lost worker. Each task opens its own part."""
+
+    is_sequential: ClassVar[bool] = False
+
+    def __init__(self, parts: Sequence[Any], open_part: Callable[[Any], Any] | None = None) -> None:
+        self.parts = parts
+        self.open_part = open_part
+
+    def fold(self, measure: Callable[[int, Any, Workers], Result], merge: Merge[Result]) -> Result:
+        from dask import delayed
+
+        merge_all = delayed(partial(reduce, merge), pure=False)
+        results = list(map(self._task(measure), self.parts, range(len(self.parts))))
+        while len(results) > 1:  # a fixed tree, so that sums round alike wherever they run
+            results = [merge_all(results[a:b]) for a, b in spans(len(results), _FAN_IN)]
+        return results[0].compute()
+
+    def map(self, convert: Convert, columns: Names) -> Parts:
+        from dask import persist
+
+        return _Partitions(persist(*map(self._task(convert), self.parts)))
+
+    def _task(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        from dask import delayed
+
+        return delayed(partial(_on_part, function, self.open_part), pure=False)
+
+
+def _on_part(function: Callable[..., Result], open_part: Any, part: Any, *number: int) -> Result:
+    return function(*number, open_part(part) if open_part else part, Workers())
+
+
+def _first_rows(partition: Any) -> Any:
+    return partition.head(100)
+
+
+def _as_pandas(function: RowFunction, names: list[str], open_part: Any, partition: Any) -> Any:
+    import pandas as pd
+
+    result = function(open_part(partition), Workers())
+    if result.ndim > 1:
+        return pd.DataFrame(result, partition.index, names)
+    return pd.Series(result, partition.index, name=names[0])

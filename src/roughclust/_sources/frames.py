@@ -1,0 +1,203 @@
+"""Tables in memory: finds the columns of a frame, an array, or rows and columns of objects."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Sized
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy.sparse import issparse
+
+from roughclust._arrays import Array, Indices
+from roughclust._sources.arrow_columns import UnreadFormatError, read_arrow
+from roughclust._sources.base import Frame, Input, NotInMemoryError
+from roughclust._sources.cells import numpy_seconds
+from roughclust._sources.notation import NO_HINTS, Hints
+from roughclust._sources.numpy_columns import read_array, read_dictionary
+from roughclust._sources.values import Numbers, Values, objects
+
+_MANY_COLUMNS = 32
+
+
+class InMemory(Input):
+    def __init__(self, frame: Frame) -> None:
+        self._frame = frame
+
+    @property
+    def is_in_memory(self) -> bool:
+        return True
+
+    @property
+    def frame(self) -> Frame:
+        return self._frame
+
+
+def open_frame(X: Any, hints: Hints = NO_HINTS) -> Frame:
+    frame = _open(X)
+    return frame if hints is NO_HINTS else replace(frame, hints=hints)
+
+
+def _open(X: Any) -> Frame:
+    X = nw.to_native(X, pass_through=True)
+    if isinstance(X, Frame):
+        return X
+    if isinstance(X, np.ndarray):
+        return _open_array(X)
+    if (pandas := sys.modules.get("pandas")) and isinstance(X, pandas.DataFrame):
+        names, matrix = X.columns.tolist(), partial(_pandas_matrix, X)
+        return Frame(names, len(X), True, "pandas", _pandas_column(X), _read_pandas, matrix=matrix)
+    if (pyarrow := sys.modules.get("pyarrow")) and isinstance(
+        X, pyarrow.Table | pyarrow.RecordBatch
+    ):
+        table = pyarrow.table(X) if isinstance(X, pyarrow.RecordBatch) else X
+        return Frame(table.column_names, len(table), True, "pyarrow", table.column, _read_pyarrow)
+    if isinstance(X, list | tuple):
+        return _open_rows(X)
+    if isinstance(X, Iterator) or hasattr(X, "read_next_batch") or hasattr(X, "to_batches"):
+        raise NotInMemoryError(
+            f"A {type(X).__name__} can be read only once, which suits only predict_batches. Pass a "
+            "function that returns a new iterator of frames each time, or a pyarrow dataset."
+        )
+    if issparse(X):
+        raise TypeError("Sparse input is not supported. Pass the columns before one-hot encoding.")
+    if isinstance(X, Mapping):  # of columns, or else of one row's cells
+        is_row = any(isinstance(v, str | bytes) or not isinstance(v, Sized) for v in X.values())
+        return _open_rows([X]) if is_row or not X else _open_columns(X)
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise NotInMemoryError("A lazy frame cannot be read here. Collect it first.")
+    if not isinstance(frame, nw.DataFrame):
+        return _open_array(np.asarray(X))
+    if not frame.implementation.is_polars():
+        return open_frame(frame.to_arrow())
+    return Frame(
+        frame.columns, len(frame), True, "polars", frame.to_native().to_series, _read_polars
+    )
+
+
+def frame_of_columns(columns: Mapping[Hashable, Array], n_rows: int, is_named: bool) -> Frame:
+    arrays = list(columns.values())
+    return Frame(list(columns), n_rows, is_named, None, arrays.__getitem__, read_array)
+
+
+def _open_columns(X: Mapping[Hashable, Any]) -> Frame:
+    columns = {
+        n: v if isinstance(v, np.ndarray) and v.ndim == 1 else objects(list(v))
+        for n, v in X.items()
+    }
+    first, n_rows = next((name, len(cells)) for name, cells in columns.items())
+    for name, cells in columns.items():
+        if len(cells) != n_rows:
+            raise ValueError(f"Column {name!r} has {len(cells)} cells, but {first!r} has {n_rows}.")
+    return frame_of_columns(columns, n_rows, is_named=True)
+
+
+def _open_rows(rows: Sequence[Any]) -> Frame:
+    if all(isinstance(row, Mapping) for row in rows):
+        names = dict.fromkeys(name for row in rows for name in row)
+        columns = {name: objects([row.get(name) for row in rows]) for name in names}
+        return frame_of_columns(columns, len(rows), is_named=True)
+    if hasattr(rows[0], "columns"):
+        raise TypeError("Got a list of frames. Join them, or stream them as `lambda: frames`.")
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
+        return _open_array(objects(rows))
+    for position, row in enumerate(rows):
+        if len(row) != len(rows[0]):
+            raise ValueError(
+                f"Row {position} has {len(row)} cells, but row 0 has {len(rows[0])}. Write None "
+                "for a gap."
+            )
+    columns = dict(enumerate(map(objects, zip(*rows, strict=True))))
+    return frame_of_columns(columns, len(rows), is_named=False)
+
+
+def _open_array(X: Array) -> Frame:
+    if X.ndim == 1 and X.dtype.names:
+        named = frame_of_columns({name: X[name] for name in X.dtype.names}, len(X), is_named=True)
+        return replace(named, reader=_read_masked)
+    if X.ndim != 2:
+        raise ValueError(
+            f"Expected a table of rows and columns, but got {X.ndim} dimension(s). Reshape your "
+            "data: one row is [row] or X.reshape(1, -1), and one column X.reshape(-1, 1)."
+        )
+    if isinstance(X, np.ma.MaskedArray):
+        return Frame(range(X.shape[1]), len(X), False, None, X.T.__getitem__, _read_masked)
+    X = np.asarray(X)
+    whole = np.arange(X.shape[1]), X
+    return Frame(
+        range(X.shape[1]), len(X), False, None, X.T.__getitem__, read_array, matrix=lambda: whole
+    )
+
+
+def _read_masked(name: Hashable, cells: Array) -> Values:
+    if cells.ndim > 1:
+        return read_array(name, objects(list(cells)))
+    missing = np.ma.getmaskarray(cells).copy() if np.ma.is_masked(cells) else None
+    return read_array(name, np.asarray(cells), missing)
+
+
+def _pandas_column(frame: Any) -> Callable[[int], Any]:
+    labels = frame.columns
+    return lambda position: (
+        frame[labels[position]] if labels.nlevels == 1 else frame.iloc[:, position]
+    )
+
+
+def _pandas_matrix(frame: Any) -> tuple[Indices, Array] | None:
+    if frame.shape[1] < _MANY_COLUMNS:
+        return None
+    dtypes = frame.dtypes.tolist()
+    usual = Counter(dtypes).most_common(1)[0][0]
+    if not (isinstance(usual, np.dtype) and usual.kind in "biuf"):
+        return None
+    positions = np.flatnonzero([isinstance(d, np.dtype) and d == usual for d in dtypes])
+    return positions, (
+        frame if len(positions) == len(dtypes) else frame.iloc[:, positions]
+    ).to_numpy()
+
+
+def _read_pandas(name: Hashable, series: Any) -> Values:
+    pandas, dtype = sys.modules["pandas"], series.dtype
+    if isinstance(dtype, np.dtype):
+        return read_array(name, series.to_numpy())
+    cells = series.array
+    if isinstance(cells, pandas.arrays.ArrowExtensionArray):
+        return _read_pyarrow(name, cells.__arrow_array__())
+    if isinstance(dtype, pandas.CategoricalDtype):
+        categories = _read_pandas(name, cells.categories)
+        return read_dictionary(Numbers(name, cells.codes), categories, dtype.ordered)
+    if isinstance(dtype, pandas.DatetimeTZDtype):
+        return Numbers(name, numpy_seconds(cells.tz_convert(None).to_numpy())[0], None, "instant")
+    if hasattr(dtype, "numpy_dtype"):  # nullable integers, floats and booleans
+        filled = cells.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        return read_array(name, filled, cells.isna())
+    return read_array(name, np.asarray(cells, object))
+
+
+def _read_pyarrow(name: Hashable, column: Any) -> Values:
+    try:
+        if not isinstance(column.type, sys.modules["pyarrow"].BaseExtensionType):
+            return read_arrow(name, column)
+    except UnreadFormatError:
+        pass
+    return read_array(name, objects(column.to_pylist()))
+
+
+def _read_polars(name: Hashable, series: Any) -> Values:
+    try:
+        if series.dtype != sys.modules["polars"].Object:
+            return read_arrow(name, series)
+    except UnreadFormatError:
+        pass
+    except OSError as error:  # polars before 1.34 exports dates and categoricals wrongly
+        if not find_spec("pyarrow"):
+            raise OSError(
+                f"Column {name!r} needs polars 1.34 or later, or pyarrow. {error}"
+            ) from None
+        return _read_pyarrow(name, import_module("pyarrow").chunked_array([series.to_arrow()]))
+    return read_array(name, objects(series.to_list()))

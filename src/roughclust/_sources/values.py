@@ -1,0 +1,291 @@
+"""A column as read, whatever held it: a `Factor` or `Numbers`."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats, Indices, Mask
+from roughclust._core.encoding import Encoder, add_keys, recode
+from roughclust._core.scaling import number_range
+from roughclust._sources.cells import (
+    Level,
+    TimeKind,
+    from_seconds,
+    plain_value,
+    time_kind,
+    to_level,
+    to_seconds,
+)
+from roughclust._workers import Workers, spans
+
+MOST_NARROW_LEVELS = 255
+
+# Columns that are encoded side by side; their tiles must share the first-level cache.
+_PANEL = 32
+_CHUNK_ROWS = 2**15
+
+
+@dataclass(slots=True)
+class Factor:
+    """Code 0 is missing, and code i + 1 is `levels[i]`. Levels are distinct, and all occur."""
+
+    name: Hashable
+    codes: Array
+    levels: Sequence[Level]
+    is_dictionary: bool = False  # its container's type says that it is categorical
+    is_complete: bool = False  # known to have no gap, which saves a count
+    order: tuple[Level, ...] = ()  # all the levels of an ordered categorical type
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def n_missing(self) -> int:
+        return 0 if self.is_complete else len(self.codes) - int(np.count_nonzero(self.codes))
+
+    def take(self, rows: Indices) -> "Factor":
+        codes, is_used = self.codes.take(rows), np.zeros(len(self.levels) + 1, bool)
+        is_used[codes] = True
+        kept = [
+            self.levels[code - 1] if code else None for code in np.flatnonzero(is_used).tolist()
+        ]
+        factor = merge_levels(self.name, (np.cumsum(is_used, dtype=np.int32) - 1).take(codes), kept)
+        return replace(factor, is_dictionary=self.is_dictionary, order=self.order)
+
+    def is_gap(self) -> Mask:
+        return self.codes == 0
+
+    def counts(self, weights: Floats | None = None) -> Array:
+        """Of each level."""
+        n_codes = len(self.levels) + 1
+        counts = np.zeros(n_codes, np.int64 if weights is None else np.float64)
+        for start, stop in spans(len(self), max(_CHUNK_ROWS, 8 * n_codes)):  # bincount copies them
+            own = None if weights is None else weights[start:stop]
+            counts += np.bincount(self.codes[start:stop], own, n_codes)
+        return counts[1:]
+
+    def relabelled(self, levels: Sequence[Level | None]) -> "Factor":
+        """With these in place of its levels. Equal ones merge, and None is missing."""
+        factor = merge_levels(self.name, self.codes, [None, *levels])
+        factor.is_dictionary, factor.order = self.is_dictionary, self.order
+        return factor
+
+    def head(self, count: int) -> "Factor":
+        """The first rows, with all the levels."""
+        return replace(self, codes=self.codes[:count])
+
+
+@dataclass(slots=True)
+class Numbers:
+    """Integers or floats in their own type. Times are float seconds. NaN is missing too."""
+
+    name: Hashable
+    cells: Array
+    missing: Mask | None = None
+    time: TimeKind | None = None
+    _range: tuple[float, float, int] | None = field(default=None, init=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def take(self, rows: Indices | slice) -> "Numbers":
+        missing = None if self.missing is None else self.missing[rows]
+        return Numbers(self.name, self.cells[rows], missing, self.time)
+
+    @property
+    def n_missing(self) -> int:
+        return self.range()[2]
+
+    def range(self) -> tuple[float, float, int]:
+        """The least and greatest number, and how many are missing."""
+        if self._range is None:
+            parts = [number_range(floats) for _, floats in self.chunks()] or [(inf, -inf, 0)]
+            lows, highs, gaps = zip(*parts, strict=True)
+            self._range = min(lows), max(highs), sum(gaps)
+        return self._range
+
+    def chunks(self) -> Iterator[tuple[slice, Floats]]:
+        """`floats`, in pieces that stay in cache."""
+        for start, stop in spans(len(self), _CHUNK_ROWS):
+            yield slice(start, stop), self.take(slice(start, stop)).floats()
+
+    def is_gap(self) -> Mask:
+        return np.isnan(self.floats())
+
+    def head(self, count: int) -> "Numbers":
+        return self.take(np.arange(min(count, len(self))))
+
+    def floats(self) -> Floats:
+        """Packed float64, with NaN for gaps. May be the user's own memory."""
+        if self.missing is None:
+            return np.require(self.cells, np.float64, ["C", "A"])
+        numbers = self.cells.astype(np.float64)
+        numbers[self.missing] = np.nan
+        return numbers
+
+
+Values = Factor | Numbers
+
+
+class Texts(Sequence[Level]):
+    """An encoder's strings, decoded on demand: an identifier column never needs them all."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+
+    def __len__(self) -> int:
+        return len(self.encoder)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice) and index.start is None and index.step is None:
+            return self.encoder.texts(len(range(len(self))[index]))
+        if isinstance(index, slice) or "_all" in vars(self):
+            return self._all[index]
+        return self.encoder.text(range(len(self))[index]).decode(errors="backslashreplace")
+
+    @cached_property
+    def _all(self) -> list[str]:
+        return self[:]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self._all,)
+
+
+def holds_sets(values: Values) -> bool:
+    """Whether some cells were lists."""
+    return (
+        isinstance(values, Factor)
+        and not isinstance(values.levels, Texts)
+        and frozenset in map(type, values.levels)
+    )
+
+
+def objects(cells: Sequence[Any]) -> Array:
+    return np.fromiter(cells, object, len(cells))
+
+
+def merge_levels(name: Hashable, codes: Array, levels: Sequence[Level | None]) -> Factor:
+    """The factor in which code i was `levels[i]`. Equal levels merge, and None is missing."""
+    distinct: dict[Level, int] = {}
+    new_codes = [
+        0 if level is None else distinct.setdefault(level, len(distinct) + 1) for level in levels
+    ]
+    out = np.empty(len(codes), np.uint8 if len(distinct) <= MOST_NARROW_LEVELS else np.int32)
+    recode(codes, new_codes, out)
+    return Factor(name, out, list(distinct))
+
+
+def factor_of_cells(name: Hashable, codes: Array, cells: Sequence[Any]) -> Factor:
+    """The factor in which code 0 is missing and code i + 1 was the object `cells[i]`."""
+    levels = [to_level(cell, name) for cell in cells]
+    if len({type(level) for level in levels} - {type(None)}) > 1:
+        # 10 and "10" are one level.
+        typed = {plain_value(v): v for v in levels if v is not None and not isinstance(v, str)}
+        levels = [None if v is None else typed.get(plain_value(v), v) for v in levels]
+    return merge_levels(name, codes, [None, *levels])
+
+
+def numbers_if_possible(factor: Factor) -> Values:
+    """Objects that are all numbers, or all times, as a typed column would give them."""
+    name, codes = factor.name, factor.codes
+    levels: Sequence[Any] = factor.levels
+    kinds = {type(level) for level in levels}
+    if not levels or kinds & {str, bool}:
+        return factor
+    if kinds == {int} and max(map(abs, levels)) < 2**63:
+        return Numbers(name, np.array([0, *levels], np.int64)[codes], codes == 0)
+    if kinds <= {int, float} and all(type(v) is float or abs(v) <= 2**53 for v in levels):
+        return Numbers(name, np.array([np.nan, *levels])[codes])
+    if kind := time_kind(levels):
+        if kind == "instant" and not all(getattr(level, "tzinfo", None) for level in levels):
+            raise ValueError(f"Column {name!r} has times with and without a zone. Give all one.")
+        return Numbers(name, np.array([np.nan, *map(to_seconds, levels)])[codes], None, kind)
+    return factor
+
+
+def factorize(columns: Sequence[Numbers], workers: Workers) -> list[Factor]:
+    """Each distinct number as a level."""
+    if not columns:
+        return []
+    n_rows = len(columns[0])
+    if any(len(column) != n_rows for column in columns):
+        return list(map(as_factor, columns))
+
+    def encode(span: tuple[int, int]) -> list[Factor]:
+        panel = columns[span[0] : span[1]]
+        encoders = [Encoder(n_rows) for _ in panel]
+        add_keys(encoders, [c.cells for c in panel], [c.missing for c in panel])
+        return list(map(_factor_of_keys, panel, encoders))
+
+    cells = n_rows * len(columns)
+    size = min(_PANEL, -(-len(columns) // workers.count_for(cells)))
+    return [f for panel in workers.map(encode, spans(len(columns), size), cells) for f in panel]
+
+
+def _factor_of_keys(column: Numbers, encoder: Encoder) -> Factor:
+    dtype = column.cells.dtype
+    keys = encoder.keys((kind := dtype.kind) == "i")
+    if kind in "iu":
+        return Factor(column.name, encoder.codes, keys, False, column.missing is None)
+    cells: Any = np.array(keys, f"u{dtype.itemsize}").view(dtype)
+    if column.time:
+        cells = [from_seconds(s, column.time) if s == s else None for s in cells.tolist()]
+    return factor_of_cells(column.name, encoder.codes, cells)
+
+
+def as_factors(columns: Sequence[Values], workers: Workers) -> list[Factor]:
+    factors = iter(factorize([c for c in columns if isinstance(c, Numbers)], workers))
+    return [next(factors) if isinstance(c, Numbers) else c for c in columns]
+
+
+def as_factor(values: Values) -> Factor:
+    return values if isinstance(values, Factor) else factorize([values], Workers())[0]
+
+
+def _gaps_like(numbers: Numbers, count: int) -> Numbers:
+    return replace(
+        numbers, cells=np.zeros(count, numbers.cells.dtype), missing=np.ones(count, bool)
+    )
+
+
+def concatenate(parts: Sequence[Values]) -> Values:
+    """Pieces of one column as a whole, with their codes matched by value."""
+    if len(parts) == 1:
+        return parts[0]
+    numbers = [part for part in parts if isinstance(part, Numbers)]
+    if len(numbers) == len(parts) and len({(n.cells.dtype, n.time) for n in numbers}) == 1:
+        missing = None
+        if any(n.missing is not None for n in numbers):
+            masks = [np.zeros(len(n), bool) if n.missing is None else n.missing for n in numbers]
+            missing = np.concatenate(masks)
+        return replace(
+            numbers[0], cells=np.concatenate([n.cells for n in numbers]), missing=missing
+        )
+
+    if (
+        numbers
+        and len(numbers) < len(parts)
+        and all(isinstance(p, Numbers) or not p.levels for p in parts)
+    ):
+        # A part without any value may have come with any type.
+        gaps = [p if isinstance(p, Numbers) else _gaps_like(numbers[0], len(p)) for p in parts]
+        return concatenate(gaps)
+
+    factors = [as_factor(part) for part in parts]
+    known: dict[Level, int] = {}
+    codes, start = np.empty(sum(map(len, factors)), np.int32), 0
+    for factor in factors:
+        new_codes = [known.setdefault(level, len(known) + 1) for level in factor.levels]
+        recode(factor.codes, [0, *new_codes], codes[start:])
+        start += len(factor)
+    whole = factor_of_cells(parts[0].name, codes, list(known))
+    whole.is_dictionary = any(factor.is_dictionary for factor in factors)
+    whole.order = max((factor.order for factor in factors), key=len)
+    return whole if whole.is_dictionary else numbers_if_possible(whole)

@@ -1,0 +1,66 @@
+"""Naive times against instants. Only a stated time zone turns one into the other."""
+
+import re
+from datetime import UTC, datetime, tzinfo
+from functools import partial
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from roughclust._arrays import Floats
+from roughclust._messages import Message, ReadArgument
+from roughclust._sources.cells import DAY, TimeKind, from_seconds, time_kind
+from roughclust._sources.values import Factor, Numbers, Values, numbers_if_possible
+
+_MOMENTS = ("date", "datetime", "instant")
+_OFFSET = re.compile(r"(?:UTC?|GMT|Z)?(?:([+-])(\d\d?)(?::?(\d\d))?)?")
+
+
+def find_zone(name: str) -> tzinfo:
+    try:
+        if name and (found := _OFFSET.fullmatch(name)):
+            sign, hours, minutes = found.groups("")
+            return datetime.strptime(f"{sign or '+'}{hours:0>2}{minutes:0>2}", "%z").tzinfo or UTC
+        return ZoneInfo(name)
+    except (KeyError, ValueError, TypeError, OSError):
+        raise ValueError(f"{name!r} is no time zone, such as 'Europe/Paris' or '+02:00'.") from None
+
+
+def as_fitted(values: Values, fitted: TimeKind | None, zone: str | None) -> Values:
+    """As instants if the fit had instants, and as naive times if it had those."""
+    if fitted not in _MOMENTS or (isinstance(values, Factor) and not time_kind(values.levels[:1])):
+        return values
+    times = numbers_if_possible(values) if isinstance(values, Factor) else values
+    if not isinstance(times, Numbers) or times.time not in _MOMENTS:
+        return values
+    if (is_instant := times.time == "instant") == (fitted == "instant") or times.is_gap().all():
+        return values
+    if zone is None:
+        before, now = ("no", "one") if is_instant else ("a", "none")
+        raise ValueError(
+            Message(
+                f"Column {values.name!r} had {before} time zone at fit, but now has {now}. "
+                "Say where its clocks stand with ",
+                ReadArgument("zone", "UTC"),
+                ", or another zone.",
+            )
+        )
+    offsets = _offsets(times.floats(), find_zone(zone), is_instant)
+    seconds = times.floats() + (offsets if is_instant else -offsets)
+    return Numbers(values.name, seconds, None, "datetime" if is_instant else "instant")
+
+
+def _offsets(seconds: Floats, zone: tzinfo, are_instants: bool) -> Floats:
+    """Asked once a day, but for the days on which the clocks change."""
+    offsets = np.vectorize(partial(_offset, zone, are_instants), [float])
+    days, which = np.unique(np.nan_to_num(seconds) // DAY, return_inverse=True)
+    first, last = offsets(days * DAY)[which], offsets((days + 1) * DAY)[which]
+    first[first != last] = offsets(np.nan_to_num(seconds[first != last]))
+    return first
+
+
+def _offset(zone: tzinfo, is_instant: bool, seconds: float) -> float:
+    moment = from_seconds(min(max(seconds, -6e10), 2.5e11), "instant")  # within Python's years
+    assert isinstance(moment, datetime)
+    offset = (moment.astimezone(zone) if is_instant else moment.replace(tzinfo=zone)).utcoffset()
+    return offset.total_seconds() if offset else 0.0

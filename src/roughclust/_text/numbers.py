@@ -1,0 +1,147 @@
+"""Numbers as people write them: either decimal mark, grouped digits, money and units."""
+
+import re
+from collections.abc import Collection, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from roughclust._core.objects import plain_numbers
+from roughclust._sources.values import Texts
+from roughclust._text.readings import Readings
+from roughclust._text.words import tidy
+
+_OTHER, _WHOLE, _POINT, _POINT_OR_GROUP = range(4)
+_LONGEST = 80
+_CURRENCY = r"(?:[A-Z]{0,2}[$¢£¤¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|kr\.?|zł)"
+# A closed list, since 12 Broadway is an address. Days are durations.
+UNITS = frozenset(
+    "nm µm μm mm cm m km in inch ft yd mi mile m² m2 ft² sqft ha acre ml cl l cc "  # noqa: SIM905
+    "m³ gal mg g kg t oz lb ms s sec min h hr hour week month yr year km/h mph m/s mpg rpm bpm "
+    "hz mhz ghz ° °c °f v w kw kwh hp kcal kj mah psi bar hpa mmhg db ppm mg/dl mmol/l "
+    "kb mb gb tb px".split()
+)
+_MEASURE = re.compile(r"(.*?[0-9])(?![A-Z]$) ?((?:[^\W\d]|°)\S*)")  # 12L is a seat
+_IN_BRACKETS = re.compile(rf"({_CURRENCY}?) ?\((.*)\)")
+_DECORATED = re.compile(
+    rf"([-+]?) ?({_CURRENCY}?) ?([-+]?)([0-9.,][0-9.,' ]*?(?:[eE][-+]?[0-9]+)?) ?({_CURRENCY}|%)?"
+)
+_SIGNS = str.maketrans("−–’－．，％０１２３４５６７８９", "--'-.,%0123456789")
+_INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+_CODE = re.compile(r"0[0-9]+")
+_VERSION = re.compile(r"([0-9]+)\.([0-9]{1,2})")
+_PAIR = re.compile(r"([1-9][0-9]?),([1-9][0-9]?)")
+_MOST_OPTIONS = 20
+_MOST_PAIRS = _MOST_OPTIONS**2
+
+
+def _digits(mark: str, group: str) -> re.Pattern[str]:
+    # Indian numbers have groups of two before the last. 12E3 is more often a product code.
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
+    plain = rf"(?:[0-9]+[{mark}][0-9]*|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    return re.compile(
+        rf"{plain}|[0-9]+(?:[eE][-+][0-9]+|e[0-9]+)?|(?:{grouped})(?:[{mark}][0-9]*)?"
+    )
+
+
+_SETTINGS = {
+    ".": (_digits(".", ","), str.maketrans("", "", ",' ")),
+    ",": (_digits(",", "."), str.maketrans(",", ".", ".' ")),
+}
+
+
+def read_numbers(
+    levels: Sequence[Any], has_semicolons: bool, measures: Collection[str]
+) -> Readings:
+    """`measures` are the `UNITS` that a cell may end in."""
+    point, forms = (
+        levels.encoder.plain_numbers() if isinstance(levels, Texts) else plain_numbers(list(levels))
+    )
+    comma = np.where(forms == _WHOLE, point, np.nan)
+    comma[forms == _POINT_OR_GROUP] = np.rint(1000 * point[forms == _POINT_OR_GROUP])
+    by_setting, units = {".": point, ",": comma}, dict[str, str]()
+    has_code, has_comma = False, False
+    if len(bare := np.flatnonzero((forms != _OTHER) & (point != 0))):
+        units[""] = levels[bare[0]]
+    for i in np.flatnonzero(forms == _OTHER).tolist():
+        level = levels[i]
+        if type(level) in (int, float) and abs(level) < 1e308:
+            point[i] = comma[i] = level
+        elif (
+            isinstance(level, str)
+            and len(level) <= _LONGEST
+            and (parts := _split(level) or _split_measure(level, measures))
+        ):
+            sign, digits, unit = parts
+            for mark, (pattern, to_plain) in _SETTINGS.items():
+                if digits == "inf" or (pattern.fullmatch(digits) and digits.count(mark) <= 1):
+                    # Through text, so that 12.3% is exactly 0.123.
+                    number = float(digits.translate(to_plain))
+                    by_setting[mark][i] = sign * (
+                        float(f"{number / 100:.15g}") if unit == "%" else number
+                    )
+            if (point[i] == point[i] or comma[i] == comma[i]) and point[i] != 0:
+                units.setdefault(unit, level)
+            has_code |= not unit and bool(_CODE.fullmatch(digits))
+            has_comma |= "," in digits
+    has_fractions = has_code and (point[np.isfinite(point)] % 1).any()
+    # An amount may lack its currency, but 15 beside 12% could be either of two things.
+    measure = next((unit for unit in units if unit in measures), None)
+    named = [text for unit, text in units.items() if unit or "%" in units or measure]
+    # Dollars and pounds have a decimal point. Otherwise 1,234 says nothing, and 1.234 is plain.
+    has_point = any(unit in ("$", "£") for unit in units)
+    is_plain = not (has_comma or has_semicolons or "€" in units)
+    return Readings(
+        "decimal",
+        by_setting,
+        usual="." if has_point or is_plain else None,
+        are_codes=has_code and not has_fractions,
+        conflict=(named[0], named[1]) if len(named) > 1 else None,
+        unit=measure,
+    )
+
+
+def are_versions(name: Hashable, levels: Sequence[Any]) -> bool:
+    """As numbers, 1.10 would come before 1.9, and be 1.1."""
+    found = [match for level in levels if (match := _VERSION.fullmatch(str(level)))]
+    spelled = {match[0] for match in found}
+    tenths = [match[1] for match in found if match[2] == "10"]
+    if not tenths or any(match[2][0] == "0" and match[2][1:] for match in found):
+        return False
+    return "version" in str(name).lower() or any(
+        {f"{n}.8", f"{n}.9", f"{n}.11"} <= spelled for n in tenths
+    )
+
+
+def may_be_answers(levels: Sequence[Any]) -> str | None:
+    """A cell such as 1,2, if each comma lies between two rising options of a short list."""
+    if len(levels) > _MOST_PAIRS:
+        return None
+    pairs = [_PAIR.fullmatch(text) for text in map(tidy, map(str, levels)) if "," in text]
+    options = {(int(pair[1]), int(pair[2])) for pair in pairs if pair}
+    if len(options) < max(len(pairs), 3) or len({second for _, second in options}) < 2:
+        return None
+    is_rising = all(first < second <= _MOST_OPTIONS for first, second in options)
+    return "{},{}".format(*min(options)) if is_rising else None
+
+
+def _split(level: str) -> tuple[int, str, str] | None:
+    """The sign, the digits with their marks, and the unit."""
+    text, sign = tidy(level).translate(_SIGNS), 1
+    if text.endswith(")") and (found := _IN_BRACKETS.fullmatch(text)):
+        text, sign = found[1] + found[2], -1
+    if not (found := _DECORATED.fullmatch(text)):
+        return (-1 if text[0] == "-" else 1, "inf", "") if _INFINITY.fullmatch(text) else None
+    first_sign, before, second_sign, digits, after = found.groups("")
+    if (first_sign and second_sign) or (before and after):
+        return None
+    return -1 if "-" in (first_sign, second_sign) else sign, digits, before or after
+
+
+def _split_measure(level: str, measures: Collection[str]) -> tuple[int, str, str] | None:
+    if not (measures and (found := _MEASURE.fullmatch(tidy(level)))):
+        return None
+    unit = found[2].lower()
+    unit = unit if unit in UNITS else unit.removesuffix("s")
+    parts = _split(found[1]) if unit in measures else None
+    return (*parts[:2], unit) if parts and not parts[2] else None

@@ -1,0 +1,43 @@
+"""The ways in which the distinct values of one column can be read."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from roughclust._arrays import Floats, Mask
+from roughclust._sources.cells import TimeKind
+
+
+class Readings(NamedTuple):
+    """Each value's number under each setting of one `option`, or NaN if it has none there."""
+
+    option: str  # "decimal" or "dates"
+    by_setting: dict[str, Floats]
+    time: TimeKind | None = None
+    usual: str | None = None  # the setting that custom favours, if several fit
+    are_codes: bool = False  # digits that no number is written with
+    conflict: tuple[str, str] | None = None  # two values in different units
+    unit: str | None = None  # of measure, where cells end in one
+
+    @property
+    def is_read(self) -> Mask:
+        """Under any setting."""
+        return np.asarray(~np.isnan(list(self.by_setting.values())).all(axis=0))
+
+    def best(self) -> list[str]:
+        """The settings that read the most values."""
+        unread = {key: np.count_nonzero(np.isnan(x)) for key, x in self.by_setting.items()}
+        return [key for key, count in unread.items() if count == min(unread.values())]
+
+    def proven(self) -> str | None:
+        return best[0] if len(best := self.best()) == 1 else None
+
+    def first_doubt(self) -> int | None:
+        """The first value on which the best settings disagree."""
+        first, *others = (self.by_setting[key] for key in self.best())
+        for other in others:
+            if len(
+                differing := np.flatnonzero((first != other) & ~(np.isnan(first) & np.isnan(other)))
+            ):
+                return int(differing[0])
+        return None

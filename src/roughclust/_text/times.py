@@ -1,0 +1,145 @@
+"""Dates, moments, clock times and durations as people write them.
+
+A day and a time of day are parsed apart, since a million moments have few of either.
+"""
+
+import math
+import re
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Floats
+from roughclust._sources.cells import DAY, TimeKind, time_kind, to_seconds
+from roughclust._sources.notation import DATE_ORDERS
+from roughclust._text.readings import Readings
+from roughclust._text.words import tidy
+
+_LONGEST = 80
+_CLOCK = r"(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?|\d\d? ?[ap]m)([.,]\d+)?"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
+    rf"|\d\d?(?:st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*(?:\d\d){{1,2}}"
+    rf"|{_MONTH}[- ]\d\d?(?:st|nd|rd|th)?[-, ]+\d{{4}}"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_ZONE = r"(z|utc|gmt|[-+]\d\d(?::?\d\d)?)?"
+_MOMENT = re.compile(rf"{_WEEKDAY}({_DAY})(?:(?:[t, ]+| at ){_CLOCK} ?{_ZONE})?", re.ASCII)
+_TIME_OF_DAY = re.compile(_CLOCK, re.ASCII)
+_DURATION = re.compile(
+    r"(?:(-?\d+) days?,? ?\+?)?(?:(-?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?", re.ASCII
+)
+
+_NAMED = ["%d %b %Y", "%d %b %y", "%b %d %Y"]
+_FORMATS = {
+    "day-first": ["%d %m %Y", "%d %m %y"],
+    "month-first": ["%m %d %Y", "%m %d %y"],
+    "year-first": ["%y %m %d"],
+}
+# The day starts where the times, each spread over about half an hour, are thinnest.
+_DAY_STEPS = 288
+_SHARPNESS = 50
+
+
+def read_times(levels: list[Any], expected: TimeKind | None = None) -> Readings:
+    """As dates, clock times or durations, whichever most are. 01:30:00 is as `expected`."""
+    kinds: list[TimeKind | None] = [None] * len(levels)
+    days, clocks = cache(_read_day), cache(_read_clock)
+    lengths = np.full(len(levels), np.nan)
+    by_order: list[Any] = [(math.nan,) * len(DATE_ORDERS)] * len(levels)
+    for i, level in enumerate(levels):
+        if isinstance(level, date | time | timedelta):
+            kinds[i], by_order[i] = time_kind([level]), (to_seconds(level),) * len(DATE_ORDERS)
+        elif isinstance(level, str) and len(level) <= _LONGEST:
+            text = tidy(level).lower()
+            if found := _MOMENT.fullmatch(text):
+                day, clock, fraction, zone = found.groups()
+                past = clocks(clock) + _fraction(fraction) - _offset(zone) if clock else 0.0
+                kinds[i] = "instant" if zone else "datetime" if clock else "date"
+                by_order[i] = [start + past for start in days(day)]
+                continue
+            lengths[i] = _read_duration(text)
+            if found := _TIME_OF_DAY.fullmatch(text):
+                past = (clocks(found[1]) + _fraction(found[2])) % DAY
+                if past == past:
+                    kinds[i], by_order[i] = "clock", (past,) * len(DATE_ORDERS)
+            if not kinds[i] and lengths[i] == lengths[i]:
+                kinds[i], by_order[i] = "duration", (lengths[i],) * len(DATE_ORDERS)
+    table, present = np.array(by_order, float).reshape(-1, len(DATE_ORDERS)), set(kinds)
+    is_date = np.array([kind in ("date", "datetime", "instant") for kind in kinds], bool)
+    kind: TimeKind
+    conflict = None
+    if {"instant", "datetime"} <= present:
+        conflict = str(levels[kinds.index("instant")]), str(levels[kinds.index("datetime")])
+    if 2 * is_date.sum() >= len(kinds) - kinds.count(None):
+        kind = next((k for k in ("instant", "datetime") if k in present), "date")
+        table[~is_date] = np.nan
+    else:
+        kind = "duration" if "duration" in present or expected == "duration" else "clock"
+        table[is_date] = np.nan
+        if kind == "duration":
+            table[~np.isnan(lengths)] = lengths[~np.isnan(lengths), None]
+    return Readings("dates", dict(zip(DATE_ORDERS, table.T, strict=True)), kind, conflict=conflict)
+
+
+def _read_day(text: str) -> list[float]:
+    """Its first second under each order."""
+    parts = re.findall(r"\d+|[a-z]+", re.sub(r"(?<=\d)(st|nd|rd|th)", "", text))
+    words = " ".join(part if part.isdigit() else part[:3] for part in parts)
+    if len(parts[0]) == 4 and parts[0].isdigit():
+        return [_strptime(words, ["%Y %m %d"])] * len(_FORMATS)
+    if not all(map(str.isdigit, parts)):
+        return [_strptime(words, _NAMED)] * len(_FORMATS)
+    # A year of two digits comes first only between hyphens.
+    return [
+        _strptime(words, formats) if order != "year-first" or "-" in text else math.nan
+        for order, formats in _FORMATS.items()
+    ]
+
+
+def _read_clock(text: str) -> float:
+    text = text.replace(" ", "")
+    if text in ("24:00", "24:00:00"):
+        return DAY
+    formats = ["%I:%M%p", "%I:%M:%S%p", "%I%p"] if text[-1] == "m" else ["%H:%M:%S", "%H:%M"]
+    return _strptime(text, formats) % DAY
+
+
+def _strptime(text: str, formats: list[str]) -> float:
+    for pattern in formats:
+        with suppress(ValueError):
+            return to_seconds(datetime.strptime(text, pattern))
+    return math.nan
+
+
+def _read_duration(text: str) -> float:
+    if not (text and (found := _DURATION.fullmatch(text))):
+        return math.nan
+    days, sign, hours, minutes, seconds = found.groups("0")
+    rest = 3600 * float(hours) + 60 * float(minutes) + float(seconds)
+    return DAY * float(days) + (-rest if sign == "-" else rest)
+
+
+def _fraction(text: str | None) -> float:
+    return float(f".{text[1:]}") if text else 0.0
+
+
+def _offset(zone: str | None) -> float:
+    if not zone or zone.isalpha():
+        return 0.0
+    digits = zone[1:].replace(":", "")
+    return float(f"{zone[0]}1") * (3600 * int(digits[:2]) + 60 * int(digits[2:] or 0))
+
+
+def quietest_second(seconds: Floats, weights: Floats | None) -> float:
+    """Where to cut the clock's circle, so that as few neighbours as possible are parted."""
+    present = ~np.isnan(seconds)
+    steps = (seconds[present] % DAY * (_DAY_STEPS / DAY)).astype(np.int64) % _DAY_STEPS
+    counts = np.bincount(steps, None if weights is None else weights[present], _DAY_STEPS)
+    angles = np.arange(_DAY_STEPS) * (2 * np.pi / _DAY_STEPS)
+    density = (np.exp(_SHARPNESS * np.cos(angles[:, None] - angles)) * counts).sum(axis=1)
+    return float(np.argmax(density <= density.min() * (1 + 1e-9)) * (DAY / _DAY_STEPS))

@@ -1,0 +1,122 @@
+"""Words: the spellings of a gap, booleans, and levels that differ only in how they were typed."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from roughclust._sources.cells import Level
+from roughclust._sources.values import Factor
+
+# Among words these are spelled just so: Nan is a name, and None may be an answer.
+GAPS_AMONG_WORDS = frozenset(
+    {"?", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>"}
+    | {"NaN", "nan", "NAN", "NaT", "NULL", "null", "(null)", "\\N", "-99", "-999", "-9999"}
+)
+_GAPS_AMONG_VALUES = {word.lower() for word in GAPS_AMONG_WORDS} | {
+    "",
+    "none",
+    ".",
+    "-",
+    "--",
+    "–",
+    "—",
+}
+_REGIONS = {"EU", "EMEA", "APAC", "APJ", "LATAM"}
+_BOOLEANS = {"true": True, "false": False}
+_EMAIL = re.compile(r"\w@[\w.-]+\.[a-zA-Z]{2}")
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
+_UNTIDY = re.compile(r"[^!-~\n ]|  | \n|\n[ \n]")
+
+
+class Words(NamedTuple):
+    factor: Factor
+    gap_words: tuple[str, ...] = ()
+    respelled: tuple[str, ...] = ()
+
+
+def tidy(text: str) -> str:
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    return " ".join(text.split())
+
+
+def fold(text: str) -> str:
+    """What is left of a word without its letter case, spacing, widths and full stop."""
+    return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".") or text
+
+
+def is_gap_among_values(level: Any) -> bool:
+    return isinstance(level, str) and tidy(level).lower() in _GAPS_AMONG_VALUES
+
+
+def is_gap_among_words(level: Any) -> bool:
+    return isinstance(level, str) and (not (text := tidy(level)) or text in GAPS_AMONG_WORDS)
+
+
+def are_emails(levels: Sequence[Any]) -> bool:
+    return 2 * sum(type(v) is str and "@" in v and bool(_EMAIL.search(v)) for v in levels) > len(
+        levels
+    )
+
+
+def are_clean(levels: Sequence[Any]) -> bool:
+    """Whether `read_words` would change nothing. It takes no Python for each level."""
+    try:
+        lines = "\n".join(["", *levels, ""])
+    except TypeError:
+        return False
+    if _UNTIDY.search(lines) or not GAPS_AMONG_WORDS.isdisjoint(levels):
+        return False
+    folded = set(lines.lower().replace(".\n", "\n").split("\n"))
+    return len(folded) == len(levels) + 1 and folded.isdisjoint(_BOOLEANS)
+
+
+def read_words(factor: Factor, keeps_case: bool, keeps_gap_words: bool) -> Words:
+    if are_clean(factor.levels):
+        return Words(factor)
+    levels: list[Any] = [tidy(v) or None if isinstance(v, str) else v for v in factor.levels]
+    values = [level for level in levels if level is not None and not is_gap_among_values(level)]
+    if values and all(str(value).lower() in _BOOLEANS for value in values):
+        gaps = {level for level in levels if level and is_gap_among_values(level)}
+        return Words(
+            factor.relabelled([_BOOLEANS.get(str(v).lower()) for v in levels]), tuple(sorted(gaps))
+        )
+    gaps = set() if keeps_gap_words else set(GAPS_AMONG_WORDS.intersection(levels))
+    words = [level for level in levels if isinstance(level, str) and level not in gaps]
+    if _are_place_codes(words):
+        gaps = gaps - {"NA"}
+    factor = factor.relabelled([None if level in gaps else level for level in levels])
+    if keeps_case or _case_is_meaning(words):
+        return Words(factor, tuple(sorted(gaps)))
+    return _in_one_spelling(factor)._replace(gap_words=tuple(sorted(gaps)))
+
+
+def _are_place_codes(words: list[str]) -> bool:
+    """Among those, NA is Namibia or North America."""
+    n_codes = sum(len(word) == 2 and word.isalpha() and word.isupper() for word in words)
+    return 2 * n_codes > len(words) or not _REGIONS.isdisjoint(words)
+
+
+def _case_is_meaning(words: list[str]) -> bool:
+    """As in the genotypes AA, Aa and aa, or where nothing else tells short codes apart."""
+    if any(len(word) > 2 for word in words):
+        return False
+    return len(set(map(fold, words))) == 1 or any(w[1:] == w[0].swapcase() != w[0] for w in words)
+
+
+def _in_one_spelling(factor: Factor) -> Words:
+    """Each word takes its commonest spelling."""
+    spellings: dict[Level, list[int]] = {}
+    levels: list[Any] = list(factor.levels)
+    for code, level in enumerate(levels):
+        spellings.setdefault(fold(level) if isinstance(level, str) else level, []).append(code)
+    if len(spellings) == len(levels):
+        return Words(factor)
+    counts, pairs = factor.counts().tolist(), []
+    for codes in spellings.values():
+        usual, *others = sorted(codes, key=lambda code: (-counts[code], levels[code]))
+        for code in others:
+            pairs.append((levels[usual], levels[code]))
+            levels[code] = levels[usual]
+    return Words(factor.relabelled(levels), respelled=min(pairs))

@@ -1,1 +1,0 @@
-"""What can be done with a fitted `Model`. Nothing here knows an estimator."""
