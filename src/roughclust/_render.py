@@ -124,4 +124,4 @@ def _as_html(grid: Grid) -> str:
 
 
 def show_cluster(cluster: int, name: str | None) -> str:
-    return f"{cluster} ({show(name, )})" if name else str(cluster)
+    return f"{cluster} ({show(name, 144)})" if name else str(cluster)
