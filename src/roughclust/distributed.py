@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from roughclust._engine.model import Model
 from roughclust._models.base import model_of
-from roughclust._scoring.predict import by_part
+from roughclust._scoring.predict import LABELS, by_part
 from roughclust._sources import SparkFrame, open_input
 from roughclust._workers import Workers
 
@@ -17,7 +16,7 @@ def predict_spark(model: Any, frame: Any, column: str = "cluster") -> Any:
     Rows go through `mapInArrow`, on one thread a task. Executors need roughclust and pyarrow.
     Times without a zone stand in the session's, `spark.sql.session.timeZone`.
     """
-    label = by_part(model_of(model), Model.labels)
+    label = by_part(model_of(model), LABELS)
     if not isinstance(source := open_input(frame), SparkFrame):
         raise TypeError(f"predict_spark needs a Spark DataFrame, not {type(frame).__name__}.")
     return source.map_rows(label, None, [column], Workers())

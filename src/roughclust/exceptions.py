@@ -1,6 +1,7 @@
 """The warnings and errors that callers may want to catch by type."""
 
-from sklearn.exceptions import ConvergenceWarning
+from functools import cache
+from typing import TYPE_CHECKING
 
 from roughclust._messages import Argument, Message, Parameter
 
@@ -19,10 +20,6 @@ class IdentifierWarning(ReadingWarning):
 
 class UnseenLevelsWarning(RoughclustWarning):
     """Next to none of a column's values were seen at fit."""
-
-
-class FitWarning(RoughclustWarning, ConvergenceWarning):
-    """A fit stopped at `max_iter`, or its soft clusters are unused or indistinct."""
 
 
 class ModelFileError(ValueError):
@@ -47,3 +44,27 @@ class TooFewRowsError(ValueError):
         if self.unit == "object":
             parts += [", or check that ", Argument("group"), " names the objects' ids"]
         return Message(*parts, ".")
+
+
+@cache
+def _define_fit_warning() -> type[RoughclustWarning]:
+    from sklearn.exceptions import ConvergenceWarning
+
+    class FitWarning(RoughclustWarning, ConvergenceWarning):
+        """A fit stopped at `max_iter`, or its soft clusters are unused or indistinct."""
+
+    FitWarning.__qualname__ = FitWarning.__name__
+    return FitWarning
+
+
+# FitWarning is defined on first use, so that scoring, which never gives it, needs no scikit-learn.
+if TYPE_CHECKING:
+
+    class FitWarning(RoughclustWarning): ...
+
+else:
+
+    def __getattr__(name):
+        if name == "FitWarning":
+            return _define_fit_warning()
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -10,8 +10,8 @@ from roughclust._arrays import Floats
 from roughclust._checks import check_choice
 from roughclust._engine.memberships import Fuzzy
 from roughclust._engine.passes import passes_over
+from roughclust._fit.fuzzy import xie_beni_index
 from roughclust._models.base import model_of
-from roughclust._models.fuzzy import xie_beni_index
 from roughclust._reports.silhouette import separation
 from roughclust._sources import open_input
 from roughclust._sources.cells import LevelIndex, sort_levels

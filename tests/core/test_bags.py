@@ -8,19 +8,25 @@ from hypothesis import strategies as st
 
 from roughclust._core import bags as kernels
 from roughclust._core import bags_packing
-from roughclust._engine.bags import BagPasses, BagRule, bag_centres
+from roughclust._engine.centres import Centres
+from roughclust._engine.object_passes import ObjectPasses
+from roughclust._engine.rule import ObjectRule
 from roughclust._table import bags as sparse
 from roughclust._workers import Workers
 from roughclust.seeding import ic2sacmd
 
 
+def bag_centres(shares):
+    return Centres(({"shares": shares.T},), {})
+
+
 def rule_for(bags, weights=None, **settings):
     weights = np.ones(bags.layout.n_columns) if weights is None else np.array(weights, float)
-    return BagRule(bags.layout, weights, **settings)
+    return ObjectRule.of_modes(bags.layout, weights, **settings)
 
 
 def centres_of(bags, sets, **settings):
-    return rule_for(bags, **settings).centres_of(BagPasses(bags, Workers()).count_sets(sets))
+    return rule_for(bags, **settings).family.centres(ObjectPasses(bags, Workers()).count_sets(sets))
 
 
 @given(naive.objects(), st.booleans(), st.sampled_from([1, 2**16]))
@@ -43,7 +49,7 @@ def test_distances_and_labels(case, k, random):
     bags = naive.packed(objects, n_levels, True)
     expected = [[naive.distance(bag, centre, weights) for centre in centres] for bag in exact]
     costs = rule_for(bags, weights).costs(bag_centres(naive.dense(centres, bags.layout)))
-    passes = BagPasses(bags, Workers())
+    passes = ObjectPasses(bags, Workers())
     labels, least = passes.nearest(costs)
     np.testing.assert_allclose(passes.distances(costs), np.array(expected, float), atol=1e-12)
     np.testing.assert_allclose(least, [float(min(row)) for row in expected], atol=1e-12)
@@ -106,7 +112,7 @@ def test_kernels_refuse_indices_out_of_range():
     with pytest.raises(ValueError, match="slots in range"):
         kernels.Entries(bags.starts, bags.slots, bags.shares, 1)
     with pytest.raises(ValueError, match="an entry for each slot"):
-        BagPasses(bags, Workers()).nearest(rule_for(bags).costs(bag_centres(np.zeros((2, 1)))))
+        ObjectPasses(bags, Workers()).nearest(rule_for(bags).costs(bag_centres(np.zeros((2, 1)))))
     with pytest.raises(ValueError, match="an object for each record"):
         bags_packing.sort_records(np.array([3], np.int32), 3)
 
@@ -123,5 +129,5 @@ def test_the_worked_example():
     densities = ic2sacmd.densities(bags, ic2sacmd.value_weights(bags))
     assert densities == pytest.approx([7 / 3, 5 / 2, 9 / 4])
     costs = rule_for(bags).costs(bag_centres(bags.dense(np.arange(3))))
-    distances = BagPasses(bags, Workers()).distances(costs)
+    distances = ObjectPasses(bags, Workers()).distances(costs)
     assert distances.tolist() == [[0, 1, 5 / 4], [1, 0, 3 / 2], [5 / 4, 3 / 2, 0]]

@@ -9,10 +9,10 @@ from scipy.special import logsumexp, softmax
 from roughclust._core import passes as kernels
 from roughclust._core.centre_selection import removal_losses
 from roughclust._core.costs import Costs
-from roughclust._engine.centres import Centres
+from roughclust._engine.centres import Seeds
 from roughclust._engine.memberships import Fuzzy, Posterior
 from roughclust._engine.passes import TablePasses
-from roughclust._engine.rules import Rule
+from roughclust._engine.rule import Rule
 from roughclust._workers import Workers
 
 pytestmark = pytest.mark.usefixtures("vector_level")
@@ -29,12 +29,12 @@ def mode_costs(case, uniform):
     top = (layout.missing_codes - layout.skip_missing)[:, None]
     modes = np.maximum(top - rng.integers(2, size=(layout.n_columns, case.k)), 0).astype(np.int32)
     means = rng.normal(size=(layout.n_numbers, case.k))
-    rule = Rule(layout, weights, gamma=0.75)
+    rule = Rule.of_distance(layout, weights, gamma=0.75)
     differs = case.codes[:, :, None] != modes
     differs &= ((case.codes != layout.missing_codes) | ~layout.skip_missing)[:, :, None]
     squares = np.nan_to_num((case.numbers[:, :, None] - means) ** 2)
     naive = np.einsum("j,ijc->ic", weights, np.hstack([0.75 * differs, squares]))
-    return rule.costs(Centres(modes, means)), naive / rule.unit
+    return rule.costs(rule.start(Seeds(modes, means))), naive / rule.unit
 
 
 def table_costs(case):
@@ -91,7 +91,8 @@ def test_more_matches_than_a_byte_holds(n_columns):
     case = make_case(300, [1] * n_columns, 0, 2, skip_missing=False)
     case.table.narrow[:, :10], case.codes[:10] = 0, 0
     modes = np.array([[0, 1]] * n_columns, np.int32)
-    costs = Rule(case.table.layout, np.ones(n_columns)).costs(Centres(modes, np.zeros((0, 2))))
+    rule = Rule.of_distance(case.table.layout, np.ones(n_columns))
+    costs = rule.costs(rule.start(Seeds(modes, np.zeros((0, 2)))))
     naive = (case.codes[:, :, None] != modes).sum(axis=1)
     assert_array_equal(passes(case).distances(costs), naive)
 
@@ -101,8 +102,8 @@ def test_equal_weights_in_other_columns_tie_exactly():
     case.table.narrow[:, 0] = 0
     modes = np.array([[1, 1, 1, 0, 0, 0], [0, 0, 0, 1, 1, 1]], np.int32).T
     for weights in np.random.default_rng(0).random((50, 3)):
-        rule = Rule(case.table.layout, np.concatenate([weights, weights[::-1]]))
-        costs = passes(case).distances(rule.costs(Centres(modes, np.zeros((0, 2)))))
+        rule = Rule.of_distance(case.table.layout, np.concatenate([weights, weights[::-1]]))
+        costs = passes(case).distances(rule.costs(rule.start(Seeds(modes, np.zeros((0, 2))))))
         assert costs[0, 0] == costs[0, 1]
 
 
@@ -154,7 +155,7 @@ def test_a_tight_cluster_far_out_keeps_its_variance_under_any_weights(unit):
 def test_a_tied_mode_is_the_first_level(case):
     labels = case.rng.integers(case.k, size=case.table.n_rows).astype(np.int32)
     statistics, layout = passes(case).count(labels, case.k), case.table.layout
-    modes, largest, totals = statistics.modes
+    modes, largest, totals = statistics.mode_counts
     for j, counts in enumerate(np.split(statistics.counts, layout.starts[1:-1])):
         counts = counts[:-1] if layout.skip_missing[j] else counts
         assert_array_equal(modes[j], counts.argmax(axis=0))

@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import roughclust as rc
 from roughclust._core.centre_selection import greedy_centres
 from roughclust._core.partitions import Partitioner
-from roughclust._engine.rules import Rule
-from roughclust._fit.starts import RowDraws
+from roughclust._engine.rule import Rule
+from roughclust._fit.starts import RowStarts
 from roughclust._workers import Workers
 
 pytestmark = pytest.mark.usefixtures("vector_level")
@@ -87,14 +87,19 @@ def test_a_weight_of_two_is_a_repeated_row(table, seed):
 @given(cases(most_rows=257))
 def test_greedy_seeds_are_the_best_of_the_drawn_candidates(case):
     table = case.table
-    draws = RowDraws(table, Rule(table.layout, np.ones(table.width)), case.rng, Workers())
+    draws = RowStarts(
+        table, Rule.of_distance(table.layout, np.ones(table.width)), case.rng, Workers()
+    )
     rows = draws.seeds_at(np.arange(table.n_rows))
     differs = case.codes[:, :, None] != rows.modes
     differs &= ((case.codes != table.layout.missing_codes) | ~table.layout.skip_missing)[:, :, None]
     costs = differs.sum(axis=1) + np.nansum((case.numbers[:, :, None] - rows.means) ** 2, axis=1)
     uniform, nearest = np.sort(case.rng.random((3, 5))), costs[:, 0]
     seeds = greedy_centres(
-        table.rows(), draws.rule.costs(draws.overall), nearest.astype("f4"), uniform
+        table.rows(),
+        draws.rule.costs(draws.rule.update(draws.whole)),
+        nearest.astype("f4"),
+        uniform,
     )
     for seed, numbers in zip(seeds, uniform, strict=True):
         if not nearest.any():

@@ -9,19 +9,19 @@ from hypothesis import strategies as st
 from roughclust._core.populations import count_population
 from roughclust._core.rows import BLOCK
 from roughclust._engine.centres import Centres
+from roughclust._engine.families.distances import Centroids
 from roughclust._engine.memberships import Fuzzy
-from roughclust._engine.rules import Rule
+from roughclust._engine.rule import Rule
 from roughclust._fit.evolution import nsga as evolution
 from roughclust._fit.evolution.population import Operators, draw_mutations
 from roughclust._fit.evolution.sample import add_rare_levels, draw_sample
-from roughclust._models.fuzzy_centroids import FuzzyCentroidRule
 from roughclust._table.table import Layout, Table
 from roughclust._workers import Workers
 from roughclust.multiobjective import NSGAFMC, MOFCentroids
 
 F = 1.2
 LAYOUT = Layout([textbook.LEVELS] * 7, 0, skip_missing=True)
-RULE = FuzzyCentroidRule(LAYOUT, np.ones(7), membership=Fuzzy(F))
+RULE = Rule.of_distance(LAYOUT, np.ones(7), Centroids, membership=Fuzzy(F))
 
 
 def encoded(codes, weights=None):
@@ -33,7 +33,7 @@ def encoded(codes, weights=None):
 def random_centres(n_clusters, rng):
     omega = rng.dirichlet(np.ones(textbook.LEVELS), (n_clusters, 7))
     shares = np.pad(omega, [(0, 0), (0, 0), (0, 1)]).reshape(n_clusters, -1).T
-    return omega, Centres(omega.argmax(2).T.astype(np.int32), np.zeros((0, n_clusters)), shares)
+    return omega, Centres(({"modes": omega.argmax(2).T.astype(np.int32), "shares": shares},), {})
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_without_mutation_a_child_is_one_or_two_steps_on(monkeypatch):
     omega, centres = random_centres(3, rng)
     operators = Operators(encoded(codes), RULE, 3, rng, Workers())
     children = operators.breed(operators.evaluate(centres).take(np.zeros(400, int)))
-    found = children.centres.shares.T.reshape(400, 3, 7, 5)[..., :4]
+    found = RULE.shares(children.centres).T.reshape(400, 3, 7, 5)[..., :4]
     shares = []
     for _ in range(2):
         u = textbook.memberships(textbook.costs("centroids", codes, omega), F)
@@ -87,7 +87,7 @@ def test_without_mutation_a_child_is_one_or_two_steps_on(monkeypatch):
 def test_objectives_match_the_textbook(k):
     rng, codes = np.random.default_rng(k), textbook.table(k, 80)
     omegas, centres = random_centres(12 * k, rng)
-    modes_rule = Rule(LAYOUT, np.ones(7), membership=Fuzzy(F))
+    modes_rule = Rule.of_distance(LAYOUT, np.ones(7), membership=Fuzzy(F))
     found = [
         model._objectives(
             rule, Operators(encoded(codes), rule, k, rng, Workers(), True).evaluate(c)
@@ -154,8 +154,7 @@ def test_a_missed_level_takes_the_least_share_scaled_by_counts():
     layout = Layout([3, 2], 0, skip_missing=True)
     shares = np.array([[0.8, 0.2, 0, 0, 0.5, 0.5, 0], [0.1, 0.9, 0, 0, 1, 0, 0]]).T
     sampled, counts = np.array([6, 4, 0, 0, 7, 3, 0.0]), np.array([60, 40, 6, 0, 70, 36, 0.0])
-    centres = Centres(np.zeros((2, 2), np.int32), np.zeros((0, 2)), shares)
-    found = add_rare_levels(centres, layout, sampled, counts).shares
+    found = add_rare_levels(shares, layout, sampled, counts)
     np.testing.assert_allclose(found[:3, 0], np.array([0.8, 0.2, 0.2 * 6 / 40]) / 1.03)
     np.testing.assert_allclose(found[:3, 1], np.array([0.1, 0.9, 0.1 * 6 / 60]) / 1.01)
     np.testing.assert_array_equal(found[3:], shares[3:])

@@ -71,6 +71,6 @@ def test_no_single_cell_switches_the_logarithm():
 
 @pytest.mark.parametrize("model_type", [rc.KModes, rc.LatentClass])
 def test_too_many_clusters_are_refused_before_any_search(model_type, monkeypatch):
-    monkeypatch.delattr(Search, "draws")
+    monkeypatch.delattr(Search, "starts_on_sample")
     with pytest.raises(TooFewRowsError, match=r"5,?000.*1,?000"):
         model_type(5000).fit(planted(50_000, 1, 3, keep=0).strings())

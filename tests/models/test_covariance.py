@@ -15,10 +15,13 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import roughclust as rc
 from benchmarks.tables import planted
-from roughclust._engine.bundles import Bundles
 from roughclust._engine.centres import Centres
+from roughclust._engine.families.correlated import CorrelatedGaussian
+from roughclust._engine.families.gaussian import Gaussian
+from roughclust._engine.memberships import Posterior
 from roughclust._engine.passes import TablePasses
-from roughclust._models.latent_rule import LatentClassRule
+from roughclust._engine.priors import ClassShares
+from roughclust._engine.rule import Rule
 from roughclust._workers import Workers
 from roughclust.exceptions import ModelFileError
 
@@ -45,7 +48,7 @@ def test_costs_and_products_are_those_of_the_marginals(columns, k, weighing):
     columns = [np.array(own) for own in columns]
     width = max(own.max() for own in columns) + 1
     case = make_case(270, [], width, k, weighing=weighing)
-    rng, bundles = case.rng, Bundles(columns)
+    rng = case.rng
     pairs = [
         [
             np.corrcoef(rng.normal(size=(len(own), 3 * len(own))))[np.tril_indices(len(own), -1)]
@@ -53,20 +56,24 @@ def test_costs_and_products_are_those_of_the_marginals(columns, k, weighing):
         ]
         for _ in range(k)
     ]
-    centres = Centres(
-        np.zeros((0, k), np.int32),
-        rng.normal(size=(width, k)) / 3,
-        np.zeros((0, k)),
-        rng.uniform(0.7, 2, (width, k)),
-        np.full(k, 1 / k),
-        np.array(list(map(np.hstack, pairs))).T,
-    )
-    weights = np.isin(np.arange(width), np.hstack(columns)).astype(float)
-    rule = LatentClassRule(case.table.layout, weights, bundles=bundles)
+    joined = np.sort(np.hstack(columns))
+    others = np.setdiff1d(np.arange(width), joined)
+    blocks = [np.searchsorted(joined, own) for own in columns]
+    family = CorrelatedGaussian(case.table.layout, joined, blocks=blocks)
+    parameters = {
+        "means": rng.normal(size=(len(joined), k)) / 3,
+        "variances": rng.uniform(0.7, 2, (len(joined), k)),
+        "correlations": np.array(list(map(np.hstack, pairs))).T,
+    }
+    unweighted = dict.fromkeys(("means", "variances"), np.ones((len(others), k)))
+    centres = Centres((parameters, unweighted), ClassShares.parameters(np.full(k, 1 / k)))
+    weights = np.isin(np.arange(width), joined).astype(float)
+    families = family, Gaussian(case.table.layout, others)
+    rule = Rule(case.table.layout, weights, families, membership=Posterior(), prior=ClassShares())
     costs, moments = np.full((270, k), np.log(k)), []
-    for own, covariances in bundles.covariances(centres):
+    for own, means, covariances in family.covariance_blocks(parameters):
         found = [
-            [naive_gaussian(x, centres.means[own, c], covariances[c]) for c in range(k)]
+            [naive_gaussian(x, means[:, c], covariances[c]) for c in range(k)]
             for x in case.numbers[:, own].astype(float)
         ]
         costs += [[cost for cost, _ in row] for row in found]
@@ -97,20 +104,20 @@ def test_iris():
     assert ari(truth, rc.LatentClass(3, covariance="diagonal").fit_predict(X)) < 0.8
 
 
-def test_only_correlated_numbers_are_bundled():
-    def bundled(X, **parameters):
-        model = rc.LatentClass(2, **parameters).fit(X)
-        return [own.tolist() for own in model._model.rule.bundles.columns]
+def test_only_correlated_numbers_are_in_blocks():
+    def in_blocks(X, **parameters):
+        model = rc.LatentClass(2, **parameters).fit(X)._model
+        return [block.numbers.tolist() for block in model.rule.terms(model.centres).blocks]
 
     X = stripes()[0]
-    assert sorted(np.concatenate(bundled(X))) == [0, 1, 2, 3]
-    assert bundled(X, covariance="full") == [[0, 1, 2, 3, 4]]
-    assert bundled(X, covariance="full", feature_weights={"x1": 0.5}) == [[0, 2, 3, 4]]
-    assert bundled(X.assign(again=X["x0"] * 2)) == bundled(X)
-    assert bundled(X, smoothing=0) == bundled(X, init="cao") == []
-    assert bundled(planted(2000, 2, 2, 8).mixed()) == []
+    assert sorted(np.concatenate(in_blocks(X))) == [0, 1, 2, 3]
+    assert in_blocks(X, covariance="full") == [[0, 1, 2, 3, 4]]
+    assert in_blocks(X, covariance="full", feature_weights={"x1": 0.5}) == [[0, 2, 3, 4]]
+    assert in_blocks(X.assign(again=X["x0"] * 2)) == in_blocks(X)
+    assert in_blocks(X, smoothing=0) == in_blocks(X, init="cao") == []
+    assert in_blocks(planted(2000, 2, 2, 8).mixed()) == []
     wide = np.random.default_rng(0).normal(size=(300, 400)) + np.arange(300)[:, None] % 7
-    assert max(map(len, bundled(wide))) == 32
+    assert max(map(len, in_blocks(wide))) == 32
 
 
 def test_with_gaps_it_is_explained_saved_streamed_and_refitted(tmp_path):

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from benchmarks.bags import baskets
 from benchmarks.tables import planted
 from roughclust import KModes, MatrixKModes, load
-from roughclust._engine.bags import BagPasses
+from roughclust._engine.object_passes import ObjectPasses
 from roughclust._models.base import model_of
 from roughclust.exceptions import FitWarning, TooFewRowsError, UnseenLevelsWarning
 
@@ -146,14 +146,14 @@ def test_rare_objects_that_the_sample_misses_still_fill_clusters():
 
 
 def test_the_cheapest_state_is_kept_when_cost_rises(visits, monkeypatch):
-    costs, assign = [], BagPasses.assign
+    costs, assign = [], ObjectPasses.assign
 
     def spy(*arguments):
         statistics = assign(*arguments)
         costs.append(statistics.loss.sum())
         return statistics
 
-    monkeypatch.setattr(BagPasses, "assign", spy)
+    monkeypatch.setattr(ObjectPasses, "assign", spy)
     rose = 0
     for seed in range(10):
         costs.clear()
@@ -276,7 +276,7 @@ def test_an_interrupted_fit_leaves_the_earlier_one(visits, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(BagPasses, "count", interrupt)
+    monkeypatch.setattr(ObjectPasses, "count", interrupt)
     with pytest.raises(KeyboardInterrupt):
         fitted.fit(visits[:100])
     assert np.array_equal(fitted.predict(visits), fitted.labels_)

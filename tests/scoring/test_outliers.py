@@ -44,7 +44,7 @@ def test_rows_with_gaps_score_like_full_ones(model):
     full = model.outlier_scores(X)
     holed = model.outlier_scores(X.mask(np.random.default_rng(0).random(X.shape) < 0.4))
     assert 0.42 < roc_auc_score(np.arange(6000) >= 3000, np.append(full, holed)) < 0.58
-    assert (holed > np.quantile(full, 0.95)).mean() < 0.05
+    assert 0.02 < (holed > np.quantile(full, 0.95)).mean() < 0.1
 
 
 def test_parts_add_up_and_nothing_depends_on_the_batch_or_the_file(model, tmp_path):

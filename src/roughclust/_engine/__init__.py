@@ -1,1 +1,1 @@
-"""One engine for every model: passes give statistics, and a rule turns them into centres."""
+"""One engine for every model: a pass counts the rows, and a rule turns the counts into centres."""

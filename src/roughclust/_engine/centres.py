@@ -1,49 +1,92 @@
-"""Cluster centres, and the estimates that build them from statistics."""
+"""The parameters of a set of clusters, and the seeds from which they start."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from roughclust._arrays import Codes, Floats, Indices
+from roughclust._arrays import Array, Codes, Floats, Indices
 from roughclust._engine.statistics import Statistics
 from roughclust._public import public
+from roughclust._table.table import Table
 
-# Soft memberships leave traces of weight everywhere; less than this says nothing of a column.
-_NEGLIGIBLE = 1e-200
+# What one family, or the prior, has estimated. The last axis of each array is the cluster.
+Parameters = Mapping[str, Array]
 
 
 @dataclass(frozen=True)
 class Centres:
-    """The last axis is the cluster. Rules of rows have modes and means, and some have more."""
+    """The parameters of each family of a rule, in the rule's order, and those of its prior."""
 
-    modes: Codes  # [column, cluster]
-    means: Floats  # [column, cluster], scaled
-    shares: Floats | None = None  # [slot, cluster]
-    variances: Floats | None = None  # [column, cluster]
-    priors: Floats | None = None  # [cluster]
-    correlations: Floats | None = None  # [pair of bundled numbers, cluster]
+    families: tuple[Parameters, ...]
+    prior: Parameters
+
+    def __len__(self) -> int:
+        """Return the number of clusters."""
+        return next(iter(self.families[0].values())).shape[-1]
+
+    def take(self, clusters: Indices) -> "Centres":
+        return _combine(lambda array: array.take(clusters, axis=-1), self)
+
+    def replace_some(self, clusters: Indices, new: "Centres") -> "Centres":
+        """Return a copy in which those clusters have the new centres."""
+
+        def replaced(old: Array, some: Array) -> Array:
+            copy = old.copy()
+            copy[..., clusters] = some
+            return copy
+
+        return _combine(replaced, self, new)
+
+
+def side_by_side(parts: Sequence[Centres]) -> Centres:
+    """Return the clusters of all the parts, which must be of one rule, as one set."""
+    return _combine(lambda *arrays: np.concatenate(arrays, axis=-1), *parts)
+
+
+def _combine(function: Callable[..., Array], *parts: Centres) -> Centres:
+    """Apply the function to the corresponding arrays of all the parts."""
+
+    def each_array(*parameters: Parameters) -> Parameters:
+        return {name: function(*(own[name] for own in parameters)) for name in parameters[0]}
+
+    families = map(each_array, *(part.families for part in parts))
+    return Centres(tuple(families), each_array(*(part.prior for part in parts)))
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """One typical row for each cluster, without gaps. Any rule of rows can start from these."""
+
+    modes: Codes  # [coded column, cluster]
+    means: Floats  # [number, cluster], scaled
+
+    @classmethod
+    def of(cls, statistics: Statistics, fallback: "Seeds | None" = None) -> "Seeds":
+        """Return the modes and means of the counted clusters."""
+        if fallback is None:
+            return cls(statistics.modes(), statistics.means())
+        return cls(statistics.modes(fallback.modes), statistics.means(fallback.means))
+
+    @classmethod
+    def at_rows(cls, table: Table, rows: Indices, overall: "Seeds") -> "Seeds":
+        """Return those rows as seeds. Their gaps take the values of the one `overall` seed."""
+        codes, numbers = table.codes(rows), table.numbers[:, rows].astype(np.float64)
+        is_gap = codes == table.layout.skipped_codes[:, None]
+        return cls(
+            np.where(is_gap, overall.modes, codes),
+            np.where(np.isnan(numbers), overall.means, numbers),
+        )
 
     def __len__(self) -> int:
         return self.modes.shape[1]
 
-    def take(self, clusters: Indices) -> "Centres":
-        parts = (getattr(self, field.name) for field in fields(self))
-        return Centres(*(None if part is None else part.take(clusters, axis=-1) for part in parts))  # type: ignore[arg-type]
+    def take(self, clusters: Indices) -> "Seeds":
+        return Seeds(self.modes.take(clusters, axis=1), self.means.take(clusters, axis=1))
 
-    def replace_some(self, clusters: Indices, new: "Centres") -> "Centres":
-        """A copy in which those clusters have the new centres."""
-        copy = self.take(np.arange(len(self)))
-        for field in fields(self):
-            if (part := getattr(copy, field.name)) is not None:
-                part[..., clusters] = getattr(new, field.name)
-        return copy
-
-
-def side_by_side(parts: Sequence[Centres]) -> Centres:
-    arrays = ([getattr(part, field.name) for part in parts] for field in fields(Centres))
-    return Centres(*(None if a[0] is None else np.concatenate(a, axis=-1) for a in arrays))  # type: ignore[arg-type]
+    def followed_by(self, other: "Seeds") -> "Seeds":
+        return Seeds(np.hstack([self.modes, other.modes]), np.hstack([self.means, other.means]))
 
 
 @public("roughclust.multiobjective")
@@ -62,33 +105,3 @@ class Front(NamedTuple):
     solutions: tuple[Solution, ...]
     centres: tuple[Centres, ...]
     adopted: int
-
-
-def estimate(statistics: Statistics, fallback: Centres | None = None) -> Centres:
-    """Modes and means. A cluster with no value in a column takes the fallback's, or the table's."""
-    modes, _, totals = statistics.modes
-    seen, sums, _ = statistics.moments
-    has_level, has_number = totals > _NEGLIGIBLE, seen > _NEGLIGIBLE
-    if has_level.all() and has_number.all():
-        return Centres(modes, sums / seen)
-    means = np.divide(sums, seen, out=np.zeros(sums.shape), where=has_number)
-    if fallback is None and modes.shape[1] == 1:
-        return Centres(modes, means)
-    fallback = fallback or estimate(statistics.pooled())
-    return Centres(
-        np.where(has_level, modes, fallback.modes), np.where(has_number, means, fallback.means)
-    )
-
-
-def estimate_shares(statistics: Statistics, smoothing: Floats | float = 0.0) -> Floats:
-    """Each level's share of its column, after adding `smoothing` rows like the whole table's.
-
-    A cluster with no value in a column takes the whole table's shares.
-    """
-    layout, counts = statistics.layout, statistics.level_counts()
-    totals = layout.per_column(counts)
-    extra = np.where(totals > _NEGLIGIBLE, smoothing, 1.0)
-    if extra.any():
-        pooled = np.maximum(totals.sum(axis=1, keepdims=True), _NEGLIGIBLE)
-        counts += counts.sum(axis=1, keepdims=True) * layout.per_slot(extra / pooled)
-    return counts / layout.per_slot(totals + extra)

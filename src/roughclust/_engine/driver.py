@@ -9,26 +9,27 @@ from itertools import count
 import numpy as np
 
 from roughclust._core import passes as kernels
-from roughclust._engine.bags import BagPasses
 from roughclust._engine.centres import Centres, Front
-from roughclust._engine.memberships import Posterior
+from roughclust._engine.object_passes import ObjectPasses
 from roughclust._engine.passes import Passes
-from roughclust._engine.rules import Rule
+from roughclust._engine.rule import Rule
 from roughclust._engine.statistics import Statistics
 from roughclust._workers import Workers
 from roughclust.exceptions import TooFewRowsError
 
-# Among many objects a few can wander for long without closing a cycle.
+# Among many objects a few can wander for long without closing a cycle. A run of objects ends after
+# this many updates without a gain.
 _PATIENCE = 10
-_PLAIN_STEPS = 6  # which decide where EM is heading
-_FIRST_LEAP, _LONGEST_LEAP = 4.0, 64.0
+_PLAIN_STEPS = 6  # of EM before the first leap, since these decide which optimum it heads for
+_FIRST_LEAP, _LONGEST_LEAP = 4.0, 64.0  # in EM steps
 
 
 @dataclass(frozen=True)
 class Limits:
-    """Stop after `max_iter` updates, or when one would move the centres by at most `tol`.
+    """A run ends after `max_iter` updates, or once one would move the centres by at most `tol`.
 
-    EM allows for the moves still to come, unless the next is within `noise`: the sampling error.
+    EM converges slowly, so there `tol` applies to all the moves that are still to come. It also
+    ends once the next move alone is within `noise`, which stands for the sampling error.
     """
 
     max_iter: int
@@ -38,7 +39,7 @@ class Limits:
 
 @dataclass
 class Run:
-    """Centres, and the statistics of a pass at exactly those centres."""
+    """A state of the iteration: centres, and the statistics of a pass at exactly those centres."""
 
     rule: Rule
     centres: Centres
@@ -52,6 +53,7 @@ class Run:
 
     @property
     def updated(self) -> Centres:
+        """The centres that the next step starts from."""
         if self._updated is None:
             self._updated = self.rule.update(self.statistics)
         return self._updated
@@ -63,6 +65,7 @@ class Run:
         return self._cost
 
     def beats(self, other: "Run") -> bool:
+        """Return whether this run is cheaper than the other by more than rounding."""
         return self.cost < other.cost - self.rule.same_cost * abs(other.cost)
 
 
@@ -70,16 +73,15 @@ def refine(
     passes: Passes, rule: Rule, centres: Centres, limits: Limits, workers: Workers | None = None
 ) -> Run:
     """Alternate passes and updates. With `workers`, the passes may show a progress bar."""
-    is_em = isinstance(rule.membership, Posterior)
-    steps = (_leaping_steps if is_em else _steps)(passes, rule, centres)
+    steps = (_squarem_steps if rule.is_mixture else _steps)(passes, rule, centres)
     steps = iter(workers.track(steps, "passes")) if workers else steps
-    if isinstance(passes, BagPasses) and rule.is_hard:
+    if isinstance(passes, ObjectPasses) and rule.is_hard:
         return _until_labels_recur(steps, passes, limits)
     return _until_settled(steps, limits)
 
 
 def best_run(runs: Iterable[Run], enough: int | None = None) -> Run:
-    """The first cheapest run. Stops early once `enough` runs have reached its cost."""
+    """Return the first cheapest run. Stop early once `enough` runs have reached its cost."""
     best, times_reached = None, 0
     for run in runs:
         if best is None or run.beats(best):
@@ -93,7 +95,7 @@ def best_run(runs: Iterable[Run], enough: int | None = None) -> Run:
 
 
 def _steps(passes: Passes, rule: Rule, centres: Centres) -> Iterator[Run]:
-    """The state at the given centres, and after each update."""
+    """Yield the state at the given centres, and after each update."""
     for n_updates in count():
         if rule.is_hard:
             centres, statistics = _assign_to_all_clusters(passes, rule, centres)
@@ -103,10 +105,11 @@ def _steps(passes: Passes, rule: Rule, centres: Centres) -> Iterator[Run]:
         centres = run.updated
 
 
-def _leaping_steps(passes: Passes, rule: Rule, centres: Centres) -> Iterator[Run]:
-    """EM that leaps along the curve of its last three statistics, where that costs no more.
+def _squarem_steps(passes: Passes, rule: Rule, centres: Centres) -> Iterator[Run]:
+    """Yield the states of EM, sped up by Varadhan and Roland's SQUAREM.
 
-    This is Varadhan and Roland's SQUAREM.
+    After every three states, it extrapolates their statistics, and keeps that leap unless it costs
+    more. A kept leap doubles the longest that may be tried next.
     """
     recent: list[Run] = []
     slowness, longest = 1.0, _FIRST_LEAP
@@ -131,6 +134,7 @@ def _leaping_steps(passes: Passes, rule: Rule, centres: Centres) -> Iterator[Run
 
 
 def _extrapolate(recent: list[Statistics], longest: float) -> tuple[Statistics, float]:
+    """Return where three successive statistics are heading, and the length of that leap."""
     layout, (first, second, third) = recent[0].layout, (s.matrix for s in recent)
     step, bend = second - first, third - 2 * second + first
     sizes = (np.square(x[kernels.HEADER :]).sum() for x in (step, bend))
@@ -139,7 +143,7 @@ def _extrapolate(recent: list[Statistics], longest: float) -> tuple[Statistics, 
     for new, old in (
         (leap.sizes, last.sizes),
         (leap.counts, last.counts),
-        (leap.moments[0], last.moments[0]),
+        (leap.moments.seen, last.moments.seen),
     ):
         np.maximum(new, old / _LONGEST_LEAP, out=new)  # a count of zero would never recover
     return leap, length
@@ -148,7 +152,7 @@ def _extrapolate(recent: list[Statistics], longest: float) -> tuple[Statistics, 
 def _assign_to_all_clusters(
     passes: Passes, rule: Rule, centres: Centres
 ) -> tuple[Centres, Statistics]:
-    """A hard pass that moves the centres of empty clusters to the costliest rows.
+    """Make a hard pass, and move the centres of empty clusters to the costliest rows.
 
     Each move takes a row's cost to zero and raises none, so this ends.
     """
@@ -158,7 +162,7 @@ def _assign_to_all_clusters(
         rows = passes.costliest(rule, centres, len(empty))
         if not rows.n_rows:
             raise TooFewRowsError(len(centres), len(centres) - len(empty), rule.layout.unit)
-        seeds = rule.seeds_at(rows, np.arange(rows.n_rows), rule.overall(statistics))
+        seeds = rule.seeds_at(rows, np.arange(rows.n_rows), statistics.pooled())
         centres = centres.replace_some(empty[: rows.n_rows], rule.start(seeds))
         statistics = passes.assign(rule, centres)
     return centres, statistics
@@ -167,15 +171,15 @@ def _assign_to_all_clusters(
 def _until_settled(steps: Iterator[Run], limits: Limits) -> Run:
     for run in steps:
         tol = max(limits.tol / run.slowness**2, limits.noise)
-        converged = _has_settled(run.centres, run.updated, run.statistics, tol)
+        converged = _has_settled(run, tol)
         if converged or run.n_iter == limits.max_iter:
             break
     n_iter = min(run.n_iter + 1, limits.max_iter)
     return Run(run.rule, run.centres, run.statistics, n_iter, converged)
 
 
-def _until_labels_recur(steps: Iterator[Run], passes: BagPasses, limits: Limits) -> Run:
-    """The cheapest state after an update, since that of k-mw-modes can raise the cost."""
+def _until_labels_recur(steps: Iterator[Run], passes: ObjectPasses, limits: Limits) -> Run:
+    """Return the cheapest state after an update, since in k-mw-modes one can raise the cost."""
     best, seen = None, set()
     for run in steps:
         if run.n_iter and (best is None or not best.beats(run)):
@@ -189,23 +193,8 @@ def _until_labels_recur(steps: Iterator[Run], passes: BagPasses, limits: Limits)
     return replace(best, n_iter=run.n_iter, converged=converged)
 
 
-def _has_settled(old: Centres, new: Centres, statistics: Statistics, tol: float) -> bool:
-    """Whether the mean squared move of a row's centre, per column, is within `tol`.
-
-    Means move in units of their column's deviation. Modes without shares must not move at all.
-    """
-    if old.shares is None or new.shares is None:
-        if not np.array_equal(old.modes, new.modes):
-            return False
-        moves = np.zeros(len(old))
-    else:
-        moves = np.square(new.shares - old.shares).sum(axis=0)
-    if len(old.means):
-        seen, _, squares = statistics.moments
-        # Numbers are centred, so their mean square is their variance.
-        precisions = seen.sum(axis=1) / np.maximum(squares.sum(axis=1), 1e-100)
-        moves += precisions @ np.square(new.means - old.means)
-    if old.correlations is not None and new.correlations is not None:
-        moves += np.square(new.correlations - old.correlations).mean(axis=0)
-    width = statistics.layout.n_columns + statistics.layout.n_numbers
-    return bool(moves @ statistics.sizes <= tol * width * statistics.sizes.sum())
+def _has_settled(run: Run, tol: float) -> bool:
+    """Return whether the next update moves a row's centre by a mean square of `tol` a column."""
+    moves, sizes = run.rule.movement(run.centres, run.updated, run.statistics), run.statistics.sizes
+    allowed = tol * len(run.rule.weights) * sizes.sum()
+    return bool(np.isfinite(moves).all() and moves @ sizes <= allowed)

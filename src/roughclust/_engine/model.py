@@ -13,7 +13,7 @@ from roughclust._core.encoding import recode
 from roughclust._engine.centres import Centres, Front
 from roughclust._engine.memberships import Hard
 from roughclust._engine.passes import Passes, passes_over
-from roughclust._engine.rules import Rule
+from roughclust._engine.rule import Rule
 from roughclust._engine.statistics import Statistics
 from roughclust._reading.encoding import encode
 from roughclust._sources import Frame
@@ -23,18 +23,27 @@ from roughclust._workers import Workers
 
 
 class Measures(NamedTuple):
-    """Of the training rows as the user gave them."""
+    """What a fit measured of the training rows in the user's own units, for the reports."""
 
     summaries: dict[int, Summary]  # by column position, with clusters by the user's numbers
     heaviest: float  # the most weight that stands for one row
     n_sampled: int | None = None  # the rows that the medians are of, unless that is all
+    caveats: tuple[str, ...] = ()  # how the summaries only approximate the rows, if they do
+
+    @property
+    def are_exact(self) -> bool:
+        return not self.caveats
+
+
+_NOT_YET_MEASURED = Measures({}, 1.0)
 
 
 @dataclass(frozen=True)
 class Model:
-    """`centres` and `statistics` keep the order of the fit, in which ties go to the lowest.
+    """The whole result of a fit. Scoring with it needs NumPy alone.
 
-    The user's cluster i is the fit's `order[i]`.
+    `centres` and `statistics` keep the clusters in the order of the fit, in which a tie goes to the
+    lowest. The user's cluster i is the fit's `order[i]`, and all methods go by the user's numbers.
     """
 
     name: str  # of the estimator
@@ -48,11 +57,11 @@ class Model:
     n_iter: int
     n_rows: int  # the independent rows that the training weights are worth
     front: Front | None = None
-    measures: Measures | None = None  # None in a file of version 1
+    measures: Measures = _NOT_YET_MEASURED
     names: tuple[str | None, ...] = ()  # that the user gave, by the user's numbers
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """For Dask's and Spark's workers. Compiled costs are made again there."""
+        """Send the fields to Dask's and Spark's workers, which compile the costs again."""
         return Model, tuple(getattr(self, field.name) for field in fields(self))
 
     @property
@@ -61,11 +70,12 @@ class Model:
 
     @cached_property
     def costs(self) -> Any:
+        """The costs in the form that the kernels take."""
         return self.rule.costs(self.centres)
 
     @property
     def statistics_in_rows(self) -> Statistics:
-        """Scaled so that the sizes sum to the independent rows that the fit was worth."""
+        """The statistics, scaled so that the sizes sum to the independent rows of the fit."""
         return self.statistics * (self.n_rows / self.statistics.sizes.sum())
 
     def given_name(self, cluster: int) -> str | None:
@@ -78,7 +88,7 @@ class Model:
         return self.renumbered(passes_over(table, workers).label(self.costs), table)
 
     def renumbered(self, labels: Codes, table: AnyTable) -> Codes:
-        """A pass's labels as the user's, in place."""
+        """Renumber a pass's labels for the user in place, with −1 for blank rows."""
         recode(labels, np.argsort(self.order).tolist(), labels)
         labels[self.schema.blank_rows(table)] = -1
         return labels
@@ -97,7 +107,7 @@ class Model:
         return passes_over(table, workers).log_likelihoods(self.costs)
 
     def cell_costs(self, table: AnyTable, clusters: Codes) -> Iterator[Floats]:
-        """For each of `schema.used`, what each row's cell costs in `clusters[:, row]`."""
+        """Yield, for each of `schema.used`, what each row's cell costs in `clusters[:, row]`."""
         return self.rule.cell_costs(table, self.centres, self.order[clusters])
 
     @property
@@ -106,5 +116,5 @@ class Model:
         return self.rule.base_costs(self.centres)[self.order].astype(float) * self.rule.unit
 
     def count(self, passes: Passes) -> Statistics:
-        """The statistics of one pass under the model's own memberships."""
+        """Return the statistics of one pass under the model's own memberships."""
         return (passes.assign if self.rule.is_hard else passes.share)(self.rule, self.centres)

@@ -1,4 +1,4 @@
-"""Passes over rows, wherever they are: in fixed chunks on threads, or part by part."""
+"""Passes over rows in memory, which run in fixed chunks on any number of threads."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,10 +12,10 @@ from roughclust._core import passes as kernels
 from roughclust._core.centre_selection import removal_losses
 from roughclust._core.costs import Costs
 from roughclust._core.rows import BLOCK
-from roughclust._engine.bags import BagPasses
 from roughclust._engine.centres import Centres
 from roughclust._engine.memberships import Hard, Soft
-from roughclust._engine.rules import Rule
+from roughclust._engine.object_passes import ObjectPasses
+from roughclust._engine.rule import Rule
 from roughclust._engine.statistics import Statistics
 from roughclust._reading.encoding import encode_records
 from roughclust._reading.weights import WeightTotals, raw_weights, weight_column
@@ -30,7 +30,7 @@ _MOST_PARTIAL_ENTRIES = 2**23  # in the statistics of chunks that wait to be add
 
 
 class Passes(Protocol):
-    """What the driver needs of a table. None of its rows is blank."""
+    """What the driver needs of a table, wherever its rows are. None of them is blank."""
 
     def assign(self, rule: Rule, centres: Centres) -> Statistics:
         """Count each row in its cheapest cluster."""
@@ -39,15 +39,15 @@ class Passes(Protocol):
         """Count each row in every cluster, by the rule's soft memberships."""
 
     def costliest(self, rule: Rule, centres: Centres, count: int) -> AnyTable:
-        """Up to `count` rows of positive cost: the costliest first, and of equals the earliest."""
+        """Return up to `count` rows of positive cost, in the order of `costliest_rows`."""
 
 
-def passes_over(table: AnyTable, workers: Workers) -> "TablePasses | BagPasses":
-    return BagPasses(table, workers) if isinstance(table, Bags) else TablePasses(table, workers)
+def passes_over(table: AnyTable, workers: Workers) -> "TablePasses | ObjectPasses":
+    return ObjectPasses(table, workers) if isinstance(table, Bags) else TablePasses(table, workers)
 
 
 def costliest_rows(costs: Array, count: int) -> Indices:
-    """Up to `count` positions: the costliest first, and of equals the earliest."""
+    """Return the positions of the `count` highest costs, highest first. Ties go to the earliest."""
     count = min(count, len(costs))
     rows = np.flatnonzero(costs >= np.partition(costs, -count)[-count])
     return rows[np.argsort(-costs[rows], kind="stable")[:count]]
@@ -84,7 +84,7 @@ class TablePasses:
         return statistics
 
     def take_labels(self, rule: Rule, centres: Centres) -> Codes | None:
-        """Those of the last `assign`, if it was at these centres. They become the caller's."""
+        """Hand over the labels of the latest `assign`, if it was at exactly these centres."""
         if not (self._labelled and self._labelled[0] is rule and self._labelled[1] is centres):
             return None
         labels, self._labelled, self._last = self._labelled[2], None, None
@@ -100,7 +100,7 @@ class TablePasses:
         return self.table.take(rows[least[rows] > 0])
 
     def label(self, costs: Costs, least: Singles | None = None) -> Codes:
-        """Each row's cheapest cluster. `least` receives that cost."""
+        """Return each row's cheapest cluster. If `least` is given, it receives that cost."""
         labels = np.empty(self.table.n_rows, np.int32)
         kernel = partial(kernels.assign, self.table.rows(), costs, labels, least, None)
         self.for_chunks(costs.n_clusters, kernel)
@@ -112,7 +112,7 @@ class TablePasses:
         return least
 
     def relabel(self, costs: Costs, labels: Codes) -> Statistics:
-        """Update the labels in place, and return the change in statistics. -1 is uncounted."""
+        """Update the labels in place, and return the change in statistics. −1 is uncounted."""
         kernel = partial(kernels.assign, self.table.rows(), costs, labels, None)
         return Statistics(self.table.layout, self._sum_chunks(costs.n_clusters, kernel))
 
@@ -121,15 +121,15 @@ class TablePasses:
         return Statistics(self.table.layout, self._sum_chunks(n_clusters, kernel))
 
     def count_all(self) -> Statistics:
-        """The whole table as one cluster."""
+        """Return the statistics of the whole table as one cluster."""
         return self.count(np.zeros(self.table.n_rows, np.int32), 1)
 
     def soft_count(self, costs: Costs, membership: Soft) -> Statistics:
-        k, kernel = (
-            costs.n_clusters,
-            partial(membership.kernel, self.table.rows(), costs, None, None),
-        )
-        matrix = self._sum_chunks(-(-k // kernels.GROUP) * kernels.GROUP, kernel, costs.n_products)
+        """Return the statistics of the rows, each counted in every cluster by its memberships."""
+        k = costs.n_clusters
+        width = -(-k // kernels.GROUP) * kernels.GROUP  # soft kernels fill whole vectors
+        kernel = partial(membership.kernel, self.table.rows(), costs, None, None)
+        matrix = self._sum_chunks(width, kernel, costs.n_products)
         return Statistics(self.table.layout, np.ascontiguousarray(matrix[:, :k]))
 
     def distances(self, costs: Costs) -> Floats:
@@ -155,11 +155,12 @@ class TablePasses:
         return -losses
 
     def removal_losses(self, costs: Costs) -> Floats:
-        """For each cluster, what its rows would cost more in their second-best clusters."""
+        """Return, for each cluster, what its rows would cost more in their second-best clusters."""
         kernel = partial(removal_losses, self.table.rows(), costs)
         return np.sum(self.for_chunks(costs.n_clusters, kernel), axis=0)
 
     def for_chunks(self, n_clusters: int, kernel: Callable[[int, int], Any]) -> list[Any]:
+        """Call the kernel with each chunk's start and stop, and return its results in order."""
         cells = self.table.n_rows * self.table.width
         return self.workers.map(lambda span: kernel(*span), self._chunks(n_clusters), cells)
 
@@ -173,6 +174,7 @@ class TablePasses:
     def _sum_chunks(
         self, width: int, kernel: Callable[[Floats, int, int], None], n_products: int = 0
     ) -> Floats:
+        """Let the kernel fill a matrix of statistics for each chunk, and add these up in order."""
         shape = Statistics.height(self.table.layout) + n_products, width
 
         def run(span: tuple[int, int]) -> Floats:
@@ -192,6 +194,8 @@ class TablePasses:
 
 
 class _Counted(NamedTuple):
+    """What a pass found in some parts, under the rows' weights as the user gave them."""
+
     statistics: Statistics
     n_rows: int
     weights: WeightTotals
@@ -205,13 +209,13 @@ class _Counted(NamedTuple):
 
 
 class PartPasses:
-    """Passes over a table in parts. Only centres and statistics travel between the parts."""
+    """The `Passes` over a table in parts. Only centres and statistics travel between the parts."""
 
     def __init__(self, parts: Parts, schema: Schema, sample_weight: Any = None) -> None:
         weight, names = weight_column(sample_weight), schema.used_names
         names = [*names, weight] if names and weight else names
         self.parts = parts.map(partial(_encode, schema, weight), names)
-        self.n_rows: int | None = None
+        self.n_rows: int | None = None  # known after the first pass
 
     def assign(self, rule: Rule, centres: Centres) -> Statistics:
         return self._pass(partial(_count_part, TablePasses.assign, rule, centres))
@@ -252,6 +256,7 @@ def _costliest_of_two(pick: Callable[[int, Table, Workers], Table], a: Table, b:
 
 
 def _encode(schema: Schema, weight: str | None, frame: Frame, workers: Workers) -> Table:
+    """Return the part's rows that have a usable cell and a weight above zero."""
     table = encode_records(schema, frame, workers).table
     if weight:
         weights = raw_weights(frame, weight, workers)

@@ -1,7 +1,8 @@
-"""What a pass learns about each cluster. Statistics of separate rows add up."""
+"""What a pass learns about each cluster. The statistics of separate rows add up."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,14 +13,34 @@ from roughclust._core.modes import column_modes
 from roughclust._messages import Argument, Message, Parameter
 from roughclust._table.table import Layout
 
+# Statistics of this many entries take 256 MB, and a fit holds several at once.
 MOST_CLUSTER_LEVELS = 2**25
+# Soft memberships leave traces of weight everywhere. Less than this says nothing of a column.
+NEGLIGIBLE = 1e-200
+
+
+class Moments(NamedTuple):
+    """The weight, the sum and the sum of squares of the numbers present, each [number, cluster]."""
+
+    seen: Floats
+    sums: Floats
+    squares: Floats
+
+
+class ModeCounts(NamedTuple):
+    """Each coded column's first commonest level, and its counts. All are [column, cluster]."""
+
+    modes: Codes
+    matches: Floats  # the count of the mode
+    totals: Floats  # the count of all levels
 
 
 @dataclass(frozen=True)
 class Statistics:
-    """Views of one float64 matrix, whose last axis is the cluster.
+    """Named views of the one float64 matrix that the kernels fill. Its columns are the clusters.
 
-    A row counts with its weight, times u**f in a fuzzy pass and u in a posterior pass.
+    A row counts with its weight, times u**f in a fuzzy pass and times u in a posterior pass, where
+    u is its membership of the cluster.
     """
 
     layout: Layout
@@ -27,6 +48,7 @@ class Statistics:
 
     @staticmethod
     def height(layout: Layout) -> int:
+        """Return the number of rows in the matrix, not counting any `products`."""
         n_item_counts = layout.n_columns * layout.has_items
         return passes.HEADER + layout.n_slots + 3 * layout.n_numbers + n_item_counts
 
@@ -35,50 +57,70 @@ class Statistics:
         return cls(layout, np.zeros((cls.height(layout), n_clusters)))
 
     @property
+    def n_clusters(self) -> int:
+        return self.matrix.shape[1]
+
+    @property
     def sizes(self) -> Floats:
+        """The weight with which the rows count in each cluster."""
         return self.matrix[0]
 
     @property
     def mass(self) -> Floats:
-        """The sum of memberships. Soft passes only, as is the next."""
+        """The sum of each cluster's memberships u. Only a soft pass fills it."""
         return self.matrix[1]
 
     @property
     def confidence(self) -> Floats:
-        """The sum of the largest memberships, of the rows for which this cluster is cheapest."""
+        """The sum of u over the rows whose first choice the cluster is, from a soft pass."""
         return self.matrix[2]
 
     @property
     def loss(self) -> Floats:
-        """The same rows' least costs (fuzzy, and objects), or minus their log-likelihood."""
+        """What those rows add to the objective. Only soft passes and those of objects fill it."""
         return self.matrix[3]
 
     @property
     def counts(self) -> Floats:
-        """[slot, cluster]"""
-        return self.matrix[passes.HEADER : passes.HEADER + self.layout.n_slots]
+        """The count of each level, and of each column's gaps, as [slot, cluster]."""
+        return self.matrix[passes.HEADER : self._first_moment]
 
     @property
-    def moments(self) -> tuple[Floats, Floats, Floats]:
-        """The count, sum and sum of squares of the numbers present, each [column, cluster]."""
-        rows = self.matrix[passes.HEADER + self.layout.n_slots :][: 3 * self.layout.n_numbers]
-        return rows[0::3], rows[1::3], rows[2::3]
+    def moments(self) -> Moments:
+        rows = self.matrix[self._first_moment :][: 3 * self.layout.n_numbers]
+        return Moments(rows[0::3], rows[1::3], rows[2::3])
 
     @property
     def n_items(self) -> Floats:
-        """Of objects only: the sum of their numbers of distinct values, [column, cluster]."""
+        """The sum of the objects' numbers of distinct values, as [column, cluster]."""
         return self.matrix[len(self.matrix) - self.layout.n_columns :]
 
     @property
     def products(self) -> Floats:
-        """Of bundled numbers, from a soft pass: see `_core/vector/covariances.h`."""
+        """The cross-products within covariance blocks, which `CorrelatedGaussian` reads."""
         return self.matrix[self.height(self.layout) :]
 
+    @property
+    def _first_moment(self) -> int:
+        return passes.HEADER + self.layout.n_slots
+
     def of_column(self, index: int) -> Floats:
-        """One column's counts or moments."""
+        """Return one column's counts or its three moments, as [entry, cluster]."""
         if (number := index - self.layout.n_columns) < 0:
             return self.counts[self.layout.slots(index)]
-        return self.matrix[passes.HEADER + self.layout.n_slots + 3 * number :][:3]
+        return self.matrix[self._first_moment + 3 * number :][:3]
+
+    def of_slots(self, layout: Layout, slots: Indices) -> "Statistics":
+        """Return the statistics of some coded columns alone, which have this layout."""
+        return Statistics(layout, np.vstack([self.matrix[: passes.HEADER], self.counts[slots]]))
+
+    def of_numbers(self, layout: Layout, numbers: Indices) -> "Statistics":
+        """Return the statistics of some numeric columns alone, which have this layout."""
+        rows = (self._first_moment + 3 * numbers[:, None] + np.arange(3)).ravel()
+        return Statistics(layout, np.vstack([self.matrix[: passes.HEADER], self.matrix[rows]]))
+
+    def without_products(self) -> "Statistics":
+        return Statistics(self.layout, self.matrix[: self.height(self.layout)])
 
     def __add__(self, other: "Statistics") -> "Statistics":
         return Statistics(self.layout, self.matrix + other.matrix)
@@ -89,40 +131,78 @@ class Statistics:
     def take(self, clusters: Indices) -> "Statistics":
         return Statistics(self.layout, self.matrix.take(clusters, axis=1))
 
+    def followed_by(self, other: "Statistics") -> "Statistics":
+        """Return the clusters of both, side by side."""
+        return Statistics(self.layout, np.hstack([self.matrix, other.matrix]))
+
     def pooled(self) -> "Statistics":
-        """All clusters as one."""
+        """Return the statistics of all clusters as one."""
         return Statistics(self.layout, self.matrix.sum(axis=1, keepdims=True))
 
     @cached_property
-    def modes(self) -> tuple[Codes, Floats, Floats]:
-        """The first commonest level, its count, and the count of all levels: [column, cluster]."""
-        shape = self.layout.n_columns, self.matrix.shape[1]
-        modes, largest, totals = np.zeros(shape, np.int32), np.zeros(shape), np.zeros(shape)
-        starts, skip_missing = self.layout.starts, self.layout.skip_missing
-        column_modes(self.counts, starts, skip_missing, modes, largest, totals)
-        return modes, largest, totals
+    def mode_counts(self) -> ModeCounts:
+        shape = self.layout.n_columns, self.n_clusters
+        found = ModeCounts(np.zeros(shape, np.int32), np.zeros(shape), np.zeros(shape))
+        column_modes(self.counts, self.layout.starts, self.layout.skip_missing, *found)
+        return found
 
     def level_counts(self) -> Floats:
-        """The counts of the slots that are levels; zero for skipped gaps."""
+        """Return a copy of `counts` in which the gaps that are skipped count nothing."""
         counts = self.counts.copy()
         counts[self.layout.skipped_slots] = 0
         return counts
 
+    def modes(self, fallback: Codes | None = None) -> Codes:
+        """Return the commonest levels as [column, cluster].
+
+        A cluster with no value in a column takes the fallback's mode, or else the whole table's.
+        """
+        modes, _, totals = self.mode_counts
+        has_value = totals > NEGLIGIBLE
+        if has_value.all():
+            return modes
+        fallback = self.pooled().mode_counts.modes if fallback is None else fallback
+        return np.where(has_value, modes, fallback)
+
+    def means(self, fallback: Floats | None = None) -> Floats:
+        """Return the means as [number, cluster], and fill in for empty clusters as `modes` does."""
+        seen, sums, _ = self.moments
+        has_value = seen > NEGLIGIBLE
+        if has_value.all():
+            return sums / seen
+        if fallback is None:
+            fallback = self.pooled().means(np.zeros((1, 1)))
+        return np.where(has_value, sums / np.where(has_value, seen, 1), fallback)
+
+    def shares(self, smoothing: Floats | float = 0.0) -> Floats:
+        """Return each level's share of its column, as [slot, cluster].
+
+        Each cluster first gains `smoothing` rows that have the whole table's shares. A cluster with
+        no value in a column takes those shares.
+        """
+        layout, counts = self.layout, self.level_counts()
+        totals = layout.per_column(counts)
+        added = np.where(totals > NEGLIGIBLE, smoothing, 1.0)
+        if added.any():
+            pooled = np.maximum(totals.sum(axis=1, keepdims=True), NEGLIGIBLE)
+            counts += counts.sum(axis=1, keepdims=True) * layout.per_slot(added / pooled)
+        return counts / layout.per_slot(totals + added)
+
     def squared_errors(self, means: Floats) -> Floats:
-        """The sum of (x − mean)² over the numbers present: [column, cluster]."""
+        """Return the sum of (x − mean)² over the numbers present, as [number, cluster]."""
         seen, sums, squares = self.moments
         return np.maximum(squares - means * (2 * sums - seen * means), 0)
 
 
 def check_size(schema: Schema, n_clusters: int) -> None:
+    """Refuse a fit whose statistics would be too large, before any work is done."""
     height = Statistics.height(schema.layout)
     if n_clusters * height > MOST_CLUSTER_LEVELS:
         largest = max(schema.used, key=lambda column: column.kind.n_codes)
         raise ValueError(
             Message(
                 f"{n_clusters:,} clusters × {height:,} levels is above the limit of "
-                f"{MOST_CLUSTER_LEVELS:,}. Lower",
-                " ",
+                f"{MOST_CLUSTER_LEVELS:,}. Lower ",
                 Parameter("n_clusters"),
                 ", or group or ",
                 Argument("ignore"),

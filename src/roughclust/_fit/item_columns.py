@@ -11,12 +11,16 @@ _COVERAGE = 0.9
 
 
 def item_columns(bags: Bags) -> Mask:
+    """Return whether each column is an item column."""
     n_bags, n_values = map(bags.layout.per_column, bags.pooled)
     return (n_values >= _LEAST_VALUES * n_bags) & (bags.layout.missing_codes > FEW_LEVELS)
 
 
 def wide_coverage(bags: Bags) -> Floats:
-    """A published centre is as short as one basket, so many baskets share no item with any."""
+    """Return, by column, the least share of the weight that a centre should keep.
+
+    A published centre is as short as one basket, so many baskets share no item with any centre.
+    """
     return np.where(item_columns(bags), _COVERAGE, 0.0)
 
 
@@ -37,7 +41,7 @@ def balancing_weights(bags: Bags) -> Floats:
 
 
 def rarities(bags: Bags) -> Floats:
-    """By slot, for the search: an item weighs less the more common it is, and 1 on average.
+    """Return a weight for each slot, which is lower for commoner items and 1 on average.
 
     Otherwise the cheapest partitions split the buyers of best sellers, or the largest cluster.
     """

@@ -10,11 +10,12 @@ from roughclust._arrays import Floats, Indices
 from roughclust._checks import check_number
 from roughclust._columns.schema import Schema
 from roughclust._core import bags as kernels
-from roughclust._engine.bags import BagPasses, BagRule
 from roughclust._engine.centres import Centres
 from roughclust._engine.driver import Run
+from roughclust._engine.object_passes import ObjectPasses
+from roughclust._engine.rule import ObjectRule
 from roughclust._fit.item_columns import item_columns, rarities
-from roughclust._fit.starts import Draws, gives_centres, unknown_value_error
+from roughclust._fit.starts import Starts, gives_centres, unknown_value_error
 from roughclust._fit.training import Training
 from roughclust._reading.encoding import encode_values
 from roughclust._reading.information import InformationTable, table_of_codes
@@ -27,12 +28,14 @@ from roughclust._table.table import Layout
 from roughclust.seeding import Seeder
 from roughclust.seeding.ic2sacmd import choose_sets
 
-_TRIALS = 8  # candidates for each greedy seed
+_CANDIDATES = 8  # for each greedy seed
 
 
-class BagDraws(Draws):
+class ObjectStarts(Starts):
+    """The starts among objects, whose seeds are already centres."""
+
     table: Bags
-    rule: BagRule
+    rule: ObjectRule
 
     random_starts = ("random", "greedy")
     own_seeders = ("ic2sacmd",)
@@ -49,16 +52,19 @@ class BagDraws(Draws):
         return super().resolve(init)
 
     @classmethod
-    def for_search(cls, rule: BagRule, table: Bags) -> tuple[BagRule, Bags]:
-        """A centre that is one item would suit a tiny basket far better than any segment."""
+    def for_search(cls, rule: ObjectRule, table: Bags) -> tuple[ObjectRule, Bags]:
+        """Discount common items, and leave out tiny baskets.
+
+        A centre that is one item would suit a tiny basket far better than any segment does.
+        """
         if not item_columns(table).any():
             return rule, table
         if not (is_kept := table.substantial()).all():
             table = table.take(np.flatnonzero(is_kept))
-        return replace(rule, emphasis=rarities(table)), table
+        return replace(rule, families=(replace(rule.family, emphasis=rarities(table)),)), table
 
     def random(self, n_clusters: int) -> Centres:
-        """If two are equal, the first pass moves one."""
+        """Return random objects. If two are equal, the first pass moves one."""
         rows = self.rng.choice(self.table.n_rows, min(n_clusters, self.table.n_rows), replace=False)
         return self.seeds_at(np.resize(rows, n_clusters))
 
@@ -69,7 +75,7 @@ class BagDraws(Draws):
 
     def swap(self, run: Run, n_failures: int) -> Centres:
         """After a failure, the next weakest centre has its turn."""
-        passes, costs = BagPasses(self.table, self.workers), self.rule.costs(run.centres)
+        passes, costs = ObjectPasses(self.table, self.workers), self.rule.costs(run.centres)
         (labels, least), second = passes.nearest(costs), passes.second_nearest(costs)
         losses = np.bincount(labels, second - least)
         weakest = np.argsort(losses, kind="stable")[[n_failures % len(losses)]]
@@ -77,7 +83,7 @@ class BagDraws(Draws):
         return run.centres.replace_some(weakest, self.seeds_at(added))
 
     def chosen(self, seeder: Seeder | str, training: Training, n_clusters: int) -> Centres:
-        """IC2SACMD's start, or what a seeder of rows chooses among the objects' modes."""
+        """Return IC2SACMD's start, or what a seeder of rows chooses among the objects' modes."""
         bags, schema = self._with_gaps(training), training.schema
         # Constant columns change no distance, but count in the papers' densities.
         n_constant = len(schema.shown) - len(schema.in_use)
@@ -119,10 +125,10 @@ class BagDraws(Draws):
                 raise unknown_value_error(column.name, unseen[column.name].example)
             bags = Bags.of_records(table, np.array(owners, np.int32), len(init), workers)
             shares[:, schema.layout.slots(i)] = bags.dense(np.arange(len(init)))
-        return self.rule.filled(shares, lambda: self.overall)
+        return self.rule.centres_from(shares, self.whole)
 
     def _with_gaps(self, training: Training) -> Bags:
-        """The bags as seeders see them, with missing as a level."""
+        """Return the bags as seeders see them, with missing as a level."""
         schema, groups = training.schema, training.typed.groups
         if not (groups and any(c.missing_share and not c.gap_is_level for c in schema.used)):
             return self.table
@@ -132,19 +138,24 @@ class BagDraws(Draws):
         return bags.take(np.delete(np.arange(bags.n_rows), schema.blank_rows(training.table)))
 
     def _centres_of(self, sets: Sequence[Indices]) -> Centres:
-        statistics = BagPasses(self.table, self.workers).count_sets(sets)
-        return self.rule.filled(self.rule.centres_of(statistics), lambda: self.overall)
+        statistics = ObjectPasses(self.table, self.workers).count_sets(sets)
+        return self.rule.centres_from(self.rule.family.centres(statistics), self.whole)
 
     def _distances(self, rows: Indices) -> Floats:
-        return BagPasses(self.table, self.workers).distances(self.rule.costs(self.seeds_at(rows)))
+        return ObjectPasses(self.table, self.workers).distances(
+            self.rule.costs(self.seeds_at(rows))
+        )
 
     def _greedy_rows(self, least: Floats, count: int) -> Indices:
-        """Each time, of a few bags drawn by their distance `least`, the one that lowers it most."""
+        """Return `count` more seeds, given each object's `least` distance from those so far.
+
+        Each is the one of a few candidates, drawn by that distance, which lowers its sum most.
+        """
         chosen = np.zeros(count, np.int64)
         for i in range(count):
             chances = least / least.sum() if least.any() else None
-            trials = self.rng.choice(len(least), _TRIALS, p=chances)
-            lowered = np.minimum(self._distances(trials), least[:, None])
+            candidates = self.rng.choice(len(least), _CANDIDATES, p=chances)
+            lowered = np.minimum(self._distances(candidates), least[:, None])
             best = lowered.sum(axis=0).argmin()
-            chosen[i], least = trials[best], lowered[:, best]
+            chosen[i], least = candidates[best], lowered[:, best]
         return chosen

@@ -1,22 +1,30 @@
-"""The search of a refit, which keeps the old columns, the old clusters and their numbers."""
+"""A refit, which keeps the old columns, the old clusters and their numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from roughclust._arrays import Codes, Floats, Indices
-from roughclust._checks import warn
+from roughclust._checks import make_generator, warn
 from roughclust._columns.schema import Schema
 from roughclust._engine.driver import Run
 from roughclust._engine.model import Model
 from roughclust._engine.passes import passes_over
-from roughclust._engine.rules import Rule
+from roughclust._engine.rule import Rule
 from roughclust._engine.statistics import Statistics
+from roughclust._fit.fit import Fitted, column_weights, measured, model_of_run
+from roughclust._fit.plan import FitPlan
 from roughclust._fit.search import Search
-from roughclust._fit.starts import Draws
-from roughclust._fit.training import Training
+from roughclust._fit.starts import Starts
+from roughclust._fit.training import Training, read_training
+from roughclust._reading import earlier
 from roughclust._reading.encoding import gather
+from roughclust._scoring.predict import weights_of
+from roughclust._sources import open_input
+from roughclust._workers import Workers
 from roughclust.exceptions import FitWarning
 
 # Units are taken to have changed if the old clusters then fit at below this share of the cost.
@@ -24,23 +32,44 @@ _MUCH_CHEAPER = 0.9
 
 
 @dataclass(frozen=True)
-class WarmSearch(Search):
-    """`init="auto"`, with known clusters in place of the starts. Each model goes on as usual."""
+class RefitSearch(Search):
+    """`init="auto"`, with known clusters in place of the starts. Each method goes on as usual."""
 
-    statistics: Statistics
+    statistics: Statistics  # of those clusters among the new rows
     labels: Codes  # of `training.table`, in the order of the fit
 
-    explores = False
+    is_refit = True
 
-    def best_run(self, rule: Rule) -> Run:
+    def best_hard_run(self, rule: Rule) -> Run:
         return self.refine(rule, rule.update(self.statistics))
 
-    def on_sample(self, draws: Draws) -> Run:
-        return Run(draws.rule, draws.rule.update(self.statistics), self.statistics, 0, True)
+    def on_sample(self, starts: Starts) -> Run:
+        return Run(starts.rule, starts.rule.update(self.statistics), self.statistics, 0, True)
+
+
+def refit(plan: FitPlan, old: Model, X: Any, sample_weight: Any, workers: Workers) -> Fitted:
+    """Fit the plan to new rows, starting from the clusters that the old model gives them."""
+    source, k = open_input(X), old.n_clusters
+    sample_weight = weights_of(old, source, sample_weight)
+    reading = earlier.with_fitted_roles(old.schema, plan.reading)
+    conform = partial(earlier.in_fitted_columns, old.schema)
+    training = read_training(source, reading, sample_weight, k, workers, plan.random_state, conform)
+
+    weights = column_weights(plan, training)
+    rule = plan.method.rule(training, weights[training.schema.used_positions])
+    before, statistics = old_clusters(old, training, rule)
+    labels = np.where(before < 0, -1, old.order[before]).astype(np.int32)
+    rng = make_generator(plan.random_state)
+    search = RefitSearch(training, k, "auto", 1, plan.limits, rng, statistics, labels)
+    model = model_of_run(plan, plan.method.best_run(search, rule), training, weights)
+
+    order = match_clusters(before, model.labels(training.table, workers), training.table.weights, k)
+    schema = earlier.with_fitted_reasons(old.schema, model.schema)
+    return measured(replace(model, order=order, schema=schema, names=old.names), training)
 
 
 def old_clusters(old: Model, training: Training, rule: Rule) -> tuple[Codes, Statistics]:
-    """The old model's labels of the new rows, and their statistics in the old fit's order.
+    """Return the old model's labels of the new rows, and their statistics in its fit's order.
 
     Numbers are read in the old units, unless reading them on their new scales fits much better:
     then incomes have become cents, say, and the richest cluster is still the richest.
@@ -69,7 +98,7 @@ def old_clusters(old: Model, training: Training, rule: Rule) -> tuple[Codes, Sta
 
 
 def match_clusters(old: Codes, new: Codes, weights: Floats | None, n_clusters: int) -> Indices:
-    """For each old cluster, the new one that takes its number, so that most rows keep theirs."""
+    """Return the new cluster that takes each old one's number, so that most rows keep theirs."""
     pairs = (old.astype(np.int64) + 1) * (n_clusters + 1) + new + 1
     shared = np.bincount(pairs, weights, (n_clusters + 1) ** 2).reshape(n_clusters + 1, -1)[1:, 1:]
     order = linear_sum_assignment(shared, maximize=True)[1]

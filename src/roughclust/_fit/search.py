@@ -1,4 +1,4 @@
-"""The `init` and `n_init` parameters: several starts on a sample, swaps, and a run on all rows."""
+"""The search of `init` and `n_init`: starts on a sample, swaps, and a run on all rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,15 +10,21 @@ from roughclust._checks import is_auto
 from roughclust._engine.centres import Centres
 from roughclust._engine.driver import Limits, Run, best_run, refine
 from roughclust._engine.passes import passes_over
-from roughclust._engine.rules import Rule
-from roughclust._fit.starts import STARTS, Draws
+from roughclust._engine.rule import Rule
+from roughclust._fit.object_starts import ObjectStarts
+from roughclust._fit.starts import N_STARTS, RowStarts, Starts
 from roughclust._fit.training import Training, sample_size
 from roughclust._table.sampling import sample_table
 from roughclust.exceptions import TooFewRowsError
 
-_STARTS_THAT_AGREE = 3
+_STARTS_THAT_AGREE = 3  # on the best cost, which end the default search early
 _GROWTH = 8  # from the first sample to the second
-_LAST_NOISE = 12  # on all rows, over that on samples: passes there cost most, and mend least
+# Passes over all rows cost most and mend least, so they stop at this many times the usual noise.
+_LAST_NOISE = 12
+
+
+def starts_type(has_objects: bool) -> type[Starts]:
+    return ObjectStarts if has_objects else RowStarts
 
 
 @dataclass(frozen=True)
@@ -26,78 +32,82 @@ class Search:
     """The starts that one fit may make, and their refinement. `n_init` is None for "auto"."""
 
     training: Training
-    draws_type: type[Draws]
     n_clusters: int
     init: Any
     n_init: int | None
     limits: Limits
     rng: np.random.Generator
 
-    explores: ClassVar[bool] = True  # other clusters than its first
+    is_refit: ClassVar[bool] = False  # which must keep the clusters that it starts from
 
     @property
     def is_auto(self) -> bool:
         return is_auto(self.init)
 
-    def best_run(self, rule: Rule) -> Run:
-        """Of a hard rule."""
+    def best_hard_run(self, rule: Rule) -> Run:
+        """Search for the best hard clustering, and return its run on all rows."""
         if not self.is_auto:
             return best_run(self.refine(rule, rule.start(seeds)) for seeds in self.seeds(rule))
-        draws = self.draws(rule)
-        run = self.on_sample(draws)
-        is_whole = draws.table is self.training.usable and not self.training.is_sample
-        return run if is_whole and draws.rule is rule else self.finish(replace(run, rule=rule))
+        starts = self.starts_on_sample(rule)
+        run = self.on_sample(starts)
+        is_whole = starts.table is self.training.usable and not self.training.is_sample
+        return run if is_whole and starts.rule is rule else self.finish(replace(run, rule=rule))
 
-    def seeds(self, rule: Rule) -> Iterator[Centres]:
-        """Of each start that a named or given `init` makes."""
-        draws = self.draws_type(self.training.usable, rule, self.rng, self.training.workers)
-        return draws.starts(self.init, self.n_init, self.n_clusters, self.training)
+    def seeds(self, rule: Rule) -> Iterator[Any]:
+        """Yield the seeds of each start that a named or given `init` makes."""
+        training = self.training
+        starts = self._starts_type(training.usable, rule, self.rng, training.workers)
+        return starts.named(self.init, self.n_init, self.n_clusters, training)
 
-    def draws(self, rule: Rule) -> Draws:
-        """From a sample that is large enough to show every cluster."""
-        rule, usable = self.draws_type.for_search(rule, self.training.usable)
-        sample = sample_table(usable, sample_size(self.n_clusters), self.rng)
-        return self.draws_type(sample, rule, self.rng, self.training.workers)
+    def starts_on_sample(self, rule: Rule) -> Starts:
+        """Draw a sample that is large enough to show every cluster, and return its starts."""
+        rule, table = self._starts_type.for_search(rule, self.training.usable)
+        sample = sample_table(table, sample_size(self.n_clusters), self.rng)
+        return self._starts_type(sample, rule, self.rng, self.training.workers)
 
-    def on_sample(self, draws: Draws) -> Run:
-        """The best run of a hard rule on the sample, or on all rows if the sample is too plain."""
+    def on_sample(self, starts: Starts) -> Run:
+        """Search the sample for the best hard clustering, and return that run.
+
+        If the sample has too few distinct rows, return one run on all rows instead.
+        """
         try:
-            return self._starts_and_swaps(draws)
+            return self._starts_and_swaps(starts)
         except TooFewRowsError:
-            return self.refine(draws.rule, draws.rule.start(draws.greedy(self.n_clusters)))
+            return self.refine(starts.rule, starts.rule.start(starts.greedy(self.n_clusters)))
 
     def refine(self, rule: Rule, centres: Centres) -> Run:
-        """On all rows."""
+        """Iterate on all rows from these centres."""
         return refine(self.training.passes, rule, centres, self.limits, self.training.workers)
 
     def finish(self, on_sample: Run) -> Run:
-        """Carry a run on to all rows. With a limit of noise, a larger sample comes first."""
+        """Carry a run on to all rows. If it may stop within noise, a larger sample comes first."""
         rule, centres, training = on_sample.rule, on_sample.centres, self.training
         size, limits = _GROWTH * sample_size(self.n_clusters), self.limits
         if limits.noise and (training.is_sample or training.usable.n_rows > 2 * size):
-            more = passes_over(sample_table(training.usable, size, self.rng), training.workers)
-            centres = refine(more, rule, centres, limits).updated
+            larger = passes_over(sample_table(training.usable, size, self.rng), training.workers)
+            centres = refine(larger, rule, centres, limits).updated
             limits = replace(limits, noise=_LAST_NOISE * limits.noise)
         final = refine(training.passes, rule, centres, limits, training.workers)
         return replace(final, n_iter=max(final.n_iter, on_sample.n_iter))
 
-    def _starts_and_swaps(self, draws: Draws) -> Run:
-        passes, k, n_starts = (
-            passes_over(draws.table, draws.workers),
-            self.n_clusters,
-            self.n_init or STARTS,
-        )
+    @property
+    def _starts_type(self) -> type[Starts]:
+        return starts_type(self.training.schema.layout.has_items)
 
-        def run(seeds: Centres) -> Run:
-            return refine(passes, draws.rule, draws.rule.start(seeds), self.limits)
+    def _starts_and_swaps(self, starts: Starts) -> Run:
+        passes, rule = passes_over(starts.table, starts.workers), starts.rule
+        k, n_starts = self.n_clusters, self.n_init or N_STARTS
 
-        starts = (draws.greedy(k) for _ in draws.workers.track(range(n_starts), "starts"))
-        best = best_run(map(run, starts), None if self.n_init else _STARTS_THAT_AGREE)
+        def run_from(seeds: Any) -> Run:
+            return refine(passes, rule, rule.start(seeds), self.limits)
+
+        runs = (run_from(starts.greedy(k)) for _ in starts.workers.track(range(n_starts), "starts"))
+        best = best_run(runs, None if self.n_init else _STARTS_THAT_AGREE)
         # With many clusters nearly every start splits one and merges two. Passes cannot undo it.
-        failures, most_failures = 0, draws.failed_swaps
-        for _ in range(most_failures * (k - 1)):
-            swapped = run(draws.swap(best, failures))
-            best, failures = (swapped, 0) if swapped.beats(best) else (best, failures + 1)
-            if failures == min(most_failures, n_starts):
+        n_failures = 0
+        for _ in range(starts.failed_swaps * (k - 1)):
+            swapped = run_from(starts.swap(best, n_failures))
+            best, n_failures = (swapped, 0) if swapped.beats(best) else (best, n_failures + 1)
+            if n_failures == min(starts.failed_swaps, n_starts):
                 break
         return best

@@ -11,10 +11,11 @@ from roughclust._arrays import Indices, Singles
 from roughclust._checks import check_choice
 from roughclust._columns.schema import Schema
 from roughclust._core.centre_selection import greedy_centres
-from roughclust._engine.centres import Centres, estimate
+from roughclust._engine.centres import Seeds
 from roughclust._engine.driver import Run
 from roughclust._engine.passes import TablePasses, passes_over
-from roughclust._engine.rules import Rule
+from roughclust._engine.rule import Rule
+from roughclust._engine.statistics import Statistics
 from roughclust._fit.training import Training
 from roughclust._reading.encoding import encode_records
 from roughclust._reading.information import InformationTable
@@ -23,31 +24,35 @@ from roughclust._table.table import Table
 from roughclust._workers import Workers
 from roughclust.seeding import SEEDERS, Seeder
 
-STARTS = 10
+N_STARTS = 10  # unless the user says otherwise, as in scikit-learn and kmodes
 # Candidates for each greedy seed. Noisy rows make poor centres, so it pays to try many.
-_TRIALS = 16
+_CANDIDATES = 16
 
 
 def gives_centres(init: Any) -> bool:
+    """Return whether `init` is the user's own centres."""
     return not isinstance(init, str | Seeder)
 
 
 @dataclass(frozen=True)
-class Draws:
-    """Seeds from one table, under a rule's distance. They repeat only if few rows are distinct."""
+class Starts:
+    """Draws seeds from one table, under a hard rule's distance.
+
+    Seeds are whatever the rule's `start` takes. They repeat only if few rows are distinct.
+    """
 
     table: Any
     rule: Any
     rng: np.random.Generator
     workers: Workers
 
-    random_starts: ClassVar[tuple[str, ...]]  # names for `init`, each a method
-    own_seeders: ClassVar[tuple[str, ...]] = ()
-    failed_swaps: ClassVar[int]  # running, end the swaps
+    random_starts: ClassVar[tuple[str, ...]]  # names for `init`, each also the name of a method
+    own_seeders: ClassVar[tuple[str, ...]] = ()  # names that `chosen` takes in place of a seeder
+    failed_swaps: ClassVar[int]  # in a row, after which the search stops swapping
 
     @classmethod
     def resolve(cls, init: Any) -> Any:
-        """A known name in its usual spelling, a seeder, or whatever else was given."""
+        """Return a known name in its usual spelling, or its seeder, or whatever else was given."""
         if not isinstance(init, str):
             return init
         name = check_choice("init", init, ["auto", *cls.own_seeders, *SEEDERS, *cls.random_starts])
@@ -55,112 +60,110 @@ class Draws:
 
     @classmethod
     def for_search(cls, rule: Any, table: Any) -> tuple[Rule, Any]:
-        """The rule under which starts are compared, and the rows to compare them on."""
+        """Return the rule under which starts are compared, and the rows to compare them on."""
         return rule, table
 
-    def starts(
+    def named(
         self, init: Any, n_init: int | None, n_clusters: int, training: Training
-    ) -> Iterator[Centres]:
-        """The seeds of each start that a named or given `init` makes."""
+    ) -> Iterator[Any]:
+        """Yield the seeds of each start that a named or given `init` makes."""
         if gives_centres(init):
             if len(given := self.given(init, training.schema)) != n_clusters:
                 raise ValueError(f"init has {len(given)} centres, but n_clusters={n_clusters}.")
             yield given
         elif init in self.random_starts:
-            for _ in self.workers.track(range(n_init or STARTS), "starts"):
+            for _ in self.workers.track(range(n_init or N_STARTS), "starts"):
                 yield getattr(self, init)(n_clusters)
         else:
             yield self.chosen(init, training, n_clusters)
 
     @cached_property
-    def overall(self) -> Centres:
-        return self.rule.overall(passes_over(self.table, self.workers).count_all())
+    def whole(self) -> Statistics:
+        """The statistics of the table as one cluster, from which the gaps of seeds are filled."""
+        return passes_over(self.table, self.workers).count_all()
 
-    def seeds_at(self, rows: Indices) -> Centres:
-        return self.rule.seeds_at(self.table, rows, self.overall)
+    def seeds_at(self, rows: Indices) -> Any:
+        return self.rule.seeds_at(self.table, rows, self.whole)
 
-    def greedy(self, n_clusters: int) -> Centres:
-        """A random row, and then each time the candidate that lowers the total cost most."""
+    def greedy(self, n_clusters: int) -> Any:
+        """Return a random row, and then each time the candidate that lowers the total cost most."""
         raise NotImplementedError
 
-    def swap(self, run: Run, n_failures: int) -> Centres:
-        """Move the centre that would be missed least to where it is needed most."""
+    def swap(self, run: Run, n_failures: int) -> Any:
+        """Return the run's centres, with the one that would be missed least where it helps most."""
         raise NotImplementedError
 
-    def chosen(self, seeder: Any, training: Training, n_clusters: int) -> Centres:
+    def chosen(self, seeder: Any, training: Training, n_clusters: int) -> Any:
+        """Return the seeds that a seeder chooses from the whole training table."""
         raise NotImplementedError
 
-    def given(self, init: Any, schema: Schema) -> Centres:
+    def given(self, init: Any, schema: Schema) -> Any:
+        """Return the user's centres as seeds."""
         raise NotImplementedError
 
 
-class RowDraws(Draws):
+class RowStarts(Starts):
+    """The starts among single rows, whose seeds are `Seeds`."""
+
     table: Table
     rule: Rule
-
     random_starts = ("huang", "random", "greedy")
     failed_swaps = 2
 
-    def random(self, n_clusters: int) -> Centres:
-        """Distinct rows, drawn by weight."""
+    def random(self, n_clusters: int) -> Seeds:
+        """Return distinct rows, drawn by weight."""
         n_drawn = 2 * n_clusters
         while True:
-            drawn = self.seeds_at(self._draw(min(n_drawn, self.table.n_rows), replace=False))
+            drawn: Seeds = self.seeds_at(self._draw(min(n_drawn, self.table.n_rows), replace=False))
             cells = np.vstack([drawn.modes, drawn.means]).T + 0.0  # which makes −0 plain 0
-            firsts = list(
-                {row.tobytes(): i for i, row in reversed(list(enumerate(cells)))}.values()
-            )
-            if len(firsts) >= n_clusters or n_drawn >= self.table.n_rows:
-                return drawn.take(np.resize(np.sort(firsts), n_clusters))
+            first_of_each = {row.tobytes(): i for i, row in reversed(list(enumerate(cells)))}
+            if len(first_of_each) >= n_clusters or n_drawn >= self.table.n_rows:
+                return drawn.take(np.resize(sorted(first_of_each.values()), n_clusters))
             n_drawn *= 8
 
-    def huang(self, n_clusters: int) -> Centres:
-        """Draw each column's value by its frequency, then move to the nearest unused row."""
-        table, rows = self.table, []
-        is_used = np.zeros(table.n_rows, bool)
+    def huang(self, n_clusters: int) -> Seeds:
+        """Draw each column's value by its frequency, and then move to the nearest unused row."""
+        is_used, rows = np.zeros(self.table.n_rows, bool), []
         for _ in range(n_clusters):
-            donors = self._draw(table.width, replace=True)
-            cells = self._centre_of_cells(donors)
-            distances = self._distances(cells)
+            distances = self._distances(self._mixed_row(self._draw(self.table.width, replace=True)))
             rows.append(int(np.where(is_used, np.inf, distances).argmin()))
             is_used |= self._distances(self.seeds_at(np.array(rows[-1:]))) == 0
         return self.seeds_at(np.array(rows))
 
-    def _centre_of_cells(self, donors: Indices) -> Centres:
-        """One centre that takes each column's value from another row."""
-        table = self.table
-        cell = Table.zeros(table.layout, 1)
-        for source, target in zip(table.arrays, cell.arrays, strict=True):
+    def _mixed_row(self, donors: Indices) -> Seeds:
+        """Return one seed that takes its value in column j from the row `donors[j]`."""
+        row = Table.zeros(self.table.layout, 1)
+        for source, target in zip(self.table.arrays, row.arrays, strict=True):
             target[:, 0] = source[np.arange(len(source)), donors[: len(source)]]
             donors = donors[len(source) :]
-        return self.rule.seeds_at(cell, np.zeros(1, np.int64), self.overall)
+        return self.rule.seeds_at(row, np.zeros(1, np.int64), self.whole)
 
-    def greedy(self, n_clusters: int) -> Centres:
+    def greedy(self, n_clusters: int) -> Seeds:
         first = self._draw(1, replace=True)
         others = self._greedy_rows(self.seeds_at(first), n_clusters - 1)
         return self.seeds_at(np.append(first, others))
 
-    def swap(self, run: Run, n_failures: int) -> Centres:
-        centres = Centres(run.centres.modes, run.centres.means)
+    def swap(self, run: Run, n_failures: int) -> Seeds:
+        seeds, k = run.rule.typical(run.centres), len(run.centres)
         losses = TablePasses(self.table, self.workers).removal_losses(run.rule.costs(run.centres))
-        weakest = losses.argmin(axis=0, keepdims=True)
-        others = centres.take(np.delete(np.arange(len(centres)), weakest))
-        return centres.replace_some(weakest, self.greedy_next(others))
+        is_weakest = np.arange(k) == losses.argmin()
+        added = self.greedy_next(seeds.take(np.flatnonzero(~is_weakest)))
+        return seeds.followed_by(added).take(np.where(is_weakest, k, np.arange(k)))
 
-    def greedy_next(self, centres: Centres) -> Centres:
-        """The seed that these centres lack most."""
-        return self.seeds_at(self._greedy_rows(Centres(centres.modes, centres.means), 1))
+    def greedy_next(self, seeds: Seeds) -> Seeds:
+        """Return the one seed that these lack most."""
+        return self.seeds_at(self._greedy_rows(seeds, 1))
 
-    def chosen(self, seeder: Seeder, training: Training, n_clusters: int) -> Centres:
+    def chosen(self, seeder: Seeder, training: Training, n_clusters: int) -> Seeds:
         information = InformationTable.of_frame(training.typed, seeder.keeps_numbers)
         groups = seeder.choose_groups(information, n_clusters, self.workers)
         labels = np.repeat(np.arange(len(groups), dtype=np.int32), [len(g) for g in groups])
         members = TablePasses(training.records.take(np.concatenate(groups)), self.workers)
-        seeds = estimate(members.count(labels, len(groups)), self.overall)
-        # Bins can hide differences between rows. The engine moves repeated seeds apart.
+        seeds = Seeds.of(members.count(labels, len(groups)), Seeds.of(self.whole))
+        # Bins can hide differences between rows. The driver moves repeated seeds apart.
         return seeds.take(np.resize(np.arange(len(groups)), n_clusters))
 
-    def given(self, init: Any, schema: Schema) -> Centres:
+    def given(self, init: Any, schema: Schema) -> Seeds:
         try:
             frame, shown = open_input(init).frame, [column.name for column in schema.shown]
             if schema.is_named and not frame.is_named and len(frame.names) == len(shown):
@@ -172,17 +175,25 @@ class RowDraws(Draws):
             ) from None
         for name, cells in unseen.items():
             raise unknown_value_error(name, cells.example)
-        return self.rule.seeds_at(table, np.arange(table.n_rows), self.overall)
+        return self.rule.seeds_at(table, np.arange(table.n_rows), self.whole)
 
-    def _greedy_rows(self, centres: Centres, count: int) -> Indices:
-        draws = np.sort(self.rng.random((count, _TRIALS)))
-        overall = self.rule.prototypes.costs(self.overall)
-        return greedy_centres(self.table.rows(), overall, self._distances(centres), draws)
-
-    def _distances(self, centres: Centres) -> Singles:
-        return TablePasses(self.table, self.workers).least_costs(
-            self.rule.prototypes.costs(centres)
+    def _greedy_rows(self, seeds: Seeds, count: int) -> Indices:
+        """Return the rows of `count` more seeds, each the best of candidates drawn by cost."""
+        uniforms = np.sort(self.rng.random((count, _CANDIDATES)))
+        return greedy_centres(
+            self.table.rows(), self._overall_costs, self._distances(seeds), uniforms
         )
+
+    @cached_property
+    def _overall_costs(self) -> Any:
+        prototypes = self.rule.prototypes
+        return prototypes.costs(prototypes.update(self.whole))
+
+    def _distances(self, seeds: Seeds) -> Singles:
+        """Return each row's distance from the nearest seed."""
+        prototypes = self.rule.prototypes
+        costs = prototypes.costs(prototypes.start(seeds))
+        return TablePasses(self.table, self.workers).least_costs(costs)
 
     def _draw(self, count: int, replace: bool) -> Indices:
         weights = self.table.weights

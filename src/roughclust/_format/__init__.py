@@ -1,1 +1,1 @@
-"""Fitted models as JSON that runs no code and holds no rows. docs/saving.md has the format."""
+"""Fitted models as JSON that runs no code and holds no rows. docs/format.md has the format."""

@@ -26,7 +26,7 @@ def _plain(value: Any) -> Any:
 
 
 def checksum(document: dict[str, Any]) -> str:
-    """Of the values, so that line ends, indentation and the order of keys may change."""
+    """Return the SHA-256 of the values, so that layout and the order of keys may change."""
     content = {key: value for key, value in document.items() if key != "sha256"}
     text = json.dumps(
         content, sort_keys=True, separators=(",", ":"), allow_nan=False, default=_plain
@@ -35,6 +35,7 @@ def checksum(document: dict[str, Any]) -> str:
 
 
 def write_document(content: dict[str, Any]) -> bytes:
+    """Return the bytes of a model file that has these fields."""
     document = {"format": FORMAT, "version": VERSION, **content}
     arrays = list(_arrays(document))
     if sum(holder[key].size for holder, key in arrays) > _MOST_PLAIN:
@@ -46,17 +47,17 @@ def write_document(content: dict[str, Any]) -> bytes:
 
 
 def _arrays(value: Any) -> Iterator[tuple[dict[str, Any], str]]:
-    """Each array's place."""
-    for key, own in value.items() if isinstance(value, dict) else ():
-        if isinstance(own, np.ndarray):
+    """Yield the dict and the key under which each array stands."""
+    for key, field in value.items() if isinstance(value, dict) else ():
+        if isinstance(field, np.ndarray):
             yield value, key
-        elif key in ("clusters", "columns", "parts", "front", "solutions"):
-            for item in own if isinstance(own, list) else [own]:
+        elif key in ("clusters", "families", "columns", "parts", "front", "solutions"):
+            for item in field if isinstance(field, list) else [field]:
                 yield from _arrays(item)
 
 
 def _lay_out(document: dict[str, Any]) -> str:
-    """A line for each field, and for each column."""
+    """Return the JSON text, with a line for each field and for each column."""
 
     def text(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False, default=_plain)
@@ -68,7 +69,7 @@ def _lay_out(document: dict[str, Any]) -> str:
 
 @contextmanager
 def open_document(path: FilePath) -> Iterator[Fields]:
-    """The fields of an intact file. Whatever the block finds wrong is blamed on the file."""
+    """Yield the migrated fields of an intact file. The block's errors are blamed on the file."""
     name = repr(os.fspath(path))
     with open(path, "rb") as file:
         data = file.read(_GLANCE)

@@ -6,132 +6,112 @@ it does not depend on how the engine lays out its arrays.
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from roughclust._arrays import Floats, Indices
-from roughclust._columns.kinds import Column
+from roughclust._arrays import Indices
 from roughclust._columns.schema import Schema
 from roughclust._core.scaling import LIMIT
-from roughclust._engine.centres import Centres, Front, Solution
-from roughclust._engine.memberships import Fuzzy
+from roughclust._engine.centres import Front, Solution
+from roughclust._engine.families.base import Saved
 from roughclust._engine.model import Measures, Model
-from roughclust._engine.rules import Rule
+from roughclust._engine.rule import Rule
 from roughclust._engine.statistics import Statistics, check_size
 from roughclust._fields import Fields
+from roughclust._format.columns import Entries, entries_of, fields_of, read_array, write_array
+from roughclust._format.rule import read_centres, read_rule, write_centres, write_rule
 from roughclust._format.schema import read_schema, write_schema
 from roughclust._table.measures import Summary
 
-_MOST_COUNT = 1e40
-_MOST_SHARE = 1 + 1e-6
-# The fields of a numeric column's moments, with their bounds.
+_MOST_COUNT = 1e40  # far above any sum of weights, and far below where products overflow
+_COUNTS = Saved("slot", 0, _MOST_COUNT)
 _MOMENTS = {
-    "counts": (0, _MOST_COUNT),
-    "sums": (-_MOST_COUNT * LIMIT, _MOST_COUNT * LIMIT),
-    "squares": (-_MOST_COUNT * LIMIT**2, _MOST_COUNT * LIMIT**2),  # recounts round either way
+    "counts": Saved("column", 0, _MOST_COUNT),
+    "sums": Saved("column", -_MOST_COUNT * LIMIT, _MOST_COUNT * LIMIT),
+    # A hard pass subtracts the rows that leave a cluster, so even squares can round below 0.
+    "squares": Saved("column", -_MOST_COUNT * LIMIT**2, _MOST_COUNT * LIMIT**2),
 }
-
-Entries = Sequence[dict[str, Any]]  # of each column
-
-
-class Expected(NamedTuple):
-    """What an estimator's file must hold, for its methods to work."""
-
-    name: str
-    rule_types: Sequence[type[Rule]]
-    is_fuzzy: bool
-    has_front: bool
+_SUMMARY_BOUNDS = {
+    "seen": (0, _MOST_COUNT),
+    "means": (-math.inf, math.inf),
+    "medians": (-math.inf, math.inf),
+    "deviations": (0, math.inf),
+}
 
 
 def write_model(model: Model) -> dict[str, Any]:
+    """Return the model's fields, as values that JSON can hold and NumPy arrays."""
     schema, order, statistics = model.schema, model.order, model.statistics.take(model.order)
     content = write_schema(schema)
     columns = content["columns"]
     for entries, weight in zip(columns, model.column_weights.tolist(), strict=True):
         entries["weight"] = weight
-    clusters = {
-        "costs": model.rule.name,
-        **model.rule.write([_entries(columns, column) for column in schema.used]),
-        "sizes": statistics.sizes.tolist(),
-        "tie_order": np.argsort(order),
-    }
-    if model.centres.priors is not None:
-        clusters["priors"] = model.centres.priors[order]
-    if model.centres.correlations is not None:
-        clusters["correlations"] = model.centres.correlations.T[order]
+    clusters = write_rule(model.rule, model.centres.take(order), schema, columns)
+    clusters |= {"sizes": statistics.sizes.tolist(), "tie_order": np.argsort(order)}
     if schema.group is not None:
         clusters |= {"group": schema.group, "distances": statistics.loss}
-    _write_centres(schema, model.centres.take(order), columns)
-    _write_slots(schema, "counts", statistics.counts, columns)
-    for key, moment in zip(_MOMENTS, statistics.moments, strict=True):
-        _write_numbers(schema, key, moment, columns)
-    fit: dict[str, Any] = {
-        "cost": float(model.cost),
-        "iterations": int(model.n_iter),
-        "rows": model.n_rows,
-    }
-    if measures := model.measures:
-        fit["measures"] = {"heaviest": measures.heaviest, "sampled": measures.n_sampled}
-        for position, summary in measures.summaries.items():
-            columns[position]["measures"] = summary._asdict()
     if model.names:
         clusters["names"] = list(model.names)
-    content = {"fit": fit, "table": content["table"], "clusters": clusters, "columns": columns}
+    _write_statistics(statistics, schema, columns)
+    fit = {"cost": float(model.cost), "iterations": int(model.n_iter), "rows": model.n_rows}
+    measures = _write_measures(model.measures, columns)
+    content = {"fit": {**fit, "measures": measures}, **content, "clusters": clusters}
     return content | ({"front": _write_front(model.front, model)} if model.front else {})
 
 
-def read_model(document: Fields, expected: Expected) -> Model:
+def read_model(document: Fields, name: str) -> Model:
+    """Return the model in a document of the latest version. `name` is that of its estimator.
+
+    Raises:
+        ValueError: A field is missing, out of range, or at odds with another.
+    """
     clusters, columns = document.child("clusters"), document.children("columns")
-    rule_types = {rule_type.name: rule_type for rule_type in expected.rule_types}
-    rule_type = rule_types[clusters.choice("costs", rule_types)]
-    has_items = "modes" not in rule_type.centre_parts
-    schema = read_schema(
-        document, int(clusters.indices("group", (), len(columns))) if has_items else None
-    )
-    if schema.group is not None:
-        document.require(not schema.numeric, "columns", "levels or bins")
-        is_left_out = schema.columns[schema.group].kind.is_left_out
-        clusters.require(is_left_out, "group", "a column that is not in use")
+    schema = _read_schema(document, clusters, len(columns))
     weights = np.array([fields.number("weight", 0, 1e12) for fields in columns])
     document.require(weights[schema.used_positions].any(), "columns", "of some weight")
-    used = [_fields(columns, column) for column in schema.used]
-    rule = rule_type.read(schema.layout, weights[schema.used_positions], clusters, used)
-    is_fuzzy = isinstance(rule.membership, Fuzzy)
-    clusters.require(is_fuzzy == expected.is_fuzzy, "fuzziness", "set for fuzzy models only")
-
+    rule = read_rule(clusters, columns, schema, weights[schema.used_positions])
     statistics = _read_statistics(document, schema)
-    k = len(statistics.sizes)
+    k = statistics.n_clusters
     tie_order = clusters.indices("tie_order", (k,), k)
     clusters.require(len(np.unique(tie_order)) == k, "tie_order", "each cluster once")
-    centres = _read_centres(schema, columns, k, rule.centre_parts)
-    if "priors" in rule.centre_parts:
-        centres = replace(centres, priors=clusters.numbers("priors", (k,), 0, _MOST_SHARE))
-    if rule.n_pairs:
-        correlations = clusters.numbers("correlations", (k, rule.n_pairs), -1, 1)
-        centres = replace(centres, correlations=correlations.T)
+
     fit = document.child("fit")
     model = Model(
-        expected.name,
+        name,
         schema,
         weights,
         rule,
-        centres.take(tie_order),
+        read_centres(rule, k, clusters, columns, schema).take(tie_order),
         statistics.take(tie_order),
         np.argsort(tie_order),
         fit.number("cost"),
         fit.get("iterations", int),
-        int(fit.number("rows", 1, 1e40)),
-        _read_front(document.child("front"), schema, rule, tie_order)
-        if expected.has_front
-        else None,
-        _read_measures(fit.child("measures"), schema, columns, k) if fit.has("measures") else None,
+        int(fit.number("rows", 1, _MOST_COUNT)),
+        _read_front(document, schema, rule, tie_order) if document.has("front") else None,
+        _read_measures(fit.child("measures"), schema, columns, k),
         _read_names(clusters, k),
     )
     with np.errstate(over="raise", divide="raise", invalid="raise"):
         _ = model.costs  # numbers that are each in range can still overflow together
     return model
+
+
+def _read_schema(document: Fields, clusters: Fields, n_columns: int) -> Schema:
+    if not clusters.has("group"):
+        return read_schema(document)
+    group = int(clusters.indices("group", (), n_columns))
+    schema = read_schema(document, group)
+    document.require(not schema.numeric, "columns", "levels or bins")
+    clusters.require(schema.columns[group].kind.is_left_out, "group", "a column that is not in use")
+    return schema
+
+
+def _write_statistics(statistics: Statistics, schema: Schema, columns: Sequence[Entries]) -> None:
+    coded, numeric = ([entries_of(columns, c) for c in cs] for cs in (schema.coded, schema.numeric))
+    write_array("counts", _COUNTS, statistics.counts, schema.coded, coded)
+    for (key, saved), moment in zip(_MOMENTS.items(), statistics.moments, strict=True):
+        write_array(key, saved, moment, schema.numeric, numeric)
 
 
 def _read_statistics(document: Fields, schema: Schema) -> Statistics:
@@ -143,30 +123,36 @@ def _read_statistics(document: Fields, schema: Schema) -> Statistics:
     clusters.require(statistics.sizes.sum() > 0, "sizes", "above zero in all")
     if schema.group is not None:
         statistics.loss[:] = clusters.numbers("distances", (k,), 0, _MOST_COUNT)
-    statistics.counts[:] = _read_slots(schema, columns, "counts", k, _MOST_COUNT)
-    for (key, bounds), moment in zip(_MOMENTS.items(), statistics.moments, strict=True):
-        moment[:] = _read_numbers(schema, columns, key, k, *bounds)
+    coded, numeric = ([fields_of(columns, c) for c in cs] for cs in (schema.coded, schema.numeric))
+    statistics.counts[:] = read_array("counts", _COUNTS, k, schema.coded, coded)
+    for (key, saved), moment in zip(_MOMENTS.items(), statistics.moments, strict=True):
+        moment[:] = read_array(key, saved, k, schema.numeric, numeric)
     seen, sums, squares = statistics.moments
     has_means = (seen == 0) | (np.maximum(abs(sums), abs(squares)) <= 1e100 * seen)
     document.require(has_means.all(), "columns", "of sums that fit their counts")
     return statistics
 
 
-def _read_measures(fields: Fields, schema: Schema, columns: Sequence[Fields], k: int) -> Measures:
-    def summary(own: Fields) -> Summary:
-        bounds = (0, _MOST_COUNT), (-math.inf, math.inf), (-math.inf, math.inf), (0, math.inf)
-        return Summary(
-            *(
-                own.numbers(key, (k + 1,), *ends)
-                for key, ends in zip(Summary._fields, bounds, strict=True)
-            )
-        )
+def _write_measures(measures: Measures, columns: Sequence[Entries]) -> Entries:
+    for position, summary in measures.summaries.items():
+        columns[position]["measures"] = summary._asdict()
+    caveats = {"caveats": list(measures.caveats)} if measures.caveats else {}
+    return {"heaviest": measures.heaviest, "sampled": measures.n_sampled, **caveats}
 
-    measured = [column.position for column in schema.in_use if column.kind.is_measured]
+
+def _read_measures(fields: Fields, schema: Schema, columns: Sequence[Fields], k: int) -> Measures:
+    def summary(position: int) -> Summary:
+        saved = columns[position].child("measures")
+        bounds = _SUMMARY_BOUNDS.items()
+        return Summary(**{key: saved.numbers(key, (k + 1,), *ends) for key, ends in bounds})
+
+    caveats = tuple(fields.get("caveats", list)) if fields.has("caveats") else ()
+    fields.require(all(type(caveat) is str for caveat in caveats), "caveats", "text")
     return Measures(
-        {position: summary(columns[position].child("measures")) for position in measured},
+        {c.position: summary(c.position) for c in schema.in_use if c.kind.is_measured},
         fields.number("heaviest", 0, _MOST_COUNT),
         fields.get("sampled", int) if fields.has("sampled") else None,
+        caveats,
     )
 
 
@@ -177,96 +163,26 @@ def _read_names(clusters: Fields, k: int) -> tuple[str | None, ...]:
     return names
 
 
-def _write_centres(schema: Schema, centres: Centres, columns: Entries) -> None:
-    for column, modes in zip(schema.coded, centres.modes, strict=False):  # objects have none
-        _entries(columns, column)["modes"] = modes
-    _write_numbers(schema, "means", centres.means, columns)
-    if centres.shares is not None:
-        _write_slots(schema, "shares", centres.shares, columns)
-    if centres.variances is not None:
-        _write_numbers(schema, "variances", centres.variances, columns)
-
-
-def _read_centres(
-    schema: Schema, columns: Sequence[Fields], k: int, parts: Sequence[str]
-) -> Centres:
-    # The kernels take it on trust that no mode is the code of a skipped gap.
-    modes = [
-        _fields(columns, column).indices("modes", (k,), column.kind.n_codes + column.gap_is_level)
-        for column in (schema.coded if "modes" in parts else ())
-    ]
-    return Centres(
-        np.array(modes, np.int32).reshape(-1, k),
-        _read_numbers(schema, columns, "means", k, -2 * LIMIT, 2 * LIMIT),
-        _read_slots(schema, columns, "shares", k, _MOST_SHARE) if "shares" in parts else None,
-        _read_numbers(schema, columns, "variances", k, 1e-12, 4 * LIMIT**2)
-        if "priors" in parts
-        else None,
-    )
-
-
-def _write_front(front: Front, model: Model) -> dict[str, Any]:
+def _write_front(front: Front, model: Model) -> Entries:
     solutions = []
     for solution, centres in zip(front.solutions, front.centres, strict=True):
-        columns: Entries = [{} for _ in model.schema]
-        _write_centres(model.schema, centres.take(model.order), columns)
+        columns: list[Entries] = [{} for _ in model.schema]
+        write_centres(model.rule, centres.take(model.order), model.schema, columns)
         measures = {name: x if math.isfinite(x) else None for name, x in solution._asdict().items()}
         solutions.append(measures | {"columns": columns})
     return {"adopted": front.adopted, "solutions": solutions}
 
 
-def _read_front(front: Fields, schema: Schema, rule: Rule, tie_order: Indices) -> Front:
+def _read_front(document: Fields, schema: Schema, rule: Rule, tie_order: Indices) -> Front:
+    front, clusters = document.child("front"), document.child("clusters")
     solutions, centres = [], []
     for fields in front.children("solutions"):
         columns = fields.children("columns")
         fields.require(len(columns) == len(schema), "columns", "one for each column")
-        own = _read_centres(schema, columns, len(tie_order), rule.centre_parts)
-        centres.append(own.take(tie_order))
+        centres.append(
+            read_centres(rule, len(tie_order), clusters, columns, schema).take(tie_order)
+        )
         measures = (fields.number(m) if fields.has(m) else math.inf for m in Solution._fields)
         solutions.append(Solution(*measures))
-    return Front(
-        tuple(solutions), tuple(centres), int(front.indices("adopted", (), len(solutions)))
-    )
-
-
-def _entries(columns: Entries, column: Column) -> dict[str, Any]:
-    """Of one of the encoded table's columns."""
-    if column.part is None:
-        return columns[column.position]
-    parts = columns[column.position].setdefault("parts", [])
-    parts += [{} for _ in range(len(parts), column.part + 1)]
-    return parts[column.part]
-
-
-def _fields(columns: Sequence[Fields], column: Column) -> Fields:
-    own = columns[column.position]
-    if column.part is None:
-        return own
-    own.require(column.part < len(parts := own.get("parts", list)), "parts", "one for each level")
-    return Fields(parts[column.part], f"{own.where}parts[{column.part}].")
-
-
-def _write_slots(schema: Schema, key: str, by_slot: Floats, columns: Entries) -> None:
-    """[slot, cluster] as each column's [cluster][level], with the gap as the last level."""
-    for i, column in enumerate(schema.coded):
-        _entries(columns, column)[key] = by_slot[schema.layout.slots(i)].T
-
-
-def _read_slots(schema: Schema, columns: Sequence[Fields], key: str, k: int, high: float) -> Floats:
-    parts = [
-        _fields(columns, column).numbers(key, (k, column.kind.n_codes + 1), 0, high).T
-        for column in schema.coded
-    ]
-    return np.ascontiguousarray(np.concatenate([np.zeros((0, k)), *parts]))
-
-
-def _write_numbers(schema: Schema, key: str, by_column: Floats, columns: Entries) -> None:
-    for column, numbers in zip(schema.numeric, by_column, strict=True):
-        columns[column.position][key] = numbers
-
-
-def _read_numbers(
-    schema: Schema, columns: Sequence[Fields], key: str, k: int, *bounds: float
-) -> Floats:
-    parts = [columns[column.position].numbers(key, (k,), *bounds) for column in schema.numeric]
-    return np.array(parts).reshape(-1, k)
+    adopted = int(front.indices("adopted", (), len(solutions)))
+    return Front(tuple(solutions), tuple(centres), adopted)

@@ -12,11 +12,12 @@ from roughclust._public import PUBLIC
 
 
 def _is_method(value: Any) -> bool:
-    """Whether it is one of our seeders or weightings, and not the user's own."""
+    """Return whether it is one of our seeders or weightings, and not the user's own."""
     return PUBLIC.get(type(value).__name__) is type(value) and hasattr(value, "get_params")
 
 
 def write_parameters(parameters: dict[str, Any], column_weights: Any) -> dict[str, Any]:
+    """Return the parameters as JSON values, without any that hold code or training rows."""
     init, weights = parameters["init"], parameters["feature_weights"]
     # Given centres are often training rows, and a seeder or weighting of the user's own is code.
     if not isinstance(init, str) and not _is_method(init):
@@ -42,7 +43,7 @@ def _write(value: Any) -> Any:
 
 
 def build(fields: Fields, key: str, base: type, method_base: type) -> Any:
-    """The unfitted estimator that `key` names. A parameter that the file lacks has its default.
+    """Return the unfitted estimator that `key` names. Absent parameters have their defaults.
 
     It must be a public subclass of `base`, and any that is a parameter one of `method_base`.
     """

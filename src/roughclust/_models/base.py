@@ -5,7 +5,7 @@ Other packages use only the functions below it, and so never reach into an estim
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial, wraps
+from functools import wraps
 from inspect import unwrap
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -26,28 +26,26 @@ from roughclust._checks import (
     check_extra,
     check_number,
     is_auto,
-    make_generator,
-    warn,
 )
 from roughclust._columns.kinds import Reading
 from roughclust._columns.schema import Schema
-from roughclust._engine.driver import Limits, Run
+from roughclust._engine.driver import Limits
+from roughclust._engine.memberships import Hard, Membership
 from roughclust._engine.model import Model
-from roughclust._engine.passes import TablePasses
-from roughclust._engine.rules import Rule
 from roughclust._fields import Fields
 from roughclust._files import FilePath, replacing
-from roughclust._fit import refit as warm
-from roughclust._fit.search import Search
-from roughclust._fit.starts import Draws, RowDraws, gives_centres
-from roughclust._fit.training import Training, read_training
+from roughclust._fit.distances import RowDistances
+from roughclust._fit.fit import Fitted, fit, read
+from roughclust._fit.plan import FitPlan, Method
+from roughclust._fit.refit import refit
+from roughclust._fit.search import starts_type
+from roughclust._fit.starts import gives_centres
+from roughclust._fit.training import Training
 from roughclust._format.document import open_document, write_document
 from roughclust._format.migrations import VERSION, migrate
-from roughclust._format.model import Expected, read_model, write_model
+from roughclust._format.model import read_model, write_model
 from roughclust._format.parameters import build, write_parameters
-from roughclust._messages import Message, Parameter
 from roughclust._public import PUBLIC
-from roughclust._reading import earlier
 from roughclust._reading.encoding import decode_rows, encode_records
 from roughclust._reports.describe import cluster_names, describe
 from roughclust._reports.description import Description
@@ -58,28 +56,29 @@ from roughclust._reports.rules import Rules, rules
 from roughclust._reports.segments import Segments, read_segments
 from roughclust._scoring.check import TOLERANCE, CheckReport, check
 from roughclust._scoring.explain import Explanation, explain
-from roughclust._scoring.measure import measure_typed, with_all_parts
 from roughclust._scoring.outliers import OutlierExplanation, explain_outliers, outlier_scores
 from roughclust._scoring.predict import (
+    DISTANCES,
+    LABELS,
     Measure,
     measure_batches,
     measure_rows,
     open_passes,
-    weights_of,
 )
 from roughclust._sources import is_distributed, open_input
-from roughclust._table.bags import AnyTable
 from roughclust._weighting.base import ReadsInformation
-from roughclust._weighting.column_weights import resolve_weights
 from roughclust._workers import Workers
-from roughclust.exceptions import FitWarning
 
 TITLE = "Segments"
+_USUAL_TOL = 1e-8
 Estimator = TypeVar("Estimator", bound=type)
 
 
 def unwrapped_if_unlike_rows(cls: Estimator) -> Estimator:
-    """`set_output` would collect a lazy result, and give objects the index of their records."""
+    """Keep scikit-learn's `set_output` away from the results that are not one for each row.
+
+    It would collect a lazy result, and give objects the index of their records.
+    """
 
     def guarded(wrapped: Any) -> Any:
         @wraps(wrapped)
@@ -96,7 +95,7 @@ def unwrapped_if_unlike_rows(cls: Estimator) -> Estimator:
 
 @unwrapped_if_unlike_rows
 class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """The base of every model. A subclass has its parameters and supplies its rule.
+    """The base of every model. A subclass has its parameters and supplies its `Method`.
 
     Parameters are stored as given and checked at fit, as scikit-learn requires. A public
     subclass's `help()` gets the entries below that it does not replace.
@@ -149,8 +148,8 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         [0, 0, 0, 0, 1, 1]
     """
 
-    _rule_types: ClassVar[tuple[type[Rule], ...]] = (Rule,)  # the usual one first
-    _has_front: ClassVar[bool] = False
+    _membership: ClassVar[type[Membership]] = Hard
+    _row_measures: ClassVar[dict[str, Measure]] = {"labels_": LABELS}  # kept of the training rows
 
     n_clusters: int
     init: Any
@@ -175,8 +174,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         use `predict` or `predict_batches`.
         """
         with Workers(self.n_jobs, self.verbose) as workers:
-            training = read_for(self, X, sample_weight, workers, for_one_fit=True)
-            return fit_to(self, training, weigh_columns(self, training))
+            return self._keep(fit(plan_of(self), X, sample_weight, workers), workers)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Codes:
         """Fit, and return each row's cluster."""
@@ -190,43 +188,21 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         Levels, scales and weights are learned afresh. Warns if a cluster did not survive.
         """
         old = model_of(self)
-        k = old.n_clusters
-        new = clone(self).set_params(n_clusters=k)
-        reading = earlier.with_fitted_roles(old.schema, new._reading())
-        X = open_input(X)
-        sample_weight = weights_of(old, X, sample_weight)
-        conform = partial(earlier.in_fitted_columns, old.schema)
+        new = clone(self).set_params(n_clusters=old.n_clusters)
         with Workers(new.n_jobs, new.verbose) as workers:
-            training = read_training(
-                X, reading, sample_weight, k, workers, new.random_state, conform
-            )
-            weights = weigh_columns(new, training)
-            rule = new._rule(training, weights[training.schema.used_positions])
-            before, statistics = warm.old_clusters(old, training, rule)
-            labels = np.where(before < 0, -1, old.order[before]).astype(np.int32)
-            rng = make_generator(new.random_state)
-            search = warm.WarmSearch(
-                training, new._draws_type, k, "auto", 1, new._limits(), rng, statistics, labels
-            )
-            model = new._model_of(new._best_run(search, rule), training, weights, renumbers=False)
-            after = model.labels(training.table, workers)
-            order = warm.match_clusters(before, after, training.table.weights, k)
-            schema = earlier.with_fitted_reasons(old.schema, model.schema)
-            return new._keep_fit(
-                replace(model, order=order, schema=schema, names=old.names), training
-            )
+            return new._keep(refit(plan_of(new), old, X, sample_weight, workers), workers)
 
     def predict(self, X: Any) -> Codes:
         """Each row's cluster, or −1 if the row has no usable cell. Lazy in Dask and Spark."""
-        return self._measure(Model.labels, X)
+        return self._measure(LABELS, X)
 
     def predict_batches(self, batches: Any) -> Iterator[Codes]:
         """The labels of each frame of an iterable, a function's iterable or a pyarrow dataset."""
-        return measure_batches(model_of(self), Model.labels, batches, self.n_jobs)
+        return measure_batches(model_of(self), LABELS, batches, self.n_jobs)
 
     def transform(self, X: Any) -> Floats:
         """Each row's cost in each cluster."""
-        return self._measure(Model.distances, X)
+        return self._measure(DISTANCES, X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the cost of these rows. Cost falls as clusters are added, so it cannot choose k."""
@@ -364,8 +340,8 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     def cluster_centers_(self) -> Any:
         """A row for each cluster, in the user's values and kind of table."""
         model = model_of(self)
-        centres = model.centres.take(model.order)
-        return decode_rows(model.schema, centres.modes, centres.means)
+        typical = model.rule.typical(model.centres).take(model.order)
+        return decode_rows(model.schema, typical.modes, typical.means)
 
     @property
     def cluster_names_(self) -> list[str]:
@@ -429,11 +405,12 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
             if name != "self":
                 setattr(self, name, value)
 
-    @property
-    def _draws_type(self) -> type[Draws]:
-        return RowDraws
+    def _method(self) -> Method:
+        """Return the kind of clustering, with its own parameters checked."""
+        return RowDistances()
 
     def _reading(self) -> Reading:
+        """Return how the table is to be read."""
         weights = self.feature_weights
         is_open = weights is None or isinstance(weights, Mapping) or hasattr(weights, "to_dict")
         reading = Reading.of_parameters(vars(self))
@@ -444,85 +421,20 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
     @property
     def _is_as_published(self) -> bool:
-        """Then no column gets a weight that the user did not ask for."""
+        """Whether it runs as in its paper, with no column weight that was not asked for."""
         return not (is_auto(self.init) or gives_centres(self.init))
 
-    def _limits(self) -> Limits:
-        tol = getattr(self, "tol", 0.0)
-        tol = 1e-8 if is_auto(tol) else check_number("tol", tol)
-        return Limits(check_count("max_iter", self.max_iter), tol)
-
-    def _weigh_columns(self, training: Training) -> Floats:
-        return resolve_weights(self.feature_weights, training.typed, training.workers)
-
-    def _rule(self, training: Training, weights: Floats) -> Rule:
-        """`weights` are those of the columns in use."""
-        return self._rule_types[0](training.schema.layout, weights)
-
-    def _best_run(self, search: Search, rule: Rule) -> Run:
-        return search.best_run(rule)
-
-    def _model_of(self, run: Run, training: Training, weights: Floats, renumbers: bool) -> Model:
-        rule, unit = run.rule, training.typed.weight_unit
-        statistics = run.statistics if rule.is_hard else training.passes.assign(rule, run.centres)
-        sizes = statistics.sizes
-        if rule.n_pairs:  # where one twin took the others' votes
-            weights, numeric = weights.copy(), training.schema.numeric
-            weights[[column.position for column in numeric]] = rule.weights[-len(numeric) :]
-        if not run.converged:
-            warn(f"The fit stopped at max_iter={self.max_iter}. Raise max_iter.", FitWarning)
-        if not sizes.all():
-            warn(
-                Message(
-                    f"Only {np.count_nonzero(sizes)} of {len(sizes)} clusters are any row's first "
-                    "choice. Lower ",
-                    Parameter("n_clusters"),
-                    ".",
-                ),
-                FitWarning,
-            )
-        return Model(
-            type(self).__name__,
-            training.schema,
-            weights,
-            rule,
-            run.centres,
-            statistics * unit,
-            np.argsort(-sizes, kind="stable") if renumbers else np.arange(len(sizes)),
-            run.cost * unit,
-            run.n_iter,
-            training.effective_rows(statistics),
-            run.front,
-        )
-
-    def _keep_fit(self, model: Model, training: Training) -> Self:
-        self.__dict__.pop("groups_", None)
-        if groups := training.typed.groups:
-            self.groups_ = groups.ids
-        table, passes, workers = training.rows_to_label(), training.passes, training.workers
-        labels = None
-        if isinstance(passes, TablePasses) and passes.table is training.table:
-            labels = passes.take_labels(model.rule, model.centres)
-        labels = (
-            model.labels(training.table, workers)
-            if labels is None
-            else model.renumbered(labels, training.table)
-        )
-        model = replace(model, measures=measure_typed(model, training.typed, labels, workers))
-        if training.parts:
-            weight = training.typed.reading.weight
-            model = with_all_parts(model, training.parts, weight, training.typed.n_rows)
-        known = {"labels_": labels} if table is training.table else {}
-        return self._keep(model, table, workers, **known)
-
-    def _keep(self, model: Model, table: AnyTable | None, workers: Workers, **found: Array) -> Self:
-        """Take the model, with its measures of the training rows if they are at hand."""
-        measures = self._row_measures()
-        if table is not None:
-            found |= {n: m(model, table, workers) for n, m in measures.items() if n not in found}
-        for name in measures:
+    def _keep(self, fitted: Fitted, workers: Workers) -> Self:
+        """Take the model, with its measures of the training rows if those are at hand."""
+        model, table, labels, group_ids = fitted
+        attributes: dict[str, Any] = {"labels_": labels, "groups_": group_ids}
+        for name, measure in self._row_measures.items():
+            if attributes.get(name) is None:
+                attributes[name] = None if table is None else measure.compute(model, table, workers)
+        for name in attributes:
             self.__dict__.pop(name, None)
-        self.__dict__.update(found, _model=model)
+        self.__dict__.update({name: x for name, x in attributes.items() if x is not None})
+        self._model = model
         return self
 
     def _segments(
@@ -530,17 +442,18 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     ) -> Segments:
         return read_segments(model_of(self), X, sample_weight, self.gaps, workers, takes_outside)
 
-    def _row_measures(self) -> dict[str, Measure]:
-        return {"labels_": Model.labels}
-
     def _measure(self, measure: Measure, X: Any, sample_weight: Any = None) -> Any:
         with Workers(self.n_jobs) as workers:
             return measure_rows(model_of(self), measure, X, sample_weight, workers)
 
     def _read_model(self, document: Fields) -> None:
-        is_fuzzy = hasattr(self, "fuzziness")
-        expected = Expected(type(self).__name__, self._rule_types, is_fuzzy, self._has_front)
-        self._model = read_model(document, expected)
+        model = read_model(document, type(self).__name__)
+        document.require(self._can_use(model), "clusters", f"those of a {model.name}")
+        self._model = model
+
+    def _can_use(self, model: Model) -> bool:
+        """Return whether all of this estimator's methods work on a model from a file."""
+        return isinstance(model.rule.membership, self._membership) and model.schema.group is None
 
 
 def model_of(estimator: Any) -> Model:
@@ -551,49 +464,36 @@ def model_of(estimator: Any) -> Model:
     return estimator._model
 
 
-def read_for(
-    estimator: Clusterer, X: Any, sample_weight: Any, workers: Workers, for_one_fit: bool = False
-) -> Training:
-    """The table as the estimator reads it. It serves fits of up to its `n_clusters`."""
-    k = check_count("n_clusters", estimator.n_clusters)
-    estimator._draws_type.resolve(estimator.init)  # a misspelt name fails before the work
-    reading = estimator._reading()
-    if for_one_fit and reading.shares_votes:  # then no seeder or weighting of the papers runs
-        reading = replace(reading, keeps_levels=False)
-    return read_training(X, reading, sample_weight, k, workers, estimator.random_state)
-
-
-def weigh_columns(estimator: Clusterer, training: Training) -> Floats:
-    return estimator._weigh_columns(training)
-
-
-def fit_model(
-    estimator: Clusterer, training: Training, weights: Floats, least_tol: float = 0
-) -> Model:
-    """The estimator's model of rows that are already read. The estimator does not change."""
-    limits = estimator._limits()
-    search = Search(
-        training,
-        estimator._draws_type,
-        int(estimator.n_clusters),
-        estimator._draws_type.resolve(estimator.init),
-        None if is_auto(estimator.n_init) else check_count("n_init", estimator.n_init),
-        replace(limits, tol=max(limits.tol, least_tol)),
-        make_generator(estimator.random_state),
+def plan_of(estimator: Clusterer) -> FitPlan:
+    """Check the estimator's parameters, and return what they say."""
+    reading, n_init, tol = estimator._reading(), estimator.n_init, getattr(estimator, "tol", 0.0)
+    return FitPlan(
+        name=type(estimator).__name__,
+        method=estimator._method(),
+        n_clusters=check_count("n_clusters", estimator.n_clusters),
+        reading=reading,
+        init=starts_type(reading.group is not None).resolve(estimator.init),
+        n_init=None if is_auto(n_init) else check_count("n_init", n_init),
+        limits=Limits(
+            check_count("max_iter", estimator.max_iter),
+            _USUAL_TOL if is_auto(tol) else check_number("tol", tol),
+        ),
+        feature_weights=estimator.feature_weights,
+        random_state=estimator.random_state,
     )
-    run = estimator._best_run(
-        search, estimator._rule(training, weights[training.schema.used_positions])
-    )
-    return estimator._model_of(run, training, weights, renumbers=not gives_centres(search.init))
 
 
-def fit_to(estimator: Any, training: Training, weights: Floats) -> Any:
-    """The estimator, fitted to rows that are already read."""
-    return estimator._keep_fit(fit_model(estimator, training, weights), training)
+def read_for(estimator: Clusterer, X: Any, sample_weight: Any, workers: Workers) -> Training:
+    return read(plan_of(estimator), X, sample_weight, workers)
+
+
+def keep_fit(estimator: Clusterer, fitted: Fitted, workers: Workers) -> Clusterer:
+    """Make the estimator the face of a model that was fitted to its plan."""
+    return estimator._keep(fitted, workers)
 
 
 def model_types() -> dict[str, type[Clusterer]]:
-    """The estimators that a file or the command can name."""
+    """Return the estimators that a file or the command can name."""
     return {name: cls for name, cls in PUBLIC.items() if issubclass(cls, Clusterer)}
 
 

@@ -12,8 +12,9 @@ from roughclust._engine.passes import passes_over
 from roughclust._fit.choosing.choice import KChoice, no_structure
 from roughclust._fit.choosing.criteria import CRITERIA
 from roughclust._fit.choosing.trials import Trials
+from roughclust._fit.fit import column_weights, measured, read, search_model
 from roughclust._fit.starts import gives_centres
-from roughclust._models.base import Clusterer, fit_to, read_for, weigh_columns
+from roughclust._models.base import Clusterer, keep_fit, plan_of
 from roughclust._models.latent_class import LatentClass
 from roughclust._workers import Workers
 from roughclust.exceptions import FitWarning, RoughclustWarning
@@ -60,27 +61,25 @@ def choose_k(
     sample_size = check_count("sample_size", sample_size, least=2 * ks[-1])
     rng = make_generator(model.random_state)
     with Workers(model.n_jobs, model.verbose) as workers:
-        largest = clone(model).set_params(n_clusters=ks[-1])
-        whole = read_for(largest, X, sample_weight, workers)
+        plan = plan_of(clone(model).set_params(n_clusters=ks[-1]))
+        whole = read(plan, X, sample_weight, workers)
         used = whole.schema.in_use
         if criterion == "auto" and len(used) == 1 and whole.schema.group is None:
             raise ValueError(
                 f"choose_k shuffles columns apart, so it needs two, but only {used[0].name!r} is "
                 "in use. Add columns, or pass another criterion."
             )
-        # Default weights can depend on k, but costs need one distance to be comparable.
-        weights = weigh_columns(largest, whole)
+        weights = column_weights(plan, whole)
         in_memory = replace(whole, passes=passes_over(whole.usable, workers), parts=None)
         with warnings.catch_warnings():
             # Too many clusters, or clusters of noise, are bound to collapse or drift.
             warnings.simplefilter("ignore", RoughclustWarning)
-            arena = Trials(model, in_memory, weights, sample_size, rng)
+            arena = Trials(plan, in_memory, weights, sample_size, rng)
             trials = arena.run(ks, workers)
         best_k, *rivals = CRITERIA[criterion](trials)
         best_model = clone(model).set_params(n_clusters=best_k)
-        if model.feature_weights is None:
-            weights = weigh_columns(best_model, whole)
-        fit_to(best_model, whole, weights)
+        best = search_model(replace(plan, n_clusters=best_k), whole, weights)
+        keep_fit(best_model, measured(best, whole), workers)
 
     if best_k == 1:
         warn(no_structure(criterion), FitWarning)

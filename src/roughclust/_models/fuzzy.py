@@ -1,30 +1,15 @@
-"""What the fuzzy models share: the fuzziness parameter, and its guard against collapse."""
+"""What the fuzzy models share: the fuzziness parameter and the memberships."""
 
-import math
-from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, ClassVar
 
 from roughclust._arrays import Floats
-from roughclust._checks import RandomState, check_number, is_auto, warn
-from roughclust._engine.driver import Run, best_run, refine
+from roughclust._checks import RandomState, check_number, is_auto
+from roughclust._engine.families.distances import Centroids, LevelDistance, Representatives
 from roughclust._engine.memberships import Fuzzy
-from roughclust._engine.model import Model
-from roughclust._engine.passes import Passes, TablePasses
-from roughclust._engine.rules import Rule
-from roughclust._fit.fuzziness import (
-    UNIFORM,
-    around_hard_centres,
-    ever_harder,
-    has_collapsed,
-    is_cycling,
-)
-from roughclust._fit.search import Search
-from roughclust._fit.training import Training
+from roughclust._fit.fuzzy import FuzzyMethod
 from roughclust._models.base import Clusterer, model_of
-from roughclust._scoring.predict import Measure
+from roughclust._scoring.predict import LABELS, MEMBERSHIPS
 from roughclust._sources.selectors import Selector
-from roughclust.exceptions import FitWarning
 
 
 class FuzzyClusterer(Clusterer):
@@ -40,8 +25,9 @@ class FuzzyClusterer(Clusterer):
         fuzziness_: The exponent that was used.
     """
 
-    _usual_fuzziness: ClassVar[float]
-    _hard_rule_type: ClassVar[type[Rule]] = Rule  # its best run starts `init="auto"`
+    _usual_fuzziness: ClassVar[float] = 1.2
+    _membership = Fuzzy
+    _row_measures: ClassVar = {"labels_": LABELS, "memberships_": MEMBERSHIPS}
     fuzziness: float | str
 
     def __init__(
@@ -70,66 +56,19 @@ class FuzzyClusterer(Clusterer):
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's membership of each cluster. A row's memberships sum to 1."""
-        return self._measure(Model.memberships, X)
+        return self._measure(MEMBERSHIPS, X)
 
     @property
     def fuzziness_(self) -> float:
         """The exponent that the fit used."""
         return model_of(self).rule.fuzziness
 
-    def _rule(self, training: Training, weights: Floats) -> Rule:
-        fuzziness = self._usual_fuzziness
-        if not is_auto(self.fuzziness):
-            fuzziness = check_number("fuzziness", self.fuzziness, 1, 50, strict=True)
-        return self._rule_types[0](training.schema.layout, weights, membership=Fuzzy(fuzziness))
+    def _distances(self) -> tuple[type[LevelDistance], type[LevelDistance]]:
+        """Return the model's distance, and that of the hard fit which starts `init="auto"`."""
+        return Centroids, Representatives
 
-    def _best_run(self, search: Search, rule: Rule) -> Run:
-        run = self._plain_run(search, rule)
-        self._warn_of_collapse(run, search.training.passes)
-        return run
-
-    def _plain_run(self, search: Search, rule: Rule) -> Run:
-        """The fuzzy iteration. `init="auto"` starts it from the best hard run on a sample."""
-        passes, hard_rule = search.training.passes, self._hard_rule_type(rule.layout, rule.weights)
-        if not search.is_auto:
-            seeds = list(search.seeds(rule))
-
-            def fit(rule: Rule) -> Run:
-                return best_run(search.refine(rule, rule.start(centres)) for centres in seeds)
-
-            return self._tuned(fit, rule, passes) or around_hard_centres(
-                fit(hard_rule), rule, passes
-            )
-
-        draws = search.draws(hard_rule)
-        hard, sample = search.on_sample(draws), TablePasses(draws.table, draws.workers)
-        centres = rule.update(hard.statistics)
-        first = self._tuned(lambda r: refine(sample, r, centres, search.limits), rule, sample)
-        final = first and self._tuned(
-            lambda r: search.finish(replace(first, rule=r)), first.rule, passes
-        )
-        return final or around_hard_centres(hard, rule, passes)
-
-    def _tuned(self, fit: Callable[[Rule], Run], rule: Rule, passes: Passes) -> Run | None:
-        """The fit at a given fuzziness. For "auto", the softest one that works, if any does."""
-        if not is_auto(self.fuzziness):
-            return fit(rule)
-        return next((run for run in ever_harder(fit, rule) if self._works(run, passes)), None)
-
-    def _works(self, run: Run, passes: Passes) -> bool:
-        return not (has_collapsed(run, passes) or is_cycling(run, passes))
-
-    def _warn_of_collapse(self, run: Run, passes: Passes) -> None:
-        if not is_auto(self.fuzziness) and has_collapsed(run, passes, UNIFORM):
-            warn(
-                f"At fuzziness={self.fuzziness} clusters collapse into each other, so rows share "
-                "them near equally and labels mean little. Use fuzziness='auto'.",
-                FitWarning,
-            )
-
-    def _row_measures(self) -> dict[str, Measure]:
-        return super()._row_measures() | {"memberships_": Model.memberships}
-
-
-def xie_beni_index(mean_cost: float, separation: float) -> float:
-    return mean_cost / separation if separation else math.inf
+    def _method(self) -> FuzzyMethod:
+        if is_auto(self.fuzziness):
+            return FuzzyMethod(*self._distances(), self._usual_fuzziness, is_tuned=True)
+        fuzziness = check_number("fuzziness", self.fuzziness, 1, 50, strict=True)
+        return FuzzyMethod(*self._distances(), fuzziness, is_tuned=False)

@@ -2,28 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
-from roughclust._arrays import Floats
 from roughclust._checks import RandomState, check_choice
-from roughclust._engine.centres import Centres
-from roughclust._engine.rules import Rule, ShareRule
-from roughclust._fit.training import Training
+from roughclust._engine.families.distances import LevelDistance, Modes, NgModes
 from roughclust._models.fuzzy import FuzzyClusterer
 from roughclust._public import public
 from roughclust._sources.selectors import Selector
-
-
-class NgRule(ShareRule):
-    name = "ng"
-
-    def level_costs(self, centres: Centres) -> Floats:
-        """A match costs 1 − the mode's share, and a mismatch 1."""
-        assert centres.shares is not None
-        slots = self.layout.starts[:-1, None] + centres.modes
-        costs = np.ones(centres.shares.shape)
-        np.put_along_axis(costs, slots, 1 - np.take_along_axis(centres.shares, slots, 0), 0)
-        return costs
 
 
 @public()
@@ -39,7 +22,6 @@ class FuzzyKModes(FuzzyClusterer):
             the centres stay apart. A given value at which they collapse warns.
     """
 
-    _rule_types = (Rule, NgRule)
     _usual_fuzziness = 1.1
     variant: str
 
@@ -68,8 +50,6 @@ class FuzzyKModes(FuzzyClusterer):
     ) -> None:
         self._set_parameters(locals())
 
-    def _rule(self, training: Training, weights: Floats) -> Rule:
-        rule = super()._rule(training, weights)
-        if check_choice("variant", self.variant, ["huang", "ng"]) == "huang":
-            return rule
-        return NgRule(rule.layout, weights, membership=rule.membership)
+    def _distances(self) -> tuple[type[LevelDistance], type[LevelDistance]]:
+        is_ng = check_choice("variant", self.variant, ["huang", "ng"]) == "ng"
+        return NgModes if is_ng else Modes, Modes

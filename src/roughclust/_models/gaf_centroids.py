@@ -1,14 +1,8 @@
 """GAFcentroids: a genetic algorithm over fuzzy centroids, with one objective."""
 
-import numpy as np
-
-from roughclust._arrays import Floats, Indices
-from roughclust._engine.rules import Rule
 from roughclust._fit.evolution.nsga import roulette
-from roughclust._fit.evolution.population import Population, cluster_costs
+from roughclust._fit.evolution.objectives import compactness
 from roughclust._models.evolving import EvolvingClusterer
-from roughclust._models.fuzzy_centroids import FuzzyCentroidRule
-from roughclust._models.krepresentatives import RepresentativeRule
 from roughclust._public import public
 
 
@@ -23,12 +17,6 @@ class GAFCentroids(EvolvingClusterer):
         patience: Stop after this many stalled generations running. "auto" is 10.
     """
 
-    _rule_types = (FuzzyCentroidRule,)
-    _hard_rule_type = RepresentativeRule
+    _objectives = compactness
+    _select = roulette
     _usual_patience = 10
-
-    def _objectives(self, rule: Rule, population: Population) -> Floats:
-        return cluster_costs(rule, population).sum(axis=1, keepdims=True)
-
-    def _select(self, size: int, rng: np.random.Generator) -> Indices:
-        return roulette(size, rng)

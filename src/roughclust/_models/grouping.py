@@ -6,12 +6,11 @@ from typing import Any
 from roughclust._arrays import Array, Codes, Floats
 from roughclust._columns.kinds import Reading
 from roughclust._engine.model import Model
-from roughclust._fit.object_starts import BagDraws
-from roughclust._fit.starts import Draws, RowDraws
 from roughclust._models.base import Clusterer, model_of, unwrapped_if_unlike_rows
 from roughclust._reading.encoding import decode_bag, find_groups
 from roughclust._scoring.explain import Explanation, explain
 from roughclust._scoring.outliers import OutlierExplanation, explain_outliers, outlier_scores
+from roughclust._scoring.predict import DISTANCES, LABELS
 from roughclust._sources import open_input
 from roughclust._workers import Workers
 
@@ -35,11 +34,11 @@ class GroupingClusterer(Clusterer):
 
         `sample_weight` is each record's quantity, and is used only with a `group`.
         """
-        return self._measure(Model.labels, X, sample_weight)
+        return self._measure(LABELS, X, sample_weight)
 
     def transform(self, X: Any, sample_weight: Any = None) -> Floats:
         """The cost of each row, or of each of `groups(X)`, in each cluster."""
-        return self._measure(Model.distances, X, sample_weight)
+        return self._measure(DISTANCES, X, sample_weight)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
         """`transform` of the training table, after a fit."""
@@ -65,12 +64,8 @@ class GroupingClusterer(Clusterer):
         """A row for each cluster; with a `group`, `{column: {value: share}}` for each."""
         if (model := model_of(self)).schema.group is None:
             return super().cluster_centers_
-        assert model.centres.shares is not None
-        return [decode_bag(model.schema, shares) for shares in model.centres.shares.T[model.order]]
-
-    @property
-    def _draws_type(self) -> type[Draws]:
-        return RowDraws if self.group is None else BagDraws
+        centres = model.rule.shares(model.centres).T[model.order]
+        return [decode_bag(model.schema, shares) for shares in centres]
 
     def _reading(self) -> Reading:
         if isinstance(self.group, list):
@@ -78,3 +73,6 @@ class GroupingClusterer(Clusterer):
                 f"group must be one column, not {self.group!r}. Join them into one id."
             )
         return super()._reading()
+
+    def _can_use(self, model: Model) -> bool:
+        return isinstance(model.rule.membership, self._membership)

@@ -1,11 +1,11 @@
 """K-prototypes, with IKP-ODD as one of its starts."""
 
-from typing import Any
+from typing import Any, ClassVar
 
-from roughclust._arrays import Floats
 from roughclust._checks import RandomState, check_number, is_auto
-from roughclust._engine.rules import Rule
-from roughclust._fit.training import Training
+from roughclust._engine.families.distances import LevelDistance, Modes
+from roughclust._fit.distances import RowDistances
+from roughclust._fit.plan import Method
 from roughclust._models.base import Clusterer, model_of
 from roughclust._public import public
 from roughclust._sources.selectors import Selector
@@ -26,6 +26,7 @@ class KPrototypes(Clusterer):
         gamma_: The gamma that was used.
     """
 
+    _distance: ClassVar[type[LevelDistance]] = Modes
     gamma: float | str
 
     def __init__(
@@ -57,10 +58,6 @@ class KPrototypes(Clusterer):
         """The weight of the categorical columns that the fit used."""
         return model_of(self).rule.gamma
 
-    def _rule(self, training: Training, weights: Floats) -> Rule:
-        rule_type = self._rule_types[0]
-        if is_auto(self.gamma):
-            gamma = rule_type.balanced_gamma(training.schema)
-        else:
-            gamma = check_number("gamma", self.gamma, 0, 1e24)
-        return rule_type(training.schema.layout, weights, gamma)
+    def _method(self) -> Method:
+        gamma = None if is_auto(self.gamma) else check_number("gamma", self.gamma, 0, 1e24)
+        return RowDistances(self._distance, gamma)

@@ -1,23 +1,8 @@
 """K-representatives: one-hot K-means without the one-hot matrix."""
 
-import numpy as np
-
-from roughclust._arrays import Floats
-from roughclust._engine.centres import Centres
-from roughclust._engine.rules import ShareRule
+from roughclust._engine.families.distances import Representatives
 from roughclust._models.kprototypes import KPrototypes
 from roughclust._public import public
-
-
-class RepresentativeRule(ShareRule):
-    name = "representatives"
-    mismatch = 2.0
-
-    def level_costs(self, centres: Centres) -> Floats:
-        """‖one-hot(v) − p‖² = 1 − 2 p_v + Σ p²"""
-        assert centres.shares is not None
-        norms = self.layout.per_slot(self.layout.per_column(np.square(centres.shares)))
-        return np.maximum(1 - 2 * centres.shares + norms, 0)
 
 
 @public()
@@ -33,4 +18,4 @@ class KRepresentatives(KPrototypes):
             the scaled numeric columns, or 1 if there are none.
     """
 
-    _rule_types = (RepresentativeRule,)
+    _distance = Representatives

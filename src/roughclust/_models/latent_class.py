@@ -4,34 +4,20 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from roughclust._arrays import Floats
 from roughclust._checks import RandomState, check_choice, check_number, is_auto
 from roughclust._columns.kinds import Reading
-from roughclust._engine.driver import Run, best_run
-from roughclust._engine.model import Model
-from roughclust._engine.passes import TablePasses
-from roughclust._engine.rules import Rule
-from roughclust._fit.latent.objects import ItemMixtureRule, best_mixture
-from roughclust._fit.latent.rows import LatentSearch, blended, with_correlations
-from roughclust._fit.search import Search
-from roughclust._fit.training import Training
+from roughclust._engine.memberships import Posterior
+from roughclust._fit.latent.objects import LatentObjects
+from roughclust._fit.latent.rows import LatentRows
+from roughclust._fit.plan import Method
 from roughclust._models.base import model_of
 from roughclust._models.grouping import GroupingClusterer
-from roughclust._models.krepresentatives import RepresentativeRule
-from roughclust._models.latent_rule import LEAST_VARIANCE_SHARE, LatentClassRule, tie_chances
-from roughclust._models.steps import Steps
 from roughclust._public import public
 from roughclust._reports.summary import Criteria, FitSummary, summary
-from roughclust._scoring.predict import open_passes
+from roughclust._scoring.predict import LOG_LIKELIHOODS, MEMBERSHIPS, open_passes
 from roughclust._sources.selectors import Selector
-from roughclust._table.bags import Bags
 from roughclust._workers import Workers
-
-# Above the first, EM stops within a share of the sampling error of at most the second many rows.
-_LARGE_TABLE, _MOST_ROWS = 20_000, 100_000
-_SHARE_OF_ERROR = 0.03
 
 
 @public()
@@ -77,7 +63,7 @@ class LatentClass(GroupingClusterer):
         [[1.0, 0.0, 0.0]]
     """
 
-    _rule_types = (LatentClassRule, ItemMixtureRule)
+    _membership = Posterior
     smoothing: float
     covariance: str
     tol: float | str
@@ -110,20 +96,19 @@ class LatentClass(GroupingClusterer):
 
     def predict_proba(self, X: Any, sample_weight: Any = None) -> Floats:
         """Each row's membership of each cluster. A row's memberships sum to 1."""
-        return self._measure(Model.memberships, X, sample_weight)
+        return self._measure(MEMBERSHIPS, X, sample_weight)
 
     def score_samples(self, X: Any, sample_weight: Any = None) -> Floats:
         """Each row's log-likelihood. Gaps are marginalised, so a blank row has 0."""
-        return self._measure(Model.log_likelihoods, X, sample_weight)
+        return self._measure(LOG_LIKELIHOODS, X, sample_weight)
 
     def bic(self, X: Any, sample_weight: Any = None) -> float:
         """−2 log-likelihood + parameters · ln(rows). The number of clusters with the least wins."""
         model = model_of(self)
         with Workers(self.n_jobs) as workers:
             statistics = model.count(open_passes(model, X, sample_weight, workers)[0])
-        return Criteria.of(
-            statistics.loss.sum(), count_parameters(model), statistics.mass.sum()
-        ).bic
+        n_parameters = model.rule.n_parameters(model.statistics)
+        return Criteria.of(statistics.loss.sum(), n_parameters, statistics.mass.sum()).bic
 
     def summary(self, X: Any, sample_weight: Any = None) -> FitSummary:
         """How well the classes fit these rows: likelihood, AIC, BIC, G², entropy R² and more.
@@ -133,7 +118,7 @@ class LatentClass(GroupingClusterer):
         """
         model = model_of(self)
         with Workers(self.n_jobs) as workers:
-            return summary(model, X, sample_weight, count_parameters(model), workers)
+            return summary(model, X, sample_weight, workers)
 
     def _reading(self) -> Reading:
         return replace(super()._reading(), orders_levels=self.group is None)
@@ -142,47 +127,12 @@ class LatentClass(GroupingClusterer):
     def _is_as_published(self) -> bool:
         return super()._is_as_published or not self.smoothing
 
-    def _rule(self, training: Training, weights: Floats) -> Rule:
+    def _method(self) -> Method:
         smoothing = check_number("smoothing", self.smoothing, 0, 1e18)
-        if isinstance(training.usable, Bags):
-            return ItemMixtureRule.of(training.usable, weights, smoothing)
-        variances = np.array([column.kind.variance or 1 for column in training.schema.numeric])
-        ties = tie_chances(training.records) if smoothing else 0
-        ties = np.minimum(ties, 4 * np.square(ties))  # few ties are only rounding
-        records = TablePasses(training.records, training.workers)
-        return LatentClassRule(
-            training.schema.layout,
-            weights,
-            smoothing=smoothing / training.typed.weight_unit,
-            least_variances=np.maximum(variances * np.maximum(ties, LEAST_VARIANCE_SHARE), 1e-12),
-            steps=Steps.of(training.schema, lambda: records.count_all().counts),
-        )
-
-    def _best_run(self, search: Search, rule: Rule) -> Run:
         covariance = check_choice("covariance", self.covariance, ["auto", "diagonal", "full"])
-        if isinstance(rule, ItemMixtureRule):
-            return best_mixture(search, rule, is_auto(self.tol))
-        gamma = RepresentativeRule.balanced_gamma(search.training.schema)
-        assert isinstance(rule, LatentClassRule)
-        hard = RepresentativeRule(rule.layout, rule.weights, gamma)
-        n_rows = search.training.usable.total_weight * search.training.typed.weight_unit
-        if is_auto(self.tol) and n_rows > _LARGE_TABLE and rule.smoothing:
-            noise = _SHARE_OF_ERROR * search.n_clusters / min(n_rows, _MOST_ROWS)
-            search = replace(search, limits=replace(search.limits, noise=noise))
-        if search.is_auto:
-            draws = search.draws(hard)
-            run, table = LatentSearch(search, rule, draws).best_run(), draws.table
-        else:
-            runs = (search.refine(hard, hard.start(seeds)) for seeds in search.seeds(hard))
-            starts = (rule.update(blended(rule, run.statistics)) for run in runs)
-            run = best_run(search.refine(rule, centres) for centres in starts)
-            table = search.draws(hard).table
-        is_full, is_open = covariance == "full", covariance == "auto" and not self._is_as_published
-        if (is_full or is_open) and (correlated := with_correlations(search, run, table, is_full)):
-            return search.finish(correlated)
-        return search.finish(run) if search.is_auto else run
-
-
-def count_parameters(model: Model) -> int:
-    assert isinstance(model.rule, LatentClassRule)
-    return model.n_clusters * model.rule.cluster_parameters(model.statistics) - 1
+        stops_within_noise = is_auto(self.tol) and smoothing > 0
+        if self.group is not None:
+            return LatentObjects(smoothing, stops_within_noise)
+        if covariance == "auto" and self._is_as_published:
+            covariance = "diagonal"
+        return LatentRows(smoothing, stops_within_noise, covariance)

@@ -3,19 +3,15 @@
 from collections.abc import Hashable
 from typing import Any
 
-import numpy as np
-
-from roughclust._arrays import Floats
 from roughclust._checks import RandomState, check_number, is_auto
 from roughclust._columns.kinds import Reading
-from roughclust._engine.bags import BagRule
-from roughclust._fit.item_columns import balancing_weights, wide_coverage
-from roughclust._fit.training import Training
+from roughclust._engine.model import Model
+from roughclust._fit.distances import ObjectDistances
+from roughclust._fit.plan import Method
 from roughclust._messages import Argument, Message
 from roughclust._models.grouping import GroupingClusterer
 from roughclust._public import public
 from roughclust._sources.selectors import Selector
-from roughclust._table.bags import Bags
 
 
 @public()
@@ -56,7 +52,6 @@ class MatrixKModes(GroupingClusterer):
         {'a': 0, 'b': 0, 'c': 1}
     """
 
-    _rule_types = (BagRule,)
     coverage: float | str
 
     def __init__(
@@ -100,20 +95,11 @@ class MatrixKModes(GroupingClusterer):
             )
         return super()._reading()
 
-    def _weigh_columns(self, training: Training) -> Floats:
-        weights = super()._weigh_columns(training)
-        if self.feature_weights is None and not self._is_as_published:
-            assert isinstance(training.usable, Bags)
-            balancing = balancing_weights(training.usable)
-            schema = training.schema
-            means = schema.by_column(balancing) / np.bincount(schema.sources)
-            weights[[column.position for column in schema.in_use]] *= means
-        return weights
-
-    def _rule(self, training: Training, weights: Floats) -> BagRule:
-        assert isinstance(training.usable, Bags)
+    def _method(self) -> Method:
+        coverage = 0.0 if self._is_as_published else None
         if not is_auto(self.coverage):
-            coverage = np.full(len(weights), check_number("coverage", self.coverage, 0, 1))
-        else:
-            coverage = wide_coverage(training.usable) * (not self._is_as_published)
-        return BagRule(training.schema.layout, weights, coverage=coverage)
+            coverage = check_number("coverage", self.coverage, 0, 1)
+        return ObjectDistances(coverage, self.feature_weights is None and not self._is_as_published)
+
+    def _can_use(self, model: Model) -> bool:
+        return super()._can_use(model) and model.schema.group is not None

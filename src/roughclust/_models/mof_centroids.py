@@ -1,13 +1,7 @@
 """MOFcentroids: NSGA-II over fuzzy centroids."""
 
-import numpy as np
-
-from roughclust._arrays import Floats
-from roughclust._engine.rules import Rule
-from roughclust._fit.evolution.population import Population, cluster_costs, least_distances
+from roughclust._fit.evolution.objectives import compactness_and_xie_beni
 from roughclust._models.evolving import EvolvingClusterer
-from roughclust._models.fuzzy_centroids import FuzzyCentroidRule
-from roughclust._models.krepresentatives import RepresentativeRule
 from roughclust._public import public
 
 
@@ -23,12 +17,4 @@ class MOFCentroids(EvolvingClusterer):
     algorithm with fuzzy centroids for categorical data".
     """
 
-    _rule_types = (FuzzyCentroidRule,)
-    _hard_rule_type = RepresentativeRule
-
-    def _objectives(self, rule: Rule, population: Population) -> Floats:
-        costs = cluster_costs(rule, population).sum(axis=1)
-        gaps = least_distances(rule, population)
-        # Xie-Beni times the number of rows, which changes no rank and no relative gain.
-        index = np.divide(costs, gaps, out=np.full(len(costs), np.inf), where=gaps > 0)
-        return np.column_stack([costs, index])
+    _objectives = compactness_and_xie_beni

@@ -25,10 +25,6 @@ _LEAST_TELLING = 0.01
 _LEAST_NAMING = 0.04
 _NAMING_LEVELS = 12
 _RECORDS_A_ROW = 10  # an object shows a share on many records, so a smaller change tells
-_UNMEASURED = (
-    "This model holds no plain means or medians, as those of roughclust 0.1.0 do not. Its numbers\n"
-    "are means as the fit read them. For the plain ones, use profile(X) or refit(X)."
-)
 
 
 def describe(model: Model, top: int | None) -> Description:
@@ -40,13 +36,13 @@ def describe(model: Model, top: int | None) -> Description:
     numbers = [
         record
         for _, column, summary in summaries
-        for record in number_records(column, summary, has_means=measures is not None)
+        for record in number_records(column, summary, has_means=measures.are_exact)
     ]
-    notes = [_UNMEASURED] if numbers and not measures else []
-    if measures and measures.n_sampled:
+    notes = list(measures.caveats)
+    if measures.n_sampled:
         notes.append(f"Medians are those of a sample of {measures.n_sampled:,} rows.")
     for kind in dict.fromkeys(type(column.kind) for column in schema.used):
-        notes += kind.notes([c for c in schema.used if type(c.kind) is kind], measures is not None)
+        notes += kind.notes([c for c in schema.used if type(c.kind) is kind], True)
     return Description(
         size_records(model, statistics.sizes),
         tuple(level for _, _, level in _telling_levels(model, statistics, top)),
@@ -59,16 +55,16 @@ def describe(model: Model, top: int | None) -> Description:
 
 
 def size_records(model: Model, sizes: Floats) -> tuple[ClusterSize, ...]:
-    own = zip(sizes.tolist(), (sizes / sizes.sum()).tolist(), cluster_names(model), strict=True)
-    return tuple(ClusterSize(cluster, *fields) for cluster, fields in enumerate(own))
+    rows = zip(sizes.tolist(), (sizes / sizes.sum()).tolist(), cluster_names(model), strict=True)
+    return tuple(ClusterSize(cluster, *fields) for cluster, fields in enumerate(rows))
 
 
 def _separations(
     model: Model, summaries: list[tuple[int, Column, Summary]]
 ) -> list[ColumnSeparation]:
-    """The most separating first."""
+    """Return the share of each column's variation that lies between clusters, highest first."""
     between, total = variation(model.statistics)
-    for i, _, summary in summaries if model.measures else ():
+    for i, _, summary in summaries if model.measures.are_exact else ():
         between[i], total[i] = summary.seen[:-1] @ np.square(summary.shifts[:-1]), summary.seen[-1]
     shares = ratio(*map(model.schema.by_column, (between, total))).clip(0, 1)
     columns = [
@@ -79,12 +75,12 @@ def _separations(
 
 
 def cluster_names(model: Model) -> list[str]:
-    """The given ones, or else the traits in which a cluster diverges most from the table."""
+    """Return the given names, or else the traits in which a cluster differs most."""
     given = [model.given_name(cluster) for cluster in range(model.n_clusters)]
     if all(given):
         return names.suggest(given, [()] * len(given))
     statistics = model.statistics.take(model.order)
-    found: list[list[tuple[float, Hashable, str]]] = [[] for _ in given]
+    by_cluster: list[list[tuple[float, Hashable, str]]] = [[] for _ in given]
     measured = set()
     for index, column, summary in _summaries(model, statistics):
         measured.add(column.name)
@@ -96,24 +92,28 @@ def cluster_names(model: Model) -> list[str]:
         )
         typical = column.kind.user_values([float(summary.medians[-1])])[0]
         strengths = np.square(shifts[: len(given)]) / 2 * ratio(summary.seen[:-1], statistics.sizes)
-        for own, strength, shift in zip(found, strengths.tolist(), shifts.tolist(), strict=False):
-            own.append((strength, column.name, names.number_trait(column.name, typical, shift > 0)))
+        for traits, strength, shift in zip(
+            by_cluster, strengths.tolist(), shifts.tolist(), strict=False
+        ):
+            traits.append(
+                (strength, column.name, names.number_trait(column.name, typical, shift > 0))
+            )
     for strength, column, level in _telling_levels(model, statistics, _NAMING_LEVELS):
         if column.name not in measured:
-            found[level.cluster].append(
+            by_cluster[level.cluster].append(
                 (strength, column.name, names.level_trait(column.name, level.level))
             )
 
     least = _LEAST_NAMING / (_RECORDS_A_ROW if statistics.layout.has_items else 1)
 
-    def best_of_each_column(own: list[tuple[float, Hashable, str]]) -> list[str]:
+    def best_of_each_column(traits: list[tuple[float, Hashable, str]]) -> list[str]:
         best: dict[Hashable, str] = {}
-        for strength, name, trait in sorted(own, key=lambda found: -round(found[0], 6)):
+        for strength, name, trait in sorted(traits, key=lambda trait: -round(trait[0], 6)):
             if strength >= least:
                 best.setdefault(name, trait)
         return list(best.values())
 
-    return names.suggest(given, list(map(best_of_each_column, found)))
+    return names.suggest(given, list(map(best_of_each_column, by_cluster)))
 
 
 def _scaled_shifts(statistics: Statistics, index: int) -> Floats:
@@ -123,9 +123,10 @@ def _scaled_shifts(statistics: Statistics, index: int) -> Floats:
 
 
 def variation(statistics: Statistics) -> tuple[Floats, Floats]:
-    """Each column's sum of squares between clusters, and in all. Levels count as one-hot columns.
+    """Return each column's sum of squares between clusters, and its total one.
 
-    Their ratio is R² for numbers, and Goodman and Kruskal's τ for levels.
+    Levels count as one-hot columns. The ratio is R² for numbers, and Goodman and Kruskal's τ for
+    levels.
     """
 
     def within(statistics: Statistics) -> Floats:
@@ -140,6 +141,7 @@ def variation(statistics: Statistics) -> tuple[Floats, Floats]:
 
 
 def ratio(above: Floats, below: Floats) -> Floats:
+    """Divide, and give 0 where there is nothing to divide by."""
     return np.divide(above, below, out=np.zeros(above.shape), where=below > 1e-250)
 
 
@@ -151,7 +153,7 @@ def _shares(statistics: Statistics) -> Floats:
 def _telling_levels(
     model: Model, statistics: Statistics, top: int | None
 ) -> Iterator[tuple[float, Column, LevelShare]]:
-    """Levels that are commoner in a cluster, by the divergence of its share from the table's.
+    """Yield the levels that are commoner in a cluster, by their divergence from the table's share.
 
     Lift alone would put first the rare levels that say nothing of most of the cluster. So would
     the few answers in a column of gaps, if the divergence were not scaled by the share that answer.
@@ -159,7 +161,7 @@ def _telling_levels(
     layout, counts = statistics.layout, statistics.level_counts()
     starts, overall = layout.starts, _shares(statistics.pooled())[:, 0]
     answered = layout.per_slot(ratio(layout.per_column(counts), statistics.sizes))
-    heaviest = model.measures.heaviest if model.measures else statistics.sizes.sum() / model.n_rows
+    heaviest = model.measures.heaviest
     # An object's levels are shares of it, and so tell nothing of how many have them.
     is_shared = counts > (0 if layout.has_items else heaviest * (1 + 1e-6))
     least = _LEAST_TELLING / (_RECORDS_A_ROW if layout.has_items else 1)
@@ -181,9 +183,10 @@ def _telling_levels(
 
 
 def _summaries(model: Model, statistics: Statistics) -> Iterator[tuple[int, Column, Summary]]:
+    """Yield the index, column and averages of each encoded column that is a quantity."""
     both = np.hstack([statistics.matrix, statistics.pooled().matrix])
     statistics = Statistics(statistics.layout, both)  # the whole table is the last cluster
-    measured = model.measures.summaries if model.measures else {}
+    measured = model.measures.summaries
     for i, column in enumerate(model.schema.used):
         if summary := measured.get(column.position) or column.kind.summarise(
             statistics.of_column(i)
@@ -194,6 +197,7 @@ def _summaries(model: Model, statistics: Statistics) -> Iterator[tuple[int, Colu
 def number_records(
     column: Column, summary: Summary, has_means: bool = True
 ) -> Iterator[NumberSummary]:
+    """Yield a record for each cluster. Unless it `has_means`, the summary is only approximate."""
     kind = column.kind
     *medians, overall = kind.user_values(summary.medians.tolist())
     means = kind.user_values(summary.means.tolist()) if has_means else [None] * len(summary.means)

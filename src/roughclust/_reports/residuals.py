@@ -30,7 +30,10 @@ class DependentPair(NamedTuple):
 def dependent_pairs(
     model: Model, table: Table, workers: Workers
 ) -> tuple[list[DependentPair], list[str]]:
-    """The worst, and notes. Numbers count by their quartile, and rare levels as one."""
+    """Return the pairs of columns that the classes explain least, and notes on how they were found.
+
+    Numbers count by their quartile, and rare levels as one.
+    """
     notes, schema = [], model.schema
     columns = np.sort(
         np.argsort(-ratio(*variation(model.statistics)), kind="stable")[:_MOST_COLUMNS]
@@ -38,29 +41,29 @@ def dependent_pairs(
     if len(columns) < table.width:
         notes.append(f"The pairs are among the {_MOST_COLUMNS} most separating columns.")
     weights = np.ones(table.n_rows) if table.weights is None else table.weights
-    votes = model.memberships(table, workers) * weights[:, None]
+    memberships = model.memberships(table, workers) * weights[:, None]
     groups = [_groups(table, j) for j in columns.tolist()]
-    lengths = np.array([own.max() + 1 for own in groups]).clip(1)
+    lengths = np.array([codes.max() + 1 for codes in groups]).clip(1)
     starts, owners = lengths.cumsum() - lengths, np.arange(len(columns)).repeat(lengths)
     one_hot = np.zeros((table.n_rows, lengths.sum()), np.float32)
-    for start, own in zip(starts, groups, strict=True):
-        one_hot[own >= 0, start + own[own >= 0]] = 1
+    for start, codes in zip(starts, groups, strict=True):
+        one_hot[codes >= 0, start + codes[codes >= 0]] = 1
     is_known = (np.array(groups) >= 0).T.astype(np.float32)
 
     observed = (one_hot.T * weights.astype(np.float32)) @ one_hot
     expected = np.zeros(observed.shape)
-    for own in votes.T.astype(np.float32):
-        both = (is_known.T * own) @ is_known
-        shares = ratio(own @ one_hot, both.diagonal()[owners])
+    for members in memberships.T.astype(np.float32):
+        both = (is_known.T * members) @ is_known
+        shares = ratio(members @ one_hot, both.diagonal()[owners])
         expected += np.outer(shares, shares) * both[owners][:, owners]
     terms: Floats = np.square(observed - expected) / np.maximum(expected, 0.5)
     chi_squares = np.add.reduceat(np.add.reduceat(terms, starts, axis=0), starts, axis=1)
     degrees = np.outer(lengths - 1, lengths - 1)
-    # The model already holds the correlations within a bundle.
-    family = schema.sources[columns].copy()
-    for own, _ in model.rule.terms(model.centres).bundles:
-        family[np.isin(columns, schema.layout.n_columns + own)] = -1 - own[0]
-    firsts, seconds = np.nonzero(np.triu((degrees > 0) & (family[:, None] != family), 1))
+    # The model already holds the correlations within a covariance block.
+    unit = schema.sources[columns].copy()
+    for block, _, _ in model.rule.terms(model.centres).blocks:
+        unit[np.isin(columns, schema.layout.n_columns + block)] = -1 - block[0]
+    firsts, seconds = np.nonzero(np.triu((degrees > 0) & (unit[:, None] != unit), 1))
     residuals = chi_squares[firsts, seconds] / degrees[firsts, seconds]
     pairs: dict[tuple[Hashable, Hashable], DependentPair] = {}
     for pair in np.argsort(-residuals, kind="stable").tolist():

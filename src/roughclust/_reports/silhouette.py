@@ -4,17 +4,17 @@ The distance between two rows is a sum over columns, so a row's mean distance to
 follows from that cluster's level counts and moments. No pair of rows is ever visited.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from roughclust._arrays import Codes, Floats
-from roughclust._engine.centres import Centres, estimate
+from roughclust._core.costs import Costs
 from roughclust._engine.model import Model
 from roughclust._engine.passes import TablePasses
-from roughclust._engine.rules import ShareRule
+from roughclust._engine.rule import Rule
 from roughclust._engine.statistics import Statistics
+from roughclust._engine.terms import Terms
 from roughclust._reports.describe import variation
 from roughclust._table.bags import AnyTable, Bags
 from roughclust._table.table import Table
@@ -24,36 +24,13 @@ _CHUNK_DISTANCES = 2**20
 _ROUNDING = 1e-9
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _MeanDistance(ShareRule):
-    """A row costs its mean distance to the rows that `members` counts."""
-
-    members: Statistics
-
-    def level_costs(self, centres: Centres) -> Floats:
-        counts = self.members.level_counts()
-        return (self.layout.per_slot(self.layout.per_column(counts)) - counts) / self._sizes
-
-    def number_terms(self, centres: Centres) -> tuple[Floats, Floats]:
-        """Σ (x − y)² over a cluster's y is count · (x − mean)² + Σ (y − mean)²."""
-        weights = self.weights[self.layout.n_columns :, None] / self._sizes
-        return (
-            weights * self.members.moments[0],
-            weights * self.members.squared_errors(centres.means),
-        )
-
-    @property
-    def _sizes(self) -> Floats:
-        return np.where(self.members.sizes > 0, self.members.sizes, 1)
-
-
 class Separation(NamedTuple):
     silhouette: float  # the mean width
     explained: float  # the share of the rows' dispersion that lies between clusters
 
 
 def separation(model: Model, table: AnyTable, labels: Codes, workers: Workers) -> Separation:
-    """Of rows that all have a cluster, in the model's distance between rows."""
+    """Measure rows that all have a cluster, in the model's distance between rows."""
     if isinstance(table, Table):
         return _of_rows(model, table, labels, workers)
     sizes = np.bincount(labels).astype(np.float64)
@@ -64,24 +41,32 @@ def separation(model: Model, table: AnyTable, labels: Codes, workers: Workers) -
 
 
 def mean_distances(model: Model, table: AnyTable, labels: Codes, workers: Workers) -> Floats:
-    """From each row to the rows of each cluster, as [row, cluster]."""
+    """Return the mean distance from each row to the rows of each cluster, as [row, cluster]."""
     if isinstance(table, Bags):
         sizes = np.bincount(labels, minlength=model.n_clusters).astype(np.float64)
         return _mean_bag_distances(table, model.rule.weights, labels, sizes)
-    rule = _mean_distance(model, table, labels, workers)
-    return TablePasses(table, workers).distances(rule.costs(estimate(rule.members)))
+    passes = TablePasses(table, workers)
+    members = passes.count(labels, model.n_clusters)
+    return passes.distances(_mean_distance_costs(model.rule.row_distance(model.schema), members))
 
 
-def _mean_distance(model: Model, table: Table, labels: Codes, workers: Workers) -> _MeanDistance:
-    distance = model.rule.row_distance(model.schema)
-    members = TablePasses(table, workers).count(labels, model.n_clusters)
-    return _MeanDistance(distance.layout, distance.weights, distance.gamma, members=members)
+def _mean_distance_costs(distance: Rule, members: Statistics) -> Costs:
+    """Return costs under which a row costs its mean distance to the rows of each cluster."""
+    layout, sizes = members.layout, np.where(members.sizes > 0, members.sizes, 1)
+    terms = Terms(distance.column_weights, np.zeros(len(sizes), np.float32))
+    counts, means = members.level_counts(), members.means()
+    mismatches = layout.per_slot(layout.per_column(counts)) - counts
+    terms.add_levels(np.arange(layout.n_slots), mismatches / sizes)
+    # Σ (x − y)² over a cluster's y is count · (x − mean)² + Σ (y − mean)².
+    precisions, offsets = members.moments.seen / sizes, members.squared_errors(means) / sizes
+    terms.add_numbers(np.arange(layout.n_numbers), means, precisions, offsets)
+    return terms.for_kernels()
 
 
 def _of_rows(model: Model, table: Table, labels: Codes, workers: Workers) -> Separation:
-    distance, k = _mean_distance(model, table, labels, workers), model.n_clusters
-    members = distance.members
-    costs, widths = distance.costs(estimate(members)), np.empty(table.n_rows)
+    distance, k = model.rule.row_distance(model.schema), model.n_clusters
+    members = TablePasses(table, workers).count(labels, k)
+    costs, widths = _mean_distance_costs(distance, members), np.empty(table.n_rows)
     # With fractional weights a row is its own lightest copy, or else a cluster could weigh under 1.
     one_row = 1.0 if table.weights is None else min(1.0, float(table.weights.min()))
     for start, stop in spans(table.n_rows, max(_CHUNK_DISTANCES // k, 1)):
@@ -95,7 +80,7 @@ def _of_rows(model: Model, table: Table, labels: Codes, workers: Workers) -> Sep
 
 
 def _mean_bag_distances(bags: Bags, weights: Floats, labels: Codes, sizes: Floats) -> Floats:
-    """[bag, cluster] means of Σ w (1 − Σ min(p, q)) over the columns that both bags have.
+    """Return [bag, cluster] means of Σ w (1 − Σ min(p, q)) over the columns that both bags have.
 
     Once a value's shares are sorted, Σ min(p, q) over a cluster's q is the sum of those below p,
     plus p for each of the others. That takes O(entries × (k + log entries)).
@@ -117,7 +102,7 @@ def _mean_bag_distances(bags: Bags, weights: Floats, labels: Codes, sizes: Float
 
 
 def _widths(means: Floats, labels: Codes, sizes: Floats, one_row: float = 1.0) -> Floats:
-    """(b − a) / max(a, b), given mean distances as [row, cluster] that count the row itself.
+    """Return (b − a) / max(a, b), given [row, cluster] mean distances that count the row itself.
 
     It is 0 for a row that is alone in its cluster, or has no other cluster to go to.
     """

@@ -87,7 +87,7 @@ class FitSummary(Report):
     unit: str
 
     def figures(self) -> list[tuple[str, str]]:
-        """Each figure's name and text."""
+        """Return each figure's name and text."""
         rows = [
             ("log-likelihood", f"{self.log_likelihood:,.2f}"),
             ("parameters", f"{self.n_parameters:,}"),
@@ -135,7 +135,7 @@ class FitSummary(Report):
 
 
 class _Sums(NamedTuple):
-    """Of some rows, by their raw weights."""
+    """What the summary needs of some rows, under their weights as the user gave them."""
 
     weights: WeightTotals  # of all rows
     figures: Floats  # the usable rows' weight, log-likelihood, entropy and expected errors
@@ -199,10 +199,8 @@ def _distinct(table: Table) -> Table:
     return table.take(rows := np.flatnonzero(counts)).with_weights(counts[rows].astype(np.float64))
 
 
-def summary(
-    model: Model, X: Any, sample_weight: Any, n_parameters: int, workers: Workers
-) -> FitSummary:
-    source = open_for(model, X)
+def summary(model: Model, X: Any, sample_weight: Any, workers: Workers) -> FitSummary:
+    source, n_parameters = open_for(model, X), model.rule.n_parameters(model.statistics)
     measure = partial(_sum_part, model, weights_of(model, source, sample_weight))
     sums = source.fold(measure, _Sums.merge, workers)
     unit, layout = sums.weights.unit, model.schema.layout
@@ -243,8 +241,7 @@ def summary(
 
 
 def _probabilities(model: Model) -> Iterator[AnswerProbability]:
-    assert model.centres.shares is not None
-    shares = model.centres.shares[:, model.order]
+    shares = model.rule.shares(model.centres)[:, model.order]
     for i in np.argsort(
         model.schema.used_positions[: len(model.schema.coded)], kind="stable"
     ).tolist():

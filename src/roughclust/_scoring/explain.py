@@ -109,7 +109,7 @@ def explain(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Expla
 
 
 def _runners_up(model: Model, table: AnyTable, labels: Codes, workers: Workers) -> Codes:
-    """Each row's cheapest cluster but its own."""
+    """Return each row's cheapest cluster other than its own."""
     runners_up = np.empty_like(labels)
     for start, stop in spans(table.n_rows, max(_CHUNK_DISTANCES // model.n_clusters, 1)):
         distances = model.distances(table.take(np.arange(start, stop)), workers)
@@ -122,7 +122,7 @@ def _runners_up(model: Model, table: AnyTable, labels: Codes, workers: Workers) 
 def printed_rows(
     schema: Schema, frame: Frame, table: AnyTable, rows: Indices, workers: Workers
 ) -> tuple[list[str], list[list[Any]]]:
-    """The names of the first few of these rows or objects, and their cells as [column][row]."""
+    """Return the names of the first few of these rows or objects, and their [column][row] cells."""
     rows = rows[:_PRINTED_ROWS]
     if isinstance(table, Bags) and (groups := find_groups(schema, frame, workers)):
         names = [f"Object {show(name)}" for name in groups.ids[rows]]
@@ -131,7 +131,7 @@ def printed_rows(
 
 
 def _cells(schema: Schema, frame: Frame, rows: Indices, workers: Workers) -> list[list[Any]]:
-    """As the user gave them: encoding rounds numbers and forgets unseen levels."""
+    """Return the cells as the user gave them. Encoding rounds numbers and forgets unseen levels."""
     if not frame.n_rows:
         return [[] for _ in schema.in_use]
     factors = (as_factor(values.take(rows)) for values in frame.read(schema.locate(frame), workers))
@@ -139,7 +139,7 @@ def _cells(schema: Schema, frame: Frame, rows: Indices, workers: Workers) -> lis
 
 
 def _commonest_items(schema: Schema, printed: Floats) -> list[list[Any]]:
-    """For each column and object, the value that stands for its cell."""
+    """Return, for each column and object, the value that stands for its cell."""
     firsts = np.unique(schema.sources, return_index=True)[1].tolist()
     return [
         [

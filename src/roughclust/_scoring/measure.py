@@ -12,7 +12,7 @@ from roughclust._engine.model import Measures, Model
 from roughclust._reading.encoding import encode_keeping_values
 from roughclust._reading.typed_frame import TypedFrame
 from roughclust._reading.weights import WeightTotals, raw_weights
-from roughclust._sources import Frame, Parts
+from roughclust._sources import Frame, Input, Parts
 from roughclust._sources.groups import Groups
 from roughclust._sources.values import Numbers, Values
 from roughclust._table.measures import Summary, summarise
@@ -22,45 +22,47 @@ Summaries = dict[int, Summary]
 
 
 def measure_typed(model: Model, typed: TypedFrame, labels: Codes, workers: Workers) -> Measures:
-    """`labels` are those of its rows or objects."""
+    """Measure a training table in memory, or a sample, given the labels of its rows or objects."""
     weights = typed.weights
-    found = _summarise(model, typed.values, labels, weights, typed.groups, workers)
+    summaries = _summarise(model, typed.values, labels, weights, typed.groups, workers)
     are_counts = weights is None or typed.groups or WeightTotals.of(weights).are_whole
     heaviest = 1.0 if are_counts or weights is None else float(weights.max())
-    return Measures(_scaled(found, typed.weight_unit), heaviest)
+    return Measures(_scaled(summaries, typed.weight_unit), heaviest)
 
 
-def measure_frame(model: Model, frame: Frame, sample_weight: Any, workers: Workers) -> Measures:
-    found, totals, heaviest = _measure_part(model, sample_weight, 0, frame, workers)
-    return Measures(
-        _scaled(found, 1 / totals.unit), 1.0 if totals.are_whole else heaviest / totals.unit
-    )
+def with_measures(model: Model, source: Input, sample_weight: Any, workers: Workers) -> Model:
+    """Return the model with the measures of these rows, which it labels itself."""
+    summaries, totals, heaviest = _measure_part(model, sample_weight, 0, source.head, workers)
+    heaviest = 1.0 if totals.are_whole else heaviest / totals.unit
+    model = replace(model, measures=Measures(_scaled(summaries, 1 / totals.unit), heaviest))
+    if source.is_in_memory:
+        return model
+    return with_all_parts(model, source.parts(workers), sample_weight, totals.n_rows)
 
 
 def with_all_parts(model: Model, parts: Parts, sample_weight: Any, n_sampled: int) -> Model:
-    """The measures of a sample, with the means and spreads of one more pass over all rows."""
-    assert model.measures
+    """Replace the means and spreads of a sample by those of one more pass over all rows."""
     if not model.measures.summaries:
         return model
-    found, totals, _ = parts.fold(partial(_measure_part, model, sample_weight), _merge)
-    summaries = {
+    summaries, totals, _ = parts.fold(partial(_measure_part, model, sample_weight), _merge)
+    exact = {
         position: summary._replace(medians=model.measures.summaries[position].medians)
-        for position, summary in _scaled(found, 1 / totals.unit).items()
+        for position, summary in _scaled(summaries, 1 / totals.unit).items()
     }
-    for position, summary in summaries.items():  # a cluster may have no number in the sample
+    for position, summary in exact.items():  # a cluster may have no number in the sample
         is_unsampled = model.measures.summaries[position].seen == 0
         summary.medians[is_unsampled] = summary.means[is_unsampled]
     measures = Measures(
-        summaries, model.measures.heaviest, n_sampled if totals.n_rows > n_sampled else None
+        exact, model.measures.heaviest, n_sampled if totals.n_rows > n_sampled else None
     )
     return replace(model, measures=measures)
 
 
 def by_object(weights: Floats | None, groups: Groups, is_known: Mask | bool = True) -> Floats:
-    """Weights under which the known cells of each object share one."""
-    own = is_known * (np.ones(len(groups.owners)) if weights is None else weights)
-    totals = np.bincount(groups.owners, own)[groups.owners]
-    return np.divide(own, totals, out=np.zeros(len(own)), where=totals > 0)
+    """Return weights under which the known cells of each object share one."""
+    shares = is_known * (np.ones(len(groups.owners)) if weights is None else weights)
+    totals = np.bincount(groups.owners, shares)[groups.owners]
+    return np.divide(shares, totals, out=np.zeros(len(shares)), where=totals > 0)
 
 
 def _summarise(
@@ -77,11 +79,11 @@ def _summarise(
 
     def of_column(column: Any) -> Summary:
         cells: Numbers = column.kind.measurements(values[column.position])
-        own = by_object(weights, groups, ~cells.is_gap()) if groups else weights
-        return summarise(cells, labels, own, model.n_clusters)
+        shares = by_object(weights, groups, ~cells.is_gap()) if groups else weights
+        return summarise(cells, labels, shares, model.n_clusters)
 
-    found = workers.map(of_column, measured, len(labels) * len(measured))
-    return {column.position: summary for column, summary in zip(measured, found, strict=True)}
+    summaries = workers.map(of_column, measured, len(labels) * len(measured))
+    return {column.position: summary for column, summary in zip(measured, summaries, strict=True)}
 
 
 _Part = tuple[Summaries, WeightTotals, float]  # and the largest weight
@@ -95,17 +97,17 @@ def _measure_part(
     table, values = encode_keeping_values(model.schema, frame, None, workers)
     weights = raw_weights(frame, sample_weight, workers)
     labels = np.where(weights > 0, model.labels(table, workers), -1)
-    found = _summarise(
+    summaries = _summarise(
         model, values, labels, None if sample_weight is None else weights, None, workers
     )
-    return found, WeightTotals.of(weights), float(weights.max())
+    return summaries, WeightTotals.of(weights), float(weights.max())
 
 
 def _merge(first: _Part, second: _Part) -> _Part:
-    found = (
+    summaries = (
         first[0] | second[0] | {p: s.merge(second[0][p]) for p, s in first[0].items() if second[0]}
     )
-    return found, first[1].merge(second[1]), max(first[2], second[2])
+    return summaries, first[1].merge(second[1]), max(first[2], second[2])
 
 
 def _scaled(summaries: Summaries, unit: float) -> Summaries:

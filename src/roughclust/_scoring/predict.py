@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,29 +16,35 @@ from roughclust._table.bags import AnyTable
 from roughclust._workers import Workers, spans
 
 _CHUNK_MEMBERSHIPS = 2**20
-_COLUMN_NAMES = {
-    "labels": "cluster",
-    "distances": "{model}{cluster}",
-    "memberships": "cluster_{cluster}_probability",
-    "log_likelihoods": "log_likelihood",
-}
 
-Measure = Callable[[Model, AnyTable, Workers], Array]  # such as `Model.labels`
+
+class Measure(NamedTuple):
+    """Something that a model says of each row, and what its lazy columns are called."""
+
+    compute: Callable[[Model, AnyTable, Workers], Array]
+    column: str  # a template, which may name the `model` and the `cluster`
+    is_by_cluster: bool = False
+
+
+LABELS = Measure(Model.labels, "cluster")
+DISTANCES = Measure(Model.distances, "{model}{cluster}", is_by_cluster=True)
+MEMBERSHIPS = Measure(Model.memberships, "cluster_{cluster}_probability", is_by_cluster=True)
+LOG_LIKELIHOODS = Measure(Model.log_likelihoods, "log_likelihood")
 
 
 def measure_rows(
     model: Model, measure: Measure, X: Any, sample_weight: Any, workers: Workers
 ) -> Any:
-    name = _COLUMN_NAMES[measure.__name__]
-    count = model.n_clusters if "{cluster}" in name else 1
-    names = [name.format(model=model.name.lower(), cluster=c) for c in range(count)]
+    """Return the measure of each row of any source, as `map_rows` does."""
+    clusters = range(model.n_clusters if measure.is_by_cluster else 1)
+    names = [measure.column.format(model=model.name.lower(), cluster=c) for c in clusters]
     return map_rows(model, partial(_measure, model, measure, sample_weight), X, names, workers)
 
 
 def map_rows(
     model: Model, function: RowFunction, X: Any, names: list[str], workers: Workers
 ) -> Any:
-    """An array with an entry for each row; for Dask and Spark, lazy columns of these names."""
+    """Return an entry for each row: an array, or for Dask and Spark lazy columns so named."""
     source = open_for(model, X)
     if source.is_in_memory:
         return function(source.frame, workers)
@@ -46,13 +52,13 @@ def map_rows(
 
 
 def open_for(model: Model, X: Any) -> Input:
-    """An object's records may lie in any part, so those are all loaded."""
+    """Open the rows to score. An object's records may lie in any part, so those are all loaded."""
     source = open_input(X)
     return source if model.schema.group is None else open_input(source.frame)
 
 
 def weights_of(model: Model, source: Input, sample_weight: Any) -> Any:
-    """The given ones, or the fit's column if the table has it. Parts can have only a column."""
+    """Return the given weights, or else the fit's column of them if the table has it."""
     if sample_weight is None and (fitted := model.schema.weights_for(None, None)) is not None:
         return model.schema.weights_for(source.head, None) if model.schema.group is None else fitted
     return sample_weight if source.is_in_memory else weight_column(sample_weight)
@@ -71,7 +77,7 @@ def measure_batches(
 
 
 def by_part(model: Model, measure: Measure) -> RowFunction:
-    """The measure of any part of a table. It is small enough to send to any worker."""
+    """Return a function that measures any part of a table, and can be sent to any worker."""
     if model.schema.group is not None:
         raise TypeError(f"{model.name} needs all of an object's records, in one table in memory.")
     return partial(_measure, model, measure, None)
@@ -80,7 +86,7 @@ def by_part(model: Model, measure: Measure) -> RowFunction:
 def open_passes(
     model: Model, X: Any, sample_weight: Any, workers: Workers
 ) -> tuple[Passes, AnyTable | None]:
-    """Passes over the usable rows, and all the rows if they are in memory."""
+    """Return passes over the usable rows, and the table of all rows if they are in memory."""
     if not (source := open_for(model, X)).is_in_memory:
         return PartPasses(source.parts(workers), model.schema, sample_weight), None
     table = model.encode(source.frame, sample_weight, workers)
@@ -90,17 +96,14 @@ def open_passes(
 def _measure(
     model: Model, measure: Measure, sample_weight: Any, frame: Frame, workers: Workers
 ) -> Array:
-    return measure(
-        model,
-        model.encode(frame, sample_weight if model.schema.group is not None else None, workers),
-        workers,
-    )
+    quantities = sample_weight if model.schema.group is not None else None
+    return measure.compute(model, model.encode(frame, quantities, workers), workers)
 
 
 def posteriors_in_chunks(
     model: Model, table: AnyTable, workers: Workers
 ) -> Iterator[tuple[Indices, Floats]]:
-    """Rows and their memberships, so that no array has all rows and all clusters."""
+    """Yield some rows at a time with their memberships, so that no array holds them all."""
     for start, stop in spans(table.n_rows, max(_CHUNK_MEMBERSHIPS // model.n_clusters, 1)):
         rows = np.arange(start, stop)
         yield rows, model.memberships(table.take(rows), workers)

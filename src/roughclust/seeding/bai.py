@@ -3,7 +3,6 @@
 import numpy as np
 
 from roughclust._arrays import Codes, Indices
-from roughclust._engine.centres import estimate
 from roughclust._engine.passes import TablePasses
 from roughclust._engine.statistics import Statistics
 from roughclust._public import public
@@ -55,9 +54,9 @@ class Bai(GroupSeeder):
 
 
 def _modes_by_radius(table: Table, distances: Codes, workers: Workers) -> tuple[Indices, Codes]:
-    """Radii 0, 1 and those that add rows, and the mode within each as [radius, column]."""
+    """Return radii 0, 1 and those that add rows, and the mode within each as [radius, column]."""
     adds_rows = np.bincount(distances, minlength=2) > 0
     adds_rows[1] = True
     radii, shell_of = np.flatnonzero(adds_rows), np.cumsum(adds_rows, dtype=np.int32) - 1
     shells = TablePasses(table, workers).count(shell_of[distances], len(radii))
-    return radii, estimate(Statistics(table.layout, shells.matrix.cumsum(axis=1))).modes.T
+    return radii, Statistics(table.layout, shells.matrix.cumsum(axis=1)).modes().T

@@ -3,9 +3,9 @@
 import numpy as np
 
 from roughclust._arrays import Codes, Indices
-from roughclust._engine.centres import Centres, estimate
+from roughclust._engine.centres import Seeds
 from roughclust._engine.passes import TablePasses
-from roughclust._engine.rules import Rule
+from roughclust._engine.rule import Rule
 from roughclust._reading.information import InformationTable
 from roughclust._table.table import Table
 from roughclust._workers import Workers
@@ -16,7 +16,7 @@ class GroupSeeder(Seeder):
     """A model starts from the groups' modes. `select` gives the nearest distinct rows to them."""
 
     def group(self, codes: Table, n_clusters: int, workers: Workers) -> list[Indices]:
-        """The rows of each group; fewer groups than asked if the method finds no more."""
+        """Return the rows of each group. There are fewer than asked if the method finds no more."""
         raise NotImplementedError
 
     def choose_groups(
@@ -30,14 +30,14 @@ class GroupSeeder(Seeder):
         is_free, rows = np.ones(table.n_rows, bool), list[int]()
         while len(rows) < n_clusters and is_free.any():
             group = codes.take(groups[len(rows) % len(groups)])
-            mode = estimate(TablePasses(group, workers).count_all()).modes[:, 0]
+            mode = TablePasses(group, workers).count_all().modes()[:, 0]
             rows.append(int(np.where(is_free, mismatches(codes, mode, workers), np.inf).argmin()))
             is_free &= mismatches(codes, row_at(codes, rows[-1]), workers) > 0
         return np.array(rows, np.int64)
 
 
 def _in_order_met(table: Table) -> Table:
-    """Levels numbered by their first row, so that a tied mode does not depend on the container."""
+    """Number the levels as they are met, so that a tied mode does not depend on the container."""
     ordered, rows = Table.zeros(table.layout, table.n_rows, table.weights), np.arange(table.n_rows)
     for j, highest in enumerate(table.layout.missing_codes):
         first_rows = np.full(highest + 1, table.n_rows)
@@ -51,6 +51,7 @@ def row_at(table: Table, row: int) -> Codes:
 
 
 def mismatches(table: Table, mode: Codes, workers: Workers) -> Codes:
-    """In how many columns each row differs from the mode."""
-    costs = Rule(table.layout, np.ones(table.width)).costs(Centres(mode[:, None], np.zeros((0, 1))))
+    """Return in how many columns each row differs from the mode."""
+    rule = Rule.of_distance(table.layout, np.ones(table.width))
+    costs = rule.costs(rule.start(Seeds(mode[:, None], np.zeros((0, 1)))))
     return TablePasses(table, workers).least_costs(costs).astype(np.int32)

@@ -9,7 +9,8 @@ import numpy as np
 
 from roughclust._arrays import Floats, Indices
 from roughclust._core import bags as kernels
-from roughclust._engine.bags import BagPasses, BagRule, bag_centres
+from roughclust._engine.families.items import ItemModes, ShareDistances
+from roughclust._engine.object_passes import ObjectPasses
 from roughclust._table.bags import Bags, spans_of_size
 from roughclust._workers import Workers
 from roughclust.seeding.base import first_best
@@ -19,12 +20,12 @@ _CHUNK_VALUES = 2**16
 
 
 def value_weights(bags: Bags) -> Floats:
-    """By slot: the mean of the value's share over all bags."""
+    """Return, by slot, the mean of the value's share over all bags."""
     return bags.pooled[0] / bags.n_rows
 
 
 def densities(bags: Bags, weights: Floats) -> Floats:
-    """For each bag, the sum of its distinct values' weights. No bag may be empty."""
+    """Return, for each bag, the sum of its distinct values' weights. No bag may be empty."""
     sums = np.empty(bags.n_rows)
     for first, last in spans_of_size(bags.starts, _CHUNK_VALUES):
         starts = bags.starts[first : last + 1]
@@ -34,52 +35,52 @@ def densities(bags: Bags, weights: Floats) -> Floats:
 
 
 def choose_sets(bags: Bags, n_constant: int, n_clusters: int, workers: Workers) -> list[Indices]:
-    """For each cluster, the bags whose centre starts it.
+    """Return, for each cluster, the bags whose centre starts it.
 
     The exemplar is the unused bag of highest density × g, the distance to the nearest centre so
     far. Of the centres of the bags within 1, 2, … of it, the one of highest density + g − distance
     to the exemplar is chosen. Each of `n_constant` constant columns adds 1 to every density.
     Costs O(k × (values + bags × log bags + columns × levels)).
     """
-    rule, passes = BagRule(bags.layout, np.ones(bags.layout.n_columns)), BagPasses(bags, workers)
+    passes, unweighted = ObjectPasses(bags, workers), np.ones(bags.layout.n_slots)
 
     def distances_to(centre: Floats) -> Floats:
-        return passes.distances(rule.costs(bag_centres(centre)))[:, 0]
+        return passes.distances(ShareDistances(centre.T.copy(), unweighted))[:, 0]
 
     weights = value_weights(bags)
     density = densities(bags, weights) + n_constant
     # Until there is a centre, the densest bag stands in for one.
     centres = bags.dense(np.array([first_best(density)]))
-    gaps = distances_to(centres)
+    to_nearest = distances_to(centres)
     sets: list[Indices] = []
     is_used = np.zeros(bags.n_rows, bool)
     for _ in workers.track(range(n_clusters), "seeds"):
-        exemplar = np.array([first_best(np.where(is_used, -1, density * gaps))])
+        exemplar = np.array([first_best(np.where(is_used, -1, density * to_nearest))])
         is_used[exemplar] = True
-        own = bags.dense(exemplar)
-        best, members, centre = -np.inf, exemplar, own[0]
-        for near, candidate in _candidates(bags, rule, distances_to(own)):
+        exemplar_shares = bags.dense(exemplar)
+        best, members, centre = -np.inf, exemplar, exemplar_shares[0]
+        for near, candidate in _candidates(bags, distances_to(exemplar_shares)):
             gap = _distances(candidate, centres).min()
-            merit = weights[candidate > 0].sum() + gap - _distances(candidate, own)[0]
+            merit = weights[candidate > 0].sum() + gap - _distances(candidate, exemplar_shares)[0]
             # With few columns every radius can hold all bags, and centres would coincide.
             if merit > best + _ROUNDING and not (sets and gap < _ROUNDING):
                 best, members, centre = merit, near, candidate
         to_centre = distances_to(centre[None])
         centres = np.vstack([centres, centre]) if sets else centre[None]
-        gaps = np.minimum(gaps, to_centre) if sets else to_centre
+        to_nearest = np.minimum(to_nearest, to_centre) if sets else to_centre
         sets.append(np.sort(members))
     return sets
 
 
-def _candidates(bags: Bags, rule: BagRule, distances: Floats) -> Iterator[tuple[Indices, Floats]]:
-    """The bags within each whole radius, and their centre. The sets nest, so tallies add up."""
+def _candidates(bags: Bags, distances: Floats) -> Iterator[tuple[Indices, Floats]]:
+    """Yield the bags within each whole radius, and their centre. They nest, so tallies add up."""
     radii = np.maximum(np.ceil(distances - _ROUNDING), 1).astype(np.int64)
     order, counts = np.argsort(radii, kind="stable"), np.bincount(radii)
     totals, holders = np.zeros((2, bags.layout.n_slots))
-    start = 0
+    family, start = ItemModes(bags.layout, np.arange(bags.layout.n_columns)), 0
     for stop in np.cumsum(counts[counts > 0]).tolist():
         kernels.tally(bags.entries, order[start:stop], totals, holders)
-        yield order[:stop], rule.centre(totals, bags.layout.per_column(holders))
+        yield order[:stop], family.centre(totals, bags.layout.per_column(holders))
         start = stop
 
 

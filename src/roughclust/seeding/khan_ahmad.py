@@ -7,10 +7,9 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import pdist
 
 from roughclust._arrays import Array, Codes, Indices
-from roughclust._engine.centres import estimate
 from roughclust._engine.driver import Limits, refine
 from roughclust._engine.passes import TablePasses
-from roughclust._engine.rules import Rule
+from roughclust._engine.rule import Rule
 from roughclust._public import public
 from roughclust._reading.information import table_of_codes
 from roughclust._table.table import Table
@@ -56,22 +55,18 @@ class KhanAhmad(GroupSeeder):
 
 
 def _commonest(counts: Array, most: int) -> Indices:
-    """The positions, in order, of the largest positive counts."""
+    """Return the positions, in order, of the largest positive counts."""
     return np.sort(np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))])
 
 
 def _labels_from(table: Table, column: int, levels: Indices, workers: Workers) -> Array:
-    """K-modes labels, started from the mode of the rows with each of these levels."""
+    """Return K-modes labels, started from the mode of the rows with each of these levels."""
     group_of = np.full(table.layout.missing_codes[column] + 1, -1, np.int32)
     group_of[levels] = np.arange(len(levels))
-    seeds = estimate(TablePasses(table, workers).count(group_of[table.column(column)], len(levels)))
-    rule = Rule(table.layout, np.ones(table.width))
-    run = refine(TablePasses(table, workers), rule, seeds, Limits(300, 0.0))
-    return (
-        TablePasses(table, workers)
-        .label(rule.costs(run.centres))
-        .astype(np.min_scalar_type(len(levels)))
-    )
+    passes, rule = TablePasses(table, workers), Rule.of_distance(table.layout, np.ones(table.width))
+    centres = rule.update(passes.count(group_of[table.column(column)], len(levels)))
+    run = refine(passes, rule, centres, Limits(300, 0.0))
+    return passes.label(rule.costs(run.centres)).astype(np.min_scalar_type(len(levels)))
 
 
 def _single_linkage(strings: Codes, n_groups: int) -> list[list[int]]:

@@ -3,23 +3,27 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
-from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 
 from roughclust._arrays import Floats
-from roughclust._engine.bags import BagPasses
+from roughclust._checks import is_auto
+from roughclust._engine.driver import Limits
+from roughclust._engine.families.distances import Representatives
 from roughclust._engine.model import Model
+from roughclust._engine.object_passes import ObjectPasses
 from roughclust._fit.choosing import samples
 from roughclust._fit.choosing.choice import Candidate
+from roughclust._fit.distances import ObjectDistances, RowDistances
+from roughclust._fit.fit import search_model
+from roughclust._fit.latent.rows import Latent
+from roughclust._fit.plan import FitPlan
 from roughclust._fit.training import Training
-from roughclust._models.base import Clusterer, fit_model
-from roughclust._models.krepresentatives import KRepresentatives
-from roughclust._models.latent_class import LatentClass, count_parameters
-from roughclust._models.matrix_kmodes import MatrixKModes
 from roughclust._reports.describe import variation
 from roughclust._reports.silhouette import separation
 from roughclust._reports.summary import Criteria
@@ -38,6 +42,8 @@ _MOST_SHUFFLED_GAIN = 0.5
 
 
 class Trial(NamedTuple):
+    """The fit at one k."""
+
     candidate: Candidate
     misfit: float  # which falls with k only as far as the clusters fit better
     n_parameters: int  # of latent classes of rows; most of those of items go unused
@@ -45,6 +51,8 @@ class Trial(NamedTuple):
 
 
 class _Outcome(NamedTuple):
+    """How well one quick fit separates its rows."""
+
     silhouette: float
     explained: float
     evidence: float  # on which the contest is judged
@@ -58,21 +66,23 @@ class _Contest(NamedTuple):
 
 
 class Trials:
+    """Fits one plan at each k: to the `whole` table, to halves of a sample, and to its shuffles."""
+
     def __init__(
         self,
-        estimator: Clusterer,
+        plan: FitPlan,
         whole: Training,
         weights: Floats,
         sample_size: int,
         rng: np.random.Generator,
     ) -> None:
-        self.estimator, self.whole, self.weights, self.rng = estimator, whole, weights, rng
+        self.plan, self.whole, self.weights, self.rng = plan, whole, weights, rng
         self.sample = samples.draw(whole, sample_size, rng)
         order = rng.permutation(self.sample.table.n_rows)
         self.halves = [
             samples.take(self.sample, np.sort(h)) for h in np.array_split(order, 2) if len(h)
         ]
-        self.is_latent = isinstance(estimator, LatentClass)
+        self.is_latent = isinstance(plan.method, Latent)
 
     def run(self, ks: Sequence[int], workers: Workers) -> list[Trial]:
         """Of k = 1, and of each of the others that the table has enough distinct rows for."""
@@ -98,31 +108,46 @@ class Trials:
             trials[i] = trial._replace(candidate=candidate)
         return trials
 
-    def _fit(
-        self, estimator: Clusterer, training: Training, k: int, is_quick: bool = False
-    ) -> Model:
-        estimator = clone(estimator).set_params(n_clusters=k)
-        if is_quick:
-            estimator.set_params(n_init=1, max_iter=min(estimator.max_iter, _QUICK_STEPS))
+    def _fit(self, plan: FitPlan, training: Training, k: int) -> Model:
         is_exact = training is self.whole and training.usable.n_rows <= _EXACT_ROWS
-        return fit_model(estimator, training, self.weights, 0 if is_exact else _TRIAL_TOL)
+        limits = replace(plan.limits, tol=max(plan.limits.tol, 0 if is_exact else _TRIAL_TOL))
+        return search_model(replace(plan, n_clusters=k, limits=limits), training, self.weights)
+
+    @cached_property
+    def _quick_plan(self) -> FitPlan:
+        """The plan of the fits to shuffled rows, and of their rival on the real ones.
+
+        On noise, latent classes mostly end in one class but now and then do not, which a few
+        shuffles cannot measure. Their hard start always splits the rows, so it stands in.
+        """
+        plan = self.plan
+        method, limits = (
+            plan.method,
+            replace(plan.limits, max_iter=min(plan.limits.max_iter, _QUICK_STEPS)),
+        )
+        if self.is_latent:
+            limits = Limits(_QUICK_STEPS, _TRIAL_TOL)
+            coverage = None if is_auto(plan.init) else 0.0
+            has_objects = self.whole.schema.layout.has_items
+            method = ObjectDistances(coverage) if has_objects else RowDistances(Representatives)
+        return replace(plan, method=method, n_init=1, limits=limits)
 
     def _trial(self, k: int) -> Trial:
-        model, sample = self._fit(self.estimator, self.whole, k), self.sample
+        model, sample = self._fit(self.plan, self.whole, k), self.sample
         labels, sizes = model.labels(sample.usable, sample.workers), model.statistics.sizes
         agreements = []
         for half in self.halves if k > 1 else ():
             with suppress(TooFewRowsError):
-                own = self._fit(self.estimator, half, k).labels(sample.usable, sample.workers)
+                own = self._fit(self.plan, half, k).labels(sample.usable, sample.workers)
                 agreements.append(adjusted_rand_score(labels, own))
         stability = float(np.mean(agreements or [1.0 if k == 1 else math.nan]))
         silhouette, explained = separation(model, sample.usable, labels, sample.workers)
         n_parameters, aic, bic, misfit = 0, None, None, model.cost
         if self.is_latent:
-            n_parameters = count_parameters(model)
+            n_parameters = model.rule.n_parameters(model.statistics)
             aic, bic, _ = Criteria.of(model.cost, n_parameters, sizes.sum())
         elif isinstance(bags := sample.usable, Bags):  # tiny ones gain from every further centre
-            misfit = model.rule.scatter(bags, BagPasses(bags, sample.workers).count(labels, k))
+            misfit = model.rule.scatter(bags, ObjectPasses(bags, sample.workers).count(labels, k))
         elif not model.rule.is_hard:  # a fuzzy cost falls with k whatever the rows
             misfit = model.rule.scatter(self.whole.usable, model.statistics)
         smallest = float(sizes.min() / sizes.sum())
@@ -132,19 +157,12 @@ class Trials:
         return Trial(candidate, misfit, 0 if self.whole.typed.groups else n_parameters, model)
 
     def _contest(self, k: int, shuffles: list[Training]) -> _Contest:
-        estimator = self.estimator
         if k == 1:
             return _Contest(_Outcome(0, 0, 0), [_Outcome(0, 0, 0)])
-        if self.is_latent:
-            # On noise it mostly ends in one class but now and then does not, which a few shuffles
-            # cannot measure. Its hard start always splits the rows.
-            hard = MatrixKModes if self.whole.typed.groups else KRepresentatives
-            estimator = hard(init=estimator.init, random_state=estimator.random_state)
-            estimator.group = self.estimator.group
 
         def measure(training: Training) -> _Outcome:
             try:
-                model = self._fit(estimator, training, k, is_quick=True)
+                model = self._fit(self._quick_plan, training, k)
             except TooFewRowsError:  # k clusters hold its few distinct rows perfectly
                 return _Outcome(1, 1, 1)
             labels = model.labels(training.usable, training.workers)
@@ -158,7 +176,10 @@ class Trials:
         return _Contest(measure(self.sample), list(map(measure, shuffles)))
 
     def _bic_finds_dependence(self, trial: Trial, first: Trial, shuffles: list[Training]) -> bool:
-        """BIC also adds classes to fit one skewed column, but those suit shuffled rows as well."""
+        """Return whether BIC prefers this k to 1 because the columns depend on each other.
+
+        BIC also adds classes to fit one skewed column, but those suit shuffled rows as well.
+        """
         bic, first_bic = trial.candidate.bic, first.candidate.bic
         if bic is None or first_bic is None or bic >= first_bic:
             return False
@@ -173,7 +194,7 @@ class Trials:
 
 
 def _beat_shuffled(contests: Sequence[_Contest]) -> list[bool]:
-    """A one-sided t test at each k that the real table is no more than another shuffle."""
+    """Return, at each k, whether a one-sided t test puts the real table above its shuffles."""
     if not contests:
         return []
     real = np.array([contest.real.evidence for contest in contests])

@@ -8,10 +8,10 @@ import numpy as np
 from roughclust._arrays import Floats, Indices
 from roughclust._engine.centres import Centres
 from roughclust._engine.driver import Limits
-from roughclust._engine.rules import Rule
+from roughclust._engine.rule import Rule
 from roughclust._fit.evolution.population import Operators, Population
 
-_PRESSURE = 0.1
+_PRESSURE = 0.1  # of GAFcentroids' roulette: each rank is drawn this much less often than the last
 
 Objectives = Callable[[Rule, Population], Floats]  # [solution, objective], to be minimised
 Selection = Callable[[int, np.random.Generator], Indices]
@@ -62,7 +62,7 @@ def evolve(
 
 
 def pareto_ranks(objectives: Floats) -> Indices:
-    """0 for the [solution, objective] rows that none dominates, 1 for the next front, and so on."""
+    """Rank [solution, objective] rows: 0 if none dominates it, 1 in the next front, and so on."""
     no_worse = (objectives.T[:, :, None] <= objectives.T[:, None]).all(axis=0)
     dominates = no_worse & ~no_worse.T
     ranks = np.zeros(len(objectives), np.int64)
@@ -74,7 +74,7 @@ def pareto_ranks(objectives: Floats) -> Indices:
 
 
 def crowding(objectives: Floats, ranks: Indices) -> Floats:
-    """The sum over objectives of the gap between a solution's neighbours, over its front's span.
+    """Return the crowding distances: the gaps between neighbours, as shares of the front's span.
 
     The ends of a front are infinitely far from the crowd.
     """
@@ -92,7 +92,7 @@ def crowding(objectives: Floats, ranks: Indices) -> Floats:
 
 
 def best_first(objectives: Floats) -> Indices:
-    """The solutions by rank, and within a rank the least crowded first."""
+    """Return the solutions by rank, and within a rank the least crowded first."""
     ranks = pareto_ranks(objectives)
     return np.lexsort((-crowding(objectives, ranks), ranks))
 

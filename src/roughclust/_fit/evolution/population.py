@@ -5,12 +5,11 @@ a population holds centres side by side, as if they were one model of size × k 
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.spatial.distance import pdist
 
 from roughclust._arrays import Floats, Indices, Singles
 from roughclust._core.costs import Costs
@@ -18,16 +17,16 @@ from roughclust._core.passes import GROUP, HEADER
 from roughclust._core.populations import count_population
 from roughclust._core.rows import BLOCK
 from roughclust._engine.centres import Centres, side_by_side
-from roughclust._engine.rules import Rule
+from roughclust._engine.rule import Rule
 from roughclust._engine.statistics import Statistics
 from roughclust._fit.evolution.sample import join_columns
 from roughclust._table.table import Table, aligned_zeros
 from roughclust._workers import Workers, spans
 
+# The paper's chances: that a child takes a fuzzy step, and that a row gets random memberships.
 CROSSOVER = 0.8
 MUTATION = 0.1
-_FEW_CLUSTERS = 4
-_BUNDLE = 48  # clusters in one kernel call, so that a block's costs stay in the nearest cache
+_BATCH = 48  # clusters in one kernel call, so that a block's costs stay in the nearest cache
 
 
 @dataclass(frozen=True)
@@ -52,30 +51,8 @@ class Population:
         return Population(self.k, self.centres.take(clusters), self.statistics.take(clusters))
 
     def __add__(self, other: "Population") -> "Population":
-        statistics = np.hstack([self.statistics.matrix, other.statistics.matrix])
         centres = side_by_side([self.centres, other.centres])
-        return Population(self.k, centres, replace(self.statistics, matrix=statistics))
-
-
-def cluster_costs(rule: Rule, population: Population) -> Floats:
-    """Σ u^f D, as [solution, cluster]."""
-    costs = rule.column_costs(population.centres, population.statistics)
-    return costs.sum(axis=0).reshape(-1, population.k)
-
-
-def least_distances(rule: Rule, population: Population) -> Floats:
-    """`Rule.separation` of each solution."""
-    shares, k = population.centres.shares, population.k
-    assert shares is not None
-    points = (shares.T * rule.layout.per_slot(rule.weights / 2)).reshape(len(population), k, -1)
-    if k > _FEW_CLUSTERS:  # then a call for each solution is quicker than one for each cluster
-        return np.array([pdist(solution, "cityblock").min() for solution in points])
-    least = np.full(len(population), np.inf)
-    for c in range(1, k):
-        least = np.minimum(
-            least, np.abs(points[:, :c] - points[:, c, None]).sum(axis=2).min(axis=1)
-        )
-    return least
+        return Population(self.k, centres, self.statistics.followed_by(other.statistics))
 
 
 @dataclass(frozen=True)
@@ -93,17 +70,17 @@ class Operators:
         return Population(self.k, centres, self._share(centres, 0.0))
 
     def breed(self, parents: Population) -> Population:
-        """A child of each: most take a fuzzy step in place of crossover, and all are mutated."""
+        """Return a child of each. Most take a fuzzy step as crossover, and all are mutated."""
         crossed = parents.clusters_of(np.flatnonzero(self.rng.random(len(parents)) < CROSSOVER))
         stepped = self.rule.update(parents.statistics).take(crossed)
         mutated = self._share(parents.centres.replace_some(crossed, stepped), MUTATION)
         return self.evaluate(self.rule.update(mutated))
 
     def _share(self, centres: Centres, mutation: float) -> Statistics:
-        """A fuzzy pass of each solution, in which rows have that chance of random memberships."""
+        """Make a fuzzy pass of each solution, in which rows have that chance of mutating."""
         table, k, rule, (joint, members, holders) = self.table, self.k, self.rule, self._joint
         rows, fuzziness = joint.rows(), rule.fuzziness
-        joint_costs = members @ rule.cost_table(centres)
+        joint_costs = members @ rule.terms(centres).level_table()
 
         def run(task: tuple[tuple[int, int], np.random.Generator]) -> Floats:
             (start, stop), rng = task
@@ -116,18 +93,18 @@ class Operators:
                 joint.layout, aligned_zeros((Statistics.height(joint.layout), width), np.float64)
             )
             n_cells = (stop - start) // k * -(-table.n_rows // BLOCK) * BLOCK
-            mutated, votes = draw_mutations(n_cells, mutation, k, fuzziness, rng)
+            mutated, powers = draw_mutations(n_cells, mutation, k, fuzziness, rng)
             masses = part.mass if self.needs_mass else None
-            count_population(rows, costs, k, fuzziness, mutated, votes, part.counts, masses)
+            count_population(rows, costs, k, fuzziness, mutated, powers, part.counts, masses)
             return part.matrix[:, : stop - start]
 
-        bundles = spans(len(centres), max(_BUNDLE // k, 1) * k)
-        # A generator for each bundle keeps the draws the same on any number of threads.
-        rngs = [self.rng] * len(bundles)
-        if mutation and len(bundles) > 1:
-            rngs = [np.random.default_rng(s) for s in self.rng.integers(2**63, size=len(bundles))]
+        batches = spans(len(centres), max(_BATCH // k, 1) * k)
+        # A generator for each batch keeps the draws the same on any number of threads.
+        rngs = [self.rng] * len(batches)
+        if mutation and len(batches) > 1:
+            rngs = [np.random.default_rng(s) for s in self.rng.integers(2**63, size=len(batches))]
         cells = table.n_rows * table.width * len(centres) / GROUP
-        parts = self.workers.map(run, list(zip(bundles, rngs, strict=True)), cells)
+        parts = self.workers.map(run, list(zip(batches, rngs, strict=True)), cells)
         header, counts = np.split(np.hstack(parts), [HEADER])
         return Statistics(table.layout, np.vstack([header, holders @ counts]))
 
@@ -140,7 +117,7 @@ class Operators:
 def draw_mutations(
     n_cells: int, chance: float, k: int, fuzziness: float, rng: np.random.Generator
 ) -> tuple[Indices, Singles]:
-    """Ascending cells, each with that chance, and u^f of random memberships as [cluster, cell]."""
+    """Draw ascending cells with that chance, and u^f [cluster, cell] of random memberships."""
     if not chance:
         return np.zeros(0, np.int64), np.zeros((k, 0), np.float32)
     # The gaps between hits are geometric, and far fewer than the cells.

@@ -1,6 +1,5 @@
 """The sample that a population evolves on, and the levels that it missed."""
 
-from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,7 +8,6 @@ from scipy.sparse import csr_array
 
 from roughclust._arrays import Floats, Indices
 from roughclust._checks import check_count, is_auto
-from roughclust._engine.centres import Centres
 from roughclust._fit.training import sample_size
 from roughclust._reading.information import table_of_codes
 from roughclust._table.sampling import sample_table
@@ -19,7 +17,7 @@ _MOST_COMBINATIONS = 32
 
 
 def draw_sample(table: Any, size: Any, k: int, rng: np.random.Generator) -> Table:
-    """The distinct rows of a sample; of the whole table if the sample has fewer than k."""
+    """Return the distinct rows of a sample, or of the whole table if the sample has under k."""
     if is_auto(size):
         size = sample_size(k)
     elif isinstance(size, Integral):
@@ -35,7 +33,7 @@ def draw_sample(table: Any, size: Any, k: int, rng: np.random.Generator) -> Tabl
 
 
 def _distinct_rows(table: Table) -> Table:
-    """Sorted and weighted, so that mutation depends neither on row order nor on repeats."""
+    """Sort and weigh the distinct rows, so that mutation depends on neither order nor repeats."""
     table = table.take(np.lexsort([table.column(j) for j in range(table.width)]))
     is_first = np.zeros(table.n_rows, bool)
     is_first[:1] = True
@@ -46,7 +44,7 @@ def _distinct_rows(table: Table) -> Table:
 
 
 def join_columns(table: Table) -> tuple[Table, csr_array]:
-    """Neighbouring columns as one, whose levels are the few combinations that occur.
+    """Join neighbouring columns into one, whose levels are the few combinations that occur.
 
     A pass then visits fewer cells. The matrix has 1 at [joint slot, each slot that it holds].
     """
@@ -69,14 +67,13 @@ def join_columns(table: Table) -> tuple[Table, csr_array]:
     return joint, csr_array((np.ones(len(slots)), slots, ends), (len(ends) - 1, layout.n_slots))
 
 
-def add_rare_levels(centres: Centres, layout: Layout, sampled: Floats, counts: Floats) -> Centres:
+def add_rare_levels(shares: Floats, layout: Layout, sampled: Floats, counts: Floats) -> Floats:
     """Give a share to each level that has `counts` in the table but none in `sampled`.
 
     It takes the least share of its column's sampled levels, scaled down by the ratio of the two
     levels' counts. The column is then renormalised.
     """
-    assert centres.shares is not None
-    shares, is_missed = centres.shares.copy(), (sampled == 0) & (counts > 0)
+    shares, is_missed = shares.copy(), (sampled == 0) & (counts > 0)
     for column in np.flatnonzero(layout.per_column(is_missed * 1.0)):
         slots = np.arange(*layout.starts[column : column + 2])
         seen, missed = slots[sampled[slots] > 0], slots[is_missed[slots]]
@@ -87,4 +84,4 @@ def add_rare_levels(centres: Centres, layout: Layout, sampled: Floats, counts: F
         else:
             shares[missed] = counts[missed, None]
         shares[slots] /= shares[slots].sum(axis=0)
-    return replace(centres, shares=shares)
+    return shares

@@ -1,12 +1,12 @@
 """From each released version of the format to the next. No other code knows an older version."""
 
 from roughclust._fields import Fields
-from roughclust._format.migrations import clusters, columns
+from roughclust._format.migrations import clusters, columns, measures
 
 # The steps that take a document from version 1 to 2, from 2 to 3, and so on.
 _STEPS = [
     (columns.from_version_1, clusters.from_version_1),
-    (columns.from_version_2, clusters.from_version_2),
+    (columns.from_version_2, clusters.from_version_2, measures.from_version_2),
 ]
 VERSION = len(_STEPS) + 1
 

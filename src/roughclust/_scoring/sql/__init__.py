@@ -10,7 +10,7 @@ from roughclust._arrays import Floats
 from roughclust._checks import check_choice
 from roughclust._columns.kinds.sql_cell import Sql
 from roughclust._engine.model import Model
-from roughclust._engine.rules import Terms
+from roughclust._engine.terms import Terms
 from roughclust._messages import Argument, Message, Parameter
 from roughclust._scoring.sql.cells import Cell
 from roughclust._scoring.sql.dialects import DIALECTS
@@ -18,11 +18,12 @@ from roughclust._scoring.sql.query import Query, case, joined, literal, total
 
 _MOST_TERMS = 100_000
 _MOST_JOINT_TERMS = 20_000
-_MOST_HELD = 700
+_MOST_HELD = 700  # named values in one stage of the query
 _SPLITTER = 2.0**29 + 1  # Veltkamp's, from 53 bits to 24
 
 
 def to_sql(model: Model, table: str | Sequence[str], dialect: str, name: str) -> str:
+    """Return a query that encodes each cell, sums each cluster's cost, and picks the least."""
     schema, k = model.schema, model.n_clusters
     dialect = check_choice(
         "dialect", "postgres" if str(dialect).lower() == "postgresql" else dialect, DIALECTS
@@ -43,6 +44,7 @@ def to_sql(model: Model, table: str | Sequence[str], dialect: str, name: str) ->
         )
     terms = model.rule.terms(model.centres)
     _check_size(model, terms)
+    level_costs, number_terms = terms.rounded_level_table(), terms.number_planes().astype(float)
     query = Query(DIALECTS[dialect], table)
     parts = {c.position: c.kind.in_sql(Cell(query, c)) for c in schema.in_use}
     cells = [query.let(parts[column.position][column.part or 0]) for column in schema.used]
@@ -50,21 +52,22 @@ def to_sql(model: Model, table: str | Sequence[str], dialect: str, name: str) ->
 
     costs, n_held, after, latest = [], 0, None, None
     for c in range(k):
-        own = [literal(terms.base[c])]
-        own += [
-            _look_up(code, terms.levels[schema.layout.slots(j), c]) for j, code in enumerate(codes)
+        addends = [literal(float(terms.base[c]))]
+        addends += [
+            _look_up(code, level_costs[schema.layout.slots(j), c]) for j, code in enumerate(codes)
         ]
-        own += _number_costs(numbers, terms, c)
-        for bundle, covariances in terms.bundles:
-            # Databases limit the values that a row holds at once, so large bundles take turns.
-            if (n_held := n_held + len(bundle) * (len(bundle) + 3) // 2) > _MOST_HELD:
-                after, n_held = latest, len(bundle) * (len(bundle) + 3) // 2
+        addends += _number_costs(numbers, number_terms[:, :, c])
+        for block, _, covariances in terms.blocks:
+            # Databases limit the values that a row holds at once, so large blocks take turns.
+            if (n_held := n_held + len(block) * (len(block) + 3) // 2) > _MOST_HELD:
+                after, n_held = latest, len(block) * (len(block) + 3) // 2
             gaps = [
-                query.let(numbers[j] - literal(terms.means[j, c]), after) for j in bundle.tolist()
+                query.let(numbers[j] - literal(number_terms[0, j, c]), after)
+                for j in block.tolist()
             ]
-            own.append(latest := _joint_cost(query, gaps, covariances[c]))
+            addends.append(latest := _joint_cost(query, gaps, covariances[c]))
         # Sums that differ only beyond float32 are a tie in `predict`.
-        cost = query.let(total(own))
+        cost = query.let(total(addends))
         costs.append(query.let(cost * _SPLITTER - (cost * _SPLITTER - cost)))
     least = query.let(query.least(costs))
     numbering = np.argsort(model.order).tolist()
@@ -80,10 +83,10 @@ def to_sql(model: Model, table: str | Sequence[str], dialect: str, name: str) ->
 
 
 def _check_size(model: Model, terms: Terms) -> None:
-    if terms.levels.size > _MOST_TERMS:
+    if (n_terms := terms.layout.n_slots * model.n_clusters) > _MOST_TERMS:
         raise ValueError(
             Message(
-                f"The query would have {terms.levels.size:,} terms, above the limit of "
+                f"The query would have {n_terms:,} terms, above the limit of "
                 f"{_MOST_TERMS:,}. Lower ",
                 Parameter("n_clusters"),
                 ", or group or ",
@@ -91,12 +94,13 @@ def _check_size(model: Model, terms: Terms) -> None:
                 " the columns with most levels.",
             )
         )
-    if model.n_clusters * sum(len(own) ** 3 // 6 for own, _ in terms.bundles) > _MOST_JOINT_TERMS:
-        own = max((own for own, _ in terms.bundles), key=len)
+    blocks = [block.numbers for block in terms.blocks]
+    if model.n_clusters * sum(len(block) ** 3 // 6 for block in blocks) > _MOST_JOINT_TERMS:
+        widest = max(blocks, key=len)
         raise ValueError(
-            f"to_sql cannot express the correlations of {model.schema.numeric[own[0]].name!r} and "
-            f"{len(own) - 1} other columns in {model.n_clusters} clusters: the query would be too "
-            "large. Fit with covariance='diagonal'."
+            f"to_sql cannot express the correlations of {model.schema.numeric[widest[0]].name!r} "
+            f"and {len(widest) - 1} other columns in {model.n_clusters} clusters: the query would "
+            "be too large. Fit with covariance='diagonal'."
         )
 
 
@@ -106,11 +110,10 @@ def _look_up(code: Sql, costs: Floats) -> Sql:
     return case([(int(i), costs[i]) for i in np.flatnonzero(costs != usual)], usual, subject=code)
 
 
-def _number_costs(numbers: list[Sql], terms: Terms, c: int) -> list[Sql]:
+def _number_costs(numbers: list[Sql], terms: Floats) -> list[Sql]:
+    """Return the numbers' costs under one cluster's [3, number] means, precisions and offsets."""
     costs = []
-    for x, mean, precision, offset in zip(
-        numbers, terms.means[:, c], terms.precisions[:, c], terms.offsets[:, c], strict=True
-    ):
+    for x, mean, precision, offset in zip(numbers, *terms, strict=True):
         if precision:
             square = (x - literal(mean)) * (x - literal(mean)) * literal(precision)
             costs.append(

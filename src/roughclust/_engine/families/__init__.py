@@ -1,0 +1,39 @@
+"""The distributions and distances that a cluster can have. Each has a line in `FAMILIES`."""
+
+import numpy as np
+
+from roughclust._engine.families.base import CodedFamily, Family, FitContext, NumericFamily
+from roughclust._engine.families.correlated import CorrelatedGaussian
+from roughclust._engine.families.distances import Centroids, Means, Modes, NgModes, Representatives
+from roughclust._engine.families.gaussian import Gaussian
+from roughclust._engine.families.items import ItemModes, ItemMultinomial
+from roughclust._engine.families.levels import Categorical
+from roughclust._engine.families.ordinal import Ordinal
+
+__all__ = ["FAMILIES", "CodedFamily", "Family", "FitContext", "NumericFamily", "choose_families"]
+
+# A model file may name any of these. `LatentClass` gives a column the first that suits it.
+FAMILIES: list[type[Family]] = [
+    Ordinal,
+    Categorical,
+    Gaussian,
+    CorrelatedGaussian,
+    ItemMultinomial,
+    Modes,
+    Representatives,
+    Centroids,
+    NgModes,
+    Means,
+    ItemModes,
+]
+
+
+def choose_families(context: FitContext) -> tuple[Family, ...]:
+    """Return the families of a latent class model, which between them cover every column."""
+    choices = context.schema.each_used(
+        lambda column: next(i for i, family in enumerate(FAMILIES) if family.suits(column))
+    )
+    return tuple(
+        FAMILIES[choice].for_fit(np.flatnonzero(choices == choice), context)
+        for choice in np.unique(choices).tolist()
+    )

@@ -1,0 +1,216 @@
+"""What every family offers, for coded columns and for numeric ones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats, Indices
+from roughclust._columns.kinds import Column
+from roughclust._columns.schema import Schema
+from roughclust._core.scaling import LIMIT
+from roughclust._engine.centres import Parameters, Seeds
+from roughclust._engine.statistics import Statistics
+from roughclust._engine.terms import Terms
+from roughclust._fields import Fields
+from roughclust._table.table import Layout, Table
+
+
+class Saved(NamedTuple):
+    """How one of a family's parameters is kept in a model file, and the bounds of its entries.
+
+    It has an entry `per` "column" or per "slot", which go with their columns. A "code" is one for
+    each column, and names one of its levels. Per "family", all of its `length` entries go together.
+    """
+
+    per: Literal["column", "slot", "code", "family"]
+    low: float = 0.0
+    high: float = 1.0
+    length: int = 0
+
+
+SAVED_MODES = Saved("code")
+SAVED_SHARES = Saved("slot", 0, 1 + 1e-6)  # a sum of shares may round up
+SAVED_MEANS = Saved("column", -2 * LIMIT, 2 * LIMIT)
+
+
+@dataclass(frozen=True)
+class FitContext:
+    """What a distribution may learn from the training table before the search starts."""
+
+    schema: Schema
+    table: Table
+    count_all: Callable[[], Statistics]  # a pass over the table, as one cluster
+    smoothing: float  # as a weight of rows
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Some columns of a table that have one distribution, or one distance, within a cluster.
+
+    A family is only the description. Its `Parameters` are estimated by `update`, and held in
+    `Centres`. Costs are unweighted here, and `Terms` applies the column weights.
+    """
+
+    name: ClassVar[str]  # in model files
+    is_density: ClassVar[bool] = False  # whether its costs are minus log densities
+
+    table_layout: Layout
+    columns: Indices  # ascending positions in the encoded table
+
+    @classmethod
+    def suits(cls, column: Column) -> bool:
+        """Return whether `LatentClass` may give this distribution to the column.
+
+        The answer must not depend on the column's name or position.
+        """
+        return False
+
+    @classmethod
+    def for_fit(cls, columns: Indices, context: FitContext) -> Self:
+        """Return the family of the columns that it `suits`, ready to be fitted."""
+        return cls(context.schema.layout, columns)
+
+    @property
+    def layout(self) -> Layout:
+        """The layout of a table that has only this family's columns."""
+        raise NotImplementedError
+
+    def own(self, statistics: Statistics) -> Statistics:
+        """Return this family's part of the table's statistics, which the methods below take."""
+        raise NotImplementedError
+
+    def update(self, statistics: Statistics) -> Parameters:
+        """Return the parameters that fit the counted rows best. In EM this is the M step."""
+        raise NotImplementedError
+
+    def add_terms(self, parameters: Parameters, terms: Terms) -> None:
+        """Add what each cell of its columns costs in each cluster."""
+        raise NotImplementedError
+
+    def at_seeds(self, seeds: Seeds) -> Parameters:
+        """Return the parameters of clusters that hold only the seeds. Densities have none."""
+        raise NotImplementedError
+
+    def typical(self, parameters: Parameters) -> Array:
+        """Return each cluster's most typical code or scaled number, as [column, cluster]."""
+        raise NotImplementedError
+
+    def movement(self, old: Parameters, new: Parameters, statistics: Statistics) -> Floats:
+        """Return each cluster's squared move, summed over the columns. It decides convergence."""
+        raise NotImplementedError
+
+    def n_parameters(self, statistics: Statistics) -> int:
+        """Return the number of free parameters in each cluster. Only densities need it."""
+        raise NotImplementedError
+
+    def least_costs(self, statistics: Statistics) -> Floats:
+        """Return what the counted rows cost at their own estimates, as [column, cluster].
+
+        Terms that add up over rows may be left out. Only densities need it, to merge clusters.
+        """
+        raise NotImplementedError
+
+    @property
+    def saved(self) -> dict[str, Saved]:
+        """How each of its parameters is kept in a model file."""
+        raise NotImplementedError
+
+    def write(self, columns: Sequence[dict[str, Any]]) -> dict[str, Any]:
+        """Return the settings that scoring needs, for its entry in a model file.
+
+        A setting of one column goes into that column's entry, which `columns` has.
+        """
+        return {}
+
+    @classmethod
+    def read(
+        cls, table_layout: Layout, columns: Indices, fields: Fields, by_column: Sequence[Fields]
+    ) -> Self:
+        """Return the family that `write` described. It can score rows, but not be fitted again."""
+        return cls(table_layout, columns)
+
+
+class CodedFamily(Family):
+    """A family of coded columns, whose costs the kernels look up by level.
+
+    A subclass writes `level_costs`. Unless it says otherwise, its parameters are each cluster's
+    "modes" as [column, cluster] and "shares" as [slot, cluster].
+    """
+
+    @cached_property
+    def layout(self) -> Layout:
+        whole = self.table_layout
+        if len(self.columns) == whole.n_columns and not whole.n_numbers:
+            return whole
+        n_levels, skips = whole.missing_codes[self.columns], whole.skip_missing[self.columns]
+        return Layout(n_levels.tolist(), 0, skips, whole.has_items)
+
+    @cached_property
+    def slots(self) -> Indices:
+        """The positions of its slots among those of the whole table."""
+        shifts = self.table_layout.starts[self.columns] - self.layout.starts[:-1]
+        return np.arange(self.layout.n_slots) + self.layout.per_slot(shifts)
+
+    def own(self, statistics: Statistics) -> Statistics:
+        if len(self.columns) == self.table_layout.n_columns:
+            return statistics
+        return statistics.of_slots(self.layout, self.slots)
+
+    def level_costs(self, parameters: Parameters) -> Floats:
+        """Return what each level costs, as [slot, cluster]."""
+        raise NotImplementedError
+
+    def shares(self, parameters: Parameters) -> Floats:
+        """Return each level's share of its column, as [slot, cluster]."""
+        return parameters["shares"]
+
+    def update(self, statistics: Statistics) -> Parameters:
+        return {"modes": statistics.modes(), "shares": statistics.shares()}
+
+    def add_terms(self, parameters: Parameters, terms: Terms) -> None:
+        terms.add_levels(self.slots, self.level_costs(parameters))
+
+    def typical(self, parameters: Parameters) -> Array:
+        return parameters["modes"]
+
+    def movement(self, old: Parameters, new: Parameters, statistics: Statistics) -> Floats:
+        return np.square(self.shares(new) - self.shares(old)).sum(axis=0)
+
+    @property
+    def saved(self) -> dict[str, Saved]:
+        return {"modes": SAVED_MODES, "shares": SAVED_SHARES}
+
+
+class NumericFamily(Family):
+    """A family of numeric columns, whose costs are quadratic. It has the parameter "means"."""
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout([], len(self.columns), False)
+
+    @cached_property
+    def numbers(self) -> Indices:
+        """The positions of its columns among the table's numeric ones."""
+        return self.columns - self.table_layout.n_columns
+
+    def own(self, statistics: Statistics) -> Statistics:
+        if len(self.columns) == self.table_layout.n_numbers:
+            return statistics
+        return statistics.of_numbers(self.layout, self.numbers)
+
+    def typical(self, parameters: Parameters) -> Array:
+        return parameters["means"]
+
+    def movement(self, old: Parameters, new: Parameters, statistics: Statistics) -> Floats:
+        """Means move in units of their column's standard deviation."""
+        seen, _, squares = statistics.moments
+        # Numbers are centred, so their mean square is their variance.
+        precisions = seen.sum(axis=1) / np.maximum(squares.sum(axis=1), 1e-100)
+        return precisions @ np.square(new["means"] - old["means"])
+
+    @property
+    def saved(self) -> dict[str, Saved]:
+        return {"means": SAVED_MEANS}

@@ -1,0 +1,71 @@
+"""The categorical distribution: within a latent class, each level has a probability of its own."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats, Indices
+from roughclust._columns.kinds import Column
+from roughclust._engine.centres import Parameters
+from roughclust._engine.families.base import CodedFamily, FitContext
+from roughclust._engine.priors import LEAST_PROBABILITY
+from roughclust._engine.statistics import Statistics
+
+
+@dataclass(frozen=True, eq=False)
+class Categorical(CodedFamily):
+    """A level costs minus the logarithm of its share.
+
+    Each class gains up to `smoothing` rows that have the whole table's shares.
+    """
+
+    name = "categorical"
+    is_density = True
+
+    smoothing: float = 0.0
+
+    @classmethod
+    def suits(cls, column: Column) -> bool:
+        return column.kind.lowers_to == "codes"
+
+    @classmethod
+    def for_fit(cls, columns: Indices, context: FitContext) -> Self:
+        return cls(context.schema.layout, columns, context.smoothing)
+
+    def update(self, statistics: Statistics) -> Parameters:
+        shares = statistics.shares(self.smoothing * distinctness(statistics))
+        return {"modes": statistics.modes(), "shares": shares}
+
+    def level_costs(self, parameters: Parameters) -> Floats:
+        shares = self.shares(parameters)
+        costs = -np.log(np.maximum(shares, LEAST_PROBABILITY))
+        # A gap that the fit never saw as a level says nothing, and must not drown the rest.
+        gaps = self.layout.missing_slots
+        costs[gaps[~shares[gaps].any(axis=1)]] = 0
+        return costs
+
+    def n_parameters(self, statistics: Statistics) -> int:
+        n_levels = np.count_nonzero(statistics.level_counts().any(axis=1))
+        return int(n_levels) - len(self.columns)
+
+    def least_costs(self, statistics: Statistics) -> Floats:
+        counts = statistics.level_counts()
+        return x_log_x(self.layout.per_column(counts)) - self.layout.per_column(x_log_x(counts))
+
+
+def distinctness(statistics: Statistics) -> float:
+    """Return the squared mean of the rows' largest memberships, which is 1 for distinct classes.
+
+    Classes that are alike share their rows, and smoothing each in full would make them fit worse
+    than one class does.
+    """
+    if not statistics.mass.any():  # after a hard pass
+        return 1.0
+    confidence = statistics.confidence.sum() / statistics.sizes.sum()
+    return min(max(confidence, 1 / statistics.n_clusters), 1) ** 2
+
+
+def x_log_x(x: Array) -> Floats:
+    """Return x · ln x, which is 0 at 0."""
+    return x * np.log(np.where(x > 0, x, 1))

@@ -1,0 +1,46 @@
+"""What a row costs in each cluster before any of its cells is looked at."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from roughclust._arrays import Floats, Singles
+from roughclust._engine.centres import Parameters
+from roughclust._engine.statistics import Statistics
+
+LEAST_PROBABILITY = 1e-15  # which keeps every cost finite
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The prior of the distance models, under which no cluster is favoured."""
+
+    def update(self, statistics: Statistics) -> Parameters:
+        return {}
+
+    def costs(self, parameters: Parameters, n_clusters: int) -> Singles:
+        return np.zeros(n_clusters, np.float32)
+
+    def n_parameters(self, n_clusters: int) -> int:
+        return 0
+
+
+@dataclass(frozen=True)
+class ClassShares(Prior):
+    """The prior of a mixture: a row belongs to a class with the chance of that class's share."""
+
+    key: ClassVar[str] = "priors"
+
+    @classmethod
+    def parameters(cls, shares: Floats) -> Parameters:
+        return {cls.key: shares}
+
+    def update(self, statistics: Statistics) -> Parameters:
+        return self.parameters(statistics.sizes / statistics.sizes.sum())
+
+    def costs(self, parameters: Parameters, n_clusters: int) -> Singles:
+        return -np.log(np.maximum(parameters[self.key], LEAST_PROBABILITY)).astype(np.float32)
+
+    def n_parameters(self, n_clusters: int) -> int:
+        return n_clusters - 1

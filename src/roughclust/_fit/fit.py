@@ -1,0 +1,110 @@
+"""From a plan and a table to a model: read, weigh the columns, search, and measure."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from roughclust._arrays import Array, Codes, Floats
+from roughclust._checks import make_generator, warn
+from roughclust._engine.driver import Run
+from roughclust._engine.model import Model
+from roughclust._engine.passes import TablePasses
+from roughclust._fit.plan import FitPlan
+from roughclust._fit.search import Search
+from roughclust._fit.starts import gives_centres
+from roughclust._fit.training import Training, read_training
+from roughclust._messages import Message, Parameter
+from roughclust._scoring.measure import measure_typed, with_all_parts
+from roughclust._table.bags import AnyTable
+from roughclust._weighting.column_weights import resolve_weights
+from roughclust._workers import Workers
+from roughclust.exceptions import FitWarning
+
+
+class Fitted(NamedTuple):
+    """A model, and what the fit knows of the training rows, which the model does not keep."""
+
+    model: Model
+    table: AnyTable | None  # the rows or objects to label; None if they were read in parts
+    labels: Codes | None = None  # theirs, if the fit has them already
+    group_ids: Array | None = None
+
+
+def fit(plan: FitPlan, X: Any, sample_weight: Any, workers: Workers) -> Fitted:
+    """Fit the plan to any source of rows."""
+    if plan.reading.shares_votes:  # then no seeder or weighting of the papers needs the raw levels
+        plan = replace(plan, reading=replace(plan.reading, keeps_levels=False))
+    training = read(plan, X, sample_weight, workers)
+    return measured(search_model(plan, training, column_weights(plan, training)), training)
+
+
+def read(plan: FitPlan, X: Any, sample_weight: Any, workers: Workers) -> Training:
+    """Return the table as the plan reads it. It serves fits of up to the plan's `n_clusters`."""
+    reading, k = plan.reading, plan.n_clusters
+    return read_training(X, reading, sample_weight, k, workers, plan.random_state)
+
+
+def column_weights(plan: FitPlan, training: Training) -> Floats:
+    """Return a weight for each of the user's columns."""
+    weights = resolve_weights(plan.feature_weights, training.typed, training.workers)
+    return plan.method.adjust_weights(weights, training)
+
+
+def search_model(plan: FitPlan, training: Training, weights: Floats) -> Model:
+    """Return the best model of rows that are already read. It is not yet `measured`."""
+    rng = make_generator(plan.random_state)
+    search = Search(training, plan.n_clusters, plan.init, plan.n_init, plan.limits, rng)
+    rule = plan.method.rule(training, weights[training.schema.used_positions])
+    model = model_of_run(plan, plan.method.best_run(search, rule), training, weights)
+    if gives_centres(plan.init):
+        return model
+    return replace(model, order=np.argsort(-model.statistics.sizes, kind="stable"))
+
+
+def model_of_run(plan: FitPlan, run: Run, training: Training, weights: Floats) -> Model:
+    """Return the run as a model whose clusters keep their order, and warn of what went wrong."""
+    rule, schema, unit = run.rule, training.schema, training.typed.weight_unit
+    statistics = run.statistics if rule.is_hard else training.passes.assign(rule, run.centres)
+    sizes = statistics.sizes
+    if not run.converged:
+        warn(f"The fit stopped at max_iter={plan.limits.max_iter}. Raise max_iter.", FitWarning)
+    if not sizes.all():
+        problem = (
+            f"Only {np.count_nonzero(sizes)} of {len(sizes)} clusters are any row's first choice."
+        )
+        warn(Message(f"{problem} Lower ", Parameter("n_clusters"), "."), FitWarning)
+    # A number that joins a covariance block takes over the weights of its twins.
+    weights, first_number = weights.copy(), schema.layout.n_columns
+    weights[schema.used_positions[first_number:]] = rule.weights[first_number:]
+    return Model(
+        plan.name,
+        schema,
+        weights,
+        rule,
+        run.centres,
+        statistics * unit,
+        np.arange(len(sizes)),
+        run.cost * unit,
+        run.n_iter,
+        training.effective_rows(statistics),
+        run.front,
+    )
+
+
+def measured(model: Model, training: Training) -> Fitted:
+    """Label the training rows, and give the model the plain averages that the reports show."""
+    typed, passes, workers = training.typed, training.passes, training.workers
+    labels = None
+    if isinstance(passes, TablePasses) and passes.table is training.table:
+        labels = passes.take_labels(model.rule, model.centres)  # which saves a pass
+    if labels is None:
+        labels = model.labels(training.table, workers)
+    else:
+        labels = model.renumbered(labels, training.table)
+    model = replace(model, measures=measure_typed(model, typed, labels, workers))
+    if training.parts:
+        model = with_all_parts(model, training.parts, typed.reading.weight, typed.n_rows)
+    table = training.rows_to_label()
+    group_ids = typed.groups.ids if typed.groups else None
+    return Fitted(model, table, labels if table is training.table else None, group_ids)
