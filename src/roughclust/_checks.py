@@ -17,6 +17,7 @@ RandomState = int | np.random.Generator | np.random.RandomState | None
 
 
 def check_count(name: str, value: Any, least: int = 1) -> int:
+    """Return the parameter `name` as an int of at least `least`, or raise a ValueError."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         problem = f" must be a whole number of at least {least}, not {value!r}."
         raise ValueError(Message(Parameter(name), problem))
@@ -26,7 +27,10 @@ def check_count(name: str, value: Any, least: int = 1) -> int:
 def check_number(
     name: str, value: Any, low: float = 0.0, high: float = math.inf, *, strict: bool = False
 ) -> float:
-    """A finite number from `low` to `high`, or strictly between them."""
+    """Return the parameter `name` as a finite float, or raise a ValueError.
+
+    It must lie from `low` to `high`, or strictly between them if `strict`.
+    """
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if not (math.isfinite(number) and (low < number < high if strict else low <= number <= high)):
         bounds = f"above {low:.4g}" if strict else f"of at least {low:.4g}"
@@ -37,7 +41,7 @@ def check_number(
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
-    """The choice that `value` spells, in any letter case and with any word separator."""
+    """Return the choice that `value` spells, in any letter case and with any word separator."""
     if isinstance(value, str):
         spelling = value.lower().replace("_", "-").replace(" ", "-")
         for choice in choices:
@@ -47,6 +51,7 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
 
 
 def check_extra(module: str, extra: str, what: str) -> None:
+    """Raise an error with the install command if `what` needs a module that is absent."""
     if not find_spec(module):
         raise ModuleNotFoundError(
             f"{what} needs {module}. Run: pip install 'roughclust[{extra}]'", name=module
@@ -58,7 +63,7 @@ def is_auto(value: object) -> bool:
 
 
 def make_generator(random_state: RandomState) -> np.random.Generator:
-    """A generator of our own, so that a fit never advances the caller's."""
+    """Return a new generator, so that a fit never advances the caller's."""
     if isinstance(random_state, np.random.RandomState):
         random_state = copy.deepcopy(random_state).randint(2**31 - 1)
     elif isinstance(random_state, np.random.Generator):
@@ -69,6 +74,7 @@ def make_generator(random_state: RandomState) -> np.random.Generator:
 
 
 def warn(message: str, category: type[Warning]) -> None:
+    """Issue a warning at the first calling line outside roughclust and scikit-learn."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith(("roughclust.", "sklearn.")):
         frame, level = frame.f_back, level + 1

@@ -1,4 +1,4 @@
-"""The fields of a model file: the user's values as JSON, and readers that trust nothing."""
+"""The fields of a model file: users' values as JSON, and readers that check every field."""
 
 import math
 import reprlib
@@ -15,8 +15,9 @@ from roughclust._arrays import Floats, Indices
 
 
 def write_value(value: Any) -> Any:
-    """A level or a column name. The types that JSON lacks become an object of one key.
+    """Return a level or a column name in a form that JSON can hold.
 
+    Dates, times, durations and tuples become an object of one key, such as {"date": "2020-01-31"}.
     Any other object stays as it is, which a pickle can hold and a file cannot.
     """
     if isinstance(value, np.generic):
@@ -33,6 +34,7 @@ def write_value(value: Any) -> Any:
 
 
 def read_value(value: Any) -> Any:
+    """Return the level or column name that `write_value` wrote."""
     match value:
         case {"date": str(text)}:
             return date.fromisoformat(text)
@@ -50,12 +52,16 @@ def read_value(value: Any) -> Any:
 
 
 def pack(array: Any) -> dict[str, str]:
-    """Many numbers, in a fraction of the room and time that their digits take."""
+    """Return an array as compressed float64 in base64, which is smaller and faster than digits."""
     return {"packed": b64encode(zlib.compress(array.astype("<f8").tobytes(), 1)).decode()}
 
 
 def _unpack(text: str, count: int) -> Floats:
-    """Never more than `count` numbers and one, whatever the text would unpack to."""
+    """Return the flat numbers that `pack` wrote, of which `count` are expected.
+
+    At most one more is unpacked. That shows a wrong length, and a small file cannot fill the
+    memory.
+    """
     try:
         return np.frombuffer(zlib.decompressobj().decompress(b64decode(text), 8 * count + 8), "<f8")
     except zlib.error as error:
@@ -63,7 +69,11 @@ def _unpack(text: str, count: int) -> Floats:
 
 
 class Fields:
-    """One JSON object. Each reader returns what it promises, or raises a ValueError."""
+    """One JSON object of a model file, with a checked reader for each type of field.
+
+    A reader raises a ValueError that names the field. `where` is the object's path in the file,
+    which starts that name.
+    """
 
     def __init__(self, entries: Any, where: str = "") -> None:
         if not isinstance(entries, dict):
@@ -72,13 +82,16 @@ class Fields:
         self.where = where
 
     def require(self, holds: Any, key: str, expected: str) -> None:
+        """Raise a ValueError that says what the field must be, unless the condition holds."""
         if not holds:
             raise ValueError(f"{self.where}{key} must be {expected}")
 
     def has(self, key: str) -> bool:
+        """Return whether the field is present and not null."""
         return self.entries.get(key) is not None
 
     def get(self, key: str, kind: type) -> Any:
+        """Return a field of exactly this type, so that `true` is not an int."""
         value = self.entries.get(key)
         self.require(type(value) is kind, key, f"of type {kind.__name__}")
         return value
@@ -99,7 +112,10 @@ class Fields:
         return float(self.numbers(key, (), low, high))
 
     def numbers(self, key: str, shape: tuple[int, ...], low: float, high: float) -> Floats:
-        """Nested lists, or a pack, of finite numbers, from `low` to `high`."""
+        """Return an array of this shape, whose numbers are finite and from `low` to `high`.
+
+        The field holds nested lists, or the result of `pack`.
+        """
         amount = f"{' × '.join(map(str, shape))} numbers" if shape else "a number"
         expected = f"{amount} from {low:g} to {high:g}"
         cells: list[Any] = [self.entries.get(key)]
@@ -117,6 +133,7 @@ class Fields:
         return array
 
     def indices(self, key: str, shape: tuple[int, ...], stop: int) -> Indices:
+        """Return an array of this shape, of whole numbers from 0 to `stop` − 1."""
         array = self.numbers(key, shape, 0, stop - 1)
         self.require((array == np.floor(array)).all(), key, "whole numbers")
         return array.astype(np.int64)

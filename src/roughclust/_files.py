@@ -1,4 +1,4 @@
-"""Writes that happen whole or not at all."""
+"""Atomic writes: a file is replaced whole, or not at all."""
 
 import os
 import secrets
@@ -13,7 +13,7 @@ FilePath = str | os.PathLike[str]
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
-    """A new file that takes the place of `path` if the block ends without an error.
+    """Yield a new file, which takes the place of `path` if the block ends without an error.
 
     A link is followed, and a file that is replaced passes on its permissions.
     """

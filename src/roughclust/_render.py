@@ -9,11 +9,9 @@ from typing import NamedTuple
 
 Measure = float | date | time | timedelta
 
-_LONGEST_VALUE = 48
-
 
 class Grid(NamedTuple):
-    """A table of finished cells. `align` has "<" or ">" for each column."""
+    """A table whose cells are already text. `align` has "<" or ">" for each column."""
 
     title: str
     header: Sequence[str]
@@ -22,7 +20,11 @@ class Grid(NamedTuple):
 
 
 class Report:
-    """A subclass lists its sentences and tables, with users' values passed through `show`."""
+    """The base of results that print as text in a terminal, and as HTML in a notebook.
+
+    A subclass yields its sentences and tables from `_blocks`, and passes users' values through
+    `show`.
+    """
 
     def _blocks(self) -> Iterator[str | Grid]:
         raise NotImplementedError
@@ -38,8 +40,8 @@ class Report:
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def show(value: object, longest: int = _LONGEST_VALUE) -> str:
-    """A name or a level on one short line, with control characters spelled out."""
+def show(value: object, longest: int = 48) -> str:
+    """Return a name or a level as one short line, with control characters spelled out."""
     if value is None:
         return "(missing)"
     if isinstance(value, datetime):
@@ -53,12 +55,13 @@ def show(value: object, longest: int = _LONGEST_VALUE) -> str:
 
 
 def show_number(number: float, digits: int = 4) -> str:
-    """To that many significant digits, but with every digit of the whole part."""
+    """Format a number to that many significant digits, but keep all of its whole part."""
     rounded = f"{number:,.{digits}g}"
     return f"{number:,.0f}" if "e+" in rounded and abs(number) < 1e15 else rounded
 
 
 def show_duration(duration: timedelta) -> str:
+    """Format a duration in the largest unit of which it has at least two."""
     seconds = duration.total_seconds()
     for unit, length in ("days", 86400), ("h", 3600), ("min", 60):
         if abs(seconds) >= 2 * length:
@@ -67,7 +70,7 @@ def show_duration(duration: timedelta) -> str:
 
 
 def show_measure(value: Measure | None, spread: float | timedelta | None) -> str:
-    """A number or a time, to the precision that its spread gives meaning to."""
+    """Format a number or a time, only as precisely as its spread makes meaningful."""
     if isinstance(value, timedelta):
         return show_duration(value)
     if isinstance(value, time) and spread:
@@ -85,6 +88,7 @@ def show_measure(value: Measure | None, spread: float | timedelta | None) -> str
 
 
 def _width(text: str) -> int:
+    """Return the width of text in a terminal, where East Asian characters take two cells."""
     return sum(
         0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
         for c in text
@@ -124,4 +128,5 @@ def _as_html(grid: Grid) -> str:
 
 
 def show_cluster(cluster: int, name: str | None) -> str:
+    """Return a cluster's number, followed by its name if it has one."""
     return f"{cluster} ({show(name, 144)})" if name else str(cluster)

@@ -42,6 +42,7 @@ class Workers:
 
     @cached_property
     def count(self) -> int:
+        """The most threads that may run, including the caller's."""
         if self.n_jobs is not None:
             return self.n_jobs if self.n_jobs > 0 else max(1, joblib.cpu_count() + 1 + self.n_jobs)
         limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
@@ -50,12 +51,16 @@ class Workers:
         return joblib.cpu_count()
 
     def count_for(self, cells: float) -> int:
+        """Return the number of threads for a job of this many cells."""
         return 1 if cells < _SERIAL_CELLS else self.count
 
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item], cells: float
     ) -> list[Result]:
-        """`function` of each item, in order. `cells` is the size of the whole job."""
+        """Return `function` of each item, in order. `cells` is the size of the whole job.
+
+        The calling thread works too, and each thread takes the next item as soon as it is free.
+        """
         if len(items) < 2 or self.count_for(cells) == 1:
             return [function(item) for item in items]
         results: list[Any] = [None] * len(items)
@@ -79,10 +84,10 @@ class Workers:
         return results
 
     def track(self, steps: Iterable[Item], label: str) -> Iterable[Item]:
-        """The steps, under a progress bar if verbose."""
+        """Return the steps, wrapped in a progress bar if `verbose` is set."""
         return tqdm(steps, desc=label, leave=False) if self.verbose else steps
 
 
 def spans(length: int, size: int) -> list[tuple[int, int]]:
-    """(start, stop) of consecutive pieces of at most `size`."""
+    """Cut `range(length)` into pieces of at most `size`, and return their (start, stop)."""
     return [(start, min(start + size, length)) for start in range(0, length, size)]

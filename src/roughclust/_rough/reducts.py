@@ -1,4 +1,9 @@
-"""Reducts: the least sets of columns that make as many rows certain as all columns do."""
+"""Reducts: minimal sets of columns that make as many rows certain as all columns do.
+
+A row is certain, or in the positive region, if all its neighbours share its decision. A conflict is
+a pair of neighbours with different decisions, of which one is certain under all columns. A set of
+columns fails if it leaves a conflict.
+"""
 
 from collections.abc import Sequence
 
@@ -11,25 +16,36 @@ from roughclust._workers import spans
 
 MOST_COLUMNS = 24
 MOST_SUBSET_ROWS = 2**35
-_SAMPLE_ROWS = 50_000
-_BLOCK_ROWS = 5_000  # in that sample
-_CHUNK_CELLS = 2**21
-_PAIRS = 2_000  # that one failure teaches
-_FIRST_ROUND = 8  # candidates
+_SAMPLE_ROWS = 50_000  # about as many rows are enough to rank columns by entropy
+_SAMPLE_ROWS_PER_BLOCK = 5_000
+_CHUNK_CELLS = 2**21  # sorted at once, which bounds the memory
+_MOST_CONFLICTS = 2_000  # examined for each set that fails
+_FIRST_ROUND_FAILURES = 8  # failures before the candidates are listed again; doubles each round
 
 
 def greedy_reduct(table: DecisionTable) -> list[int]:
-    """Add the column that leaves least doubt of the decision, and then drop any that can go."""
-    chosen, rest, rng = list[int](), list(table.columns), np.random.default_rng(0)
+    """Return the ascending columns of one reduct.
+
+    While conflicts remain, add the column that leaves the least conditional entropy of the
+    decision. Then drop each column that the others have made unnecessary.
+    """
+    chosen, remaining, rng = list[int](), list(table.columns), np.random.default_rng(0)
     doubtful = table.positive
-    while (doubtful := (others := table.conflicts(chosen, doubtful)) >= 0).any():
-        firsts = _some(np.flatnonzero(doubtful), rng)
+    while (doubtful := (opponents := table.conflicts(chosen, doubtful)) >= 0).any():
+        rows = _sample_conflicts(np.flatnonzero(doubtful), rng)
         is_involved = doubtful.copy()
-        is_involved[others[doubtful]] = True
-        entropies = _entropies(table, chosen, rest, np.flatnonzero(is_involved), rng)
-        # Bins can part neighbours, so the gaps between those decide where bins see no doubt.
-        gaps = np.minimum(table.gaps(firsts, others[firsts], rest), table.limit).sum(axis=0)
-        chosen.append(rest.pop(np.lexsort([-gaps, entropies.round(6), gaps == 0])[0]))
+        is_involved[opponents[doubtful]] = True
+        entropies = _conditional_entropies(
+            table, chosen, remaining, np.flatnonzero(is_involved), rng
+        )
+        # Entropies use binned numbers, and bins can part neighbours that still conflict. So a
+        # column must separate some conflict, and ties go to the one that separates them most.
+        separation = np.minimum(table.gaps(rows, opponents[rows], remaining), table.limit).sum(
+            axis=0
+        )
+        chosen.append(
+            remaining.pop(np.lexsort([-separation, entropies.round(6), separation == 0])[0])
+        )
     for column in chosen[-2::-1]:  # the last one was needed
         if table.preserves(fewer := [j for j in chosen if j != column]):
             chosen = fewer
@@ -37,7 +53,10 @@ def greedy_reduct(table: DecisionTable) -> list[int]:
 
 
 def core_columns(table: DecisionTable) -> list[int]:
-    """The core lies in every reduct, so only the columns of one need a test."""
+    """Return the core: the columns without which some certain row becomes uncertain.
+
+    The core lies in every reduct, so only the columns of one reduct need a test.
+    """
     return [
         column
         for column in greedy_reduct(table)
@@ -46,7 +65,12 @@ def core_columns(table: DecisionTable) -> list[int]:
 
 
 def all_reducts(table: DecisionTable) -> list[list[int]]:
-    """A set that fails shows pairs of rows which rule out many other sets, without a test."""
+    """Return every reduct, shortest first.
+
+    A set of columns is an integer with a bit for each. Each round tests the minimal sets that are
+    not known to fail, and one that passes is a reduct. The conflicts of one that fails rule out
+    many other sets, which then need no test.
+    """
     columns = [j for j in table.columns if np.ptp(table.coarse(j, np.arange(table.n_rows))[0])]
     width, rng = len(columns), np.random.default_rng(0)
     if width > MOST_COLUMNS or table.n_rows << width > MOST_SUBSET_ROWS:
@@ -56,39 +80,53 @@ def all_reducts(table: DecisionTable) -> list[list[int]]:
             f"{width:,} columns. Pass method='greedy', or fewer columns."
         )
     fails, bits = np.zeros(1 << width, bool), 1 << np.arange(width)
-    reducts, size = dict[int, list[int]](), _FIRST_ROUND
-    while untested := [s for s in _least_passing(fails, width).tolist() if s not in reducts]:
+    reducts, most_failures = dict[int, list[int]](), _FIRST_ROUND_FAILURES
+    while untested := [s for s in _minimal_candidates(fails, width).tolist() if s not in reducts]:
         n_failures = 0
         for subset in rng.permutation(untested).tolist():
             is_in = subset & bits > 0
-            own = np.compress(is_in, columns).tolist()
-            others = table.conflicts(own, table.positive, any_will_do=True)
-            if not len(firsts := _some(np.flatnonzero(others >= 0), rng)):
-                reducts[subset] = own
+            candidate = np.compress(is_in, columns).tolist()
+            opponents = table.conflicts(candidate, table.positive, any_will_do=True)
+            if not len(rows := _sample_conflicts(np.flatnonzero(opponents >= 0), rng)):
+                reducts[subset] = candidate
                 continue
-            gaps = table.gaps(firsts, others[firsts], columns)
-            fails[_widest_failing(gaps, is_in, table.limit)] = True
-            if (n_failures := n_failures + 1) == size:
+            distances = table.gaps(rows, opponents[rows], columns)
+            fails[_widest_failing(distances, is_in, table.limit)] = True
+            if (n_failures := n_failures + 1) == most_failures:
                 break
-        size *= 2
-    return sorted(reducts.values(), key=lambda own: (len(own), own))
+        most_failures *= 2
+    return sorted(reducts.values(), key=lambda reduct: (len(reduct), reduct))
 
 
-def _some(rows: Indices, rng: np.random.Generator) -> Indices:
-    return rows if len(rows) <= _PAIRS else rng.choice(rows, _PAIRS, replace=False)
+def _sample_conflicts(rows: Indices, rng: np.random.Generator) -> Indices:
+    return (
+        rows if len(rows) <= _MOST_CONFLICTS else rng.choice(rows, _MOST_CONFLICTS, replace=False)
+    )
 
 
-def _widest_failing(gaps: Floats, is_in: Mask, limit: float) -> Indices:
-    """For each pair, as bits: the set, and as many more columns as leave the two neighbours."""
-    order = np.argsort(np.where(is_in, -1, gaps), axis=1)
-    stays = np.take_along_axis(gaps, order, axis=1).cumsum(axis=1) <= limit * (1 - 1e-12)
-    return ((stays | is_in[order]).astype(np.int64) << order).sum(axis=1)
+def _widest_failing(distances: Floats, is_in: Mask, limit: float) -> Indices:
+    """Return, for each conflict, a large set of columns that still leaves it, as bits.
+
+    `distances` is each column's part of the squared distance, as [conflict, column]. The set starts
+    as `is_in`, and gains the nearest columns while the two rows stay within `limit`.
+    """
+    order = np.argsort(np.where(is_in, -1, distances), axis=1)
+    stay_neighbors = np.take_along_axis(distances, order, axis=1).cumsum(axis=1) <= limit * (
+        1 - 1e-12
+    )
+    return ((stay_neighbors | is_in[order]).astype(np.int64) << order).sum(axis=1)
 
 
-def _least_passing(fails: Mask, width: int) -> Indices:
-    """The sets that are not known to fail, though all their subsets are. Marks those too."""
+def _minimal_candidates(fails: Mask, width: int) -> Indices:
+    """Return the sets that are not known to fail, although all their proper subsets are.
+
+    `fails` has a flag for each of the 2**width sets. It is updated in place, since every subset of
+    a failing set fails too.
+    """
 
     def halves(sets: Mask, bit: int) -> Sequence[Mask]:
+        """Return views of the flags of the sets without this bit, and of those with it."""
+        # Up to 8 adjacent flags are read as one integer.
         words = sets.view(f"u{1 << min(bit, 3)}")
         return words.reshape(-1, 2, 1 << max(bit - 3, 0)).transpose(1, 0, 2)  # type: ignore[return-value]
 
@@ -101,32 +139,35 @@ def _least_passing(fails: Mask, width: int) -> Indices:
     return np.flatnonzero(is_least)
 
 
-def _entropies(
+def _conditional_entropies(
     table: DecisionTable,
     chosen: list[int],
-    rest: list[int],
+    remaining: list[int],
     rows: Indices,
     rng: np.random.Generator,
 ) -> Floats:
-    """Of the decision, given the chosen columns and each of the rest, up to a factor."""
+    """Return H(decision | chosen columns and j) among `rows`, for each remaining column j.
+
+    All results share a positive factor, and numbers are binned.
+    """
     blocks = table.first_rows([table.coarse(j, rows) for j in chosen], len(rows))
     if len(rows) > _SAMPLE_ROWS:  # whole blocks, since rows of different ones never conflict
-        chances = np.minimum(_BLOCK_ROWS / np.bincount(blocks)[blocks], 1)
+        chances = np.minimum(_SAMPLE_ROWS_PER_BLOCK / np.bincount(blocks)[blocks], 1)
         is_drawn = rng.random(len(rows))[blocks] < _SAMPLE_ROWS / chances.sum()
         is_kept = is_drawn & (rng.random(len(rows)) < chances)
         rows, blocks = rows[is_kept], blocks[is_kept]
     blocks = np.unique(blocks, return_inverse=True)[1]
     classes, decisions = np.unique(table.decisions[rows], return_inverse=True)
     entropies = []
-    for start, stop in spans(len(rest), _CHUNK_CELLS // len(rows) + 1):
-        codes = np.array([table.coarse(j, rows)[0] for j in rest[start:stop]], np.int64)
+    for start, stop in spans(len(remaining), _CHUNK_CELLS // len(rows) + 1):
+        codes = np.array([table.coarse(j, rows)[0] for j in remaining[start:stop]], np.int64)
         keys = np.sort((codes * len(rows) + blocks) * len(classes) + decisions, axis=1)
-        entropies.append(_information(keys // len(classes)) - _information(keys))
+        entropies.append(_sum_n_log_n(keys // len(classes)) - _sum_n_log_n(keys))
     return np.concatenate(entropies)
 
 
-def _information(keys: Indices) -> Floats:
-    """Σ n ln n over the runs in each sorted line."""
+def _sum_n_log_n(keys: Indices) -> Floats:
+    """Return Σ n ln n for each sorted row of `keys`, where n counts a run of equal keys."""
     starts = np.flatnonzero(np.diff(keys, prepend=-1))
     lengths = np.diff(starts, append=keys.size)
     return np.bincount(starts // keys.shape[1], xlogy(lengths, lengths)).astype(np.float64)

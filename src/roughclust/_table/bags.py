@@ -1,4 +1,8 @@
-"""The encoded table of objects, whose cells hold several items. Memory is linear in the records."""
+"""The encoded table of objects, each of which is made of many records.
+
+An object is stored as a bag: the levels that its records have, and the share of each. One level of
+one bag is an entry. Only entries that occur are stored, so memory is linear in the records.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,15 +16,16 @@ from roughclust._core.bags_packing import bucket_starts, deal, pack
 from roughclust._table.table import Layout, Table
 from roughclust._workers import Workers, spans
 
-_BUCKET_CELLS = 2**16
-_WAVE = 4  # buckets a thread, whose values wait to be copied
+_BUCKET_CELLS = 2**16  # records are packed in buckets of about this size, which stay in cache
+_BUCKETS_PER_THREAD = 4  # packed at a time, which bounds the memory that waits to be copied
 
 
 @dataclass(frozen=True)
 class Bags:
-    """Bag i has the ascending `slots[starts[i]:starts[i + 1]]` of the layout, with those `shares`.
+    """An `EncodedTable` whose rows are objects, stored like a sparse matrix of [bag, slot].
 
-    A bag's shares sum to 1 in each column in which it has a value.
+    The entries of bag i are those from `starts[i]` to `starts[i + 1]` in `slots` and `shares`, in
+    ascending order of slot. A bag's shares sum to 1 in each column in which it has a value.
     """
 
     layout: Layout
@@ -32,12 +37,13 @@ class Bags:
 
     @classmethod
     def of_records(cls, table: Table, owners: Codes, n_objects: int, workers: Workers) -> "Bags":
-        cells = table.n_rows * table.width
-        n_buckets = cells // max(_BUCKET_CELLS, table.layout.n_slots) + 1
-        bits = (n_objects // n_buckets).bit_length()
+        """Gather a table of records into bags. `owners` has each record's object, from 0."""
+        n_cells = table.n_rows * table.width
+        n_buckets = n_cells // max(_BUCKET_CELLS, table.layout.n_slots) + 1
+        bits = (n_objects // n_buckets).bit_length()  # a bucket holds 2**bits objects
         starts = bucket_starts(owners, n_objects, bits)
         if len(starts) > 2:
-            table, owners = _dealt(table, owners, starts, bits, workers)
+            table, owners = _ordered_by_bucket(table, owners, starts, bits, workers)
         rows, buckets = table.rows(), spans(n_objects, 1 << bits)
 
         def pack_bucket(bucket: int) -> tuple[Indices, Codes, Floats, Floats]:
@@ -47,19 +53,19 @@ class Bags:
             )
 
         # Memory for a value in every cell; pages that stay untouched cost nothing.
-        slots, shares = np.empty(cells, np.int32), np.empty(cells)
+        slots, shares = np.empty(n_cells, np.int32), np.empty(n_cells)
         lengths, totals, end = [np.zeros(1, np.int64)], [np.zeros(0)], 0
-        for wave in spans(len(buckets), _WAVE * workers.count_for(cells)):
-            for counts, own_slots, own_shares, sums in workers.map(
-                pack_bucket, range(*wave), cells
+        for batch in spans(len(buckets), _BUCKETS_PER_THREAD * workers.count_for(n_cells)):
+            for bucket_lengths, bucket_slots, bucket_shares, bucket_totals in workers.map(
+                pack_bucket, range(*batch), n_cells
             ):
-                start, end = end, end + len(own_slots)
-                slots[start:end], shares[start:end] = own_slots, own_shares
-                lengths.append(counts)
-                totals.append(sums)
+                start, end = end, end + len(bucket_slots)
+                slots[start:end], shares[start:end] = bucket_slots, bucket_shares
+                lengths.append(bucket_lengths)
+                totals.append(bucket_totals)
         by_bag = np.concatenate(totals).reshape(n_objects, table.width)
         if table.weights is not None:
-            by_bag /= _units(table.weights, owners, n_objects)[:, None]
+            by_bag /= _record_weights(table.weights, owners, n_objects)[:, None]
         return cls(
             table.layout, np.concatenate(lengths).cumsum(), slots[:end], shares[:end], by_bag
         )
@@ -76,31 +82,39 @@ class Bags:
         return np.flatnonzero(np.diff(self.starts) == 0)
 
     def substantial(self) -> Mask:
-        """Bags of a quarter of the median's records, or more. Smaller ones are mostly chance."""
+        """Return which bags have at least a quarter of the median bag's records.
+
+        The shares of a smaller bag are mostly chance.
+        """
         sizes = self.totals.max(axis=1)
         return sizes >= np.median(sizes[sizes > 0]) / 4
 
     def owners(self) -> Indices:
-        """The bag of each entry."""
+        """Return the bag of each entry."""
         return np.repeat(np.arange(self.n_rows), np.diff(self.starts))
 
     @cached_property
     def cells(self) -> Indices:
-        """The place of each entry in `totals`, if that is flat."""
+        """The flat position of each entry's [bag, column] in `totals`."""
         n_columns = self.layout.n_columns
         return self.owners() * n_columns + self.layout.per_slot(np.arange(n_columns))[self.slots]
 
     def draws(self, likeness: Floats | float) -> Floats:
-        """By entry: the independent draws that its records are worth.
+        """Return the effective count of each entry: the independent draws that it is worth.
 
-        If each two of n records are that alike, they are n / (1 + (n − 1) · likeness) draws: n at a
-        likeness of 0, and one at 1.
+        Records of one object are correlated. With `likeness` as that correlation, by column or for
+        all, n records are worth n / (1 + (n − 1) · likeness) draws: n at a likeness of 0, and one
+        at 1.
         """
-        effects = np.where(self.totals > 0, 1 + (self.totals - 1) * likeness, 1)
-        return self.shares * (self.totals / effects).ravel()[self.cells]
+        design_effects = np.where(self.totals > 0, 1 + (self.totals - 1) * likeness, 1)
+        return self.shares * (self.totals / design_effects).ravel()[self.cells]
 
     def loyalties(self) -> Floats:
-        """By column: how far beyond chance two records of one object agree, from 0 to 1."""
+        """Return how far beyond chance two records of one object agree, by column, from 0 to 1.
+
+        This is 1 − within / overall, where each is the chance that two records differ: those of one
+        object, and those of any two.
+        """
         totals, layout, pooled = self.totals, self.layout, self.pooled[0]
         squares = np.bincount(self.cells, np.square(self.shares), totals.size).reshape(totals.shape)
         differing = (1 - squares) * totals / np.where(totals > 1, totals - 1, np.inf)
@@ -110,18 +124,18 @@ class Bags:
 
     @cached_property
     def entries(self) -> Entries:
-        """The view that kernels take."""
+        """The view of these bags that kernels take."""
         return Entries(self.starts, self.slots, self.shares, self.layout.n_slots)
 
     def tally(self, members: Indices) -> tuple[Floats, Floats]:
-        """By slot: the sum of these bags' shares, and how many of them have the value."""
+        """Return, by slot, the sum of the member bags' shares and how many have the level."""
         totals, holders = np.zeros((2, self.layout.n_slots))
         tally(self.entries, members.astype(np.int64, copy=False), totals, holders)
         return totals, holders
 
     @cached_property
     def pooled(self) -> tuple[Floats, Floats]:
-        """The tally of all bags."""
+        """The `tally` of all bags."""
         return self.tally(np.arange(self.n_rows))
 
     def take(self, bags: Indices) -> "Bags":
@@ -133,42 +147,50 @@ class Bags:
         )
 
     def dense(self, bags: Indices) -> Floats:
-        """The shares of a few bags, as [bag, slot]."""
+        """Return the shares of a few bags as a dense array of [bag, slot]."""
         shares = np.zeros((len(bags), self.layout.n_slots))
         for row, bag in zip(shares, bags.tolist(), strict=True):
-            own = slice(self.starts[bag], self.starts[bag + 1])
-            row[self.slots[own]] = self.shares[own]
+            entries = slice(self.starts[bag], self.starts[bag + 1])
+            row[self.slots[entries]] = self.shares[entries]
         return shares
 
 
+# The two kinds of `EncodedTable`, as a union, so that ruling out one leaves the other.
 AnyTable = Table | Bags
 
 
-def _units(weights: Floats, owners: Codes, n_objects: int) -> Floats:
-    """The weight of one record: 1, or the object's mean if its weights are not whole numbers."""
+def _record_weights(weights: Floats, owners: Codes, n_objects: int) -> Floats:
+    """Return the weight that counts as one record, for each object.
+
+    It is 1 if the object's weights are whole numbers, and otherwise their mean.
+    """
     n_records, totals, fractions = (
-        np.bincount(owners, own, n_objects) for own in (weights > 0, weights, weights % 1)
+        np.bincount(owners, by_record, n_objects)
+        for by_record in (weights > 0, weights, weights % 1)
     )
     return np.where(fractions > 0, totals / np.maximum(n_records, 1), 1)
 
 
-def _dealt(
+def _ordered_by_bucket(
     table: Table, owners: Codes, starts: Indices, bits: int, workers: Workers
 ) -> tuple[Table, Codes]:
-    """The records in the order of their buckets."""
+    """Return copies of the records and their owners in which each bucket's are adjacent."""
     weights = None if table.weights is None else np.empty_like(table.weights)
-    dealt, dealt_owners = Table.zeros(table.layout, table.n_rows, weights), np.empty_like(owners)
-    pairs = [(table.column(i), dealt.column(i)) for i in range(table.width)]
-    pairs.append((owners, dealt_owners))
+    ordered, ordered_owners = (
+        Table.zeros(table.layout, table.n_rows, weights),
+        np.empty_like(owners),
+    )
+    pairs = [(table.column(i), ordered.column(i)) for i in range(table.width)]
+    pairs.append((owners, ordered_owners))
     if table.weights is not None and weights is not None:
         pairs.append((table.weights, weights))
     workers.map(
         lambda pair: deal(pair[0], owners, starts, bits, pair[1]), pairs, len(pairs) * len(owners)
     )
-    return dealt, dealt_owners
+    return ordered, ordered_owners
 
 
 def spans_of_size(starts: Indices, size: int) -> list[tuple[int, int]]:
-    """Ranges of whole bags, with about `size` items in each."""
+    """Return (start, stop) ranges of whole bags that hold about `size` entries each."""
     cuts = np.searchsorted(starts, range(size, starts[-1], size)).tolist()
     return list(pairwise(sorted({0, *cuts, len(starts) - 1})))

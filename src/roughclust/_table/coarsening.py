@@ -1,4 +1,4 @@
-"""A column as a few groups of rows, so that any two columns can be cross-tabulated."""
+"""Reduce a column to a few groups of rows, so that any two columns can be cross-tabulated."""
 
 import numpy as np
 

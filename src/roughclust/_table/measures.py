@@ -1,4 +1,8 @@
-"""The plain mean, median and spread of a column of numbers in each cluster."""
+"""The mean, median and spread of a numeric column in each cluster, in the user's units.
+
+Medians are exact without a sort. A sample gives a bracket that very likely holds each median. One
+pass then weighs the numbers below each bracket, and keeps only the few inside it.
+"""
 
 import math
 from typing import NamedTuple
@@ -10,114 +14,162 @@ from roughclust._core.quantiles import quantiles, sift
 from roughclust._sources.values import Numbers
 from roughclust._table.sampling import sample_positions
 
-_PROBES = 16_384
-_MARGIN = 2.0  # times √probes, which is four deviations of a median's rank
-_HALVES = np.array([0.5 - 1e-12, 0.5 + 1e-12])  # of the weight: the two middle values
+_SAMPLE_ROWS = 16_384
+# The median's rank in a sample of n has a standard deviation of √n / 2. A bracket reaches this many
+# times √n to each side, which is four deviations.
+_MARGIN = 2.0
+# The shares of the weight at which the two middle values lie. The median is their mean.
+_HALVES = np.array([0.5 - 1e-12, 0.5 + 1e-12])
 
 
 class Summary(NamedTuple):
-    """Of each cluster and, last, of all. Times are seconds, and all is 0 where nothing was seen."""
+    """One column's statistics. Each array has an entry for each cluster, and a last for all rows.
 
-    seen: Floats  # the weight of the numbers
+    Times are in seconds. Every statistic is 0 for a cluster in which the column has no value.
+    """
+
+    seen: Floats  # the weight of the rows that have a value
     means: Floats
     medians: Floats
-    deviations: Floats  # the root of the mean square, about the mean
+    deviations: Floats  # standard deviations, with a divisor of n
 
     @property
     def spreads(self) -> Floats:
-        """Standard deviations, as of a sample."""
+        """The sample standard deviations, with a divisor of n − 1."""
         with np.errstate(over="ignore"):
             spreads = self.deviations * np.sqrt(self.seen / np.maximum(self.seen - 1, 1))
         return np.minimum(spreads, 1e308)
 
     @property
     def shifts(self) -> Floats:
-        """Of the means from that of all, in its deviation."""
+        """How far each mean lies above the overall mean, in overall standard deviations."""
         with np.errstate(over="ignore"):
             shifts = (self.means / 2 - self.means[-1] / 2) / (self.deviations[-1] / 2 or 1)
         return shifts.clip(-1e20, 1e20)
 
     def merge(self, other: "Summary") -> "Summary":
-        """With the medians of the first."""
-        seen, means, deviations = pooled(*(np.array([self[i], other[i]]) for i in (0, 1, 3)))
+        """Return the summary of both sets of rows. Medians cannot be merged, so ours stay."""
+        seen, means, deviations = pooled(
+            np.array([self.seen, other.seen]),
+            np.array([self.means, other.means]),
+            np.array([self.deviations, other.deviations]),
+        )
         return Summary(seen, means, self.medians, deviations)
 
 
 def pooled(seen: Floats, means: Floats, deviations: Floats) -> tuple[Floats, Floats, Floats]:
-    """Groups along the first axis as one. Nothing overflows, however large the numbers."""
+    """Return the weight, mean and deviation of the union of the groups along the first axis.
+
+    Numbers are halved before they are subtracted, and are never squared, so nothing overflows.
+    """
     total = seen.sum(axis=0)
     shares = seen / np.where(total > 0, total, 1)
-    usual = np.take_along_axis(means, shares.argmax(axis=0, keepdims=True), axis=0)[0]
-    mean = 2 * (usual / 2 + (shares * (means / 2 - usual / 2)).sum(axis=0))
+    heaviest_mean = np.take_along_axis(means, shares.argmax(axis=0, keepdims=True), axis=0)[0]
+    mean = 2 * (heaviest_mean / 2 + (shares * (means / 2 - heaviest_mean / 2)).sum(axis=0))
     halves = np.sqrt(shares) * np.hypot(deviations / 2, means / 2 - mean / 2)
     return total, mean, 2 * np.hypot.reduce(halves, axis=0)
 
 
+class _Brackets(NamedTuple):
+    """Where each median is expected: one entry for each cluster, and a last for all rows."""
+
+    low: Floats
+    high: Floats
+    origin: Floats  # a number of the group; moments about it do not cancel to noise
+
+
+class _Sums(NamedTuple):
+    """The sums of one pass, with entries as in `_Brackets`, and fields in the order of `sift`."""
+
+    # The weight of the numbers below each end of the bracket, without and with that end.
+    below_low: Floats
+    through_low: Floats
+    below_high: Floats
+    through_high: Floats
+    # The weighted sums of factor × (number − origin) and of its square, for the clusters only.
+    offsets: Floats
+    squares: Floats
+    weight: Floats
+
+
 def summarise(cells: Numbers, labels: Codes, weights: Floats | None, n_clusters: int) -> Summary:
-    """Exact, in one pass: probes tell roughly where each median lies, and few numbers lie there."""
-    low, high, n_missing = cells.range()
+    """Return a column's exact summary by cluster. Gaps and rows labelled −1 are left out."""
+    least, greatest, n_missing = cells.range()
     if n_missing == len(cells):
         return Summary(*np.zeros((4, n_clusters + 1)))
-    factor = 2.0 ** -math.frexp(max(-low, high, 1e-300))[1]
-    bounds = _bounds(cells, labels, weights, n_clusters)
+    # This power of two brings every number within ±1 without rounding, so squares stay finite.
+    factor = 2.0 ** -math.frexp(max(-least, greatest, 1e-300))[1]
+    brackets = _guess_brackets(cells, labels, weights, n_clusters)
     while True:
-        sums, kept = _sift(cells, labels, weights, bounds, factor)
-        edges = sums[:, [0, 1, 2, 3, 6]]
-        targets = edges[:, 4:] * _HALVES
-        is_missed = ((targets < edges[:, :1]) | (targets >= edges[:, 3:4])).any(axis=1)
-        if not (is_missed := is_missed & (edges[:, 4] > 0)).any():
+        sums, inside = _sift(cells, labels, weights, brackets, factor)
+        lower, upper = sums.weight * _HALVES[:, None]
+        is_missed = ((lower < sums.below_low) | (upper >= sums.through_high)) & (sums.weight > 0)
+        if not is_missed.any():
             break
-        bounds[is_missed, :2] = -np.inf, np.inf
-    middles = quantiles(*kept, targets - edges[:, 1:2])
-    middles = np.where(targets < edges[:, 1:2], bounds[:, :1], middles)
-    middles = np.where(targets >= edges[:, 2:3], bounds[:, 1:2], middles)
-    middles[edges[:, 4] == 0] = 0
-    medians = np.where(middles[:, 0] == middles[:, 1], middles[:, 0], (middles / 2).sum(axis=1))
-    seen = edges[:-1, 4]
-    gaps, squares = sums[:-1, 4:6].T / np.where(seen > 0, seen, 1)
-    means = np.where(seen > 0, (bounds[:-1, 2] * factor + gaps) / factor, 0)
-    own = seen, means, np.sqrt(np.maximum(squares - np.square(gaps), 0)) / factor
-    seen, means, deviations = map(np.append, own, pooled(*own))
-    return Summary(seen, means, medians, deviations)
+        brackets.low[is_missed], brackets.high[is_missed] = -np.inf, np.inf
+
+    seen = sums.weight[:-1]
+    divisors = np.where(seen > 0, seen, 1)
+    offsets, squares = sums.offsets[:-1] / divisors, sums.squares[:-1] / divisors
+    means = np.where(seen > 0, (brackets.origin[:-1] * factor + offsets) / factor, 0)
+    by_cluster = seen, means, np.sqrt(np.maximum(squares - np.square(offsets), 0)) / factor
+    seen, means, deviations = map(np.append, by_cluster, pooled(*by_cluster))
+    return Summary(seen, means, _medians(brackets, sums, inside), deviations)
 
 
-def _bounds(cells: Numbers, labels: Codes, weights: Floats | None, k: int) -> Floats:
-    """A low and a high that very likely enclose the median, and a number of the group."""
-    rows = sample_positions(len(cells), weights, _PROBES) if len(cells) > 2 * _PROBES else None
-    probes, groups = (cells, labels) if rows is None else (cells.take(rows), labels.take(rows))
-    is_known = ~probes.is_gap() & (groups >= 0)
-    numbers, groups = np.tile(probes.floats()[is_known], 2), groups[is_known]
+def _medians(brackets: _Brackets, sums: _Sums, inside: tuple[Floats, Floats, Codes]) -> Floats:
+    """Return each median, whose middle values are ends of its bracket or numbers inside it."""
+    targets, passed = sums.weight[:, None] * _HALVES, sums.through_low[:, None]
+    middles = quantiles(*inside, targets - passed)
+    middles = np.where(targets < passed, brackets.low[:, None], middles)
+    middles = np.where(targets >= sums.below_high[:, None], brackets.high[:, None], middles)
+    middles[sums.weight == 0] = 0
+    return np.where(middles[:, 0] == middles[:, 1], middles[:, 0], (middles / 2).sum(axis=1))
+
+
+def _guess_brackets(cells: Numbers, labels: Codes, weights: Floats | None, k: int) -> _Brackets:
+    """Return brackets from a sample. They are infinite for a short column or a rare cluster."""
+    is_sampled = len(cells) > 2 * _SAMPLE_ROWS
+    if is_sampled:
+        rows = sample_positions(len(cells), weights, _SAMPLE_ROWS)
+        cells, labels = cells.take(rows), labels.take(rows)
+    is_known = ~cells.is_gap() & (labels >= 0)
+    # Each number appears twice: in its cluster, and in group k, which stands for all rows.
+    numbers, groups = np.tile(cells.floats()[is_known], 2), labels[is_known]
     groups = np.append(groups, np.full(len(groups), k, np.int32))
     counts = np.bincount(groups, minlength=k + 1)[:, None]
-    targets = counts / 2 + np.sqrt(counts) * [-_MARGIN, _MARGIN] if rows is not None else counts / 2
-    found = quantiles(numbers, None, groups, targets)
-    bounds = np.tile([-np.inf, np.inf, np.nan_to_num(found[-1, 0])], (k + 1, 1))
-    bounds[:, 2] = np.where(counts[:, 0] > 0, found[:, 0], bounds[:, 2])
-    if rows is not None:
-        is_sure = targets[:, 0] > 0
-        bounds[is_sure, :2] = found[is_sure]
-    return bounds
+    ranks = counts / 2 + np.sqrt(counts) * [-_MARGIN, _MARGIN] if is_sampled else counts / 2
+    at_ranks = quantiles(numbers, None, groups, ranks)
+    origin = np.where(counts[:, 0] > 0, at_ranks[:, 0], np.nan_to_num(at_ranks[-1, 0]))
+    low, high = np.full(k + 1, -np.inf), np.full(k + 1, np.inf)
+    if is_sampled:
+        has_enough = ranks[:, 0] > 0
+        low[has_enough], high[has_enough] = at_ranks[has_enough].T
+    return _Brackets(low, high, origin)
 
 
 def _sift(
-    cells: Numbers, labels: Codes, weights: Floats | None, bounds: Floats, factor: float
-) -> tuple[Floats, tuple[Floats, Floats, Codes]]:
-    """The sums of `sift`, and the numbers within the bounds, with their weights and groups."""
-    k, sums, limits, kept = (
-        len(bounds) - 1,
-        np.zeros((len(bounds), 8)),
-        np.zeros((len(bounds), 8)),
-        [],
-    )
-    with np.errstate(over="ignore"):  # equal numbers are counted, and not kept
-        limits[:, 0:4:2], limits[:, 1:4:2] = bounds[:, :2], np.nextafter(bounds[:, :2], np.inf)
-    limits[:, 4] = bounds[:, 2] * factor
+    cells: Numbers, labels: Codes, weights: Floats | None, brackets: _Brackets, factor: float
+) -> tuple[_Sums, tuple[Floats, Floats, Codes]]:
+    """Return the sums of one pass, and the numbers inside the brackets with weights and groups.
+
+    Numbers that equal an end are weighed and not kept, so a much repeated median costs no memory.
+    """
+    low, high, origin = brackets
+    k = len(low) - 1
+    bounds, sums = np.zeros((2, k + 1, 8))  # the kernel's rows are eight wide
+    with np.errstate(over="ignore"):
+        past_low, past_high = np.nextafter(low, np.inf), np.nextafter(high, np.inf)
+    bounds.T[:5] = low, past_low, high, past_high, origin * factor
+    kept = []
     for rows, numbers in cells.chunks():
-        own, groups = None if weights is None else weights[rows], labels[rows]
-        near_own, near_all = sift(numbers, own, groups, limits, factor, sums)
-        near = np.append(near_own, near_all)
-        groups = np.append(groups.take(near_own), np.full(len(near_all), k, np.int32))
-        kept.append((numbers.take(near), np.ones(len(near)) if own is None else own[near], groups))
-    sums[k, 6] = sums[:k, 6].sum()
-    numbers, own, groups = map(np.concatenate, zip(*kept, strict=True))
-    return sums, (numbers, own, groups)
+        chunk_weights, groups = None if weights is None else weights[rows], labels[rows]
+        in_cluster, in_overall = sift(numbers, chunk_weights, groups, bounds, factor, sums)
+        inside = np.append(in_cluster, in_overall)
+        groups = np.append(groups.take(in_cluster), np.full(len(in_overall), k, np.int32))
+        kept_weights = np.ones(len(inside)) if chunk_weights is None else chunk_weights[inside]
+        kept.append((numbers.take(inside), kept_weights, groups))
+    totals = _Sums(*sums.T[: len(_Sums._fields)])
+    totals.weight[k] = totals.weight[:k].sum()
+    numbers, kept_weights, groups = map(np.concatenate, zip(*kept, strict=True))
+    return totals, (numbers, kept_weights, groups)

@@ -1,11 +1,14 @@
 """Samples of rows. Every step that works on a sample draws it here."""
 
 from functools import lru_cache
-from typing import Any
+from typing import TypeVar, cast
 
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
+from roughclust._table.table import EncodedTable, Table
+
+Sampled = TypeVar("Sampled", bound=EncodedTable)
 
 # Weights are cut into at most this many units, so that the products below fit in 64 bits.
 _MOST_UNITS = 2**31
@@ -28,7 +31,7 @@ def sample_positions(
     return np.searchsorted(ends, (units + 0.5) * (ends[-1] / n_units))
 
 
-def sample_table(table: Any, size: int, rng: np.random.Generator) -> Any:
+def sample_table(table: Sampled, size: int, rng: np.random.Generator) -> Sampled:
     """Return a sample of an encoded table, or the table itself if it is small enough.
 
     A sample of weighted rows has weights that sum to the table's.
@@ -38,8 +41,10 @@ def sample_table(table: Any, size: int, rng: np.random.Generator) -> Any:
     drawn = sample_positions(table.n_rows, table.weights, size, rng)
     if table.weights is None:
         return table.take(drawn)
+    assert isinstance(table, Table)  # objects have no weights
     rows, repeats = np.unique(drawn, return_counts=True)
-    return table.take(rows).with_weights(repeats * (table.total_weight / len(drawn)))
+    sample = table.take(rows).with_weights(repeats * (table.total_weight / len(drawn)))
+    return cast(Sampled, sample)
 
 
 def least_keys(keys: Floats, count: int) -> Indices:
@@ -54,6 +59,7 @@ def least_keys(keys: Floats, count: int) -> Indices:
 
 
 def _draw_units(n_units: int, size: int, rng: np.random.Generator) -> Indices:
+    """Cut `range(n_units)` into `size` equal stretches, and draw one number from each."""
     if n_units <= size:
         return np.arange(n_units)
     edges = np.arange(size + 1) * n_units // size

@@ -1,9 +1,9 @@
-"""The encoded table: column-major codes and scaled numbers."""
+"""The encoded table: a code for each categorical cell, and a scaled number for each other one."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -11,15 +11,23 @@ from roughclust._arrays import Array, Bytes, Codes, Floats, Indices, Mask, Singl
 from roughclust._core.rows import BLOCK, Rows
 from roughclust._sources.values import MOST_NARROW_LEVELS
 
-_CACHE_LINE = 64
+_CACHE_LINE = 64  # bytes
 
 
 class Layout:
-    """The shape of a table's rows. Categorical columns that fit in a byte come first.
+    """The columns of an encoded table, and where each level lies in an array of all levels.
 
-    Each categorical column has a slot for each level, and a last one for missing cells, which
-    count as a level unless the column has `skip_missing`. With `has_items`, a row is an object,
-    whose cells hold the levels of all its records.
+    Columns come in three runs. Narrow columns are categorical, with codes that fit in a byte. Wide
+    columns are the other categorical ones, and numeric columns come last. A column of n levels has
+    the codes 0 to n − 1, and the code n for a gap.
+
+    A **slot** is the position of one level, or of a column's gaps, in the list of all coded
+    columns' levels. It is the level's index in a one-hot encoding: `starts[column] + code`. If two
+    columns have 2 and 3 levels, the first has the slots 0, 1 and 2, and the second has 3 to 6.
+    Their gaps are the slots 2 and 6. Level counts and costs are arrays of [slot, cluster].
+
+    Gaps count as a level, unless their column has `skip_missing`. With `has_items`, a row is an
+    object, whose cells hold the levels of all its records.
     """
 
     def __init__(
@@ -31,7 +39,7 @@ class Layout:
     ) -> None:
         self.has_items = has_items
         self.missing_codes = np.array(n_levels, np.int32)
-        self.n_columns = len(n_levels)
+        self.n_columns = len(n_levels)  # categorical ones only
         self.n_narrow = int(np.count_nonzero(self.missing_codes <= MOST_NARROW_LEVELS))
         self.n_numbers = n_numbers
         self.skip_missing: Mask = np.full(self.n_columns, skip_missing, bool)
@@ -39,6 +47,7 @@ class Layout:
         np.cumsum(self.missing_codes + 1, out=self.starts[1:])
         self.n_slots = int(self.starts[-1])
         self.missing_slots = self.starts[1:] - 1
+        # By column: the code that adds nothing to any cost, or −1 if gaps are a level.
         self.skipped_codes = np.where(self.skip_missing, self.missing_codes, np.int32(-1))
         self.skipped_slots = self.missing_slots[self.skip_missing]
 
@@ -48,19 +57,46 @@ class Layout:
         return "object" if self.has_items else "row"
 
     def slots(self, column: int) -> slice:
+        """Return the slots of one categorical column, of which the last is for its gaps."""
         return slice(int(self.starts[column]), int(self.starts[column + 1]))
 
     def per_slot(self, per_column: Array) -> Array:
-        """Repeat each categorical column's entry for all of its slots."""
+        """Turn [column, ...] into [slot, ...] by repeating each column's entry for its slots."""
         return np.repeat(per_column, self.missing_codes + 1, axis=0)
 
     def per_column(self, per_slot: Floats) -> Floats:
-        """Sum the entries of each categorical column's slots."""
+        """Turn [slot, ...] into [column, ...] by summing over each column's slots."""
         return np.add.reduceat(per_slot, self.starts[:-1], axis=0) if self.n_columns else per_slot
 
 
+class EncodedTable(Protocol):
+    """What `Table` and `Bags` both offer. A row of `Bags` is an object of many records."""
+
+    @property
+    def layout(self) -> Layout:
+        """The columns and their slots."""
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows, whatever their weights."""
+
+    @property
+    def weights(self) -> Floats | None:
+        """The weight of each row, or None if every row weighs 1."""
+
+    @property
+    def total_weight(self) -> float:
+        """The sum of the rows' weights."""
+
+    def take(self, rows: Indices, /) -> Self:
+        """Return a copy of these rows, in this order and with their weights."""
+
+    def empty_rows(self) -> Indices:
+        """Return the ascending positions of the rows that have no value in any column."""
+
+
 def aligned_zeros(shape: tuple[int, int], dtype: Any) -> Array:
-    """Zeros that start on a cache line, so that no vector straddles two."""
+    """Return zeros that start on a cache line, so that no vector load straddles two lines."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if not size:
         return np.zeros(shape, dtype)
@@ -71,7 +107,12 @@ def aligned_zeros(shape: tuple[int, int], dtype: Any) -> Array:
 
 @dataclass(frozen=True)
 class Table:
-    """Arrays are [column, row], padded past `n_rows` with zeros. Missing numbers are NaN."""
+    """An `EncodedTable` with one value in each cell.
+
+    `narrow` and `wide` hold codes, and `numbers` holds scaled numbers with NaN for gaps. Each is
+    [column, row], and is padded with zeros past `n_rows`, because kernels read whole blocks of
+    rows.
+    """
 
     layout: Layout
     narrow: Bytes
@@ -82,6 +123,7 @@ class Table:
 
     @classmethod
     def zeros(cls, layout: Layout, n_rows: int, weights: Floats | None = None) -> "Table":
+        """Return a table of zeros, for the caller to fill through `column`."""
         # An odd number of cache lines between columns keeps them in different cache sets.
         stride = -(-n_rows // BLOCK) * BLOCK + _CACHE_LINE
         return cls(
@@ -95,6 +137,7 @@ class Table:
 
     @property
     def width(self) -> int:
+        """The number of columns, both categorical and numeric."""
         return self.layout.n_columns + self.layout.n_numbers
 
     @property
@@ -102,12 +145,12 @@ class Table:
         return self.n_rows if self.weights is None else float(self.weights.sum())
 
     def rows(self) -> Rows:
-        """The view that kernels take."""
+        """Return the view of this table that kernels take."""
         starts = self.layout.starts
         return Rows(self.narrow, self.wide, self.numbers, starts, self.weights, self.n_rows)
 
     def column(self, index: int) -> Array:
-        """A view of one column's codes or numbers."""
+        """Return a writable view of one column's codes or numbers, without the padding."""
         layout = self.layout
         if index < layout.n_narrow:
             return self.narrow[index, : self.n_rows]
@@ -116,13 +159,13 @@ class Table:
         return self.numbers[index - layout.n_columns, : self.n_rows]
 
     def is_gap(self, index: int, rows: Indices | slice = slice(None)) -> Mask:
+        """Return whether each of these rows has a gap in one column."""
         cells = self.column(index)[rows]
         if index < self.layout.n_columns:
             return cells == int(self.layout.missing_codes[index])
         return np.isnan(cells)
 
     def empty_rows(self) -> Indices:
-        """The rows that are gaps in every column."""
         rows = np.flatnonzero(self.is_gap(0))
         for index in range(1, self.width):
             if not len(rows):
@@ -131,7 +174,10 @@ class Table:
         return rows
 
     def count_distinct(self, enough: int) -> int:
-        """The number of distinct rows, or any number from `enough` up to that."""
+        """Count the distinct rows, stopping early once there are `enough`.
+
+        A result below `enough` is exact, and any other is a lower bound.
+        """
         n_rows = min(2 * enough, self.n_rows)
         while True:
             rows = np.hstack(
@@ -143,7 +189,7 @@ class Table:
             n_rows = min(16 * n_rows, self.n_rows)
 
     def codes(self, rows: Indices | slice) -> Codes:
-        """The codes of some rows, as [column, row]."""
+        """Return the codes of some rows in all categorical columns, as [column, row]."""
         parts = [codes[:, : self.n_rows][:, rows] for codes in (self.narrow, self.wide)]
         return np.concatenate(parts, dtype=np.int32)
 
@@ -154,7 +200,7 @@ class Table:
         return table if self.weights is None else table.with_weights(self.weights[rows])
 
     def followed_by(self, other: "Table") -> "Table":
-        """The rows of both, with their weights if both have some."""
+        """Return this table's rows and then the other's, with weights if both have them."""
         table = Table.zeros(self.layout, self.n_rows + other.n_rows)
         for first, second, both in zip(self.arrays, other.arrays, table.arrays, strict=True):
             both[:, : self.n_rows] = first[:, : self.n_rows]
@@ -164,7 +210,7 @@ class Table:
         return table.with_weights(np.append(self.weights, other.weights))
 
     def __sizeof__(self) -> int:
-        """Dask decides by this whether to move a table or the work."""
+        """Return the bytes held, by which Dask decides whether to move a table or the work."""
         return sum(array.nbytes for array in self.arrays)
 
     def with_weights(self, weights: Floats | None) -> "Table":

@@ -1,4 +1,4 @@
-"""Column weights from the entropy of an information table."""
+"""The column weights of the Ini-Weight paper, from the entropy of a table's partition."""
 
 import numpy as np
 

@@ -12,7 +12,7 @@ from roughclust._reading.information import InformationTable
 from roughclust._sources.selectors import Selector
 from roughclust._weighting.base import Weighting, Weights
 from roughclust._weighting.blocks import Blocks
-from roughclust._weighting.pairwise import for_queries, rows_to_compare
+from roughclust._weighting.pairwise import rows_to_compare, run_in_slices
 from roughclust._workers import Workers
 
 
@@ -54,36 +54,43 @@ class NeighborhoodWeighting(Weighting):
         self.n_jobs = n_jobs
 
     def weigh(self, table: InformationTable, workers: Workers) -> Weights:
+        # The allowance keeps a row at exactly the radius inside it, despite rounding.
         limit = check_number("radius", self.radius) ** 2 + 1e-12
         queries = rows_to_compare(table.n_rows, self.exact, self.random_state)
         blocks, n_coded = Blocks(table.codes), table.codes.layout.n_columns
         query_weights, total = table.row_weights[queries], table.codes.total_weight
 
         def granular_entropy(sizes: Floats) -> float:
+            """Return EG, given the weight of each query's neighbourhood."""
             shares = np.minimum(sizes / total, 1)
             granularity = np.average(shares**2, weights=query_weights)
             return abs(
                 float((1 - granularity) * np.average(np.log2(shares), weights=query_weights))
             )
 
-        sizes, *gains = _neighbors(table, blocks.first_rows, queries, limit, True, workers).T
+        sizes, *gains = _neighborhood_sizes(
+            table, blocks.first_rows, queries, limit, True, workers
+        ).T
+        # The sizes without each column, for the columns without which some neighbourhood grows.
         grown = {n_coded + j: sizes + gain for j, gain in enumerate(gains) if gain.any()}
         for j in np.flatnonzero(blocks.entropy_losses(workers)).tolist():
             first_rows = blocks.partitioner.first_rows(j, j + 1)
-            without = _neighbors(table, first_rows, queries, limit, False, workers)[:, 0]
-            if (without > sizes).any():
-                grown[j] = without
+            sizes_without = _neighborhood_sizes(table, first_rows, queries, limit, False, workers)[
+                :, 0
+            ]
+            if (sizes_without > sizes).any():
+                grown[j] = sizes_without
 
-        whole = granular_entropy(sizes)
+        entropy = granular_entropy(sizes)
         significance, weights = np.zeros(len(table.positions)), np.full(len(table.positions), 2 / 3)
-        for j, larger in grown.items():
-            rest = granular_entropy(larger)
-            significance[j] = max(whole - rest, 0) / (whole + rest or 1)
+        for j, sizes_without in grown.items():
+            entropy_without = granular_entropy(sizes_without)
+            significance[j] = max(entropy - entropy_without, 0) / (entropy + entropy_without or 1)
             weights[j] = 1 + np.sqrt(significance[j])
-        return Weights(whole, significance, weights)
+        return Weights(entropy, significance, weights)
 
 
-def _neighbors(
+def _neighborhood_sizes(
     table: InformationTable,
     first_rows: Indices,
     queries: Indices,
@@ -91,7 +98,12 @@ def _neighbors(
     leave_numbers_out: bool,
     workers: Workers,
 ) -> Floats:
-    """Each query's neighbourhood size, and then its gain without each numeric column."""
+    """Return the weight of each query row's neighbourhood, as [query, 1].
+
+    Neighbours share a block of `first_rows`, and lie within a squared distance of `limit`. With
+    `leave_numbers_out`, the result is [query, 1 + numeric column]: each further entry is the weight
+    that the neighbourhood gains without that column.
+    """
     n_numbers = table.numbers.shape[1]
     if not n_numbers:
         return np.bincount(first_rows, table.row_weights).astype(float)[first_rows[queries], None]
@@ -109,12 +121,12 @@ def _neighbors(
     points = table.numbers[queries[order]]
     starts, stops = bounds[query_blocks[order]], bounds[query_blocks[order] + 1]
     out = np.empty((len(queries), 1 + n_numbers * leave_numbers_out))
-    for_queries(
+    run_in_slices(
         len(queries),
         int((stops - starts).max()) * n_numbers,
         workers,
-        lambda s: neighborhood_sizes(
-            points[s], starts[s], stops[s], numbers, weights, limit, out[s]
+        lambda part: neighborhood_sizes(
+            points[part], starts[part], stops[part], numbers, weights, limit, out[part]
         ),
     )
     return out[np.argsort(order)]

@@ -1,4 +1,4 @@
-"""How much of a quadratic comparison is made, and its division among threads."""
+"""Comparisons of pairs of rows: which rows take part, and how threads share the work."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,12 +14,15 @@ EXACT_ROWS = 20_000
 MOST_EXACT_ROWS = 250_000
 SAMPLE_ROWS = 2_048
 
-_TILE = 32
-_CELLS_A_TASK = 2**26  # pairs × columns
+_QUERIES_PER_TILE = 32  # RC_QUERIES in pairs.h: the kernels compare this many at once
+_CELLS_PER_TASK = 2**26  # pairs × columns
 
 
 def rows_to_compare(n_rows: int, exact: Any, random_state: RandomState) -> Indices:
-    """All rows, or a seeded sample of them: the side of each pair that may be sampled."""
+    """Return the positions of the rows that are compared with every row.
+
+    They are all rows if the comparison is exact, and otherwise a seeded sample.
+    """
     if is_auto(exact):
         exact = n_rows <= EXACT_ROWS
     elif not isinstance(exact, bool | np.bool_):
@@ -34,9 +37,13 @@ def rows_to_compare(n_rows: int, exact: Any, random_state: RandomState) -> Indic
     return sample_positions(n_rows, None, SAMPLE_ROWS, make_generator(random_state))
 
 
-def for_queries(
-    n_queries: int, cells_a_query: int, workers: Workers, kernel: Callable[[slice], None]
+def run_in_slices(
+    n_queries: int, cells_per_query: int, workers: Workers, kernel: Callable[[slice], None]
 ) -> None:
-    size = max(_CELLS_A_TASK // cells_a_query // _TILE, 1) * _TILE
+    """Call `kernel` on consecutive slices of the queries, on the workers' threads.
+
+    A query is a row that is compared with others, which takes `cells_per_query` cells of work.
+    """
+    size = max(_CELLS_PER_TASK // cells_per_query // _QUERIES_PER_TILE, 1) * _QUERIES_PER_TILE
     tasks = [slice(*span) for span in spans(n_queries, size)]
-    workers.map(kernel, tasks, n_queries * cells_a_query)
+    workers.map(kernel, tasks, n_queries * cells_per_query)

@@ -1,4 +1,4 @@
-"""Ways to choose the first centres."""
+"""Seeders choose the rows that are a fit's first centres. Pass one, or its name, as `init`."""
 
 from roughclust.seeding.bai import Bai
 from roughclust.seeding.base import Seeder

@@ -13,7 +13,7 @@ from roughclust.seeding.base import Seeder, first_best, select_centres, weighted
 
 @public()
 class Cao(Seeder):
-    """First the densest row, then each time the row of highest density × distance to the seeds.
+    """Chooses the densest row, and then rows of the highest density × distance to the seeds.
 
     A row's density is the mean share of rows that have its levels, and the distance is the least
     number of mismatches. Costs O(k × rows × columns). From Cao, Liang and Bai, "A new
@@ -21,7 +21,7 @@ class Cao(Seeder):
     """
 
     def column_weights(self, table: InformationTable, workers: Workers) -> Floats:
-        """Those in densities and distances."""
+        """Return the weight of each column in densities and distances. Cao's are all 1."""
         return np.ones(table.codes.width)
 
     def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:

@@ -15,13 +15,13 @@ from roughclust._reading.information import InformationTable
 from roughclust._sources.selectors import Selector
 from roughclust._weighting import NeighborhoodWeighting
 from roughclust._weighting.blocks import Blocks
-from roughclust._weighting.pairwise import for_queries, rows_to_compare
+from roughclust._weighting.pairwise import rows_to_compare, run_in_slices
 from roughclust._workers import Workers
 from roughclust.seeding.base import Seeder, first_best, select_centres, weighted_density
 
 
 class RowScores(NamedTuple):
-    """What IKP-ODD measures before it chooses."""
+    """What IKP-ODD measures before it chooses. Each array has an entry for each row."""
 
     mean_numeric_distance: float
     density: Floats
@@ -30,7 +30,7 @@ class RowScores(NamedTuple):
 
 @public()
 class IKPODD(Seeder):
-    """First the least outlying row, then rows that are dense, ordinary and far from the seeds.
+    """Chooses the least outlying row, and then dense, ordinary rows far from the seeds.
 
     Under `NeighborhoodWeighting`, dN is the Euclidean distance and dC the mismatch. A row's
     outlier factor O is the share of rows with dN above its overall mean, plus the share with dC
@@ -74,14 +74,14 @@ class IKPODD(Seeder):
         self.random_state = random_state
 
     def score_rows(self, X: Any) -> RowScores:
-        """Each row's density and outlier factor, and the mean dN over all pairs."""
+        """Return each row's density and outlier factor, and the mean dN over all pairs."""
         with Workers(self.n_jobs) as workers:
             table = InformationTable.of_frame(self._read(X, None, workers), keeps_numbers=True)
-            return self._score(table, *self._weigh(table, workers), workers)
+            return self._score(table, *self._weigh_columns(table, workers), workers)
 
     def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:
         tau1, tau2 = check_number("tau1", self.tau1), check_number("tau2", self.tau2)
-        weights, numbers = self._weigh(table, workers)
+        weights, numbers = self._weigh_columns(table, workers)
         _, density, outlier_factor = self._score(table, weights, numbers, workers)
         penalty = tau1 * np.sqrt(outlier_factor) - tau2 * density
         if penalty.min() <= -1:
@@ -97,32 +97,43 @@ class IKPODD(Seeder):
             n_clusters,
         )
 
-    def _weigh(self, table: InformationTable, workers: Workers) -> tuple[Floats, Floats]:
-        """The categorical columns' weights, and numbers whose plain distance is the weighted."""
+    def _weigh_columns(self, table: InformationTable, workers: Workers) -> tuple[Floats, Floats]:
+        """Return the categorical columns' weights, and the numbers as [row, column].
+
+        Each number is multiplied by the root of its column's weight, so that the plain Euclidean
+        distance between two rows is the weighted one.
+        """
         weighting = NeighborhoodWeighting(
             self.radius, exact=self.exact, random_state=self.random_state
         )
-        of_codes, of_numbers = np.split(
+        code_weights, number_weights = np.split(
             weighting.weigh(table, workers).weights, [table.codes.width]
         )
-        return of_codes, table.numbers * np.sqrt(of_numbers)
+        return code_weights, table.numbers * np.sqrt(number_weights)
 
     def _score(
         self, table: InformationTable, weights: Floats, numbers: Floats, workers: Workers
     ) -> RowScores:
+        """Return the scores, each of which is a categorical part plus a numeric part."""
         dis = check_number("dis", self.dis)
         others = rows_to_compare(table.n_rows, self.exact, self.random_state)
         other_weights = table.row_weights[others]
 
         def mean_over_others(
-            kernel: Callable[..., None], points: Callable[[Any], Floats], *settings: Any
+            kernel: Callable[..., None], cells_of: Callable[[Any], Floats], *settings: Any
         ) -> Floats:
-            sums, rows = np.empty(table.n_rows), points(others)
-            for_queries(
+            """Return each row's weighted mean of a kernel's measure against the other rows.
+
+            `cells_of(rows)` gives the cells that the kernel compares, as [row, column].
+            """
+            sums, other_cells = np.empty(table.n_rows), cells_of(others)
+            run_in_slices(
                 table.n_rows,
-                rows.size,
+                other_cells.size,
                 workers,
-                lambda s: kernel(points(s), rows, other_weights, *settings, sums[s]),
+                lambda part: kernel(
+                    cells_of(part), other_cells, other_weights, *settings, sums[part]
+                ),
             )
             return sums / other_weights.sum()
 
@@ -137,11 +148,12 @@ class IKPODD(Seeder):
         else:
             outlier_factor = mean_over_others(weigh_mismatched, codes, weights, dis)
 
-        overall = 0.0
+        mean_distance = 0.0
         if numbers.any():
             distances = mean_over_others(sum_distances, numbers.__getitem__)
-            overall = float(np.average(distances, weights=table.codes.weights))
-            density += overall / (distances + overall)
-            limit = overall**2 * (1 + 1e-14)
+            mean_distance = float(np.average(distances, weights=table.codes.weights))
+            density += mean_distance / (distances + mean_distance)
+            # The allowance keeps a pair at exactly the mean distance from counting as far.
+            limit = mean_distance**2 * (1 + 1e-14)
             outlier_factor += mean_over_others(weigh_distant, numbers.__getitem__, limit)
-        return RowScores(overall, density, outlier_factor)
+        return RowScores(mean_distance, density, outlier_factor)

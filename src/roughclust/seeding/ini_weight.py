@@ -11,7 +11,7 @@ from roughclust.seeding.cao import Cao
 
 @public()
 class IniWeight(Cao):
-    """`Cao`, with densities and distances weighted by `EntropyWeighting`.
+    """Chooses seeds as `Cao` does, with the columns weighted by `EntropyWeighting`.
 
     Costs O(k × rows × columns). From Jiang, Du, Liu and Sui's Ini-Weight paper.
 

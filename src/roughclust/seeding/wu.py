@@ -14,7 +14,7 @@ from roughclust.seeding.base import Seeder, first_best, select_centres, weighted
 
 @public()
 class Wu(Seeder):
-    """First the densest row, then each time the row of highest density + distance to the seeds.
+    """Chooses the densest row, and then rows of the highest density + distance to the seeds.
 
     A row's density is minus its mean number of mismatches with all rows, and the distance is its
     least number with a seed. Costs O(k × rows × columns). Reconstructed from the Ini-Weight
@@ -33,5 +33,9 @@ class Wu(Seeder):
 
 
 def mean_matches(table: Table, workers: Workers) -> Floats:
-    """Wu's density plus the number of columns, which keeps scores from cancelling to noise."""
+    """Return the mean number of columns in which each row matches the table's rows.
+
+    This is Wu's density plus the number of columns. The shift changes no ranking, and keeps density
+    + distance from cancelling to rounding noise.
+    """
     return weighted_density(table, np.full(table.width, float(table.width)), workers)
