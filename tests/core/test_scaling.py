@@ -1,3 +1,5 @@
+"""The kernels that scale numbers, against the formulas in `Scale`'s docstring."""
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -55,11 +57,11 @@ def test_only_a_long_tail_gets_a_logarithm():
         assert skew(normal + 12 * (rng.random(5000) < share)) == 0
 
 
-@pytest.mark.parametrize("kind", ["random", "sorted", "ties", "periodic", "probes are gaps"])
+@pytest.mark.parametrize("kind", ["random", "sorted", "ties", "periodic", "periodic gaps"])
 def test_percentiles_of_a_long_column_are_exact(kind):
     x = np.random.default_rng(0).normal(size=40_000)
     x = {"sorted": np.sort(x), "ties": x.round()}.get(kind, x)
-    x[::4] += {"periodic": 100, "probes are gaps": np.nan}.get(kind, 0)
+    x[::4] += {"periodic": 100, "periodic gaps": np.nan}.get(kind, 0)
     ordered, percentiles = np.sort(x[~np.isnan(x)]), Percentiles(x, None)
     for percent in (1, 10):
         cut = len(ordered) * percent // 100

@@ -1,4 +1,4 @@
-"""The buffers of an Arrow column, through the Arrow C stream interface and without pyarrow."""
+"""Reads an Arrow column's buffers through the Arrow C stream interface, without pyarrow."""
 
 import numpy as np
 
@@ -52,6 +52,8 @@ cdef class Owner:
 
 
 cdef class Memory:
+    """One Arrow buffer as a read-only Python buffer, which keeps its array alive."""
+
     cdef Owner owner
     cdef const void* address
     cdef int64_t size
@@ -71,7 +73,7 @@ cdef class Chunk:
     cdef readonly bint has_nulls, is_ordered
 
     def buffer(self, int64_t index, dtype, int64_t count):
-        """A read-only view of a buffer's first `count` items."""
+        """Return a read-only NumPy view of the first `count` items of one buffer."""
         require(0 <= index < self.n_buffers and count >= 0, "a buffer of the array")
         if not count:
             return np.empty(0, dtype)
@@ -88,7 +90,7 @@ cdef Chunk new_chunk(Owner owner, const ArrowArray* array, const ArrowSchema* sc
     chunk.length, chunk.offset = array.length, array.offset
     chunk.n_buffers = array.n_buffers
     chunk.has_nulls = array.null_count != 0 and array.n_buffers > 0 and array.buffers[0] != NULL
-    chunk.is_ordered = schema.flags & 1
+    chunk.is_ordered = schema.flags & 1  # ARROW_FLAG_DICTIONARY_ORDERED
     if schema.dictionary:
         chunk.dictionary = new_chunk(owner, array.dictionary, schema.dictionary)
     return chunk
@@ -101,7 +103,7 @@ cdef object failure(ArrowArrayStream* stream, str what):
 
 
 def read_chunks(column):
-    """The non-empty chunks of any object with `__arrow_c_stream__`."""
+    """Return the non-empty chunks of any object that has `__arrow_c_stream__`."""
     capsule = column.__arrow_c_stream__(None)
     cdef ArrowArrayStream* stream = <ArrowArrayStream*>PyCapsule_GetPointer(
         capsule, "arrow_array_stream"

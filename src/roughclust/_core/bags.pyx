@@ -1,7 +1,8 @@
 """Passes over sparse bags, and the centres of k-mw-modes.
 
-A column's shares sum to 1 in a bag and in a centre, so ½ Σ |p − q| = Σ max(p − q, 0). That sum
-needs only the bag's own values, and a column in which the bag has none adds nothing.
+A bag holds an object's share p of each of its values, and a centre holds a share q of each slot.
+Their distance in one column is ½ Σ |p − q|. Both sum to 1 there, so that is Σ max(p − q, 0), which
+needs only the bag's own values. A column in which the bag has none adds nothing.
 """
 
 import numpy as np
@@ -20,7 +21,10 @@ cdef double SAME_WEIGHT = 1e-10
 
 
 cdef class Entries:
-    """Bag i has the values `slots[starts[i]:starts[i + 1]]`, with those `shares`."""
+    """The arrays of `Bags`, checked once and then shared by any number of threads.
+
+    Bag i has the values `slots[starts[i]:starts[i + 1]]`, with those `shares`.
+    """
 
     cdef const int64_t[::1] starts
     cdef const int32_t[::1] slots
@@ -39,18 +43,21 @@ cdef inline void measure_some(
     Entries bags, int64_t bag, const double* centres, int64_t k, const double* weights, int count,
     double* out,
 ) noexcept nogil:
-    """`count` is a constant once this is inlined, so the sums stay in registers."""
+    """Write a bag's distances from `count` adjacent centres, at most 4, to `out`.
+
+    `count` is a constant once this is inlined, so the sums stay in registers.
+    """
     cdef double sums[4]
     cdef double share, weight
-    cdef const double* held
+    cdef const double* centre_shares
     cdef int64_t c, entry
     for c in range(count):
         sums[c] = 0
     for entry in range(bags.starts[bag], bags.starts[bag + 1]):
         share, weight = bags.shares[entry], weights[bags.slots[entry]]
-        held = centres + bags.slots[entry] * k
+        centre_shares = centres + bags.slots[entry] * k
         for c in range(count):
-            sums[c] += weight * (share - (held[c] if held[c] < share else share))
+            sums[c] += weight * (share - (centre_shares[c] if centre_shares[c] < share else share))
     for c in range(count):
         out[c] = sums[c]
 
@@ -58,6 +65,7 @@ cdef inline void measure_some(
 cdef inline void measure(
     Entries bags, int64_t bag, const double* centres, int64_t k, const double* weights, double* out
 ) noexcept nogil:
+    """Write a bag's distances from all k centres, which are [slot, cluster], to `out`."""
     cdef int64_t c
     for c in range(0, k - 3, 4):
         measure_some(bags, bag, centres + c, k, weights, 4, out + c)
@@ -121,7 +129,7 @@ def distances(
     int64_t start,
     int64_t stop,
 ):
-    """Fill `out[bag, cluster]`. `centres` is [slot, cluster], and `weights` goes by slot."""
+    """Write distances to `out[bag, cluster]`, given `centres[slot, cluster]`, `weights[slot]`."""
     check_pass(bags, centres, weights, start, stop)
     require(out.shape[0] == bags.n_bags and out.shape[1] == centres.shape[1], "room for each pair")
     with nogil:
@@ -137,7 +145,7 @@ def assign(
     int64_t start,
     int64_t stop,
 ):
-    """Fill in each bag's first nearest centre, and its distance from it."""
+    """Write each bag's nearest centre, or the first of equals, and its distance from it."""
     check_pass(bags, centres, weights, start, stop)
     require(labels.shape[0] == least.shape[0] == bags.n_bags, "room for each bag")
     cdef double[::1] costs = np.empty(centres.shape[1] + 16)  # threads share no cache line
@@ -193,7 +201,8 @@ def tally(
     require(i == members.shape[0], "members among the bags")
 
 
-cdef inline void sink(double* heap, int64_t size, int64_t at) noexcept nogil:
+cdef inline void sift_down(double* heap, int64_t size, int64_t at) noexcept nogil:
+    """Move the item `at` down to its place in a max-heap."""
     cdef double value = heap[at]
     cdef int64_t child = 2 * at + 1
     while child < size:
@@ -208,7 +217,7 @@ cdef inline void sink(double* heap, int64_t size, int64_t at) noexcept nogil:
 cdef kernel keep_heaviest(
     const double* totals, double n_values, int64_t n, double coverage, double* heap, double* out
 ) noexcept nogil:
-    """One column of a centre, in O(levels + kept × log levels)."""
+    """Write one column of `centre`, which has n slots, in O(n + kept × log n)."""
     cdef int64_t v, size = 0, kept = 0, wanted
     cdef double n_bags = 0, mass = 0, lightest = 0
     for v in range(n):
@@ -220,14 +229,14 @@ cdef kernel keep_heaviest(
         return
     wanted = max(<int64_t>floor(n_values / n_bags * (1 + SAME_WEIGHT) + 0.5), 1)
     for v in range(size // 2 - 1, -1, -1):
-        sink(heap, size, v)
+        sift_down(heap, size, v)
     while size and (kept < wanted or mass < coverage * n_bags * (1 - SAME_WEIGHT)):
         lightest = heap[0]
         mass += lightest
         kept += 1
         size -= 1
         heap[0] = heap[size]
-        sink(heap, size, 0)
+        sift_down(heap, size, 0)
     for v in range(n):
         if totals[v] > lightest * (1 + SAME_WEIGHT):
             out[v] = totals[v] / mass
@@ -244,10 +253,11 @@ def centre(
     starts,
     const double[::1] coverage not None,
 ):
-    """The shares, by slot, of the centre of a tally. A column without values stays zero.
+    """Return a cluster's centre as shares by slot, given its bags' summed shares in `totals`.
 
-    A column keeps its u heaviest values, and of equals the first. u is the mean number that a bag
-    has, of `n_values` in all. It keeps more until they hold its `coverage` of the weight.
+    Each column keeps its u heaviest values, and the first of equals. u is the mean number of values
+    that a bag has in it: the column's `n_values` over its number of bags. More are kept until they
+    hold the column's `coverage` of the weight. A column without values stays zero.
     """
     cdef const int64_t[::1] bounds = starts
     cdef int64_t j, m = len(starts) - 1
@@ -283,7 +293,7 @@ cdef kernel find_modes(
 
 
 def modes(Entries bags not None, const int64_t[::1] starts not None):
-    """Each bag's first commonest code, or the missing code if it has none: [column, bag]."""
+    """Return each bag's first commonest code as [column, bag], or the missing code if none."""
     result = np.empty((starts.shape[0] - 1, bags.n_bags), np.int32)
     cdef int32_t[:, ::1] out = result
     with nogil:

@@ -1,4 +1,4 @@
-"""From records in any order to sparse bags: each object's distinct values and their shares.
+"""Gathers records in any order into sparse bags: each object's distinct values and their shares.
 
 Sorting shuffled records in one step would miss the cache for each of them. So they are first dealt
 into buckets of consecutive objects, and then each bucket is sorted and packed within the cache.
@@ -14,7 +14,7 @@ from .rows cimport (
 )
 
 cdef enum:
-    FEW = 48  # values that insertion sorts faster than qsort
+    MOST_INSERTED = 48  # up to this many values, insertion sort is faster than qsort
 
 ctypedef fused code_t:
     uint8_t
@@ -28,7 +28,10 @@ ctypedef fused cell_t:
 
 
 def bucket_starts(const int32_t[::1] owners not None, int64_t n_objects, int bits):
-    """Where each bucket of 2**bits objects starts, if records are dealt by their `owners`."""
+    """Return where each bucket's records will start, and lastly the number of records.
+
+    `owners` has each record's object, and a bucket holds 2**bits consecutive objects.
+    """
     require(n_objects >= 0 and 0 <= bits < 32, "a number of objects and of bits")
     starts = np.zeros(((n_objects - 1) >> bits) + 2, np.int64)
     cdef int64_t[::1] counts = starts
@@ -65,7 +68,10 @@ def deal(
 
 
 def sort_records(owners, int64_t n_objects):
-    """A stable counting sort: object i has the records `records[starts[i]:starts[i + 1]]`."""
+    """Return `starts` and `records`, by a stable counting sort of the owners.
+
+    Object i has the records `records[starts[i]:starts[i + 1]]`.
+    """
     starts, records = bucket_starts(owners, n_objects, 0), np.empty(len(owners), np.int64)
     deal(np.arange(len(owners), dtype=np.int64), owners, starts, 0, records)
     return starts, records
@@ -77,7 +83,7 @@ def count_shared(
     int64_t n_levels,
     int64_t enough,
 ):
-    """How many of the codes 1 to `n_levels` occur in two objects. Stops at `enough`."""
+    """Count the codes from 1 to `n_levels` that two or more objects have, up to `enough`."""
     require(codes.shape[0] == owners.shape[0], "an object for each record")
     # A level's first owner plus 1, and -1 once it has had another.
     cdef int32_t[::1] seen = np.zeros(n_levels + 1, np.int32)
@@ -104,7 +110,7 @@ cdef int compare(const void* a, const void* b) noexcept nogil:
 cdef inline void sort_codes(int32_t* codes, int64_t count) noexcept nogil:
     cdef int64_t i, j
     cdef int32_t code
-    if count > FEW:
+    if count > MOST_INSERTED:
         qsort(codes, count, sizeof(int32_t), compare)
         return
     for i in range(1, count):
@@ -120,29 +126,29 @@ cdef kernel fill_bags(
     const uint8_t[::1] skip_missing, double* counts, int64_t[::1] lengths, int32_t* slots,
     double* shares, double* totals,
 ) noexcept nogil:
-    cdef int64_t bag, i, j, row, found
+    cdef int64_t bag, i, j, row, n_values
     cdef int32_t code, skipped
     cdef double total, weight
     for bag in range(lengths.shape[0]):
         for j in range(n_columns(rows)):
             skipped = missing_code(rows, j) if skip_missing[j] else -1
-            found, total = 0, 0
+            n_values, total = 0, 0
             for i in range(starts[bag], starts[bag + 1]):
                 row = first + records[i]
                 code, weight = code_at(rows, j, row), weight_at(rows, row)
                 if code != skipped and weight > 0:
-                    slots[found] = code
-                    found += counts[code] == 0
+                    slots[n_values] = code
+                    n_values += counts[code] == 0
                     counts[code] += weight
                     total += weight
-            sort_codes(slots, found)
-            for i in range(found):
+            sort_codes(slots, n_values)
+            for i in range(n_values):
                 shares[i] = counts[slots[i]] / total
                 counts[slots[i]] = 0
                 slots[i] += <int32_t>rows.starts[j]
-            slots += found
-            shares += found
-            lengths[bag] += found
+            slots += n_values
+            shares += n_values
+            lengths[bag] += n_values
             totals[bag * n_columns(rows) + j] = total
 
 
@@ -150,17 +156,20 @@ def pack(
     Rows rows not None, int64_t first, owners, int64_t n_objects,
     const uint8_t[::1] skip_missing not None,
 ):
-    """The `owners` of the rows from `first` on: their numbers of values, slots, shares and totals.
+    """Pack the records from row `first` on, one for each of `owners`, into bags.
 
-    Slots ascend within an object, so no later sum depends on the order of the records.
+    Return each bag's number of entries, the slots and the shares of all entries, and the weight of
+    the records that have a value, as a flat [bag, column]. Slots ascend within a bag, so no later
+    sum depends on the order of the records.
     """
     require(0 <= first <= rows.view.n_rows - len(owners), "records of the table")
     require(skip_missing.shape[0] == n_columns(&rows.view), "a flag for each column")
     require(n_slots(&rows.view) < 2 ** 31, "fewer than 2**31 levels")
     cdef const int64_t[::1] starts, records
     starts, records = sort_records(owners, n_objects)
-    most = n_columns(&rows.view) * len(owners) + 1
-    lengths, slots, shares = np.zeros(n_objects, np.int64), np.empty(most, np.int32), np.empty(most)
+    capacity = n_columns(&rows.view) * len(owners) + 1
+    lengths = np.zeros(n_objects, np.int64)
+    slots, shares = np.empty(capacity, np.int32), np.empty(capacity)
     cdef int64_t[::1] out_lengths = lengths
     cdef int32_t[::1] out_slots = slots
     cdef double[::1] out_shares = shares, counts = np.zeros(n_slots(&rows.view) + 1)

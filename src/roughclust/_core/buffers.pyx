@@ -19,4 +19,5 @@ cdef class Buffer:
         PyBuffer_Release(&self.view)
 
     cdef bint is_packed(self, int64_t size) noexcept:
+        """Return whether the items have `size` bytes each, with no space between them."""
         return self.size == size and (self.stride == size or self.count < 2)

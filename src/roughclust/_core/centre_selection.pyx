@@ -28,7 +28,8 @@ cdef extern from "seeds.h" nogil:
     )
 
 
-cdef struct Round:  # of one range of rows, against the newest centre
+# One round rates a range of rows as candidates, after a new centre has been chosen.
+cdef struct Round:
     const rc_rows* rows
     const double* column_weights
     const double* merit
@@ -39,7 +40,7 @@ cdef struct Round:  # of one range of rows, against the newest centre
 
 
 cdef inline void rate(Round* round, int64_t row, double distance, double score) noexcept nogil:
-    """A row that equals any centre so far is never chosen."""
+    """Record a row's score. A row that equals any centre so far is never chosen."""
     if distance == 0 or round.scores[row] == -INFINITY:
         score = -INFINITY
     round.scores[row] = score
@@ -47,6 +48,7 @@ cdef inline void rate(Round* round, int64_t row, double distance, double score) 
 
 
 cdef inline_kernel rate_by_nearest(Round* shared, bint multiplies) noexcept nogil:
+    """Score each row by its merit times, or plus, its distance from the nearest centre."""
     cdef Round round = shared[0]  # a copy, which the compiler can keep in registers
     cdef double mismatches[RC_BLOCK]
     cdef double distance, nearest
@@ -78,7 +80,7 @@ cdef kernel density_plus_distance(Round* round) noexcept nogil:
 cdef kernel outlier_adjusted_distance(Round* shared, const double[:, ::1] numbers) noexcept nogil:
     cdef Round round = shared[0]
     cdef double mismatches[RC_BLOCK]
-    cdef double distance, square, gap, mean
+    cdef double distance, square, delta, mean
     cdef int64_t nth, at, i, j
     for nth in range(round.start // RC_BLOCK, n_blocks(round.stop)):
         at = nth * RC_BLOCK
@@ -88,8 +90,8 @@ cdef kernel outlier_adjusted_distance(Round* shared, const double[:, ::1] number
         for i in range(at, at + block_length(at, round.stop)):
             square = 0
             for j in range(numbers.shape[1]):
-                gap = numbers[i, j] - numbers[round.centre, j]
-                square += gap * gap
+                delta = numbers[i, j] - numbers[round.centre, j]
+                square += delta * delta
             distance = mismatches[i - at] + sqrt(square)
             round.distances[i] += distance
             mean = round.distances[i] / round.n_centres
@@ -100,6 +102,9 @@ cdef kernel outlier_adjusted_distance(Round* shared, const double[:, ::1] number
 cdef class Candidates:
     """Every row as a candidate for the next centre, with its distance to those chosen so far.
 
+    `merit` is the part of each row's score that no centre changes, such as its density. `numbers`
+    is [row, column], and only `outlier_adjusted_distance` uses it.
+
     Each criterion takes the rows that are `centres`, of which only the last is new. It fills
     `scores` from `start` to `stop`, and returns the highest. Threads may rate separate ranges.
     """
@@ -107,7 +112,7 @@ cdef class Candidates:
     cdef Rows rows
     cdef const double[::1] column_weights, merit
     cdef const double[:, ::1] numbers
-    cdef double[::1] distances, rated
+    cdef double[::1] distances, score_view
     cdef readonly object scores
 
     def __cinit__(self, Rows rows not None, column_weights not None, merit not None, numbers=None):
@@ -117,7 +122,7 @@ cdef class Candidates:
         require(len(column_weights) == n_columns(&rows.view), "a weight for each column")
         require(0 < n == len(merit) == self.numbers.shape[0], "a value for each row")
         self.scores = np.zeros(n)
-        self.distances, self.rated = np.zeros(n), self.scores
+        self.distances, self.score_view = np.zeros(n), self.scores
 
     cdef Round round(self, list centres, int64_t start, int64_t stop) except *:
         self.rows.check_range(start, stop)
@@ -128,26 +133,26 @@ cdef class Candidates:
         if self.column_weights.shape[0]:
             weights = &self.column_weights[0]
         return Round(
-            &self.rows.view, weights, &self.merit[0], &self.distances[0], &self.rated[0], centre,
-            len(centres), start, stop, -INFINITY,
+            &self.rows.view, weights, &self.merit[0], &self.distances[0], &self.score_view[0],
+            centre, len(centres), start, stop, -INFINITY,
         )
 
     def density_times_distance(self, list centres, int64_t start, int64_t stop):
-        """Cao and Ini-Weight: `merit` times the least weighted mismatch to a centre."""
+        """Score `merit` times the least weighted mismatch to a centre (Cao and Ini-Weight)."""
         cdef Round round = self.round(centres, start, stop)
         with nogil:
             density_times_distance(&round)
         return round.best
 
     def density_plus_distance(self, list centres, int64_t start, int64_t stop):
-        """Wu: `merit` plus that mismatch."""
+        """Score `merit` plus the least weighted mismatch to a centre (Wu)."""
         cdef Round round = self.round(centres, start, stop)
         with nogil:
             density_plus_distance(&round)
         return round.best
 
     def outlier_adjusted_distance(self, list centres, int64_t start, int64_t stop):
-        """IKP-ODD: d - b + d / (1 + b), where b is `merit`.
+        """Score d - b + d / (1 + b), where b is `merit` (IKP-ODD).
 
         d is the mean over centres of the weighted mismatch plus the distance in `numbers`.
         """
@@ -177,26 +182,30 @@ cdef kernel draw_rows(
 
 
 cdef inline void copy_rows(
-    const rc_rows* rows, const rc_costs* fill, const int64_t* drawn, int64_t count, int32_t* modes,
-    float* means,
+    const rc_rows* rows, const rc_costs* overall, const int64_t* drawn, int64_t count,
+    int32_t* modes, float* means,
 ) noexcept nogil:
+    """Write the drawn rows as centres, and fill their gaps from the `overall` centre."""
     cdef int64_t j, t, m = n_columns(rows)
     cdef int32_t code
     cdef float x
     for j in range(m):
         for t in range(count):
             code = code_at(rows, j, drawn[t])
-            modes[t * m + j] = fill.modes[j] if fill.missing and code == fill.missing[j] else code
+            modes[t * m + j] = (
+                overall.modes[j] if overall.missing and code == overall.missing[j] else code
+            )
     for j in range(rows.n_numbers):
         for t in range(count):
             x = rows.numbers[j * rows.stride + drawn[t]]
-            means[t * rows.n_numbers + j] = x if x == x else fill.means[j]
+            means[t * rows.n_numbers + j] = x if x == x else overall.means[j]
 
 
 cdef kernel sum_potentials(
     const rc_rows* rows, const rc_costs* candidates, const float* nearest, float* block,
     double* sums,
 ) noexcept nogil:
+    """Sum each candidate's potential, the total cost if it were added, as [candidate, lane]."""
     cdef float weights[RC_BLOCK]
     cdef int64_t nth, at, i
     memset(sums, 0, candidates.k * RC_SUM_LANES * sizeof(double))
@@ -224,6 +233,7 @@ cdef inline int64_t least_potential(const double* sums, int64_t n_candidates) no
 cdef kernel lower_nearest(
     const rc_rows* rows, const rc_costs* seed, float* nearest, float* block
 ) noexcept nogil:
+    """Lower each row's cost in `nearest` to its cost at the new seed, where that is less."""
     cdef int64_t nth, at, i
     for nth in range(n_blocks(rows.n_rows)):
         at = nth * RC_BLOCK
@@ -238,8 +248,9 @@ def greedy_centres(
     const float[::1] costs not None,
     const double[:, ::1] draws not None,
 ):
-    """Return one more seed row for each row of `draws`, which holds ascending uniform numbers.
+    """Return further seed rows, one for each step, as greedy k-means++ chooses them.
 
+    `draws` is [step, trial], and holds uniform numbers that ascend within a step.
     `costs` is each row's cost at the centres so far. Each step draws candidates in proportion
     to the squared cost, and keeps the one that leaves the least total. `overall` is one
     cluster of mode costs: it sets the distance, and its centre fills a candidate's gaps.
@@ -304,7 +315,7 @@ cdef kernel sum_removal_losses(
 
 
 def removal_losses(Rows rows not None, Costs costs not None, int64_t start, int64_t stop):
-    """For each cluster, what its rows would cost more in their second-best clusters."""
+    """Return, for each cluster, how much more its rows would cost in their second-best ones."""
     rows.check_range(start, stop)
     costs.check(rows)
     result = np.zeros(costs.view.k)

@@ -1,4 +1,4 @@
-"""Neighbours of another decision, found in a k-d tree.
+"""Finds conflicts, which are neighbours with different decisions, in a k-d tree.
 
 One such neighbour settles a row, and a node whose rows all share the row's decision is never
 entered. So few pairs are compared, whether the decisions are mixed or apart.
@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, int64_t
 from .rows cimport kernel, require
 
 cdef enum:
-    LEAF = 16  # rows
+    LEAF = 16  # the most rows of a node that is not split
 
 
 cdef struct Tree:
@@ -36,7 +36,7 @@ cdef inline void swap(Tree* tree, int64_t a, int64_t b) noexcept nogil:
 
 
 cdef void halve(Tree* tree, int64_t start, int64_t stop, int64_t column) noexcept nogil:
-    """Hoare's selection of the middle row."""
+    """Reorder the rows so that the first half is lower in `column`, by Hoare's quickselect."""
     cdef int64_t i, j, low = start, high = stop - 1, middle = (start + stop) // 2
     cdef const double* cells = tree.points + column
     cdef double pivot
@@ -57,6 +57,7 @@ cdef void halve(Tree* tree, int64_t start, int64_t stop, int64_t column) noexcep
 
 
 cdef kernel grow_tree(Tree* tree, int64_t node, int64_t start, int64_t stop) noexcept nogil:
+    """Find a node's bounding box, and split its rows along the box's widest side."""
     cdef double* low = tree.boxes + 2 * node * tree.width
     cdef double* high = low + tree.width
     cdef int64_t i, j, widest = 0
@@ -82,18 +83,19 @@ cdef kernel grow_tree(Tree* tree, int64_t node, int64_t start, int64_t stop) noe
 cdef inline double distance(
     const double* point, const double* low, const double* high, int64_t width
 ) noexcept nogil:
-    """Squared, from a box."""
-    cdef double gap, total = 0
+    """Return the squared distance of a point from the box with the corners `low` and `high`."""
+    cdef double delta, total = 0
     cdef int64_t j
     for j in range(width):
-        gap = max(max(low[j] - point[j], point[j] - high[j]), 0.0)
-        total += gap * gap
+        delta = max(max(low[j] - point[j], point[j] - high[j]), 0.0)
+        total += delta * delta
     return total
 
 
 cdef int64_t search(
     const Tree* tree, int64_t query, int64_t node, int64_t start, int64_t stop
 ) noexcept nogil:
+    """Return the place of a conflicting neighbour of `query` among a node's rows, or -1."""
     cdef const double* point = tree.points + query * tree.width
     cdef const double* low = tree.boxes + 2 * node * tree.width
     cdef int64_t i, middle = (start + stop) // 2
@@ -120,16 +122,17 @@ cdef int64_t search(
 cdef kernel find_conflicts(
     const Tree* tree, int64_t n_rows, const int64_t[::1] places, int64_t[::1] out
 ) noexcept nogil:
-    cdef int64_t i, found
+    cdef int64_t i, neighbor
     for i in range(places.shape[0]):
-        found = search(tree, places[i], 1, 0, n_rows)
-        out[i] = tree.rows[found] if found >= 0 else -1
+        neighbor = search(tree, places[i], 1, 0, n_rows)
+        out[i] = tree.rows[neighbor] if neighbor >= 0 else -1
 
 
 cdef class Neighborhoods:
-    """Points within a squared distance of `limit` are neighbours. Threads may share it.
+    """A k-d tree of `points[row, column]`, which threads may share.
 
-    `rows` has the points' positions in the tree's order.
+    Points within a squared distance of `limit` are neighbours. A place is a position in the tree's
+    order, and `rows[place]` is the point that stands there.
     """
 
     cdef Tree tree
@@ -137,23 +140,24 @@ cdef class Neighborhoods:
     cdef readonly object rows
 
     def __cinit__(self, points, decisions, double limit):
-        cdef double[:, ::1] own = np.array(points, np.float64, order="C")
+        cdef double[:, ::1] cells = np.array(points, np.float64, order="C")
         cdef int32_t[::1] labels = np.array(decisions, np.int32)
-        require(own.shape[0] == labels.shape[0] > 0 < own.shape[1], "a decision for each point")
-        require(np.isfinite(own).all(), "finite points")
-        self.rows = np.arange(own.shape[0], dtype=np.int64)
+        require(cells.shape[0] == labels.shape[0] > 0 < cells.shape[1], "a decision for each point")
+        require(np.isfinite(cells).all(), "finite points")
+        self.rows = np.arange(cells.shape[0], dtype=np.int64)
         cdef int64_t[::1] rows = self.rows
-        cdef int64_t[::1] others = np.empty(2 << int(own.shape[0] // LEAF).bit_length(), np.int64)
-        cdef double[::1] boxes = np.empty(2 * others.shape[0] * own.shape[1])
-        self.arrays = own, labels, rows, others, boxes
+        n_nodes = 2 << int(cells.shape[0] // LEAF).bit_length()
+        cdef int64_t[::1] others = np.empty(n_nodes, np.int64)
+        cdef double[::1] boxes = np.empty(2 * others.shape[0] * cells.shape[1])
+        self.arrays = cells, labels, rows, others, boxes
         self.tree = Tree(
-            &own[0, 0], &labels[0], &rows[0], &boxes[0], &others[0], own.shape[1], limit
+            &cells[0, 0], &labels[0], &rows[0], &boxes[0], &others[0], cells.shape[1], limit
         )
         with nogil:
-            grow_tree(&self.tree, 1, 0, own.shape[0])
+            grow_tree(&self.tree, 1, 0, cells.shape[0])
 
     def conflicts(self, const int64_t[::1] places not None):
-        """For each of `rows[places]`, the position of a neighbour of another decision, or -1."""
+        """Return, for each of `rows[places]`, a neighbour with another decision, or -1."""
         cdef int64_t i, n_rows = len(self.rows)
         for i in range(places.shape[0]):
             require(0 <= places[i] < n_rows, "places among the points")

@@ -6,7 +6,7 @@ from .rows cimport Rows, rc_rows
 cdef extern from "costs.h" nogil:
     enum: RC_GROUP, RC_MOST_CORRELATED
 
-    ctypedef struct rc_bundles:
+    ctypedef struct rc_covariance_blocks:
         int64_t count, n_entries
         const int64_t* starts
         const int64_t* columns
@@ -24,7 +24,7 @@ cdef extern from "costs.h" nogil:
         const float* means
         const float* precisions
         const float* offsets
-        rc_bundles bundles
+        rc_covariance_blocks covariance_blocks
 
     void rc_block_costs(int level, const rc_rows*, const rc_costs*, int64_t at, float* out)
     bint rc_fits_in_bytes(const rc_rows*, const rc_costs*)

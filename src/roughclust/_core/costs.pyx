@@ -9,10 +9,11 @@ MOST_CORRELATED = RC_MOST_CORRELATED
 
 
 cdef class Costs:
-    """Build with `of_modes` or `of_table`.
+    """The terms from which kernels compute a row's cost in each cluster.
 
-    In both, `numbers[cluster, column]` of the three planes holds a mean, a precision and an
-    offset: a number x costs precision * (x - mean)**2 + offset, and a gap nothing.
+    Build it with `of_modes` or `of_table`, which differ in the costs of levels. In both, `numbers`
+    is [3, cluster, numeric column], and holds the means, the precisions and the offsets. A number x
+    costs precision * (x - mean)**2 + offset, and a gap costs nothing.
     """
 
     def __cinit__(self, const float[:, :, ::1] numbers not None):
@@ -41,9 +42,10 @@ cdef class Costs:
         float mismatch,
         numbers,
     ):
-        """A level costs `mismatch` times its column's weight, unless it is the mode or `missing`.
+        """Return the costs of matching against `modes`, which is [cluster, column].
 
-        No mode may be its column's `missing` code, and the weights must sum to below 2**31.
+        A cell costs `mismatch` times its column's weight, unless its code is the mode or the
+        column's `missing` code. No mode may be that code, and the weights must sum to below 2**31.
         """
         cdef Costs costs = Costs(numbers)
         cdef int64_t j, lead = 0, m = modes.shape[1]
@@ -57,7 +59,7 @@ cdef class Costs:
         for j in range(m):
             weight = 1 if weights is None else weights[j]
             costs.view.total_weight += weight
-            # Boyer and Moore's vote finds the weight that most columns have.
+            # Boyer and Moore's majority algorithm finds the weight that most columns have.
             costs.view.usual_weight = costs.view.usual_weight if lead else weight
             lead += 1 if weight == costs.view.usual_weight else -1
         if m:
@@ -68,7 +70,7 @@ cdef class Costs:
 
     @staticmethod
     def of_table(const double[:, :] levels not None, const float[::1] base not None, numbers):
-        """A row costs `base[cluster]` plus `levels[slot, cluster]` for each of its cells."""
+        """Return costs in which a row pays `base[cluster]`, and `levels[slot, cluster]` a cell."""
         cdef Costs costs = Costs(numbers)
         require(levels.shape[1] == base.shape[0] == costs.view.k, "costs for each cluster")
         cdef int64_t slot, c, k = costs.view.k, height = levels.shape[0]
@@ -89,21 +91,22 @@ cdef class Costs:
         costs.view.base = table + height * width
         return costs
 
-    def add_covariance_blocks(self, bundles, const double[:, ::1] entries not None):
-        """Each bundle lists numbers that are jointly Gaussian. covariances.h describes the entries.
+    def add_covariance_blocks(self, blocks, const double[:, ::1] entries not None):
+        """Add groups of numeric columns that are jointly Gaussian within a cluster.
 
-        Soft passes then add `n_products` rows to their statistics.
+        Each of `blocks` lists positions among the numeric columns. `entries` is [cluster, entry],
+        as covariances.h describes. Soft passes then add `n_products` rows to their statistics.
         """
-        sizes = np.array([len(bundle) for bundle in bundles], np.int64)
-        require(len(sizes) and 0 < sizes.min() <= sizes.max() <= MOST_CORRELATED, "small bundles")
+        sizes = np.array([len(block) for block in blocks], np.int64)
+        require(len(sizes) and 0 < sizes.min() <= sizes.max() <= MOST_CORRELATED, "small blocks")
         cdef const int64_t[::1] starts = np.append(0, sizes.cumsum())
-        cdef const int64_t[::1] columns = np.concatenate(bundles, dtype=np.int64)
-        require(0 <= np.min(columns) <= np.max(columns) < self.n_numbers, "bundles of its numbers")
+        cdef const int64_t[::1] columns = np.concatenate(blocks, dtype=np.int64)
+        require(0 <= np.min(columns) <= np.max(columns) < self.n_numbers, "blocks of its numbers")
         require(entries.shape[0] == self.view.k, "entries for each cluster")
-        require(entries.shape[1] == (sizes + 2 * sizes**2 + 1).sum(), "entries for each bundle")
+        require(entries.shape[1] == (sizes + 2 * sizes**2 + 1).sum(), "entries for each block")
         self.arrays += [starts, columns, entries]
         self.n_products = (sizes * (sizes + 3) // 2).sum()
-        self.view.bundles = rc_bundles(
+        self.view.covariance_blocks = rc_covariance_blocks(
             len(sizes), entries.shape[1], &starts[0], &columns[0], &entries[0, 0]
         )
 

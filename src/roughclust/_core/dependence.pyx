@@ -1,4 +1,9 @@
-"""How pairs of columns depend on each other, on a sample: twins, and the order of codes."""
+"""Measures how pairs of columns depend on each other, in a sample of rows.
+
+`departures_from_order` tells whether a column's numbers act as an order or as mere codes. The rest
+finds twins, which are columns that say the same thing. `signatures` and `alike_pairs` screen all
+pairs cheaply, and `twin_strengths` measures those that pass.
+"""
 
 import numpy as np
 
@@ -14,24 +19,27 @@ cdef extern from "bits.h" nogil:
     int64_t rc_count_both(int level, const uint64_t* a, const uint64_t* b)
 
 cdef enum:
-    GROUPS = 16  # of a partner, with its gaps
+    GROUPS = 16  # the most groups of a partner column, counting its gaps
     CODES = 256
-    BITS = 512  # of a signature
-    LEAST_PAIRS = 8  # of rows, for a signature to say anything
+    BITS = 512  # the length of a signature, which has a bit for each of as many pairs of rows
+    LEAST_PAIRS = 8  # with fewer pairs of rows, a signature says nothing
     LEAST_MINORITY = 5  # rows that differ from the rest, for dependence to be beyond chance
 
-cdef double TWIN = 0.85
-cdef double SUSPECT = 0.3
+cdef double TWIN = 0.85  # a partner that explains more of a column is no evidence about it
+cdef double SUSPECT = 0.3  # the least score with which a pair passes the screen
 
 
 cdef void add_departure(
     const int32_t* table, const double* scores, int64_t n_codes, double* out
 ) noexcept nogil:
-    """Splits the χ² of one table of [code, group] counts. Code 0 and group 0 are gaps."""
+    """Split the χ² of one table of [code, group] counts, and add the parts to `out`.
+
+    The trend is the part that the codes' `scores` explain. Code 0 and group 0 are gaps.
+    """
     cdef double by_code[CODES]
     cdef double by_group[GROUPS]
     cdef double sums[GROUPS]
-    cdef double n = 0, mean = 0, variance = 0, steady = 0, chi = 0, cells = 0, expected, share
+    cdef double n = 0, mean = 0, variance = 0, trend = 0, chi = 0, degrees = 0, expected, share
     cdef int64_t a, b, n_a = 0, n_b = 0
     memset(by_group, 0, sizeof(by_group))
     memset(sums, 0, sizeof(sums))
@@ -54,20 +62,20 @@ cdef void add_departure(
     for b in range(1, GROUPS):
         if not by_group[b]:
             continue
-        steady += (sums[b] - by_group[b] * mean) ** 2 / by_group[b] / variance
+        trend += (sums[b] - by_group[b] * mean) ** 2 / by_group[b] / variance
         for a in range(1, n_codes):
             # The floor keeps one row in two rare levels from looking like proof.
             expected = by_code[a] * by_group[b] / n
             chi += (table[a * GROUPS + b] - expected) ** 2 / max(expected, 1.0)
-            cells += min(expected, 1.0)
-    if max(steady, chi / (min(n_a, n_b) - 1)) > TWIN * n:
+            degrees += min(expected, 1.0)
+    if max(trend, chi / (min(n_a, n_b) - 1)) > TWIN * n:
         return  # the column itself, or its label
-    cells *= (n_a - 2.0) * (n_b - 1) / (n_a * n_b)
-    share = max(steady - (n_b - 1), 0.0) / n
-    out[0] += steady - (n_b - 1)
-    # Two Gaussians whose steady share is s have s² + s³ + ... in the other contrasts.
-    out[1] += chi - steady - cells - n * share * share / (1 - share)
-    out[2] += cells
+    degrees *= (n_a - 2.0) * (n_b - 1) / (n_a * n_b)
+    share = max(trend - (n_b - 1), 0.0) / n
+    out[0] += trend - (n_b - 1)
+    # Two Gaussians whose trend has the share s have s² + s³ + ... in the other contrasts.
+    out[1] += chi - trend - degrees - n * share * share / (1 - share)
+    out[2] += degrees
 
 
 cdef kernel find_departures(
@@ -100,10 +108,12 @@ def departures_from_order(
     const int64_t[::1] starts not None,
     const uint8_t[:, ::1] partners not None,
 ):
-    """For each column, its χ² with all partners beyond chance: along its ranks, and across them.
+    """Split each column's χ² with the partner columns into a trend in its order, and the rest.
 
-    The third entry has the degrees of freedom of the second. Code i + 1 of column j is
-    `levels[starts[j] + i]`.
+    `codes` and `partners` are [column, row], with 0 for a gap. Code i + 1 of column j stands for
+    the number `levels[starts[j] + i]`. The result is [column, 3], summed over the partners: the χ²
+    along the column's ranks, the χ² of all other contrasts, and the degrees of freedom of the
+    latter. Both χ² are net of what chance gives.
     """
     lengths = np.diff(starts)
     require(len(lengths) == codes.shape[0] and partners.shape[1] == codes.shape[1], "equal shapes")
@@ -120,7 +130,7 @@ def departures_from_order(
 
 
 cdef inline uint64_t packed(const uint8_t* flags) noexcept nogil:
-    """64 bytes of 0 or 1 as bits."""
+    """Pack 64 bytes, each 0 or 1, into the bits of one word."""
     cdef uint64_t bits = 0, word
     cdef int i
     for i in range(8):
@@ -133,28 +143,32 @@ cdef kernel sign_columns(
     const uint8_t[:, ::1] groups, const int32_t[::1] gaps, uint64_t[:, ::1] same,
     uint64_t[:, ::1] known,
 ) noexcept nogil:
-    cdef uint8_t own[2 * BITS]
-    cdef uint8_t other[2 * BITS]
+    cdef uint8_t left[2 * BITS]
+    cdef uint8_t right[2 * BITS]
     cdef uint8_t gap, has_gaps, is_known
     cdef int64_t i, j, shift, n = groups.shape[1]
     for j in range(groups.shape[0]):
         for shift in range(1, (BITS + n - 1) // n + 1):
             i = (shift - 1) * n
-            memcpy(own + i, &groups[j, 0], n)
-            memcpy(other + i, &groups[j, 0] + n - shift % n, shift % n)
-            memcpy(other + i + shift % n, &groups[j, 0], n - shift % n)
+            memcpy(left + i, &groups[j, 0], n)
+            memcpy(right + i, &groups[j, 0] + n - shift % n, shift % n)
+            memcpy(right + i + shift % n, &groups[j, 0], n - shift % n)
         gap, has_gaps = <uint8_t>gaps[j], gaps[j] >= 0
+        # The two buffers now become the flags `same` and `known`.
         for i in range(BITS):
-            is_known = 1 ^ (has_gaps & ((own[i] == gap) | (other[i] == gap)))
-            own[i], other[i] = is_known & (own[i] == other[i]), is_known
+            is_known = 1 ^ (has_gaps & ((left[i] == gap) | (right[i] == gap)))
+            left[i], right[i] = is_known & (left[i] == right[i]), is_known
         for i in range(BITS // 64):
-            same[j, i], known[j, i] = packed(own + 64 * i), packed(other + 64 * i)
+            same[j, i], known[j, i] = packed(left + 64 * i), packed(right + 64 * i)
 
 
 def signatures(const uint8_t[:, ::1] groups not None, const int32_t[::1] gaps not None):
-    """The `same` and `known` bits of [column, row] groups. `gaps` has each column's, or -1.
+    """Return each column's signature: the bits `same` and `known`, as [2, column, word].
 
-    The pairs are each row and the one before it, then the second before it, and so on.
+    Each bit stands for a pair of rows. It tells whether both have a value in the column (`known`),
+    and whether that is one group (`same`). The pairs are each row with the one before it, then with
+    the second before it, and so on. `groups` is [column, row], and `gaps` has the group that means
+    a gap in each column, or -1.
     """
     require(gaps.shape[0] == groups.shape[0] and 0 < groups.shape[1] <= BITS, "up to 512 rows")
     result = np.empty((2, groups.shape[0], BITS // 64), np.uint64)
@@ -198,11 +212,12 @@ def alike_pairs(
     const int64_t[::1] order not None,
     int64_t window,
 ):
-    """The pairs a · columns + b, within `window` places of `order`, that may be twins, and scores.
+    """Return the pairs of columns that may be twins, as a * n_columns + b, and their scores.
 
-    Each column has 512 bits, for pairs of rows: whether both are `known`, and whether the `same`.
-    A score is how often the finer column's same pairs are the coarser one's too, beyond chance.
-    It is NaN if too few pairs tell.
+    `same` and `known` come from `signatures`. Only columns within `window` places of each other in
+    `order` are compared. Of two columns, the finer has fewer same pairs. The score is how often
+    those are the same in the coarser one too, from 0 for chance to 1 for always. It is NaN if too
+    few pairs of rows tell.
     """
     cdef int64_t i, m = order.shape[0], count = 0
     require(same.shape[0] == known.shape[0] == m and window > 0, "a signature for each column")
@@ -227,7 +242,7 @@ cdef struct Sample:
 
 
 cdef double rank_column(Sample* sample, int64_t j, const float* cells) noexcept nogil:
-    """Returns the column's entropy."""
+    """Fill in column j's groups, mid-ranks and spread, and return its entropy."""
     cdef int64_t n = sample.n, present = 0, first = 0, last, i
     cdef const int32_t* order = sample.orders + j * n
     cdef double entropy = 0, share
@@ -250,37 +265,43 @@ cdef double rank_column(Sample* sample, int64_t j, const float* cells) noexcept 
 
 
 cdef double predictability(Sample* sample, int64_t a, int64_t b, bint by_rank) noexcept nogil:
-    """1 less how much b differs between two rows of one level of a, over that between any two."""
+    """Return how well column a predicts column b: η² of b's ranks, or else Goodman and Kruskal's τ.
+
+    It is 1 − within / overall. `within` is how much b differs between two rows of one level of a,
+    and `overall` is how much it differs between any two rows.
+    """
     cdef int64_t n = sample.n, first = 0, last, i, row, size, n_all = 0, n_grouped = 0
     cdef const int32_t* order = sample.orders + a * n
-    cdef const int32_t* own = sample.groups + a * n
-    cdef const int32_t* other = sample.groups + b * n
+    cdef const int32_t* groups_a = sample.groups + a * n
+    cdef const int32_t* groups_b = sample.groups + b * n
     cdef const double* ranks = sample.ranks + b * n
-    cdef double within = 0, total = 0, squares = 0, sums, own_squares, ties, differences
-    while first < n and own[order[first]] >= 0:
-        last, size, sums, own_squares, ties = first, 0, 0, 0, 0
-        while last < n and own[order[last]] == own[order[first]]:
+    cdef double within = 0, total = 0, squares = 0, sums, group_squares, ties, differences
+    while first < n and groups_a[order[first]] >= 0:
+        last, size, sums, group_squares, ties = first, 0, 0, 0, 0
+        while last < n and groups_a[order[last]] == groups_a[order[first]]:
             row = order[last]
             last += 1
-            if other[row] >= 0:
+            if groups_b[row] >= 0:
                 size += 1
                 sums += ranks[row]
-                own_squares += ranks[row] * ranks[row]
-                ties += 2 * sample.counts[other[row]]
-                sample.counts[other[row]] += 1
+                group_squares += ranks[row] * ranks[row]
+                ties += 2 * sample.counts[groups_b[row]]
+                sample.counts[groups_b[row]] += 1
         for i in range(first, last):
-            if other[order[i]] >= 0:
-                sample.counts[other[order[i]]] = 0
+            if groups_b[order[i]] >= 0:
+                sample.counts[groups_b[order[i]]] = 0
         if size > 1:
-            differences = size * own_squares - sums * sums if by_rank else size * (size - 1) - ties
+            differences = (
+                size * group_squares - sums * sums if by_rank else size * (size - 1) - ties
+            )
             within += differences / (size - 1)
             n_grouped += size
-        n_all, total, squares, first = n_all + size, total + sums, squares + own_squares, last
+        n_all, total, squares, first = n_all + size, total + sums, squares + group_squares, last
     ties = 0
     for i in range(n):
-        if own[i] >= 0 and other[i] >= 0:
-            ties += 2 * sample.counts[other[i]]
-            sample.counts[other[i]] += 1
+        if groups_a[i] >= 0 and groups_b[i] >= 0:
+            ties += 2 * sample.counts[groups_b[i]]
+            sample.counts[groups_b[i]] += 1
     memset(sample.counts, 0, n * sizeof(int32_t))
     if 2 * n_grouped <= n_all or n_all - 1 - ties / n_all < 2 * LEAST_MINORITY:
         return 0
@@ -289,7 +310,7 @@ cdef double predictability(Sample* sample, int64_t a, int64_t b, bint by_rank) n
 
 
 cdef double rank_correlation(Sample* sample, int64_t a, int64_t b, int64_t* both) noexcept nogil:
-    """Squared."""
+    """Return Spearman's ρ² of two columns, and set `both` to the number of rows that have both."""
     cdef int64_t n = sample.n, i
     cdef double x, y, sx = 0, sy = 0, xx = 0, yy = 0, xy = 0, count = 0
     for i in range(n):
@@ -334,11 +355,12 @@ def twin_strengths(
     const uint8_t[::1] has_order not None,
     const int64_t[:, ::1] pairs not None,
 ):
-    """Each pair's dependence and the share of each side's cells in it; each column's entropy.
+    """Return the dependence [pair], the overlaps [pair, 2] and the entropies [column].
 
+    `cells` is [column, row], and `orders` sorts each column's cells, with the gaps (NaN) last.
     Dependence is 0 by chance, and 1 if one column is the other or a grouping of it. It is the
-    largest that applies of Spearman's ρ², η² of ranks, and Goodman and Kruskal's τ. `orders`
-    sorts each column's cells, with the gaps (NaN) last.
+    largest that applies of Spearman's ρ², η² of ranks, and Goodman and Kruskal's τ. An overlap is
+    the share of one column's values in whose rows the other has a value too.
     """
     cdef int64_t j, m = cells.shape[0], n = cells.shape[1]
     require(orders.shape[0] == is_coded.shape[0] == has_order.shape[0] == m, "equal shapes")

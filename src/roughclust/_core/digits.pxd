@@ -1,4 +1,5 @@
-# Text like -12 or 3.25, as the number that `float` makes of it.
+# Parses plain decimal text, such as -12 or 3.25, to exactly the number that `float` would give.
+
 from libc.float cimport LDBL_MANT_DIG
 from libc.stdint cimport int64_t, uint64_t
 
@@ -6,10 +7,11 @@ cdef enum Form:
     OTHER
     WHOLE
     POINT
-    POINT_OR_GROUP  # like 1.234, which may be a thousand
+    POINT_OR_GROUP  # such as 1.234, whose point may separate thousands
 
 
 cdef inline int64_t add_digits(const char* text, const char* end, uint64_t* digits) noexcept:
+    """Append the text's leading digits to the integer `digits`, and return their count."""
     cdef const char* start = text
     while text < end and c"0" <= text[0] <= c"9":
         digits[0] = 10 * digits[0] + (text[0] - c"0")
@@ -18,7 +20,10 @@ cdef inline int64_t add_digits(const char* text, const char* end, uint64_t* digi
 
 
 cdef inline bint divide_exactly(uint64_t digits, int64_t n_decimals, double* number) noexcept:
-    """Whether the quotient by that power of ten, of at most 19, could be rounded correctly."""
+    """Set `number` to digits / 10**n_decimals, and return whether it is correctly rounded.
+
+    `n_decimals` is at most 19, so that the power fits in 64 bits.
+    """
     cdef uint64_t power = 1
     for _ in range(n_decimals):
         power *= 10
@@ -33,7 +38,7 @@ cdef inline bint divide_exactly(uint64_t digits, int64_t n_decimals, double* num
 
 
 cdef inline int read_plain(const char* text, int64_t length, double* number) except -1:
-    """The form. Unless that is OTHER, it also sets the number."""
+    """Return the text's `Form`. Unless that is OTHER, also set `number` to its value."""
     cdef const char* end = text + length
     cdef const char* first = text + (length > 0 and text[0] == c"-")
     cdef uint64_t digits = 0

@@ -1,4 +1,9 @@
-"""Columns of integers or strings as codes: 0 is missing, and values count from 1 as they arrive."""
+"""Turns columns of integers or strings into codes.
+
+A gap is 0, and values count from 1 in order of arrival. Cells are encoded a tile of rows at a time.
+A tile first tries the memo (vector/memo.h), a branch-free cache of the column's first 255 values.
+The dictionary (dictionary.pxd) settles whatever the memo does not know.
+"""
 
 import mmap
 
@@ -11,7 +16,7 @@ from libc.string cimport memchr, memcpy
 
 from .buffers cimport Buffer
 from .dictionary cimport (
-    Dictionary, Entry, Slot, code_of_key, code_of_text, key_at_home, prefetch_text, resize,
+    Dictionary, Entry, Bucket, code_of_key, code_of_text, key_at_home, prefetch_text, resize,
     text_at_home,
 )
 from .digits cimport read_plain
@@ -45,18 +50,19 @@ cdef enum:
     TILES_BETWEEN_SIGNALS = 4096
     LONG_COLUMN = 2_000_000  # rows
 
+# How a column's cells lie in memory.
 cdef enum Layout:
-    KEYS
-    PADDED
-    OFFSETS
-    VIEWS
+    KEYS  # integers, or any other cells of 1, 2, 4 or 8 bytes
+    PADDED  # NumPy strings of one width
+    OFFSETS  # Arrow strings
+    VIEWS  # Arrow string views
 
 cdef struct Cells:
     Layout layout
     const char* items
     int64_t stride, size
     const uint8_t* missing
-    const char** data  # of strings: where each buffer starts and ends
+    const char** data  # for strings: where each buffer starts and ends
     int64_t n_buffers
 
 cdef struct Text:
@@ -66,7 +72,7 @@ cdef struct Text:
 
 cdef struct Column:
     Dictionary table
-    rc_memo* memo  # while it helps
+    rc_memo* memo  # NULL if the column is short, or once its keys do not suit a memo
     Cells cells
     uint8_t* narrow
     int32_t* wide
@@ -91,6 +97,7 @@ cdef inline Text text_at(
     if layout == OFFSETS:
         start = key_at(item, size)
         return Text(cells.data[0] + start, key_at(item + size, size) - start, cells.data[1])
+    # A view holds a length, and then up to 12 bytes of text, or a prefix, a buffer and an offset.
     if key_at(item, 4) <= 12:
         return Text(item + 4, key_at(item, 4), cells.data[2 * cells.n_buffers + 1])
     buffer = 2 * key_at(item + 8, 4)
@@ -98,15 +105,17 @@ cdef inline Text text_at(
 
 
 cdef inline int32_t code_at_home(
-    const Cells* cells, Layout layout, int64_t size, const Slot* slots, int bits, int64_t row
+    const Cells* cells, Layout layout, int64_t size, const Bucket* buckets, int bits, int64_t row
 ) noexcept nogil:
+    """Return a cell's code if its value is in its home bucket, and otherwise 0."""
     if layout == KEYS:
-        return key_at_home(slots, bits, key_at(cells.items + row * cells.stride, size))
+        return key_at_home(buckets, bits, key_at(cells.items + row * cells.stride, size))
     cdef Text text = text_at(cells, layout, size, row)
-    return text_at_home(slots, bits, text.start, text.length, text.readable_end)
+    return text_at_home(buckets, bits, text.start, text.length, text.readable_end)
 
 
 cdef kernel look_up(Column* column, int64_t row, int32_t* code) noexcept nogil:
+    """Set `code` to a cell's code, adding its value if it is new, or to -1 if memory ran out."""
     cdef const Cells* cells = &column.cells
     cdef Text text
     if cells.layout == KEYS:
@@ -121,7 +130,7 @@ cdef inline_kernel encode_cells(
 ) noexcept nogil:
     # Copies, which the compiler can keep in registers.
     cdef Cells cells = column.cells
-    cdef const Slot* slots = column.table.slots
+    cdef const Bucket* buckets = column.table.buckets
     cdef int bits = column.table.bits
     cdef int64_t i, first = column.done
     cdef int32_t code
@@ -129,14 +138,14 @@ cdef inline_kernel encode_cells(
         if has_gaps and cells.missing[first + i]:
             codes[i] = 0
             continue
-        codes[i] = code = code_at_home(&cells, layout, size, slots, bits, first + i)
+        codes[i] = code = code_at_home(&cells, layout, size, buckets, bits, first + i)
         if unlikely(not code):
             look_up(column, first + i, codes + i)
-            slots, bits = column.table.slots, column.table.bits
+            buckets, bits = column.table.buckets, column.table.bits
 
 
 cdef inline void encode_tile(Column* column, int64_t count, int32_t* codes) noexcept nogil:
-    """Each call with constants becomes a loop of its own."""
+    """Encode a tile by the dictionary. Each call below compiles to a loop for its constants."""
     cdef Layout layout = column.cells.layout
     cdef int64_t size = column.cells.size
     cdef bint has_gaps = column.cells.missing != NULL
@@ -155,7 +164,7 @@ cdef inline void encode_tile(Column* column, int64_t count, int32_t* codes) noex
 
 
 cdef inline bint recall_tile(Column* column, int64_t count) noexcept nogil:
-    """Encode by the memo, which learns what it lacks. False if the tile does not suit it."""
+    """Encode a tile by the memo, which learns new values. Return False if the tile is unsuited."""
     cdef const Cells* cells = &column.cells
     cdef const char* items = cells.items + column.done * cells.stride
     cdef const uint8_t* missing = cells.missing + column.done if cells.missing else NULL
@@ -190,15 +199,18 @@ cdef inline bint recall_tile(Column* column, int64_t count) noexcept nogil:
 
 
 cdef inline void prefetch_next_tile(const Column* column, int64_t turn) noexcept nogil:
-    """Every eighth cell. Eight neighbours in a row-major table share lines, so they take turns."""
+    """Prefetch every eighth cell of the column's next tile.
+
+    Eight adjacent columns of a row-major table share cache lines, so they take turns.
+    """
     cdef uintptr_t cell = <uintptr_t>column.cells.items + (column.done + TILE) * column.cells.stride
     cdef int64_t i
     for i in range(turn % 8, TILE, 8):
         rc_prefetch(<const void*>(cell + i * column.cells.stride))
 
 
-cdef inline void prefetch_slots(const Column* column, int64_t count) noexcept nogil:
-    """Those of a tile's strings, in a dictionary that has outgrown the caches."""
+cdef inline void prefetch_buckets(const Column* column, int64_t count) noexcept nogil:
+    """Prefetch the buckets of a tile's strings, for a dictionary that has outgrown the caches."""
     cdef Text text
     cdef int64_t row
     for row in range(column.done, column.done + count):
@@ -210,7 +222,11 @@ cdef inline void prefetch_slots(const Column* column, int64_t count) noexcept no
 cdef kernel encode_rows(
     Column** columns, int64_t n_columns, int64_t stop, int64_t* stopped, bint* failed
 ) noexcept nogil:
-    """Encode a tile of each column in turn. Stops early at a column that outgrows bytes."""
+    """Encode a tile of each column in turn, up to the row `stop`.
+
+    `stopped` becomes -1 at the end. It is a column's index if that column's codes have outgrown
+    bytes, or if memory ran out, which also sets `failed`.
+    """
     cdef int32_t codes[TILE]
     cdef Column* column
     cdef uint8_t* narrow
@@ -233,7 +249,7 @@ cdef kernel encode_rows(
                 free(column.memo)
                 column.memo = NULL
             elif column.table.bits > 15:
-                prefetch_slots(column, count)
+                prefetch_buckets(column, count)
             encode_tile(column, count, codes)
             signs = 0
             for i in range(count):
@@ -252,7 +268,10 @@ cdef kernel encode_rows(
 
 
 cdef new_bytes(int64_t n_rows):
-    """Bytes. The heap would keep a long column's after they are freed, beside the table."""
+    """Return an array of bytes for a column's codes.
+
+    A long one is mapped directly, because the heap would keep its memory after it is freed.
+    """
     if n_rows < LONG_COLUMN:
         return np.empty(n_rows, np.uint8)
     return np.frombuffer(mmap.mmap(-1, n_rows, access=mmap.ACCESS_COPY), np.uint8)
@@ -274,7 +293,7 @@ cdef class Encoder:
         self.codes = new_bytes(n_rows)
         self.target = Buffer(self.codes)
         self.sources = []
-        self.column.table.most = n_rows
+        self.column.table.n_cells = n_rows
         if not resize(&self.column.table, 8):
             raise MemoryError
         if n_rows > 8 * TILE:
@@ -283,14 +302,14 @@ cdef class Encoder:
                 rc_forget_all(self.column.memo)
 
     def __dealloc__(self):
-        free(self.column.table.slots)
+        free(self.column.table.buckets)
         free(self.column.table.entries)
         free(self.column.memo)
 
     def __len__(self):
         return self.column.table.count
 
-    cdef int aim(self) except -1:
+    cdef int point_at_codes(self) except -1:
         if self.target.size == 1:
             self.column.narrow = <uint8_t*>self.target.items + self.filled
         else:
@@ -300,9 +319,10 @@ cdef class Encoder:
     cdef int widen(self) except -1:
         self.codes = self.codes.astype(np.int32)
         self.target = Buffer(self.codes)
-        return self.aim()
+        return self.point_at_codes()
 
     cdef int load(self, Layout layout, Buffer items, missing, int64_t n_rows) except -1:
+        """Make `items` the next piece to encode."""
         require(0 <= n_rows <= self.target.count - self.filled, "no more rows than it was told")
         self.sources.append(items)
         self.column.cells = Cells(layout, items.items, items.stride, items.size, NULL, NULL, 0)
@@ -311,13 +331,13 @@ cdef class Encoder:
             self.mask = Buffer(missing)
             require(self.mask.count == n_rows and self.mask.is_packed(1), "a byte for each row")
             self.column.cells.missing = <const uint8_t*>self.mask.items
-        return self.aim()
+        return self.point_at_codes()
 
     def add_padded(self, values, missing):
         """Add NumPy strings of one width."""
         cdef Buffer items = Buffer(values)
         self.load(PADDED, items, missing, items.count)
-        run([self], items.count)
+        encode_all([self], items.count)
 
     def add_strings(self, offsets, data, missing):
         """Add Arrow strings: 32-bit or 64-bit offsets into bytes."""
@@ -328,7 +348,7 @@ cdef class Encoder:
         self.load(OFFSETS, items, missing, items.count - 1)
         self.sources.append(text)
         self.column.cells.data, self.column.cells.stride = bounds, items.size
-        run([self], items.count - 1)
+        encode_all([self], items.count - 1)
 
     def add_views(self, views, list buffers, missing):
         """Add Arrow string views: 16 bytes each, which hold a string or point into a buffer."""
@@ -342,12 +362,12 @@ cdef class Encoder:
                 self.sources.append(text)
                 bounds[2 * j], bounds[2 * j + 1] = text.items, text.items + text.count
             self.column.cells.data, self.column.cells.n_buffers = bounds, len(buffers)
-            run([self], n_rows)
+            encode_all([self], n_rows)
         finally:
             free(bounds)
 
     def keys(self, bint is_signed):
-        """The distinct integers, in the order of their codes."""
+        """Return the distinct integers, in the order of their codes."""
         cdef const Entry* entries = self.column.table.entries
         cdef int64_t i, n = self.column.table.count, spare_bits = 64 - 8 * self.column.cells.size
         if not is_signed:
@@ -355,7 +375,7 @@ cdef class Encoder:
         return tuple([<int64_t>(entries[i].key << spare_bits) >> spare_bits for i in range(n)])
 
     def texts(self, int64_t stop):
-        """The first strings, decoded, in the order of their codes."""
+        """Return the first `stop` distinct strings, decoded, in the order of their codes."""
         cdef const Entry* entries = self.column.table.entries
         return [
             entries[i].text[:entries[i].key].decode("utf-8", "backslashreplace")
@@ -363,23 +383,24 @@ cdef class Encoder:
         ]
 
     def plain_numbers(self):
-        """Of its strings, as `objects.plain_numbers` gives them."""
+        """Return the value and form of each distinct string, as `objects.plain_numbers` does."""
         cdef const Entry* entries = self.column.table.entries
         cdef int64_t i, n = self.column.table.count
         result, forms = np.full(n, np.nan), np.zeros(n, np.uint8)
         cdef double[::1] numbers = result
-        cdef uint8_t[::1] found = forms
+        cdef uint8_t[::1] form_view = forms
         for i in range(n):
-            found[i] = read_plain(entries[i].text, entries[i].key, &numbers[i])
+            form_view[i] = read_plain(entries[i].text, entries[i].key, &numbers[i])
         return result, forms
 
     def text(self, int64_t index):
-        """The bytes of the string whose code is `index` + 1."""
+        """Return the bytes of the string whose code is `index` + 1."""
         require(0 <= index < self.column.table.count, "the index of a string")
         return self.column.table.entries[index].text[:self.column.table.entries[index].key]
 
 
-cdef int run(list encoders, int64_t n_rows) except -1:
+cdef int encode_all(list encoders, int64_t n_rows) except -1:
+    """Encode each encoder's loaded piece, widening codes as needed and heeding Ctrl-C."""
     cdef int64_t j, stopped, stop = 0, n_columns = len(encoders)
     cdef bint failed = False
     cdef Column** columns = <Column**>allocate(n_columns, sizeof(Column*))
@@ -416,7 +437,7 @@ def add_keys(list encoders, list columns, list missing):
         items = Buffer(column)
         require(items.count == n_rows and items.size in (1, 2, 4, 8), "like columns of words")
         (<Encoder?>encoder).load(KEYS, items, mask, n_rows)
-    run(encoders, n_rows)
+    encode_all(encoders, n_rows)
 
 
 cdef kernel translate(
@@ -457,7 +478,7 @@ def recode(codes, list new_codes, out):
 
 
 def sum_by_code(codes, const int64_t[::1] entries not None):
-    """The sum of `entries[code]` over packed codes of uint8 or int32. Others count as 0."""
+    """Return the sum of `entries[code]` over uint8 or int32 codes. Codes out of range add 0."""
     cdef Buffer source = Buffer(codes)
     require(source.is_packed(1) or source.is_packed(4), "packed codes")
     cdef const uint8_t* narrow = <const uint8_t*>source.items

@@ -1,4 +1,4 @@
-"""Which columns of a matrix hold only small whole numbers, and which of those each holds."""
+"""Finds the columns of a matrix that hold only small whole numbers, and which each holds."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint64_t
 
 from .rows cimport kernel
 
+# There are 64 bytes, so that a set of them fits in one word. Byte 0 is the number LOWEST.
 cdef enum:
     LOWEST = -16
     GAP_BYTE = 62
@@ -42,23 +43,24 @@ cdef kernel scan_columns(
     cdef int64_t panel, first, i, j, n = matrix.shape[0], m = matrix.shape[1]
     cdef int64_t step = matrix.strides[0]
     cdef const char* column
-    cdef uint8_t* own
+    cdef uint8_t* column_bytes
     cdef uint8_t byte
     cdef uint64_t seen
     for panel in range((m + PANEL - 1) // PANEL):
         for first in range(0, n, 64):
             for j in range(panel * PANEL, min(panel * PANEL + PANEL, m)):
-                column, own, seen = <const char*>&matrix[0, j], &out[j, 0], sets[j]
+                column, column_bytes, seen = <const char*>&matrix[0, j], &out[j, 0], sets[j]
                 for i in range(first, min(first + 64, n)):
-                    own[i] = byte = byte_of((<const cell*>(column + i * step))[0])
+                    column_bytes[i] = byte = byte_of((<const cell*>(column + i * step))[0])
                     seen |= 1ULL << byte
                 sets[j] = seen
 
 
 def as_bytes(const cell[:, :] matrix not None):
-    """A byte below 64 for each cell, as [column, row], and the set of each column's bytes as bits.
+    """Return a byte for each cell as [column, row], and the set of each column's bytes as bits.
 
-    Equal small whole numbers have equal bytes. NaN is GAP, and any other number OTHER.
+    `matrix` is [row, column]. Each whole number from -16 to 45 has a byte of its own. NaN becomes
+    GAP, and any other number becomes OTHER.
     """
     cells = np.empty((matrix.shape[1], matrix.shape[0]), np.uint8)
     sets = np.zeros(matrix.shape[1], np.uint64)

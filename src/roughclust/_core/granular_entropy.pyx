@@ -15,6 +15,7 @@ cdef kernel size_neighborhoods(
     const double[:, ::1] rows, const double[::1] weights, double limit, double[:, ::1] out,
     double* tile,
 ) noexcept nogil:
+    """Load adjacent queries of one block into a tile, and compare it with that block's rows."""
     cdef int64_t count, q, j, start, first = 0, p = rows.shape[1]
     cdef double* sums = tile + p * RC_QUERIES
     while first < queries.shape[0]:

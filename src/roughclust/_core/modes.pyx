@@ -34,7 +34,11 @@ def column_modes(
     double[:, ::1] largest not None,
     double[:, ::1] totals not None,
 ):
-    """Fill `[column, cluster]` arrays: the first commonest level, its count, all counts."""
+    """Fill three arrays of [column, cluster] from `counts[slot, cluster]`.
+
+    `modes` gets the commonest code, or the first of equals. `largest` gets its count, and `totals`
+    the sum of the column's counts. Gaps are left out where a column has `skip_missing`.
+    """
     cdef int64_t m = starts.shape[0] - 1, k = counts.shape[1]
     require(skip_missing.shape[0] == m, "a flag for each column")
     require(m >= 0 and counts.shape[0] == starts[m], "a count for each slot")

@@ -1,4 +1,4 @@
-"""Columns of Python objects. Reading them needs the GIL, unlike every other kernel."""
+"""Reads columns of Python objects. That needs the GIL, unlike every other kernel."""
 
 import numpy as np
 
@@ -36,7 +36,7 @@ cdef inline PyObject* object_at(Buffer cells, int64_t row) except NULL:
 
 
 def encode_objects(cells):
-    """Codes, and the distinct values that they count from 1. None and NaN get code 0.
+    """Return each cell's code, and the distinct values. Codes count from 1; None and NaN are 0.
 
     An unhashable cell raises TypeError.
     """
@@ -48,7 +48,7 @@ def encode_objects(cells):
     cdef PyObject* cached[1 << CACHE_BITS]
     cdef int32_t cached_codes[1 << CACHE_BITS]
     cdef PyObject* address
-    cdef PyObject* found
+    cdef PyObject* known_code
     cdef int64_t i, at
     memset(cached, 0, sizeof(cached))
     for i in range(items.count):
@@ -56,9 +56,9 @@ def encode_objects(cells):
         at = (<uintptr_t>address * 0x9E3779B97F4A7C15ULL) >> (64 - CACHE_BITS)
         if cached[at] != address:
             cached[at], cell = address, <object>address
-            found = PyDict_GetItemWithError(known, cell)
-            if found:
-                cached_codes[at] = <object>found
+            known_code = PyDict_GetItemWithError(known, cell)
+            if known_code:
+                cached_codes[at] = <object>known_code
             elif cell is None or (isinstance(cell, float) and cell != cell):
                 cached_codes[at] = 0
             else:
@@ -69,9 +69,9 @@ def encode_objects(cells):
 
 
 def objects_as_floats(cells):
-    """The cells as float64, if they are floats, None and exactly representable integers.
+    """Return the cells as float64, if they are floats, None and exactly representable integers.
 
-    Otherwise None, as for a column without any float.
+    Return None for any other column, and for one whose floats are all NaN or absent.
     """
     cdef Buffer items = object_buffer(cells)
     result = np.empty(items.count)
@@ -85,7 +85,7 @@ def objects_as_floats(cells):
             any_float |= numbers[i] == numbers[i]
         elif cell is None:
             numbers[i] = NAN
-        elif type(cell) is int and -9007199254740992 <= cell <= 9007199254740992:
+        elif type(cell) is int and -9007199254740992 <= cell <= 9007199254740992:  # ±2**53
             numbers[i] = cell
         else:
             return None
@@ -93,10 +93,13 @@ def objects_as_floats(cells):
 
 
 def plain_numbers(list cells not None):
-    """The value and the `Form` of each cell that is text like -12 or 3.25, and NaN for others."""
+    """Return each cell's value and its `Form`, which digits.pxd lists.
+
+    The value is NaN unless the cell is plain decimal text, such as -12 or 3.25.
+    """
     result, forms = np.full(len(cells), np.nan), np.zeros(len(cells), np.uint8)
     cdef double[::1] numbers = result
-    cdef unsigned char[::1] found = forms
+    cdef unsigned char[::1] form_view = forms
     cdef const char* text
     cdef Py_ssize_t i, length
     for i in range(len(cells)):
@@ -107,7 +110,7 @@ def plain_numbers(list cells not None):
             continue
         text = PyUnicode_AsUTF8AndSize(cell, &length)
         if text:
-            found[i] = read_plain(text, length, &numbers[i])
+            form_view[i] = read_plain(text, length, &numbers[i])
         else:  # a lone surrogate
             PyErr_Clear()
     return result, forms

@@ -1,3 +1,5 @@
+# The functions of vector/pairs.h, which compare a tile of query rows with many other rows.
+
 from libc.stdint cimport int64_t
 
 
@@ -24,7 +26,7 @@ cdef extern from "pairs.h" nogil:
 cdef inline void load_queries(
     const double[:, ::1] queries, int64_t first, int64_t count, double* tile
 ) noexcept nogil:
-    """Transpose `count` queries into a tile. Spare lanes repeat the last."""
+    """Copy `count` queries into a tile of [column, query]. Spare lanes repeat the last query."""
     cdef int64_t q, j
     for q in range(RC_QUERIES):
         for j in range(queries.shape[1]):

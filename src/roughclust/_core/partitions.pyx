@@ -2,6 +2,9 @@
 
 A row's hash is a sum over its cells, so leaving a column out is one subtraction and all m
 leave-one-out partitions cost O(mn). Equal hashes are always confirmed on the rows.
+
+`n_blocks`, `block_length` and `hash_block` refer to runs of RC_BLOCK rows, as in every kernel, and
+not to the blocks of a partition.
 """
 
 import numpy as np
@@ -25,9 +28,9 @@ cdef extern from "hashes.h" nogil:
     void rc_scramble_all(int level, uint64_t* hashes, int64_t count)
 
 cdef enum:
-    LOOKAHEAD = 32  # rows between asking for a slot's memory and using it
+    LOOKAHEAD = 32  # rows between asking for a bucket's memory and using it
 
-cdef struct Span:  # of columns
+cdef struct Span:  # a range of columns
     int64_t start, stop
 
 
@@ -40,6 +43,7 @@ cdef kernel sum_hashes(const rc_rows* rows, uint64_t* hashes) noexcept nogil:
 
 
 cdef inline bint agree(const rc_rows* rows, int64_t a, int64_t b, Span without) noexcept nogil:
+    """Return whether rows a and b have equal codes in every column outside `without`."""
     cdef int64_t j
     for j in range(n_columns(rows)):
         if not without.start <= j < without.stop and code_at(rows, j, a) != code_at(rows, j, b):
@@ -50,6 +54,7 @@ cdef inline bint agree(const rc_rows* rows, int64_t a, int64_t b, Span without) 
 cdef inline void hash_block(
     const rc_rows* rows, const uint64_t* hashes, Span without, int64_t at, uint64_t* keys
 ) noexcept nogil:
+    """Write the hashes of the rows from `at`, less the columns in `without`, to `keys`."""
     cdef int64_t count = block_length(at, rows.n_rows)
     memcpy(keys, hashes + at, count * sizeof(uint64_t))
     rc_add_cells(vector_level(), rows, without.start, without.stop, -1, at, count, keys)
@@ -57,39 +62,42 @@ cdef inline void hash_block(
 
 
 cdef kernel find_blocks(
-    const rc_rows* rows, const uint64_t* hashes, Span without, uint32_t* slots, int bits,
+    const rc_rows* rows, const uint64_t* hashes, Span without, uint32_t* buckets, int bits,
     int64_t* firsts,
 ) noexcept nogil:
-    # A slot holds a block's first row plus 1 in its low bits, and some of its hash above them.
+    """Write each row's first equal row to `firsts`, through a hash table of 2**bits buckets.
+
+    A bucket holds a first row plus 1 in its low bits, and some of that row's hash above them.
+    """
     cdef uint64_t keys[RC_BLOCK]
     cdef uint8_t waiting[RC_BLOCK]
-    cdef uint64_t slot, last_slot = (1ULL << bits) - 1
-    cdef uint32_t tag, held, row_bits = <uint32_t>(last_slot >> 1)
+    cdef uint64_t bucket, last_bucket = (1ULL << bits) - 1
+    cdef uint32_t tag, held, row_bits = <uint32_t>(last_bucket >> 1)
     cdef int64_t nth, at, i, turn, n_waiting
-    memset(slots, 0, sizeof(uint32_t) << bits)
+    memset(buckets, 0, sizeof(uint32_t) << bits)
     memset(keys, 0, sizeof(keys))
     for nth in range(n_blocks(rows.n_rows)):
         at, n_waiting = nth * RC_BLOCK, 0
         hash_block(rows, hashes, without, at, keys)
-        # A row takes its own slot if that is free, without a branch, so that reads overlap.
+        # A row takes its own bucket if that is free, without a branch, so that reads overlap.
         for i in range(block_length(at, rows.n_rows)):
-            rc_prefetch(slots + (keys[(i + LOOKAHEAD) % RC_BLOCK] >> (64 - bits)))
-            slot, firsts[at + i] = keys[i] >> (64 - bits), at + i
-            held, tag = slots[slot], <uint32_t>keys[i] & ~row_bits
-            slots[slot] = held | ((tag | <uint32_t>(at + i + 1)) & -<uint32_t>(held == 0))
+            rc_prefetch(buckets + (keys[(i + LOOKAHEAD) % RC_BLOCK] >> (64 - bits)))
+            bucket, firsts[at + i] = keys[i] >> (64 - bits), at + i
+            held, tag = buckets[bucket], <uint32_t>keys[i] & ~row_bits
+            buckets[bucket] = held | ((tag | <uint32_t>(at + i + 1)) & -<uint32_t>(held == 0))
             waiting[n_waiting] = <uint8_t>i
             n_waiting += held != 0
         for turn in range(n_waiting):
             i = waiting[turn]
-            slot, tag = keys[i] >> (64 - bits), <uint32_t>keys[i] & ~row_bits
-            while slots[slot] and not (
-                slots[slot] & ~row_bits == tag
-                and agree(rows, (slots[slot] & row_bits) - 1, at + i, without)
+            bucket, tag = keys[i] >> (64 - bits), <uint32_t>keys[i] & ~row_bits
+            while buckets[bucket] and not (
+                buckets[bucket] & ~row_bits == tag
+                and agree(rows, (buckets[bucket] & row_bits) - 1, at + i, without)
             ):
-                slot = (slot + 1) & last_slot
-            if not slots[slot]:
-                slots[slot] = tag | <uint32_t>(at + i + 1)
-            firsts[at + i] = (slots[slot] & row_bits) - 1
+                bucket = (bucket + 1) & last_bucket
+            if not buckets[bucket]:
+                buckets[bucket] = tag | <uint32_t>(at + i + 1)
+            firsts[at + i] = (buckets[bucket] & row_bits) - 1
 
 
 cdef inline double information(double mass) noexcept nogil:
@@ -99,7 +107,10 @@ cdef inline double information(double mass) noexcept nogil:
 cdef kernel sum_entropy_loss(
     const rc_rows* rows, const int64_t* firsts, double* gained, double* loss
 ) noexcept nogil:
-    """The rise in the sum of m log2 m over blocks, when rows merge into their blocks' first."""
+    """Set `loss` to the rise in Σ w log2 w over the blocks' weights w, as rows join their `firsts`.
+
+    `gained` is working memory by row, which is zero before and after.
+    """
     cdef int64_t i, first
     cdef double held, weight
     loss[0] = 0
@@ -130,18 +141,23 @@ cdef class Partitioner:
             sum_hashes(&rows.view, &self.hashes[0])
 
     def first_rows(self, int64_t start=0, int64_t stop=0):
-        """For each row, the first row that agrees with it on every column but these."""
+        """Return, for each row, the first row that agrees with it on all categorical columns.
+
+        The columns from `start` to `stop` are left out of the comparison.
+        """
         require(0 <= start <= stop <= n_columns(&self.rows.view), "columns of the table")
         cdef Span without = Span(start, stop)
         result = np.empty(self.rows.view.n_rows, np.int64)
         cdef int64_t[::1] firsts = result
-        cdef uint32_t[::1] slots = np.empty(1ULL << self.bits, np.uint32)
+        cdef uint32_t[::1] buckets = np.empty(1ULL << self.bits, np.uint32)
         with nogil:
-            find_blocks(&self.rows.view, &self.hashes[0], without, &slots[0], self.bits, &firsts[0])
+            find_blocks(
+                &self.rows.view, &self.hashes[0], without, &buckets[0], self.bits, &firsts[0]
+            )
         return result
 
     def entropy_losses(self, int64_t start, int64_t stop):
-        """The bits lost by leaving out each of these columns, times the total row weight.
+        """Return the bits lost without each column from `start` to `stop`, times the total weight.
 
         The rows must be distinct. A loss is exactly 0 if no blocks merge.
         """
@@ -149,12 +165,12 @@ cdef class Partitioner:
         result = np.empty(stop - start)
         cdef double[::1] losses = result, gained = np.zeros(self.rows.view.n_rows)
         cdef int64_t[::1] firsts = np.empty(self.rows.view.n_rows, np.int64)
-        cdef uint32_t[::1] slots = np.empty(1ULL << self.bits, np.uint32)
+        cdef uint32_t[::1] buckets = np.empty(1ULL << self.bits, np.uint32)
         cdef int64_t j
         with nogil:
             for j in range(start, stop):
                 find_blocks(
-                    &self.rows.view, &self.hashes[0], Span(j, j + 1), &slots[0], self.bits,
+                    &self.rows.view, &self.hashes[0], Span(j, j + 1), &buckets[0], self.bits,
                     &firsts[0],
                 )
                 sum_entropy_loss(&self.rows.view, &firsts[0], &gained[0], &losses[j - start])

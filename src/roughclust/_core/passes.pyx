@@ -1,8 +1,12 @@
 """Passes over a range of rows: costs, labels or memberships, and statistics that add up.
 
-Statistics have a column for each cluster and these rows: the HEADER (size, mass, confidence,
-loss), a count for each slot, and three moments (count, sum, sum of squares) for each numeric
-column. Hard passes fill only the size in the header. Soft ones end in the products of any bundles.
+A hard pass gives each row one label, and a soft pass gives it a membership u in every cluster.
+Statistics are a matrix with a column for each cluster, and these rows:
+
+- the HEADER, which the enum below lists, and of which hard passes fill only the size;
+- a count for each slot;
+- three moments for each numeric column: the count, the sum and the sum of squares;
+- in a soft pass, the sums and the sums of products of each covariance block.
 """
 
 from libc.stdint cimport int32_t, int64_t
@@ -20,7 +24,8 @@ from .rows cimport (
 from .scratch cimport aligned, allocate
 from .simd cimport vector_level
 from .soft cimport (
-    rc_add_votes, rc_block_weights, rc_fuzzy, rc_posteriors, rc_weigh_votes, rc_weights,
+    rc_add_soft_statistics, rc_block_weights, rc_fuzzy, rc_posteriors, rc_weigh_memberships,
+    rc_weights,
 )
 
 
@@ -32,11 +37,11 @@ cdef extern from "counts.h" nogil:
     )
 
 cdef enum:
-    SIZE
-    MASS
-    CONFIDENCE
-    LOSS
-    LEVELS
+    SIZE  # the weight that the cluster's counts are made of: Σ w, Σ w·u or Σ w·u**exponent
+    MASS  # Σ w·u
+    CONFIDENCE  # Σ w·u over the rows for which this is the cheapest cluster
+    LOSS  # Σ w·loss over those rows
+    LEVELS  # the first row after the header
 
 HEADER = LEVELS
 GROUP = RC_GROUP
@@ -60,6 +65,7 @@ cdef inline void add_move(Moves* moves, int64_t row, int32_t cluster, double wei
 cdef kernel count_levels(
     const rc_rows* rows, int64_t at, const Moves* moves, double* counts, int64_t k
 ) noexcept nogil:
+    """Add the weights of the moves to `counts[slot, cluster]`."""
     cdef int64_t i, j, slot, done = 0
     if moves.joins == moves.count == RC_BLOCK and k < 1 << 20:
         while done + RC_ABREAST <= rows.n_narrow:
@@ -76,6 +82,7 @@ cdef kernel count_levels(
 cdef kernel sum_numbers(
     const rc_rows* rows, int64_t at, const Moves* moves, double* moments, int64_t k
 ) noexcept nogil:
+    """Add the numbers of the moves to `moments[numeric column, 3, cluster]`."""
     cdef int64_t i, j, first, stride = rows.stride
     cdef const float* row
     cdef double* moment
@@ -97,7 +104,10 @@ cdef inline void relabel_block(
     const rc_rows* rows, int64_t at, int64_t count, const int32_t* new, const int32_t* old,
     double* statistics, int64_t k,
 ) noexcept nogil:
-    """Move the rows whose label changed. An old label of -1, or none, is a row not yet counted."""
+    """Update the statistics for the rows of one block whose label has changed.
+
+    A row is not yet counted if its old label is -1, or if `old` is NULL.
+    """
     cdef Moves moves
     cdef int64_t i
     if old and memcmp(new, old, count * sizeof(int32_t)) == 0:
@@ -153,6 +163,7 @@ cdef kernel count_pass(
 cdef inline void copy_transposed(
     const float* block, int64_t k, int64_t count, double* out
 ) noexcept nogil:
+    """Copy `block[cluster, row]` to `out[row, cluster]`, for `count` rows."""
     cdef int64_t i, c
     for i in range(count):
         for c in range(k):
@@ -179,7 +190,7 @@ cdef kernel soft_pass(
     cdef int level = vector_level()
     cdef int64_t nth, at, count, i, c, k = costs.k
     cdef float* memberships = block + k * RC_BLOCK
-    cdef float* votes = block if exponent else memberships
+    cdef float* powers = block if exponent else memberships  # u**exponent, or u
     cdef rc_weights weights
     for nth in range(start // RC_BLOCK, n_blocks(stop)):
         at = nth * RC_BLOCK
@@ -203,12 +214,12 @@ cdef kernel soft_pass(
             )
             statistics[LOSS * width + c] += weight_at(rows, at + i) * least[i]
         rc_block_weights(rows, at, count, &weights)
-        rc_add_votes(
-            level, rows, costs, at, votes, &weights, statistics + SIZE * width,
+        rc_add_soft_statistics(
+            level, rows, costs, at, powers, &weights, statistics + SIZE * width,
             statistics + LEVELS * width, width,
         )
         if exponent:
-            rc_weigh_votes(level, memberships, k, &weights, statistics + MASS * width)
+            rc_weigh_memberships(level, memberships, k, &weights, statistics + MASS * width)
         else:
             memcpy(statistics + MASS * width, statistics + SIZE * width, k * sizeof(double))
 
@@ -216,6 +227,7 @@ cdef kernel soft_pass(
 cdef double* statistics_of(
     Rows rows, double[:, ::1] statistics, int64_t width, int64_t n_products=0
 ) except? NULL:
+    """Check the shape of the statistics and return their address, or NULL if they are None."""
     if statistics is None:
         return NULL
     require(
@@ -290,7 +302,7 @@ cdef int run_soft_pass(
     Rows rows, Costs costs, double exponent, double[:, ::1] memberships, double[::1] losses,
     double[:, ::1] statistics, int64_t start, int64_t stop,
 ) except -1:
-    """Fuzzy memberships with an exponent, and posteriors without."""
+    """Check the shapes and run a soft pass: a fuzzy one, or posteriors if `exponent` is 0."""
     cdef int64_t k = costs.view.k, width = (k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
     rows.check_range(start, stop)
     costs.check(rows)
@@ -318,10 +330,10 @@ def fuzzy_memberships(
     double exponent, Rows rows not None, Costs costs not None, memberships, losses, statistics,
     int64_t start, int64_t stop,
 ):
-    """Share each row among the clusters. It counts u**exponent in each, and loses its least cost.
+    """Write each row's fuzzy `memberships[row, cluster]`, and its least cost to `losses[row]`.
 
-    `statistics` has columns for a whole number of GROUPs. Its mass is the sum of u; a row's
-    largest u (confidence) and its loss go to its cheapest cluster. Any output may be None.
+    A row adds to each cluster's `statistics` with the weight u**exponent. Their columns are padded
+    to a multiple of GROUP. Any output may be None.
     """
     require(exponent > 1, "an exponent above 1")
     run_soft_pass(rows, costs, exponent, memberships, losses, statistics, start, stop)
@@ -331,5 +343,9 @@ def posteriors(
     Rows rows not None, Costs costs not None, memberships, losses, statistics, int64_t start,
     int64_t stop,
 ):
-    """The same where costs are minus log densities. A row counts u, and loses -log likelihood."""
+    """Write each row's posterior probabilities, and its negative log-likelihood to `losses`.
+
+    Costs are negative log densities, and a row adds to each cluster's statistics with the weight u.
+    The arrays are as in `fuzzy_memberships`.
+    """
     run_soft_pass(rows, costs, 0, memberships, losses, statistics, start, stop)

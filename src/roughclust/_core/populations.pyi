@@ -8,7 +8,7 @@ def count_population(
     k: int,
     fuzziness: float,
     mutated: Indices,
-    new_votes: Singles,
+    new_powers: Singles,
     counts: Floats,
     masses: Floats | None,
 ) -> None: ...

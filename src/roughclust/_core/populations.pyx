@@ -1,4 +1,7 @@
-"""The fuzzy pass for several solutions at once, which fills vectors however few the clusters."""
+"""The fuzzy pass for a population of solutions, in the evolutionary models.
+
+Several solutions side by side fill the vector lanes, however few clusters each has.
+"""
 
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
@@ -7,21 +10,23 @@ from .costs cimport RC_GROUP, Costs, rc_block_costs, rc_cheapest, rc_costs
 from .rows cimport RC_BLOCK, Rows, block_length, kernel, n_blocks, n_slots, rc_rows, require
 from .scratch cimport aligned, allocate
 from .simd cimport vector_level
-from .soft cimport rc_add_votes, rc_block_weights, rc_fuzzy, rc_weigh_votes, rc_weights
+from .soft cimport (
+    rc_add_soft_statistics, rc_block_weights, rc_fuzzy, rc_weigh_memberships, rc_weights,
+)
 
 
 cdef kernel population_pass(
     const rc_rows* rows, const rc_costs* costs, int64_t k, double fuzziness,
-    const int64_t[::1] mutated, const float[:, ::1] new_votes, double[:, ::1] counts,
+    const int64_t[::1] mutated, const float[:, ::1] new_powers, double[:, ::1] counts,
     double* masses, float* block,
 ) noexcept nogil:
     cdef int32_t labels[RC_BLOCK]
     cdef float least[RC_BLOCK]
     cdef int level = vector_level()
-    cdef int64_t nth, at, first, c, cell, hit = 0, width = counts.shape[1]
+    cdef int64_t nth, at, first, c, cell, mutation = 0, width = counts.shape[1]
     cdef int64_t solution, n_solutions = costs.k // k
     cdef float* memberships = block + width * RC_BLOCK
-    cdef float* votes
+    cdef float* powers  # u**fuzziness, which replaces the costs in `block`
     cdef double* sizes = <double*>(memberships + k * RC_BLOCK)
     cdef rc_weights weights
     for nth in range(n_blocks(rows.n_rows)):
@@ -30,20 +35,20 @@ cdef kernel population_pass(
         rc_block_costs(level, rows, costs, at, block)
         for solution in range(n_solutions):
             first = solution * k
-            votes = block + first * RC_BLOCK
-            rc_cheapest(level, votes, k, labels, least)
-            rc_fuzzy(level, votes, k, least, fuzziness, memberships)
+            powers = block + first * RC_BLOCK
+            rc_cheapest(level, powers, k, labels, least)
+            rc_fuzzy(level, powers, k, least, fuzziness, memberships)
             if masses:
-                rc_weigh_votes(level, memberships, k, &weights, masses + first)
-        while hit < mutated.shape[0]:
-            cell = mutated[hit] - at * n_solutions
+                rc_weigh_memberships(level, memberships, k, &weights, masses + first)
+        while mutation < mutated.shape[0]:
+            cell = mutated[mutation] - at * n_solutions
             if not 0 <= cell < RC_BLOCK * n_solutions:
                 break
-            votes = block + cell // RC_BLOCK * k * RC_BLOCK + cell % RC_BLOCK
+            powers = block + cell // RC_BLOCK * k * RC_BLOCK + cell % RC_BLOCK
             for c in range(k):
-                votes[c * RC_BLOCK] = new_votes[c, hit]
-            hit += 1
-        rc_add_votes(level, rows, costs, at, block, &weights, sizes, &counts[0, 0], width)
+                powers[c * RC_BLOCK] = new_powers[c, mutation]
+            mutation += 1
+        rc_add_soft_statistics(level, rows, costs, at, block, &weights, sizes, &counts[0, 0], width)
 
 
 def count_population(
@@ -52,15 +57,16 @@ def count_population(
     int64_t k,
     double fuzziness,
     const int64_t[::1] mutated not None,
-    const float[:, ::1] new_votes not None,
+    const float[:, ::1] new_powers not None,
     double[:, ::1] counts not None,
     double[::1] masses,
 ):
-    """Share every row within each solution, which is k consecutive clusters of `costs`.
+    """Add the fuzzy level counts of every solution, which is k consecutive clusters of `costs`.
 
-    Adds weight * u**f to `counts[slot, cluster]`, which has columns for a whole number of GROUPs,
-    and weight * u to `masses`. `mutated` has ascending flat positions in an array of [block,
-    solution, row of the block]. There `new_votes[:, i]` take the place of u**f.
+    With u a membership and f the fuzziness, `counts[slot, cluster]` gains weight * u**f, and
+    `masses[cluster]` gains weight * u. The columns of `counts` are padded to a multiple of GROUP.
+    `mutated` has ascending flat positions in an array of [block, solution, row of the block]. At
+    the i-th of them, `new_powers[:, i]` take the place of u**f.
     """
     cdef int64_t width = (costs.view.k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
     costs.check(rows)
@@ -68,8 +74,8 @@ def count_population(
     require(k > 0 and costs.view.k % k == 0, "whole solutions")
     require(fuzziness > 1, "a fuzziness above 1")
     require(
-        new_votes.shape[0] == k and new_votes.shape[1] == mutated.shape[0],
-        "votes for each mutated row",
+        new_powers.shape[0] == k and new_powers.shape[1] == mutated.shape[0],
+        "memberships for each mutated row",
     )
     require(
         counts.shape[0] == n_slots(&rows.view) and counts.shape[1] == width
@@ -80,7 +86,7 @@ def count_population(
     cdef void* memory = allocate((width + k) * RC_BLOCK + 2 * width, sizeof(float))
     with nogil:
         population_pass(
-            &rows.view, &costs.view, k, fuzziness, mutated, new_votes, counts, sums,
+            &rows.view, &costs.view, k, fuzziness, mutated, new_powers, counts, sums,
             <float*>aligned(memory),
         )
     free(memory)

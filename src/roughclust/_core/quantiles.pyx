@@ -16,15 +16,15 @@ cdef extern from "sift.h" nogil:
         int64_t* counts,
     )
 
-cdef double[2] IS = [0, 1]
+cdef double[2] AS_DOUBLE = [0, 1]  # turns a comparison into a factor without a branch
 
 cdef struct Item:
     double number, weight
 
 
 cdef struct Targets:
-    const double* weights  # rising
-    double* found
+    const double* weights  # the cumulative weights that are sought, in rising order
+    double* numbers  # gets the number at each
     int64_t count
 
 
@@ -51,8 +51,8 @@ cdef void select(
         # guessed wrong half of the time.
         for i in range(n):
             spare[n_lower] = spare[last] = item = items[i]
-            below += item.weight * IS[item.number < pivot]
-            equal += item.weight * IS[item.number == pivot]
+            below += item.weight * AS_DOUBLE[item.number < pivot]
+            equal += item.weight * AS_DOUBLE[item.number == pivot]
             n_lower += item.number < pivot
             last -= item.number > pivot
         first_reached = 0
@@ -65,17 +65,17 @@ cdef void select(
         while first_higher < targets.count and (
             last == n - 1 or targets.weights[first_higher] < passed + below + equal
         ):
-            targets.found[first_higher] = pivot
+            targets.numbers[first_higher] = pivot
             first_higher += 1
         if first_higher == targets.count:
             items, spare, n, targets.count = spare, items, n_lower, first_reached
             continue
-        lower = Targets(targets.weights, targets.found, first_reached)
+        lower = Targets(targets.weights, targets.numbers, first_reached)
         select(spare, items, n_lower, passed, lower)
         items, spare, n = spare + last + 1, items + last + 1, n - last - 1
         passed += below + equal
         targets = Targets(
-            targets.weights + first_higher, targets.found + first_higher,
+            targets.weights + first_higher, targets.numbers + first_higher,
             targets.count - first_higher,
         )
 
@@ -84,6 +84,7 @@ cdef kernel select_by_group(
     const double[::1] numbers, const double[::1] weights, const int32_t[::1] groups,
     const double[:, ::1] targets, int64_t[::1] ends, Item* items, double[:, ::1] out,
 ) noexcept nogil:
+    """Gather the numbers by group with a counting sort, and select within each group."""
     cdef int64_t i, g, start = 0, n = numbers.shape[0], k = targets.shape[0]
     cdef bint has_weights = weights is not None
     if groups is None:
@@ -142,25 +143,29 @@ def sift(
     double factor,
     double[:, ::1] sums not None,
 ):
-    """The positions between their group's middle bounds, and between those of all groups.
+    """Add to each group's sums, and return the positions of the numbers between its bounds.
 
-    A row of `bounds` has four that rise, and then `factor` times a centre. The last is of all.
-    `sums` gains the weight below each bound and, but for the last row, the sum and the sum of
-    squares of `factor` times the distances from the centre, and the weight.
+    `bounds` and `sums` are [group, 8], with a last row for all groups together. A row of `bounds`
+    has four rising bounds, and then `factor` times an origin. A row of `sums` gains the weight
+    below each bound. Except in the last row, it then gains Σwd, Σwd² and Σw, where d is `factor`
+    times (number − origin).
+
+    Two arrays of positions are returned: the numbers from the second bound up to the third of their
+    own group, and those between the same bounds of the last row.
     """
     cdef int64_t n = numbers.shape[0], k = bounds.shape[0] - 1
     cdef int64_t counts[2]
     require(groups.shape[0] == n and (weights is None or weights.shape[0] == n), "like rows")
     require(0 < n < 2**31 and k >= 0, "some rows, and bounds of all")
     require(sums.shape[0] == k + 1 and sums.shape[1] == bounds.shape[1] == 8, "eight columns")
-    cdef const double* own = NULL
+    cdef const double* weight_pointer = NULL
     if weights is not None:
-        own = &weights[0]
+        weight_pointer = &weights[0]
     result = np.empty((2, n), np.int32)
     cdef int32_t[:, ::1] kept = result
     with nogil:
         rc_sift(
-            vector_level(), &numbers[0], own, &groups[0], n, &bounds[0, 0], k, factor, &sums[0, 0],
-            &kept[0, 0], counts,
+            vector_level(), &numbers[0], weight_pointer, &groups[0], n, &bounds[0, 0], k, factor,
+            &sums[0, 0], &kept[0, 0], counts,
         )
     return result[0, :counts[0]], result[1, :counts[1]]

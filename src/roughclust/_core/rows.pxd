@@ -1,3 +1,17 @@
+# The encoded table as the kernels see it, and the terms that they share.
+#
+#   code    A cell's level, counted from 0 within its column. A column's last code means a gap.
+#   slot    The position of one level, or of a column's gaps, in the list of all coded columns'
+#           levels. It is the level's one-hot index: starts[column] + code.
+#   narrow  The categorical columns whose codes are bytes. The wide ones have int32 codes.
+#   block   RC_BLOCK consecutive rows, which a kernel handles together. The `nth` block starts at
+#           the row `at`.
+#   stride  The distance between two columns, which is the number of rows with their padding.
+#   level   As the first argument of an rc_ function, the vector level: see simd.pyx.
+#
+# There are k clusters, m categorical columns and p numeric ones. Usually i is a row, j a column
+# and c a cluster. `x == x` tests that a number is not NaN, and so not a gap.
+
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 
@@ -48,7 +62,7 @@ cdef inline double weight_at(const rc_rows* rows, int64_t row) noexcept nogil:
 
 
 cdef inline int64_t n_blocks(int64_t n_rows) noexcept nogil:
-    """The blocks that hold the first `n_rows`."""
+    """Return the number of blocks that hold the first `n_rows`."""
     return (n_rows + RC_BLOCK - 1) // RC_BLOCK
 
 
@@ -57,7 +71,7 @@ cdef inline int64_t block_length(int64_t at, int64_t stop) noexcept nogil:
 
 
 cdef inline int require(bint holds, str what) except -1:
-    """Kernels follow raw pointers, so each entry point checks its shapes first."""
+    """Raise unless it holds. Kernels follow raw pointers, so entry points check shapes first."""
     if not holds:
         raise ValueError(f"A kernel needs {what}.")
     return 0

@@ -1,4 +1,4 @@
-"""Numeric columns as centred float32. A scale is a `Scale` of the table layer."""
+"""Scales numeric columns to centred float32. A `scale` is a `Scale`, which gives the formulas."""
 
 from libc.math cimport log
 from libc.stdint cimport int64_t
@@ -31,7 +31,7 @@ cdef inline rc_scale unpack(scale) except *:
 
 
 def number_range(const double[::1] numbers not None):
-    """The least and greatest number, and how many are NaN."""
+    """Return the least number, the greatest, and how many are NaN."""
     cdef double out[3]
     cdef int64_t n = numbers.shape[0]
     with nogil:
@@ -40,7 +40,10 @@ def number_range(const double[::1] numbers not None):
 
 
 def bent_moments(const double[::1] numbers not None, const double[::1] weights, scale):
-    """The weight, sum and sum of squares of the numbers, before the scale's mean and spread."""
+    """Return Σw, Σwt and Σwt² over the numbers that are not NaN.
+
+    t is a number after the scale's logarithm and knee, and before its mean and spread are applied.
+    """
     cdef double out[3]
     cdef rc_scale unpacked = unpack(scale)
     cdef int64_t n = numbers.shape[0]
@@ -52,6 +55,7 @@ def bent_moments(const double[::1] numbers not None, const double[::1] weights, 
 
 
 def scale_numbers(const double[::1] numbers not None, scale, float[::1] out not None):
+    """Write the scaled numbers to `out`, clipped to ±LIMIT. NaN stays NaN."""
     cdef rc_scale unpacked = unpack(scale)
     cdef int64_t n = numbers.shape[0]
     cdef double limit = LIMIT

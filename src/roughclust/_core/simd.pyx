@@ -1,4 +1,7 @@
-"""The vector level that all kernels use: the best at hand, unless ROUGHCLUST_SIMD names one."""
+"""The vector level: the instruction set whose copy of each kernel runs.
+
+It is the best that the processor has, unless ROUGHCLUST_SIMD names another.
+"""
 
 import os
 
@@ -20,6 +23,7 @@ def get_level():
 
 
 def set_level(str name):
+    """Make all kernels use one of the AVAILABLE levels."""
     global _level
     if name.lower() not in AVAILABLE:
         raise ValueError(

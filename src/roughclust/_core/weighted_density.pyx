@@ -11,6 +11,7 @@ from .rows cimport RC_BLOCK, Rows, block_length, kernel, n_blocks, n_slots, rc_r
 from .scratch cimport aligned, allocate
 from .simd cimport vector_level
 
+# What is summed over pairs: one measure for each of the last three functions.
 cdef enum:
     DISTANCES
     DISTANT
@@ -41,7 +42,7 @@ def weighted_density(
     Rows rows not None, const double[::1] shares not None, double[::1] out not None, int64_t start,
     int64_t stop,
 ):
-    """Add Dens to `out`: the sum over a row's levels of their weighted `shares`, by slot."""
+    """Add each row's density to `out[row]`: the sum of `shares[slot]` over the row's cells."""
     rows.check_range(start, stop)
     require(shares.shape[0] == n_slots(&rows.view) and out.shape[0] >= stop, "slots and rows")
     if start < stop and shares.shape[0]:
@@ -54,6 +55,7 @@ cdef kernel compare_pairs(
     const double[::1] weights, const double* column_weights, double limit, double[::1] out,
     double* tile,
 ) noexcept nogil:
+    """Sum the `measure` over all rows for each query, a tile of queries at a time."""
     cdef double sums[RC_QUERIES]
     cdef int level = vector_level()
     cdef int64_t nth, first, count, n = rows.shape[0], p = rows.shape[1]
@@ -90,12 +92,15 @@ cdef int compare(
 
 
 def sum_distances(queries not None, rows not None, weights not None, out not None):
-    """For each query, the weighted sum of its Euclidean distances to the rows."""
+    """Write to `out[query]` the weighted sum of the query's Euclidean distances to the rows.
+
+    Here and below, `queries` and `rows` are float64 [row, column], and `weights` is by row.
+    """
     compare(DISTANCES, queries, rows, weights, NULL, 0, out)
 
 
 def weigh_distant(queries not None, rows not None, weights not None, double limit, out not None):
-    """For each query, the weight of the rows whose squared distance is above the limit."""
+    """Write to `out[query]` the weight of the rows at a squared distance above `limit`."""
     compare(DISTANT, queries, rows, weights, NULL, limit, out)
 
 
@@ -103,6 +108,6 @@ def weigh_mismatched(
     queries not None, rows not None, weights not None, const double[::1] column_weights not None,
     double limit, out not None,
 ):
-    """For each query, the weight of the rows whose differing columns weigh above the limit."""
+    """Write to `out[query]` the weight of the rows whose weighted mismatch is above `limit`."""
     require(column_weights.shape[0] == rows.shape[1] > 0, "a weight for each column")
     compare(MISMATCHED, queries, rows, weights, &column_weights[0], limit, out)

@@ -1,14 +1,12 @@
 """Samples of rows. Every step that works on a sample draws it here."""
 
 from functools import lru_cache
-from typing import TypeVar, cast
+from typing import Any
 
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
 from roughclust._table.table import EncodedTable, Table
-
-Sampled = TypeVar("Sampled", bound=EncodedTable)
 
 # Weights are cut into at most this many units, so that the products below fit in 64 bits.
 _MOST_UNITS = 2**31
@@ -31,8 +29,8 @@ def sample_positions(
     return np.searchsorted(ends, (units + 0.5) * (ends[-1] / n_units))
 
 
-def sample_table(table: Sampled, size: int, rng: np.random.Generator) -> Sampled:
-    """Return a sample of an encoded table, or the table itself if it is small enough.
+def sample_table(table: EncodedTable, size: int, rng: np.random.Generator) -> Any:
+    """Return a sample, of the table's own type, or the table itself if it is small enough.
 
     A sample of weighted rows has weights that sum to the table's.
     """
@@ -43,8 +41,8 @@ def sample_table(table: Sampled, size: int, rng: np.random.Generator) -> Sampled
         return table.take(drawn)
     assert isinstance(table, Table)  # objects have no weights
     rows, repeats = np.unique(drawn, return_counts=True)
-    sample = table.take(rows).with_weights(repeats * (table.total_weight / len(drawn)))
-    return cast(Sampled, sample)
+    weights = repeats.astype(np.float64) * (table.total_weight / len(drawn))
+    return table.take(rows).with_weights(weights)
 
 
 def least_keys(keys: Floats, count: int) -> Indices:

@@ -1,4 +1,4 @@
-/* Counts the bits that two signatures of 512 share. */
+/* Counts the bits that are set in both of two 512-bit signatures. See dependence.pyx. */
 #ifndef TARGET
 #include "common.h"
 

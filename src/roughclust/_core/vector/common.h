@@ -1,4 +1,5 @@
-/* What every vector kernel shares: the block size, the rows, and the choice of level. */
+/* What every vector kernel shares: the block size, the rows, and the choice of vector level.
+   rows.pxd defines the terms, such as slot and block, and each_level.h explains V(name). */
 #ifndef RC_COMMON_H
 #define RC_COMMON_H
 
@@ -34,6 +35,7 @@ typedef struct {
 #define rc_prefetch(address) ((void)0)
 #endif
 
+/* Reads 8 bytes at any alignment. */
 static RC_FORCE_INLINE uint64_t rc_word(const char *bytes) {
     uint64_t word;
     memcpy(&word, bytes, sizeof word);
@@ -46,6 +48,7 @@ static RC_FORCE_INLINE uint64_t rc_word(const char *bytes) {
 #define rc_prefetch_ahead(cell, size) \
     rc_prefetch((const void *)((uintptr_t)(cell) + 2 * RC_BLOCK * (size)))
 
+/* RC_PICK names a function's copy for a vector level: 0 is the baseline, 1 AVX2, 2 AVX-512. */
 #if defined(__GNUC__) && defined(__x86_64__)
 #define RC_X86 1
 #define RC_PICK(name, level) \

@@ -1,4 +1,4 @@
-/* The cost of each row of one block in each cluster, as out[cluster][row]. */
+/* Computes the cost of each row of one block in each cluster, as out[cluster][row]. */
 #if !defined(TARGET) && !defined(RC_COSTS_H)
 #define RC_COSTS_H
 #include "covariances.h"
@@ -11,18 +11,20 @@ typedef struct {
     const int32_t *modes;         /* [k][columns] */
     const int32_t *missing;       /* [columns] the codes that cost nothing, or NULL */
     const int32_t *match_weights; /* [columns], or NULL if all are 1 */
-    int32_t total_weight, usual_weight;
+    int32_t total_weight;
+    int32_t usual_weight;         /* columns of this weight are counted together, in bytes */
     float mismatch;               /* cost of one unit of weight */
     /* Numeric columns cost precision * (x - mean)^2 + offset. Each is [k][n_numbers]. */
     const float *means, *precisions, *offsets; /* no offsets if all are 0 */
-    rc_bundles bundles;                        /* whose columns have no terms of their own */
+    rc_covariance_blocks covariance_blocks;    /* their columns have no terms of their own */
 } rc_costs;
 
 static RC_FORCE_INLINE int32_t rc_match_weight(const rc_costs *costs, int64_t column) {
     return costs->match_weights ? costs->match_weights[column] : 1;
 }
 
-/* Whether plain counts of matches, and the clusters' numbers, decide the labels and fit a byte. */
+/* Returns whether most_matches applies: plain counts of matches decide the labels, and both the
+   counts and the labels fit in a byte. */
 static inline int rc_fits_in_bytes(const rc_rows *rows, const rc_costs *costs) {
     return !costs->table && !costs->match_weights && costs->mismatch > 0 && !rows->n_wide &&
            !rows->n_numbers && rows->n_narrow <= UINT8_MAX && costs->k <= UINT8_MAX;
@@ -35,9 +37,9 @@ static inline int rc_fits_in_bytes(const rc_rows *rows, const rc_costs *costs) {
 #include "each_level.h"
 #elif defined(TARGET)
 
-/* In how many of the narrow columns from `first` to `last` (at most 255) each row has the given
-   code, of those that have the usual weight. The first few turns on a block each prefetch one line
-   of every column. */
+/* Counts, for each row, the narrow columns from `first` to `last` (at most 255) in which it has
+   the code in `mode`. Only columns of the usual weight count. `turn` numbers the calls on one
+   block, of which the first few each prefetch one cache line of every column. */
 HELPER void V(count_matches)(const rc_rows *rows, const rc_costs *costs, int64_t at,
                              const int32_t *mode, int64_t first, int64_t last, int64_t turn,
                              uint8_t *restrict matches) {
@@ -78,7 +80,8 @@ HELPER void V(subtract_matches)(const rc_rows *rows, const rc_costs *costs, int6
     }
 }
 
-/* Mismatches are the columns that a row has, less those that match the mode. */
+/* Computes the matching costs. A row's mismatches are the columns in which it has a value, less
+   those in which it matches the mode. */
 KERNEL void V(mode_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at,
                           float *restrict out) {
     enum { PANEL = 96, CLUSTERS = 16 }; /* columns, which stay in cache for that many clusters */
@@ -94,7 +97,8 @@ KERNEL void V(mode_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at
             if (costs->missing && !first)
                 V(subtract_matches)(rows, costs, at, costs->missing, j, last, turn++, present);
             for (int64_t c = 0; c < n; c++)
-                V(subtract_matches)(rows, costs, at, costs->modes + (first + c) * m, j, last, turn++, left[c]);
+                V(subtract_matches)(rows, costs, at, costs->modes + (first + c) * m, j, last,
+                                    turn++, left[c]);
         }
         for (int64_t c = 0; c < n; c++)
             for (int i = 0; i < RC_BLOCK; i++)
@@ -113,11 +117,13 @@ HELPER void V(add_cell_costs)(const void *codes, const int is_narrow, int64_t st
         for (int t = 0; t < 8; t++)
             totals[t] = V(load_eight)(sums + (t % n * RC_BLOCK + i + t / n) * RC_GROUP);
         for (int64_t j = 0, cell = i; j < n_columns; j++, cell += stride) {
-            const float *own[2] = {table + starts[j] * RC_GROUP, table + (starts[j] + (n - 1) * slots) * RC_GROUP};
+            const float *column_costs[2] = {table + starts[j] * RC_GROUP,
+                                            table + (starts[j] + (n - 1) * slots) * RC_GROUP};
             for (int t = 0; t < 8; t++) {
                 size_t code = is_narrow ? ((const uint8_t *)codes)[cell + t / n]
                                         : ((const uint32_t *)codes)[cell + t / n];
-                totals[t] = V(plus)(totals[t], V(load_eight)(own[t % n] + code * RC_GROUP));
+                totals[t] = V(plus)(totals[t],
+                                    V(load_eight)(column_costs[t % n] + code * RC_GROUP));
             }
         }
         for (int t = 0; t < 8; t++)
@@ -125,7 +131,7 @@ HELPER void V(add_cell_costs)(const void *codes, const int is_narrow, int64_t st
     }
 }
 
-/* The costs in `n` groups of clusters from `first`. */
+/* Computes the table costs of `n` groups of RC_GROUP clusters, from the cluster `first` on. */
 HELPER void V(group_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at, int64_t first,
                            const int n, float *restrict sums, float *restrict out) {
     enum { PANEL = 32 }; /* columns, whose codes and costs stay in the nearest cache */
@@ -139,7 +145,8 @@ HELPER void V(group_costs)(const rc_rows *rows, const rc_costs *costs, int64_t a
         const uint8_t *codes = rows->narrow + j * stride + at;
         int64_t n_columns = rows->n_narrow - j < PANEL ? rows->n_narrow - j : PANEL;
         for (int64_t l = 0; !first && l < n_columns; l++)
-            for (int i = 0; i < RC_BLOCK; i += RC_LINE) rc_prefetch_ahead(codes + l * stride + i, 1);
+            for (int i = 0; i < RC_BLOCK; i += RC_LINE)
+                rc_prefetch_ahead(codes + l * stride + i, 1);
         V(add_cell_costs)(codes, 1, stride, rows->starts + j, n_columns, table, slots, n, sums);
     }
     if (rows->n_wide)
@@ -148,10 +155,12 @@ HELPER void V(group_costs)(const rc_rows *rows, const rc_costs *costs, int64_t a
     for (int g = 0; g < n; g++, first += RC_GROUP)
         for (int i = 0; i < RC_BLOCK; i += 8) {
             V(eight) square[8];
-            for (int t = 0; t < 8; t++) square[t] = V(load_eight)(sums + (g * RC_BLOCK + i + t) * RC_GROUP);
+            for (int t = 0; t < 8; t++)
+                square[t] = V(load_eight)(sums + (g * RC_BLOCK + i + t) * RC_GROUP);
             V(transpose)(square);
             for (int c = 0; c < RC_GROUP; c++)
-                if (first + c < costs->k) V(store_eight)(out + (first + c) * RC_BLOCK + i, square[c]);
+                if (first + c < costs->k)
+                    V(store_eight)(out + (first + c) * RC_BLOCK + i, square[c]);
         }
 }
 
@@ -163,6 +172,7 @@ KERNEL void V(table_costs)(const rc_rows *rows, const rc_costs *costs, int64_t a
     if (first < costs->k) V(group_costs)(rows, costs, at, first, 1, sums, out);
 }
 
+/* Adds precision * (x - mean)^2 + offset for each number x that is not a gap. */
 HELPER void V(add_squares)(const rc_rows *rows, const rc_costs *costs, int64_t at,
                            const int has_offsets, float *out) {
     enum { N = 2 * V(TILE) };
@@ -176,10 +186,11 @@ HELPER void V(add_squares)(const rc_rows *rows, const rc_costs *costs, int64_t a
                 if (c < N * V(FLOATS) * 4 / RC_LINE) rc_prefetch_ahead(column + c * RC_LINE / 4, 4);
                 V(floats) mean = V(fill)(costs->means[c * rows->n_numbers + j]);
                 V(floats) precision = V(fill)(costs->precisions[c * rows->n_numbers + j]);
-                V(floats) offset = V(fill)(has_offsets ? costs->offsets[c * rows->n_numbers + j] : 0);
+                V(floats) offset =
+                    V(fill)(has_offsets ? costs->offsets[c * rows->n_numbers + j] : 0);
                 for (int v = 0; v < N; v++) {
-                    V(floats) x = V(load)(column + v * V(FLOATS)), gap = x - mean;
-                    V(floats) term = precision * gap * gap;
+                    V(floats) x = V(load)(column + v * V(FLOATS)), delta = x - mean;
+                    V(floats) term = precision * delta * delta;
                     if (has_offsets) term += offset;
                     sums[v] = V(add_where_number)(sums[v], term, x);
                 }
@@ -202,15 +213,17 @@ KERNEL void V(block_costs)(const rc_rows *rows, const rc_costs *costs, int64_t a
     else
         V(mode_costs)(rows, costs, at, out);
     if (rows->n_numbers) V(add_number_costs)(rows, costs, at, out);
-    if (costs->bundles.count) V(add_bundle_costs)(rows, &costs->bundles, costs->k, at, out);
+    if (costs->covariance_blocks.count)
+        V(add_covariance_costs)(rows, &costs->covariance_blocks, costs->k, at, out);
 }
 
-/* The labels that block_costs and cheapest would give, if rc_fits_in_bytes. */
+/* Gives the labels that block_costs and cheapest would, if rc_fits_in_bytes holds. */
 KERNEL void V(most_matches)(const rc_rows *rows, const rc_costs *costs, int64_t at,
                             int32_t *restrict labels) {
     uint8_t matches[RC_BLOCK], most[RC_BLOCK] = {0}, best[RC_BLOCK] = {0};
     for (int64_t c = 0; c < costs->k; c++) {
-        V(count_matches)(rows, costs, at, costs->modes + c * rows->n_narrow, 0, rows->n_narrow, c, matches);
+        V(count_matches)(rows, costs, at, costs->modes + c * rows->n_narrow, 0, rows->n_narrow, c,
+                         matches);
         for (int i = 0; i < RC_BLOCK; i++) {
             best[i] = matches[i] > most[i] ? (uint8_t)c : best[i];
             most[i] = matches[i] > most[i] ? matches[i] : most[i];
@@ -219,7 +232,7 @@ KERNEL void V(most_matches)(const rc_rows *rows, const rc_costs *costs, int64_t 
     for (int i = 0; i < RC_BLOCK; i++) labels[i] = best[i];
 }
 
-/* Each row's least cost, and the lowest cluster that has it. */
+/* Finds each row's least cost, and the first cluster that has it. */
 KERNEL void V(cheapest)(const float *restrict costs, int64_t k, int32_t *restrict labels,
                         float *restrict least) {
     for (int i = 0; i < RC_BLOCK; i++) least[i] = costs[i], labels[i] = 0;

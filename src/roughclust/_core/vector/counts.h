@@ -1,8 +1,8 @@
-/* Level counts of a block in which every row joins a cluster, as in a first pass. */
+/* Counts the levels of a block in which every row joins a cluster, as in a first pass. */
 #ifndef TARGET
 #include "common.h"
 
-/* Columns side by side, so that no addition waits for the one before it. */
+/* This many columns are counted side by side, so that no addition waits for the one before. */
 #define RC_ABREAST 4
 
 #define rc_count_all_rows(level, ...) RC_PICK(count_all_rows, level)(__VA_ARGS__)

@@ -1,5 +1,8 @@
-/* Compiles the file named by RC_BODY once for each vector level. In it, V(name) is that
-   level's copy of a name, and KERNEL and HELPER start its functions. */
+/* Compiles the file named by RC_BODY once for each vector level. In it, V(name) is that level's
+   copy of a name. KERNEL starts a function that perf can name, and HELPER one that is inlined.
+
+   So each such header includes itself. Its first part, where TARGET is undefined, is read once
+   and declares what Cython calls. Its second part is the body. */
 #include "lanes.h"
 
 #define KERNEL static RC_NOINLINE TARGET

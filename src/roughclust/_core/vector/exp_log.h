@@ -1,7 +1,9 @@
-/* exp and log for a kernel body to include. libm's do not vectorise, and differ by platform. */
+/* Our own exp and log, for a kernel's body to include. Those of libm do not vectorise, and their
+   results differ by platform. */
 
-/* 2^x for x <= 0, to 2e-7. Zero well above the slow subnormals. The terms of each series are
-   paired, since one long chain of operations would leave the processor waiting. */
+/* Returns 2^x for x <= 0, to within 2e-7. From x = -100 down it returns 0, well before the slow
+   subnormal numbers. The terms of each series are paired, since one long chain of operations
+   would leave the processor waiting. */
 HELPER float V(exp2)(float x) {
     const float rounder = 12582912.0f; /* adding it leaves the nearest integer in the low bits */
     float shifted = x + rounder, r = x - (shifted - rounder), q = r * r, power;
@@ -27,6 +29,7 @@ HELPER float V(log)(float x) {
     bits = (bits & INT32_MAX) - n * (1 << 23);
     memcpy(&m, &bits, sizeof m);
     float s = (m - 1.0f) / (m + 1.0f), q = s * s;
-    float series = (1.0f + q * (1.0f / 3)) + q * q * ((1.0f / 5 + q * (1.0f / 7)) + q * q * (1.0f / 9));
+    float series = (1.0f + q * (1.0f / 3)) +
+        q * q * ((1.0f / 5 + q * (1.0f / 7)) + q * q * (1.0f / 9));
     return (float)n * 0.693147181f + 2.0f * s * series;
 }

@@ -1,4 +1,5 @@
-/* Additive hashes of `count` rows from `at`: each cell adds its code times its column's factor. */
+/* Hashes `count` rows from `at`. Each cell adds its code times its column's factor, so a column
+   can be subtracted again. See partitions.pyx. */
 #ifndef TARGET
 #include "common.h"
 

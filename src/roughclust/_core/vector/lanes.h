@@ -6,10 +6,13 @@
            differ_within(a, b, mask) compares 32 bytes where the mask has ones.
    floats: add_where_number(sum, term, x) adds the term where x is not NaN.
    doubles: add_where_below(sums, bounds, x, w) adds w for each of four bounds that x is below,
-           and has a bit for each.
-   eights: eight floats at every level, so that sums over them round alike.
-           lanes_above(a, b) has a bit for each lane in which a > b.
-           transpose(square) mirrors eight of them. add_to_doubles(p, x, f) adds f * x to p[0..8). */
+           and returns a bit for each.
+   eight:  eight floats at every level, so that sums over them round alike.
+           lanes_above(a, b) returns a bit for each lane in which a > b.
+           transpose(square) transposes an 8 by 8 matrix.
+           add_to_doubles(p, x, f) adds f * x to p[0..8).
+
+   BYTES and FLOATS are the lanes of one vector, and TILE sets how many vectors a loop keeps. */
 #ifndef RC_LANES_H
 #define RC_LANES_H
 #include "common.h"
@@ -30,7 +33,8 @@ OP int differ_within_baseline(const char *a, const char *b, const char *mask) {
 }
 OP int add_where_below_baseline(double *sums, const double *bounds, double x, double weight) {
     int bits = 0;
-    for (int i = 0; i < 4; i++) sums[i] += x < bounds[i] ? weight : 0.0, bits |= (x < bounds[i]) << i;
+    for (int i = 0; i < 4; i++)
+        sums[i] += x < bounds[i] ? weight : 0.0, bits |= (x < bounds[i]) << i;
     return bits;
 }
 OP float fill_baseline(float x) { return x; }
@@ -45,8 +49,12 @@ typedef struct { float lane[8]; } eight_baseline;
     return result;
 OP eight_baseline fill_eight_baseline(float x) { EACH_LANE(x) }
 OP eight_baseline load_eight_baseline(const float *p) { EACH_LANE(p[i]) }
-OP eight_baseline plus_baseline(eight_baseline a, eight_baseline b) { EACH_LANE(a.lane[i] + b.lane[i]) }
-OP eight_baseline times_baseline(eight_baseline a, eight_baseline b) { EACH_LANE(a.lane[i] * b.lane[i]) }
+OP eight_baseline plus_baseline(eight_baseline a, eight_baseline b) {
+    EACH_LANE(a.lane[i] + b.lane[i])
+}
+OP eight_baseline times_baseline(eight_baseline a, eight_baseline b) {
+    EACH_LANE(a.lane[i] * b.lane[i])
+}
 #undef EACH_LANE
 OP int lanes_above_baseline(eight_baseline a, eight_baseline b) {
     int bits = 0;
@@ -108,7 +116,9 @@ OP __m256 fill_eight_avx2(float x) { return _mm256_set1_ps(x); }
 OP __m256 load_eight_avx2(const float *p) { return _mm256_loadu_ps(p); }
 OP __m256 plus_avx2(__m256 a, __m256 b) { return a + b; }
 OP __m256 times_avx2(__m256 a, __m256 b) { return a * b; }
-OP int lanes_above_avx2(__m256 a, __m256 b) { return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GT_OQ)); }
+OP int lanes_above_avx2(__m256 a, __m256 b) {
+    return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GT_OQ));
+}
 OP void store_eight_avx2(float *p, __m256 x) { _mm256_storeu_ps(p, x); }
 OP void add_to_doubles_avx2(double *p, __m256 x, double factor) {
     __m256d low = _mm256_cvtps_pd(_mm256_castps256_ps128(x));

@@ -19,18 +19,22 @@ static const uint64_t rc_masks[RC_LONGEST_TEXT / 4] = {RC_ONES, RC_ONES, RC_ONES
 /* `length` bytes of ones, and then zeros. */
 #define rc_mask(length) ((const char *)rc_masks + RC_LONGEST_TEXT - (length))
 
+/* Returns a string of up to 7 bytes as one word, padded with ones. */
 static RC_FORCE_INLINE uint64_t rc_short_text(const char *text, int64_t length) {
     return rc_word(text) | ~rc_word(rc_mask(length)); /* UTF-8 has no byte of all ones */
 }
 
-static RC_FORCE_INLINE size_t rc_spread(uint64_t key) { return key * 0x9E3779B97F4A7C15u >> (64 - RC_MEMO_BITS); }
+static RC_FORCE_INLINE size_t rc_memo_bucket(uint64_t key) {
+    return key * 0x9E3779B97F4A7C15u >> (64 - RC_MEMO_BITS);
+}
 
-/* Of the length and the first, middle and last 8 bytes. */
+/* Hashes a string's length and its first, middle and last 8 bytes. */
 static RC_FORCE_INLINE size_t rc_hash_text(const char *text, int64_t length) {
     int64_t rest = length > 8 ? length - 8 : 0;
     uint64_t mask = rc_word(rc_mask(length));
-    return rc_spread(((rc_word(text) & mask) ^ (uint64_t)length) + 5 * (rc_word(text + rest / 2) & mask) +
-                     0xD6E8FEB86659FD93u * (rc_word(text + rest) & mask));
+    return rc_memo_bucket(((rc_word(text) & mask) ^ (uint64_t)length) +
+                          5 * (rc_word(text + rest / 2) & mask) +
+                          0xD6E8FEB86659FD93u * (rc_word(text + rest) & mask));
 }
 
 static inline void rc_forget_all(rc_memo *memo) {
@@ -39,16 +43,18 @@ static inline void rc_forget_all(rc_memo *memo) {
 }
 
 static inline void rc_remember_text(rc_memo *memo, const char *text, int64_t length, uint8_t code) {
-    char *own = (char *)memcpy(memo->texts[code], text, RC_LONGEST_TEXT);
+    char *copy = (char *)memcpy(memo->texts[code], text, RC_LONGEST_TEXT);
     memo->lengths[code] = (int32_t)length;
     /* Of two texts with one hash, the first is likely the commoner. */
-    uint8_t *slot = memo->of_text + rc_hash_text(own, length);
-    *slot = *slot ? *slot : code;
+    uint8_t *bucket = memo->of_text + rc_hash_text(copy, length);
+    *bucket = *bucket ? *bucket : code;
     if (length > 7) return;
-    slot = memo->of_short_text + rc_spread(memo->short_texts[code] = rc_short_text(own, length));
-    *slot = *slot ? *slot : code;
+    bucket = memo->of_short_text +
+        rc_memo_bucket(memo->short_texts[code] = rc_short_text(copy, length));
+    *bucket = *bucket ? *bucket : code;
 }
 
+/* Reads an unsigned integer of `size` bytes. */
 static RC_FORCE_INLINE uint64_t rc_key(const char *item, const int64_t size) {
     uint32_t four;
     uint16_t two;
@@ -58,7 +64,7 @@ static RC_FORCE_INLINE uint64_t rc_key(const char *item, const int64_t size) {
     return (uint8_t)*item;
 }
 
-/* Returns whether all keys were below 256. */
+/* Encodes integer keys. Returns whether all were below 256; otherwise the codes are void. */
 static RC_NOINLINE int rc_recall_keys(const rc_memo *memo, const char *items, int64_t stride,
                                       int64_t size, int64_t count, uint8_t *restrict codes) {
     uint64_t all = 0;
@@ -84,20 +90,24 @@ static RC_NOINLINE int rc_recall_keys(const rc_memo *memo, const char *items, in
 #include "each_level.h"
 #else
 
-HELPER int V(recall_sized)(const rc_memo *memo, const char *offsets, const int size, const char *data,
-                           const char *end, int64_t count, uint8_t *restrict codes) {
+HELPER int V(recall_sized)(const rc_memo *memo, const char *offsets, const int size,
+                           const char *data, const char *end, int64_t count,
+                           uint8_t *restrict codes) {
     uint64_t bits = 0, last = rc_key(offsets + count * size, size), start = rc_key(offsets, size);
-    for (int64_t i = 0; i < count; i++) bits |= rc_key(offsets + (i + 1) * size, size) - rc_key(offsets + i * size, size);
+    for (int64_t i = 0; i < count; i++)
+        bits |= rc_key(offsets + (i + 1) * size, size) - rc_key(offsets + i * size, size);
+    /* `bits` is the OR of the lengths, so it is below a power of two only if all of them are. */
     if (bits >= RC_LONGEST_TEXT || last + RC_LONGEST_TEXT > (uint64_t)(end - data)) return 0;
     /* Hardware does not prefetch across pages. */
     for (int64_t i = 0; i < count * size; i += RC_LINE) rc_prefetch_ahead(offsets + i, size);
     for (uint64_t i = start; i < last; i += RC_LINE) rc_prefetch_ahead(data + i, 8);
-    if (bits >= 8 && bits < 16) return 0; /* the dictionary's slots hold as much */
+    if (bits >= 8 && bits < 16) return 0; /* the dictionary's buckets hold as much */
     if (bits < 8) {
         const uint8_t *by_hash = memo->of_short_text;
         _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) {
-            uint64_t stop = rc_key(offsets + (i + 1) * size, size), key = rc_short_text(data + start, stop - start);
-            uint8_t code = by_hash[rc_spread(key)];
+            uint64_t stop = rc_key(offsets + (i + 1) * size, size);
+            uint64_t key = rc_short_text(data + start, stop - start);
+            uint8_t code = by_hash[rc_memo_bucket(key)];
             codes[i] = memo->short_texts[code] == key ? code : 0, start = stop;
         }
         return 1;
@@ -108,14 +118,15 @@ HELPER int V(recall_sized)(const rc_memo *memo, const char *offsets, const int s
         uint8_t code = memo->of_text[rc_hash_text(data + start, length)];
         int differs = memo->lengths[code] != length;
         for (uint64_t at = 0; at < bits; at += 32)
-            differs |= V(differ_within)(data + start + at, memo->texts[code] + at, rc_mask(length) + at);
+            differs |= V(differ_within)(data + start + at, memo->texts[code] + at,
+                                        rc_mask(length) + at);
         codes[i] = differs ? 0 : code, start = stop;
     }
     return 1;
 }
 
-/* Arrow strings, whose offsets have `size` bytes. Returns 0 if one is too long or near the end,
-   or if the dictionary is quicker. */
+/* Encodes Arrow strings, whose offsets have `size` bytes. Returns 0 without encoding if a string
+   is too long or too near the buffer's end, or if the dictionary would be quicker. */
 KERNEL int V(recall_texts)(const rc_memo *memo, const char *offsets, int64_t size, const char *data,
                            const char *end, int64_t count, uint8_t *restrict codes) {
     return size == 8 ? V(recall_sized)(memo, offsets, 8, data, end, count, codes)

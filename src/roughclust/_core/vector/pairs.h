@@ -18,8 +18,8 @@ HELPER void V(squared_distances)(const double *restrict queries, const double *r
     for (int q = 0; q < RC_QUERIES; q++) out[q] = 0;
     for (int64_t j = 0; j < p; j++)
         for (int q = 0; q < RC_QUERIES; q++) {
-            double gap = queries[j * RC_QUERIES + q] - row[j];
-            out[q] += gap * gap;
+            double delta = queries[j * RC_QUERIES + q] - row[j];
+            out[q] += delta * delta;
         }
 }
 
@@ -33,7 +33,7 @@ KERNEL void V(sum_distances)(const double *restrict queries, const double *restr
     }
 }
 
-/* The weight of the rows whose squared distance is above the limit. */
+/* Adds the weight of the rows whose squared distance is above the limit. */
 KERNEL void V(weigh_distant)(const double *restrict queries, const double *restrict rows,
                              const double *restrict weights, int64_t n, int64_t p, double limit,
                              double *restrict sums) {
@@ -44,7 +44,7 @@ KERNEL void V(weigh_distant)(const double *restrict queries, const double *restr
     }
 }
 
-/* The weight of the rows whose differing columns weigh more than the limit. */
+/* Adds the weight of the rows whose differing columns weigh more than the limit. */
 KERNEL void V(weigh_mismatched)(const double *restrict queries, const double *restrict rows,
                                 const double *restrict weights, int64_t n, int64_t p,
                                 const double *restrict column_weights, double limit,
@@ -71,7 +71,7 @@ KERNEL void V(weigh_neighbors)(const double *restrict queries, const double *res
         int64_t any_near = 0;
         for (int64_t j = 0; j < p; j++)
             for (int q = 0; q < RC_QUERIES; q++) {
-                double gap = queries[j * RC_QUERIES + q] - row[j], square = gap * gap;
+                double delta = queries[j * RC_QUERIES + q] - row[j], square = delta * delta;
                 squares[q] += square;
                 largest[q] = largest[q] > square ? largest[q] : square;
             }
@@ -80,8 +80,8 @@ KERNEL void V(weigh_neighbors)(const double *restrict queries, const double *res
         for (int q = 0; q < RC_QUERIES; q++) sums[q] += squares[q] <= limit ? weight : 0.0;
         for (int64_t j = 0; leave_out && j < p; j++)
             for (int q = 0; q < RC_QUERIES; q++) {
-                double gap = queries[j * RC_QUERIES + q] - row[j];
-                double gained = squares[q] - gap * gap <= limit ? weight : 0.0;
+                double delta = queries[j * RC_QUERIES + q] - row[j];
+                double gained = squares[q] - delta * delta <= limit ? weight : 0.0;
                 sums[(1 + j) * RC_QUERIES + q] += squares[q] > limit ? gained : 0.0;
             }
     }

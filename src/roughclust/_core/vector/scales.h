@@ -2,7 +2,7 @@
 #ifndef TARGET
 #include "common.h"
 
-/* See Scale in _table/scales.py. The last three fields follow from the skew. */
+/* The Python class Scale explains the first seven fields. The last three follow from the skew. */
 typedef struct {
     double origin, unit, knee, tail, mean, spread, skew;
     double sign, steepness, per_log;
@@ -28,6 +28,8 @@ typedef struct {
         }                                                                     \
     for (int64_t i = (n) - (n) % RC_SCALE_LANES, lane = 0; i < (n); i++, lane++) { body }
 
+/* Returns Scale's t for the number x: shifted and divided by the unit, put through the logarithm
+   if the column is skewed, and compressed past the knee. */
 HELPER double V(bend)(double x, rc_scale scale, const int is_skewed) {
     /* Halves, so that the difference of two huge numbers stays finite. */
     double t = 2 * ((0.5 * x - 0.5 * scale.origin) / scale.unit);
@@ -43,7 +45,7 @@ HELPER double V(bend)(double x, rc_scale scale, const int is_skewed) {
     return past > 0 ? copysign(bent, t) : t;
 }
 
-/* out = least, greatest, number missing */
+/* Writes the least number, the greatest, and the count of gaps to `out`. */
 KERNEL void V(number_range)(const double *restrict x, int64_t n, double *restrict out) {
     double low[RC_SCALE_LANES], high[RC_SCALE_LANES], gaps[RC_SCALE_LANES] = {0};
     for (int lane = 0; lane < RC_SCALE_LANES; lane++) low[lane] = INFINITY, high[lane] = -INFINITY;
@@ -58,7 +60,7 @@ KERNEL void V(number_range)(const double *restrict x, int64_t n, double *restric
     }
 }
 
-/* out = the sums of w, w t and w t^2; `weights` may be NULL */
+/* Writes the sums of w, w t and w t^2 to `out`. `weights` may be NULL. */
 KERNEL void V(bent_moments)(const double *restrict x, const double *restrict weights, int64_t n,
                             rc_scale scale, double *restrict out) {
     double seen[RC_SCALE_LANES] = {0}, sum[RC_SCALE_LANES] = {0}, squares[RC_SCALE_LANES] = {0};

@@ -12,7 +12,7 @@
 #include "each_level.h"
 #else
 
-/* The summed weight of the categorical columns in which each row differs from the seed row. */
+/* Sums, for each row, the weights of the categorical columns in which it differs from the seed. */
 KERNEL void V(seed_mismatches)(const rc_rows *rows, int64_t at, int64_t seed,
                                const double *restrict weights, double *restrict out) {
     for (int i = 0; i < RC_BLOCK; i++) out[i] = 0;

@@ -12,21 +12,23 @@ HELPER void V(sift_all)(const double *restrict x, const double *restrict weights
                         const int32_t *restrict groups, int64_t n, const double *restrict bounds,
                         int64_t k, double factor, double *restrict sums, int32_t *restrict kept,
                         int64_t *counts) {
-    enum { BETWEEN = 12 }; /* below the last two bounds alone */
+    enum { BETWEEN = 12 }; /* binary 1100: below the third and fourth bounds, and no other */
     double overall[4] = {0};
-    int32_t *near_own = kept, *near_all = kept + n;
+    int32_t *in_group = kept, *in_overall = kept + n;
     for (int32_t i = 0; i < n; i++) {
         size_t group = (uint32_t)groups[i];
         if (x[i] != x[i] || group >= (size_t)k) continue;
-        double weight = weights ? weights[i] : 1, *own = sums + 8 * group;
-        double gap = x[i] * factor - bounds[8 * group + 4];
-        *near_own = *near_all = i;
-        near_own += V(add_where_below)(own, bounds + 8 * group, x[i], weight) == BETWEEN;
-        near_all += V(add_where_below)(overall, bounds + 8 * k, x[i], weight) == BETWEEN;
-        own[4] += weight * gap, own[5] += weight * gap * gap, own[6] += weight;
+        double weight = weights ? weights[i] : 1, *group_sums = sums + 8 * group;
+        double delta = x[i] * factor - bounds[8 * group + 4];
+        *in_group = *in_overall = i;
+        in_group += V(add_where_below)(group_sums, bounds + 8 * group, x[i], weight) == BETWEEN;
+        in_overall += V(add_where_below)(overall, bounds + 8 * k, x[i], weight) == BETWEEN;
+        group_sums[4] += weight * delta;
+        group_sums[5] += weight * delta * delta;
+        group_sums[6] += weight;
     }
     for (int i = 0; i < 4; i++) sums[8 * k + i] += overall[i];
-    counts[0] = near_own - kept, counts[1] = near_all - (kept + n);
+    counts[0] = in_group - kept, counts[1] = in_overall - (kept + n);
 }
 
 KERNEL void V(sift)(const double *x, const double *weights, const int32_t *groups, int64_t n,

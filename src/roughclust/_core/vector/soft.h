@@ -1,4 +1,4 @@
-/* Soft memberships of one block. Arrays are [cluster][row]. */
+/* Turns the costs of one block into memberships u. Arrays are [cluster][row]. */
 #ifndef TARGET
 #include "common.h"
 
@@ -10,6 +10,7 @@
 #else
 #include "exp_log.h"
 
+/* Makes each row's memberships sum to 1, and writes the logarithm of their former total. */
 HELPER void V(normalise)(float *restrict memberships, int64_t k, float *restrict log_total) {
     float total[RC_BLOCK] = {0};
     for (int64_t c = 0; c < k; c++)
@@ -19,10 +20,12 @@ HELPER void V(normalise)(float *restrict memberships, int64_t k, float *restrict
         for (int i = 0; i < RC_BLOCK; i++) memberships[c * RC_BLOCK + i] *= total[i];
 }
 
-/* Of a block of numbers from 0 to 1. The usual fuzziness, such as 1.2, gives a whole exponent. */
+/* Raises a block of numbers from 0 to 1 to a power. The usual fuzziness, such as 1.2, gives a
+   whole exponent, which is done by repeated squaring. */
 HELPER void V(power)(const float *restrict x, float exponent, float *restrict out) {
     if (exponent > 63 || exponent != (float)(int)exponent) {
-        for (int i = 0; i < RC_BLOCK; i++) out[i] = exponent * V(log)(x[i]) - (x[i] > 0 ? 0.0f : 1e30f);
+        for (int i = 0; i < RC_BLOCK; i++)
+            out[i] = exponent * V(log)(x[i]) - (x[i] > 0 ? 0.0f : 1e30f);
         for (int i = 0; i < RC_BLOCK; i++) out[i] = V(exp)(out[i]);
         return;
     }
@@ -37,8 +40,9 @@ HELPER void V(power)(const float *restrict x, float exponent, float *restrict ou
             for (int i = 0; i < RC_BLOCK; i++) out[i] *= out[i];
 }
 
-/* u is proportional to (least / cost)^(1 / (f - 1)), which cannot overflow. Replaces the costs
-   with u^f, the row's vote in each cluster, which is u (least / cost) / total^(f - 1). */
+/* Computes fuzzy memberships at the fuzziness f. u is proportional to (least / cost)^(1 / (f -
+   1)), which cannot overflow. The costs are replaced with u^f, the row's weight in each
+   cluster's statistics, which equals u (least / cost) / total^(f - 1). */
 KERNEL void V(fuzzy)(float *restrict costs, int64_t k, const float *restrict least,
                      double fuzziness, float *restrict memberships) {
     float exponent = (float)(1 / (fuzziness - 1)), factor[RC_BLOCK];
@@ -47,7 +51,8 @@ KERNEL void V(fuzzy)(float *restrict costs, int64_t k, const float *restrict lea
             float cost = costs[c * RC_BLOCK + i], ratio = least[i] / cost;
             costs[c * RC_BLOCK + i] = cost > least[i] ? ratio : 1.0f;
         }
-    for (int64_t c = 0; c < k; c++) V(power)(costs + c * RC_BLOCK, exponent, memberships + c * RC_BLOCK);
+    for (int64_t c = 0; c < k; c++)
+        V(power)(costs + c * RC_BLOCK, exponent, memberships + c * RC_BLOCK);
     V(normalise)(memberships, k, factor);
     for (int i = 0; i < RC_BLOCK; i++) factor[i] = V(exp)((float)(1 - fuzziness) * factor[i]);
     for (int64_t c = 0; c < k; c++)
@@ -55,7 +60,8 @@ KERNEL void V(fuzzy)(float *restrict costs, int64_t k, const float *restrict lea
             costs[c * RC_BLOCK + i] *= memberships[c * RC_BLOCK + i] * factor[i];
 }
 
-/* Costs are minus log densities. Replaces `least` with minus each row's log-likelihood. */
+/* Computes posterior probabilities from costs that are negative log densities, and replaces
+   `least` with each row's negative log-likelihood. */
 KERNEL void V(posteriors)(const float *restrict costs, int64_t k, float *restrict least,
                           float *restrict memberships) {
     float log_total[RC_BLOCK];
