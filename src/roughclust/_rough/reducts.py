@@ -16,7 +16,7 @@ from roughclust._workers import spans
 
 MOST_COLUMNS = 24
 MOST_SUBSET_ROWS = 2**35
-_SAMPLE_ROWS = 50_000  # about as many rows are enough to rank columns by entropy
+_SAMPLE_ROWS = 50_000  # of more rows than this, a sample ranks the columns by entropy
 _SAMPLE_ROWS_PER_BLOCK = 5_000
 _CHUNK_CELLS = 2**21  # sorted at once, which bounds the memory
 _MOST_CONFLICTS = 2_000  # examined for each set that fails
@@ -40,12 +40,10 @@ def greedy_reduct(table: DecisionTable) -> list[int]:
         )
         # Entropies use binned numbers, and bins can part neighbours that still conflict. So a
         # column must separate some conflict, and ties go to the one that separates them most.
-        separation = np.minimum(table.gaps(rows, opponents[rows], remaining), table.limit).sum(
-            axis=0
-        )
-        chosen.append(
-            remaining.pop(np.lexsort([-separation, entropies.round(6), separation == 0])[0])
-        )
+        distances = table.gaps(rows, opponents[rows], remaining)
+        separation = np.minimum(distances, table.limit).sum(axis=0)
+        best = np.lexsort([-separation, entropies.round(6), separation == 0])[0]
+        chosen.append(remaining.pop(best))
     for column in chosen[-2::-1]:  # the last one was needed
         if table.preserves(fewer := [j for j in chosen if j != column]):
             chosen = fewer
@@ -99,9 +97,9 @@ def all_reducts(table: DecisionTable) -> list[list[int]]:
 
 
 def _sample_conflicts(rows: Indices, rng: np.random.Generator) -> Indices:
-    return (
-        rows if len(rows) <= _MOST_CONFLICTS else rng.choice(rows, _MOST_CONFLICTS, replace=False)
-    )
+    if len(rows) <= _MOST_CONFLICTS:
+        return rows
+    return rng.choice(rows, _MOST_CONFLICTS, replace=False)
 
 
 def _widest_failing(distances: Floats, is_in: Mask, limit: float) -> Indices:
@@ -111,9 +109,8 @@ def _widest_failing(distances: Floats, is_in: Mask, limit: float) -> Indices:
     as `is_in`, and gains the nearest columns while the two rows stay within `limit`.
     """
     order = np.argsort(np.where(is_in, -1, distances), axis=1)
-    stay_neighbors = np.take_along_axis(distances, order, axis=1).cumsum(axis=1) <= limit * (
-        1 - 1e-12
-    )
+    running = np.take_along_axis(distances, order, axis=1).cumsum(axis=1)
+    stay_neighbors = running <= limit * (1 - 1e-12)
     return ((stay_neighbors | is_in[order]).astype(np.int64) << order).sum(axis=1)
 
 

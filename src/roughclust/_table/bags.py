@@ -176,10 +176,8 @@ def _ordered_by_bucket(
 ) -> tuple[Table, Codes]:
     """Return copies of the records and their owners in which each bucket's are adjacent."""
     weights = None if table.weights is None else np.empty_like(table.weights)
-    ordered, ordered_owners = (
-        Table.zeros(table.layout, table.n_rows, weights),
-        np.empty_like(owners),
-    )
+    ordered = Table.zeros(table.layout, table.n_rows, weights)
+    ordered_owners = np.empty_like(owners)
     pairs = [(table.column(i), ordered.column(i)) for i in range(table.width)]
     pairs.append((owners, ordered_owners))
     if table.weights is not None and weights is not None:
