@@ -1,3 +1,5 @@
+"""A column in any NumPy or Arrow layout is encoded so that it decodes to the same cells."""
+
 import numpy as np
 import polars as pl
 import pyarrow as pa

@@ -15,8 +15,8 @@ TABLE = pa.table({"a": ["x", "y"] * 50, "b": np.arange(100) % 7 + 0.5})
 
 
 def assert_read_as_its_table(dataset):
-    found, expected = (rc.KPrototypes(2).fit(own) for own in (dataset, dataset.to_table()))
-    assert found.cluster_centers_ == expected.cluster_centers_
+    streamed, expected = (rc.KPrototypes(2).fit(source) for source in (dataset, dataset.to_table()))
+    assert streamed.cluster_centers_ == expected.cluster_centers_
     assert np.array_equal(expected.predict(dataset), expected.labels_)
 
 

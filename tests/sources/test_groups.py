@@ -1,3 +1,5 @@
+"""The ids of objects come back sorted, as the user's own values, from any container."""
+
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from uuid import UUID

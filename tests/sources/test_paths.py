@@ -50,6 +50,8 @@ def typed_table(seed=0, n=240):
 
 
 def spell(table, rng):
+    """Return the table as text, in a random choice of the ways in which people write cells."""
+
     def one_of(*choices):
         return choices[rng.integers(len(choices))]
 
@@ -86,8 +88,8 @@ def test_every_spelling_and_carrier_gives_the_same_labels(seed):
     text.to_csv(path, sep=rng.choice(list(",;\t|")).item(), index=False, quoting=quoting)
     command(f"fit {path} -k 3 --labels out.parquet --model model.json")
     model, expected = rc.load("model.json"), labels(table)
-    for found in (labels(text), labels(Path(path)), pd.read_parquet("out.parquet")["cluster"]):
-        assert_array_equal(found, expected)
+    for actual in (labels(text), labels(Path(path)), pd.read_parquet("out.parquet")["cluster"]):
+        assert_array_equal(actual, expected)
     for X in (table, text, path):
         assert_array_equal(model.predict(X), expected)
     assert [model.predict(text[i : i + 1])[0] for i in range(5)] == expected[:5].tolist()

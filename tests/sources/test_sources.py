@@ -27,23 +27,24 @@ X = X.mask(RNG.random(X.shape) < 0.05).assign(
 X.iloc[5, :8] = None
 
 
-def make():
+def make_model():
     return rc.LatentClass(3, ignore=["spend", "region"])
 
 
 @pytest.fixture(scope="module")
 def model():
-    return make().fit(X, sample_weight="w")
+    return make_model().fit(X, sample_weight="w")
 
 
 @pytest.fixture(params=["batches", "file", "dataset", "polars", "duckdb", "dask", "spark"])
 def open_as(request, tmp_path, monkeypatch):
+    """Return a function that offers a pandas table as one kind of source, in several parts."""
     monkeypatch.setattr(batches, "BATCH_CELLS", 1)
     monkeypatch.setattr(files, "MOST_LOADED_BYTES", 1)
 
     if request.param == "polars" and not hasattr(pl.LazyFrame, "collect_batches"):
         with pytest.raises(TypeError, match=r"polars 1\.34"):
-            make().fit(pl.LazyFrame({"a": [1]}))
+            make_model().fit(pl.LazyFrame({"a": [1]}))
         return lambda table: pl.from_arrow(pa.table(table))
 
     def source(table):
@@ -68,15 +69,15 @@ def as_array(scores, name):
     return np.asarray(scores.compute() if hasattr(scores, "compute") else scores)
 
 
-def assert_alike(found, expected):
+def assert_alike(actual, expected):
     pd.testing.assert_frame_equal(
-        *(pd.DataFrame(x) for x in (found, expected)), rtol=1e-4, atol=1e-9
+        *(pd.DataFrame(x) for x in (actual, expected)), rtol=1e-4, atol=1e-9
     )
 
 
 def test_fit_and_scores(open_as, model):
     source = open_as(X)
-    fitted = make().fit(source, sample_weight="w")
+    fitted = make_model().fit(source, sample_weight="w")
     assert (fitted.predict(X) == model.labels_).mean() > 0.998
     assert fitted.cost_ == pytest.approx(model.cost_, rel=1e-4)
     scores = as_array(model.outlier_scores(source), "outlier_score")
@@ -85,14 +86,14 @@ def test_fit_and_scores(open_as, model):
 
 def test_profile_and_summary(open_as, model):
     source = open_as(X)
-    found, expected = model.profile(source), model.profile(X)
+    actual, expected = model.profile(source), model.profile(X)
     assert any(column.is_corrected for column in expected.columns)
     for name in "clusters", "levels", "numbers", "columns":
-        assert_alike(getattr(found, name), getattr(expected, name))
-    assert found.notes == expected.notes
-    found, expected = model.summary(source), model.summary(X)
-    assert found.figures() == expected.figures()
-    assert_alike(found.dependent_pairs, expected.dependent_pairs)
+        assert_alike(getattr(actual, name), getattr(expected, name))
+    assert actual.notes == expected.notes
+    actual, expected = model.summary(source), model.summary(X)
+    assert actual.figures() == expected.figures()
+    assert_alike(actual.dependent_pairs, expected.dependent_pairs)
 
 
 def test_check(open_as, model):
@@ -106,20 +107,20 @@ def test_check(open_as, model):
 def test_g_squared_counts_patterns_across_parts():
     answers = X.filter(regex="^c")
     model = rc.LatentClass(2, smoothing=0).fit(answers)
-    found = model.summary(lambda: [answers[:1000], answers[1000:]]).g_squared
-    assert found == pytest.approx(model.summary(answers).g_squared)
+    actual = model.summary(lambda: [answers[:1000], answers[1000:]]).g_squared
+    assert actual == pytest.approx(model.summary(answers).g_squared)
 
 
 def test_a_sampled_profile_has_exact_shares_and_means(small_sample, model, tmp_path):
     table = X.assign(region=X["region"].mask(X.index == 2999, "rare"), nested=[{"a": 1}] * len(X))
     table["ratio"] = np.where(X.index == 2500, np.inf, X.index % 3)
     parts = lambda: [table[:1000], table[1000:]]  # noqa: E731
-    found, expected = (model.profile(own, corrected=False) for own in (parts, table))
-    assert_alike(found.levels, expected.levels)
-    assert [n.mean for n in found.numbers] == pytest.approx([n.mean for n in expected.numbers])
-    assert "sample of 500 rows" in str(found)
-    assert "nested" in found.unused["nested"]
-    assert "infinity" in found.unused["ratio"]
+    actual, expected = (model.profile(source, corrected=False) for source in (parts, table))
+    assert_alike(actual.levels, expected.levels)
+    assert [n.mean for n in actual.numbers] == pytest.approx([n.mean for n in expected.numbers])
+    assert "sample of 500 rows" in str(actual)
+    assert "nested" in actual.unused["nested"]
+    assert "infinity" in actual.unused["ratio"]
     model.report(tmp_path / "report.html", parts)
     assert model.rules(parts).rules
 
@@ -165,7 +166,7 @@ def test_the_order_and_the_batches_of_a_source_may_change():
 
 def test_lazy_results_stay_lazy_and_can_be_written(model, tmp_path):
     lazy = dd.from_pandas(X, npartitions=2)
-    costs = make().set_output(transform="pandas").fit_transform(lazy, sample_weight="w")
+    costs = make_model().set_output(transform="pandas").fit_transform(lazy, sample_weight="w")
     assert list(costs.columns) == list(model.get_feature_names_out())
     costs.to_parquet(tmp_path / "costs")
     model.predict_proba(lazy).to_parquet(tmp_path / "shares")

@@ -1,3 +1,5 @@
+"""A Spark DataFrame is fitted and scored as the same rows are in memory."""
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa

@@ -1,3 +1,5 @@
+"""Times with and without a zone are compared only where the user says which zone is meant."""
+
 import numpy as np
 import pandas as pd
 import pytest

@@ -1,4 +1,7 @@
-"""The only code that knows containers. `open_input` takes any of them."""
+"""The sources of rows: data frames, arrays, files, queries, streams, Dask and Spark.
+
+Only this package knows one container from another. `open_input` wraps any of them as an `Input`.
+"""
 
 from os import PathLike
 from typing import Any
@@ -13,8 +16,8 @@ from roughclust._sources.files import File
 from roughclust._sources.frames import InMemory, open_frame
 from roughclust._sources.notation import DATE_ORDERS, DECIMAL_MARKS, NO_HINTS, Hints, gap_values
 from roughclust._sources.queries import Query
-from roughclust._sources.sheets import Options
 from roughclust._sources.spark_frames import SparkFrame
+from roughclust._sources.table_file import FileOptions
 from roughclust._sources.watch import Watched
 from roughclust._sources.zones import find_zone
 
@@ -34,10 +37,11 @@ __all__ = [
 
 
 def open_input(X: Any, hints: Hints = NO_HINTS) -> Input:
+    """Wrap any supported table, or the path of a file, as an `Input`."""
     if isinstance(X, Input):
         return X
     if isinstance(X, str | PathLike):
-        return File(X, Options(), hints)
+        return File(X, FileOptions(), hints)
     X = nw.to_native(X, pass_through=True)
     for source in (DaskFrame, SparkFrame, Query, Batches):
         if source.takes(X):
@@ -46,12 +50,13 @@ def open_input(X: Any, hints: Hints = NO_HINTS) -> Input:
 
 
 def is_distributed(X: Any) -> bool:
+    """Return whether X is a Dask or Spark DataFrame."""
     X = nw.to_native(X, pass_through=True)
     return isinstance(X, DaskFrame | SparkFrame) or DaskFrame.takes(X) or SparkFrame.takes(X)
 
 
 def open_batches(X: Any) -> Batches:
-    """Also takes an iterable of frames that can be read only once."""
+    """Wrap X as batches for a single pass, so that even a one-shot iterator of frames will do."""
     is_source = isinstance(X, Input | str | PathLike) or Query.takes(X)
     source = open_input(X) if is_source else Batches(X)
     return source if isinstance(source, Batches) else Batches([source.frame])
@@ -70,7 +75,7 @@ def read(
     gaps: Any = (),
     zone: str | None = None,
 ) -> Input:
-    """A table with options for reading it, which any method takes in place of a frame.
+    """Return a table with options for reading it, which any method takes in place of a frame.
 
     A plain path needs no `read`. Files need the `cli` extra. The last four options also apply to
     a frame or any other source. A fit saves `decimal`, `dates` and `gaps` for scoring.
@@ -103,9 +108,9 @@ def read(
     if zone is not None:
         find_zone(zone)
     skip = None if skip is None else check_count("skip", skip, least=0)
-    options = Options(separator, encoding, skip, header, sheet)
+    options = FileOptions(separator, encoding, skip, header, sheet)
     if isinstance(source, str | PathLike):
         return File(source, options, hints)
-    if options != Options() or isinstance(source, Input):
+    if options != FileOptions() or isinstance(source, Input):
         raise ValueError("separator, encoding, skip, header and sheet need the path of a file.")
     return open_input(source, hints)

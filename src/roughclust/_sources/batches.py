@@ -26,11 +26,15 @@ from roughclust._sources.frames import open_frame
 from roughclust._sources.notation import NO_HINTS, Hints
 from roughclust._workers import Workers
 
-BATCH_CELLS = 2**22
+BATCH_CELLS = 2**22  # in a batch whose size is ours to choose
 
 
 class Batches(Input):
-    """A dataset, a function that gives frames, or an iterable of them that is read once."""
+    """Rows that come as a series of frames.
+
+    The source is a pyarrow dataset, a function that returns a new iterable of frames on each call,
+    or an iterable of frames that is read only once.
+    """
 
     def __init__(self, source: Any, hints: Hints = NO_HINTS) -> None:
         self.source = source
@@ -41,7 +45,7 @@ class Batches(Input):
         return callable(X) or _is_dataset(X)
 
     def frames(self, columns: Names) -> Iterator[Frame]:
-        """Only a dataset can skip columns."""
+        """Start a pass over the batches. Only a dataset can skip unwanted columns."""
         if _is_dataset(self.source):
             return (open_frame(batch, self.hints) for batch in _read_dataset(self.source, columns))
         batches = self.source() if callable(self.source) else self.source
@@ -60,10 +64,13 @@ class Batches(Input):
         self, function: RowFunction, columns: Names, names: Sequence[str], workers: Workers
     ) -> Array:
         results = (function(frame, workers) for frame in self.frames(columns))
-        return np.concatenate([function(open_frame([]), workers), *results])
+        no_rows = function(open_frame([]), workers)  # gives the shape if there is no batch
+        return np.concatenate([no_rows, *results])
 
 
 class Stream:
+    """Parts that are read one after another in this process. Each call of `read` starts a pass."""
+
     is_sequential: ClassVar[bool] = True
 
     def __init__(self, read: Callable[[Names], Iterable[Any]], workers: Workers) -> None:
@@ -86,10 +93,14 @@ class Stream:
 
 
 class ReadOnce(Stream):
-    """A fit makes many passes, so the encoded parts wait in a scratch file that has no name."""
+    """A stream that is costly to read, such as a text file or a query.
+
+    A fit makes many passes, so `map` keeps the converted parts in an unnamed scratch file.
+    """
 
     def map(self, convert: Convert, columns: Names) -> Parts:
-        scratch, n_parts = tempfile.TemporaryFile(), 0  # noqa: SIM115
+        scratch = tempfile.TemporaryFile()  # noqa: SIM115
+        n_parts = 0
         for part in self.read(columns):
             pickle.dump(convert(part, self.workers), scratch)
             n_parts += 1
@@ -109,7 +120,11 @@ def _is_dataset(X: Any) -> bool:
 
 
 def _read_dataset(dataset: Any, columns: Names) -> Iterator[Any]:
-    """A scan of a whole dataset decodes up to a gigabyte ahead, so row groups get one each."""
+    """Yield the wanted columns of a pyarrow dataset as Arrow tables.
+
+    A scan of a whole dataset decodes up to a gigabyte ahead, so each Parquet row group gets a scan
+    of its own.
+    """
     import pyarrow.dataset as ds
 
     names = [name for name in dataset.schema.names if columns is None or name in columns]
@@ -120,29 +135,34 @@ def _read_dataset(dataset: Any, columns: Names) -> Iterator[Any]:
     except ValueError:  # it has a filter, which only its own scan applies
         fragments = None
     if fragments is None:
-        yield from joined(dataset.to_batches(**options, batch_readahead=1, fragment_readahead=1))
+        yield from join_small_batches(
+            dataset.to_batches(**options, batch_readahead=1, fragment_readahead=1)
+        )
         return
     for fragment in fragments:
         scans = (
             group.to_batches(schema=dataset.schema, batch_readahead=0, **options)
             for group in fragment.split_by_row_group()
         )
-        yield from joined(chain.from_iterable(scans))
+        yield from join_small_batches(chain.from_iterable(scans))
 
 
-def joined(batches: Iterable[Any]) -> Iterator[Any]:
-    """Small Arrow batches as larger tables, since each part costs some Python."""
+def join_small_batches(batches: Iterable[Any]) -> Iterator[Any]:
+    """Join small Arrow batches into larger tables, since each part has a fixed cost in Python."""
     import pyarrow as pa
 
-    held, n_rows = list[Any](), 0
+    pending: list[Any] = []
+    n_rows = 0
     for batch in batches:
-        held.append(batch)
-        if 2 * (n_rows := n_rows + len(batch)) > batch_rows(batch.num_columns):
-            yield pa.Table.from_batches(held)
-            held, n_rows = [], 0
-    if held:
-        yield pa.Table.from_batches(held)
+        pending.append(batch)
+        n_rows += len(batch)
+        if 2 * n_rows > batch_rows(batch.num_columns):
+            yield pa.Table.from_batches(pending)
+            pending, n_rows = [], 0
+    if pending:
+        yield pa.Table.from_batches(pending)
 
 
 def batch_rows(n_columns: int) -> int:
+    """Return the number of rows in a batch that has this many columns."""
     return max(BATCH_CELLS // max(n_columns, 1), 1024)

@@ -19,10 +19,12 @@ from roughclust._sources.frames import open_frame
 from roughclust._sources.notation import Hints
 from roughclust._workers import Workers, spans
 
-_FAN_IN = 8
+_FAN_IN = 8  # the number of results that one task merges
 
 
 class DaskFrame(Input):
+    """A Dask DataFrame, whose partitions are the parts."""
+
     def __init__(self, lazy: Any, hints: Hints) -> None:
         self.lazy = lazy
         self.open_part = partial(open_frame, hints=hints)
@@ -47,7 +49,11 @@ class DaskFrame(Input):
 
 
 class _Partitions:
-    """Tasks are pure, so Dask can redo those of a lost worker. Each task opens its own part."""
+    """Parts as delayed Dask objects. Tasks have no side effects, so Dask can redo lost ones.
+
+    `open_part` turns a pandas partition into a `Frame`, on its worker. It is None once the parts
+    have been converted.
+    """
 
     is_sequential: ClassVar[bool] = False
 
@@ -59,7 +65,7 @@ class _Partitions:
         from dask import delayed
 
         merge_all = delayed(partial(reduce, merge), pure=False)
-        results = list(map(self._task(measure), self.parts, range(len(self.parts))))
+        results = list(map(self._task(_measure_part, measure), self.parts, range(len(self.parts))))
         while len(results) > 1:  # a fixed tree, so that sums round alike wherever they run
             results = [merge_all(results[a:b]) for a, b in spans(len(results), _FAN_IN)]
         return results[0].compute()
@@ -67,16 +73,20 @@ class _Partitions:
     def map(self, convert: Convert, columns: Names) -> Parts:
         from dask import persist
 
-        return _Partitions(persist(*map(self._task(convert), self.parts)))
+        return _Partitions(persist(*map(self._task(_convert_part, convert), self.parts)))
 
-    def _task(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def _task(self, step: Callable[..., Any], function: Callable[..., Any]) -> Callable[..., Any]:
         from dask import delayed
 
-        return delayed(partial(_on_part, function, self.open_part), pure=False)
+        return delayed(partial(step, function, self.open_part), pure=False)
 
 
-def _on_part(function: Callable[..., Result], open_part: Any, part: Any, *number: int) -> Result:
-    return function(*number, open_part(part) if open_part else part, Workers())
+def _convert_part(convert: Convert, open_part: Any, part: Any) -> Any:
+    return convert(open_part(part) if open_part else part, Workers())
+
+
+def _measure_part(measure: Callable[..., Any], open_part: Any, part: Any, number: int) -> Any:
+    return _convert_part(partial(measure, number), open_part, part)
 
 
 def _first_rows(partition: Any) -> Any:
@@ -84,6 +94,7 @@ def _first_rows(partition: Any) -> Any:
 
 
 def _as_pandas(function: RowFunction, names: list[str], open_part: Any, partition: Any) -> Any:
+    """Apply the function to one partition, and give its result the partition's index."""
     import pandas as pd
 
     result = function(open_part(partition), Workers())

@@ -1,4 +1,4 @@
-"""Files: text, Parquet and workbooks. A small one is loaded, and a large one is streamed."""
+"""Files as sources of rows. A small file is loaded, and a large one is streamed."""
 
 import errno
 import gzip
@@ -17,26 +17,30 @@ from roughclust._sources.base import Frame, Names, Parts
 from roughclust._sources.batches import Batches, ReadOnce
 from roughclust._sources.frames import open_frame
 from roughclust._sources.notation import Hints
-from roughclust._sources.sheets import Options
+from roughclust._sources.table_file import FileOptions, TableFile
 from roughclust._workers import Workers
 from roughclust.exceptions import ReadingWarning
 
-MOST_LOADED_BYTES = 512 * 2**20
-_WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
+MOST_LOADED_BYTES = 512 * 2**20  # of Arrow tables; a larger file is streamed
+_WORKBOOK_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0")  # a zip archive (.xlsx), and .xls
+
+
+class FileReadError(ValueError):
+    """A file cannot be read. The message already names the file."""
 
 
 class File(Batches):
-    """`sheet` splits it into Arrow tables, and has the columns' `names` and their `header`."""
+    """A text file, Parquet file or workbook. `content` reads whichever format it has."""
 
-    def __init__(self, path: FilePath, options: Options, hints: Hints) -> None:
+    def __init__(self, path: FilePath, options: FileOptions, hints: Hints) -> None:
         self.path, self.options = os.fspath(path), options
         if not os.path.exists(path):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), self.path)
         with self._named_errors():
-            self.sheet = _open_sheet(self.path, options, hints)
-        self.hints = self.sheet.hints
-        if self.sheet.skipped:
-            warn(f"In {self.path!r}, skipped {self.sheet.skipped}.", ReadingWarning)
+            self.content = _open_table_file(self.path, options, hints)
+        self.hints = self.content.hints
+        if self.content.skipped:
+            warn(f"In {self.path!r}, skipped {self.content.skipped}.", ReadingWarning)
         self._loaded: Any = None
         self._is_large = False
 
@@ -45,6 +49,7 @@ class File(Batches):
 
     @property
     def is_in_memory(self) -> bool:
+        """Whether the file is small enough to load. The first call finds out by loading it."""
         if self._loaded is None and not self._is_large:
             self._load(MOST_LOADED_BYTES)
         return not self._is_large
@@ -60,18 +65,18 @@ class File(Batches):
         return self.frame if self.is_in_memory else super().head
 
     def frame_of(self, table: Any) -> Frame:
-        frame = getattr(self.sheet, "frame", None) or open_frame(table)
-        return replace(
-            frame, hints=self.hints, library="pandas" if find_spec("pandas") else "pyarrow"
-        )
+        """Return one of `tables()` as a frame, whose results come in pandas if it is installed."""
+        frame = self.content.frame or open_frame(table)
+        library = "pandas" if find_spec("pandas") else "pyarrow"
+        return replace(frame, hints=self.hints, library=library)
 
     def tables(self) -> Iterator[Any]:
-        """The rows with their cells as the file has them. There is at least one table."""
+        """Yield the rows as one or more Arrow tables, with their cells as the file has them."""
         if self._loaded is not None:
             yield self._loaded
             return
         with self._named_errors():
-            yield from self.sheet.tables()
+            yield from self.content.tables()
 
     def frames(self, columns: Names) -> Iterator[Frame]:
         return (self.frame_of(table) for table in self.tables() if len(table))
@@ -80,26 +85,28 @@ class File(Batches):
         return ReadOnce(self.frames, workers)
 
     def _load(self, most_bytes: int | None) -> None:
+        """Load all the rows, or mark the file as large as soon as they exceed `most_bytes`."""
         import pyarrow as pa
 
-        tables, size = [], 0
+        can_stream = self.content.frame is None
+        tables = []
+        n_bytes = 0
         for table in self.tables():
             tables.append(table)
-            if (
-                most_bytes
-                and (size := size + table.nbytes) > most_bytes
-                and not hasattr(self.sheet, "frame")
-            ):
-                self._is_large = True
-                return
+            if most_bytes and can_stream:
+                n_bytes += table.nbytes
+                if n_bytes > most_bytes:
+                    self._is_large = True
+                    return
         self._loaded = pa.concat_tables(tables)
 
     @contextmanager
     def _named_errors(self) -> Iterator[None]:
+        """Turn the errors of reading into ones that name the file."""
         try:
             yield
         except UnicodeError:
-            raise ValueError(
+            raise FileReadError(
                 Message(
                     f"{self.path!r} is not {self.options.encoding} text. Pass its ",
                     Argument("encoding"),
@@ -107,23 +114,24 @@ class File(Batches):
                 )
             ) from None
         except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-            raise ValueError(f"{self.path!r} is a damaged gzip file: {error}.") from None
+            raise FileReadError(f"{self.path!r} is a damaged gzip file: {error}.") from None
         except ValueError as error:
-            raise ValueError(Message(f"{self.path!r}: ", str(error))) from None
+            raise FileReadError(Message(f"{self.path!r}: ", str(error))) from None
 
 
-def _open_sheet(path: str, options: Options, hints: Hints) -> Any:
+def _open_table_file(path: str, options: FileOptions, hints: Hints) -> TableFile:
+    """Open the file in the format that its first bytes show."""
     if not os.path.isfile(path):
         raise ValueError("It is a folder or a pipe. Give one file, or a pyarrow dataset.")
     with open(path, "rb") as file:
-        start = file.read(4)
-    for module in ["pyarrow", *["python_calamine"] * (start in _WORKBOOKS)]:
-        check_extra(module, "cli", f"Reading {path!r}")
+        signature = file.read(4)
+    check_extra("pyarrow", "cli", f"Reading {path!r}")
     from roughclust._sources.text_files import TextFile
     from roughclust._sources.typed_files import ParquetFile, Workbook
 
-    if start in _WORKBOOKS:
+    if signature in _WORKBOOK_SIGNATURES:
+        check_extra("python_calamine", "cli", f"Reading {path!r}")
         return Workbook(path, options, hints)
-    if start == b"PAR1" or path.lower().endswith(".parquet"):
+    if signature == b"PAR1" or path.lower().endswith(".parquet"):
         return ParquetFile(path, hints)
     return TextFile(path, options, hints)

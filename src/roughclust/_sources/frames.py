@@ -1,4 +1,8 @@
-"""Tables in memory: finds the columns of a frame, an array, or rows and columns of objects."""
+"""Opens a table in memory as a `Frame`: a data frame, an array, or Python rows or columns.
+
+A table's library is looked up in `sys.modules`. If the user has not imported a library, the table
+cannot be of its types.
+"""
 
 import sys
 from collections import Counter
@@ -11,7 +15,6 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from scipy.sparse import issparse
 
 from roughclust._arrays import Array, Indices
 from roughclust._sources.arrow_columns import UnreadFormatError, read_arrow
@@ -21,10 +24,12 @@ from roughclust._sources.notation import NO_HINTS, Hints
 from roughclust._sources.numpy_columns import read_array, read_dictionary
 from roughclust._sources.values import Numbers, Values, objects
 
-_MANY_COLUMNS = 32
+_MANY_COLUMNS = 32  # from which a pandas frame also offers its columns as one matrix
 
 
 class InMemory(Input):
+    """A table that is all in memory."""
+
     def __init__(self, frame: Frame) -> None:
         self._frame = frame
 
@@ -38,6 +43,7 @@ class InMemory(Input):
 
 
 def open_frame(X: Any, hints: Hints = NO_HINTS) -> Frame:
+    """Find the names and the columns of a table in memory, without encoding its cells."""
     frame = _open(X)
     return frame if hints is NO_HINTS else replace(frame, hints=hints)
 
@@ -63,7 +69,7 @@ def _open(X: Any) -> Frame:
             f"A {type(X).__name__} can be read only once, which suits only predict_batches. Pass a "
             "function that returns a new iterator of frames each time, or a pyarrow dataset."
         )
-    if issparse(X):
+    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(X):
         raise TypeError("Sparse input is not supported. Pass the columns before one-hot encoding.")
     if isinstance(X, Mapping):  # of columns, or else of one row's cells
         is_row = any(isinstance(v, str | bytes) or not isinstance(v, Sized) for v in X.values())
@@ -81,23 +87,28 @@ def _open(X: Any) -> Frame:
 
 
 def frame_of_columns(columns: Mapping[Hashable, Array], n_rows: int, is_named: bool) -> Frame:
+    """Return a frame of NumPy columns, each of shape [row]."""
     arrays = list(columns.values())
     return Frame(list(columns), n_rows, is_named, None, arrays.__getitem__, read_array)
 
 
 def _open_columns(X: Mapping[Hashable, Any]) -> Frame:
+    """Open a mapping from names to columns, which must be equally long."""
     columns = {
-        n: v if isinstance(v, np.ndarray) and v.ndim == 1 else objects(list(v))
-        for n, v in X.items()
+        name: cells if isinstance(cells, np.ndarray) and cells.ndim == 1 else objects(list(cells))
+        for name, cells in X.items()
     }
-    first, n_rows = next((name, len(cells)) for name, cells in columns.items())
+    first_name, n_rows = next((name, len(cells)) for name, cells in columns.items())
     for name, cells in columns.items():
         if len(cells) != n_rows:
-            raise ValueError(f"Column {name!r} has {len(cells)} cells, but {first!r} has {n_rows}.")
+            raise ValueError(
+                f"Column {name!r} has {len(cells)} cells, but {first_name!r} has {n_rows}."
+            )
     return frame_of_columns(columns, n_rows, is_named=True)
 
 
 def _open_rows(rows: Sequence[Any]) -> Frame:
+    """Open a list of rows, which are either all mappings or all sequences."""
     if all(isinstance(row, Mapping) for row in rows):
         names = dict.fromkeys(name for row in rows for name in row)
         columns = {name: objects([row.get(name) for row in rows]) for name in names}
@@ -117,6 +128,7 @@ def _open_rows(rows: Sequence[Any]) -> Frame:
 
 
 def _open_array(X: Array) -> Frame:
+    """Open a structured array [row], or a plain or masked array [row, column]."""
     if X.ndim == 1 and X.dtype.names:
         named = frame_of_columns({name: X[name] for name in X.dtype.names}, len(X), is_named=True)
         return replace(named, reader=_read_masked)
@@ -135,6 +147,7 @@ def _open_array(X: Array) -> Frame:
 
 
 def _read_masked(name: Hashable, cells: Array) -> Values:
+    """Read a column that may be masked, or a structured array's field that may hold vectors."""
     if cells.ndim > 1:
         return read_array(name, objects(list(cells)))
     missing = np.ma.getmaskarray(cells).copy() if np.ma.is_masked(cells) else None
@@ -142,6 +155,7 @@ def _read_masked(name: Hashable, cells: Array) -> Values:
 
 
 def _pandas_column(frame: Any) -> Callable[[int], Any]:
+    """Return a function that takes a column out of the frame by its position."""
     labels = frame.columns
     return lambda position: (
         frame[labels[position]] if labels.nlevels == 1 else frame.iloc[:, position]
@@ -149,19 +163,23 @@ def _pandas_column(frame: Any) -> Callable[[int], Any]:
 
 
 def _pandas_matrix(frame: Any) -> tuple[Indices, Array] | None:
+    """Return the positions and cells [row, column] of the columns of the commonest dtype.
+
+    The result is None if the frame is narrow, or if that dtype is not a NumPy number or boolean.
+    """
     if frame.shape[1] < _MANY_COLUMNS:
         return None
     dtypes = frame.dtypes.tolist()
-    usual = Counter(dtypes).most_common(1)[0][0]
-    if not (isinstance(usual, np.dtype) and usual.kind in "biuf"):
+    commonest = Counter(dtypes).most_common(1)[0][0]
+    if not (isinstance(commonest, np.dtype) and commonest.kind in "biuf"):
         return None
-    positions = np.flatnonzero([isinstance(d, np.dtype) and d == usual for d in dtypes])
-    return positions, (
-        frame if len(positions) == len(dtypes) else frame.iloc[:, positions]
-    ).to_numpy()
+    positions = np.flatnonzero([isinstance(d, np.dtype) and d == commonest for d in dtypes])
+    selected = frame if len(positions) == len(dtypes) else frame.iloc[:, positions]
+    return positions, selected.to_numpy()
 
 
 def _read_pandas(name: Hashable, series: Any) -> Values:
+    """Read a pandas Series or Index from the arrays that back it."""
     pandas, dtype = sys.modules["pandas"], series.dtype
     if isinstance(dtype, np.dtype):
         return read_array(name, series.to_numpy())
@@ -180,6 +198,7 @@ def _read_pandas(name: Hashable, series: Any) -> Values:
 
 
 def _read_pyarrow(name: Hashable, column: Any) -> Values:
+    """Read a pyarrow column from its buffers, or as Python objects if its type is rare."""
     try:
         if not isinstance(column.type, sys.modules["pyarrow"].BaseExtensionType):
             return read_arrow(name, column)
@@ -189,6 +208,7 @@ def _read_pyarrow(name: Hashable, column: Any) -> Values:
 
 
 def _read_polars(name: Hashable, series: Any) -> Values:
+    """Read a polars Series from its buffers, or as Python objects if its type is rare."""
     try:
         if series.dtype != sys.modules["polars"].Object:
             return read_arrow(name, series)

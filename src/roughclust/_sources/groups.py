@@ -1,4 +1,4 @@
-"""The group column: which object each record belongs to."""
+"""Reads the group column, which says which object each record belongs to."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,13 +18,14 @@ _CHUNK_ROWS = 2**16
 
 @dataclass(frozen=True)
 class Groups:
-    """Objects are numbered by their sorted `ids`, so the order of the records does not matter."""
+    """The objects of a table, numbered by sorted id so that the records' order does not matter."""
 
-    ids: Array
-    owners: Codes  # each record's object
+    ids: Array  # [object], as the user's own values
+    owners: Codes  # [record]: the number of its object
 
 
 def read_groups(frame: Frame, position: int, workers: Workers) -> Groups:
+    """Read the column at `position` as the objects' ids. A record without an id is an error."""
     column = frame.column(position)
     (values,) = frame.read([position], workers)
     keys = _exact_times(column, values) if isinstance(values, Numbers) and values.time else values
@@ -35,23 +36,26 @@ def read_groups(frame: Frame, position: int, workers: Workers) -> Groups:
             f"{len(factor):,} rows, first in row {factor.codes.argmin()}. Fill those in, or drop "
             "the rows."
         )
-    examples = _a_row_of_each(factor)
-    ids = _own_values(column, examples, values)
+    examples = _example_rows(factor)
+    ids = _original_cells(column, examples, values)
     if isinstance(keys, Numbers):
         order = np.argsort(keys.cells[examples])
     elif set(map(type, texts := ids.tolist())) == {str}:
         if frame.hints.is_file and all(type(plain_value(text)) is int for text in texts):
-            ids = objects(texts := list(map(int, texts)))
+            texts = list(map(int, texts))  # a text file has no types, and 9 sorts before 10
+            ids = objects(texts)
         order = np.array(sorted(range(len(texts)), key=texts.__getitem__))
     else:
         order = np.array(LevelIndex(keys.levels).codes(sort_levels(keys.levels)), np.int64)
-    ranks, owners = np.zeros(len(order) + 1, np.int32), factor.codes.astype(np.int32, copy=False)
+    ranks = np.zeros(len(order) + 1, np.int32)  # by code, where 0 is missing
     ranks[order + 1] = np.arange(len(order))
+    owners = factor.codes.astype(np.int32, copy=False)
     recode(factor.codes, ranks.tolist(), owners)
     return Groups(ids[order], owners)
 
 
-def _a_row_of_each(factor: Factor) -> Indices:
+def _example_rows(factor: Factor) -> Indices:
+    """Return, for each level, one row that has it."""
     rows = np.zeros(len(factor.levels) + 1, np.int64)
     for start, stop in spans(len(factor), _CHUNK_ROWS):
         rows[factor.codes[start:stop]] = np.arange(start, stop)
@@ -59,7 +63,7 @@ def _a_row_of_each(factor: Factor) -> Indices:
 
 
 def _exact_times(column: Any, seconds: Numbers) -> Numbers:
-    """Times as whole ticks: float seconds would merge ids that are nanoseconds apart."""
+    """Return the times as whole ticks, since float seconds would merge ids nanoseconds apart."""
     if np.isnan(seconds.floats()).any():
         return seconds
     if seconds.time == "instant" and not isinstance(column, np.ndarray):
@@ -72,8 +76,8 @@ def _exact_times(column: Any, seconds: Numbers) -> Numbers:
     )
 
 
-def _own_values(column: Any, rows: Indices, values: Values) -> Array:
-    """Cells of the user's column itself, since reading turns UUIDs to text and zones to UTC."""
+def _original_cells(column: Any, rows: Indices, values: Values) -> Array:
+    """Take these rows from the user's column, since reading turns UUIDs to text, zones to UTC."""
     if isinstance(column, np.ndarray):
         return np.asarray(column)[rows]
     cells = nw.from_native(column, series_only=True)[rows]

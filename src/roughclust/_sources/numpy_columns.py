@@ -21,6 +21,7 @@ from roughclust._sources.values import (
 
 
 def read_array(name: Hashable, cells: Array, missing: Mask | None = None) -> Values:
+    """Read the cells [row] as `Numbers` or a `Factor`. `missing` marks further gaps."""
     dtype = cells.dtype
     if not dtype.isnative:
         return read_array(name, cells.astype(dtype.newbyteorder("=")), missing)
@@ -44,6 +45,7 @@ def read_array(name: Hashable, cells: Array, missing: Mask | None = None) -> Val
 
 
 def _read_padded(name: Hashable, cells: Array, missing: Mask | None) -> Factor:
+    """Read fixed-width strings or bytes. Only the distinct ones become Python objects."""
     encoder = Encoder(len(cells))
     encoder.add_padded(cells, missing)
     texts = np.ndarray(len(encoder), cells.dtype, b"".join(map(encoder.text, range(len(encoder)))))
@@ -51,6 +53,7 @@ def _read_padded(name: Hashable, cells: Array, missing: Mask | None) -> Factor:
 
 
 def _read_objects(name: Hashable, cells: Array) -> Values:
+    """Read Python objects, as `Numbers` if they are all numbers or all times."""
     if (numbers := objects_as_floats(cells)) is not None:
         return Numbers(name, numbers)
     try:
@@ -61,9 +64,12 @@ def _read_objects(name: Hashable, cells: Array) -> Values:
 
 
 def read_dictionary(indices: Numbers, dictionary: Values, is_ordered: bool) -> Factor:
-    """A dictionary-coded column. Negative indices are missing, and unused entries drop out."""
+    """Read a dictionary-coded column, whose `indices` [row] point into `dictionary`.
+
+    Negative indices are missing. Unused entries are not levels, but keep their place in the order.
+    """
     used = as_factor(indices)
-    positions = np.array([0, *used.levels], np.int64)
+    positions = np.array([0, *used.levels], np.int64)  # in the dictionary, by code; code 0 is a gap
     is_entry = positions >= 0
     is_entry[0] = False
     entries = as_factor(dictionary.take(positions[is_entry]))

@@ -1,4 +1,4 @@
-"""Values that go back to the user, in the kind of table that the user gave."""
+"""Builds the tables that go back to the user, in the kind of container that the user gave."""
 
 import importlib
 from collections.abc import Hashable
@@ -16,12 +16,13 @@ LIBRARIES = ("pandas", "polars", "pyarrow")
 
 
 def usable_library(library: str | None, names: list[Hashable]) -> str | None:
-    """The library, if it is installed and its frames can have these names."""
+    """Return the library if it is installed and allows these column names, and otherwise None."""
     takes_names = library == "pandas" or all(isinstance(name, str) for name in names)
     return library if library and takes_names and find_spec(library) else None
 
 
 def make_frame(columns: dict[Hashable, list[Any]], library: str) -> Any:
+    """Build a data frame of one of `LIBRARIES` from lists of Python values."""
     if library != "pandas":
         typed = {name: _of_one_type(cells) for name, cells in columns.items()}
         return nw.from_dict(typed, backend=library).to_native()  # type: ignore[arg-type]
@@ -35,14 +36,17 @@ def make_frame(columns: dict[Hashable, list[Any]], library: str) -> Any:
 
 
 def _needs_objects(cells: list[Any]) -> bool:
-    """Whether pandas would round these integers to floats, or fail to store this text."""
+    """Return whether pandas would round these integers to floats, or fail to store this text."""
     if any(isinstance(cell, str) for cell in cells):
         return any(isinstance(cell, str) and not cell.isprintable() for cell in cells)
     return _has_large_integers(cells) and not all(type(cell) is int for cell in cells)
 
 
 def _of_one_type(cells: list[Any]) -> list[Any]:
-    """Whole levels are `int`, whatever the type of the column that they came from."""
+    """Convert integer cells to a type that the whole column can have.
+
+    A level that is a whole number is always an `int`, even if its column held floats or decimals.
+    """
     if any(type(cell) is float for cell in cells):
         return [float(cell) if type(cell) is int else cell for cell in cells]
     if _has_large_integers(cells, 2**63 - 1):
@@ -51,6 +55,7 @@ def _of_one_type(cells: list[Any]) -> list[Any]:
 
 
 def make_array(columns: list[list[Any]]) -> Array:
+    """Build an array [row, column], of objects unless a plain dtype holds every cell exactly."""
     flat = [cell for column in columns for cell in column]
     types = set(map(type, flat))
     if types == {bool} or (types == {int} and not _has_large_integers(flat)):
@@ -60,4 +65,5 @@ def make_array(columns: list[list[Any]]) -> Array:
 
 
 def _has_large_integers(cells: list[Any], limit: int = 2**53) -> bool:
+    """Return whether an integer is beyond the limit, by default that of float64's exact ones."""
     return any(type(cell) is int and not -limit - 1 <= cell <= limit for cell in cells)

@@ -25,25 +25,26 @@ from roughclust._sources.base import (
     Result,
     RowFunction,
 )
-from roughclust._sources.batches import Stream, joined
+from roughclust._sources.batches import Stream, join_small_batches
 from roughclust._sources.frames import frame_of_columns, open_frame
 from roughclust._sources.notation import Hints
 from roughclust._workers import Workers
 
-_PICKLES = "number long, pickled binary"
-_PART_BITS = 20  # of a part's number, below those of its partition
-_FAN_IN_BITS = 4
+_PICKLES_SCHEMA = "number long, pickled binary"
+# A part's number has its partition in the high bits, and its place there in these low ones.
+_PART_BITS = 20
+_FAN_IN_BITS = 4  # each round of merging joins 2**4 results into one
 
-Numbered = Iterator[tuple[int, Any]]
+Numbered = Iterator[tuple[int, Any]]  # parts, or their results, each after its number
 
 
 class SparkFrame(Input):
-    """Its naive times stand in the session's time zone, as Spark and `toPandas` have it."""
+    """A Spark DataFrame. Naive times are in the session's time zone, as `toPandas` has them."""
 
     def __init__(self, lazy: Any, hints: Hints) -> None:
         zone = hints.zone or lazy.sparkSession.conf.get("spark.sql.session.timeZone")
         self.names, self.hints = lazy.columns, hints._replace(zone=zone)
-        self.plain = lazy.toDF(*(f"c{p}" for p in range(len(self.names))))
+        self.renamed = lazy.toDF(*(f"c{p}" for p in range(len(self.names))))
 
     @staticmethod
     def takes(X: Any) -> bool:
@@ -51,26 +52,28 @@ class SparkFrame(Input):
 
     @property
     def head(self) -> Frame:
-        rows = self.plain.limit(100).mapInArrow(partial(_send, _tables), _PICKLES).collect()
-        tables = (pickle.loads(row.pickled) for row in rows)
-        return (
-            _open(self.names, self.hints, table)
-            if (table := next(tables, None))
-            else self._no_rows()
+        rows = (
+            self.renamed.limit(100)
+            .mapInArrow(partial(_as_pickles, _numbered_tables), _PICKLES_SCHEMA)
+            .collect()
         )
+        tables = (pickle.loads(row.pickled) for row in rows)
+        table = next(tables, None)
+        return _open(self.names, self.hints, table) if table else self._no_rows()
 
     def parts(self, workers: Workers) -> Parts:
         from pyspark.sql import functions
 
-        last = self.plain.select(functions.spark_partition_id().alias("id")).agg({"id": "max"})
-        if (last := last.first()[0]) is None:
+        partition_ids = self.renamed.select(functions.spark_partition_id().alias("id"))
+        last = partition_ids.agg({"id": "max"}).first()[0]
+        if last is None:  # there are no rows
             return Stream(lambda _: [open_frame([])], workers)
-        return _Partitions(self.plain, self.names, self.hints, last + 1)
+        return _Partitions(self.renamed, self.names, self.hints, last + 1)
 
     def map_rows(
         self, function: RowFunction, columns: Names, names: Sequence[str], workers: Workers
     ) -> Any:
-        """The frame, with these further columns."""
+        """Return the lazy frame with the function's results in further columns of these names."""
         from pyspark.sql import types
 
         for name in names:
@@ -79,11 +82,14 @@ class SparkFrame(Input):
                     f"The frame already has a column {name!r}. Rename it, or pass another as "
                     "column= to predict_spark."
                 )
-        is_label = function(self._no_rows(), Workers()).dtype.kind == "i"  # which fails here first
+        # A trial without rows gives the type, and reports a missing column before any job starts.
+        is_label = function(self._no_rows(), Workers()).dtype.kind == "i"
         kind = types.IntegerType() if is_label else types.DoubleType()
         added = [types.StructField(f"new{i}", kind, nullable=False) for i in range(len(names))]
-        task = partial(_widen, function, partial(_open, self.names, self.hints))
-        widened = self.plain.mapInArrow(task, types.StructType([*self.plain.schema.fields, *added]))
+        task = partial(_append_results, function, partial(_open, self.names, self.hints))
+        widened = self.renamed.mapInArrow(
+            task, types.StructType([*self.renamed.schema.fields, *added])
+        )
         return widened.toDF(*self.names, *names)
 
     def _no_rows(self) -> Frame:
@@ -91,23 +97,28 @@ class SparkFrame(Input):
 
 
 class _Partitions:
-    """`rows` are the table's, or without `names` they are pickled parts."""
+    """The parts of a Spark DataFrame.
+
+    At first `rows` holds the table's own rows, whose columns have these `names`. After `map`, each
+    of its rows is a pickled part, and `names` is None.
+    """
 
     is_sequential: ClassVar[bool] = False
 
-    def __init__(self, rows: Any, names: list[str] | None, hints: Hints, count: int) -> None:
-        self.rows, self.names, self.hints, self.count = rows, names, hints, count
+    def __init__(self, rows: Any, names: list[str] | None, hints: Hints, n_partitions: int) -> None:
+        self.rows, self.names, self.hints, self.n_partitions = rows, names, hints, n_partitions
 
     def fold(self, measure: Callable[[int, Any, Workers], Result], merge: Merge[Result]) -> Result:
         task = partial(_measure, self._reader(self.names), measure, merge)
-        results = self.rows.mapInArrow(partial(_send, task), _PICKLES)
+        results = self.rows.mapInArrow(partial(_as_pickles, task), _PICKLES_SCHEMA)
         bits = _PART_BITS
-        while self.count >> (bits - _PART_BITS) > 1 << _FAN_IN_BITS:  # a fixed tree
+        # Results merge in a fixed tree, so that sums round alike wherever they run.
+        while (self.n_partitions >> (bits - _PART_BITS)) > (1 << _FAN_IN_BITS):
             bits += _FAN_IN_BITS
             results = results.repartition((results.number / (1 << bits)).cast("long"))
-            task = partial(_merge_runs, merge, bits)
+            task = partial(_merge_pickles, merge, bits)
             results = results.sortWithinPartitions("number").mapInArrow(
-                partial(_send, task), _PICKLES
+                partial(_as_pickles, task), _PICKLES_SCHEMA
             )
         return reduce(merge, (_unpickle(row.pickled) for row in sorted(results.collect())))
 
@@ -115,13 +126,16 @@ class _Partitions:
         assert self.names is not None
         kept = [p for p, name in enumerate(self.names) if columns is None or name in columns]
         task = partial(_convert, self._reader([self.names[p] for p in kept]), convert)
-        rows = self.rows.select(*(f"c{p}" for p in kept)).mapInArrow(partial(_send, task), _PICKLES)
-        parts = _Partitions(rows.persist(), None, self.hints, self.count)
+        rows = self.rows.select(*(f"c{p}" for p in kept)).mapInArrow(
+            partial(_as_pickles, task), _PICKLES_SCHEMA
+        )
+        parts = _Partitions(rows.persist(), None, self.hints, self.n_partitions)
         weakref.finalize(parts, _release, rows)
         return parts
 
     def _reader(self, names: list[str] | None) -> Callable[[Any], Numbered]:
-        return _received if names is None else partial(_frames, names, self.hints)
+        """Return the function that turns a task's Arrow batches into numbered parts."""
+        return _from_pickles if names is None else partial(_numbered_frames, names, self.hints)
 
 
 def _release(rows: Any) -> None:
@@ -135,18 +149,21 @@ def _open(names: Sequence[str], hints: Hints, table: Any) -> Frame:
     return open_frame(pa.table(table).rename_columns(names), hints)
 
 
-def _tables(batches: Iterable[Any]) -> Numbered:
+def _numbered_tables(batches: Iterable[Any]) -> Numbered:
     from pyspark import TaskContext
 
-    return enumerate(joined(batches), TaskContext.get().partitionId() << _PART_BITS)
+    return enumerate(join_small_batches(batches), TaskContext.get().partitionId() << _PART_BITS)
 
 
-def _frames(names: Sequence[str], hints: Hints, batches: Iterable[Any]) -> Numbered:
-    return ((number, _open(names, hints, table)) for number, table in _tables(batches))
+def _numbered_frames(names: Sequence[str], hints: Hints, batches: Iterable[Any]) -> Numbered:
+    return ((number, _open(names, hints, table)) for number, table in _numbered_tables(batches))
 
 
-def _send(task: Callable[[Any], Numbered], batches: Iterable[Any]) -> Iterator[Any]:
-    """An error about the table travels as a result, so that the driver raises it as it is."""
+def _as_pickles(task: Callable[[Any], Numbered], batches: Iterable[Any]) -> Iterator[Any]:
+    """Run the task, and yield its numbered results as Arrow batches of pickles.
+
+    An error about the table travels as a result too, so that the driver can raise it unchanged.
+    """
     import pyarrow as pa
 
     def batch(number: int, result: Any) -> Any:
@@ -158,13 +175,14 @@ def _send(task: Callable[[Any], Numbered], batches: Iterable[Any]) -> Iterator[A
         yield batch(-1, error)
 
 
-def _received(batches: Iterable[Any]) -> Numbered:
+def _from_pickles(batches: Iterable[Any]) -> Numbered:
     for batch in batches:
         for number, pickled in zip(*batch.columns, strict=True):
             yield number.as_py(), _unpickle(pickled.as_py())
 
 
 def _unpickle(pickled: bytes) -> Any:
+    """Return a task's result, or raise the error that the task sent in its place."""
     if isinstance(result := pickle.loads(pickled), Exception):
         raise result
     return result
@@ -175,21 +193,23 @@ def _convert(read: Callable[[Any], Numbered], convert: Convert, batches: Any) ->
 
 
 def _measure(read: Callable[[Any], Numbered], measure: Any, merge: Any, batches: Any) -> Numbered:
+    """Measure the parts of one partition, and merge their results into one."""
     results = ((number, measure(number, part, Workers())) for number, part in read(batches))
-    return _merged(results, merge, _PART_BITS)
+    return _merge_neighbours(results, merge, _PART_BITS)
 
 
-def _merge_runs(merge: Any, bits: int, batches: Any) -> Numbered:
-    return _merged(_received(batches), merge, bits)
+def _merge_pickles(merge: Any, bits: int, batches: Any) -> Numbered:
+    return _merge_neighbours(_from_pickles(batches), merge, bits)
 
 
-def _merged(results: Numbered, merge: Any, bits: int) -> Numbered:
-    """One result for each run of numbers that differ only in their low bits."""
+def _merge_neighbours(results: Numbered, merge: Any, bits: int) -> Numbered:
+    """Merge each run of results whose numbers differ only in their lowest `bits`."""
     for high, run in groupby(results, lambda numbered: numbered[0] >> bits):
         yield high << bits, reduce(merge, (result for _, result in run))
 
 
-def _widen(function: RowFunction, open_part: Any, batches: Iterable[Any]) -> Iterator[Any]:
+def _append_results(function: RowFunction, open_part: Any, batches: Iterable[Any]) -> Iterator[Any]:
+    """Yield each batch with the function's result, [row] or [row, column], in new columns."""
     import pyarrow as pa
 
     for batch in batches:

@@ -10,15 +10,16 @@ import pyarrow.parquet as pq
 
 from roughclust._sources.batches import batch_rows
 from roughclust._sources.frames import frame_of_columns
+from roughclust._sources.headings import HEAD_ROWS, column_names, find_heading, show_row
 from roughclust._sources.notation import Hints
-from roughclust._sources.sheets import HEAD_ROWS, Options, column_names, find_heading, show_row
+from roughclust._sources.table_file import FileOptions, TableFile
 from roughclust._sources.values import objects
 
-_NANOSECOND_YEARS = datetime(1678, 1, 1), datetime(2262, 1, 1)
+_NANOSECOND_YEARS = datetime(1678, 1, 1), datetime(2262, 1, 1)  # what int64 nanoseconds can hold
 
 
-class ParquetFile:
-    skipped = ""
+class ParquetFile(TableFile):
+    """A Parquet file, which is read in batches."""
 
     def __init__(self, path: str, hints: Hints) -> None:
         self.path, self.hints = path, hints._replace(is_file=True)
@@ -27,11 +28,11 @@ class ParquetFile:
             legacy = [column.path for column in file.schema if column.physical_type == "INT96"]
             # INT96 times have nanoseconds and any year, but an Arrow column cannot have both.
             batches = file.iter_batches(columns=legacy) if legacy else ()
-            self.unit = "us" if any(map(_needs_far_years, batches)) else "ns"
+            self.int96_unit = "us" if any(map(_needs_far_years, batches)) else "ns"
         self.names = column_names(self.header)
 
     def tables(self) -> Iterator[Any]:
-        with self._open(self.unit) as file:
+        with self._open(self.int96_unit) as file:
             yield file.schema_arrow.empty_table().rename_columns(self.names)
             try:
                 for batch in file.iter_batches(batch_rows(len(self.names))):
@@ -49,36 +50,42 @@ class ParquetFile:
 
 
 def _needs_far_years(batch: Any) -> bool:
+    """Return whether these INT96 times may lie outside the years that nanoseconds can hold."""
     first, last = _NANOSECOND_YEARS
-    return any(
-        not pa.types.is_timestamp(column.type)  # nested
-        or pc.any(
-            pc.or_(pc.less(times := column.cast("timestamp[us]"), first), pc.greater(times, last))
-        ).as_py()
-        for column in batch.columns
-    )
+    for column in batch.columns:
+        if not pa.types.is_timestamp(column.type):  # the times are nested, and go unchecked
+            return True
+        times = column.cast("timestamp[us]")
+        if pc.any(pc.or_(pc.less(times, first), pc.greater(times, last))).as_py():
+            return True
+    return False
 
 
-class Workbook:
-    """One sheet. A column may mix types, so `frame` has the cells, and `tables` only shows them."""
+class Workbook(TableFile):
+    """One sheet of a workbook, which is read whole.
 
-    def __init__(self, path: str, options: Options, hints: Hints) -> None:
+    A column may mix types, which Arrow cannot hold. So models read the cells from `frame`, and
+    `tables` serves only to write them out again.
+    """
+
+    def __init__(self, path: str, options: FileOptions, hints: Hints) -> None:
         rows = _read_sheet(path, options.sheet)[options.skip :]
         rows = [row for row in rows if any(str(cell).strip() for cell in row)]
         columns = [cells for cells in zip(*rows, strict=True) if any(cell != "" for cell in cells)]
         head = [
             [_text(cell).strip() for cell in row]
-            for row in zip(*(c[:HEAD_ROWS] for c in columns), strict=True)
+            for row in zip(*(cells[:HEAD_ROWS] for cells in columns), strict=True)
         ]
         self.header, start, self.skipped = find_heading(head, options)
-        # A title may stand beside the table.
+        # A column may hold nothing but a title that stands beside the table.
         kept = [
             i
             for i, cells in enumerate(columns)
             if self.header[i] or any(cell != "" for cell in cells[start:])
         ]
         self.header = [self.header[i] for i in kept]
-        self.names, self.hints = column_names(self.header), hints._replace(is_file=True)
+        self.names = column_names(self.header)
+        self.hints = hints._replace(is_file=True)
         self.columns = [[None if cell == "" else cell for cell in columns[i][start:]] for i in kept]
         if (
             options.header
@@ -96,6 +103,7 @@ class Workbook:
 
 
 def _read_sheet(path: str, sheet: str | int | None) -> list[list[Any]]:
+    """Return the rows of the given sheet, or else of the first visible one that has cells."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -121,11 +129,12 @@ def _read_sheet(path: str, sheet: str | int | None) -> list[list[Any]]:
 
 
 def _text(cell: Any) -> str:
-    """A workbook has only floats, but shows 2024.0 as 2024."""
+    """Return a cell as the workbook shows it. It stores only floats, but shows 2024.0 as 2024."""
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
 def _as_arrow(cells: list[Any]) -> Any:
+    """Return a column as an Arrow array: of its own type if it has one, and otherwise of text."""
     types = set(map(type, cells)) - {type(None)}
     if types and types <= {int, float}:
         are_whole = all(cell is None or (cell % 1 == 0 and abs(cell) < 2**53) for cell in cells)

@@ -1,4 +1,4 @@
-"""A source that is read several times must give the same rows, in any order or batches."""
+"""Checks that a source gives the same rows on each pass, in whatever order or batches."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
@@ -15,32 +15,46 @@ from roughclust._sources.values import Factor, Values
 from roughclust._workers import Workers
 
 _MOST_LEVELS = 1_000  # past which a column is likely an id, whose text is never decoded
-_ROUNDING = 1e-9  # by which a query's own sums may differ between runs
+_ROUNDING = 1e-9  # by which a query's sums sums may differ between runs
 _ADVICE = "It must give the same rows each time that it is read. Save it to a file first."
 
 
-class _Sums(NamedTuple):
-    """For each column that was read: its gaps, and two sums of its cells. NaN is unknown."""
+class _Checksums(NamedTuple):
+    """The number of rows, and three figures for each column that was read.
+
+    They are the number of gaps, the sum of the cells, and the sum of their absolute values, which
+    scales the tolerance. A level counts as its hash. A figure that is unknown is NaN.
+    """
 
     n_rows: int
     columns: dict[Hashable, Floats]
 
-    def merge(self, other: "_Sums") -> "_Sums":
+    def merge(self, other: "_Checksums") -> "_Checksums":
         if not (self.n_rows and other.n_rows):
             return self if self.n_rows else other
-        both = {n: own + other.columns[n] for n, own in self.columns.items() if n in other.columns}
-        return _Sums(self.n_rows + other.n_rows, both)
+        shared = {
+            name: sums + other.columns[name]
+            for name, sums in self.columns.items()
+            if name in other.columns
+        }
+        return _Checksums(self.n_rows + other.n_rows, shared)
 
 
 class Watched:
-    """Parts whose every fold is compared with the earlier ones. `seen` holds their sums."""
+    """Parts whose every pass is compared with the first pass and with the latest.
 
-    def __init__(self, parts: Parts, seen: list[_Sums] | None = None) -> None:
-        self.parts, self.is_sequential = parts, parts.is_sequential
-        self.seen, self.are_summed = seen if seen is not None else [], seen is not None
+    `seen` holds the checksums of those two. Only `map` passes it: converted parts share the list,
+    and each of them is a pair of the converted part and the checksums of its frame.
+    """
+
+    def __init__(self, parts: Parts, seen: list[_Checksums] | None = None) -> None:
+        self.parts = parts
+        self.is_sequential = parts.is_sequential
+        self.seen = [] if seen is None else seen
+        self.parts_carry_sums = seen is not None
 
     def fold(self, measure: Callable[[int, Any, Workers], Result], merge: Merge[Result]) -> Result:
-        watched = partial(_with_known_sums if self.are_summed else _with_sums, measure)
+        watched = partial(_measure_summed if self.parts_carry_sums else _measure_and_sum, measure)
         result, sums = self.parts.fold(watched, partial(_merge, merge))
         for before in self.seen:
             _compare(before, sums)
@@ -48,31 +62,40 @@ class Watched:
         return result
 
     def map(self, convert: Convert, columns: Names) -> "Watched":
-        return Watched(self.parts.map(partial(_with_sums, convert), columns), self.seen)
+        return Watched(self.parts.map(partial(_convert_and_sum, convert), columns), self.seen)
 
 
-def _with_sums(function: Callable[..., Result], *arguments: Any) -> tuple[Result, _Sums]:
-    *number, part, workers = arguments
-    frame: Frame = part
+def _convert_and_sum(convert: Convert, frame: Frame, workers: Workers) -> tuple[Any, _Checksums]:
+    """Convert the frame, and take the checksums of each column as the conversion reads it."""
     columns = {}
 
     def reader(name: Hashable, column: Any) -> Values:
         values = frame.reader(name, column)
-        columns[name] = _sums_of(values)
+        columns[name] = _checksums_of(values)
         return values
 
-    return function(*number, replace(frame, reader=reader), workers), _Sums(frame.n_rows, columns)
+    return convert(replace(frame, reader=reader), workers), _Checksums(frame.n_rows, columns)
 
 
-def _with_known_sums(measure: Any, number: int, part: Any, workers: Workers) -> tuple[Any, _Sums]:
-    return measure(number, part[0], workers), part[1]
+def _measure_and_sum(
+    measure: Any, number: int, frame: Frame, workers: Workers
+) -> tuple[Any, _Checksums]:
+    return _convert_and_sum(partial(measure, number), frame, workers)
 
 
-def _merge(merge: Any, first: Any, second: Any) -> tuple[Any, _Sums]:
+def _measure_summed(
+    measure: Any, number: int, part: Any, workers: Workers
+) -> tuple[Any, _Checksums]:
+    converted, sums = part
+    return measure(number, converted, workers), sums
+
+
+def _merge(merge: Any, first: Any, second: Any) -> tuple[Any, _Checksums]:
+    """Merge two pairs of a result and its checksums."""
     return merge(first[0], second[0]), first[1].merge(second[1])
 
 
-def _sums_of(values: Values) -> Floats:
+def _checksums_of(values: Values) -> Floats:
     if isinstance(values, Factor):
         if len(values.levels) > _MOST_LEVELS:
             return np.array([values.n_missing, np.nan, np.nan])
@@ -83,13 +106,16 @@ def _sums_of(values: Values) -> Floats:
     sums = np.zeros(3)
     with np.errstate(all="ignore"):
         for _, floats in values.chunks():
-            known = floats[~np.isnan(floats)] if np.isnan(total := floats.sum()) else floats
-            total = total if known is floats else known.sum()
+            known, total = floats, floats.sum()
+            if np.isnan(total):
+                known = floats[~np.isnan(floats)]
+                total = known.sum()
             sums += len(floats) - len(known), total, np.abs(known).sum()
     return np.where(np.isfinite(sums), sums, np.nan)
 
 
-def _compare(before: _Sums, now: _Sums) -> None:
+def _compare(before: _Checksums, now: _Checksums) -> None:
+    """Raise an error if two passes differ by more than rounding."""
     if before.n_rows != now.n_rows:
         raise ValueError(
             f"The source gave {before.n_rows:,} rows in one pass and {now.n_rows:,} in another. "
