@@ -15,7 +15,7 @@ class Outcome(NamedTuple):
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
-    """Runs the command in an empty folder. Text is split at spaces, and a list is not."""
+    """Run the command in an empty folder. Text is split at spaces, and a list is not."""
     monkeypatch.chdir(tmp_path)
 
     def run(arguments):
@@ -30,6 +30,8 @@ def run(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture
 def succeed(run):
+    """Run a command that must succeed, and return its outcome."""
+
     def succeed(arguments):
         outcome = run(arguments)
         assert outcome.status == 0, outcome.err
@@ -40,13 +42,14 @@ def succeed(run):
 
 @pytest.fixture
 def refuse(run):
-    """Gives the error of a run that must fail in one line, and leave every file as it was."""
+    """Run a command that must fail in one line and change no file, and return that line."""
 
     def files():
         return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
     def refuse(arguments):
-        before, (status, out, err) = files(), run(arguments)
+        before = files()
+        status, out, err = run(arguments)
         errors = [line for line in err.splitlines() if not line.startswith("roughclust: warning")]
         assert status
         assert not out

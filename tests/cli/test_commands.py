@@ -1,3 +1,5 @@
+"""The commands write the library's labels beside untouched cells, and fail without harm."""
+
 import os
 import signal
 import subprocess
@@ -16,7 +18,7 @@ import roughclust as rc
 import roughclust._cli
 from examples.customers import make_customers
 from roughclust import load as load_model
-from roughclust._cli import labels as labelling
+from roughclust._cli import writers
 from roughclust._models.base import model_types
 from roughclust._sources import batches, files, text_files
 
@@ -190,7 +192,7 @@ def test_errors_are_one_line_and_change_nothing(arguments, cause, refuse):
 @pytest.mark.parametrize("stop", ["SIGTERM", "SIGHUP"])
 def test_a_run_that_is_stopped_while_writing_leaves_nothing(stop, refuse, monkeypatch):
     before = signal.signal(stop := getattr(signal, stop), signal.SIG_DFL)  # nohup ignores one
-    monkeypatch.setattr(labelling, "_quoted", lambda *_: signal.raise_signal(stop))
+    monkeypatch.setattr(writers, "_quoted", lambda *_: signal.raise_signal(stop))
     assert "Interrupted" in refuse("fit in.csv -k 2 --method KModes --labels o.csv --model m.json")
     assert signal.signal(stop, before) == signal.SIG_DFL
 

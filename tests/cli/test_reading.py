@@ -32,7 +32,7 @@ def clean_rows():
 
 
 def text(separator=",", header=HEADER, quoting=csv.QUOTE_MINIMAL, **respell):
-    """The sample, with a function applied to the cells of each named column."""
+    """Return the clean rows as CSV, with a function applied to the cells of each named column."""
     rows = [
         [
             respell.get(name, str)(cell) if cell else respell.get("gap", "")
@@ -61,6 +61,7 @@ def european(cell):
     return f"{float(cell):,.2f}".translate(str.maketrans(",.", ".,"))
 
 
+# Each variant is a file's content, and the options with which it gives the clean model.
 SAME = {
     "semicolons": (text(";"), ""),
     "tabs": (text("\t"), ""),
@@ -93,6 +94,7 @@ SAME = {
     "cp1252": (text().encode("cp1252"), "--encoding cp1252"),
     "utf-16": (text("\t").encode("utf-16"), "--encoding UTF-16"),
 }
+# Each variant is a file's content, and a pattern of the error that it gets.
 REFUSED = {
     "units": (with_line(1, ",,EUR,,"), "'income' holds 'EUR'.*units"),
     "comma or thousands": (text(income=lambda cell: f"{float(cell):,.0f}"), "'income'.*--decimal"),
@@ -129,7 +131,7 @@ CLEAN = {}
 
 @pytest.fixture
 def clean(succeed, read_rows):
-    """The clean file's labels. Its model is in clean.json."""
+    """Return the clean file's labels, and leave its model in clean.json."""
     if not CLEAN:
         save(text())
         succeed("fit in.csv -k 3 --model clean.json --labels out.csv")

@@ -1,3 +1,5 @@
+"""An analyst's whole job on the command line: fit, name, report, score, check and refit."""
+
 import sqlite3
 from pathlib import Path
 

@@ -3,7 +3,8 @@
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
@@ -19,42 +20,60 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     from roughclust._cli.commands import COMMANDS
 
-    # As an exception, a request to stop still removes the unfinished files. nohup ignores one.
-    stops = [
-        getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)
-    ]
-    handlers = {
-        stop: signal.signal(stop, signal.default_int_handler)
-        for stop in stops
-        if signal.getsignal(stop) != signal.SIG_IGN
-    }
-    said: set[str] = set()
-
-    def show_warning(message: Any, *_: Any, **__: Any) -> None:
-        # Scoring warns once for each batch, with that batch's counts.
-        if (subject := str(message).partition(": ")[0]) not in said:
-            said.add(subject)
-            _say("warning", str(message))
-
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("always", UserWarning)
-            warnings.showwarning = show_warning
+        with _stops_as_interrupts(), _warnings_as_lines():
             return COMMANDS[options.command](options) or 0
     except KeyboardInterrupt:
         _say("error", "Interrupted.")
-        return 130
+        return 130  # as shells report Ctrl-C
     except OSError as error:
         _say("error", f"{error.filename!r}: {error.strerror}." if error.filename else str(error))
         return 1
     except (ValueError, TypeError, MemoryError, ModuleNotFoundError) as error:
         _say("error", str(error) or type(error).__name__)
         return 1
+
+
+@contextmanager
+def _stops_as_interrupts() -> Iterator[None]:
+    """Raise KeyboardInterrupt on a signal to stop, so that unfinished files are still removed.
+
+    A signal that is being ignored, as SIGHUP is under nohup, stays ignored.
+    """
+    stops = [
+        getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)
+    ]
+    old_handlers = {
+        stop: signal.signal(stop, signal.default_int_handler)
+        for stop in stops
+        if signal.getsignal(stop) != signal.SIG_IGN
+    }
+    try:
+        yield
     finally:
-        for stop, handler in handlers.items():
+        for stop, handler in old_handlers.items():
             signal.signal(stop, handler)
 
 
+@contextmanager
+def _warnings_as_lines() -> Iterator[None]:
+    """Print each warning as one line, and only the first on each subject."""
+    subjects: set[object] = set()
+
+    def show_warning(message: Any, *_: Any, **__: Any) -> None:
+        # Scoring warns about a column once for each batch, with that batch's counts.
+        subject = str(message).partition(": ")[0]
+        if subject not in subjects:
+            subjects.add(subject)
+            _say("warning", str(message))
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = show_warning
+        yield
+
+
 def _say(kind: str, message: str) -> None:
+    """Print an error or a warning to stderr, on one line and in terms of the command's options."""
     line = "".join(c if c.isprintable() else " " for c in as_options(message))
     print(f"roughclust: {kind}: {line}", file=sys.stderr)

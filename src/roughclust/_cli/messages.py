@@ -1,4 +1,4 @@
-"""The library's messages, with the command's options in place of its keyword arguments."""
+"""Spells the library's messages with the command's options in place of keyword arguments."""
 
 from roughclust._columns.reading import ROLES
 from roughclust._messages import Argument, spell
@@ -18,6 +18,7 @@ def as_options(message: str) -> str:
 
 
 def _as_option(argument: Argument) -> str:
+    """Return the option that does what this argument does, or the argument if there is none."""
     name, value = argument.name, argument.value
     column = None
     if isinstance(value, dict):  # as in ordered={"size": ["S", "M"]}
@@ -33,4 +34,6 @@ def _as_option(argument: Argument) -> str:
     if value is ...:
         return _OPTIONS[name]
     shown = ",".join(map(repr, value if isinstance(value, list) else [value]))
-    return f"{_OPTIONS[name]} {shown if column is None else f'{column!r}={shown}'}"
+    if column is not None:
+        shown = f"{column!r}={shown}"
+    return f"{_OPTIONS[name]} {shown}"

@@ -1,4 +1,4 @@
-"""Writes the input's rows, untouched, with their clusters."""
+"""Writes the input's rows with the added columns, as CSV, TSV or Parquet."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -17,9 +17,10 @@ from roughclust.exceptions import RoughclustWarning
 
 SUFFIXES = (".csv", ".tsv", ".parquet")
 
+# A spreadsheet runs a cell that starts like this. A signed number does too, but is harmless.
 _FORMULA = r"^\s*[-+=@]"
 _SIGNED_NUMBER = r"^\s*[-+]([\d.,:'’ \x{a0}\x{202f}\p{Sc}]*([eE][-+]?\d+)?%?|(?i:inf|infinity))\s*$"
-_HARMLESS_FIRSTS = bytes(byte for byte in range(256) if byte not in b"-+=@ \t\n\v\f\r")
+_HARMLESS_FIRST_BYTES = bytes(byte for byte in range(256) if byte not in b"-+=@ \t\n\v\f\r")
 _BATCH_ROWS = 2**16
 
 
@@ -30,7 +31,11 @@ def write_labelled(
     file: BinaryIO,
     options: Namespace,
 ) -> None:
-    """There is at least one part: an Arrow table, and its rows' cells in the added columns."""
+    """Write the rows in the format that the suffix of --labels names.
+
+    Each part is an Arrow table, and one array [row] for each of the `added` columns. There must be
+    at least one part.
+    """
 
     def widened(table: Any, columns: list[Array]) -> Any:
         for name, cells in zip(added, columns, strict=True):
@@ -52,22 +57,23 @@ def write_labelled(
 def _write_csv(
     header: list[str], tables: Iterator[Any], file: BinaryIO, options: Namespace
 ) -> None:
-    """pyarrow's own writer would quote every cell that is text."""
-    separator, n_guarded = "\t" if options.labels.lower().endswith(".tsv") else ",", 0
+    """Write CSV or TSV, quoting only the cells that need it. pyarrow would quote all text."""
+    separator = "\t" if options.labels.lower().endswith(".tsv") else ","
+    n_guarded = 0
     batches = (
         batch.columns for table in tables for batch in table.to_batches(_BATCH_ROWS) if len(batch)
     )
-    for columns in chain([[pa.array([name]) for name in header]], batches):
+    header_row = [pa.array([name]) for name in header]
+    for columns in chain([header_row], batches):
         texts = []
         for cells in map(_as_text, columns):
             if not options.keep_formulas:
-                cells, count = _without_formulas(cells)
+                cells, count = _guard_formulas(cells)
                 n_guarded += count
             texts.append(_quoted(cells, separator))
         texts[-1] = pc.binary_join_element_wise(texts[-1], "", "\n", null_handling="replace")
-        file.write(
-            _bytes_of(pc.binary_join_element_wise(*texts, separator, null_handling="replace"))[0]
-        )
+        lines = pc.binary_join_element_wise(*texts, separator, null_handling="replace")
+        file.write(_bytes_of(lines)[0])
     if n_guarded:
         warn(
             f"Put an apostrophe before {n_guarded:,} cell{'s' * (n_guarded > 1)} that a "
@@ -77,6 +83,7 @@ def _write_csv(
 
 
 def _as_text(cells: Any) -> Any:
+    """Return an Arrow array as strings, through Python for the types that Arrow cannot show."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     kind = cells.type
@@ -86,31 +93,33 @@ def _as_text(cells: Any) -> Any:
         or pa.types.is_string(kind)
         or pa.types.is_large_string(kind)
     ):
-        return pa.array(map(_show, cells.to_pylist()), pa.string())
+        return pa.array(map(_cell_text, cells.to_pylist()), pa.string())
     return cells.cast(pa.string())
 
 
-def _show(cell: Any) -> str | None:
+def _cell_text(cell: Any) -> str | None:
     if isinstance(cell, bytes):  # how some programs store text in Parquet
         return cell.decode(errors="backslashreplace")
     return None if cell is None else str(cell)
 
 
 def _quoted(cells: Any, separator: str) -> Any:
-    if not any(map(_bytes_of(cells)[0].__contains__, f'"\r\n{separator}'.encode())):
+    """Quote the cells that hold a quote, a line end or the separator."""
+    text, _ = _bytes_of(cells)
+    if not any(byte in text for byte in f'"\r\n{separator}'.encode()):
         return cells
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(cells, f'["\r\n{separator}]'), quoted, cells)
 
 
-def _without_formulas(cells: Any) -> tuple[Any, int]:
-    """The cells with an apostrophe before each formula, and the number of those."""
+def _guard_formulas(cells: Any) -> tuple[Any, int]:
+    """Return the cells with an apostrophe before each formula, and the number of formulas."""
     text, starts = _bytes_of(cells)
-    firsts = np.frombuffer(text, np.uint8).take(starts).tobytes()
-    if not firsts.translate(None, _HARMLESS_FIRSTS):
+    first_bytes = np.frombuffer(text, np.uint8).take(starts).tobytes()
+    if not first_bytes.translate(None, _HARMLESS_FIRST_BYTES):
         return cells, 0
     with suppress(pa.ArrowInvalid):
-        cells.cast(pa.float64())  # which is quicker than the patterns
+        cells.cast(pa.float64())  # proves that all are numbers, faster than the patterns
         return cells, 0
     is_formula = pc.match_substring_regex(cells, _FORMULA)
     is_formula = pc.and_not(is_formula, pc.match_substring_regex(cells, _SIGNED_NUMBER))
@@ -119,9 +128,12 @@ def _without_formulas(cells: Any) -> tuple[Any, int]:
 
 
 def _bytes_of(cells: Any) -> tuple[bytes, Array]:
-    """All the cells' text, and where each filled one starts. It is quicker than any pattern."""
+    """Return the joined bytes of a string array, and where each cell that is not empty starts.
+
+    Searching these bytes is much faster than matching a pattern against each cell.
+    """
     _, offsets, text = cells.buffers()
-    ends = np.frombuffer(offsets, np.int32)[cells.offset :][: len(cells) + 1]
-    return text[ends[0] : ends[-1]].to_pybytes() if text else b"", ends[:-1][
-        ends[:-1] < ends[1:]
-    ] - ends[0]
+    edges = np.frombuffer(offsets, np.int32)[cells.offset :][: len(cells) + 1]
+    starts, stops = edges[:-1], edges[1:]
+    joined = text[edges[0] : edges[-1]].to_pybytes() if text else b""
+    return joined, starts[starts < stops] - edges[0]
