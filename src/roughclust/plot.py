@@ -33,17 +33,17 @@ except ModuleNotFoundError as error:
 __all__ = ["cluster_map", "column_weights", "k_choice", "pareto_front", "profiles"]
 
 # Users' names must not reach mathtext or TeX, whatever the style sheet says.
-_PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+_PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LONGEST_NAME = 28
 _MOST_PROFILED_CLUSTERS = 50
-_DARKEST_SHIFT = 2.0
+_DARKEST_SHIFT = 2.0  # in standard deviations
 
 
 def profiles(model: Any, top: int = 3, most_numbers: int = 8, ax: Axes | None = None) -> Axes:
-    """A heat map of each cluster's `top` telling levels, and of the most separating numbers.
+    """Draw a heat map of each cluster's `top` telling levels and the most separating numbers.
 
-    A cell shows the level's share or the median. Its colour is the distance from the whole
-    table's, in the table's deviations; a level counts as a column of 0 and 1.
+    A cell shows a level's share or a number's median. Its colour is the distance from the whole
+    table, in the table's standard deviations; a level counts as a column of 0 and 1.
     """
     most_numbers = check_count("most_numbers", most_numbers, least=0)
     description = model.describe(check_count("top", top))
@@ -63,14 +63,16 @@ def profiles(model: Any, top: int = 3, most_numbers: int = 8, ax: Axes | None = 
     for (row, cluster), shift in np.ndenumerate(shifts):
         color = "white" if abs(shift) > 0.6 * _DARKEST_SHIFT else "black"
         text = cells[row][cluster][0]
-        ax.text(cluster, row, text, ha="center", va="center", color=color, size="small", **_PLAIN)
+        ax.text(
+            cluster, row, text, ha="center", va="center", color=color, size="small", **_PLAIN_TEXT
+        )
     ax.set_xticks(
         range(k),
         [f"{c.cluster}: {c.share:.1%}\n{fill(show(c.name, 40), 14)}" for c in description.clusters],
         size="small",
-        **_PLAIN,
+        **_PLAIN_TEXT,
     )
-    ax.set_yticks(range(len(names)), names, **_PLAIN)
+    ax.set_yticks(range(len(names)), names, **_PLAIN_TEXT)
     ax.xaxis.tick_top()
     ax.tick_params(length=0)
     ax.figure.colorbar(image, ax=ax, label="deviations from overall", extend="both", aspect=30)
@@ -78,35 +80,42 @@ def profiles(model: Any, top: int = 3, most_numbers: int = 8, ax: Axes | None = 
 
 
 def cluster_map(model: Any, X: Any, sample_weight: Any = None, ax: Axes | None = None) -> Axes:
-    """Up to 2,000 rows of X, seen from where the clusters lie furthest apart."""
+    """Draw up to 2,000 rows of X, seen from where the clusters lie furthest apart."""
     fitted = model_of(model)
     with Workers(model.n_jobs) as workers:
         table = fitted.encode(open_input(X).frame, sample_weight, workers)
-        flat = maps.cluster_map(
+        row_map = maps.cluster_map(
             fitted, table, fitted.labels(table, workers), maps.MAP_ROWS, workers
         )
-    ax, names, handles = ax or _new_axes(8.5, 4.8), model.cluster_names_, []
+    ax = ax or _new_axes(8.5, 4.8)
+    names = model.cluster_names_
     colours = np.take(maps.COLOURS, np.arange(len(names)), mode="wrap")
     ax.scatter(
-        flat.points[:, 0], flat.points[:, 1], 12, colours[flat.labels], alpha=0.45, linewidths=0
+        row_map.points[:, 0],
+        row_map.points[:, 1],
+        12,
+        colours[row_map.labels],
+        alpha=0.45,
+        linewidths=0,
     )
-    for cluster, (x, y) in flat.middles().items():
+    handles = []
+    for cluster, (x, y) in row_map.middles().items():
         label = f"{cluster}: {show(names[cluster], 40)}"
         handles += ax.plot(x, y, "o", ms=17, color=colours[cluster], mec="white", label=label)
         ax.text(x, y, str(cluster), color="white", weight="bold", ha="center", va="center_baseline")
-    if len(handles) <= len(maps.COLOURS):
+    if len(handles) <= len(maps.COLOURS):  # beyond that the colours repeat
         legend = ax.legend(
             handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, markerscale=0.6
         )
         for text in legend.get_texts():
-            text.set(**_PLAIN)
+            text.set(**_PLAIN_TEXT)
     ax.set(xticks=[], yticks=[])
-    ax.set_xlabel(fill(flat.caption, 70), size="small")
+    ax.set_xlabel(fill(row_map.caption, 70), size="small")
     return ax
 
 
 def column_weights(model: Any, top: int = 30, ax: Axes | None = None) -> Axes:
-    """Bars of the `top` largest column weights of a fitted model or weighting."""
+    """Draw bars for the `top` largest column weights of a fitted model or weighting."""
     check_is_fitted(model)
     by_position = model.weights_ if isinstance(model, Weighting) else model.feature_weights_
     weights = [(column.name, by_position[column.position]) for column in model.schema_.in_use]
@@ -114,7 +123,9 @@ def column_weights(model: Any, top: int = 30, ax: Axes | None = None) -> Axes:
     ax = ax or _new_axes(6, 1.2 + 0.27 * len(shown))
     bars = ax.barh(range(len(shown)), [weight for _, weight in shown])
     ax.bar_label(bars, fmt="{:.4g}", padding=3, size="small")
-    ax.set_yticks(range(len(shown)), [show(name, _LONGEST_NAME) for name, _ in shown], **_PLAIN)
+    ax.set_yticks(
+        range(len(shown)), [show(name, _LONGEST_NAME) for name, _ in shown], **_PLAIN_TEXT
+    )
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.margins(x=0.1)
     is_cut = len(shown) < len(weights)
@@ -123,10 +134,11 @@ def column_weights(model: Any, top: int = 30, ax: Axes | None = None) -> Axes:
 
 
 def k_choice(choice: KChoice, ax: Axes | None = None) -> Axes:
-    """The silhouette at each k beside that of shuffled columns, and the stability."""
+    """Draw the silhouette at each k, beside that of shuffled columns and the stability."""
     if not isinstance(choice, KChoice):
         raise TypeError(f"k_choice needs the result of choose_k, not {type(choice).__name__}.")
-    ax, table = ax or _new_axes(6, 3.6), choice.table
+    ax = ax or _new_axes(6, 3.6)
+    table = choice.table
     ks = [candidate.k for candidate in table]
     ax.plot(ks, [c.silhouette for c in table], "o-", label="silhouette")
     shuffled = [c.shuffled_silhouette for c in table]
@@ -135,7 +147,7 @@ def k_choice(choice: KChoice, ax: Axes | None = None) -> Axes:
     if choice.has_structure:
         ax.axvline(choice.best_k, color="black", linewidth=0.8, zorder=0)
         rivals = ", ".join(map(str, sorted(choice.candidates[1:])))
-        ax.set_title(f"best k = {choice.best_k}" + f" (or {rivals})" * bool(rivals))
+        ax.set_title(f"best k = {choice.best_k}" + (f" (or {rivals})" if rivals else ""))
     else:
         ax.set_title("No structure: one cluster is best")
     ax.set_xlabel("number of clusters")
@@ -145,11 +157,12 @@ def k_choice(choice: KChoice, ax: Axes | None = None) -> Axes:
 
 
 def pareto_front(model: Any, ax: Axes | None = None) -> Axes:
-    """A fitted `MOFCentroids`' trade-off of its two objectives, with the adopted one ringed."""
+    """Draw a fitted `MOFCentroids`' trade-off of two objectives, and ring the adopted solution."""
     check_is_fitted(model)
     if not hasattr(model, "pareto_front_"):
         raise TypeError(f"{type(model).__name__} has no Pareto front. Use MOFCentroids.")
-    front, ax = model.pareto_front_, ax or _new_axes(6, 3.8)
+    ax = ax or _new_axes(6, 3.8)
+    front = model.pareto_front_
     points = np.array([(member.compactness, member.xie_beni) for member in front])
     ax.plot(*points[points[:, 0].argsort()].T, color="lightgrey", zorder=0)
     dots = ax.scatter(points[:, 0], points[:, 1], c=[member.confidence for member in front])
@@ -162,14 +175,17 @@ def pareto_front(model: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-_Row = tuple[str, list[tuple[str, float | None]]]  # a name, and each cluster's text and shift
+_HeatMapRow = tuple[
+    str, list[tuple[str, float | None]]
+]  # a name, and each cluster's text and shift
 
 
 def _new_axes(width: float, height: float) -> Axes:
     return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
 
 
-def _level_rows(telling: Description, everything: Description) -> list[_Row]:
+def _level_rows(telling: Description, everything: Description) -> list[_HeatMapRow]:
+    """Return a row for each level that is telling in some cluster, with its share in all."""
     cells: dict[Any, list[tuple[str, float | None]]] = {
         (level.column, level.level): [] for level in telling.levels
     }
@@ -183,7 +199,8 @@ def _level_rows(telling: Description, everything: Description) -> list[_Row]:
     ]
 
 
-def _number_rows(description: Description, most: int) -> list[_Row]:
+def _number_rows(description: Description, most: int) -> list[_HeatMapRow]:
+    """Return a row of medians for each of the first `most` columns of numbers."""
     cells: dict[Hashable, list[tuple[str, float | None]]] = {}
     for number in description.numbers:
         text = "" if number.typical is None else show_measure(number.typical, number.spread)

@@ -1,5 +1,6 @@
-"""A flat map of a sample of the rows, seen from where the clusters lie furthest apart."""
+"""A two-dimensional map of a sample of the rows, which shows the clusters furthest apart."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,6 @@ from roughclust._engine.model import Model
 from roughclust._reports.silhouette import mean_distances
 from roughclust._table.bags import AnyTable
 from roughclust._table.sampling import sample_positions
-from roughclust._table.table import Table
 from roughclust._workers import Workers
 
 MAP_ROWS = 2_000
@@ -18,15 +18,18 @@ COLOURS = (
     *("#1f6fb2", "#d9730d", "#1b8a5a", "#b8336a", "#6b4fbb", "#8c6d1f"),
     *("#0f8b9d", "#c0392b", "#5c6f7b", "#7a9a01", "#a64fc4", "#2b3a8c"),
 )
-_JITTER = 0.04  # so that equal rows show as a cloud
+_JITTER = 0.04  # in standard deviations, so that equal rows show as a cloud
 
 
 class ClusterMap(NamedTuple):
-    points: Floats  # [row, 2], in deviations
-    labels: Codes
+    """The points to draw, their clusters, and a caption that explains the axes."""
+
+    points: Floats  # [row, 2], in standard deviations
+    labels: Codes  # [row]
     caption: str
 
     def middles(self) -> dict[int, Floats]:
+        """Return the median point of each cluster that has rows on the map."""
         clusters = np.unique(self.labels).tolist()
         return {c: np.median(self.points[self.labels == c], axis=0) for c in clusters}
 
@@ -34,33 +37,39 @@ class ClusterMap(NamedTuple):
 def cluster_map(
     model: Model, table: AnyTable, labels: Codes, size: int, workers: Workers
 ) -> ClusterMap:
-    """The principal axes of the rows' mean distances to the clusters, less their own mean.
+    """Map up to `size` rows by the principal components of their mean distances to the clusters.
 
-    That is a linear view of levels and scaled numbers, so it can hide a gap but not invent one.
+    That is a linear view of the levels and scaled numbers, so it can hide a gap between clusters
+    but cannot invent one.
     """
-    weights = getattr(table, "weights", None)
-    rows = np.flatnonzero((labels >= 0) & (True if weights is None else weights > 0))
+    weights = table.weights
+    rows = np.flatnonzero(labels >= 0 if weights is None else (labels >= 0) & (weights > 0))
     if not len(rows):
         raise ValueError("No row of the table has a cluster, so there is nothing to draw.")
     rows = rows[sample_positions(len(rows), None if weights is None else weights[rows], size)]
     sample, labels = table.take(rows), labels[rows]
-    sample = sample.with_weights(None) if isinstance(sample, Table) else sample
-    means = mean_distances(model, sample, labels, workers)
-    own, means = means[np.arange(len(rows)), labels], means[:, np.unique(labels)]
-    means -= means.mean(axis=1, keepdims=True)
-    means -= means.mean(axis=0)
-    _, lengths, axes = np.linalg.svd(means, full_matrices=False)
-    n_axes = min(int(np.count_nonzero(lengths > 1e-4 * lengths[0])), 2)
+    if sample.weights is not None:  # the rows were drawn by weight, so they now count equally
+        sample = replace(sample, weights=None)
+    distances = mean_distances(model, sample, labels, workers)
+    to_own_cluster = distances[np.arange(len(rows)), labels]
+    distances = distances[:, np.unique(labels)]  # [row, cluster that has rows]
+    distances -= distances.mean(
+        axis=1, keepdims=True
+    )  # being far from all clusters tells none apart
+    distances -= distances.mean(axis=0)
+    _, singular_values, axes = np.linalg.svd(distances, full_matrices=False)
+    n_axes = min(int(np.count_nonzero(singular_values > 1e-4 * singular_values[0])), 2)
     points = np.zeros((len(rows), 2))
     for i, axis in enumerate(axes[:n_axes]):
-        points[:, i] = means @ axis * np.sign(axis[np.abs(axis).argmax()])
+        # The sign of an axis is arbitrary, so its largest entry is made positive.
+        points[:, i] = distances @ axis * np.sign(axis[np.abs(axis).argmax()])
     caption = "The two directions in which the clusters lie furthest apart."
     if n_axes < 2:
-        points[:, 1] = np.sqrt(own)
+        points[:, 1] = np.sqrt(to_own_cluster)
         caption = (
             "Across: the direction between the clusters. Up: the distance from the own cluster."
         )
-    elif len(lengths) > 3:
+    elif len(singular_values) > 3:
         caption += " Clusters that overlap here may differ in others."
     points = (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-9)
     jitter = np.random.default_rng(0).normal(0, _JITTER, points.shape)

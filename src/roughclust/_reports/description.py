@@ -1,4 +1,4 @@
-"""What `describe()` returns: its records, and how they read."""
+"""The records that `describe()` returns, and their printed form."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
@@ -16,10 +16,12 @@ from roughclust._render import (
     show_number,
 )
 
-_MOST_PRINTED = 20  # columns
+_MOST_PRINTED_COLUMNS = 20
 
 
 class ClusterSize(NamedTuple):
+    """A cluster's size, its share of the table, and its name."""
+
     cluster: int
     size: float  # a sum of weights, if rows had them
     share: float
@@ -27,7 +29,10 @@ class ClusterSize(NamedTuple):
 
 
 class LevelShare(NamedTuple):
-    """`share` is of the cluster's cells that are not skipped, and `lift` is `share / overall`."""
+    """How common one level is in one cluster, and in the whole table (`overall`).
+
+    `share` is of the cluster's cells that are not skipped as gaps, and `lift` is `share / overall`.
+    """
 
     cluster: int
     column: Hashable
@@ -38,10 +43,11 @@ class LevelShare(NamedTuple):
 
 
 class NumberSummary(NamedTuple):
-    """The median (`typical`), `mean` and standard deviation (`spread`), in the user's units.
+    """One column of numbers or times in one cluster, in the user's units.
 
-    `overall` is the whole table's median, and `shift` is `mean − overall_mean` in its deviations.
-    A cluster without any number in the column has None for its own four.
+    `typical` is the median, and `spread` is the standard deviation. `overall` and `overall_mean`
+    are the whole table's median and mean. `shift` is `mean − overall_mean` in the table's standard
+    deviations. A cluster without any number in the column has None for its own four figures.
     """
 
     cluster: int
@@ -55,7 +61,7 @@ class NumberSummary(NamedTuple):
 
 
 class ColumnSeparation(NamedTuple):
-    """`separation` is the share of the column's variation that lies between clusters, 0 to 1."""
+    """A column's `separation`: the share of its variation that lies between clusters, 0 to 1."""
 
     column: Hashable
     role: str
@@ -89,7 +95,7 @@ class Description(Report):
         k, total = len(self.clusters), sum(cluster.size for cluster in self.clusters)
         yield f"{count_of(k, 'cluster')} of {count_of(total, self.unit)}"
         levels, numbers = grouped(self.levels, "cluster"), grouped(self.numbers, "cluster")
-        printed = self.columns[:_MOST_PRINTED]
+        printed = self.columns[:_MOST_PRINTED_COLUMNS]
         names = {column.column for column in printed}
         for cluster, size, share, name in self.clusters:
             title = (
@@ -110,21 +116,23 @@ class Description(Report):
             notes.insert(0, f"{hidden:,} columns that separate less are in .columns and .numbers.")
         if self.unused:
             reasons = [f"{show(name)} ({why})" for name, why in self.unused.items()]
-            more = ", …" * (len(reasons) > _MOST_PRINTED)
-            notes.append(f"Not used: {', '.join(reasons[:_MOST_PRINTED])}{more}.")
+            more = ", …" * (len(reasons) > _MOST_PRINTED_COLUMNS)
+            notes.append(f"Not used: {', '.join(reasons[:_MOST_PRINTED_COLUMNS])}{more}.")
         if notes:
             yield "\n".join(notes)
 
 
 def count_of(number: float, noun: str) -> str:
+    """Return a phrase such as "1 row" or "2,000 rows"."""
     return f"{show_number(number)} {noun}{'s' * (number != 1)}"
 
 
 def grouped(records: Iterable[Any], field: str) -> dict[Any, list[Any]]:
-    found: dict[Any, list[Any]] = {}
+    """Return lists of the records, keyed by their value of one field."""
+    groups: dict[Any, list[Any]] = {}
     for record in records:
-        found.setdefault(getattr(record, field), []).append(record)
-    return found
+        groups.setdefault(getattr(record, field), []).append(record)
+    return groups
 
 
 def _level_row(level: LevelShare) -> tuple[str, ...]:
@@ -137,11 +145,12 @@ def show_spread(spread: float | timedelta) -> str:
 
 
 def _number_row(number: NumberSummary) -> tuple[str, ...]:
-    name, spread, has_means = show(number.column), number.spread, number.overall_mean is not None
+    """Return a number's printed cells. Where the means are unknown, the medians stand in."""
+    name, spread = show(number.column), number.spread
+    has_means = number.overall_mean is not None
     overall = show_measure(number.overall_mean if has_means else number.overall, spread)
     if spread is None:
         return name, "", "(no values)", overall, ""
     mean = show_measure(number.mean if has_means else number.typical, spread)
-    here = f"{mean} ± {show_spread(spread)}"
     median = f"median {show_measure(number.typical, spread)}" if has_means else ""
-    return name, median, here, overall, f"{number.shift:+.1f} sd"
+    return name, median, f"{mean} ± {show_spread(spread)}", overall, f"{number.shift:+.1f} sd"

@@ -1,4 +1,7 @@
-"""Cluster names: the user's own, and those that the clusters' traits suggest."""
+"""Cluster names: those that the user gives, and those suggested by the clusters' traits.
+
+A trait is a short phrase for what sets a cluster apart, such as "high income" or "plan: Pro".
+"""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -11,11 +14,16 @@ from roughclust._columns.kinds.levels import Without
 from roughclust._engine.model import Model
 from roughclust._render import show
 
-_LONGEST_PART = 24
+_LONGEST_PART = 24  # characters of a column's name or of a level, within a trait
 _USUAL_TRAITS, _MOST_TRAITS = 2, 3
 
 
 def with_names(model: Model, names: Any) -> Model:
+    """Return the model with these cluster names, after checking them.
+
+    `names` is a list with one for each cluster, or a mapping by cluster number that changes only
+    some. None removes one given name, or all of them.
+    """
     k = model.n_clusters
     if names is None:
         return replace(model, names=())
@@ -27,10 +35,11 @@ def with_names(model: Model, names: Any) -> Model:
         names = [by_cluster.get(c, model.given_name(c)) for c in range(k)]
     elif isinstance(names, str | set | frozenset) or not isinstance(names, Iterable):
         raise ValueError(f"names must be a list, or a mapping by cluster number, not {names!r}.")
-    if len(names := list(names)) != k:
+    names = list(names)
+    if len(names) != k:
         raise ValueError(f"There are {k} clusters, but {len(names)} names.")
-    for name in (name for name in names if name is not None):
-        if not (isinstance(name, str) and name.strip()):
+    for name in names:
+        if name is not None and not (isinstance(name, str) and name.strip()):
             raise ValueError(f"A cluster's name must be text that is not blank, not {name!r}.")
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
@@ -39,42 +48,47 @@ def with_names(model: Model, names: Any) -> Model:
 
 
 def level_trait(column: Hashable, level: Any) -> str:
-    name = _subject(column)
+    """Return the trait of a cluster in which this level is common, such as "plan: Pro"."""
+    name = _column_phrase(column)
     if isinstance(level, bool):
         return name if level else f"not {name}"
     if level is None:
         return f"no {name}"
-    shown = (
-        f"not {show(level.answer, _LONGEST_PART)}"
-        if isinstance(level, Without)
-        else show(level, _LONGEST_PART)
-    )
-    return f"{name}: {shown}"
+    if isinstance(level, Without):
+        return f"{name}: not {show(level.answer, _LONGEST_PART)}"
+    return f"{name}: {show(level, _LONGEST_PART)}"
 
 
 def number_trait(column: Hashable, typical: Any, is_above: bool) -> str:
-    words = "low", "high"
-    if isinstance(typical, date | time | timedelta):
-        words = ("short", "long") if isinstance(typical, timedelta) else ("early", "late")
-    return f"{words[is_above]} {_subject(column)}"
+    """Return a trait such as "high income". The type of `typical` chooses the adjective."""
+    if isinstance(typical, timedelta):
+        below, above = "short", "long"
+    elif isinstance(typical, date | time):
+        below, above = "early", "late"
+    else:
+        below, above = "low", "high"
+    return f"{above if is_above else below} {_column_phrase(column)}"
 
 
-def _subject(column: Hashable) -> str:
+def _column_phrase(column: Hashable) -> str:
     return show(column, _LONGEST_PART) if isinstance(column, str) else f"column {show(column)}"
 
 
 def suggest(given: Sequence[str | None], traits: Sequence[Sequence[str]]) -> list[str]:
-    """From each cluster's traits, the most telling first. Clusters that are alike get more."""
+    """Return each cluster's given name, or else one made of its traits, the most telling first.
+
+    Clusters that would share a name get a further trait, and then their numbers if they still do.
+    """
     if len(given) == 1:
         return [given[0] or "all"]
     names = [
-        name or ", ".join(own[:_USUAL_TRAITS]) or "average"
-        for name, own in zip(given, traits, strict=True)
+        name or ", ".join(cluster_traits[:_USUAL_TRAITS]) or "average"
+        for name, cluster_traits in zip(given, traits, strict=True)
     ]
-    for is_last in False, True:
+    for adds_number in False, True:
         counts = Counter(names)
-        for cluster, own in enumerate(traits):
+        for cluster, cluster_traits in enumerate(traits):
             if counts[names[cluster]] > 1 and not given[cluster]:
-                longer = ", ".join(own[:_MOST_TRAITS]) or names[cluster]
-                names[cluster] = f"{longer} #{cluster}" if is_last else longer
+                longer = ", ".join(cluster_traits[:_MOST_TRAITS]) or names[cluster]
+                names[cluster] = f"{longer} #{cluster}" if adds_number else longer
     return names

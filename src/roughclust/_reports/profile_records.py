@@ -1,4 +1,4 @@
-"""What `profile()` returns: its records, and how they read."""
+"""The records that `profile()` returns, and their printed form."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
@@ -9,12 +9,12 @@ from roughclust._columns.kinds.levels import Without
 from roughclust._render import Grid, Measure, Report, show, show_cluster, show_measure
 from roughclust._reports.description import ClusterSize, count_of, grouped, show_spread
 
-_MOST_PRINTED = 20  # columns
+_MOST_PRINTED_COLUMNS = 20
 _PRINTED_LEVELS = 4
 
 
 class LevelEstimate(NamedTuple):
-    """The fields of `describe`, and the interval of the share."""
+    """The fields of a `LevelShare`, and the share's confidence interval from `low` to `high`."""
 
     cluster: int
     column: Hashable
@@ -27,7 +27,10 @@ class LevelEstimate(NamedTuple):
 
 
 class NumberEstimate(NamedTuple):
-    """The fields of `describe`, and the interval of the mean, which one row does not have."""
+    """The fields of a `NumberSummary`, and the mean's confidence interval from `low` to `high`.
+
+    A cluster with a single value in the column has no interval.
+    """
 
     cluster: int
     column: Hashable
@@ -42,10 +45,12 @@ class NumberEstimate(NamedTuple):
 
 
 class ColumnEffect(NamedTuple):
-    """The effect size is `separation`: the share of the column's variation between clusters.
+    """How much the clusters differ in one column.
 
+    The effect size is `separation`, the share of the column's variation that lies between clusters.
     `p_value` tests whether a column that was not clustered on is independent of the clusters.
-    `is_corrected` says whether its figures have the BCH correction, or else are by label.
+    `is_corrected` says whether its figures have the BCH correction for uncertain membership, or
+    simply group the rows by label.
     """
 
     column: Hashable
@@ -95,16 +100,16 @@ class Profile(Report):
             sizes,
         )
         numbers, levels = grouped(self.numbers, "column"), grouped(self.levels, "column")
-        for column in self.columns[:_MOST_PRINTED]:
+        for column in self.columns[:_MOST_PRINTED_COLUMNS]:
             title = f"{show(column.column)}: {show_effect(column)}"
             if column.column in numbers:
                 yield self._number_grid(title, numbers[column.column])
             elif column.column in levels:
                 yield self._level_grid(title, levels[column.column])
         notes = list(self.notes)
-        if (hidden := len(self.columns) - _MOST_PRINTED) > 0:
+        if (hidden := len(self.columns) - _MOST_PRINTED_COLUMNS) > 0:
             notes.insert(0, f"{hidden:,} more columns are in .levels and .numbers.")
-        unused = list(self.unused.items())[:_MOST_PRINTED]
+        unused = list(self.unused.items())[:_MOST_PRINTED_COLUMNS]
         yield "\n".join(
             notes + [f"No profile of {show(name)}: {show(why, 400)}." for name, why in unused]
         )
@@ -113,6 +118,7 @@ class Profile(Report):
         return f"{cluster} {show(self.clusters[cluster].name, 32)}"
 
     def _number_grid(self, title: str, numbers: list[NumberEstimate]) -> Grid:
+        """Lay out a column of numbers, with a row for each cluster and one for the whole table."""
         rows = [
             (
                 self._name(n.cluster),
@@ -135,32 +141,44 @@ class Profile(Report):
         return Grid(title, header, "<>>>>", [*rows, ("overall", *overall)])
 
     def _level_grid(self, title: str, estimates: list[LevelEstimate]) -> Grid:
+        """Lay out the shares of a column's most telling levels, with a row for each cluster."""
         shown = most_telling(estimates, _PRINTED_LEVELS)
         rows = [
             (
-                self._name(own[0].cluster),
-                *(f"{x.share:.1%} ({x.low:.1%} to {x.high:.1%})" for x in own),
+                self._name(of_cluster[0].cluster),
+                *(f"{e.share:.1%} ({e.low:.1%} to {e.high:.1%})" for e in of_cluster),
             )
-            for own in zip(*shown, strict=True)
+            for of_cluster in zip(*shown, strict=True)
         ]
-        header = "cluster", *(show(own[0].level, 24) for own in shown)
-        overall = "overall", *(f"{own[0].overall:.1%}" for own in shown)
+        header = "cluster", *(show(of_level[0].level, 24) for of_level in shown)
+        overall = "overall", *(f"{of_level[0].overall:.1%}" for of_level in shown)
         return Grid(title, header, "<" + ">" * len(shown), [*rows, overall])
 
 
 def widest_spread(numbers: list[NumberEstimate]) -> float | timedelta | None:
+    """Return the clusters' largest standard deviation, which sets how many digits are shown."""
     return max((n.spread for n in numbers if n.spread is not None), default=None)
 
 
 def most_telling(estimates: list[LevelEstimate], count: int) -> list[list[LevelEstimate]]:
-    """Of one column's levels, those whose shares differ most, in their order and by cluster."""
-    shown = (x for x in estimates if x.level is not False and not isinstance(x.level, Without))
+    """Return, as [level][cluster], the `count` levels of a column whose shares differ most.
+
+    The levels keep their order. False and "not chosen" are left out, as they mirror another level.
+    """
+    shown = (
+        estimate
+        for estimate in estimates
+        if estimate.level is not False and not isinstance(estimate.level, Without)
+    )
     by_level = grouped(shown, "level")
     ranked = sorted(
-        by_level, key=lambda level: -max(abs(x.share - x.overall) for x in by_level[level])
+        by_level,
+        key=lambda level: (
+            -max(abs(estimate.share - estimate.overall) for estimate in by_level[level])
+        ),
     )
     kept = set(ranked[:count])
-    return [own for level, own in by_level.items() if level in kept]
+    return [of_level for level, of_level in by_level.items() if level in kept]
 
 
 def show_interval(number: NumberEstimate) -> str:
@@ -169,7 +187,10 @@ def show_interval(number: NumberEstimate) -> str:
 
 
 def show_effect(column: ColumnEffect) -> str:
+    """Return a phrase such as "separation 0.31, p < 0.001"."""
     separation = f"separation {column.separation:.2f}"
     if column.p_value is None:
         return separation
-    return f"{separation}, {'p < 0.001' if column.p_value < 0.001 else f'p = {column.p_value:.3f}'}"
+    if column.p_value < 0.001:
+        return f"{separation}, p < 0.001"
+    return f"{separation}, p = {column.p_value:.3f}"

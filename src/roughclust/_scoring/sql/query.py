@@ -1,6 +1,6 @@
-"""A query that computes one more column in named steps."""
+"""Builds a SQL query that adds one column to a table, computed in named steps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sqlglot import exp
@@ -8,13 +8,14 @@ from sqlglot import exp
 from roughclust._columns.kinds.sql_cell import Sql
 from roughclust._scoring.sql.dialects import Dialect
 
-_SOURCE = "rc_source"
+_SOURCE = "rc_source"  # the alias of the user's table
 _ARITHMETIC = exp.Add, exp.Sub, exp.Mul, exp.Div
 _MOST_COLUMNS = 1_500  # PostgreSQL allows 1,664
 _MOST_ARGUMENTS = 100  # SQLite allows 127
 
 
 def literal(value: Any) -> Sql:
+    """Return a Python value as a SQL literal. An expression is returned as it is."""
     if isinstance(value, exp.Expression):
         return value
     if isinstance(value, str) and "${" in value:  # where Spark would put a variable
@@ -24,6 +25,7 @@ def literal(value: Any) -> Sql:
 
 
 def case(branches: Sequence[tuple[Any, Any]], default: Any = None, subject: Sql = None) -> Sql:
+    """Return a CASE of (test, value) branches. With a `subject`, each test is a value of it."""
     if not branches:
         return literal(default)
     ifs = [
@@ -34,7 +36,7 @@ def case(branches: Sequence[tuple[Any, Any]], default: Any = None, subject: Sql 
 
 
 def joined(operator: type[exp.Expression], parts: Sequence[Sql]) -> Sql:
-    """As a balanced tree, since databases limit the depth of an expression."""
+    """Join the parts with an operator, as a balanced tree since databases limit the depth."""
     if len(parts) == 1:
         return parts[0]
     halves = (
@@ -49,6 +51,12 @@ def total(parts: Sequence[Sql]) -> Sql:
 
 
 class Query:
+    """A query under construction. `let` names intermediate values, and `select` writes the SQL.
+
+    A SELECT cannot refer to its own aliases in every database. So the values are computed in steps,
+    each a common table expression that reads the one before it.
+    """
+
     def __init__(self, dialect: Dialect, table: str | Sequence[str]) -> None:
         self.dialect = dialect
         parts = table.split(".") if isinstance(table, str) else table
@@ -62,11 +70,13 @@ class Query:
             zip(("this", "db", "catalog"), map(self.identifier, parts[::-1]), strict=False)
         )
         self.table = exp.Table(**names, alias=exp.TableAlias(this=exp.to_identifier(_SOURCE)))
+        # By a value's name: its expression, the step that computes it, and the last that needs it.
         self.values: dict[str, Sql] = {}
-        self.steps: dict[str, int] = {}  # in which each is computed
+        self.steps: dict[str, int] = {}
         self.last_uses: dict[str, int] = {}
 
     def identifier(self, name: str) -> Sql:
+        """Return the user's name as a quoted identifier, or refuse one that cannot be quoted."""
         if "\0" in name or not name or (self.dialect.name == "spark" and "${" in name):
             raise ValueError(
                 f"The name {name!r} cannot be written for {self.dialect.name}. Rename it."
@@ -74,76 +84,87 @@ class Query:
         return exp.to_identifier(name, quoted=True)
 
     def column(self, name: str) -> Sql:
-        """Of the table. SQLite would take a bare name that it lacks for text."""
+        """Return a column of the table, qualified because SQLite reads an unknown name as text."""
         return exp.Column(this=self.identifier(name), table=exp.to_identifier(_SOURCE))
 
     def let(self, value: Sql, after: Sql = None) -> Sql:
-        """A name for the value. It is computed as early as it can be, but `after` that name."""
+        """Name a value, and return a reference to it.
+
+        It is computed in the first step after all the named values that it uses, and after `after`.
+        """
         used = {column.name for column in value.find_all(exp.Column) if not column.table}
-        step = 1 + max(
-            map(self.steps.__getitem__, used | {after.name} if after else used), default=0
-        )
+        awaited = used | {after.name} if after else used
+        step = 1 + max((self.steps[earlier] for earlier in awaited), default=0)
         name = f"_rc{len(self.values)}"
         for earlier in used:
             self.last_uses[earlier] = max(self.last_uses[earlier], step)
-        self.values[name], self.steps[name], self.last_uses[name] = value, step, step + 1
+        self.values[name] = value
+        self.steps[name] = step
+        self.last_uses[name] = step + 1
         return exp.column(name)
 
     def least(self, values: Sequence[Sql]) -> Sql:
+        """Return the least of the values, in nested calls if they are too many for one."""
         if len(values) > _MOST_ARGUMENTS:
             return self.least([self.least(values[::2]), self.least(values[1::2])])
         function = "MIN" if self.dialect.name == "sqlite" else "LEAST"
-        return (
-            exp.Anonymous(this=function, expressions=[x.copy() for x in values])
-            if values[1:]
-            else values[0]
-        )
+        if len(values) == 1:
+            return values[0]
+        return exp.Anonymous(this=function, expressions=[value.copy() for value in values])
 
     def select(self, value: Sql, name: str) -> str:
-        """The table's columns, and this value under that name."""
-        result, is_by_row = self.let(value).name, self.dialect.is_by_row
-        n_steps, ctes, live = self.steps[result], list[Sql](), list[str]()
-        for step in range(1, n_steps + 1):
-            new = [own for own, at in self.steps.items() if at == step]
-            kept = [own for own in live if self.last_uses[own] > step]
-            if len(kept) + len(new) > _MOST_COLUMNS:
-                raise ValueError(
-                    f"The query would hold over {_MOST_COLUMNS:,} values for each row at once. Use "
-                    "fewer columns or clusters."
-                )
-            done = [exp.column(own) for own in live if self.last_uses[own] <= step]
-            passed = list(map(exp.column, kept)) if is_by_row else [exp.Star(except_=done)]
-            names = [
-                self.identifier(name) if own == result else exp.to_identifier(own) for own in new
-            ]
-            values = [
-                exp.Alias(this=_spelled_out(self.values[own]), alias=alias)
-                for own, alias in zip(new, names, strict=True)
-            ]
-            select, live = exp.Select(expressions=passed + values), kept + new
-            if ctes:
-                earlier = exp.Table(this=ctes[-1].args["alias"].this.copy())
-                select = select.from_(earlier if is_by_row else earlier.as_(_SOURCE), copy=False)
-            elif not is_by_row:
-                select = select.from_(self.table, copy=False)
-            if step < n_steps:
-                select = select.limit(1, copy=False).offset(0, copy=False) if is_by_row else select
-                ctes.append(
-                    exp.CTE(
-                        this=select, alias=exp.TableAlias(this=exp.to_identifier(f"rc_step_{step}"))
-                    )
-                )
+        """Return the SQL that selects the table's columns, and this value under that name."""
+        is_by_row = self.dialect.is_by_row
+        *earlier_steps, select = self._step_selects(self.let(value).name, name)
+        ctes = []
+        for step, earlier in enumerate(earlier_steps, 1):
+            if is_by_row:
+                earlier = earlier.limit(1, copy=False).offset(0, copy=False)
+            ctes.append(exp.CTE(this=earlier, alias=exp.TableAlias(this=_step_name(step))))
         select.set("with_", exp.With(expressions=ctes))
         if is_by_row:
             label = exp.Alias(this=exp.Subquery(this=select), alias=self.identifier(name))
             select = exp.Select(expressions=[exp.Star(), label]).from_(self.table, copy=False)
         return select.sql(self.dialect.name, copy=False, pretty=True, max_text_width=200)
 
+    def _step_selects(self, result: str, result_alias: str) -> Iterator[exp.Select]:
+        """Yield each step's SELECT: its new values, and the earlier ones that are still needed."""
+        is_by_row = self.dialect.is_by_row
+        available: list[str] = []
+        for step in range(1, self.steps[result] + 1):
+            new = [name for name in self.steps if self.steps[name] == step]
+            kept = [name for name in available if self.last_uses[name] > step]
+            if len(kept) + len(new) > _MOST_COLUMNS:
+                raise ValueError(
+                    f"The query would hold over {_MOST_COLUMNS:,} values for each row at once. Use "
+                    "fewer columns or clusters."
+                )
+            dropped = [exp.column(name) for name in available if self.last_uses[name] <= step]
+            columns: list[Sql] = (
+                [*map(exp.column, kept)] if is_by_row else [exp.Star(except_=dropped)]
+            )
+            for name in new:
+                alias = self.identifier(result_alias) if name == result else exp.to_identifier(name)
+                columns.append(exp.Alias(this=_make_explicit(self.values[name]), alias=alias))
+            select = exp.Select(expressions=columns)
+            if step > 1:
+                earlier = exp.Table(this=_step_name(step - 1))
+                select = select.from_(earlier if is_by_row else earlier.as_(_SOURCE), copy=False)
+            elif not is_by_row:
+                select = select.from_(self.table, copy=False)
+            yield select
+            available = kept + new
 
-def _spelled_out(value: Sql) -> Sql:
-    """With brackets, which some releases of SQLGlot leave out, and with exponents.
 
-    Without one, most databases would take a number for a decimal.
+def _step_name(step: int) -> Sql:
+    return exp.to_identifier(f"rc_step_{step}")
+
+
+def _make_explicit(value: Sql) -> Sql:
+    """Add brackets to nested arithmetic and exponents to fractions, in place.
+
+    Some releases of SQLGlot leave the brackets out. Without an exponent, most databases would take
+    a number for a decimal and not a float.
     """
     for operation in list(value.find_all(*_ARITHMETIC)):
         for side in "this", "expression":
