@@ -131,3 +131,19 @@ def test_the_worked_example():
     costs = rule_for(bags).costs(bag_centres(bags.dense(np.arange(3))))
     distances = ObjectPasses(bags, Workers()).distances(costs)
     assert distances.tolist() == [[0, 1, 5 / 4], [1, 0, 3 / 2], [5 / 4, 3 / 2, 0]]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_sparse_products_equal_dense_ones(seed):
+    rng = np.random.default_rng(seed)
+    dense = rng.random((30, 12)) * (rng.random((30, 12)) < 0.3)
+    owners, slots = np.nonzero(dense)
+    starts = np.searchsorted(owners, np.arange(31)).astype(np.int64)
+    entries = kernels.Entries(starts, slots.astype(np.int32), dense[owners, slots], 12)
+    table, memberships = rng.random((12, seed + 1)), rng.random((20, seed + 1))
+    np.testing.assert_allclose(kernels.times_table(entries, table, 5, 25), dense[5:25] @ table)
+    np.testing.assert_allclose(
+        kernels.soft_tally(entries, memberships, 5), dense[5:25].T @ memberships
+    )
+    with pytest.raises(ValueError, match="A kernel needs"):
+        kernels.soft_tally(entries, memberships, 11)

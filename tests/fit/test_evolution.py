@@ -89,7 +89,7 @@ def test_objectives_match_the_textbook(k):
     omegas, centres = random_centres(12 * k, rng)
     modes_rule = Rule.of_distance(LAYOUT, np.ones(7), membership=Fuzzy(F))
     found = [
-        model._objectives(
+        model._method().objectives(
             rule, Operators(encoded(codes), rule, k, rng, Workers(), True).evaluate(c)
         )
         for model, rule, c in [

@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 import warnings
 from pathlib import Path
 
@@ -20,7 +21,7 @@ VERSION_1 = Path(__file__).with_name("version1")
 ROWS = pd.read_csv(VERSION_1 / "rows.csv", parse_dates=["joined"])
 VERSION_2 = VERSION_1.with_name("version2")
 ROWS_2 = pd.read_csv(VERSION_2 / "rows.csv", dtype=str, keep_default_na=False)
-NAMES_2 = sorted(path.stem for path in VERSION_2.glob("[A-Z]*.json"))
+NAMES_2 = sorted(path.stem for path in VERSION_2.glob("*.json") if path.stem[0].isupper())
 
 
 def read(name, folder=VERSION_1):
@@ -45,6 +46,17 @@ def contains(whole, part):
     return whole == part
 
 
+def lasting_fields(document):
+    """Without those that version 3 says in another way, or that only a fit needs."""
+    for key in "sha256", "version":
+        del document[key]
+    for key in "costs", "bundles", "correlations", "smoothing":
+        document["clusters"].pop(key, None)
+    for column in document["columns"]:
+        column.pop("least_variance", None)
+    return document
+
+
 def test_version_1_opens_whole(name, tmp_path):
     model, expected = load(VERSION_1 / f"{name}.json"), read("expected")[name]
     assert type(model).__name__ == name
@@ -55,7 +67,7 @@ def test_version_1_opens_whole(name, tmp_path):
             model.predict_proba(ROWS)[:3], expected["memberships"], 1e-4, 1e-6
         )
     model.save(tmp_path / "again.json")
-    content = {key: value for key, value in read(name).items() if key not in ("sha256", "version")}
+    content = lasting_fields(read(name))
     missing = content["table"].pop("missing")
     content["columns"] = [
         c | {"missing": "skip" if "scale" in c else missing} for c in content["columns"]
@@ -68,11 +80,19 @@ def test_version_2_opens_whole(name, tmp_path):
     model, expected = load(VERSION_2 / f"{name}.json"), read("expected", VERSION_2)[name]
     assert model.predict(ROWS_2).tolist() == expected["labels"]
     np.testing.assert_allclose(model.transform(ROWS_2)[:3], expected["distances"], 1e-5, 1e-6)
+    outliers = read("outliers", VERSION_2)[name]
+    np.testing.assert_allclose(model.outlier_scores(ROWS_2)[:8], outliers, atol=1e-4)
     assert model.cluster_names_[0] == "Größte"
     model.save(tmp_path / "again.json")
     if "packed" not in name:
-        content = {k: v for k, v in read(name, VERSION_2).items() if k not in ("sha256", "version")}
-        assert contains(read("again", tmp_path), content)
+        assert contains(read("again", tmp_path), lasting_fields(read(name, VERSION_2)))
+
+
+def test_pickles_of_version_2_score_as_their_files():
+    for name, model in pickle.loads((VERSION_2 / "models.pickle").read_bytes()).items():
+        saved = load(VERSION_2 / f"{name}.json")
+        np.testing.assert_array_equal(model.transform(ROWS_2), saved.transform(ROWS_2))
+        assert str(model.describe()) == str(saved.describe())
 
 
 def test_layout_and_line_ends_may_change(tmp_path):
@@ -126,7 +146,7 @@ def place(document, path, value):
         ("KModes", ("columns", 2, "levels"), ["a", "a", "b", "c"]),
         ("KModes", ("columns", 2, "weight"), -1),
         ("KModes", ("clusters", "tie_order"), [0, 0, 1]),
-        ("KModes", ("clusters", "costs"), "latent-class"),
+        ("KModes", ("clusters", "costs"), "k-means"),
         ("KModes", ("model",), "os.system"),
         ("KModes", ("parameters", "init"), {"method": "eval", "parameters": {}}),
         ("KModes", ("parameters", "n_jobs"), "all"),
@@ -142,6 +162,14 @@ def test_what_the_kernels_trust_is_checked(model, path, value, tmp_path):
     place(document, path, value)
     field = [key for key in path if isinstance(key, str)][-1]
     with pytest.raises(ModelFileError, match=rf"bad\.json.*{field}"):
+        load(write(tmp_path / "bad.json", document))
+
+
+@pytest.mark.parametrize("costs", ["latent-class", "bags"])
+def test_families_that_do_not_suit_the_model_are_refused(costs, tmp_path):
+    document = read("KModes")
+    document["clusters"]["costs"] = costs
+    with pytest.raises(ModelFileError, match=r"bad\.json.*families"):
         load(write(tmp_path / "bad.json", document))
 
 

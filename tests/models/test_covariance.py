@@ -140,18 +140,20 @@ def test_with_gaps_it_is_explained_saved_streamed_and_refitted(tmp_path):
 @pytest.mark.parametrize(
     "change",
     [
-        {"bundles": [1]},
-        {"bundles": [[0]]},
-        {"bundles": [[0, 0, 1, 2]]},
+        {"blocks": [1]},
+        {"blocks": [[0]]},
+        {"blocks": [[0, 0, 1, 2]]},
         {"correlations": [[-0.9] * 6] * 2},
     ],
 )
-def test_bundles_that_make_no_sense_are_refused(change, tmp_path):
-    rc.LatentClass(2).fit(stripes(300)[0]).save(path := tmp_path / "model.json")
+def test_blocks_that_make_no_sense_are_refused(change, tmp_path):
+    rc.LatentClass(2, covariance="full").fit(stripes(300)[0].iloc[:, :4]).save(
+        path := tmp_path / "model.json"
+    )
     content = json.loads(path.read_text())
-    content["clusters"] |= change
+    content["clusters"]["families"][-1] |= change
     del content["sha256"]
     plain = json.dumps(content, sort_keys=True, separators=(",", ":"))
     path.write_text(json.dumps(content | {"sha256": sha256(plain.encode()).hexdigest()}))
-    with pytest.raises(ModelFileError, match=r"bundles|positive definite"):
+    with pytest.raises(ModelFileError, match=r"blocks|positive definite"):
         rc.load(path)

@@ -299,3 +299,57 @@ def modes(Entries bags not None, const int64_t[::1] starts not None):
     with nogil:
         find_modes(bags, starts, out)
     return result
+
+
+cdef kernel sum_table_rows(
+    Entries bags, const double* table, int64_t k, double* out, int64_t start, int64_t stop
+) noexcept nogil:
+    cdef int64_t bag, entry, c
+    cdef double amount
+    cdef const double* row
+    for bag in range(start, stop):
+        for entry in range(bags.starts[bag], bags.starts[bag + 1]):
+            amount, row = bags.shares[entry], table + bags.slots[entry] * k
+            for c in range(k):
+                out[c] += amount * row[c]
+        out += k
+
+
+def times_table(Entries bags not None, const double[:, ::1] table not None, start, stop):
+    """Return the product of these bags, as a sparse [bag, slot] matrix, and a [slot, k] table."""
+    require(0 <= start <= stop <= bags.n_bags, "a range of the bags")
+    require(table.shape[0] == bags.n_slots > 0 and table.shape[1] > 0, "a row for each slot")
+    cdef int64_t first = start, last = stop
+    result = np.zeros((last - first, table.shape[1]))
+    cdef double[:, ::1] out = result
+    if first < last:
+        with nogil:
+            sum_table_rows(bags, &table[0, 0], table.shape[1], &out[0, 0], first, last)
+    return result
+
+
+cdef kernel add_to_slots(
+    Entries bags, const double* memberships, int64_t k, double* out, int64_t start, int64_t stop
+) noexcept nogil:
+    cdef int64_t bag, entry, c
+    cdef double amount
+    cdef double* row
+    for bag in range(start, stop):
+        for entry in range(bags.starts[bag], bags.starts[bag + 1]):
+            amount, row = bags.shares[entry], out + bags.slots[entry] * k
+            for c in range(k):
+                row[c] += amount * memberships[c]
+        memberships += k
+
+
+def soft_tally(Entries bags not None, const double[:, ::1] memberships not None, int64_t start):
+    """Return the [slot, cluster] sums of the bags from `start` on, each by its memberships."""
+    cdef int64_t stop = start + memberships.shape[0], k = memberships.shape[1]
+    require(0 <= start <= stop <= bags.n_bags, "a range of the bags")
+    require(bags.n_slots > 0 and k > 0, "slots and clusters")
+    result = np.zeros((bags.n_slots, k))
+    cdef double[:, ::1] out = result
+    if start < stop:
+        with nogil:
+            add_to_slots(bags, &memberships[0, 0], k, &out[0, 0], start, stop)
+    return result

@@ -8,7 +8,6 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from roughclust._arrays import Codes, Floats, Indices
 from roughclust._core import bags as kernels
@@ -55,12 +54,12 @@ class ObjectPasses:
     def share(self, rule: Rule, centres: Centres) -> Statistics:
         costs = rule.costs(centres)
 
-        def count(draws: Any) -> Floats:
-            posteriors, losses = _posteriors(draws @ costs.table + costs.base)
+        def count(chunk_costs: Floats, draws: kernels.Entries, start: int) -> Floats:
+            posteriors, losses = _posteriors(chunk_costs)
             statistics, labels = Statistics.zeros(rule.layout, len(centres)), posteriors.argmax(1)
             statistics.sizes[:] = statistics.mass[:] = posteriors.sum(axis=0)
             statistics.loss[:] = np.bincount(labels, losses, len(centres))
-            statistics.counts[:] = draws.T @ posteriors
+            statistics.counts[:] = kernels.soft_tally(draws, posteriors, start)
             return statistics.matrix
 
         return Statistics(rule.layout, reduce(np.add, self._map_draws(count, costs)))
@@ -77,7 +76,7 @@ class ObjectPasses:
         return _posteriors(self.distances(costs))[0]
 
     def log_likelihoods(self, costs: DrawCosts) -> Floats:
-        return -self._of_costs(lambda own: _posteriors(own)[1], costs)
+        return -self._of_costs(lambda c: _posteriors(c)[1], costs)
 
     def costliest(self, rule: Rule, centres: Centres, count: int) -> Bags:
         _, least = self.nearest(rule.costs(centres))
@@ -115,7 +114,7 @@ class ObjectPasses:
     def nearest(self, costs: ShareDistances | DrawCosts) -> tuple[Codes, Floats]:
         """Return each object's first cheapest cluster, and its cost there."""
         if isinstance(costs, DrawCosts):
-            both = self._of_costs(lambda own: np.c_[own.argmin(axis=1), own.min(axis=1)], costs)
+            both = self._of_costs(lambda c: np.c_[c.argmin(axis=1), c.min(axis=1)], costs)
             return both[:, 0].astype(np.int32), both[:, 1]
         labels, least = np.empty(self.table.n_rows, np.int32), np.empty(self.table.n_rows)
         self._run(kernels.assign, costs, labels, least)
@@ -132,32 +131,35 @@ class ObjectPasses:
     def distances(self, costs: ShareDistances | DrawCosts) -> Floats:
         """Return the costs as [object, cluster]."""
         if isinstance(costs, DrawCosts):
-            return self._of_costs(lambda own: own, costs)
+            return self._of_costs(lambda c: c, costs)
         out = np.empty((self.table.n_rows, costs.shares.shape[1]))
         self._run(kernels.distances, costs, out)
         return out
 
     def _of_costs(self, function: Callable[[Floats], Floats], costs: DrawCosts) -> Floats:
-        def of_draws(draws: Any) -> Floats:
-            return function(draws @ costs.table + costs.base)
+        """Return the function of the [object, cluster] costs, without holding them all."""
+        return np.concatenate(list(self._map_draws(lambda chunk, *_: function(chunk), costs)))
 
-        return np.concatenate(list(self._map_draws(of_draws, costs)))
-
-    def _map_draws(self, function: Callable[[Any], Floats], costs: DrawCosts) -> Iterator[Floats]:
-        """Yield the function of each chunk of the sparse [object, slot] draws, in order."""
+    def _map_draws(
+        self, function: Callable[[Floats, kernels.Entries, int], Floats], costs: DrawCosts
+    ) -> Iterator[Floats]:
+        """Yield, in order, the function of each chunk's costs, all draws, and its first object."""
         table, (n_slots, k) = self.table, costs.table.shape
         if self._draws[0] is not costs.likeness:
-            parts = table.draws(costs.likeness), table.slots, table.starts
-            self._draws = costs.likeness, csr_array(parts, (table.n_rows, n_slots))
-        draws, work = self._draws[1], len(table.slots) * k
-        chunks = spans_of_size(table.starts, max(_CHUNK_WORK // k, 2 * n_slots))
-        if len(chunks) < 2:
-            yield function(draws)
-            return
-        for start, stop in spans(len(chunks), self.workers.count_for(work)):
-            yield from self.workers.map(
-                lambda span: function(draws[slice(*span)]), chunks[start:stop], work
+            amounts = table.draws(costs.likeness)
+            self._draws = (
+                costs.likeness,
+                kernels.Entries(table.starts, table.slots, amounts, n_slots),
             )
+        draws, work = self._draws[1], len(table.slots) * k
+
+        def of_chunk(span: tuple[int, int]) -> Floats:
+            chunk_costs = kernels.times_table(draws, costs.table, *span) + costs.base
+            return function(chunk_costs, draws, span[0])
+
+        chunks = spans_of_size(table.starts, max(_CHUNK_WORK // k, 2 * n_slots)) or [(0, 0)]
+        for start, stop in spans(len(chunks), self.workers.count_for(work)):
+            yield from self.workers.map(of_chunk, chunks[start:stop], work)
 
     def _run(self, kernel: Callable[..., None], costs: ShareDistances, *outputs: object) -> None:
         table, k = self.table, costs.shares.shape[1]

@@ -1,0 +1,97 @@
+"""A distribution that the package lacks works everywhere, from one class and one line."""
+
+import pickle
+from math import comb
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import logsumexp
+from scipy.stats import binom
+from sklearn.metrics import adjusted_rand_score as ari
+
+import roughclust as rc
+from roughclust._engine.families import FAMILIES
+from roughclust._engine.families.base import SAVED_MODES, Saved
+from roughclust._engine.families.levels import Categorical
+
+TRIALS = 6
+SUCCESSES = np.arange(TRIALS + 1)
+WAYS = np.array([comb(TRIALS, count) for count in SUCCESSES])
+
+
+class Binomial(Categorical):
+    """The number of successes in six trials, which takes one parameter in place of six."""
+
+    name = "binomial"
+
+    @classmethod
+    def suits(cls, column):
+        return column.levels == tuple(SUCCESSES)
+
+    def update(self, statistics):
+        shares = statistics.shares(self.smoothing).reshape(len(self.columns), TRIALS + 2, -1)
+        return {"modes": statistics.modes(), "chances": SUCCESSES @ shares[:, :-1] / TRIALS}
+
+    def shares(self, parameters):
+        chances, counts = parameters["chances"][:, None], SUCCESSES[:, None]
+        shares = WAYS[:, None] * chances**counts * (1 - chances) ** (TRIALS - counts)
+        return np.pad(shares, [(0, 0), (0, 1), (0, 0)]).reshape(self.layout.n_slots, -1)
+
+    def n_parameters(self, statistics):
+        return len(self.columns)
+
+    @property
+    def saved(self):
+        return {"modes": SAVED_MODES, "chances": Saved("column", 0, 1)}
+
+
+@pytest.fixture(autouse=True)
+def _registered():
+    FAMILIES.insert(0, Binomial)
+    yield
+    FAMILIES.remove(Binomial)
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(0)
+    truth = (rng.random(900) < 0.4).astype(int)
+    hits = {f"hits{j}": rng.binomial(TRIALS, 0.25 + 0.5 * truth) for j in range(4)}
+    plan = np.where(rng.random(900) < 0.3 + 0.4 * truth, "paid", "free")
+    return pd.DataFrame(hits).assign(plan=plan, spend=rng.normal(truth, 1)), truth
+
+
+def test_it_fits_the_likelihood_that_it_states(table):
+    X, truth = table[0].filter(like="hits"), table[1]
+    model = rc.LatentClass(2, smoothing=0).fit(X)
+    assert ari(truth, model.labels_) > 0.9
+    posteriors = model.predict_proba(X)
+    chances = X.to_numpy().T @ posteriors / posteriors.sum(axis=0) / TRIALS
+    joint = binom.logpmf(X.to_numpy()[:, :, None], TRIALS, chances).sum(axis=1)
+    expected = logsumexp(joint + np.log(posteriors.mean(axis=0)), axis=1)
+    assert_allclose(model.score_samples(X), expected, atol=1e-2)
+    assert model.summary(X).n_parameters == 2 * 4 + 1
+
+
+def test_it_scores_explains_and_saves_beside_other_families(table, tmp_path):
+    X, truth = table
+    fitted = rc.LatentClass(2).fit(X)
+    assert ari(truth, fitted.labels_) > 0.9
+    fitted.save(path := tmp_path / "model.json")
+    assert path.read_text().count('"family": "binomial"') == 4
+    for model in rc.load(path), pickle.loads(pickle.dumps(fitted)):
+        assert_array_equal(model.transform(X), fitted.transform(X))
+        assert model.cluster_centers_["hits0"].tolist() == [1, 5]
+        costs = np.sort(model.transform(X))
+        assert_allclose(model.explain(X).margins, costs[:, 1] - costs[:, 0], atol=1e-3)
+        assert model.check(X).ok
+        assert not model.check(X.assign(hits0=0)).ok
+        torn = X[:1].assign(hits0=0, hits1=6, hits2=0, hits3=6)
+        assert model.outlier_scores(torn) > np.quantile(model.outlier_scores(X), 0.99)
+        database = duckdb.connect()
+        database.register("rows", X)
+        assert_array_equal(database.sql(model.to_sql("rows")).df()["cluster"], fitted.labels_)
+        assert np.mean(model.refit(lambda: [X[:400], X[400:]]).predict(X) == fitted.labels_) > 0.99
