@@ -94,7 +94,7 @@ def test_objectives_match_the_textbook(k):
         )
         for model, rule, c in [
             (MOFCentroids(), RULE, centres),
-            (NSGAFMC(), modes_rule, modes_rule.start(centres)),
+            (NSGAFMC(), modes_rule, modes_rule.start(RULE.typical(centres))),
         ]
     ]
     for omega, mof, fmc in zip(omegas.reshape(12, k, 7, -1), *found, strict=True):
