@@ -65,7 +65,7 @@ def both(*generators: on.Generator) -> list[Task]:
 
 READING = [
     Rule(
-        "Codes for gaps", {"_columns.recognition.find_gap_codes": returns({})}, latent(on.gap_codes)
+        "Codes for gaps", {"_columns.cell_steps.find_gap_codes": returns({})}, latent(on.gap_codes)
     ),
     Rule(
         "A code with strays beyond it",
@@ -74,7 +74,7 @@ READING = [
     ),
     Rule(
         "Integer codes, by their jumps",
-        {"_columns.recognition.find_codes": returns(set())},
+        {"_columns.recognition.mark_jumps": passes_on(0)},
         latent(on.integer_codes),
     ),
     Rule(
@@ -107,7 +107,11 @@ READING = [
         {"_text.words._case_is_meaning": returns(True)},
         latent(on.respelt_levels),
     ),
-    Rule("Few numbers are ordered levels", {"_columns.evidence.MOST_STEPS": 2}, latent(on.ratings)),
+    Rule(
+        "Few numbers are ordered levels",
+        {"_columns.type_rules.MOST_STEPS": 2, "_columns.jumps.MOST_STEPS": 2},
+        latent(on.ratings),
+    ),
     Rule("Twins share a vote", {"_fit.training.share_votes": passes_on(0)}, both(on.copied_noise)),
 ]
 

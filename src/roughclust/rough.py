@@ -12,20 +12,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from roughclust._arrays import Indices, Mask
+from roughclust._arrays import Array, Indices, Mask
 from roughclust._checks import check_choice, check_number
+from roughclust._columns.cell_steps import read_text
 from roughclust._columns.kinds import Reading
+from roughclust._columns.profile import ColumnProfile, TableProfile
 from roughclust._models.base import model_of
 from roughclust._reading.information import table_of_codes
 from roughclust._reports.regions import Region, regions_of
 from roughclust._rough.decisions import DecisionTable
 from roughclust._rough.reducts import all_reducts, core_columns, greedy_reduct
 from roughclust._sources import Frame, open_input
-from roughclust._sources.notation import PLAIN
+from roughclust._sources.declared import UNDECLARED
 from roughclust._sources.numpy_columns import read_array
 from roughclust._sources.selectors import Selector, find_columns
-from roughclust._sources.values import as_factor, objects
-from roughclust._text import Request, read_columns
+from roughclust._sources.values import Values, as_factor, objects
 from roughclust._weighting.blocks import Blocks
 from roughclust._workers import Workers
 
@@ -170,6 +171,15 @@ def _blocks(X: Any, columns: Selector) -> Blocks:
     return Blocks(table_of_codes([(f.codes, len(f.levels)) for f in factors], frame.n_rows, None))
 
 
+def _codes(decisions: Values, frame: Frame) -> Array:
+    """Return a code for each decision. They are read as any column is, so that Yes is yes."""
+    reading = Reading(mixed=False)
+    instructions = reading.usual_instructions(frame.hints)._replace(keeps_gap_words=True)
+    column = ColumnProfile.of(0, decisions, UNDECLARED, instructions)
+    table = read_text(TableProfile((column,), reading, frame.hints, frame.n_rows))
+    return as_factor(table.columns[0].cells).codes
+
+
 @contextmanager
 def _decision_table(
     X: Any,
@@ -196,9 +206,7 @@ def _decision_table(
                     f"{frame.n_rows:,} rows. To use a column, give just its name."
                 )
             labels = read_array("decision", cells)
-        read = {0: labels}  # as any column is, so that Yes is yes
-        read_columns(read, {0: Request(None, PLAIN.under(frame.hints), True)}, frame.hints, None)
-        reading, codes = Reading(False, categorical, numeric, gaps=()), as_factor(read[0]).codes
+        reading, codes = Reading(False, categorical, numeric, gaps=()), _codes(labels, frame)
         are_named = columns is not None
         yield (
             DecisionTable.read(frame, positions, are_named, reading, codes, radius, workers),

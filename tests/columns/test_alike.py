@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import roughclust as rc
-from roughclust._columns.alike import Alike
+from roughclust._columns.copies import find_copies
 from roughclust._columns.schema import Schema
 from roughclust._core.few_values import GAP, OTHER, TYPES, as_bytes
 from roughclust._sources import open_input
@@ -72,7 +72,7 @@ def test_a_wide_fit_spells_out_no_column(model_type, dtype, monkeypatch):
     assert len(placed) < 300
     assert [model.schema_[j].vote for j in (0, 1, 7)] == [0.5, 1, 0.5]
     assert (model.predict(X) == model.labels_).all()
-    assert len(Alike(open_input(X).frame).all_followers()) == 2999
+    assert len(find_copies(open_input(X).frame, ())[0].positions) == 2999
 
 
 @pytest.mark.parametrize("dtype", TYPES)

@@ -8,6 +8,7 @@ import pytest
 
 import roughclust as rc
 from roughclust._columns import kinds
+from roughclust._columns.kinds.base import Verdict
 from roughclust._columns.kinds.levels import Levels
 from roughclust._sources.values import Factor, merge_levels
 
@@ -25,7 +26,7 @@ class Domain(Levels):
     def recognise(cls, evidence):
         cells = evidence.cells
         if isinstance(cells, Factor) and cells.levels and all("@" in str(a) for a in cells.levels):
-            return cls(tuple(sorted(domains(cells).levels))), "email addresses"
+            return Verdict(cells, cls(tuple(sorted(domains(cells).levels))), "email addresses")
         return None
 
     def encode(self, values, out):

@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import roughclust as rc
 from benchmarks.tables import planted
-from roughclust._reading import census
+from roughclust._reading import survey
 from roughclust.exceptions import IdentifierWarning
 from roughclust.multiobjective import MOFCentroids
 
@@ -149,7 +149,7 @@ def test_other_bad_sources_are_refused_by_name(monkeypatch):
         rc.KPrototypes(2).fit(lambda: [X, X.assign(x0=np.inf)])
     with pytest.raises(ValueError, match="sample_weight"):
         rc.KModes(2).fit(lambda: [X], sample_weight=np.ones(500))
-    monkeypatch.setattr(census, "MOST_LEVELS", 5)
+    monkeypatch.setattr(survey, "MOST_LEVELS", 5)
     with pytest.raises(ValueError, match="'c0' has more than"):
         rc.KModes(2, categorical="c0").fit(lambda: [X])
 
@@ -157,7 +157,7 @@ def test_other_bad_sources_are_refused_by_name(monkeypatch):
 @pytest.mark.usefixtures("small_sample")
 @pytest.mark.filterwarnings("ignore::roughclust.exceptions.IdentifierWarning")
 def test_memory_does_not_grow_with_the_rows(monkeypatch):
-    monkeypatch.setattr(census, "MOST_LEVELS", 1000)
+    monkeypatch.setattr(survey, "MOST_LEVELS", 1000)
     X = planted(200, 3, 4, 1).mixed()
 
     def peak(n_batches):

@@ -16,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score
 import roughclust as rc
 from roughclust._columns.kinds import Reading
 from roughclust._core.objects import plain_numbers
-from roughclust._reading.typed_frame import read_frame
+from roughclust._reading.reader import read_frame
 from roughclust._sources import open_input
 from roughclust._sources.arrow_columns import read_arrow
 from roughclust._sources.cells import to_seconds

@@ -1,8 +1,7 @@
 """Numbers that stand for a gap, such as −999, or 99 among answers from 1 to 5."""
 
 from collections import Counter
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -35,30 +34,32 @@ def may_prove_codes(column: Values, factor: Factor | None) -> bool:
 def find_gap_codes(
     columns: dict[int, Numbers],
     factors: dict[int, Factor],
-    n_alike: Callable[[int], int] = lambda _: 1,
+    n_columns: Mapping[int, int],
 ) -> dict[int, Codes]:
-    """By position. A code that one column proves need only stand apart in the others.
+    """Return the codes for gaps by position, for the columns that have any.
 
-    A column that cannot prove any may stand for `n_alike` of the same values.
+    A column proves a code if it repeats there, far from the other values. In the other columns, a
+    proven code need only stand apart. `factors` has the distinct values where they are known, and
+    `n_columns` says for how many columns an entry stands, if for more than one.
     """
     suspects = {p: v for p, c in columns.items() if (v := _distinct(c, factors.get(p)))}
+    apart = {values: _outer_codes(values, frozenset()) for values in set(suspects.values())}
     proven = {
         position: codes
         for position, values in suspects.items()
-        if (codes := _outer_codes(values, frozenset()))
-        and _count(columns[position], codes) > len(codes)
+        if (codes := apart[values]) and _count(columns[position], codes) > len(codes)
     }
     n_proofs = Counter(code for codes in proven.values() for code in codes)
     # One digit is no code if more columns have it among their ordinary values.
     ordinary = Counter[float]()
     for p in suspects.keys() - proven.keys() if proven else ():
-        ordinary.update(dict.fromkeys(suspects[p][-3:], n_alike(p)))
+        ordinary.update(dict.fromkeys(suspects[p][-3:], n_columns.get(p, 1)))
     if not (
         known := frozenset(x for x, n in n_proofs.items() if not 0 < x < 10 or n > ordinary[x])
     ):
         return {}
-    found = {p: set(known.intersection(_outer_codes(v, known))) for p, v in suspects.items()}
-    return {position: tuple(sorted(codes)) for position, codes in found.items() if codes}
+    apart = {values: tuple(sorted(known & {*_outer_codes(values, known)})) for values in apart}
+    return {position: apart[values] for position, values in suspects.items() if apart[values]}
 
 
 def _distinct(column: Numbers, factor: Factor | None) -> tuple[float, ...]:
@@ -96,11 +97,6 @@ def _count(column: Numbers, codes: Codes) -> int:
 
 
 def _outer_codes(values: tuple[float, ...], known: frozenset[float]) -> Codes:
-    # The columns of a wide table mostly have the same few values.
-    return (_peel_once if len(values) < 20 else _peel)(values, known)
-
-
-def _peel(values: tuple[float, ...], known: frozenset[float]) -> Codes:
     """The most values at either end that look like codes, and stand apart from the rest."""
 
     def n_shaped(ends: tuple[float, ...]) -> int:
@@ -133,6 +129,3 @@ def _peel(values: tuple[float, ...], known: frozenset[float]) -> Codes:
                 continue
         return below + above
     return ()
-
-
-_peel_once = lru_cache(256)(_peel)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from roughclust._arrays import Codes, Floats
-from roughclust._columns.evidence import is_whole
-from roughclust._columns.kinds.base import Column, Kind
-from roughclust._columns.kinds.unused import Identifier
+from roughclust._columns.kinds.base import Kind
+from roughclust._columns.profile import ColumnProfile, TableProfile
 from roughclust._columns.reading import Given
+from roughclust._columns.type_rules import is_whole
 from roughclust._core.bags_packing import count_shared
 from roughclust._sources.values import Factor, Values, holds_sets
 from roughclust._text import FEW_LEVELS
@@ -25,33 +25,30 @@ _SHARED = Given("categorical", "values that objects share", is_stated=False)
 _MEASURE = Given("numeric", "one number for each object", is_stated=False)
 
 
-def shared_columns(
-    values: dict[int, Values], factors: dict[int, Factor], owners: Codes
-) -> dict[int, Given]:
-    """The text and whole numbers that stay levels, however seldom they repeat, or are measures."""
-    return {
-        position: _MEASURE if _measures_objects(cells, factor, owners) else _SHARED
-        for position, factor in factors.items()
-        if (isinstance(cells := values[position], Factor) or is_whole(cells, factor))
-        and not (holds_sets(factor) or factor.order)
-        and _is_shared(factor, owners)
-    }
+def mark_shared_columns(table: TableProfile) -> TableProfile:
+    """Return the table with a role for the text and whole numbers that objects share.
+
+    Those stay levels however seldom they repeat, unless each object has just one such number.
+    """
+    if (owners := table.owners) is None:
+        return table
+
+    def marked(column: ColumnProfile) -> ColumnProfile:
+        cells, factor = column.cells, column.factor
+        if column.given or factor is None or column.declared.order or holds_sets(factor):
+            return column
+        if not ((isinstance(cells, Factor) or is_whole(column)) and _is_shared(factor, owners)):
+            return column
+        return column.with_role(_MEASURE if _measures_objects(cells, factor, owners) else _SHARED)
+
+    return table.with_columns(map(marked, table.columns))
 
 
-def private_columns(
-    columns: dict[int, Column], values: dict[int, Values], given: dict[int, Given], owners: Codes
-) -> dict[int, Column]:
-    """As identifiers, the columns whose levels stay within objects, unless no other is in use."""
-    used = [column for column in columns.values() if column.kind.lowers_to]
-    private = {
-        c.position: Column(c.name, c.position, Identifier(), "values that objects do not share")
-        for c in used
-        if c.position not in given
-        and isinstance(factor := values[c.position], Factor)
-        and len(factor.levels) >= FEW_LEVELS
-        and not _is_shared(factor, owners)
-    }
-    return private if len(private) < len(used) else {}
+def is_private(cells: Values, owners: Codes) -> bool:
+    """Say whether a column has many levels, which stay within single objects."""
+    if not isinstance(cells, Factor) or len(cells.levels) < FEW_LEVELS:
+        return False
+    return not _is_shared(cells, owners)
 
 
 def decode_items(kind: Kind, shares: Floats) -> dict[Any, float]:

@@ -1,34 +1,56 @@
 """What the user's parameters say about each column."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from roughclust._checks import check_choice, check_count
 from roughclust._messages import Argument, Message
+from roughclust._sources import Frame, grammar
 from roughclust._sources.cells import Level
 from roughclust._sources.notation import PLAIN, Hints, Notation, gap_values
 from roughclust._sources.selectors import Selector, find_columns
-from roughclust._text import Request
 
 ROLES = ("categorical", "numeric", "ordered", "multi", "ignore")
-AS_WEIGHTS = "named in sample_weight="
 
 
 class Given(NamedTuple):
-    """A role that is settled before the cells are looked at, by the parameter that asks for it."""
+    """A role that is settled before the cells are looked at."""
 
-    parameter: str
+    parameter: str  # the one of `ROLES` that asks for such a role
     why: str
     argument: Any = None  # the order of levels, or the separator of answers
-    is_stated: bool = True  # and not just kept from an earlier fit
+    is_stated: bool = True  # by the user in this call, and not just kept from an earlier fit
+    stated_by: str | None = None  # the parameter in which the user named the column, at any time
+
+    @classmethod
+    def named_in(cls, stated_by: str, parameter: str, argument: Any = None) -> "Given":
+        return cls(parameter, f"named in {stated_by}=", argument, True, stated_by)
 
 
-class Earlier(NamedTuple):
-    """What a refit keeps of a column."""
+class Settled(NamedTuple):
+    """What a fitted model has settled about a column, for a refit or a report to keep."""
 
     role: Given | None
+    notation: Notation = PLAIN
+
+
+class Instructions(NamedTuple):
+    """All that the parameters and the source say about how to read one column."""
+
+    given: Given | None
+    gap_is_level: bool | None  # None leaves it to the column's kind
     notation: Notation
+    keeps_gap_words: bool = False  # whether words such as NA are levels
+    is_optional: bool = False  # whether an error only leaves the column out
+
+    @property
+    def parameter(self) -> str | None:
+        return self.given.parameter if self.given else None
+
+    @property
+    def is_ignored(self) -> bool:
+        return self.given is not None and self.given.parameter == "ignore"
 
 
 @dataclass(frozen=True)
@@ -51,7 +73,8 @@ class Reading:
     shares_votes: bool = False  # among columns that say the same
     caps_quantities: bool = False  # of records, if some are wild
     keeps_levels: bool = True  # as they were read, which the papers' steps and samples need
-    earlier: tuple[Earlier, ...] = ()  # by position
+    settled: Mapping[Hashable, Settled] = field(default_factory=dict)  # by name
+    skips_unreadable: bool = False  # whether an error in a column without a role leaves it out
 
     @classmethod
     def of_parameters(cls, parameters: Mapping[str, Any]) -> "Reading":
@@ -73,7 +96,7 @@ class Reading:
         roles: dict[int, Given] = {}
         for parameter in ROLES:
             for position, argument in self._named(parameter, names):
-                given = Given(parameter, f"named in {parameter}=", argument)
+                given = Given.named_in(parameter, parameter, argument)
                 if (other := roles.setdefault(position, given).parameter) != parameter:
                     raise ValueError(
                         Message(
@@ -84,32 +107,51 @@ class Reading:
                             ". Keep it in one.",
                         )
                     )
-        for position, (kept, _) in enumerate(self.earlier):
+        for position, (kept, _) in self._settled_by_position(names).items():
             if kept and (position not in roles or kept.parameter == "ignore"):
                 roles[position] = kept
         if self.weight is not None and self.weight in names:  # a refit may have dropped it
-            roles[names.index(self.weight)] = Given("ignore", AS_WEIGHTS)
+            roles[names.index(self.weight)] = Given.named_in("sample_weight", "ignore")
         if (group := self.find_group(names)) is not None:
-            roles[group] = Given("ignore", "named in group=")
+            roles[group] = Given.named_in("group", "ignore")
         return roles
 
-    def requests(
-        self, names: Sequence[Hashable], given: dict[int, Given], hints: Hints
-    ) -> dict[int, Request]:
-        """For the columns of which anything is known, by position."""
-        gaps, requests = self.stated_gaps(names), {}
-        for position in gaps.keys() | given.keys() | set(range(len(self.earlier))):
-            parameter = given[position].parameter if position in given else None
-            notation = PLAIN._replace(case="keep") if parameter == "categorical" else PLAIN
-            if self.earlier:
-                old = self.earlier[position].notation
-                case: Any = "fold" if old.case == "fold" else "keep"
-                notation = Notation(old.decimal, old.dates, old.gaps, case=case)
+    def usual_instructions(self, hints: Hints) -> Instructions:
+        """Return the instructions for a column of which nothing in particular is said."""
+        notation = Notation(grammar=grammar.CURRENT).under(hints)
+        return Instructions(None, None, notation, is_optional=self.skips_unreadable)
+
+    def instructions(self, frame: Frame) -> dict[int, Instructions]:
+        """Return the instructions by position, for the columns of which anything is said."""
+        names = frame.names
+        roles, gaps = self.given_roles(names), self.stated_gaps(names)
+        gap_levels, settled = self.gap_levels(names), self._settled_by_position(names)
+        plain, instructions = Notation(grammar=grammar.CURRENT), {}
+        for position in {*roles, *gaps, *gap_levels, *settled, *frame.declared}:
+            given, hints, notation = roles.get(position), frame.hints_at(position), plain
+            is_categorical = given is not None and given.parameter == "categorical"
+            if position in settled:
+                old = settled[position].notation
+                notation = Notation(old.decimal, old.dates, old.gaps, case=old.case)
+                notation = notation._replace(grammar=plain.grammar)
+            elif is_categorical:
+                notation = notation._replace(case="keep")
             notation = notation.under(hints._replace(gaps=hints.gaps + gaps.get(position, ())))
-            if position in gaps or (parameter == "categorical" and given[position].is_stated):
+            if position in gaps or (given and is_categorical and given.is_stated):
                 notation = notation._replace(keeps_codes=True)
-            requests[position] = Request(parameter, notation, gaps.get(position) == ())
-        return requests
+            instructions[position] = Instructions(
+                given,
+                gap_levels.get(position),
+                notation,
+                keeps_gap_words=gaps.get(position) == (),
+                is_optional=self.skips_unreadable and not given,
+            )
+        return instructions
+
+    def _settled_by_position(self, names: Sequence[Hashable]) -> dict[int, Settled]:
+        if not self.settled:
+            return {}
+        return {p: self.settled[name] for p, name in enumerate(names) if name in self.settled}
 
     def stated_gaps(self, names: Sequence[Hashable]) -> dict[int, tuple[Level, ...]]:
         if self.gaps is None:
@@ -137,10 +179,3 @@ class Reading:
         if isinstance(value, Mapping):
             return zip(find_columns(parameter, list(value), names), value.values(), strict=True)
         return ((position, None) for position in find_columns(parameter, value, names))
-
-
-def positions_to_read(
-    n_columns: int, given: dict[int, Given], skipped: Iterable[int] = ()
-) -> list[int]:
-    ignored = (p for p, role in given.items() if role.parameter == "ignore")
-    return sorted(set(range(n_columns)).difference(ignored, skipped))

@@ -9,7 +9,6 @@ import numpy as np
 
 from roughclust._arrays import Array, Floats, Indices
 from roughclust._columns.kinds import Column
-from roughclust._columns.reading import AS_WEIGHTS
 from roughclust._sources import Frame
 from roughclust._sources.selectors import letters, suggest
 from roughclust._sources.values import MOST_NARROW_LEVELS
@@ -132,7 +131,7 @@ class Schema(Mapping[Hashable, Column]):
         """The given ones, or else the column that weighed the fit, unless a frame lacks it."""
         if sample_weight is not None:
             return sample_weight
-        names = (column.name for column in self._originals if column.why == AS_WEIGHTS)
+        names = (column.name for column in self._originals if column.holds_weights)
         return next((name for name in names if not frame or frame.find(name) is not None), None)
 
     def by_column(self, entries: Floats) -> Floats:

@@ -11,8 +11,9 @@ from roughclust._columns.schema import Schema
 from roughclust._engine.passes import PartPasses, Passes, passes_over
 from roughclust._engine.statistics import Statistics, check_size
 from roughclust._reading.encoding import encode_records, gather
+from roughclust._reading.reader import read_frame
 from roughclust._reading.survey import Conform, read_survey, survey_parts
-from roughclust._reading.typed_frame import TypedFrame, read_frame
+from roughclust._reading.typed_frame import TypedFrame
 from roughclust._reading.weights import raw_weights, weight_column
 from roughclust._sources import Frame, Parts, Watched, open_input
 from roughclust._table.bags import AnyTable

@@ -3,9 +3,12 @@
 from typing import Any, get_args
 
 from roughclust._columns.kinds import KINDS, Column
+from roughclust._columns.reading import ROLES
 from roughclust._columns.schema import Schema
 from roughclust._fields import Fields, read_value, write_value
 from roughclust._sources.cells import TimeKind
+from roughclust._sources.declared import UNDECLARED, Declared
+from roughclust._sources.grammar import Grammar
 from roughclust._sources.notation import Notation
 from roughclust._sources.results import LIBRARIES, usable_library
 
@@ -13,6 +16,7 @@ from roughclust._sources.results import LIBRARIES, usable_library
 def write_schema(schema: Schema) -> dict[str, Any]:
     table: dict[str, Any] = {"has_names": schema.is_named, "library": schema.library}
     table |= {"cap": schema.cap} if schema.cap else {}
+    table["grammar"] = schema.used_at(0).notation.grammar.write()  # which all columns share
     columns = [
         {
             "name": write_value(column.name),
@@ -24,6 +28,8 @@ def write_schema(schema: Schema) -> dict[str, Any]:
             "twins": list(map(write_value, column.twins)),
             "time": column.time,
             "notation": column.notation.write(),
+            **({"stated_by": column.stated_by} if column.stated_by else {}),
+            **({"declared": column.declared.write()} if any(column.declared) else {}),
             **column.kind.write(),
         }
         for column in schema.columns
@@ -33,7 +39,8 @@ def write_schema(schema: Schema) -> dict[str, Any]:
 
 def read_schema(document: Fields, group: int | None = None) -> Schema:
     table = document.child("table")
-    columns = [_read_column(fields, i) for i, fields in enumerate(document.children("columns"))]
+    grammar, entries = Grammar.read(table.child("grammar")), document.children("columns")
+    columns = [_read_column(fields, position, grammar) for position, fields in enumerate(entries)]
     names, is_named = [column.name for column in columns], table.get("has_names", bool)
     document.require(len(set(names)) == len(names), "columns", "named differently")
     library = usable_library(table.choice("library", [None, *LIBRARIES]), names)
@@ -43,7 +50,7 @@ def read_schema(document: Fields, group: int | None = None) -> Schema:
     return schema
 
 
-def _read_column(fields: Fields, position: int) -> Column:
+def _read_column(fields: Fields, position: int, grammar: Grammar) -> Column:
     kinds = {kind.role: kind for kind in KINDS}
     time = fields.choice("time", [None, *get_args(TimeKind)])
     return Column(
@@ -52,8 +59,10 @@ def _read_column(fields: Fields, position: int) -> Column:
         kinds[fields.choice("role", kinds)].read(fields, time),
         fields.get("why", str),
         fields.number("missing_share", 0, 1 + 1e-9),
-        Notation.read(fields.child("notation")),
+        Notation.read(fields.child("notation"), grammar),
         fields.choice("missing", ["skip", "level"]) == "level",
         fields.number("vote", 0, 1),
         tuple(map(read_value, fields.get("twins", list))),
+        stated_by=fields.choice("stated_by", [None, *ROLES, "sample_weight", "group"]),
+        declared=Declared.read(fields.child("declared")) if fields.has("declared") else UNDECLARED,
     )

@@ -7,9 +7,9 @@ from typing import Any
 from sklearn.base import clone
 
 from roughclust._columns.kinds import Column
-from roughclust._columns.recognition import NoColumnsError
 from roughclust._models.base import read_for
 from roughclust._models.latent_class import LatentClass
+from roughclust._reading.notices import NoColumnsError
 from roughclust._reports.audit import Audit, audit_of
 from roughclust._sources import open_input
 from roughclust._workers import Workers

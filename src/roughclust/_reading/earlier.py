@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from roughclust._columns.kinds import Reading
+from roughclust._columns.kinds import Column, Reading
 from roughclust._columns.schema import Schema
 from roughclust._sources import Frame
 from roughclust._sources.values import Factor, Values
@@ -30,20 +30,28 @@ def in_fitted_columns(schema: Schema, frame: Frame) -> Frame:
         return frame.reader(name, cells)
 
     library = frame.library if frame.is_named == schema.is_named else None
-    return Frame(list(schema), frame.n_rows, schema.is_named, library, column, reader, frame.hints)
+    declared = {
+        fitted.position: frame.declared[positions[fitted.name]]
+        for fitted in schema.columns
+        if positions.get(fitted.name) in frame.declared
+    }
+    shape = list(schema), frame.n_rows, schema.is_named, library
+    return Frame(*shape, column, reader, frame.hints, declared=declared)
 
 
 def with_fitted_roles(schema: Schema, reading: Reading) -> Reading:
     """Each column keeps its role, whatever the new rows suggest."""
-    return replace(reading, earlier=tuple(column.as_earlier for column in schema.columns))
+    return replace(reading, settled={column.name: column.settled for column in schema.columns})
 
 
 def with_fitted_reasons(old: Schema, new: Schema) -> Schema:
-    return new.with_columns(
-        [
-            before
-            if before.kind.is_left_out
-            else now._replace(why=before.why if before.role == now.role else now.why)
-            for before, now in zip(old.columns, new.columns, strict=True)
-        ]
-    )
+    """Return the refit's schema, with the first fit's reasons for the roles that it kept."""
+
+    def merged(before: Column, now: Column) -> Column:
+        if before.kind.is_left_out:
+            return before
+        if before.role != now.role:
+            return now
+        return now._replace(why=before.why, stated_by=before.stated_by)
+
+    return new.with_columns(list(map(merged, old.columns, new.columns)))

@@ -67,8 +67,9 @@ def read_values(
     """Those of `schema.in_use`."""
     if frame.is_void:
         frame = frame_of_columns(dict.fromkeys(schema, np.zeros(0)), 0, is_named=True)
-    values = frame.read(schema.locate(frame, owner), workers)
-    return [c.interpret(v, frame.hints) for c, v in zip(schema.in_use, values, strict=True)]
+    positions = schema.locate(frame, owner)
+    columns = zip(schema.in_use, frame.read(positions, workers), positions, strict=True)
+    return [column.interpret(cells, frame.hints_at(p)) for column, cells, p in columns]
 
 
 def encode_records(

@@ -36,7 +36,7 @@ class InformationTable:
         """All columns but identifiers and ignored ones. Numbers are kept, or else binned."""
         coded: dict[int, tuple[Array, int]] = {}
         measured: dict[int, Floats] = {}
-        all_values = frame.all_values()
+        all_values = frame.all_values
         keeps_numbers &= frame.reading.mixed
         for column in frame.schema.shown:
             values = all_values[column.position]

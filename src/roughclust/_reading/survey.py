@@ -1,72 +1,69 @@
-"""One pass over a table in parts gives its schema, and a sample drawn across all of them."""
+"""One pass over a table in parts, which gives its columns' profiles and a sample of its rows.
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+Each row draws a random key, and the sample is the rows with the least keys, in the table's order.
+"""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from roughclust._arrays import Floats
-from roughclust._columns.alike import Alike
-from roughclust._columns.evidence import TableEvidence
+from roughclust._arrays import Floats, Indices
 from roughclust._columns.kinds import Reading
-from roughclust._columns.reading import positions_to_read
-from roughclust._columns.recognition import all_columns, recognise, remove_gap_codes
-from roughclust._columns.schema import Schema
+from roughclust._columns.profile import ColumnProfile, TableProfile, add_profiles, no_cells
+from roughclust._columns.totals import Totals
+from roughclust._columns.type_rules import may_be_levels
 from roughclust._messages import Argument, Message
-from roughclust._reading.census import MOST_LEVELS, Census, take_census
-from roughclust._reading.typed_frame import TypedFrame, check_not_empty
+from roughclust._reading.notices import check_not_empty
+from roughclust._reading.reader import profile_columns, read_table
+from roughclust._reading.typed_frame import TypedFrame
 from roughclust._reading.weights import WeightTotals, raw_weights
 from roughclust._sources import Frame, Parts
-from roughclust._sources.notation import Hints
-from roughclust._sources.values import Values, concatenate
+from roughclust._sources.values import Numbers, factorize
 from roughclust._table.sampling import least_keys
-from roughclust._text import read_columns
 from roughclust._workers import Workers
 
-Conform = Callable[[Frame], Frame] | None
+Conform = Callable[[Frame], Frame] | None  # gives each part the columns that the reader expects
 
 SAMPLE_ROWS = 100_000
 _SAMPLE_CELLS = 10_000_000
-_MOST_PIECES = 32
+_MOST_PIECES = 32  # held before they are joined, since joining copies the whole sample
+MOST_LEVELS = 250_000  # of a column that is named in categorical=
+_MOST_UNNAMED_LEVELS = 1_000  # of any other column, where so many would be pooled or binned
 
 
 class Piece(NamedTuple):
-    """Sampled rows, with their random keys."""
+    """The profiles of one or more parts, whose cells are the sampled rows."""
 
     keys: Floats
-    columns: dict[Hashable, Values]
     weights: Floats
+    columns: dict[Hashable, ColumnProfile]
+
+    def take(self, rows: Indices) -> "Piece":
+        """Return the piece with fewer sampled rows. Its totals are still those of all rows."""
+        columns = {
+            name: c if c.is_ignored else c.with_cells(c.cells.take(rows), c.notation)
+            for name, c in self.columns.items()
+        }
+        return Piece(self.keys[rows], self.weights[rows], columns)
 
 
 @dataclass(frozen=True)
 class Survey:
-    """Each row draws a random key, and the sample is the rows with the least, in their order."""
+    """What is known of some parts of a table. The surveys of separate parts add up."""
 
-    names: Sequence[Hashable]
-    is_named: bool
-    library: str | None
-    hints: Hints
+    head: Frame  # the table's names and hints, without rows
     n_rows: int = 0  # of positive weight
     sample_size: int = 0
-    census: dict[Hashable, Census] = field(default_factory=dict)
     pieces: tuple[Piece, ...] = ()
-    weights: WeightTotals = field(default_factory=WeightTotals)
-
-    def sample(self) -> Piece:
-        keys = np.concatenate([piece.keys for piece in self.pieces])
-        rows = least_keys(keys, self.sample_size)
-        columns = {
-            name: concatenate([piece.columns[name] for piece in self.pieces]).take(rows)
-            for name in self.census
-        }
-        return Piece(keys[rows], columns, np.concatenate([p.weights for p in self.pieces])[rows])
+    weights: WeightTotals = WeightTotals()  # noqa: RUF009
 
     def merge(self, later: "Survey") -> "Survey":
         if not (self.n_rows and later.n_rows):
             return later if later.n_rows else self
-        if odd := set(self.names) ^ set(later.names):
+        if odd := set(self.head.names) ^ set(later.head.names):
             raise ValueError(
                 f"Column {min(odd, key=str)!r} is in some parts of the table and not in others. "
                 "Give every part the same columns."
@@ -74,14 +71,94 @@ class Survey:
         merged = replace(
             self,
             n_rows=self.n_rows + later.n_rows,
-            census={name: old.merge(later.census[name]) for name, old in self.census.items()},
             pieces=self.pieces + later.pieces,
             weights=self.weights.merge(later.weights),
         )
         n_held = sum(len(piece.keys) for piece in merged.pieces)
-        if n_held < 2 * self.sample_size and len(merged.pieces) < _MOST_PIECES:
-            return merged
-        return replace(merged, pieces=(merged.sample(),))
+        is_small = n_held < 2 * self.sample_size and len(merged.pieces) < _MOST_PIECES
+        return merged if is_small else merged.joined()
+
+    def joined(self) -> "Survey":
+        """Return the survey with one piece, whose rows are the sample."""
+        pieces = self.pieces
+        keys = np.concatenate([piece.keys for piece in pieces])
+        rows = least_keys(keys, self.sample_size)
+        columns = {}
+        for name in pieces[0].columns:  # one at a time, so that only one is held twice
+            column = add_profiles([piece.columns[name] for piece in pieces])
+            cells = column.cells if column.is_ignored else column.cells.take(rows)
+            columns[name] = column.with_cells(cells, column.notation)
+        weights = np.concatenate([piece.weights for piece in pieces])[rows]
+        return replace(self, pieces=(Piece(keys[rows], weights, columns),))
+
+    def sample(self) -> tuple[Frame, Floats | None]:
+        """Return the sampled rows, and their weights if the table has any.
+
+        The survey must be `joined`. The columns that it did not read hold only gaps.
+        """
+        ((keys, weights, columns),) = self.pieces
+        cells = [
+            replace(no_cells(c.name), codes=np.zeros(len(keys), np.uint8))
+            if c.is_ignored
+            else c.cells
+            for c in columns.values()
+        ]
+        frame = self.head.with_values(cells, len(keys))
+        return frame, self.weights.in_rows(weights) if self.weights.n_rows else None
+
+
+def survey_parts(
+    parts: Parts, reading: Reading, seed: int, least_sample: int = 0, conform: Conform = None
+) -> Survey:
+    """Pass over the parts once, and return their joined survey."""
+    so_far: list[Survey] = []  # in a stream, the survey of earlier parts saves work on later ones
+
+    def merge_and_remember(earlier: Survey, later: Survey) -> Survey:
+        so_far[:] = [earlier.merge(later)]
+        return so_far[0]
+
+    merge = merge_and_remember if parts.is_sequential else Survey.merge
+    survey = parts.fold(partial(_survey_part, reading, seed, least_sample, conform, so_far), merge)
+    check_not_empty(survey.n_rows, len(survey.head.names))
+    return survey.joined()
+
+
+def sample_parts(
+    parts: Parts, weight: Hashable = None, seed: int = 0, least_rows: int = 0
+) -> tuple[Frame, Floats | None]:
+    """Return a seeded sample of a table in parts, and its weights if `weight` names a column.
+
+    The sample has `SAMPLE_ROWS` rows, or fewer of a wide table, but `least_rows` if there are so
+    many. None has weight 0. The column of weights, and any that cannot be read, hold only gaps.
+    """
+    reading = Reading(mixed=True, weight=weight, skips_unreadable=True)
+    return survey_parts(parts, reading, seed, least_rows).sample()
+
+
+def read_survey(survey: Survey, reading: Reading, workers: Workers) -> TypedFrame:
+    """Return the sample, under the schema of the whole table."""
+    (piece,), head = survey.pieces, survey.head
+    columns = tuple(map(_completed, piece.columns.values()))
+    weights = survey.weights.in_rows(piece.weights) if reading.weight else None
+    table = TableProfile(columns, reading, head.hints, survey.n_rows, weights, len(piece.keys))
+    return read_table(table, head, workers)
+
+
+def _completed(column: ColumnProfile) -> ColumnProfile:
+    """Return the profile with a cell for each value that its totals have and its sample lacks."""
+    if not (totals := column.totals):
+        return column
+    if totals.counts is None and _keeps_all_levels(column):
+        raise ValueError(
+            Message(
+                f"Column {column.name!r} has more than {MOST_LEVELS:,} levels, or numbers in "
+                "some parts and text in others. Give it one type, group its levels, or ",
+                Argument("ignore"),
+                " it.",
+            )
+        )
+    completed = column.with_cells(totals.complete(column.cells), column.notation)
+    return completed._replace(totals=totals._replace(n_missing_in_sample=column.cells.n_missing))
 
 
 def _survey_part(
@@ -94,96 +171,58 @@ def _survey_part(
     frame: Frame,
     workers: Workers,
 ) -> Survey:
-    """`so_far` may hold the survey of earlier parts, which tells what is no longer needed."""
     weights = raw_weights(frame, reading.weight, workers)
     frame = conform(frame) if conform else frame
-    survey = Survey(frame.names, frame.is_named, frame.library, frame.hints)
+    head = frame.with_values([], 0)
     if not weights.any():
-        return survey
-    given = reading.given_roles(frame.names)
-    positions = positions_to_read(len(frame.names), given)
-    columns = frame.read(positions, workers)
-    if not weights.all():
-        kept = np.flatnonzero(weights)
-        columns, weights = [column.take(kept) for column in columns], weights[kept]
-    size = max(min(SAMPLE_ROWS, _SAMPLE_CELLS // max(len(columns), 1)), least_sample)
+        return Survey(head)
+    kept = None if weights.all() else np.flatnonzero(weights)
+    weights = weights if kept is None else weights[kept]
+    positions, instructions = range(len(frame.names)), reading.instructions(frame)
+    columns = profile_columns(frame, positions, reading, instructions, workers, kept)
+    n_read = len(columns) - sum(entry.is_ignored for entry in instructions.values())
+    size = max(min(SAMPLE_ROWS, _SAMPLE_CELLS // max(n_read, 1)), least_sample)
+
+    earlier = so_far[0].pieces if so_far else ()
     keys = np.random.default_rng([seed, number]).random(len(weights))
     rows = least_keys(keys, size)
-    earlier = so_far[0] if so_far else survey
-    if earlier.pieces and len(earlier.pieces[0].keys) >= size:
-        rows = rows[keys[rows] < earlier.pieces[0].keys.max()]
-    roles = [given.get(position) for position in positions]
-    census = take_census(columns, roles, reading, earlier.census, workers)
-    piece = Piece(keys[rows], {column.name: column.take(rows) for column in columns}, weights[rows])
-    totals = WeightTotals.of(weights) if reading.weight else survey.weights
-    return replace(
-        survey,
-        n_rows=len(weights),
-        sample_size=size,
-        census=census,
-        pieces=(piece,),
-        weights=totals,
-    )
+    if earlier and len(earlier[0].keys) >= size:
+        rows = rows[keys[rows] < earlier[0].keys.max()]
+    uncounted = {
+        name
+        for piece in earlier[:1] + earlier[-1:]
+        for name, column in piece.columns.items()
+        if column.totals and column.totals.counts is None
+    }
+    columns = with_totals(columns, reading, uncounted, workers)
+    piece = Piece(keys, weights, {column.name: column for column in columns}).take(rows)
+    totals = WeightTotals.of(weights) if reading.weight else WeightTotals()
+    return Survey(head, len(weights), size, (piece,), totals)
 
 
-def survey_parts(
-    parts: Parts, reading: Reading, seed: int, least_sample: int, conform: Conform
-) -> Survey:
-    so_far: list[Survey] = []
+def with_totals(
+    columns: list[ColumnProfile], reading: Reading, uncounted: set[Hashable], workers: Workers
+) -> list[ColumnProfile]:
+    """Return the profiles of one part with their totals. `uncounted` ones get no counts."""
+    as_levels = replace(reading, mixed=False)  # another part may show that numbers are codes
+    countable = [
+        cells
+        for column in columns
+        if isinstance(cells := column.cells, Numbers)
+        and column.name not in uncounted
+        and may_be_levels(column, as_levels)
+        and not (cells.cells.dtype.kind == "f" and np.isinf(cells.cells).any())  # refused later
+    ]
+    factors = {factor.name: factor for factor in factorize(countable, workers)}
 
-    def merge_and_remember(earlier: Survey, later: Survey) -> Survey:
-        so_far[:] = [earlier.merge(later)]
-        return so_far[0]
+    def totals(column: ColumnProfile) -> Totals:
+        factor = None if column.name in uncounted else factors.get(column.name, column.factor)
+        most_levels = MOST_LEVELS if _keeps_all_levels(column) else _MOST_UNNAMED_LEVELS
+        return Totals.of(column.cells, factor, most_levels)
 
-    merge = merge_and_remember if parts.is_sequential else Survey.merge
-    survey = parts.fold(partial(_survey_part, reading, seed, least_sample, conform, so_far), merge)
-    check_not_empty(survey.n_rows, len(survey.names))
-    return survey
+    return [c if c.is_ignored else c._replace(totals=totals(c)) for c in columns]
 
 
-def read_survey(survey: Survey, reading: Reading, workers: Workers) -> TypedFrame:
-    """The sample, under the whole table's schema."""
-    (_, sample, weights), names, hints = survey.sample(), survey.names, survey.hints
-    given, n_sampled = reading.given_roles(names), len(weights)
-    census = {p: survey.census[names[p]] for p in positions_to_read(len(names), given)}
-    values = {p: census[p].complete(sample[names[p]]) for p in census}
-    notations = read_columns(
-        values, reading.requests(names, given, hints), hints, None, keeps_unique=True
-    )
-    factors = remove_gap_codes(values, notations, given, reading, workers, Alike())
-    weights, gap_levels = survey.weights.in_rows(weights), reading.gap_levels(names)
-    # The cells that only the census found count next to nothing.
-    n_extra = max(map(len, values.values()), default=n_sampled) - n_sampled
-    padded = np.append(weights, np.full(n_extra, weights.min())) if reading.weight else None
-    table = TableEvidence(reading, padded, survey.n_rows, False)
-    columns = recognise(values, factors, given, gap_levels, table, workers, Alike())
-
-    for p, column in columns.items():
-        if (
-            census[p].levels is None
-            and p in given
-            and given[p].parameter == "categorical"
-            and given[p].is_stated
-        ):
-            raise ValueError(
-                Message(
-                    f"Column {column.name!r} has more than {MOST_LEVELS:,} levels, or numbers in "
-                    "some parts and text in others. Give it one type, group its levels, or ",
-                    Argument("ignore"),
-                    " it.",
-                )
-            )
-        values[p] = values[p].head(n_sampled)
-        # The census knows nulls exactly. Gaps that are spelled out, and weights, are sampled.
-        share = (
-            census[p].n_missing / survey.n_rows
-            + (values[p].n_missing - sample[column.name].n_missing) / n_sampled
-        )
-        if reading.weight and values[p].n_missing:
-            share = float(np.average(values[p].is_gap(), weights=weights))
-        columns[p] = column._replace(missing_share=min(share or column.missing_share, 1.0))
-    every = all_columns(names, columns, values, notations, given, reading)
-    schema = Schema(every, survey.is_named, survey.library)
-    return TypedFrame(
-        schema, values, n_sampled, weights if reading.weight else None, reading, zone=hints.zone
-    )
+def _keeps_all_levels(column: ColumnProfile) -> bool:
+    given = column.given
+    return given is not None and given.parameter == "categorical" and given.is_stated

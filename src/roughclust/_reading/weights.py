@@ -5,11 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from roughclust._arrays import Floats
+from roughclust._checks import warn
+from roughclust._messages import Argument, Message
 from roughclust._sources import Frame
 from roughclust._sources.notation import PLAIN
 from roughclust._sources.selectors import suggest
-from roughclust._text import read_measure
+from roughclust._text.parsing import read_measure
 from roughclust._workers import Workers
+from roughclust.exceptions import ReadingWarning
 
 _WILD, _CAP = 1_000, 3  # times the ninetieth percentile
 
@@ -50,12 +53,23 @@ def weight_column(sample_weight: Any) -> str | None:
     raise ValueError("For a table that is read in parts, sample_weight must name a column.")
 
 
-def find_cap(weights: Floats) -> float | None:
-    """For quantities of which a few dwarf the rest, as fuel by the millilitre does groceries."""
+def find_quantity_cap(frame: Frame, sample_weight: Any, workers: Workers) -> float | None:
+    """Return a cap, with a warning, if a few records' quantities dwarf the rest.
+
+    Fuel that is sold by the millilitre would otherwise outweigh all the groceries in a basket.
+    """
+    if sample_weight is None:
+        return None
+    weights = raw_weights(frame, sample_weight, workers)
     if not len(weights := weights[weights > 0]):
         return None
     usual = float(np.quantile(weights, 0.9, method="lower"))
-    return _CAP * usual if weights.max() > _WILD * usual else None
+    if weights.max() <= _WILD * usual:
+        return None
+    cap = _CAP * usual
+    change = f"A few quantities dwarf the rest, so those above {cap:g} count as {cap:g}. "
+    warn(Message(change, "To keep them, pass ", Argument("gaps", []), "."), ReadingWarning)
+    return cap
 
 
 def read_weights(

@@ -80,7 +80,7 @@ def _audit_column(column: Column) -> ColumnAudit:
         column.notation.gaps + column.notation.gap_words,
         column.twins,
         column.vote * is_used,
-        "" if column.why.startswith("named in") else column.kind.override(column.name),
+        "" if column.stated_by else column.kind.override(column.name),
     )
 
 

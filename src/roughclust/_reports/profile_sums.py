@@ -12,9 +12,10 @@ from roughclust._engine.memberships import Posterior
 from roughclust._engine.model import Model
 from roughclust._engine.passes import TablePasses
 from roughclust._engine.statistics import Statistics
+from roughclust._reading.beside import under_fitted_names
 from roughclust._reading.encoding import encode_keeping_values, encode_records
 from roughclust._reading.weights import WeightTotals, raw_weights
-from roughclust._reports.segments import Segments, under_fitted_names
+from roughclust._reports.segments import Segments
 from roughclust._scoring.predict import posteriors_in_chunks
 from roughclust._sources import Frame
 from roughclust._sources.values import Numbers, Values
@@ -92,7 +93,7 @@ def _sum_part(
     model: Model, schema: Schema, weight: Hashable, _: int, frame: Frame, workers: Workers
 ) -> Sums:
     weights = raw_weights(frame, weight, workers)
-    frame = under_fitted_names(model, frame)
+    frame = under_fitted_names(model.schema, frame)
     scored = encode_records(model.schema, frame, workers).table.with_weights(weights)
     scored_labels = model.labels(scored, workers)
     table, values = encode_keeping_values(schema, frame, weights, workers)

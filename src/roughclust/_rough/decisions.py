@@ -9,16 +9,16 @@ import numpy as np
 
 from roughclust._arrays import Array, Floats, Indices, Mask
 from roughclust._checks import warn
-from roughclust._columns.alike import Alike
-from roughclust._columns.evidence import TableEvidence
+from roughclust._columns.cell_steps import read_text
 from roughclust._columns.kinds import Reading
-from roughclust._columns.recognition import recognise, remove_gap_codes
+from roughclust._columns.profile import TableProfile
+from roughclust._columns.recognition import decide_columns
 from roughclust._core.conflicts import Neighborhoods
 from roughclust._core.partitions import Partitioner
 from roughclust._reading.information import table_of_codes, unit_numbers
+from roughclust._reading.reader import profile_columns
 from roughclust._sources import Frame
 from roughclust._sources.values import as_factor
-from roughclust._text import read_columns
 from roughclust._workers import Workers, spans
 from roughclust.exceptions import IdentifierWarning
 
@@ -51,22 +51,18 @@ class DecisionTable:
         workers: Workers,
     ) -> Self:
         """An identifier would tell all rows apart, and so is left out unless it is named."""
-        given, alike = reading.given_roles(frame.names), Alike()
-        values = dict(zip(positions, frame.read(positions, workers), strict=True))
-        requests = reading.requests(frame.names, given, frame.hints)
-        notations = read_columns(values, requests, frame.hints, None, keeps_unique=False)
-        factors = remove_gap_codes(values, notations, given, reading, workers, alike)
-        evidence = TableEvidence(reading, None, frame.n_rows, False)
+        profiles = profile_columns(frame, positions, reading, reading.instructions(frame), workers)
+        table = read_text(TableProfile(tuple(profiles), reading, frame.hints, frame.n_rows))
         codes, numbers, left_out = {}, {}, list[Hashable]()
-        for p, column in recognise(values, factors, given, {}, evidence, workers, alike).items():
-            if column.kind.is_left_out and not are_named:
-                left_out.append(column.name)
-            elif column.kind.is_measured:
-                cells = column.kind.measurements(values[p]).floats()
-                numbers[p] = unit_numbers([cells], frame.n_rows, None)[:, 0]
+        for profile, (cells, kind, *_) in decide_columns(table, workers):
+            if kind.is_left_out and not are_named:
+                left_out.append(profile.name)
+            elif kind.is_measured:
+                floats = kind.measurements(cells).floats()
+                numbers[profile.position] = unit_numbers([floats], frame.n_rows, None)[:, 0]
             else:
-                factor = as_factor(values[p])
-                codes[p] = factor.codes, len(factor.levels)
+                factor = as_factor(cells)
+                codes[profile.position] = factor.codes, len(factor.levels)
         if left_out:
             names = ", ".join(map(repr, left_out[:12]))
             warn(

@@ -164,7 +164,7 @@ def _tally(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Work
             continue
         try:
             (raw,) = frame.read([positions[column.name]], workers)
-            values = column.interpret(raw, frame.hints)
+            values = column.interpret(raw, frame.hints_at(positions[column.name]))
             alone, found = encode_values(
                 schema.alone(column), [values], frame.n_rows, None, workers
             )
@@ -216,7 +216,7 @@ def _new_gap_codes(column: Column, values: Values) -> Iterator[Finding]:
     """A code that the fit never met would be scored as a number."""
     if not (isinstance(values, Numbers) and column.kind.is_measured) or values.time:
         return
-    found = {} if column.notation.keeps_codes else find_gap_codes({0: values}, {})
+    found = {} if column.notation.keeps_codes else find_gap_codes({0: values}, {}, {})
     for code in (code for code in found.get(0, ()) if abs(code) > 10):
         message = Message(
             f"{code:g} looks like a code for a gap. If it is, pass ",

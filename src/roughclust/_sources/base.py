@@ -1,11 +1,14 @@
 """What every source of rows offers."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import getitem
 from typing import Any, Protocol, TypeVar
 
 from roughclust._arrays import Array, Indices
+from roughclust._sources.declared import UNDECLARED, Declared
 from roughclust._sources.notation import NO_HINTS, Hints
 from roughclust._sources.selectors import letters
 from roughclust._sources.values import Values
@@ -21,6 +24,14 @@ class NotInMemoryError(TypeError):
     """The call cannot take this kind of source. Nothing is known to be wrong with its rows."""
 
 
+def _no_matrix() -> None:
+    return None
+
+
+def _as_read(name: Hashable, values: Values) -> Values:
+    return values
+
+
 @dataclass(frozen=True)
 class Frame:
     """A table whose columns are read on demand. Without names, columns go by position."""
@@ -33,7 +44,8 @@ class Frame:
     reader: Callable[[Hashable, Any], Values]
     hints: Hints = NO_HINTS
     # The ascending positions of many columns of one NumPy type, and their [row, column] cells.
-    matrix: Callable[[], tuple[Indices, Array] | None] = lambda: None
+    matrix: Callable[[], tuple[Indices, Array] | None] = _no_matrix
+    declared: Mapping[int, Declared] = field(default_factory=dict)  # by position
 
     def __post_init__(self) -> None:
         if len(set(self.names)) < len(self.names):
@@ -58,6 +70,33 @@ class Frame:
         return workers.map(
             lambda i: self.reader(names[i], columns[i]), range(len(names)), self.n_rows * len(names)
         )
+
+    def hints_at(self, position: int) -> Hints:
+        """Return the hints for one column, which include the gaps that it declares."""
+        if position not in self.declared:
+            return self.hints
+        return self.hints._replace(gaps=self.hints.gaps + self.declared[position].gaps)
+
+    def declared_at(self, position: int) -> Declared:
+        """Return what is declared of one column, with the gaps that hold for all columns."""
+        declared, gaps = self.declared.get(position, UNDECLARED), self.hints_at(position).gaps
+        return declared._replace(gaps=gaps) if gaps else declared
+
+    def with_values(self, columns: Sequence[Values], n_rows: int) -> "Frame":
+        """Return a frame of the same names and metadata, whose columns have already been read."""
+        column = partial(getitem, columns)
+        return replace(self, n_rows=n_rows, column=column, reader=_as_read, matrix=_no_matrix)
+
+    def remembering(self) -> "Frame":
+        """Return the same table, which reads each column only once however often it is asked."""
+        known: dict[Hashable, Values] = {}
+
+        def reader(name: Hashable, cells: Any) -> Values:
+            if name not in known:
+                known[name] = self.reader(name, cells)
+            return known[name]
+
+        return replace(self, reader=reader)
 
 
 RowFunction = Callable[[Frame, Workers], Array]

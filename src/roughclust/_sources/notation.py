@@ -1,90 +1,94 @@
-"""How a column's cells are written: what a source says of it, and what a fit decided."""
+"""How a column's cells are written: what a source says about that, and what a fit decided."""
 
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, Self
 
-from roughclust._fields import Fields, read_value, write_value
+from roughclust._fields import Fields, write_value
 from roughclust._sources.cells import DAY, Level, to_level
+from roughclust._sources.declared import read_list
+from roughclust._sources.grammar import CURRENT, DECIMAL_MARKS, Grammar
 
-DECIMAL_MARKS = (".", ",")
+__all__ = ["DATE_ORDERS", "DECIMAL_MARKS", "NO_HINTS", "PLAIN", "Hints", "Notation", "gap_values"]
+
 DATE_ORDERS = ("day-first", "month-first", "year-first")
 
 
 class Hints(NamedTuple):
-    """What the user said about a source's cells, and what its format suggests."""
+    """What the user said about all cells of a source, and what its format suggests."""
 
     decimal: str | None = None
     dates: str | None = None
     gaps: tuple[Level, ...] = ()
-    zone: str | None = None  # of its naive times
-    is_file: bool = False  # whose names and cells people typed
-    has_semicolons: bool = False  # which are the separator where the decimal mark is a comma
+    zone: str | None = None  # the time zone of the times that have none
+    is_file: bool = False  # people type a file's names and cells, so they are matched loosely
+    has_semicolons: bool = False  # they separate the cells where the decimal mark is a comma
 
 
 class Notation(NamedTuple):
-    """Saved with the model, so that scoring reads one row as the fit read all."""
+    """How one column is written. It is saved, so that scoring reads one row as the fit read all."""
 
     decimal: str | None = None
     dates: str | None = None
-    gaps: tuple[Level, ...] = ()  # values that mean missing
-    gap_words: tuple[str, ...] = ()  # the usual spellings of a gap that the fit met
+    gaps: tuple[Level, ...] = ()  # the values that mean missing
+    gap_words: tuple[str, ...] = ()  # the grammar's spellings of a gap that the fit met
     gap_codes: tuple[float, ...] = ()  # those of `gaps` that the fit found for itself
-    keeps_codes: bool = False  # whether the fit did not look for any
-    is_text: bool = False  # whether the fit read its values from text
-    # Whether the fit merged words that differ in case. "exact" also matches no respelling later.
-    case: Literal["fold", "keep", "exact"] = "fold"
+    keeps_codes: bool = False  # whether the fit did not look for such codes
+    is_text: bool = False  # whether the fit parsed its numbers or times from text
+    case: Literal["fold", "keep"] = "fold"  # whether the fit merged words that differ in case
+    matches_exactly: bool = False  # whether other spellings are unseen levels, except in a file
     respelled: tuple[str, ...] = ()  # two spellings that the fit merged, as an example
     day_start: float | None = None  # clock times count on from this second, across midnight
-    unit: str | None = None  # of measure, in which the fit's cells ended
+    unit: str | None = None  # the unit of measure in which the fit's cells ended
+    grammar: Grammar = CURRENT
 
     @property
     def units(self) -> tuple[str, ...]:
-        """Those that a scored cell may end in."""
+        """The units that a scored cell may end in."""
         return (self.unit,) if self.unit else ()
 
     def under(self, hints: Hints) -> "Notation":
-        """What a source says of its own cells goes first."""
+        """Return the notation for one source, whose hints about its own cells go first."""
         if hints == NO_HINTS:
             return self
         return self._replace(
             decimal=hints.decimal or self.decimal,
             dates=hints.dates or self.dates,
             gaps=tuple(dict.fromkeys(self.gaps + hints.gaps)),
-            case="keep" if hints.is_file and self.case == "exact" else self.case,
+            matches_exactly=self.matches_exactly and not hints.is_file,
         )
 
     def write(self) -> dict[str, Any]:
-        """The fields that differ from the default."""
+        """Return the fields that differ from the default. The grammar is saved once a table."""
         return {
             name: list(map(write_value, value)) if isinstance(value, tuple) else value
             for name, value in self._asdict().items()
-            if value != self._field_defaults[name]
+            if name != "grammar" and value != self._field_defaults[name]
         }
 
     @classmethod
-    def read(cls, fields: Fields) -> Self:
-        def values(key: str, *types: type) -> tuple[Any, ...]:
-            items = tuple(map(read_value, fields.get(key, list))) if fields.has(key) else ()
-            fields.require(all(isinstance(item, types) for item in items), key, "plain values")
-            return items
+    def read(cls, fields: Fields, grammar: Grammar) -> Self:
+        def flag(key: str) -> bool:
+            return fields.has(key) and fields.get(key, bool)
 
         return cls(
-            fields.choice("decimal", [None, *DECIMAL_MARKS]),
-            fields.choice("dates", [None, *DATE_ORDERS]),
-            values("gaps", *Level.__args__),
-            values("gap_words", str),
-            values("gap_codes", int, float),
-            fields.has("keeps_codes") and fields.get("keeps_codes", bool),
-            fields.has("is_text") and fields.get("is_text", bool),
-            fields.choice("case", [None, "fold", "keep", "exact"]) or "fold",
-            values("respelled", str),
-            fields.number("day_start", 0, DAY) if fields.has("day_start") else None,
-            fields.get("unit", str) if fields.has("unit") else None,
+            decimal=fields.choice("decimal", [None, *DECIMAL_MARKS]),
+            dates=fields.choice("dates", [None, *DATE_ORDERS]),
+            gaps=read_list(fields, "gaps", Level),
+            gap_words=read_list(fields, "gap_words", str),
+            gap_codes=read_list(fields, "gap_codes", int | float),
+            keeps_codes=flag("keeps_codes"),
+            is_text=flag("is_text"),
+            case=fields.choice("case", [None, "fold", "keep"]) or "fold",
+            matches_exactly=flag("matches_exactly"),
+            respelled=read_list(fields, "respelled", str),
+            day_start=fields.number("day_start", 0, DAY) if fields.has("day_start") else None,
+            unit=fields.get("unit", str) if fields.has("unit") else None,
+            grammar=grammar,
         )
 
 
 def gap_values(gaps: Any) -> tuple[Level, ...]:
-    """One value or several, as levels."""
+    """Return the user's `gaps` argument, which is one value or several, as levels."""
     is_many = isinstance(gaps, Iterable) and not isinstance(gaps, str | bytes)
     try:
         levels = [to_level(gap, "gaps") for gap in (gaps if is_many else [gaps])]

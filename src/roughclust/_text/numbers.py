@@ -2,30 +2,20 @@
 
 import re
 from collections.abc import Collection, Hashable, Sequence
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from roughclust._core.objects import plain_numbers
+from roughclust._sources.grammar import Grammar
 from roughclust._sources.values import Texts
 from roughclust._text.readings import Readings
 from roughclust._text.words import tidy
 
 _OTHER, _WHOLE, _POINT, _POINT_OR_GROUP = range(4)
 _LONGEST = 80
-_CURRENCY = r"(?:[A-Z]{0,2}[$¢£¤¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|kr\.?|zł)"
-# A closed list, since 12 Broadway is an address. Days are durations.
-UNITS = frozenset(
-    "nm µm μm mm cm m km in inch ft yd mi mile m² m2 ft² sqft ha acre ml cl l cc "  # noqa: SIM905
-    "m³ gal mg g kg t oz lb ms s sec min h hr hour week month yr year km/h mph m/s mpg rpm bpm "
-    "hz mhz ghz ° °c °f v w kw kwh hp kcal kj mah psi bar hpa mmhg db ppm mg/dl mmol/l "
-    "kb mb gb tb px".split()
-)
 _MEASURE = re.compile(r"(.*?[0-9])(?![A-Z]$) ?((?:[^\W\d]|°)\S*)")  # 12L is a seat
-_IN_BRACKETS = re.compile(rf"({_CURRENCY}?) ?\((.*)\)")
-_DECORATED = re.compile(
-    rf"([-+]?) ?({_CURRENCY}?) ?([-+]?)([0-9.,][0-9.,' ]*?(?:[eE][-+]?[0-9]+)?) ?({_CURRENCY}|%)?"
-)
 _SIGNS = str.maketrans("−–’－．，％０１２３４５６７８９", "--'-.,%0123456789")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 _CODE = re.compile(r"0[0-9]+")
@@ -35,25 +25,48 @@ _MOST_OPTIONS = 20
 _MOST_PAIRS = _MOST_OPTIONS**2
 
 
+_TO_PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
+
+
+class _Patterns(NamedTuple):
+    """The regular expressions for the numbers of one grammar."""
+
+    in_brackets: re.Pattern[str]  # an accountant's negative amount
+    decorated: re.Pattern[str]  # digits with a sign, and a currency or a percent sign
+    digits: dict[str, re.Pattern[str]]  # by decimal mark
+
+
+@lru_cache(8)
+def _patterns(grammar: Grammar) -> _Patterns:
+    def any_of(texts: Collection[str]) -> str:
+        return "|".join(map(re.escape, sorted(texts, reverse=True))) or "(?!)"
+
+    symbols, words = any_of(grammar.currency_symbols), any_of(grammar.currency_words)
+    currency = rf"(?:[A-Z]{{0,2}}(?:{symbols})|{words})"
+    after = f"{currency}|%" if grammar.reads_percent else currency
+    digits, marks = r"[0-9.,][0-9.,' ]*?(?:[eE][-+]?[0-9]+)?", "".join(grammar.group_marks)
+    return _Patterns(
+        re.compile(rf"({currency}?) ?\((.*)\)"),
+        re.compile(rf"([-+]?) ?({currency}?) ?([-+]?)({digits}) ?({after})?"),
+        {".": _digits(".", f",{marks}"), ",": _digits(",", f".{marks}")},
+    )
+
+
 def _digits(mark: str, group: str) -> re.Pattern[str]:
+    """Return the pattern of digits with this decimal mark, and any of `group` between thousands."""
     # Indian numbers have groups of two before the last. 12E3 is more often a product code.
-    grouped = rf"[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
     plain = rf"(?:[0-9]+[{mark}][0-9]*|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
     return re.compile(
         rf"{plain}|[0-9]+(?:[eE][-+][0-9]+|e[0-9]+)?|(?:{grouped})(?:[{mark}][0-9]*)?"
     )
 
 
-_SETTINGS = {
-    ".": (_digits(".", ","), str.maketrans("", "", ",' ")),
-    ",": (_digits(",", "."), str.maketrans(",", ".", ".' ")),
-}
-
-
 def read_numbers(
-    levels: Sequence[Any], has_semicolons: bool, measures: Collection[str]
+    levels: Sequence[Any], grammar: Grammar, has_semicolons: bool, measures: Collection[str]
 ) -> Readings:
-    """`measures` are the `UNITS` that a cell may end in."""
+    """Return each level's number under either decimal mark. A cell may end in a `measures` unit."""
+    patterns = _patterns(grammar)
     point, forms = (
         levels.encoder.plain_numbers() if isinstance(levels, Texts) else plain_numbers(list(levels))
     )
@@ -70,13 +83,13 @@ def read_numbers(
         elif (
             isinstance(level, str)
             and len(level) <= _LONGEST
-            and (parts := _split(level) or _split_measure(level, measures))
+            and (parts := _split(level, patterns) or _split_measure(level, grammar, measures))
         ):
             sign, digits, unit = parts
-            for mark, (pattern, to_plain) in _SETTINGS.items():
+            for mark, pattern in patterns.digits.items():
                 if digits == "inf" or (pattern.fullmatch(digits) and digits.count(mark) <= 1):
                     # Through text, so that 12.3% is exactly 0.123.
-                    number = float(digits.translate(to_plain))
+                    number = float(digits.translate(_TO_PLAIN[mark]))
                     by_setting[mark][i] = sign * (
                         float(f"{number / 100:.15g}") if unit == "%" else number
                     )
@@ -94,7 +107,7 @@ def read_numbers(
     return Readings(
         "decimal",
         by_setting,
-        usual="." if has_point or is_plain else None,
+        usual="." if has_point else grammar.usual_decimal if is_plain else None,
         are_codes=has_code and not has_fractions,
         conflict=(named[0], named[1]) if len(named) > 1 else None,
         unit=measure,
@@ -125,12 +138,12 @@ def may_be_answers(levels: Sequence[Any]) -> str | None:
     return "{},{}".format(*min(options)) if is_rising else None
 
 
-def _split(level: str) -> tuple[int, str, str] | None:
+def _split(level: str, patterns: _Patterns) -> tuple[int, str, str] | None:
     """The sign, the digits with their marks, and the unit."""
     text, sign = tidy(level).translate(_SIGNS), 1
-    if text.endswith(")") and (found := _IN_BRACKETS.fullmatch(text)):
+    if text.endswith(")") and (found := patterns.in_brackets.fullmatch(text)):
         text, sign = found[1] + found[2], -1
-    if not (found := _DECORATED.fullmatch(text)):
+    if not (found := patterns.decorated.fullmatch(text)):
         return (-1 if text[0] == "-" else 1, "inf", "") if _INFINITY.fullmatch(text) else None
     first_sign, before, second_sign, digits, after = found.groups("")
     if (first_sign and second_sign) or (before and after):
@@ -138,10 +151,12 @@ def _split(level: str) -> tuple[int, str, str] | None:
     return -1 if "-" in (first_sign, second_sign) else sign, digits, before or after
 
 
-def _split_measure(level: str, measures: Collection[str]) -> tuple[int, str, str] | None:
+def _split_measure(
+    level: str, grammar: Grammar, measures: Collection[str]
+) -> tuple[int, str, str] | None:
     if not (measures and (found := _MEASURE.fullmatch(tidy(level)))):
         return None
     unit = found[2].lower()
-    unit = unit if unit in UNITS else unit.removesuffix("s")
-    parts = _split(found[1]) if unit in measures else None
+    unit = unit if unit in grammar.units else unit.removesuffix("s")
+    parts = _split(found[1], _patterns(grammar)) if unit in measures else None
     return (*parts[:2], unit) if parts and not parts[2] else None

@@ -7,13 +7,14 @@ import math
 import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from roughclust._arrays import Floats
 from roughclust._sources.cells import DAY, TimeKind, time_kind, to_seconds
+from roughclust._sources.grammar import Grammar
 from roughclust._sources.notation import DATE_ORDERS
 from roughclust._text.readings import Readings
 from roughclust._text.words import tidy
@@ -45,10 +46,10 @@ _DAY_STEPS = 288
 _SHARPNESS = 50
 
 
-def read_times(levels: list[Any], expected: TimeKind | None = None) -> Readings:
+def read_times(levels: list[Any], grammar: Grammar, expected: TimeKind | None = None) -> Readings:
     """As dates, clock times or durations, whichever most are. 01:30:00 is as `expected`."""
     kinds: list[TimeKind | None] = [None] * len(levels)
-    days, clocks = cache(_read_day), cache(_read_clock)
+    days, clocks = cache(partial(_read_day, grammar.first_short_year)), cache(_read_clock)
     lengths = np.full(len(levels), np.nan)
     by_order: list[Any] = [(math.nan,) * len(DATE_ORDERS)] * len(levels)
     for i, level in enumerate(levels):
@@ -86,17 +87,19 @@ def read_times(levels: list[Any], expected: TimeKind | None = None) -> Readings:
     return Readings("dates", dict(zip(DATE_ORDERS, table.T, strict=True)), kind, conflict=conflict)
 
 
-def _read_day(text: str) -> list[float]:
+def _read_day(first_short_year: int, text: str) -> list[float]:
     """Its first second under each order."""
     parts = re.findall(r"\d+|[a-z]+", re.sub(r"(?<=\d)(st|nd|rd|th)", "", text))
     words = " ".join(part if part.isdigit() else part[:3] for part in parts)
     if len(parts[0]) == 4 and parts[0].isdigit():
         return [_strptime(words, ["%Y %m %d"])] * len(_FORMATS)
     if not all(map(str.isdigit, parts)):
-        return [_strptime(words, _NAMED)] * len(_FORMATS)
+        return [_strptime(words, _NAMED, first_short_year)] * len(_FORMATS)
     # A year of two digits comes first only between hyphens.
     return [
-        _strptime(words, formats) if order != "year-first" or "-" in text else math.nan
+        _strptime(words, formats, first_short_year)
+        if order != "year-first" or "-" in text
+        else math.nan
         for order, formats in _FORMATS.items()
     ]
 
@@ -109,10 +112,15 @@ def _read_clock(text: str) -> float:
     return _strptime(text, formats) % DAY
 
 
-def _strptime(text: str, formats: list[str]) -> float:
+def _strptime(text: str, formats: list[str], first_short_year: int = 0) -> float:
+    """Return the seconds under the first format that fits, or NaN if none does."""
     for pattern in formats:
         with suppress(ValueError):
-            return to_seconds(datetime.strptime(text, pattern))
+            moment = datetime.strptime(text, pattern)
+            if "%y" in pattern:
+                year = first_short_year + (moment.year - first_short_year) % 100
+                moment = moment.replace(year=year)
+            return to_seconds(moment)
     return math.nan
 
 

@@ -6,26 +6,17 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from roughclust._sources.cells import Level
+from roughclust._sources.grammar import CURRENT, Grammar
+from roughclust._sources.notation import Notation
 from roughclust._sources.values import Factor
 
-# Among words these are spelled just so: Nan is a name, and None may be an answer.
-GAPS_AMONG_WORDS = frozenset(
-    {"?", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>"}
-    | {"NaN", "nan", "NAN", "NaT", "NULL", "null", "(null)", "\\N", "-99", "-999", "-9999"}
-)
-_GAPS_AMONG_VALUES = {word.lower() for word in GAPS_AMONG_WORDS} | {
-    "",
-    "none",
-    ".",
-    "-",
-    "--",
-    "–",
-    "—",
-}
+GAPS_AMONG_WORDS = CURRENT.gaps_among_words
 _REGIONS = {"EU", "EMEA", "APAC", "APJ", "LATAM"}
 _BOOLEANS = {"true": True, "false": False}
 _EMAIL = re.compile(r"\w@[\w.-]+\.[a-zA-Z]{2}")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
+_DIGIT = re.compile("[0-9]")
+_MOST_PLAIN_WORDS = 200  # more may be identifiers, whose text is best never decoded
 _UNTIDY = re.compile(r"[^!-~\n ]|  | \n|\n[ \n]")
 
 
@@ -46,12 +37,14 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".") or text
 
 
-def is_gap_among_values(level: Any) -> bool:
-    return isinstance(level, str) and tidy(level).lower() in _GAPS_AMONG_VALUES
+def is_gap_among_values(level: Any, grammar: Grammar) -> bool:
+    return isinstance(level, str) and tidy(level).lower() in grammar.gaps_among_values
 
 
-def is_gap_among_words(level: Any) -> bool:
-    return isinstance(level, str) and (not (text := tidy(level)) or text in GAPS_AMONG_WORDS)
+def is_gap_among_words(level: Any, grammar: Grammar) -> bool:
+    return isinstance(level, str) and (
+        not (text := tidy(level)) or text in grammar.gaps_among_words
+    )
 
 
 def are_emails(levels: Sequence[Any]) -> bool:
@@ -60,34 +53,45 @@ def are_emails(levels: Sequence[Any]) -> bool:
     )
 
 
-def are_clean(levels: Sequence[Any]) -> bool:
+def are_plain_words(levels: Sequence[Any], grammar: Grammar) -> bool:
+    """Say quickly whether the levels are a few words without digits that need no tidying."""
+    if len(levels) > _MOST_PLAIN_WORDS or not are_clean(levels, grammar):
+        return False
+    return not _DIGIT.search("".join(levels))
+
+
+def are_clean(levels: Sequence[Any], grammar: Grammar) -> bool:
     """Whether `read_words` would change nothing. It takes no Python for each level."""
     try:
         lines = "\n".join(["", *levels, ""])
     except TypeError:
         return False
-    if _UNTIDY.search(lines) or not GAPS_AMONG_WORDS.isdisjoint(levels):
+    if _UNTIDY.search(lines) or not grammar.gaps_among_words.isdisjoint(levels):
         return False
     folded = set(lines.lower().replace(".\n", "\n").split("\n"))
     return len(folded) == len(levels) + 1 and folded.isdisjoint(_BOOLEANS)
 
 
-def read_words(factor: Factor, keeps_case: bool, keeps_gap_words: bool) -> Words:
-    if are_clean(factor.levels):
+def read_words(factor: Factor, notation: Notation, keeps_gap_words: bool) -> Words:
+    """Return the column with tidy words in one spelling each, booleans typed, and gaps blank."""
+    grammar = notation.grammar
+    if are_clean(factor.levels, grammar):
         return Words(factor)
     levels: list[Any] = [tidy(v) or None if isinstance(v, str) else v for v in factor.levels]
-    values = [level for level in levels if level is not None and not is_gap_among_values(level)]
+    values = [
+        level for level in levels if level is not None and not is_gap_among_values(level, grammar)
+    ]
     if values and all(str(value).lower() in _BOOLEANS for value in values):
-        gaps = {level for level in levels if level and is_gap_among_values(level)}
+        gaps = {level for level in levels if level and is_gap_among_values(level, grammar)}
         return Words(
             factor.relabelled([_BOOLEANS.get(str(v).lower()) for v in levels]), tuple(sorted(gaps))
         )
-    gaps = set() if keeps_gap_words else set(GAPS_AMONG_WORDS.intersection(levels))
+    gaps = set() if keeps_gap_words else set(grammar.gaps_among_words.intersection(levels))
     words = [level for level in levels if isinstance(level, str) and level not in gaps]
     if _are_place_codes(words):
         gaps = gaps - {"NA"}
     factor = factor.relabelled([None if level in gaps else level for level in levels])
-    if keeps_case or _case_is_meaning(words):
+    if notation.case == "keep" or _case_is_meaning(words):
         return Words(factor, tuple(sorted(gaps)))
     return _in_one_spelling(factor)._replace(gap_words=tuple(sorted(gaps)))
 

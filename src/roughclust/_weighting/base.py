@@ -11,7 +11,8 @@ from roughclust._fields import Fields
 from roughclust._format.migrations import VERSION, migrate
 from roughclust._format.schema import read_schema, write_schema
 from roughclust._reading.information import InformationTable
-from roughclust._reading.typed_frame import TypedFrame, read_frame
+from roughclust._reading.reader import read_frame
+from roughclust._reading.typed_frame import TypedFrame
 from roughclust._sources import open_input
 from roughclust._sources.selectors import Selector
 from roughclust._workers import Workers

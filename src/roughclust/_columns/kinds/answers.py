@@ -9,19 +9,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from roughclust import _text as grammar
 from roughclust._arrays import Array, Floats, Indices, Mask
 from roughclust._columns.evidence import Evidence
-from roughclust._columns.kinds.base import Kind, NewCells, Unseen
+from roughclust._columns.kinds.base import Kind, NewCells, Unseen, Verdict
 from roughclust._columns.kinds.levels import Without, read_levels
 from roughclust._columns.kinds.shifts import Finding, ShiftTest, show_change
 from roughclust._columns.kinds.sql_cell import Sql, SqlCell
+from roughclust._columns.kinds.unused import Empty, Identifier
 from roughclust._core.objects import encode_objects
 from roughclust._fields import Fields, write_value
 from roughclust._sources.cells import Level, TimeKind, plain_value, sort_levels
+from roughclust._sources.grammar import Grammar
 from roughclust._sources.notation import Hints, Notation
 from roughclust._sources.values import Factor, Values, as_factor, holds_sets, objects
-from roughclust._text import names, words
+from roughclust._text import FEW_LEVELS, meaning, names, without_gaps, words
 from roughclust._workers import Workers
 
 MOST_ANSWERS = 256
@@ -52,7 +53,7 @@ class Answers(Kind):
     blank_is_none: bool
 
     @classmethod
-    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+    def recognise(cls, evidence: Evidence) -> Verdict | None:
         cells, given = evidence.cells, evidence.given
         if given and given.parameter == "categorical" and evidence.table.has_objects:
             given = given if given.is_stated else None  # objects share its cells
@@ -69,23 +70,25 @@ class Answers(Kind):
             why = f"answers between {separator!r}"
         else:
             return None
-        ticks = _index(_as_sets(cells, separator))
-        counts = np.append(0, ticks.counts(evidence.table.weights))
+        ticks = _index(_as_sets(cells, separator, evidence.profile.notation.grammar))
+        counts = np.append(0, ticks.counts(evidence.weights))
         totals = np.array([counts[codes].sum() for codes in ticks.holders.values()])
         answers = list(ticks.spellings.values())
-        if len(answers) > grammar.FEW_LEVELS:
+        if len(answers) > FEW_LEVELS:
             least = np.sort(totals)[-MOST_ANSWERS - 1] if len(totals) > MOST_ANSWERS else 0
             is_kept = ~evidence.rare(totals) & (totals > least)
             answers = [answers[i] for i in np.flatnonzero(is_kept).tolist()]
-        evidence.take(ticks)
+        if not ticks.levels:
+            return Verdict(ticks, Empty(), "no values")
         is_personal = words.are_emails(answers) or (
-            len(totals) >= grammar.FEW_LEVELS and names.says_personal(cells.name)
+            len(totals) >= FEW_LEVELS and names.says_personal(cells.name)
         )
         if not answers or (is_personal and not given):
-            return None
+            return Verdict(ticks, Identifier(), "answers that are rare or personal")
         if n_rare := len(totals) - len(answers):
             why += f", without {n_rare:,} rare ones"
-        return cls(sort_levels(answers), separator, n_rare > 0, bool(evidence.gap_is_level)), why
+        kind = cls(sort_levels(answers), separator, n_rare > 0, bool(evidence.gap_is_level))
+        return Verdict(ticks, kind, why, given.stated_by if given else None)
 
     @property
     def argument(self) -> Any:
@@ -100,8 +103,8 @@ class Answers(Kind):
         return [self.separator.join(map(str, row)) for row in lists] if self.separator else lists
 
     def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
-        factor = as_factor(grammar.without_gaps(values, notation.gaps))
-        return _as_sets(factor, self.separator or _likeliest_separator(factor))
+        factor = as_factor(without_gaps(values, notation.gaps))
+        return _as_sets(factor, self.separator or _likeliest_separator(factor), notation.grammar)
 
     def in_sql(self, cell: SqlCell) -> list[Sql]:
         if not self.separator:
@@ -152,11 +155,11 @@ class Answer(Kind):
         assert isinstance(values, _Ticks)
         whole, codes = self.whole, np.zeros(len(values.levels) + 1, out.dtype)
         codes[0] = 0 if whole.blank_is_none else self.n_codes
-        codes[values.holders.get(grammar.meaning(whole.levels[self.place]), [])] = 1
+        codes[values.holders.get(meaning(whole.levels[self.place]), [])] = 1
         out[:] = codes.take(values.codes)
         if self.place or whole.has_rare:
             return None
-        known = set(map(grammar.meaning, whole.levels))
+        known = set(map(meaning, whole.levels))
         if not (new := [key for key in values.holders if key not in known]):
             return None
         counts = np.append(0, values.counts())
@@ -169,7 +172,7 @@ class Answer(Kind):
         if self.place or self.whole.has_rare:  # then such answers are usual
             return None
         is_stray = np.zeros(len(values.levels) + 1, bool)
-        for key in values.holders.keys() - set(map(grammar.meaning, self.whole.levels)):
+        for key in values.holders.keys() - set(map(meaning, self.whole.levels)):
             is_stray[values.holders[key]] = True
         return is_stray[values.codes]
 
@@ -191,13 +194,15 @@ class Answer(Kind):
             )
 
 
-def _as_sets(factor: Factor, separator: str | None) -> Factor:
+def _as_sets(factor: Factor, separator: str | None, grammar: Grammar) -> Factor:
     @cache
     def read(answer: Any) -> Any:
         if not isinstance(answer, str):
             return answer
         number = plain_value(text := words.tidy(answer))
-        return None if words.is_gap_among_words(text) else number if type(number) is int else text
+        if words.is_gap_among_words(text, grammar):
+            return None
+        return number if type(number) is int else text
 
     def answers(cell: Any) -> Any:
         if not isinstance(cell, frozenset):
@@ -220,7 +225,7 @@ def _index(sets: Factor) -> _Ticks:
         zip(distinct, holders, strict=True), key=lambda a: (-counts[a[1]].sum(), str(a[0]))
     )
     for answer, codes in by_count:
-        ticks.spellings.setdefault(key := grammar.meaning(answer), answer)
+        ticks.spellings.setdefault(key := meaning(answer), answer)
         ticks.holders[key] = (
             np.union1d(ticks.holders[key], codes) if key in ticks.holders else codes
         )

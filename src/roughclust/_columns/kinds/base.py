@@ -1,7 +1,7 @@
 """What every kind of column can do, and a fitted column."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -11,16 +11,17 @@ from roughclust._columns.evidence import Evidence
 from roughclust._columns.kinds.scales import Bins, Scale
 from roughclust._columns.kinds.shifts import Finding, ShiftTest
 from roughclust._columns.kinds.sql_cell import Sql, SqlCell
-from roughclust._columns.reading import Earlier, Given, Reading
+from roughclust._columns.reading import Given, Reading, Settled
 from roughclust._fields import Fields
 from roughclust._messages import Argument, joined
 from roughclust._render import show, show_number
 from roughclust._sources.cells import Level, TimeKind, from_seconds, infinity_error
+from roughclust._sources.declared import UNDECLARED, Declared
 from roughclust._sources.notation import PLAIN, Hints, Notation
 from roughclust._sources.values import Factor, Numbers, Values
 from roughclust._sources.zones import as_fitted
 from roughclust._table.measures import Summary
-from roughclust._text import read_measure
+from roughclust._text.parsing import read_measure
 from roughclust._workers import Workers
 
 CodedCells = tuple[Array, int]  # and the highest that can occur
@@ -70,8 +71,8 @@ class Kind:
     time: TimeKind | None = field(default=None, kw_only=True)  # if its numbers are seconds
 
     @classmethod
-    def recognise(cls, evidence: Evidence) -> "tuple[Kind, str] | None":
-        """The fitted kind and the reason for it, if the column is of this kind."""
+    def recognise(cls, evidence: Evidence) -> "Verdict | None":
+        """Return the fitted kind with the reason for it, or None if this rule does not apply."""
         return None
 
     def override(self, name: Hashable) -> str:
@@ -226,6 +227,21 @@ class Kind:
         return values
 
 
+class Verdict(NamedTuple):
+    """What a kind's `recognise` made of a column."""
+
+    cells: Values  # in the form that the kind encodes
+    kind: Kind
+    why: str
+    stated_by: str | None = None  # the parameter that named the column, if that is the reason
+
+    @classmethod
+    def by_type(cls, evidence: Evidence, kind: Kind) -> "Verdict":
+        """Return a verdict that needs no other reason than the one for the cells' type."""
+        given = evidence.given
+        return cls(evidence.cells, kind, evidence.why, given.stated_by if given else None)
+
+
 class Column(NamedTuple):
     """A fitted column: its role, and why it has it. It shares its `vote` with its `twins`."""
 
@@ -239,6 +255,8 @@ class Column(NamedTuple):
     vote: float = 1.0
     twins: tuple[Hashable, ...] = ()
     part: int | None = None  # set in `Schema.used`, if it stands for one of its kind's parts
+    stated_by: str | None = None  # the parameter that gave it its role, such as "ignore"
+    declared: Declared = UNDECLARED
 
     @property
     def lowered(self) -> "list[Column]":
@@ -246,14 +264,32 @@ class Column(NamedTuple):
         return [self._replace(kind=kind, part=i) for i, kind in parts] or [self]
 
     @property
-    def as_earlier(self) -> Earlier:
-        """What makes other rows keep its role and notation."""
-        kind = self.kind
-        role = Given(kind.parameter, self.why, kind.argument, False) if kind.parameter else None
-        return Earlier(role, self.notation)
+    def settled(self) -> Settled:
+        """What makes other rows keep the column's role and notation."""
+        if not (parameter := self.kind.parameter):
+            return Settled(None, self.notation)
+        role = Given(parameter, self.why, self.kind.argument, False, self.stated_by)
+        return Settled(role, self.notation)
+
+    @property
+    def holds_weights(self) -> bool:
+        """Whether the fit took its row weights from this column."""
+        return self.stated_by == "sample_weight"
+
+    def display_name(self, level: Any = ...) -> str:
+        """Return the text by which a report shows the column, or one of its levels.
+
+        That is the label that the source declared, and otherwise the name or the value itself.
+        """
+        if level is ...:
+            return show(self.declared.label or self.name)
+        labels = (label for value, label in self.declared.value_labels if value == level)
+        return show(next(labels, level))
 
     def interpret(self, values: Values, hints: Hints) -> Values:
-        values.name = self.name
+        """Return new cells as the values that they spell, read as the fit read its own."""
+        if values.name != self.name:
+            values = replace(values, name=self.name)
         values = self.kind.interpret(values, self.notation.under(hints), hints)
         return as_fitted(values, self.kind.time_of_cells, hints.zone)
 

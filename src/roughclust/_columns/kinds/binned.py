@@ -14,6 +14,7 @@ from roughclust._columns.kinds.base import (
     Column,
     Kind,
     NewCells,
+    Verdict,
     moments_summary,
 )
 from roughclust._columns.kinds.scales import Bins, fit_bins
@@ -52,11 +53,11 @@ class Binned(Kind):
     bins: Bins
 
     @classmethod
-    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+    def recognise(cls, evidence: Evidence) -> Verdict | None:
         if not isinstance(cells := evidence.cells, Numbers):
             return None
-        bins = fit_bins(cells, evidence.table.weights, evidence.table.reading.n_bins)
-        return cls(bins, time=cells.time), evidence.why
+        bins = fit_bins(cells, evidence.weights, evidence.table.reading.n_bins)
+        return Verdict.by_type(evidence, cls(bins, time=cells.time))
 
     @property
     def levels(self) -> tuple[float, ...]:

@@ -8,10 +8,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from roughclust import _text as grammar
 from roughclust._arrays import Array, Floats, Mask
 from roughclust._columns.evidence import Evidence
-from roughclust._columns.kinds.base import Kind, NewCells, Unseen
+from roughclust._columns.kinds.base import Kind, NewCells, Unseen, Verdict
 from roughclust._columns.kinds.shifts import Finding, ShiftTest, show_change
 from roughclust._columns.kinds.sql_cell import Sql, SqlCell
 from roughclust._core.encoding import recode
@@ -20,7 +19,7 @@ from roughclust._messages import Argument, Message
 from roughclust._sources.cells import Level, LevelIndex, TimeKind, sort_levels, time_kind
 from roughclust._sources.notation import Hints, Notation
 from roughclust._sources.values import Factor, Numbers, Values, as_factors
-from roughclust._text import words
+from roughclust._text import FEW_LEVELS, parsing, without_gaps, words
 from roughclust._workers import Workers
 
 OTHER = "(other)"
@@ -57,10 +56,10 @@ class Levels(Kind):
         object.__setattr__(self, "index", LevelIndex(self.levels))
 
     @classmethod
-    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+    def recognise(cls, evidence: Evidence) -> Verdict | None:
         if not isinstance(evidence.cells, Factor):
             return None
-        return cls(sort_levels(evidence.cells.levels)), evidence.why
+        return Verdict.by_type(evidence, cls(sort_levels(evidence.cells.levels)))
 
     @property
     def n_codes(self) -> int:
@@ -73,8 +72,8 @@ class Levels(Kind):
     def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
         """A value that is no level becomes the one that it spells in another way, or a gap."""
         if notation.gaps:
-            values = grammar.without_gaps(values, notation.gaps)
-        if isinstance(values, Numbers) or notation.case == "exact":
+            values = without_gaps(values, notation.gaps)
+        if isinstance(values, Numbers) or notation.matches_exactly:
             return values
         if len(self.levels) not in (codes := self.index.codes(values.levels)):
             return values
@@ -82,7 +81,7 @@ class Levels(Kind):
         typed = (
             values.levels
             if has_words
-            else grammar.read_levels(values, notation, hints, time_kind(self.levels))
+            else parsing.read_levels(values, notation, hints, time_kind(self.levels))
         )
         is_gap = words.is_gap_among_words if has_words else words.is_gap_among_values
 
@@ -91,7 +90,8 @@ class Levels(Kind):
                 return level
             if (text := words.tidy(level)) in self.index.exact:
                 return text
-            return None if is_gap(text) else self._by_fold.get(words.fold(text)) or text
+            is_missing = is_gap(text, notation.grammar)
+            return None if is_missing else self._by_fold.get(words.fold(text)) or text
 
         levels = zip(values.levels, typed, codes, strict=True)
         return values.relabelled(
@@ -169,11 +169,11 @@ class TickBox(Levels):
         return Message(Argument("missing", {name: "skip"}))
 
     @classmethod
-    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+    def recognise(cls, evidence: Evidence) -> Verdict | None:
         cells = evidence.cells
         if evidence.gap_is_level or not (isinstance(cells, Factor) and len(cells.levels) == 1):
             return None
-        return cls(tuple(cells.levels)), "one value or blank"
+        return Verdict(cells, cls(tuple(cells.levels)), "one value or blank")
 
     def level_at(self, code: int) -> Any:
         return Without(self.levels[0]) if code else self.levels[0]
@@ -186,19 +186,20 @@ class Pooled(Levels):
     other_roles = ("categorical",)
 
     @classmethod
-    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+    def recognise(cls, evidence: Evidence) -> Verdict | None:
         cells, given = evidence.cells, evidence.given
-        if not isinstance(cells, Factor) or len(cells.levels) <= grammar.FEW_LEVELS:
+        if not isinstance(cells, Factor) or len(cells.levels) <= FEW_LEVELS:
             return None
         if (given and given.is_stated) or evidence.table.has_objects:
             return None
-        is_rare = evidence.rare(cells.counts(evidence.table.weights))
+        is_rare = evidence.rare(cells.counts(evidence.weights))
         if not is_rare.any():
             return None
         kept = np.flatnonzero(~is_rare).tolist()
         if not kept:  # on a refit, which keeps the column in use
-            return cls(()), "only rare levels"
-        return cls(sort_levels([cells.levels[i] for i in kept])), f"{is_rare.sum():,} rare levels"
+            return Verdict(cells, cls(()), "only rare levels")
+        levels = sort_levels([cells.levels[i] for i in kept])
+        return Verdict(cells, cls(levels), f"{is_rare.sum():,} rare levels")
 
     @property
     def n_codes(self) -> int:

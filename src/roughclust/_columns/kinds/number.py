@@ -15,6 +15,7 @@ from roughclust._columns.kinds.base import (
     Kind,
     NewCells,
     Unseen,
+    Verdict,
     moments_summary,
 )
 from roughclust._columns.kinds.scales import Scale, fit_bins, fit_scale, is_constant
@@ -46,12 +47,12 @@ class Number(Kind):
     scale: Scale
 
     @classmethod
-    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+    def recognise(cls, evidence: Evidence) -> Verdict | None:
         cells, reading = evidence.cells, evidence.table.reading
         if not (isinstance(cells, Numbers) and reading.mixed):
             return None
-        scale = fit_scale(cells, evidence.table.weights, reading.scale)
-        return cls(scale, time=cells.time), evidence.why
+        scale = fit_scale(cells, evidence.weights, reading.scale)
+        return Verdict.by_type(evidence, cls(scale, time=cells.time))
 
     @property
     def variance(self) -> float:

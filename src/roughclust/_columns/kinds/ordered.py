@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from roughclust import _text as grammar
 from roughclust._arrays import Array, Floats, Mask
 from roughclust._columns.evidence import Evidence
 from roughclust._columns.kinds.base import (
@@ -15,6 +14,7 @@ from roughclust._columns.kinds.base import (
     Kind,
     NewCells,
     Unseen,
+    Verdict,
     moments_summary,
 )
 from roughclust._columns.kinds.levels import Levels
@@ -30,6 +30,7 @@ from roughclust._sources.cells import Level, TimeKind, sort_levels, to_level
 from roughclust._sources.notation import Hints, Notation
 from roughclust._sources.values import MOST_NARROW_LEVELS, Factor, Numbers, Values
 from roughclust._table.measures import Summary
+from roughclust._text import meaning
 from roughclust._workers import Workers
 
 _LONGEST_STEP = 3  # usual ones, so that a stray count does not squeeze the others together
@@ -44,14 +45,13 @@ class Ordered(Levels):
     other_roles = ("categorical", "numeric")
 
     @classmethod
-    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+    def recognise(cls, evidence: Evidence) -> Verdict | None:
         reading = evidence.table.reading
         if evidence.steps is not None and reading.orders_levels:
-            evidence.take(evidence.steps)
-            return cls(sort_levels(evidence.steps.levels)), "few numbers"
+            return Verdict(evidence.steps, cls(sort_levels(evidence.steps.levels)), "few numbers")
         if (reading.mixed and not reading.orders_levels) or not (order := _order(evidence)):
             return None
-        return cls(order), _why(evidence)
+        return _verdict(evidence, cls(order))
 
     @property
     def argument(self) -> Any:
@@ -120,12 +120,13 @@ class Ranked(Number):
     steps: Ordered
 
     @classmethod
-    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+    def recognise(cls, evidence: Evidence) -> Verdict | None:
         if not (order := _order(evidence)):
             return None
         steps, cells, table = Ordered(order), evidence.cells, evidence.table
         ranks = Numbers(cells.name, _ranks(steps, cells)[0])
-        return cls(fit_scale(ranks, table.weights, table.reading.scale), steps), _why(evidence)
+        scale = fit_scale(ranks, evidence.weights, table.reading.scale)
+        return _verdict(evidence, cls(scale, steps))
 
     @property
     def levels(self) -> tuple[Level, ...]:
@@ -195,8 +196,10 @@ def _ranks(steps: Ordered, cells: Values) -> tuple[Floats, Unseen | None]:
     return np.where(codes < steps.n_codes, codes, np.nan), unseen
 
 
-def _why(evidence: Evidence) -> str:
-    return evidence.why if evidence.given else "an ordered categorical type"
+def _verdict(evidence: Evidence, kind: Kind) -> Verdict:
+    if evidence.given:
+        return Verdict.by_type(evidence, kind)
+    return Verdict(evidence.cells, kind, "an ordered categorical type")
 
 
 def _order(evidence: Evidence) -> tuple[Level, ...]:
@@ -206,7 +209,7 @@ def _order(evidence: Evidence) -> tuple[Level, ...]:
         return ()
     stated = given.argument if given and given.is_stated else None
     if stated is None:
-        stated = cells.order or (given.argument if given else ())
+        stated = evidence.profile.declared.order or (given.argument if given else ())
     if stated is None:
         if str not in map(type, cells.levels) and len(cells.levels) <= MOST_NARROW_LEVELS:
             return sort_levels(cells.levels)
@@ -228,10 +231,10 @@ def _order(evidence: Evidence) -> tuple[Level, ...]:
     if not (listed := [to_level(level, cells.name) for level in stated]) and not given:
         return ()
     if set(listed).issuperset(cells.levels):
-        own: dict[Any, Any] = {}
+        by_meaning: dict[Any, Any] = {}
     else:
-        own = {grammar.meaning(level): level for level in cells.levels}
-    order = dict.fromkeys(own.get(grammar.meaning(level), level) for level in listed)
+        by_meaning = {meaning(level): level for level in cells.levels}
+    order = dict.fromkeys(by_meaning.get(meaning(level), level) for level in listed)
     if unlisted := [level for level in cells.levels if level not in order]:
         if not (given and given.is_stated):
             return ()

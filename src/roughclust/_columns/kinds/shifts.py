@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy.special import rel_entr
 
 from roughclust._arrays import Floats
 
@@ -42,9 +41,14 @@ def surprise(old_share: Any, n_old: float, new_share: Any, n_new: float) -> Any:
     old_share, new_share = np.clip(old_share, 0, 1), np.clip(new_share, 0, 1)
     pooled = np.clip((old_share * n_old + new_share * n_new) / (n_old + n_new), 1e-15, 1 - 1e-15)
     return sum(
-        n * (rel_entr(share, pooled) + rel_entr(1 - share, 1 - pooled))
+        n * (_relative_entropy(share, pooled) + _relative_entropy(1 - share, 1 - pooled))
         for share, n in ((old_share, n_old), (new_share, n_new))
     )
+
+
+def _relative_entropy(share: Any, expected: Any) -> Any:
+    """Return share · log(share / expected), which is 0 for a share of 0."""
+    return share * np.log(np.where(share > 0, share, expected) / expected)
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ import numpy as np
 
 from roughclust._arrays import Array, Floats
 from roughclust._columns.evidence import Evidence
-from roughclust._columns.kinds.base import CodedCells, Kind
+from roughclust._columns.kinds.base import CodedCells, Kind, Verdict
 from roughclust._columns.kinds.levels import read_levels
 from roughclust._columns.kinds.scales import is_constant
 from roughclust._columns.reading import Reading
 from roughclust._fields import Fields, write_value
 from roughclust._sources.cells import Level, TimeKind
-from roughclust._sources.values import Factor, Numbers, Values, as_factor, holds_sets
+from roughclust._sources.values import Factor, Numbers, Values, as_factor
 from roughclust._text import FEW_LEVELS, is_near_unique, names
 from roughclust._text.words import are_emails
 
@@ -41,17 +41,17 @@ class Identifier(Kind):
     is_left_out = True
 
     @classmethod
-    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+    def recognise(cls, evidence: Evidence) -> Verdict | None:
         cells = evidence.cells
-        if evidence.given and not holds_sets(cells):
+        if evidence.given:
             return None
         if cells.name == names.ROW_NAMES and not _has_repeats(cells):
-            return cls(), "row names"
+            return Verdict(cells, cls(), "row names")
         if isinstance(cells, Factor):
             why = _why_labels(cells, evidence)
         else:
             why = None if cells.time or evidence.steps else _why_numbers(cells, evidence)
-        return (cls(), why) if why else None
+        return Verdict(cells, cls(), why) if why else None
 
 
 class Empty(Kind):
@@ -59,10 +59,10 @@ class Empty(Kind):
     other_roles = ()
 
     @classmethod
-    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
-        if not evidence.is_empty:
+    def recognise(cls, evidence: Evidence) -> Verdict | None:
+        if (cells := evidence.cells).n_missing < len(cells):
             return None
-        return cls(time=getattr(evidence.cells, "time", None)), "no values"
+        return Verdict(cells, cls(time=getattr(cells, "time", None)), "no values")
 
     def for_papers(
         self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
@@ -76,19 +76,20 @@ class Constant(Kind):
     other_roles = ()
 
     value: Level | None  # None once it has been through a file, which does not hold it
-    is_in_files: bool = False  # as it was in those of version 1
+    is_private: bool = True  # whether the value is kept out of model files
 
     @classmethod
-    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+    def recognise(cls, evidence: Evidence) -> Verdict | None:
         if isinstance(cells := evidence.cells, Factor):
-            is_tick_box = evidence.missing_share and evidence.gap_is_level is not False
-            if len(cells.levels) > 1 or is_tick_box:
+            may_be_tick_box = evidence.gap_is_level is not False
+            if len(cells.levels) > 1 or (may_be_tick_box and cells.n_missing):
                 return None
-            return cls(cells.levels[0]), "one value"
-        if not is_constant(low := evidence.low, evidence.high):
+            return Verdict(cells, cls(cells.levels[0]), "one value")
+        low, high, _ = cells.range()
+        if not is_constant(low, high):
             return None
         value = low if cells.time or abs(low) > 2**53 or low % 1 else int(low)
-        return cls(value, time=cells.time), "one value"
+        return Verdict(cells, cls(value, time=cells.time), "one value")
 
     @property
     def levels(self) -> tuple[Level, ...]:
@@ -98,10 +99,10 @@ class Constant(Kind):
         return self.user_values([self.value]) * len(encoded)
 
     def write(self) -> dict[str, Any]:
-        return {"levels": list(map(write_value, self.levels)), "is_in_files": self.is_in_files}
+        return {"levels": list(map(write_value, self.levels)), "is_private": self.is_private}
 
     def for_file(self) -> Kind:
-        return self if self.is_in_files else replace(self, value=None)
+        return replace(self, value=None) if self.is_private else self
 
     @classmethod
     def read(cls, fields: Fields, time: TimeKind | None) -> Self:
@@ -111,7 +112,7 @@ class Constant(Kind):
         fields.require(not others, "levels", "one value")
         if time:
             fields.numbers("levels", (1,), -math.inf, math.inf)
-        return cls(value, fields.get("is_in_files", bool), time=time)
+        return cls(value, fields.get("is_private", bool), time=time)
 
 
 def _has_repeats(cells: Values) -> bool:
@@ -120,8 +121,6 @@ def _has_repeats(cells: Values) -> bool:
 
 def _why_labels(cells: Factor, evidence: Evidence) -> str | None:
     first, n_cells = cells.levels[:FEW_LEVELS], len(cells) - cells.n_missing
-    if holds_sets(cells):
-        return "answers that are rare or personal"
     if are_emails(first):
         return "email addresses"
     if len(first) < FEW_LEVELS:
@@ -134,14 +133,14 @@ def _why_labels(cells: Factor, evidence: Evidence) -> str | None:
         return "personal, by its name"
     if len(cells.levels) == FEW_LEVELS:
         return None
-    counts = cells.counts(evidence.table.weights)
+    counts = cells.counts(evidence.weights)
     is_thin = counts[evidence.rare(counts)].sum() > _MOSTLY_RARE * counts.sum()
     return "mostly rare levels" if is_thin else None
 
 
 def _why_numbers(numbers: Numbers, evidence: Evidence) -> str | None:
     count = evidence.table.n_rows * (1 - evidence.missing_share)
-    low, high = evidence.low, evidence.high
+    low, high, _ = numbers.range()
     if count < FEW_LEVELS or low % 1 or high % 1 or max(-low, high) > 1e30:
         return None
     is_dense = _COUNTER_UNIQUE * count <= high - low + 1 <= 2 * count

@@ -36,10 +36,11 @@ def take(training: Training, rows: Indices) -> Training:
         groups = replace(groups, ids=groups.ids[rows], owners=numbers[groups.owners[records]])
     part = replace(
         typed,
-        values={p: cells.take(records) for p, cells in typed.all_values().items()},
+        values={p: cells.take(records) for p, cells in typed.all_values.items()},
         n_rows=len(records),
         weights=None if typed.weights is None else typed.weights[records],
         kept=None,
+        copies=(),
         groups=groups,
     )
     return Training.of(part, Workers())  # too little work for threads or a progress bar
@@ -50,7 +51,7 @@ def shuffled(training: Training, rng: np.random.Generator) -> Training:
 
     Skipped gaps stay in place: they are no part of any cluster, but do lower costs.
     """
-    typed, records, values = training.typed, training.records, dict(training.typed.all_values())
+    typed, records, values = training.typed, training.records, dict(training.typed.all_values)
     for i, column in enumerate(typed.schema.used):
         if column.part:
             continue
@@ -59,7 +60,7 @@ def shuffled(training: Training, rng: np.random.Generator) -> Training:
         if donors is None:
             donors = _donors(is_movable, records.weights, rng)
         values[column.position] = values[column.position].take(donors)
-    return Training.of(replace(typed, values=values), Workers())
+    return Training.of(replace(typed, values=values, copies=()), Workers())
 
 
 def _whole_object_donors(

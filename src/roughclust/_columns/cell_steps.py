@@ -1,0 +1,135 @@
+"""The steps that give a table's cells their meaning, before any role is decided."""
+
+from functools import partial
+
+from roughclust._columns.gap_codes import find_gap_codes, may_prove_codes
+from roughclust._columns.profile import ColumnProfile, TableProfile
+from roughclust._columns.type_rules import may_be_levels
+from roughclust._sources.values import Factor, Numbers, as_factor, factorize, holds_sets
+from roughclust._text import is_near_unique, without_gaps, words
+from roughclust._text.parsing import Parsed, from_day_start, parse_if_values, settle_notation
+from roughclust._text.times import quietest_second
+from roughclust._workers import Workers
+
+
+def read_text(table: TableProfile) -> TableProfile:
+    """Return the table without its stated gaps, and with its text as the values that it spells.
+
+    What one column leaves open, such as the date 01/02/2024, another column may settle.
+    """
+    columns, parsed = [], {}
+    for column in map(_without_stated_gaps, table.columns):
+        if _is_text(column):
+            parameter = column.instructions.parameter
+            if parsing := parse_if_values(column.cells, parameter, column.notation, table.hints):  # type: ignore[arg-type]
+                parsed[column.position] = parsing
+            else:
+                column = _with_tidy_words(column, table)
+        columns.append(column)
+    proven = {(parsing.readings.option, parsing.readings.proven()) for parsing in parsed.values()}
+    settle = partial(_with_parsed_values, parsed, proven)
+    columns = [table.attempt(settle, c) if c.position in parsed else c for c in columns]
+    return table._replace(columns=tuple(_with_day_start(column, table) for column in columns))
+
+
+def _without_stated_gaps(column: ColumnProfile) -> ColumnProfile:
+    if not column.notation.gaps:
+        return column
+    return column.with_cells(without_gaps(column.cells, column.notation.gaps), column.notation)
+
+
+def _is_text(column: ColumnProfile) -> bool:
+    """Say whether there is text to read. Cells of several answers are read by `Answers`."""
+    cells, parameter = column.cells, column.instructions.parameter
+    if not isinstance(cells, Factor) or parameter in ("multi", "ignore"):
+        return False
+    if parameter != "numeric" and words.are_plain_words(cells.levels, column.notation.grammar):
+        return False
+    return not holds_sets(cells)
+
+
+def _with_tidy_words(column: ColumnProfile, table: TableProfile) -> ColumnProfile:
+    cells, notation = column.cells, column.notation
+    assert isinstance(cells, Factor)
+    # Near-unique text will be left out, unless its values may repeat in other rows or objects.
+    if not (column.given or table.has_objects or table.n_sampled) and is_near_unique(cells):
+        return column
+    tidy = words.read_words(cells, notation, column.instructions.keeps_gap_words)
+    if tidy.factor is cells:
+        return column
+    notation = notation._replace(gap_words=tidy.gap_words, respelled=tidy.respelled)
+    return column.with_cells(tidy.factor, notation)
+
+
+def _with_parsed_values(
+    parsed: dict[int, Parsed], proven: set[tuple[str, str | None]], column: ColumnProfile
+) -> ColumnProfile:
+    """Settle a column's notation. `proven` has the (option, setting) pairs of all columns."""
+    parsing, parameter = parsed[column.position], column.instructions.parameter
+    settings = [s for option, s in proven if s and option == parsing.readings.option]
+    return column.with_cells(*settle_notation(parsing, parameter, column.notation, settings))
+
+
+def _with_day_start(column: ColumnProfile, table: TableProfile) -> ColumnProfile:
+    """Count clock times from the quietest time of day, so that 23:50 lies near 00:10."""
+    if not (isinstance(cells := column.cells, Numbers) and cells.time == "clock"):
+        return column
+    start = quietest_second(cells.floats(), None if table.n_sampled else table.weights)
+    notation = column.notation._replace(day_start=start)
+    return column.with_cells(from_day_start(cells, start), notation)
+
+
+def find_distinct_values(table: TableProfile, workers: Workers) -> TableProfile:
+    """Return the table with a `factor` for each column of numbers that may be levels."""
+    wanted = [c for c in table.columns if c.factor is None and may_be_levels(c, table.reading)]
+    if not wanted:
+        return table
+    # Many columns are encoded faster together, but then an error in one would stop them all.
+    together = [column for column in wanted if not column.instructions.is_optional]
+    factors = factorize([column.cells for column in together], workers)  # type: ignore[misc]
+    changed = {c.position: c._replace(factor=f) for c, f in zip(together, factors, strict=True)}
+    for column in wanted:
+        if column.instructions.is_optional:
+            changed[column.position] = table.attempt(_with_factor, column)
+    return table._replace(columns=tuple(changed.get(c.position, c) for c in table.columns))
+
+
+def _with_factor(column: ColumnProfile) -> ColumnProfile:
+    return column._replace(factor=as_factor(column.cells))
+
+
+def remove_gap_codes(table: TableProfile, workers: Workers) -> TableProfile:
+    """Return the table with gaps in place of codes such as −999, which its notations then list."""
+    columns: list[ColumnProfile] = []
+    for column in table.columns:
+        # A proof rests on how often the code occurs, in which copies differ.
+        is_split = column.copies and may_prove_codes(column.cells, column.factor)
+        columns += column.each_column() if is_split else [column]
+    searched = [
+        column
+        for column in columns
+        if isinstance(column.cells, Numbers)
+        and not (column.cells.time or column.notation.keeps_codes)
+    ]
+    codes = find_gap_codes(
+        {column.position: column.cells for column in searched},  # type: ignore[misc]
+        {column.position: column.factor for column in searched if column.factor is not None},
+        {column.position: column.n_columns for column in searched if column.copies},
+    )
+    if not codes:
+        return table
+    unchanged = [column for column in columns if column.position not in codes]
+    changed = tuple(
+        _without_codes(single, codes[column.position])
+        for column in columns
+        if column.position in codes
+        for single in column.each_column()
+    )
+    changed = find_distinct_values(table._replace(columns=changed), workers).columns
+    return table.with_columns([*unchanged, *changed])
+
+
+def _without_codes(column: ColumnProfile, codes: tuple[float, ...]) -> ColumnProfile:
+    codes = tuple(int(code) if code % 1 == 0 else round(code, 3) for code in codes)
+    notation = column.notation._replace(gaps=column.notation.gaps + codes, gap_codes=codes)
+    return column.with_cells(without_gaps(column.cells, codes), notation)

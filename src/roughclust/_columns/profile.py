@@ -1,0 +1,164 @@
+"""Profiles: all that the rules may know about a column, and about its table.
+
+Profiles are immutable. A step of the reader takes a `TableProfile` and returns a new one.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import reduce
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from roughclust._arrays import Codes, Floats, Indices
+from roughclust._columns.copies import MatrixCopies
+from roughclust._columns.reading import Given, Instructions, Reading
+from roughclust._columns.totals import Totals
+from roughclust._sources.declared import Declared
+from roughclust._sources.notation import Hints, Notation
+from roughclust._sources.values import Factor, Values, concatenate
+from roughclust._text import FEW_LEVELS, names
+
+Result = TypeVar("Result")
+
+
+class ColumnProfile(NamedTuple):
+    """One column, from which its role is decided.
+
+    `cells` gives the column's name and type, and computes its range, gaps and counts when a rule
+    asks. Of a table in parts they are a sample, and `totals` has those figures for all rows.
+    """
+
+    position: int
+    cells: Values
+    declared: Declared
+    instructions: Instructions
+    notation: Notation
+    factor: Factor | None = None  # the cells as distinct values, if they may be levels
+    totals: Totals | None = None
+    copies: MatrixCopies | None = None  # the unread columns for which this profile stands too
+    has_jumps: bool = False  # whether the other columns jump from one of its values to the next
+
+    @classmethod
+    def of(
+        cls, position: int, cells: Values, declared: Declared, instructions: Instructions
+    ) -> "ColumnProfile":
+        """Return the profile of cells as a source gives them."""
+        factor = cells if isinstance(cells, Factor) else None
+        if factor is not None and factor.order and not declared.order:
+            declared = declared._replace(order=factor.order)
+        return cls(position, cells, declared, instructions, instructions.notation, factor)
+
+    @property
+    def name(self) -> Hashable:
+        return self.cells.name
+
+    @property
+    def given(self) -> Given | None:
+        return self.instructions.given
+
+    @property
+    def is_ignored(self) -> bool:
+        return self.instructions.is_ignored
+
+    @property
+    def n_columns(self) -> int:
+        """The number of columns for which the profile stands."""
+        return 1 + len(self.copies.positions) if self.copies else 1
+
+    def with_cells(self, cells: Values, notation: Notation) -> "ColumnProfile":
+        factor = cells if isinstance(cells, Factor) else None
+        return self._replace(cells=cells, notation=notation, factor=factor)
+
+    def with_role(self, given: Given) -> "ColumnProfile":
+        return self._replace(instructions=self.instructions._replace(given=given))
+
+    def left_out(self, error: Exception) -> "ColumnProfile":
+        """Return the profile of an ignored column, which has this error as its reason."""
+        ignored = self.with_role(Given("ignore", str(error).rstrip(".")))
+        return ignored._replace(cells=no_cells(self.name), factor=None, totals=None)
+
+    def read_copies(self, positions: list[int]) -> list["ColumnProfile"]:
+        """Return a profile of its own for each of the copies at these positions."""
+        assert self.copies
+        columns = zip(positions, self.copies.read(positions), strict=True)
+        return [
+            self._replace(position=position, cells=cells, factor=factor, copies=None)
+            for position, (cells, factor) in columns
+        ]
+
+    def each_column(self) -> list["ColumnProfile"]:
+        """Return one profile for each column, for a rule that depends on more than they share."""
+        if not self.copies:
+            return [self]
+        return [self._replace(copies=None), *self.read_copies(self.copies.positions.tolist())]
+
+    def standing_for(self, positions: Indices) -> "ColumnProfile":
+        """Return the profile of only those of its columns that are at these ascending positions."""
+        assert self.copies
+        first = int(positions[0])
+        profile = self if first == self.position else self.read_copies([first])[0]
+        copies = self.copies._replace(original=first, positions=positions[1:])
+        return profile._replace(copies=copies if len(positions) > 1 else None)
+
+    def signature(self) -> Hashable:
+        """Return a key that is equal for profiles which no rule about levels can tell apart."""
+        factor, (given, gap_is_level, *_) = self.factor, self.instructions
+        if given or factor is None or len(factor.levels) >= FEW_LEVELS or self.declared.order:
+            return self.position
+        if names.says_anything(factor.name):
+            return self.position
+        levels = frozenset(factor.levels)
+        types = type(next(iter(factor.levels), None)), self.cells is factor, factor.is_dictionary
+        return levels, types, len(factor), factor.n_missing, gap_is_level, self.has_jumps
+
+
+def no_cells(name: Hashable) -> Factor:
+    """Return the cells of a column that is not read."""
+    return Factor(name, np.zeros(0, np.uint8), [])
+
+
+def add_profiles(parts: Sequence[ColumnProfile]) -> ColumnProfile:
+    """Return the profile of a column, given those of its parts with their totals."""
+    if ignored := [part for part in parts if part.is_ignored]:
+        return ignored[0]
+    whole = parts[0].with_cells(concatenate([part.cells for part in parts]), parts[0].notation)
+    return whole._replace(
+        declared=max((part.declared for part in parts), key=lambda declared: len(declared.order)),
+        totals=reduce(Totals.merge, [part.totals for part in parts if part.totals]),
+    )
+
+
+class TableProfile(NamedTuple):
+    """The profiles of a table's columns, and what they share. Rows of weight 0 are left out."""
+
+    columns: tuple[ColumnProfile, ...]  # in the order of their positions
+    reading: Reading
+    hints: Hints
+    n_rows: int  # of the whole table
+    weights: Floats | None = None  # of the rows at hand
+    n_sampled: int | None = None  # set if the rows at hand are a sample
+    owners: Codes | None = None  # each row's object, if some object has several records
+
+    @property
+    def has_objects(self) -> bool:
+        return self.owners is not None
+
+    def with_columns(self, columns: Iterable[ColumnProfile]) -> "TableProfile":
+        return self._replace(columns=tuple(sorted(columns, key=lambda column: column.position)))
+
+    def weights_of(self, n_cells: int) -> Floats | None:
+        """Return a weight for each cell. The cells that complete a sample get the least weight."""
+        if self.weights is None or n_cells == len(self.weights):
+            return self.weights
+        return np.append(self.weights, np.full(n_cells - len(self.weights), self.weights.min()))
+
+    def attempt(
+        self, step: Callable[[ColumnProfile], Result], column: ColumnProfile
+    ) -> Result | ColumnProfile:
+        """Return the step's result or, if it fails on an optional column, that column left out."""
+        try:
+            return step(column)
+        except (ValueError, TypeError) as error:
+            if not column.instructions.is_optional:
+                raise
+            return column.left_out(error)

@@ -1,0 +1,57 @@
+"""How a report reads a table beside a model, with the columns that the model does not use."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from roughclust._columns.kinds.unused import Identifier
+from roughclust._columns.reading import Given, Reading, Settled
+from roughclust._columns.schema import Schema
+from roughclust._sources import Frame
+
+
+def under_fitted_names(schema: Schema, frame: Frame) -> Frame:
+    """Return the frame with each fitted column under the name that it has in the schema."""
+    if frame.is_void:
+        return frame
+    names = list(frame.names)
+    for name, position in schema.positions_in(frame).items():
+        if name in schema:
+            names[position] = name
+    return replace(frame, names=names)
+
+
+def reading_beside(
+    schema: Schema, head: Frame, weight: Hashable, gaps: Any, takes_outside: bool
+) -> Reading:
+    """Return the reading of a frame that is `under_fitted_names`, for a report.
+
+    The columns in use keep their roles, but numbers are never binned, and new levels count. If the
+    report `takes_outside` columns, they are read as a fit with these `gaps` would read them. One
+    that cannot be read is left out, with the error as its reason. `weight` names the weights.
+    """
+    settled = {}
+    for name in head.names:
+        column = schema.get(name)
+        if name == weight:
+            settled[name] = _left_out("the weights")
+        elif column and column.kind.lowers_to:
+            settled[name] = column.settled
+        elif column and (isinstance(column.kind, Identifier) or column.position == schema.group):
+            settled[name] = _left_out(column.why)
+        elif not takes_outside:
+            settled[name] = _left_out("not in use")
+    if isinstance(gaps, Mapping):
+        gaps = {name: values for name, values in gaps.items() if name in head.names}
+    missing = {
+        column.name: "level" if column.gap_is_level else "skip"
+        for column in schema.coded
+        if not column.kind.counts_blanks
+    }
+    return Reading(
+        True, gaps=gaps, missing=missing, orders_levels=True, settled=settled, skips_unreadable=True
+    )
+
+
+def _left_out(why: str) -> Settled:
+    return Settled(Given("ignore", why))

@@ -1,0 +1,122 @@
+"""The tables that the reader refuses, and the one warning that sums up its decisions."""
+
+import numpy as np
+
+from roughclust._checks import warn
+from roughclust._columns.kinds import Column
+from roughclust._columns.kinds.levels import Pooled
+from roughclust._columns.kinds.unused import Identifier
+from roughclust._messages import Argument, Message, joined
+from roughclust._sources.values import Factor, Numbers, Values
+from roughclust._text import FEW_LEVELS
+from roughclust.exceptions import IdentifierWarning, ReadingWarning
+
+_MOST_NAMED = 12  # columns in a warning
+_LEAST_SUMMED = 3  # rows above a row of totals
+
+
+class NoColumnsError(ValueError):
+    """No column is in use. `columns` says why each is left out."""
+
+    columns: list[Column]
+
+
+def report_decisions(columns: list[Column]) -> None:
+    """Warn once of the columns left out and the values changed, or raise if no column is left."""
+    if any(column.kind.lowers_to for column in columns):
+        _warn_of_decisions(columns)
+        return
+    reasons = "; ".join(f"{column.name!r}: {column.why}" for column in columns[:8])
+    error = NoColumnsError(
+        Message(
+            f"No column is left to cluster on ({reasons}). To keep an identifier, name it in ",
+            Argument("categorical"),
+            " or ",
+            Argument("numeric"),
+            ".",
+        )
+    )
+    error.columns = columns
+    raise error
+
+
+def _warn_of_decisions(columns: list[Column]) -> None:
+    left_out = [f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Identifier)]
+    gaps = [
+        f"{', '.join(map(repr, c.notation.gap_words))} in {c.name!r}"
+        for c in columns
+        if c.notation.gap_words and not c.notation.is_text  # among numbers they can be nothing else
+    ]
+    gaps += [
+        f"{', '.join(map(str, c.notation.gap_codes))} in {c.name!r}"
+        for c in columns
+        if c.notation.gap_codes
+    ]
+    pooled = [f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Pooled)]
+    merged = [
+        "{!r} and {!r} in {!r}".format(*c.notation.respelled, c.name)
+        for c in columns
+        if c.notation.respelled
+    ]
+    ignore, categorical, numeric = map(Argument, ("ignore", "categorical", "numeric"))
+    to_silence = "Name a column in ", ignore, " to silence this, or in "
+    decisions = [
+        (
+            "Left out as identifiers",
+            left_out,
+            (*to_silence, categorical, " or ", numeric, " to keep it."),
+        ),
+        ("Read as gaps", gaps, ("To keep them, pass ", Argument("gaps", []), ".")),
+        ("Pooled as one level", pooled, ("Name a column in ", categorical, " to keep them all.")),
+        ("Read as one level", merged, ("Name a column in ", categorical, " to keep them apart.")),
+    ]
+    sentences = [
+        Message(f"{what}: {_first_few(listed)}. ", *fix)
+        for what, listed, fix in decisions
+        if listed
+    ]
+    if sentences:
+        warn(joined(" ", sentences), IdentifierWarning if left_out else ReadingWarning)
+
+
+def _first_few(items: list[str]) -> str:
+    n_more = len(items) - _MOST_NAMED
+    return ", ".join(items[:_MOST_NAMED]) + (f" and {n_more:,} more" if n_more > 0 else "")
+
+
+def check_not_empty(n_rows: int, n_columns: int) -> None:
+    if not (n_rows and n_columns):
+        raise ValueError(
+            f"The table has 0 {'feature(s)' if n_rows else 'sample(s)'} "
+            f"(shape={n_rows, n_columns}) while a minimum of 1 is required."
+        )
+
+
+def refuse_totals(columns: list[Values]) -> None:
+    """Raise if the table ends in a row in which most numbers are the sum of those above.
+
+    One such number may be chance, as in 1, 1, 2, 4, so it counts only in a long table, or if
+    the row lacks the others' levels.
+    """
+    measured = [
+        c for c in columns if isinstance(c, Numbers) and not c.time and len(c) > _LEAST_SUMMED
+    ]
+    filled = [c for c in measured if np.nan_to_num(c.take(np.array([-1])).floats()[0])]
+    totals = []
+    for column in filled:
+        numbers = np.nan_to_num(column.floats())
+        with np.errstate(all="ignore"):
+            is_sum = abs(numbers[:-1].sum() - numbers[-1]) <= 1e-4 * abs(numbers[-1])
+        if is_sum and np.count_nonzero(numbers[:-1]) >= _LEAST_SUMMED:
+            totals.append(column.name)
+    if 2 * len(totals) <= len(filled):
+        return
+    factors = [c for c in columns if isinstance(c, Factor) and 0 < 2 * len(c.levels) <= len(c)]
+    if (
+        len(totals) > 1
+        or any(np.count_nonzero(c.codes == c.codes[-1]) == 1 for c in factors)
+        or len(columns[0]) > FEW_LEVELS
+    ):
+        raise ValueError(
+            f"The last row holds totals: its {totals[0]!r} is the sum of the rows above. Remove it."
+        )

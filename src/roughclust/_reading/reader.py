@@ -1,0 +1,186 @@
+"""The one reader: from the profiles of a table's columns to its schema and typed cells.
+
+`read_frame` profiles a table in memory, and `survey.py` one in parts. Both end in `read_table`.
+"""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from roughclust._arrays import Floats
+from roughclust._columns.cell_steps import read_text
+from roughclust._columns.copies import find_copies
+from roughclust._columns.evidence import missing_share
+from roughclust._columns.kinds import Column, Reading
+from roughclust._columns.profile import ColumnProfile, TableProfile, no_cells
+from roughclust._columns.reading import Instructions
+from roughclust._columns.recognition import Decision, decide_columns
+from roughclust._columns.schema import Copies, Schema
+from roughclust._messages import Message, Parameter
+from roughclust._reading.notices import check_not_empty, refuse_totals, report_decisions
+from roughclust._reading.typed_frame import TypedFrame
+from roughclust._reading.weights import find_quantity_cap, read_weights
+from roughclust._sources import Frame
+from roughclust._sources.declared import UNDECLARED
+from roughclust._sources.groups import read_groups
+from roughclust._sources.notation import NO_HINTS, PLAIN
+from roughclust._sources.values import Values
+from roughclust._workers import Workers
+
+
+def read_frame(frame: Frame, reading: Reading, sample_weight: Any, workers: Workers) -> TypedFrame:
+    """Read a table in memory. Rows of weight 0 are left out before anything is decided."""
+    check_not_empty(frame.n_rows, len(frame.names))
+    if isinstance(sample_weight, str) and (position := frame.find(sample_weight)) is not None:
+        reading = replace(reading, weight=frame.names[position])
+    instructions, group = reading.instructions(frame), reading.find_group(frame.names)
+    groups = None if group is None else read_groups(frame, group, workers)
+    # If each object has one record, the table is read as one of rows.
+    has_objects = groups is not None and len(groups.ids) < frame.n_rows
+    is_capped = has_objects and reading.caps_quantities
+    cap = find_quantity_cap(frame, sample_weight, workers) if is_capped else None
+    weights = read_weights(frame, sample_weight, workers, cap)
+
+    kept, n_rows, weight_unit = None, frame.n_rows, 1.0
+    if weights is not None and not weights.all():
+        if not len(kept := np.flatnonzero(weights)):
+            problem = " is zero for every row. One weight must be above zero."
+            raise ValueError(Message(Parameter("sample_weight"), problem))
+        weights, n_rows = weights.take(kept), len(kept)
+        groups = groups and replace(groups, owners=groups.owners[kept])
+    if weights is not None and not groups and (weights == weights[0]).all():
+        weight_unit, weights = float(weights[0]), None
+    owners = groups.owners if groups and has_objects else None
+
+    def profile() -> TableProfile:
+        is_plain = not groups and kept is None and frame.hints == NO_HINTS
+        copies = find_copies(frame, instructions) if is_plain else {}
+        is_read = np.ones(len(frame.names), bool)
+        for one_set in copies.values():
+            is_read[one_set.positions] = False
+        positions = np.flatnonzero(is_read).tolist()
+        columns = profile_columns(frame, positions, reading, instructions, workers, kept)
+        if copies:
+            columns = [column._replace(copies=copies.get(column.position)) for column in columns]
+        return TableProfile(tuple(columns), reading, frame.hints, n_rows, weights, None, owners)
+
+    typed = read_table(profile(), frame, workers, group, cap)
+    return replace(typed, kept=kept, weight_unit=weight_unit, groups=groups)
+
+
+def profile_columns(
+    frame: Frame,
+    positions: Sequence[int],
+    reading: Reading,
+    instructions: Mapping[int, Instructions],
+    workers: Workers,
+    rows: Any = None,
+) -> list[ColumnProfile]:
+    """Return the profiles of the columns at these positions, over all rows or over `rows`.
+
+    `instructions` is `reading.instructions(frame)`. An ignored column's cells are never touched.
+    """
+    usual = reading.usual_instructions(frame.hints)
+    wanted = [p for p in positions if p not in instructions or not instructions[p].is_ignored]
+    optional = {p for p in wanted if instructions.get(p, usual).is_optional}
+    required = [p for p in wanted if p not in optional]
+    cells = dict(zip(required, frame.read(required, workers), strict=True))
+    errors: dict[int, Exception] = {}
+    for position in optional:
+        try:
+            (cells[position],) = frame.read([position], workers)
+        except (ValueError, TypeError) as error:
+            errors[position] = error
+
+    def profile(position: int) -> ColumnProfile:
+        if (values := cells.pop(position, None)) is None:
+            values = no_cells(frame.names[position])
+        elif rows is not None:
+            values = values.take(rows)
+        declared = frame.declared_at(position)
+        column = ColumnProfile.of(position, values, declared, instructions.get(position, usual))
+        return column.left_out(errors[position]) if position in errors else column
+
+    return list(map(profile, positions))
+
+
+def read_table(
+    table: TableProfile,
+    head: Frame,
+    workers: Workers,
+    group: int | None = None,
+    cap: float | None = None,
+) -> TypedFrame:
+    """Decide what each column is. `head` gives the table's names, and need not have rows."""
+    table = read_text(table)
+    if table.hints.is_file and not table.n_sampled:
+        refuse_totals([column.cells for column in table.columns if not column.is_ignored])
+    decisions = decide_columns(table, workers)
+    if table.weights is not None:  # copies differ in the weight of their gaps
+        decisions = [single for decision in decisions for single in _with_own_gaps(decision)]
+        decisions.sort(key=lambda decision: decision.profile.position)
+    columns = [_fitted_column(decision, table) for decision in decisions]
+    copies = tuple(profile.copies for profile, _ in decisions if profile.copies)
+    originals = np.empty(len(head.names), np.int64)
+    originals[[column.position for column in columns]] = np.arange(len(columns))
+    for one_set in copies:
+        originals[one_set.positions] = originals[one_set.original]
+    report_decisions(columns)
+    schema = Schema(columns, head.is_named, head.library, group, Copies(head.names, originals), cap)
+    values = {
+        profile.position: _rows_at_hand(verdict.cells, table)
+        for profile, verdict in decisions
+        if not profile.is_ignored
+    }
+    n_rows = table.n_sampled or table.n_rows
+    return TypedFrame(
+        schema, values, n_rows, table.weights, table.reading, copies=copies, zone=table.hints.zone
+    )
+
+
+def _with_own_gaps(decision: Decision) -> list[Decision]:
+    profile, verdict = decision
+    if not (profile.copies and verdict.cells.n_missing):
+        return [decision]
+    return [Decision(c, verdict._replace(cells=c.factor)) for c in profile.each_column()]  # type: ignore[arg-type]
+
+
+def _rows_at_hand(cells: Values, table: TableProfile) -> Values:
+    """Return the cells without those that only complete a sample."""
+    return cells.head(table.n_sampled) if table.n_sampled else cells
+
+
+def _fitted_column(decision: Decision, table: TableProfile) -> Column:
+    profile, (cells, kind, why, stated_by) = decision
+    gap_is_level = profile.instructions.gap_is_level or kind.counts_blanks
+    declared = profile.declared
+    if declared is not UNDECLARED and not kind.lowers_to:
+        declared = declared.without_values()
+    name: Hashable = cells.name
+    return Column(
+        name,
+        profile.position,
+        kind,
+        why,
+        missing_share=0.0 if profile.is_ignored else _missing_share(profile, cells, table),
+        notation=PLAIN if kind.is_left_out else profile.notation,
+        gap_is_level=kind.lowers_to == "codes" and gap_is_level,
+        stated_by=stated_by,
+        declared=declared,
+    )
+
+
+def _missing_share(profile: ColumnProfile, cells: Values, table: TableProfile) -> float:
+    """Return the share of gaps in the whole table, of which `cells` may be a sample."""
+    weights: Floats | None = table.weights_of(len(cells))
+    if not (totals := profile.totals):
+        return missing_share(cells, weights)
+    sample = _rows_at_hand(cells, table)
+    if table.weights is not None and sample.n_missing:
+        share = float(np.average(sample.is_gap(), weights=table.weights))
+    else:  # Nulls were counted in all rows. Gaps that are spelled out are known from the sample.
+        n_spelled = sample.n_missing - totals.n_missing_in_sample
+        share = totals.n_missing / table.n_rows + n_spelled / len(sample)
+    return min(share or missing_share(cells, weights), 1.0)
