@@ -136,8 +136,8 @@ def reducts(
     """
     is_greedy = check_choice("method", method, ["all", "greedy"]) == "greedy"
     with _decision_table(X, columns, decision, radius, categorical, numeric) as (table, frame):
-        found = [greedy_reduct(table)] if is_greedy else all_reducts(table)
-    return [tuple(frame.names[j] for j in own) for own in found]
+        column_sets = [greedy_reduct(table)] if is_greedy else all_reducts(table)
+    return [tuple(frame.names[j] for j in reduct) for reduct in column_sets]
 
 
 def regions(model: Any, X: Any, *, confidence: float = 0.9) -> list[Region]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from roughclust._sources.values import Factor, Numbers, Values
 
+# Codes look like 9, 88, 998 or 99.9, their negatives, or −1 to −4.
 _SHAPES = {
     float(digits)
     for length in range(1, 11)
@@ -19,14 +20,14 @@ _SHAPES = {
 _CODES = _SHAPES | {-shape for shape in _SHAPES} | {-1.0, -2.0, -3.0, -4.0}
 # The empty stretch before a code, as a share of the other values' range: 8 is far from 1 to 5.
 _FAR = 0.7
-_STRAYS = 3
+_STRAYS = 3  # distinct values that may lie beyond a code without hiding it
 _GLANCE = 256  # rows
 
 Codes = tuple[float, ...]
 
 
 def may_prove_codes(column: Values, factor: Factor | None) -> bool:
-    """Whether it has values that are codes if they repeat."""
+    """Say whether the column has values that would be codes if they repeated."""
     values = _distinct(column, factor) if isinstance(column, Numbers) else ()
     return bool(values and _outer_codes(values, frozenset()))
 
@@ -63,7 +64,10 @@ def find_gap_codes(
 
 
 def _distinct(column: Numbers, factor: Factor | None) -> tuple[float, ...]:
-    """Sorted, if one near either end looks like a code. A few strays beyond it are left out."""
+    """Return the sorted distinct values if one near either end looks like a code, else none.
+
+    A few stray values beyond that code are left out.
+    """
     values: Any
     if factor is not None:
         if _CODES.isdisjoint(factor.levels):
@@ -97,7 +101,10 @@ def _count(column: Numbers, codes: Codes) -> int:
 
 
 def _outer_codes(values: tuple[float, ...], known: frozenset[float]) -> Codes:
-    """The most values at either end that look like codes, and stand apart from the rest."""
+    """Return the most values at either end that look like codes and stand apart from the rest.
+
+    `values` are sorted. A `known` code need not lie as far out as a new one.
+    """
 
     def n_shaped(ends: tuple[float, ...]) -> int:
         return next((i for i, x in enumerate(ends) if round(x, 3) not in _CODES), len(ends))

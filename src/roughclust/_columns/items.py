@@ -52,7 +52,7 @@ def is_private(cells: Values, owners: Codes) -> bool:
 
 
 def decode_items(kind: Kind, shares: Floats) -> dict[Any, float]:
-    """The values of positive share, heaviest first. A gap is None, and a bin is its middle."""
+    """Return each value's positive share, largest first. A gap is None, and a bin its middle."""
     codes = np.flatnonzero(shares)
     codes = codes[np.argsort(-shares[codes], kind="stable")]
     values = kind.decode(codes)
@@ -63,17 +63,18 @@ def decode_items(kind: Kind, shares: Floats) -> dict[Any, float]:
 
 
 def _measures_objects(cells: Values, factor: Factor, owners: Codes) -> bool:
-    """Whether each object has just one of many numbers, such as its age."""
+    """Say whether each object has just one of many numbers, such as its age."""
     if isinstance(cells, Factor) or len(factor.levels) <= FEW_LEVELS or says_code(factor.name):
         return False
-    codes, own = factor.codes, np.zeros(int(owners.max()) + 1, factor.codes.dtype)
+    codes, by_object = factor.codes, np.zeros(int(owners.max()) + 1, factor.codes.dtype)
     for rows in slice(_GLANCE), slice(None):
-        own[owners[rows]] = codes[rows]
-        if (own[owners[rows]] != codes[rows]).any():
+        by_object[owners[rows]] = codes[rows]
+        if (by_object[owners[rows]] != codes[rows]).any():
             return False
     return True
 
 
 def _is_shared(factor: Factor, owners: Codes) -> bool:
+    """Say whether enough of a column's levels occur in more than one object."""
     enough = math.ceil(_LEAST_SHARED * len(factor.levels))
     return count_shared(factor.codes, owners, len(factor.levels), enough) >= enough

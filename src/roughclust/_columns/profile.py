@@ -100,7 +100,7 @@ class ColumnProfile(NamedTuple):
         copies = self.copies._replace(original=first, positions=positions[1:])
         return profile._replace(copies=copies if len(positions) > 1 else None)
 
-    def signature(self) -> Hashable:
+    def signature(self) -> object:
         """Return a key that is equal for profiles which no rule about levels can tell apart."""
         factor, (given, gap_is_level, *_) = self.factor, self.instructions
         if given or factor is None or len(factor.levels) >= FEW_LEVELS or self.declared.order:

@@ -78,7 +78,11 @@ class Reading:
 
     @classmethod
     def of_parameters(cls, parameters: Mapping[str, Any]) -> "Reading":
-        """A model that takes a `scale` keeps numbers as numbers, unless they are of objects."""
+        """Return the reading that an estimator's parameters ask for.
+
+        A model that takes a `scale` keeps numbers as numbers, unless they are in records of
+        objects.
+        """
         if (scale := parameters.get("scale")) is not None:
             scale = check_choice("scale", scale, ["auto", "minmax", "standard"])
         by_column: dict[str, Any] = {
@@ -92,7 +96,10 @@ class Reading:
         )
 
     def given_roles(self, names: Sequence[Hashable]) -> dict[int, Given]:
-        """By position. The group column is ignored, whatever else names it."""
+        """Return the roles that are known before any cell is read, by position.
+
+        The columns of weights and of the objects' ids are ignored, whatever else names them.
+        """
         roles: dict[int, Given] = {}
         for parameter in ROLES:
             for position, argument in self._named(parameter, names):
@@ -154,6 +161,7 @@ class Reading:
         return {p: self.settled[name] for p, name in enumerate(names) if name in self.settled}
 
     def stated_gaps(self, names: Sequence[Hashable]) -> dict[int, tuple[Level, ...]]:
+        """Return the values that `gaps` lists, by position."""
         if self.gaps is None:
             return {}
         if not isinstance(self.gaps, Mapping):
@@ -161,7 +169,7 @@ class Reading:
         return {position: gap_values(gaps) for position, gaps in self._named("gaps", names)}
 
     def gap_levels(self, names: Sequence[Hashable]) -> dict[int, bool]:
-        """Whether a column's gaps are a level, where that is settled."""
+        """Return whether gaps count as a level, by position, for the columns where that is said."""
 
         def is_level(choice: Any) -> bool:
             return check_choice("missing", choice, ["skip", "level"]) == "level"
@@ -174,7 +182,7 @@ class Reading:
         return None if self.group is None else find_columns("group", [self.group], names)[0]
 
     def _named(self, parameter: str, names: Sequence[Hashable]) -> Iterator[tuple[int, Any]]:
-        """The columns that a parameter names, each with what it maps it to."""
+        """Return the position of each column that a parameter names, and what it maps it to."""
         value = getattr(self, parameter)
         if isinstance(value, Mapping):
             return zip(find_columns(parameter, list(value), names), value.values(), strict=True)

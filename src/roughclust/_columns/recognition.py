@@ -1,6 +1,6 @@
 """Gives each column of a table its kind, by the rules about one column and then about several."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -56,7 +56,7 @@ def _decide_each(
         n_cells = table.n_rows * sum(isinstance(column.cells, Numbers) for column in columns)
         return workers.map(lambda column: _decide(column, table), columns, n_cells)
 
-    identical: dict[Hashable, list[ColumnProfile]] = {}
+    identical: dict[object, list[ColumnProfile]] = {}
     for profile in profiles:
         identical.setdefault(profile.signature(), []).append(profile)
     groups, decisions, undecided = list(identical.values()), [], []

@@ -19,7 +19,7 @@ Encoded = TypeVar("Encoded", Table, Bags, AnyTable)
 
 
 class Copies(NamedTuple):
-    """For each position, its name and the index of the column that it is a copy of."""
+    """For each position, the column's name and the index of the `Column` that stands for it."""
 
     names: Sequence[Hashable]
     originals: Indices
@@ -29,7 +29,11 @@ class Schema(Mapping[Hashable, Column]):
     """The fitted columns by name, in the user's order. An array's names are its positions.
 
     If the rows are records of objects, `group` is the position of the column of their ids. Many
-    columns may be `copies` of one, but for name and position. A fit never spells those out.
+    columns may be `copies` of one, which differ from it only in name and position. A fit never
+    makes a `Column` for each of those, so a wide table stays fast.
+
+    `columns` has all of the user's columns, and `in_use` those that are clustered on. `used` has
+    the columns of the encoded table, where a column of several answers has one for each answer.
     """
 
     def __init__(
@@ -44,11 +48,11 @@ class Schema(Mapping[Hashable, Column]):
         self.is_named = is_named
         self.library = library
         self.group = group
-        self.cap = cap  # on a record's quantity
+        self.cap = cap  # the most that a record's quantity counts, if any was wild
         self._originals = tuple(columns)
         self._copies = copies or Copies([c.name for c in columns], np.arange(len(columns)))
         parts = [column.lowered if column.kind.lowers_to else [] for column in columns]
-        self._parts = [part for own in parts for part in own]
+        self._parts = [part for lowered in parts for part in lowered]
         n_parts = np.array(list(map(len, parts)), np.int64)
         lengths = n_parts[self._copies.originals]
         positions = np.arange(len(lengths)).repeat(lengths)
@@ -67,11 +71,11 @@ class Schema(Mapping[Hashable, Column]):
         self.has_gap_level = any(part.gap_is_level and part.missing_share for part in self._parts)
 
     def each(self, function: Callable[[Column], Any]) -> Array:
-        """Of every column. The function must not read names or positions."""
+        """Return the function's result for every column. It must not read names or positions."""
         return np.array(list(map(function, self._originals)))[self._copies.originals]
 
     def each_used(self, function: Callable[[Column], Any]) -> Array:
-        """The same, of each of `used`."""
+        """Return the function's result for each of `used`, under the same condition."""
         return np.array(list(map(function, self._parts)))[self._used]
 
     def column_at(self, position: int) -> Column:
@@ -81,6 +85,7 @@ class Schema(Mapping[Hashable, Column]):
         return self._placed(self._parts[self._used[index]], int(self.used_positions[index]))
 
     def _placed(self, column: Column, position: int) -> Column:
+        """Return the column that stands for this position, with that position and its name."""
         is_own = column.position == position
         return column if is_own else Column(self._copies.names[position], position, *column[2:])
 
@@ -122,38 +127,38 @@ class Schema(Mapping[Hashable, Column]):
         return is_used.cumsum()[self.used_positions] - 1
 
     def parts_of_columns(self) -> list[Indices]:
-        """For each of `in_use`, its indices into `used`."""
+        """Return, for each of `in_use`, its indices into `used`."""
         return np.split(
             np.argsort(self.sources, kind="stable"), np.bincount(self.sources).cumsum()[:-1]
         )
 
     def weights_for(self, frame: Frame | None, sample_weight: Any) -> Any:
-        """The given ones, or else the column that weighed the fit, unless a frame lacks it."""
+        """Return the given weights, or else the name of the fit's weights if the frame has them."""
         if sample_weight is not None:
             return sample_weight
         names = (column.name for column in self._originals if column.holds_weights)
         return next((name for name in names if not frame or frame.find(name) is not None), None)
 
     def by_column(self, entries: Floats) -> Floats:
-        """Sums what belongs to each of `used` for each of `in_use`."""
+        """Add up an entry for each of `used` to one for each of `in_use`."""
         return np.bincount(self.sources, entries).astype(np.float64)
 
     def with_columns(self, columns: Sequence[Column]) -> "Schema":
         return Schema(columns, self.is_named, self.library, self.group, cap=self.cap)
 
     def with_changed(self, changed: Sequence[Column]) -> "Schema":
-        """With these in place of the columns at their positions."""
+        """Return the schema with these columns in place of those at their positions."""
         originals = self._copies.originals.copy()
         originals[[c.position for c in changed]] = len(self._originals) + np.arange(len(changed))
         columns, copies = [*self._originals, *changed], self._copies._replace(originals=originals)
         return Schema(columns, self.is_named, self.library, self.group, copies, self.cap)
 
     def alone(self, column: Column) -> "Schema":
-        """The schema of a table of just this column."""
+        """Return the schema of a table of just this column."""
         return Schema([column._replace(position=0)], True, None)
 
     def positions_in(self, frame: Frame, owner: str = "the model") -> dict[Hashable, int]:
-        """The position of each of the frame's columns, under the name that it has here."""
+        """Return the position of each of the frame's columns, under the name that it has here."""
         if self.is_named and frame.is_named:
             positions = dict(zip(frame.names, range(len(frame.names)), strict=True))
             if frame.hints.is_file and (absent := [name for name in self if name not in positions]):
@@ -171,7 +176,7 @@ class Schema(Mapping[Hashable, Column]):
         return {column.name: column.position for column in self.columns}
 
     def locate(self, frame: Frame, owner: str = "the model") -> list[int]:
-        """The position in the frame of each column in use."""
+        """Return the position in the frame of each column in use. Raises if one is absent."""
         positions = self.positions_in(frame, owner)
         if absent := [column.name for column in self.in_use if column.name not in positions]:
             raise ValueError(
@@ -188,17 +193,18 @@ class Schema(Mapping[Hashable, Column]):
         return positions[name]
 
     def suggest(self, absent: Hashable, frame: Frame) -> str:
+        """Return a sentence that offers one of the frame's other columns for an absent one."""
         extras = [name for name in frame.names if name not in self]
         return suggest(absent, extras) if extras else ""
 
     def blank_rows(self, table: AnyTable) -> Indices:
-        """The rows with no usable cell. A gap is usable only as a level that the fit has seen."""
+        """Return the rows with no usable cell. A gap is usable if the fit saw it as a level."""
         if self.has_gap_level and isinstance(table, Table):
             return np.zeros(0, np.int64)
         return table.empty_rows()
 
     def usable(self, table: Encoded) -> Encoded:
-        """The table without its blank rows."""
+        """Return the table without its blank rows."""
         blank = self.blank_rows(table)
         return table.take(np.delete(np.arange(table.n_rows), blank)) if len(blank) else table
 

@@ -22,17 +22,19 @@ from roughclust._weighting.twins import share_votes
 from roughclust._workers import Workers
 from roughclust.exceptions import TooFewRowsError
 
+# The search works on a sample of this many rows, or more if there are many clusters.
 _SAMPLE_ROWS = 10_000
 _SAMPLE_ROWS_A_CLUSTER = 100
-_FEW_CLUSTERS = 50
+_FEW_CLUSTERS = 50  # past which distinct rows are counted before the search
 
 
 @dataclass(frozen=True)
 class Training:
-    """Weights and seeds come from `typed`, and `passes` go over every usable row.
+    """The rows of one fit, in each form that it needs.
 
-    `records` is `typed` encoded, `table` the rows or objects that get labels, and `usable` that
-    without its blank rows. For a table in parts they are a sample, and there is no `frame`.
+    Column weights and seeds come from `typed`, and `passes` go over every usable row. `records` is
+    `typed` encoded, `table` has the rows or objects that get labels, and `usable` is that without
+    its blank rows. For a table in parts these are a sample, and there is no `frame`.
     """
 
     typed: TypedFrame
@@ -68,13 +70,13 @@ class Training:
         return isinstance(self.passes, PartPasses)
 
     def rows_to_label(self) -> AnyTable | None:
-        """With those of weight 0. A table in parts has none: labels would grow with its rows."""
+        """Return all rows, with those of weight 0, or None for a table in parts."""
         if self.frame and self.typed.kept is not None and not self.typed.groups:
             return encode_records(self.schema, self.frame, self.workers).table
         return self.table if self.frame else None
 
     def effective_rows(self, statistics: Statistics) -> int:
-        """Kish's number of equal rows that the weights are worth, given a count of all rows."""
+        """Return Kish's number of equal rows that the weights are worth."""
         if (weights := self.usable.weights) is None:
             return round(statistics.sizes.sum())
         weights, n_rows = weights / weights.max(), getattr(self.passes, "n_rows", len(weights))
@@ -90,7 +92,11 @@ def read_training(
     random_state: RandomState = 0,
     conform: Conform = None,
 ) -> Training:
-    """`n_clusters` is the most that will be fitted, so that too much is refused at once."""
+    """Read and encode the table of a fit, from any source.
+
+    `n_clusters` is the most that will be fitted, so that too many are refused at once. `conform`
+    gives the table, or each part, the columns of an earlier fit.
+    """
     source, frame, parts = open_input(X), None, None
     if source.is_in_memory or reading.group is not None:
         frame = source.frame
@@ -125,4 +131,5 @@ def read_training(
 
 
 def sample_size(n_clusters: int) -> int:
+    """Return the number of rows on which the search for so many clusters works."""
     return max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_CLUSTER * n_clusters)

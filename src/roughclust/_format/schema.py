@@ -14,6 +14,7 @@ from roughclust._sources.results import LIBRARIES, usable_library
 
 
 def write_schema(schema: Schema) -> dict[str, Any]:
+    """Return the `table` and `columns` entries of a model file."""
     table: dict[str, Any] = {"has_names": schema.is_named, "library": schema.library}
     table |= {"cap": schema.cap} if schema.cap else {}
     table["grammar"] = schema.used_at(0).notation.grammar.write()  # which all columns share
@@ -38,6 +39,7 @@ def write_schema(schema: Schema) -> dict[str, Any]:
 
 
 def read_schema(document: Fields, group: int | None = None) -> Schema:
+    """Return the schema in a document of the latest version. `group` is as in `Schema`."""
     table = document.child("table")
     grammar, entries = Grammar.read(table.child("grammar")), document.children("columns")
     columns = [_read_column(fields, position, grammar) for position, fields in enumerate(entries)]

@@ -33,7 +33,7 @@ def reading_beside(
     settled = {}
     for name in head.names:
         column = schema.get(name)
-        if name == weight:
+        if weight is not None and name == weight:
             settled[name] = _left_out("the weights")
         elif column and column.kind.lowers_to:
             settled[name] = column.settled

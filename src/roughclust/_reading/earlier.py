@@ -12,7 +12,7 @@ from roughclust._sources.values import Factor, Values
 
 
 def in_fitted_columns(schema: Schema, frame: Frame) -> Frame:
-    """The table with just the fitted columns, in their order. Unused ones may be absent."""
+    """Return the table with just the fitted columns, in order. Unused ones may be absent."""
     if frame.is_void:
         return frame
     schema.locate(frame)
@@ -40,7 +40,7 @@ def in_fitted_columns(schema: Schema, frame: Frame) -> Frame:
 
 
 def with_fitted_roles(schema: Schema, reading: Reading) -> Reading:
-    """Each column keeps its role, whatever the new rows suggest."""
+    """Return a reading in which each column keeps its role, whatever the new rows suggest."""
     return replace(reading, settled={column.name: column.settled for column in schema.columns})
 
 

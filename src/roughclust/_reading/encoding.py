@@ -28,7 +28,7 @@ _ENOUGH_CELLS = 5
 
 
 class Records(NamedTuple):
-    """A frame, row for row, and the cells whose levels are unseen."""
+    """An encoded table with one row for each of the frame's, and its unseen cells by column."""
 
     table: Table
     unseen: dict[Hashable, Unseen]
@@ -37,7 +37,7 @@ class Records(NamedTuple):
 def encode_values(
     schema: Schema, values: Sequence[Values], n_rows: int, weights: Floats | None, workers: Workers
 ) -> Records:
-    """`values` are those of `schema.in_use`."""
+    """Encode the cells of the columns in use. `values` has one entry for each of those."""
     table = Table.zeros(schema.layout, n_rows, weights)
     cells = {i: values[source] for i, source in enumerate(schema.sources.tolist())}
     return Records(table, encode_into(table, schema, cells, workers))
@@ -46,13 +46,16 @@ def encode_values(
 def encode_into(
     table: Table, schema: Schema, cells: dict[int, Values], workers: Workers
 ) -> dict[Hashable, Unseen]:
-    """Some of `schema.used`, by index. Each leaves `cells` once it is in the table."""
+    """Encode some columns into the table, and return their unseen cells by name.
+
+    `cells` goes by index into `schema.used`. It is emptied on the way, which frees its memory.
+    """
     columns, by_kind = {i: schema.used_at(i) for i in cells}, dict[type[Kind], list[int]]()
     indices = list(columns)
     for i, column in columns.items():
         by_kind.setdefault(type(column.kind), []).append(i)
-    for kind, own in by_kind.items():
-        cells.update(zip(own, kind.prepare([cells[i] for i in own], workers), strict=True))
+    for kind, of_kind in by_kind.items():
+        cells.update(zip(of_kind, kind.prepare([cells[i] for i in of_kind], workers), strict=True))
     unseen = workers.map(
         lambda i: columns[i].kind.encode(cells.pop(i), table.column(i)),
         indices,
@@ -64,7 +67,7 @@ def encode_into(
 def read_values(
     schema: Schema, frame: Frame, workers: Workers, owner: str = "the model"
 ) -> list[Values]:
-    """Those of `schema.in_use`."""
+    """Return the cells of each column in use, read as the fit read its own."""
     if frame.is_void:
         frame = frame_of_columns(dict.fromkeys(schema, np.zeros(0)), 0, is_named=True)
     positions = schema.locate(frame, owner)
@@ -75,12 +78,13 @@ def read_values(
 def encode_records(
     schema: Schema, frame: Frame, workers: Workers, owner: str = "the model"
 ) -> Records:
+    """Read and encode a frame row for row, without weights."""
     values = read_values(schema, frame, workers, owner)
     return encode_values(schema, values, frame.n_rows, None, workers)
 
 
 def find_groups(schema: Schema, frame: Frame, workers: Workers) -> Groups | None:
-    """Each record's object, if the schema is of objects."""
+    """Return each record's object, or None if the schema is one of plain rows."""
     if schema.group is None:
         return None
     if frame.is_void:
@@ -91,7 +95,7 @@ def find_groups(schema: Schema, frame: Frame, workers: Workers) -> Groups | None
 def encode_keeping_values(
     schema: Schema, frame: Frame, weights: Floats | None, workers: Workers, owner: str = "the model"
 ) -> tuple[Table, dict[int, Values]]:
-    """The table, and by position the cells of `schema.in_use` as their kinds take them."""
+    """Return the encoded table, and by position the cells of the columns in use."""
     read = zip(schema.in_use, read_values(schema, frame, workers, owner), strict=True)
     values = {c.position: c.kind.prepare([cells], workers)[0] for c, cells in read}
     return encode_values(
@@ -102,7 +106,10 @@ def encode_keeping_values(
 def weights_under(
     schema: Schema, frame: Frame, sample_weight: Any, workers: Workers
 ) -> Floats | None:
-    """The scores of objects depend on their quantities, so those need the column of the fit."""
+    """Return the weights of new rows.
+
+    The scores of objects depend on their records' quantities, so those need the fit's column.
+    """
     if schema.group is not None and sample_weight is None:
         sample_weight = schema.weights_for(None, None)
         if sample_weight is not None and not frame.is_void and frame.find(sample_weight) is None:
@@ -117,7 +124,7 @@ def weights_under(
 
 
 def gather(schema: Schema, records: Table, groups: Groups | None, workers: Workers) -> AnyTable:
-    """The rows that get a label: the records themselves, or their objects."""
+    """Return the rows that get a label: the records themselves, or their objects."""
     if groups is None:
         return records
     owners, n_objects = groups.owners, len(groups.ids)
@@ -132,7 +139,7 @@ def gather(schema: Schema, records: Table, groups: Groups | None, workers: Worke
 def encode(
     schema: Schema, frame: Frame, sample_weight: Any, workers: Workers, owner: str = "the model"
 ) -> AnyTable:
-    """The rows to score. Warns of the columns that match next to nothing."""
+    """Return the rows or objects to score. Warns of the columns that match next to nothing."""
     records, unseen = encode_records(schema, frame, workers, owner)
     for name, cells in unseen.items():
         if cells.n_cells >= _ENOUGH_CELLS and cells.share >= _NEARLY_ALL:
@@ -146,7 +153,10 @@ def encode(
 
 
 def decode_rows(schema: Schema, codes: Codes, numbers: Floats) -> Any:
-    """`[column, row]` arrays as the fit's kind of table. An array has gaps for unused columns."""
+    """Return `[column, row]` arrays as the kind of table that was fitted.
+
+    An array keeps the columns that are not in use, as gaps.
+    """
     parts: dict[int, list[Any]] = {}
     for column, encoded in zip(schema.used, [*codes, *numbers], strict=True):
         parts.setdefault(column.position, []).append(column.kind.decode(encoded))
@@ -161,11 +171,13 @@ def decode_rows(schema: Schema, codes: Codes, numbers: Floats) -> Any:
 
 
 def decode_bag(schema: Schema, shares: Floats) -> dict[Hashable, dict[Any, float]]:
-    """Shares by slot as `{column: {value: weight}}`."""
+    """Return the shares of all columns' codes as `{column: {value: weight}}`."""
     bag = {
         c.name: {} if c.kind.lowers_to else decode_items(c.kind, np.ones(1)) for c in schema.shown
     }
-    for column, own in zip(schema.used, np.split(shares, schema.layout.starts[1:-1]), strict=True):
-        items = decode_items(column.kind, own)
+    for column, its_shares in zip(
+        schema.used, np.split(shares, schema.layout.starts[1:-1]), strict=True
+    ):
+        items = decode_items(column.kind, its_shares)
         bag[column.name] |= {k: w for k, w in items.items() if column.part is None or k is not None}
     return bag

@@ -33,7 +33,7 @@ class InformationTable:
 
     @classmethod
     def of_frame(cls, frame: TypedFrame, keeps_numbers: bool) -> "InformationTable":
-        """All columns but identifiers and ignored ones. Numbers are kept, or else binned."""
+        """Return all columns but identifiers and ignored ones. Numbers are kept, or else binned."""
         coded: dict[int, tuple[Array, int]] = {}
         measured: dict[int, Floats] = {}
         all_values = frame.all_values
@@ -52,7 +52,7 @@ class InformationTable:
 
     @classmethod
     def of_table(cls, table: Table) -> "InformationTable":
-        """An encoded table's own columns, in its order."""
+        """Return the columns of an encoded table, in its order."""
         layout = Layout(table.layout.missing_codes.tolist(), 0, skip_missing=False)
         codes = Table(
             layout, table.narrow, table.wide, table.numbers[:0], table.n_rows, table.weights
@@ -64,7 +64,7 @@ class InformationTable:
 
 
 def table_of_codes(columns: list[tuple[Array, int]], n_rows: int, weights: Floats | None) -> Table:
-    """The table of (codes, highest code) pairs, with the narrow columns moved first."""
+    """Return the table of these (codes, highest code) pairs, with the narrow columns first."""
     columns = sorted(columns, key=lambda column: column[1] > MOST_NARROW_LEVELS)
     layout = Layout([highest for _, highest in columns], 0, skip_missing=False)
     table = Table.zeros(layout, n_rows, weights)
@@ -74,7 +74,7 @@ def table_of_codes(columns: list[tuple[Array, int]], n_rows: int, weights: Float
 
 
 def unit_numbers(columns: list[Floats], n_rows: int, weights: Floats | None) -> Floats:
-    """As [row, column], from 0 to 1. A gap is its column's mean."""
+    """Return the columns as [row, column], each from 0 to 1. A gap is its column's mean."""
     numbers = np.zeros((len(columns), n_rows))
     for column, out in zip(columns, numbers, strict=True):
         low, high, n_missing = number_range(column)
@@ -83,6 +83,6 @@ def unit_numbers(columns: list[Floats], n_rows: int, weights: Floats | None) -> 
         np.divide(column / 2 - low / 2, high / 2 - low / 2, out=out)
         if n_missing:
             present = ~np.isnan(out)
-            own = None if weights is None else weights[present]
-            out[~present] = np.average(out[present], weights=own)
+            known_weights = None if weights is None else weights[present]
+            out[~present] = np.average(out[present], weights=known_weights)
     return np.ascontiguousarray(numbers.T)

@@ -3,13 +3,13 @@
 `read_frame` profiles a table in memory, and `survey.py` one in parts. Both end in `read_table`.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from roughclust._arrays import Floats
+from roughclust._arrays import Indices
 from roughclust._columns.cell_steps import read_text
 from roughclust._columns.copies import find_copies
 from roughclust._columns.evidence import missing_share
@@ -76,7 +76,7 @@ def profile_columns(
     reading: Reading,
     instructions: Mapping[int, Instructions],
     workers: Workers,
-    rows: Any = None,
+    rows: Indices | None = None,
 ) -> list[ColumnProfile]:
     """Return the profiles of the columns at these positions, over all rows or over `rows`.
 
@@ -158,9 +158,8 @@ def _fitted_column(decision: Decision, table: TableProfile) -> Column:
     declared = profile.declared
     if declared is not UNDECLARED and not kind.lowers_to:
         declared = declared.without_values()
-    name: Hashable = cells.name
     return Column(
-        name,
+        profile.name,
         profile.position,
         kind,
         why,
@@ -174,7 +173,7 @@ def _fitted_column(decision: Decision, table: TableProfile) -> Column:
 
 def _missing_share(profile: ColumnProfile, cells: Values, table: TableProfile) -> float:
     """Return the share of gaps in the whole table, of which `cells` may be a sample."""
-    weights: Floats | None = table.weights_of(len(cells))
+    weights = table.weights_of(len(cells))
     if not (totals := profile.totals):
         return missing_share(cells, weights)
     sample = _rows_at_hand(cells, table)

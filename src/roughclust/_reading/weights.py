@@ -14,11 +14,12 @@ from roughclust._text.parsing import read_measure
 from roughclust._workers import Workers
 from roughclust.exceptions import ReadingWarning
 
-_WILD, _CAP = 1_000, 3  # times the ninetieth percentile
+# If a quantity is _WILD times the 90th percentile, all are capped at _CAP times that percentile.
+_WILD, _CAP = 1_000, 3
 
 
 class WeightTotals(NamedTuple):
-    """Of the positive weights of some parts of a table."""
+    """The number and the sum of a table's positive weights. Those of its parts add up."""
 
     n_rows: int = 0
     total: float = 0.0
@@ -39,6 +40,7 @@ class WeightTotals(NamedTuple):
         return 1.0 if self.are_whole else self.total / self.n_rows
 
     def in_rows(self, weights: Floats) -> Floats:
+        """Return the weights in units of one row."""
         if self.are_whole:
             return weights
         # Rounding to seven digits leaves the same bits, whatever the scale was.
@@ -47,7 +49,7 @@ class WeightTotals(NamedTuple):
 
 
 def weight_column(sample_weight: Any) -> str | None:
-    """A table in parts can have weights only in one of its columns."""
+    """Return the name of the weights of a table in parts, which can only be a column."""
     if sample_weight is None or isinstance(sample_weight, str):
         return sample_weight
     raise ValueError("For a table that is read in parts, sample_weight must name a column.")
@@ -75,7 +77,7 @@ def find_quantity_cap(frame: Frame, sample_weight: Any, workers: Workers) -> flo
 def read_weights(
     frame: Frame, sample_weight: Any, workers: Workers, cap: float | None = None
 ) -> Floats | None:
-    """A whole table's weights, in rows."""
+    """Return the weights of a whole table in units of one row, or None if it has none."""
     if sample_weight is None:
         return None
     weights = raw_weights(frame, sample_weight, workers)
@@ -84,7 +86,7 @@ def read_weights(
 
 
 def raw_weights(frame: Frame, sample_weight: Any, workers: Workers) -> Floats:
-    """From numbers, or from the name of a column. None weighs each row 1."""
+    """Return each row's weight, from numbers or the name of a column. None weighs each row 1."""
     if sample_weight is None:
         return np.ones(frame.n_rows)
     what = "sample_weight"

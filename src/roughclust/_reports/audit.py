@@ -12,7 +12,7 @@ _MOST_PRINTED = 500  # lines of a table
 
 
 class ColumnAudit(NamedTuple):
-    """`gaps` has the values that mean missing, and `override` the argument for another role."""
+    """One column's role. `gaps` means missing, and `override` would give it another role."""
 
     column: Hashable
     role: str
@@ -85,6 +85,7 @@ def _audit_column(column: Column) -> ColumnAudit:
 
 
 def decisions_of(column: Column) -> Iterator[tuple[str, str]]:
+    """Yield each decision about a column besides its role, with the argument that changes it."""
     name, notation = column.name, column.notation
     keep_values = Message(Argument("gaps", {name: []}))
     if notation.gap_codes:

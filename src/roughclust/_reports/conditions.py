@@ -14,12 +14,12 @@ from roughclust._render import show
 from roughclust._reports.segments import Segments
 
 BINS = 64  # and one more for the cells that no condition holds for
-_BREAKS = 8
-_TIME_STEPS = 86400, 3600, 60, 1
+_BREAKS = 8  # edges that go into the widest empty stretches of a column
+_TIME_STEPS = 86400, 3600, 60, 1  # a round time is a whole day, hour, minute or second
 
 
 class Condition(NamedTuple):
-    """A gap meets none, unless gaps are a level of the column: that level is None.
+    """A test of one column. A gap meets none, unless gaps are a level, which is then None.
 
     "in" and "not in" have a tuple of levels, and "has" and "lacks" one of a cell's answers.
     """
@@ -42,7 +42,7 @@ class Condition(NamedTuple):
 
 @dataclass(frozen=True)
 class Binning:
-    """`values` has the level of each bin, or the number at which each but the first starts."""
+    """A column in bins. `values` has each bin's level, or where each but the first starts."""
 
     column: Column
     cells: Array
@@ -54,7 +54,7 @@ class Binning:
 
     @classmethod
     def of(cls, segments: Segments, index: int, rows: Indices) -> "Binning":
-        """Numbers are cut by these rows."""
+        """Return the bins of the encoded column at this index. These rows place the edges."""
         column, codes = segments.typed.schema.used[index], segments.table.column(index)
         kind = column.kind
         if kind.is_measured:
@@ -85,7 +85,7 @@ class Binning:
         return np.where(np.isnan(cells), BINS, self.edges.searchsorted(cells, "right"))
 
     def condition(self, is_chosen: Mask) -> Condition:
-        """Of some of its bins. If it is ordered, they reach one end."""
+        """Return the condition that the chosen bins meet. Ordered ones must reach one end."""
         name, chosen = self.column.name, np.flatnonzero(is_chosen[: self.n_bins]).tolist()
         if self.edges is not None:
             if chosen[0]:
@@ -110,7 +110,7 @@ class Binning:
 
 
 def _round_edges(ordered: Floats, is_time: bool) -> Floats:
-    """The roundest number just above each of some quantiles, and in the widest breaks."""
+    """Return the roundest number just above each of some quantiles, and in the widest breaks."""
     ordered, n_quantiles = ordered[~np.isnan(ordered)], BINS - 1 - _BREAKS
     lows = np.arange(n_quantiles * bool(len(ordered))) * len(ordered) // n_quantiles
     highs = np.maximum(
@@ -123,7 +123,7 @@ def _round_edges(ordered: Floats, is_time: bool) -> Floats:
 
 
 def _roundest(low: float, high: float, is_time: bool) -> float:
-    """Above `low`, and at most `high`."""
+    """Return the number of the fewest digits that is above `low` and at most `high`."""
     middle = low / 2 + high / 2
     for step in _TIME_STEPS if is_time else ():
         for count in (round(middle / step), high // step):

@@ -40,12 +40,15 @@ class _ImpossibleError(Exception):
 
 
 class _Effect(NamedTuple):
+    """How much the clusters differ in one column of the encoded table."""
+
     between: float  # sums of squares
     total: float
     p_value: float
 
 
 def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
+    """Return the profile of all columns. Those outside the model may be `corrected` by BCH."""
     model, schema, k = segments.model, segments.typed.schema, segments.model.n_clusters
     sums, notes, correction = sums_of(segments), [], None
     has_outside = not all(segments.is_used(column.name) for column in schema.in_use)
@@ -58,18 +61,18 @@ def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
     effects: dict[int, list[_Effect]] = {}
     corrected_positions = set()
     for column, indices in zip(schema.in_use, schema.parts_of_columns(), strict=True):
-        found = None
+        estimates = None
         if correction is not None and not segments.is_used(column.name):
             with suppress(_ImpossibleError):
-                found = estimator.of_column(indices, correction)
+                estimates = estimator.of_column(indices, correction)
                 corrected_positions.add(column.position)
-            if not found:
+            if not estimates:
                 notes.append(f"{show(column.name)} is by label: corrected, it would be impossible.")
-        own_levels, own_numbers, effects[column.position] = found or estimator.of_column(
+        its_levels, its_numbers, effects[column.position] = estimates or estimator.of_column(
             indices, np.eye(k)
         )
-        levels += own_levels
-        numbers += own_numbers
+        levels += its_levels
+        numbers += its_numbers
 
     columns = [
         _column_effect(segments, c, effects[c.position], c.position in corrected_positions)
@@ -101,7 +104,7 @@ def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
 
 
 def _correction(by_label: Floats) -> Floats | None:
-    """What a row of each label counts in each class: [label, class]."""
+    """Return what a row of each label counts in each class [label, class], unless unstable."""
     chances = ratio(by_label, by_label.sum(axis=0)).T
     least = np.linalg.svd(chances, compute_uv=False)[-1]
     return np.linalg.inv(chances).astype(np.float64) if least * _WORST_CONDITION > 1 else None
@@ -110,6 +113,7 @@ def _correction(by_label: Floats) -> Floats | None:
 def _column_effect(
     segments: Segments, column: Column, parts: list[_Effect], is_corrected: bool
 ) -> ColumnEffect:
+    """Combine the effects of a column's parts. Only a column outside the model is tested."""
     between, total, p_values = np.array(parts).T
     model, is_used = segments.model, segments.is_used(column.name)
     fitted = model.schema[column.name] if is_used else None
@@ -126,6 +130,8 @@ def _column_effect(
 
 
 class _Estimator:
+    """Turns sums by label into estimates by cluster, with their intervals."""
+
     def __init__(self, segments: Segments, sums: Sums, upper_quantile: float) -> None:
         self.segments, self.sums, self.upper_quantile = segments, sums, upper_quantile
         self.k = segments.model.n_clusters
@@ -133,7 +139,10 @@ class _Estimator:
     def of_column(
         self, indices: Indices, mixing: Floats
     ) -> tuple[list[LevelEstimate], list[NumberEstimate], list[_Effect]]:
-        """`indices` are of its parts, and `mixing` is what each label counts in each cluster."""
+        """Return a column's estimates and effects. `indices` are those of its parts.
+
+        `mixing` [label, cluster] is what a row of each label counts in each cluster.
+        """
         schema, levels, numbers, effects = self.segments.typed.schema, [], [], []
         for i in indices.tolist():
             if i < schema.layout.n_columns:
@@ -151,11 +160,11 @@ class _Estimator:
         n_levels = column.kind.n_codes + column.gap_is_level
         counts, draws = (s.of_column(index)[:n_levels] for s in (self.sums.counts, self.sums.draws))
         # The correction can make a rare level's count negative.
-        own = np.maximum(counts @ mixing, 0)
-        seen, overall = own.sum(axis=0), counts.sum(axis=1) / max(counts.sum(), 1e-200)
+        mixed = np.maximum(counts @ mixing, 0)
+        seen, overall = mixed.sum(axis=0), counts.sum(axis=1) / max(counts.sum(), 1e-200)
         _require(np.array_equal(seen > 0, counts.any(axis=0)))
         _require((seen - counts.sum(axis=0) @ mixing <= _MOST_NEGATIVE * seen + 1e-9).all())
-        shares = ratio(own, seen)
+        shares = ratio(mixed, seen)
         yes, no = draws @ mixing**2, (draws.sum(axis=0) - draws) @ mixing**2
         variances = yes * (1 - shares) ** 2 + no * shares**2
         is_inside = (shares > 0) & (shares < 1) & (variances > 0)
@@ -210,14 +219,14 @@ class _Estimator:
         summary = plain
         with np.errstate(over="ignore"):
             if not np.array_equal(mixing, np.eye(self.k)):
-                own = (
+                corrected = (
                     seen,
                     mean + unit * means,
                     self._mixed_medians(index, mixing),
                     unit * np.sqrt(np.where(variances > 0, variances, deviations**2)),
                 )
                 summary = Summary(
-                    *(np.append(x, whole[-1]) for x, whole in zip(own, plain, strict=True))
+                    *(np.append(x, whole[-1]) for x, whole in zip(corrected, plain, strict=True))
                 )
                 _require(
                     (np.abs(summary.means.clip(least, most) - summary.means) <= 1e-9 * unit).all()
@@ -242,7 +251,7 @@ class _Estimator:
         )
 
     def _mixed_medians(self, index: int, mixing: Floats) -> Floats:
-        """Corrected shares need not rise steadily, so count the steps that are below a half."""
+        """Return corrected medians. Corrected shares can fall, so count the steps below a half."""
         segments = self.segments
         cells = as_numbers(segments.typed.schema, segments.typed.values, segments.table, index)
         assert cells is not None
@@ -263,13 +272,17 @@ def _require(is_possible: Any) -> None:
 
 
 def _wilson(shares: Floats, n_rows: Floats, z: float) -> Iterator[Floats]:
+    """Return the lower and the upper ends of Wilson's intervals for the shares."""
     middles = shares * n_rows + z * z / 2
     margins = z * np.sqrt(shares * (1 - shares) * n_rows + z * z / 4)
     return (np.clip((middles + sign * margins) / (n_rows + z * z), 0, 1) for sign in (-1, 1))
 
 
 def _pearson(counts: Floats, draws: float) -> float:
-    """A column is independent of the classes just if it is of the labels, so those are tested."""
+    """Return the p-value of Pearson's χ² test on `counts` [level, label].
+
+    A column is independent of the classes just if it is of the labels, so those are tested.
+    """
     counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
     if min(counts.shape) < 2:
         return np.nan
@@ -279,6 +292,7 @@ def _pearson(counts: Floats, draws: float) -> float:
 
 
 def _anova(explained: float, n_groups: int, n_rows: float) -> float:
+    """Return the p-value of the F test, given the share of the variance that labels explain."""
     if n_groups < 2 or n_rows <= n_groups:
         return np.nan
     f = explained / (n_groups - 1) / max(1 - explained, 1e-200) * (n_rows - n_groups)

@@ -26,6 +26,8 @@ from roughclust._workers import Workers
 
 
 class NumberSums(NamedTuple):
+    """A column's summaries under the weights and under the `draws`, and its range."""
+
     plain: Summary
     drawn: Summary
     least: float
@@ -37,7 +39,11 @@ class NumberSums(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """Variances weigh a row by its `draws`: its weight if that is a count, and else the square."""
+    """All sums by label of some rows.
+
+    Variances weigh a row by its `draws`: its weight if that is a count, and else the weight's
+    square.
+    """
 
     counts: Statistics
     draws: Statistics
@@ -50,7 +56,7 @@ class Sums(NamedTuple):
         return Sums(
             self.counts + other.counts,
             self.draws + other.draws,
-            {i: own.merge(other.numbers[i]) for i, own in self.numbers.items()},
+            {i: sums.merge(other.numbers[i]) for i, sums in self.numbers.items()},
             self.posteriors + other.posteriors,
             self.n_blank + other.n_blank,
             self.weights.merge(other.weights),
@@ -58,18 +64,18 @@ class Sums(NamedTuple):
 
 
 def sums_of(segments: Segments) -> Sums:
-    """Of the whole table. If that is in parts, the medians are those of the sample."""
+    """Return the sums of the whole table. If that is in parts, the medians are the sample's."""
     model, schema, workers = segments.model, segments.typed.schema, segments.workers
     table = segments.table.with_weights(segments.weights)
     are_counts = model.schema.group is not None or WeightTotals.of(segments.weights).are_whole
     cells = schema, segments.typed.values, table, segments.labels
-    own = _sums(model, segments.scored, segments.scored_labels, *cells, are_counts, workers)
+    at_hand = _sums(model, segments.scored, segments.scored_labels, *cells, are_counts, workers)
     if not segments.parts:
-        return own
+        return at_hand
     whole = segments.parts.fold(partial(_sum_part, model, schema, segments.weight), Sums.merge)
     unit, are_counts, numbers = whole.weights.unit, whole.weights.are_whole, {}
     for i, (plain, drawn, *ends) in whole.numbers.items():
-        sampled = own.numbers[i].plain
+        sampled = at_hand.numbers[i].plain
         medians = np.where(sampled.seen > 0, sampled.medians, plain.means)
         plain = plain._replace(seen=plain.seen / unit, medians=medians)
         drawn = plain if are_counts else drawn._replace(seen=drawn.seen / unit**2)
@@ -81,6 +87,7 @@ def sums_of(segments: Segments) -> Sums:
 def as_numbers(
     schema: Schema, values: Mapping[int, Values], table: Table, index: int
 ) -> Numbers | None:
+    """Return the numbers of the encoded column at this index, or None if it has only levels."""
     column = schema.used[index]
     if column.kind.is_measured:
         return column.kind.measurements(values[column.position])
@@ -116,11 +123,14 @@ def _sums(
 ) -> Sums:
     assert table.weights is not None
     k, both = model.n_clusters, [table.weights] + [np.square(table.weights)] * (not are_counts)
-    counts = [TablePasses(table.with_weights(own), workers).count(labels, k) for own in both]
+    counts = [
+        TablePasses(table.with_weights(row_weights), workers).count(labels, k)
+        for row_weights in both
+    ]
     numbers = {}
     for i in range(table.width):
         if (cells := as_numbers(schema, values, table, i)) is not None:
-            summaries = [summarise(cells, labels, own, k) for own in both]
+            summaries = [summarise(cells, labels, row_weights, k) for row_weights in both]
             numbers[i] = NumberSums(summaries[0], summaries[-1], *cells.range()[:2])
     is_latent = isinstance(model.rule.membership, Posterior)
     by_label = np.zeros((k + 1, k * is_latent))

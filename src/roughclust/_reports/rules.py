@@ -28,9 +28,10 @@ _LEAST_PRECISION = 0.6  # of a further rule, among the rows that it adds
 
 
 class ClusterRule(NamedTuple):
-    """`coverage` is the share of the cluster that meets it.
+    """One rule for a cluster.
 
-    `precision` is the share of the rows that meet it which are in the cluster.
+    `coverage` is the share of the cluster that meets it. `precision` is the share of the rows that
+    meet it which are in the cluster.
     """
 
     cluster: int
@@ -41,7 +42,7 @@ class ClusterRule(NamedTuple):
 
 
 class ClusterCover(NamedTuple):
-    """The same of the rows that meet any of a cluster's rules."""
+    """The coverage and the precision of all of a cluster's rules together."""
 
     cluster: int
     name: str
@@ -60,10 +61,12 @@ class Rules(Report):
         by_cluster = grouped(self.rules, "cluster")
         for cover in self.clusters:
             title = f"Cluster {show_cluster(cover.cluster, cover.name)}"
-            own = by_cluster.get(cover.cluster, [])
-            rows = [(rule.text, f"{rule.coverage:.0%}", f"{rule.precision:.0%}") for rule in own]
+            its_rules = by_cluster.get(cover.cluster, [])
+            rows = [
+                (rule.text, f"{rule.coverage:.0%}", f"{rule.precision:.0%}") for rule in its_rules
+            ]
             rows += [("any of these", f"{cover.coverage:.0%}", f"{cover.precision:.0%}")] * (
-                len(own) > 1
+                len(its_rules) > 1
             )
             yield (
                 Grid(title, ("if", "coverage", "precision"), "<>>", rows)
@@ -79,7 +82,7 @@ class _Candidate(NamedTuple):
 
 
 def rules(segments: Segments, most_rules: int, most_conditions: int) -> Rules:
-    """They are found on a sample, and measured on all rows."""
+    """Find each cluster's rules on a sample, and measure them on all rows."""
     schema, labels, weights = segments.typed.schema, segments.labels, segments.weights
     is_small = len(labels) <= _SAMPLE_ROWS
     rows = (
@@ -92,7 +95,7 @@ def rules(segments: Segments, most_rules: int, most_conditions: int) -> Rules:
     columns = [i for i in ranked if segments.is_used(schema.used[i].name)][:_MOST_COLUMNS]
     binnings = [Binning.of(segments, i, rows) for i in columns]
     search = _Search(binnings, rows, weights[rows] if is_small else np.ones(len(rows)))
-    found, covers = [], []
+    all_rules, covers = [], []
     for cluster, name in enumerate(cluster_names(segments.model)):
         is_own, is_covered = labels == cluster, np.zeros(len(labels), bool)
         for choices in search.cover(is_own[rows], most_rules, most_conditions):
@@ -100,19 +103,24 @@ def rules(segments: Segments, most_rules: int, most_conditions: int) -> Rules:
             is_covered |= is_met
             conditions = tuple(binnings[j].condition(bins) for j, bins in choices)
             text = " and ".join(map(str, conditions))
-            found.append(ClusterRule(cluster, text, *_measure(is_met, is_own, weights), conditions))
+            all_rules.append(
+                ClusterRule(cluster, text, *_measure(is_met, is_own, weights), conditions)
+            )
         covers.append(ClusterCover(cluster, name, *_measure(is_covered, is_own, weights)))
     return Rules(
-        tuple(sorted(found, key=lambda rule: (rule.cluster, -rule.coverage))), tuple(covers)
+        tuple(sorted(all_rules, key=lambda rule: (rule.cluster, -rule.coverage))), tuple(covers)
     )
 
 
 def _measure(is_met: Mask, is_own: Mask, weights: Floats) -> tuple[float, float]:
+    """Return the coverage and the precision of the rows that meet a rule."""
     hits = float(weights @ (is_met & is_own))
     return (hits / float(weights @ is_own), hits / float(weights @ is_met)) if hits else (0.0, 0.0)
 
 
 class _Search:
+    """The search for rules on a sample whose columns are in bins."""
+
     def __init__(self, binnings: list[Binning], rows: Indices, weights: Floats) -> None:
         self.weights, self.bins = weights, [binning.bins(rows) for binning in binnings]
         table = table_of_codes([(bins, BINS) for bins in self.bins], len(rows), weights)
@@ -127,6 +135,7 @@ class _Search:
     def cover(
         self, is_own: Mask, most_rules: int, most_conditions: int
     ) -> Iterator[tuple[tuple[int, Mask], ...]]:
+        """Yield a cluster's rules. Each is the best for the rows that the earlier ones missed."""
         is_left, size = np.ones(len(is_own), bool), self.weights @ is_own
         for turn in range(most_rules if size and self.bins and not is_own.all() else 0):
             best = self._best_rule(is_own & is_left, ~is_own, most_conditions)
@@ -137,6 +146,7 @@ class _Search:
             yield best.choices
 
     def _best_rule(self, is_wanted: Mask, is_wrong: Mask, most_conditions: int) -> _Candidate:
+        """Return the best rule that a beam search finds, adding one condition at a time."""
         classes = np.where(is_wanted, 0, np.where(is_wrong, 1, -1)).astype(np.int32)
         n_wanted = float(self.weights @ is_wanted)
         beam = [best := _Candidate(0.0, (), np.ones(len(classes), bool))]
@@ -152,7 +162,7 @@ class _Search:
     def _extensions(
         self, rule: _Candidate, classes: Codes, n_wanted: float
     ) -> Iterator[_Candidate]:
-        """The best further condition on each of the best few columns."""
+        """Yield the rule with one more condition, for each of the best few columns."""
         counts = self.passes.count(np.where(rule.is_met, classes, np.int32(-1)), 2).counts
         counts = counts.reshape(-1, BINS + 1, 2)[:, :BINS]
         # The best set of levels is some of those with the highest precision.

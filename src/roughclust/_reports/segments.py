@@ -44,6 +44,7 @@ class Segments:
     weight: Hashable = None  # their column of weights
 
     def is_used(self, name: Hashable) -> bool:
+        """Say whether the model clusters on this column."""
         return name in self.model.schema and bool(self.model.schema[name].kind.lowers_to)
 
 

@@ -50,7 +50,10 @@ class DecisionTable:
         radius: float,
         workers: Workers,
     ) -> Self:
-        """An identifier would tell all rows apart, and so is left out unless it is named."""
+        """Read the columns at these positions.
+
+        An identifier would tell all rows apart, and so is left out unless the columns `are_named`.
+        """
         profiles = profile_columns(frame, positions, reading, reading.instructions(frame), workers)
         table = read_text(TableProfile(tuple(profiles), reading, frame.hints, frame.n_rows))
         codes, numbers, left_out = {}, {}, list[Hashable]()
@@ -76,6 +79,7 @@ class DecisionTable:
 
     @property
     def limit(self) -> float:
+        """The squared radius, with room for rounding."""
         return (self.radius + 1e-12) ** 2
 
     @cached_property
@@ -90,27 +94,27 @@ class DecisionTable:
     def conflicts(
         self, columns: Sequence[int], asked: Mask | None = None, any_will_do: bool = False
     ) -> Indices:
-        """For each asked row, a neighbour in these columns that has another decision, or −1."""
+        """Return, for each asked row, a neighbour in these columns of another decision, or −1."""
         coded = [self.codes[j] for j in columns if j in self.codes]
         firsts = self.first_rows(coded, self.n_rows)
         strays = np.flatnonzero(self.decisions != self.decisions[firsts])
-        found = np.full(self.n_rows, -1, np.int64)
-        found[firsts[strays]] = strays
-        found = found[firsts]
-        found[strays] = firsts[strays]
-        if len(coded) < len(columns) and len(rows := np.flatnonzero(found >= 0)):
+        rivals = np.full(self.n_rows, -1, np.int64)
+        rivals[firsts[strays]] = strays
+        rivals = rivals[firsts]
+        rivals[strays] = firsts[strays]
+        if len(coded) < len(columns) and len(rows := np.flatnonzero(rivals >= 0)):
             # Each block lies further from the next than any radius reaches.
             cells = [self.numbers[j][rows] for j in columns if j in self.numbers]
             points = np.column_stack([firsts[rows] * (self.radius + 1), *cells])
-            found[rows] = self._near(points, rows, asked, any_will_do)
-        return found if asked is None else np.where(asked, found, -1)
+            rivals[rows] = self._near(points, rows, asked, any_will_do)
+        return rivals if asked is None else np.where(asked, rivals, -1)
 
     def preserves(self, columns: Sequence[int]) -> bool:
-        """Whether these columns make as many rows certain as all do."""
+        """Say whether these columns make as many rows certain as all columns do."""
         return bool(self.conflicts(columns, self.positive, any_will_do=True).max() < 0)
 
     def gaps(self, firsts: Indices, seconds: Indices, columns: Sequence[int]) -> Floats:
-        """What each column adds to the squared distance of pairs of rows: [pair, column]."""
+        """Return what each column adds to the squared distance of pairs of rows: [pair, column]."""
         gaps = np.empty((len(columns), len(firsts)))
         for j, out in zip(columns, gaps, strict=True):
             if j in self.numbers:
@@ -120,7 +124,7 @@ class DecisionTable:
         return gaps.T
 
     def coarse(self, column: int, rows: Indices) -> tuple[Array, int]:
-        """Codes, or bins about as wide as the radius."""
+        """Return a column's codes and the highest. Numbers go into bins as wide as the radius."""
         if column in self.codes:
             return self.codes[column][0][rows], self.codes[column][1]
         n_bins = int(1 / max(self.radius, 1 / _MOST_BINS)) + 1
@@ -128,20 +132,22 @@ class DecisionTable:
 
     @staticmethod
     def first_rows(columns: list[tuple[Array, int]], n_rows: int) -> Indices:
+        """Return, for each row, the first row that agrees with it in all the columns."""
         return Partitioner(table_of_codes(columns, n_rows, None).rows()).first_rows()
 
     def _near(self, points: Floats, rows: Indices, asked: Any, any_will_do: bool) -> Indices:
+        """Return what `conflicts` does for these rows, by a search of a tree of their points."""
         tree = Neighborhoods(points, self.decisions[rows], self.limit)
         places = np.arange(len(rows)) if asked is None else np.flatnonzero(asked[rows[tree.rows]])
-        found, is_settled = np.full(len(rows), -1, np.int64), False
+        rivals, is_settled = np.full(len(rows), -1, np.int64), False
 
         def search(span: tuple[int, int]) -> None:
             nonlocal is_settled
             if not is_settled:
-                own = places[slice(*span)].astype(np.int64)
-                others = tree.conflicts(own)
-                found[tree.rows[own]] = np.where(others < 0, -1, rows[others])
+                queries = places[slice(*span)].astype(np.int64)
+                others = tree.conflicts(queries)
+                rivals[tree.rows[queries]] = np.where(others < 0, -1, rows[others])
                 is_settled |= any_will_do and bool(others.max() >= 0)
 
         self.workers.map(search, spans(len(places), _QUERIES_A_TASK), 20 * points.size)
-        return found
+        return rivals

@@ -27,8 +27,8 @@ from roughclust._table.table import Table
 from roughclust._workers import Workers
 
 TOLERANCE = 0.1
-_TESTS_A_COLUMN = 3
-_EXAMINED = 100
+_TESTS_A_COLUMN = 3  # gaps, and then unseen levels and shares, or the mean and the spread
+_EXAMINED = 100  # levels, whose types stand for those of the column
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,7 +62,7 @@ class CheckReport:
 
 
 class _Cells(NamedTuple):
-    """The sums of one column."""
+    """The sums of one column over some rows."""
 
     gaps: float  # their weight
     n_present: int
@@ -72,14 +72,14 @@ class _Cells(NamedTuple):
     def merge(self, other: "_Cells") -> "_Cells":
         n_present, unseen = self.n_present + other.n_present, self.unseen or other.unseen
         if unseen:
-            count = sum(own.unseen.n_cells for own in (self, other) if own.unseen)
+            count = sum(part.unseen.n_cells for part in (self, other) if part.unseen)
             unseen = Unseen(count, count / n_present, unseen.example)
         tallies = list(map(np.add, self.tallies, other.tallies))
         return _Cells(self.gaps + other.gaps, n_present, unseen, tallies)
 
 
 class _Tally(NamedTuple):
-    """Of some rows. A column that cannot be read in all of them has a finding in its place."""
+    """The sums of some rows. A column that cannot be read has a finding in place of its sums."""
 
     n_rows: int
     findings: list[Finding]
@@ -109,7 +109,7 @@ class _Tally(NamedTuple):
 def check(
     model: Model, X: Any, sample_weight: Any, tolerance: float, workers: Workers
 ) -> CheckReport:
-    """Faults of the table are findings. Only wrong arguments raise."""
+    """Compare a table with the fit's. Its faults are findings, and only wrong arguments raise."""
     check_number("tolerance", tolerance, 0, 1)
     try:
         source = open_for(model, X)
@@ -128,6 +128,7 @@ def check(
 
 
 def _tally(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Workers) -> _Tally:
+    """Return the sums of one part of the table."""
     schema, nothing = model.schema, _Tally(0, [], {}, None, 0, 0, 0, 0)
     if frame.is_void:
         return nothing
@@ -165,13 +166,13 @@ def _tally(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Work
         try:
             (raw,) = frame.read([positions[column.name]], workers)
             values = column.interpret(raw, frame.hints_at(positions[column.name]))
-            alone, found = encode_values(
+            alone, unseen_cells = encode_values(
                 schema.alone(column), [values], frame.n_rows, None, workers
             )
         except (ValueError, TypeError) as error:
             findings.append(fault(column.name, error))
             continue
-        unseen, is_known, tallies = found.get(column.name), ~values.is_gap(), []
+        unseen, is_known, tallies = unseen_cells.get(column.name), ~values.is_gap(), []
         for part, i in enumerate(indices):
             records.column(i)[:] = alone.column(part)
             tallies.append(schema.used[i].kind.tally(alone.column(part)[is_known], draws[is_known]))
@@ -194,6 +195,7 @@ def _tally(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Work
 
 
 def _shifts(model: Model, tally: _Tally, test: ShiftTest) -> Iterator[Finding]:
+    """Yield the shifts in each column's gaps and values, and in the clusters' sizes."""
     schema, fitted = model.schema, model.statistics_in_rows
     # Weights then sum to Kish's number of independent draws that they are worth.
     pooled, unit = fitted.pooled(), tally.total / max(tally.squares, 1e-300)
@@ -205,19 +207,19 @@ def _shifts(model: Model, tally: _Tally, test: ShiftTest) -> Iterator[Finding]:
             message = f"The missing share went from {column.missing_share:.1%} to {share:.1%}."
             yield Finding("missing", column.name, message)
         for part, i in enumerate(indices if cells.gaps < tally.weight * (1 - 1e-12) else ()):
-            own, unseen = cells.tallies[part] * unit, None if part else cells.unseen
-            new = NewCells(column.name, own, tally.heaviest * unit, unseen)
+            sums, unseen = cells.tallies[part] * unit, None if part else cells.unseen
+            new = NewCells(column.name, sums, tally.heaviest * unit, unseen)
             yield from schema.used[i].kind.compare(pooled.of_column(i)[:, 0], new, test)
     if tally.sizes is not None:
         yield from _size_change(model, fitted.sizes[model.order], tally.sizes * unit, test)
 
 
 def _new_gap_codes(column: Column, values: Values) -> Iterator[Finding]:
-    """A code that the fit never met would be scored as a number."""
+    """Yield the codes for gaps that the fit never met, which would be scored as numbers."""
     if not (isinstance(values, Numbers) and column.kind.is_measured) or values.time:
         return
-    found = {} if column.notation.keeps_codes else find_gap_codes({0: values}, {}, {})
-    for code in (code for code in found.get(0, ()) if abs(code) > 10):
+    codes = {} if column.notation.keeps_codes else find_gap_codes({0: values}, {}, {})
+    for code in (code for code in codes.get(0, ()) if abs(code) > 10):
         message = Message(
             f"{code:g} looks like a code for a gap. If it is, pass ",
             ReadArgument("gaps", [int(code) if code % 1 == 0 else code]),
@@ -227,6 +229,7 @@ def _new_gap_codes(column: Column, values: Values) -> Iterator[Finding]:
 
 
 def _type_change(column: Column, values: Values, unseen: Unseen | None) -> Iterator[Finding]:
+    """Yield a finding if the cells are of none of the types that the fit saw."""
     before, now = column.kind.cell_types(), set()
     if isinstance(values, Factor):
         now = set(map(name_of_type, values.levels[:_EXAMINED]))

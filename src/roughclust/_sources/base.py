@@ -34,7 +34,10 @@ def _as_read(name: Hashable, values: Values) -> Values:
 
 @dataclass(frozen=True)
 class Frame:
-    """A table whose columns are read on demand. Without names, columns go by position."""
+    """A table whose columns are read on demand. Without names, columns go by position.
+
+    `column` takes a column out of its container, and `reader` turns that into `Values`.
+    """
 
     names: Sequence[Hashable]
     n_rows: int
@@ -58,13 +61,14 @@ class Frame:
         return not self.n_rows and not self.names
 
     def find(self, name: Hashable) -> int | None:
-        """A column's position. In a file, its name may differ in letter case and spacing."""
+        """Return a column's position. In a file, its name may differ in letter case and spacing."""
         if name in self.names:
             return self.names.index(name)
-        alike = [p for p, own in enumerate(self.names) if letters(own) == letters(name)]
+        alike = [p for p, other in enumerate(self.names) if letters(other) == letters(name)]
         return alike[0] if self.hints.is_file and len(alike) == 1 else None
 
     def read(self, positions: Sequence[int], workers: Workers) -> list[Values]:
+        """Return the cells of the columns at these positions."""
         # Frames are not thread-safe, so their columns are taken out first.
         names, columns = [self.names[p] for p in positions], list(map(self.column, positions))
         return workers.map(
@@ -113,7 +117,7 @@ class Parts(Protocol):
         """Measure each (number, part), and merge the results in the parts' order."""
 
     def map(self, convert: Convert, columns: Names) -> "Parts":
-        """The converted parts, for many folds."""
+        """Return the converted parts, which may then be folded many times."""
 
 
 class Input:
@@ -134,7 +138,7 @@ class Input:
         return self.frame
 
     def parts(self, workers: Workers) -> Parts:
-        """The rows as frames, if they are not in memory."""
+        """Return the rows as a series of frames, if they are not in memory."""
         raise NotImplementedError
 
     def fold(
@@ -143,7 +147,7 @@ class Input:
         merge: Merge[Result],
         workers: Workers,
     ) -> Result:
-        """One pass, in which a table in memory is one part."""
+        """Measure each part and merge the results. A table in memory is one part."""
         if self.is_in_memory:
             return measure(0, self.frame, workers)
         return self.parts(workers).fold(measure, merge)
@@ -151,5 +155,5 @@ class Input:
     def map_rows(
         self, function: RowFunction, columns: Names, names: Sequence[str], workers: Workers
     ) -> Any:
-        """The function's entries for all parts: an array, or lazy columns of these `names`."""
+        """Apply the function to each part, and return an array or lazy columns of these `names`."""
         raise NotImplementedError

@@ -51,7 +51,7 @@ def complex_error(name: Hashable) -> ValueError:
 
 
 def to_level(cell: Any, name: Hashable) -> Any:
-    """A cell as a level, or None if it is missing. Whole numbers become `int`, and lists sets."""
+    """Return a cell as a level, or None for a gap. Whole numbers become `int`, and lists sets."""
     if type(cell) in (str, int, bool):
         return cell
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
@@ -97,7 +97,7 @@ def _number_level(cell: Any, name: Hashable) -> int | float | None:
 
 
 def plain_value(level: Level) -> Level:
-    """What a level means whatever its type: "10" is 10, but "010" stays text."""
+    """Return what a level means whatever its type: "10" is 10, but "010" stays text."""
     if isinstance(level, datetime):
         return level.replace(tzinfo=None)
     if isinstance(level, date):
@@ -131,7 +131,7 @@ def _rank(level: Level) -> tuple[int, Any]:
 
 
 def sort_levels(levels: Iterable[Any]) -> tuple[Level, ...]:
-    """Numbers by value, then dates, then text by code point."""
+    """Sort levels of any types: numbers by value, then dates, then text by code point."""
     try:
         return tuple(sorted(levels))
     except TypeError:
@@ -149,10 +149,10 @@ class LevelIndex:
         return {plain_value(level): code for level, code in reversed(self.exact.items())}
 
     def codes(self, values: Sequence[Level]) -> list[int]:
-        """An unseen value gets the missing code, which follows the levels."""
+        """Return each value's code. An unseen value gets the gap's, which follows the levels."""
         exact, missing = self.exact, len(self.exact)
-        if None not in (found := list(map(exact.get, values))):
-            return found  # type: ignore[return-value]
+        if None not in (codes := list(map(exact.get, values))):
+            return codes  # type: ignore[return-value]
         return [
             exact[value] if value in exact else self.by_meaning.get(plain_value(value), missing)
             for value in values
@@ -160,7 +160,7 @@ class LevelIndex:
 
 
 def time_kind(levels: Sequence[Any]) -> TimeKind | None:
-    """The kind of time that all these levels are, if any."""
+    """Return the kind of time that all these levels are, if any."""
     if all(isinstance(level, timedelta) for level in levels):
         return "duration"
     if all(isinstance(level, time) for level in levels):
@@ -184,7 +184,7 @@ def to_seconds(level: date | time | timedelta) -> float:
 
 
 def from_seconds(seconds: float, kind: TimeKind) -> date | time | timedelta:
-    """The nearest date, time of day or duration that Python can hold."""
+    """Return the nearest date, time of day or duration that Python can hold."""
     if kind == "clock":
         return (_EPOCH + timedelta(seconds=seconds % DAY)).time()
     if kind == "duration":
@@ -197,7 +197,7 @@ def from_seconds(seconds: float, kind: TimeKind) -> date | time | timedelta:
 
 
 def numpy_seconds(times: Any) -> tuple[Floats, TimeKind]:
-    """The seconds of a datetime64 or timedelta64 array, with NaN for NaT."""
+    """Return the seconds of a datetime64 or timedelta64 array, with NaN for NaT, and its kind."""
     unit, _ = np.datetime_data(times.dtype)
     if unit in ("Y", "M", "W", "generic"):
         times, unit = times.astype(f"{times.dtype.char}8[D]"), "D"

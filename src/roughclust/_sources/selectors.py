@@ -13,7 +13,7 @@ Selector = Hashable | Iterable[Any] | None
 
 
 def find_columns(parameter: str, selector: Selector, names: Sequence[Hashable]) -> list[int]:
-    """The positions that `selector` means. A name goes before a position that equals it."""
+    """Return the positions that `selector` means. A name goes before a position that equals it."""
     if selector is None:
         return []
     is_many = isinstance(selector, Iterable) and not isinstance(selector, str)
@@ -40,7 +40,7 @@ def find_columns(parameter: str, selector: Selector, names: Sequence[Hashable]) 
 
 
 def suggest(wanted: Hashable, names: Sequence[Hashable]) -> str:
-    """A sentence that offers the nearest name, or lists the first few."""
+    """Return a sentence that offers the nearest name, or lists the first few."""
     spellings = {str(name).lower(): name for name in names}
     if near := get_close_matches(str(wanted).lower(), spellings, n=1):
         return f" Did you mean {spellings[near[0]]!r}?"
@@ -48,5 +48,5 @@ def suggest(wanted: Hashable, names: Sequence[Hashable]) -> str:
 
 
 def letters(name: Hashable) -> str:
-    """What is left of a name without its letter case, spaces, hyphens and underscores."""
+    """Return what is left of a name without its letter case, spaces, hyphens and underscores."""
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", str(name))).casefold()

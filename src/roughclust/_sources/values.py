@@ -22,11 +22,11 @@ from roughclust._sources.cells import (
 )
 from roughclust._workers import Workers, spans
 
-MOST_NARROW_LEVELS = 255
+MOST_NARROW_LEVELS = 255  # with a code for gaps, so many fit in a byte
 
 # Columns that are encoded side by side; their tiles must share the first-level cache.
 _PANEL = 32
-_CHUNK_ROWS = 2**15
+_CHUNK_ROWS = 2**15  # their floats stay in cache
 
 
 @dataclass(slots=True)
@@ -48,6 +48,7 @@ class Factor:
         return 0 if self.is_complete else len(self.codes) - int(np.count_nonzero(self.codes))
 
     def take(self, rows: Indices) -> "Factor":
+        """Return these rows, without the levels that no longer occur."""
         codes, is_used = self.codes.take(rows), np.zeros(len(self.levels) + 1, bool)
         is_used[codes] = True
         kept = [
@@ -60,22 +61,22 @@ class Factor:
         return self.codes == 0
 
     def counts(self, weights: Floats | None = None) -> Array:
-        """Of each level."""
+        """Return the number of rows, or their weight, for each level."""
         n_codes = len(self.levels) + 1
         counts = np.zeros(n_codes, np.int64 if weights is None else np.float64)
         for start, stop in spans(len(self), max(_CHUNK_ROWS, 8 * n_codes)):  # bincount copies them
-            own = None if weights is None else weights[start:stop]
-            counts += np.bincount(self.codes[start:stop], own, n_codes)
+            chunk_weights = None if weights is None else weights[start:stop]
+            counts += np.bincount(self.codes[start:stop], chunk_weights, n_codes)
         return counts[1:]
 
     def relabelled(self, levels: Sequence[Level | None]) -> "Factor":
-        """With these in place of its levels. Equal ones merge, and None is missing."""
+        """Return the column with these in place of its levels. Equal ones merge; None is a gap."""
         factor = merge_levels(self.name, self.codes, [None, *levels])
         factor.is_dictionary, factor.order = self.is_dictionary, self.order
         return factor
 
     def head(self, count: int) -> "Factor":
-        """The first rows, with all the levels."""
+        """Return the first rows. All levels stay, even those that do not occur in them."""
         return replace(self, codes=self.codes[:count])
 
 
@@ -101,7 +102,7 @@ class Numbers:
         return self.range()[2]
 
     def range(self) -> tuple[float, float, int]:
-        """The least and greatest number, and how many are missing."""
+        """Return the least and the greatest number, and how many are missing."""
         if self._range is None:
             parts = [number_range(floats) for _, floats in self.chunks()] or [(inf, -inf, 0)]
             lows, highs, gaps = zip(*parts, strict=True)
@@ -109,7 +110,7 @@ class Numbers:
         return self._range
 
     def chunks(self) -> Iterator[tuple[slice, Floats]]:
-        """`floats`, in pieces that stay in cache."""
+        """Yield the rows and their `floats`, in pieces that stay in cache."""
         for start, stop in spans(len(self), _CHUNK_ROWS):
             yield slice(start, stop), self.take(slice(start, stop)).floats()
 
@@ -120,7 +121,7 @@ class Numbers:
         return self.take(np.arange(min(count, len(self))))
 
     def floats(self) -> Floats:
-        """Packed float64, with NaN for gaps. May be the user's own memory."""
+        """Return contiguous float64, with NaN for gaps. It may be the user's own memory."""
         if self.missing is None:
             return np.require(self.cells, np.float64, ["C", "A"])
         numbers = self.cells.astype(np.float64)
@@ -159,7 +160,7 @@ class Texts(Sequence[Level]):
 
 
 def holds_sets(values: Values) -> bool:
-    """Whether some cells were lists."""
+    """Say whether some cells were lists."""
     return (
         isinstance(values, Factor)
         and not isinstance(values.levels, Texts)
@@ -172,7 +173,7 @@ def objects(cells: Sequence[Any]) -> Array:
 
 
 def merge_levels(name: Hashable, codes: Array, levels: Sequence[Level | None]) -> Factor:
-    """The factor in which code i was `levels[i]`. Equal levels merge, and None is missing."""
+    """Return the factor in which code i was `levels[i]`. Equal levels merge; None is a gap."""
     distinct: dict[Level, int] = {}
     new_codes = [
         0 if level is None else distinct.setdefault(level, len(distinct) + 1) for level in levels
@@ -183,7 +184,7 @@ def merge_levels(name: Hashable, codes: Array, levels: Sequence[Level | None]) -
 
 
 def factor_of_cells(name: Hashable, codes: Array, cells: Sequence[Any]) -> Factor:
-    """The factor in which code 0 is missing and code i + 1 was the object `cells[i]`."""
+    """Return the factor in which code 0 is a gap, and code i + 1 was the object `cells[i]`."""
     levels = [to_level(cell, name) for cell in cells]
     if len({type(level) for level in levels} - {type(None)}) > 1:
         # 10 and "10" are one level.
@@ -193,7 +194,7 @@ def factor_of_cells(name: Hashable, codes: Array, cells: Sequence[Any]) -> Facto
 
 
 def numbers_if_possible(factor: Factor) -> Values:
-    """Objects that are all numbers, or all times, as a typed column would give them."""
+    """Return levels that are all numbers, or all times, as a typed column would give them."""
     name, codes = factor.name, factor.codes
     levels: Sequence[Any] = factor.levels
     kinds = {type(level) for level in levels}
@@ -211,7 +212,7 @@ def numbers_if_possible(factor: Factor) -> Values:
 
 
 def factorize(columns: Sequence[Numbers], workers: Workers) -> list[Factor]:
-    """Each distinct number as a level."""
+    """Return the columns with each distinct number as a level."""
     if not columns:
         return []
     n_rows = len(columns[0])
@@ -256,7 +257,7 @@ def _gaps_like(numbers: Numbers, count: int) -> Numbers:
 
 
 def concatenate(parts: Sequence[Values]) -> Values:
-    """Pieces of one column as a whole, with their codes matched by value."""
+    """Join the pieces of one column. Their codes are matched by value."""
     if len(parts) == 1:
         return parts[0]
     numbers = [part for part in parts if isinstance(part, Numbers)]

@@ -17,9 +17,10 @@ _OFFSET = re.compile(r"(?:UTC?|GMT|Z)?(?:([+-])(\d\d?)(?::?(\d\d))?)?")
 
 
 def find_zone(name: str) -> tzinfo:
+    """Return the time zone of a name such as Europe/Paris, or of an offset such as +02:00."""
     try:
-        if name and (found := _OFFSET.fullmatch(name)):
-            sign, hours, minutes = found.groups("")
+        if name and (match := _OFFSET.fullmatch(name)):
+            sign, hours, minutes = match.groups("")
             return datetime.strptime(f"{sign or '+'}{hours:0>2}{minutes:0>2}", "%z").tzinfo or UTC
         return ZoneInfo(name)
     except (KeyError, ValueError, TypeError, OSError):
@@ -27,7 +28,7 @@ def find_zone(name: str) -> tzinfo:
 
 
 def as_fitted(values: Values, fitted: TimeKind | None, zone: str | None) -> Values:
-    """As instants if the fit had instants, and as naive times if it had those."""
+    """Return times with a zone if the fit's had one, and without if they had none."""
     if fitted not in _MOMENTS or (isinstance(values, Factor) and not time_kind(values.levels[:1])):
         return values
     times = numbers_if_possible(values) if isinstance(values, Factor) else values
@@ -51,7 +52,7 @@ def as_fitted(values: Values, fitted: TimeKind | None, zone: str | None) -> Valu
 
 
 def _offsets(seconds: Floats, zone: tzinfo, are_instants: bool) -> Floats:
-    """Asked once a day, but for the days on which the clocks change."""
+    """Return each time's offset from UTC, asking the zone once a day unless its clocks change."""
     offsets = np.vectorize(partial(_offset, zone, are_instants), [float])
     days, which = np.unique(np.nan_to_num(seconds) // DAY, return_inverse=True)
     first, last = offsets(days * DAY)[which], offsets((days + 1) * DAY)[which]

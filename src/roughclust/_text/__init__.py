@@ -15,7 +15,7 @@ _NEAR_UNIQUE = 0.8  # distinct values for each cell
 
 
 def without_gaps(values: Values, gaps: tuple[Level, ...]) -> Values:
-    """With these values as gaps, whether they or the cells are typed or text."""
+    """Return the column with these values as gaps, whether they or the cells are typed or text."""
     meanings = {meaning(gap) for gap in gaps}
     if isinstance(values, Factor):
         levels = [None if meaning(level) in meanings else level for level in values.levels]
@@ -32,12 +32,13 @@ def without_gaps(values: Values, gaps: tuple[Level, ...]) -> Values:
 
 
 def is_near_unique(factor: Factor) -> bool:
+    """Say whether a column has many levels, of which few repeat."""
     distinct = len(factor.levels)
     return distinct >= FEW_LEVELS and distinct >= _NEAR_UNIQUE * (len(factor) - factor.n_missing)
 
 
 def meaning(level: Level) -> Any:
-    """What is left of a value without its type and spelling."""
+    """Return what is left of a value without its type and spelling: " 10" and 10 are equal."""
     value = plain_value(words.tidy(level)) if isinstance(level, str) else plain_value(level)
     # In a set, True would stand for 1.
     return words.fold(str(value)) if isinstance(value, str | bool) else value

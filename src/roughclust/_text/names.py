@@ -13,29 +13,9 @@ _CONTACTS |= {"username", "ssn", "iban", "passport", "uuid", "guid", "serial", "
 _PERSONAL = _CONTACTS | {"account", "acct", "customer", "client", "user", "patient", "respondent"}
 _RECORDS = _PERSONAL | {"member", "person", "employee", "student", "household", "card", "order"}
 _RECORDS |= {"invoice", "session", "transaction", "first", "last", "full"}
-_QUANTITIES = {
-    "amount",
-    "price",
-    "revenue",
-    "income",
-    "salary",
-    "balance",
-    "cost",
-    "sales",
-    "spend",
-}
-_QUANTITIES |= {
-    "value",
-    "total",
-    "count",
-    "size",
-    "bytes",
-    "volume",
-    "population",
-    "budget",
-    "cents",
-}
-_QUANTITIES |= {"score", "rating", "age", "rate", "percent"}
+_QUANTITIES = {"amount", "price", "revenue", "income", "salary", "balance", "cost", "sales"}
+_QUANTITIES |= {"spend", "value", "total", "count", "size", "bytes", "volume", "population"}
+_QUANTITIES |= {"budget", "cents", "score", "rating", "age", "rate", "percent"}
 
 
 def _words(name: Hashable) -> list[str]:
@@ -43,18 +23,19 @@ def _words(name: Hashable) -> list[str]:
 
 
 def says_anything(name: Hashable) -> bool:
-    """Of a column that has only a few values."""
+    """Say whether the name could change the role of a column that has only a few values."""
     return isinstance(name, str) and (
         name == ROW_NAMES or is_stored_index(name) or says_code(name) or says_quantity(name)
     )
 
 
 def is_stored_index(name: Hashable) -> bool:
+    """Say whether this is the name under which pandas stores an index in Parquet."""
     return isinstance(name, str) and bool(_STORED_INDEX.fullmatch(name))
 
 
 def says_code(name: Hashable) -> bool:
-    """Such as store_id or zip, whose numbers are no quantity. "no" alone may count votes."""
+    """Say whether the name is like store_id or zip. "no" alone is not, as it may count votes."""
     words = _words(name)
     if not words or words == ["no"] or "of" in words:  # as in lines_of_code
         return False
@@ -62,10 +43,11 @@ def says_code(name: Hashable) -> bool:
 
 
 def says_quantity(name: Hashable) -> bool:
+    """Say whether the name has a word such as price or score."""
     return not _QUANTITIES.isdisjoint(_words(name))
 
 
 def says_personal(name: Hashable) -> bool:
-    """Such as email or order_no, whose values each stand for one person or record."""
+    """Say whether the name is like email or order_no, whose values each stand for one record."""
     *_, before, last = ["", "", *_words(name)]
     return last in _PERSONAL or (last in _NUMBERED and before in _RECORDS)

@@ -13,8 +13,9 @@ from roughclust._sources.values import Texts
 from roughclust._text.readings import Readings
 from roughclust._text.words import tidy
 
+# The forms that `plain_numbers` reports, as of $5, 12, 1.5 and 1.234.
 _OTHER, _WHOLE, _POINT, _POINT_OR_GROUP = range(4)
-_LONGEST = 80
+_LONGEST = 80  # characters; longer text is not tried as a number
 _MEASURE = re.compile(r"(.*?[0-9])(?![A-Z]$) ?((?:[^\W\d]|°)\S*)")  # 12L is a seat
 _SIGNS = str.maketrans("−–’－．，％０１２３４５６７８９", "--'-.,%0123456789")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
@@ -115,11 +116,11 @@ def read_numbers(
 
 
 def are_versions(name: Hashable, levels: Sequence[Any]) -> bool:
-    """As numbers, 1.10 would come before 1.9, and be 1.1."""
-    found = [match for level in levels if (match := _VERSION.fullmatch(str(level)))]
-    spelled = {match[0] for match in found}
-    tenths = [match[1] for match in found if match[2] == "10"]
-    if not tenths or any(match[2][0] == "0" and match[2][1:] for match in found):
+    """Say whether the levels are versions. As numbers, 1.10 would be 1.1 and come before 1.9."""
+    versions = [match for level in levels if (match := _VERSION.fullmatch(str(level)))]
+    spelled = {match[0] for match in versions}
+    tenths = [match[1] for match in versions if match[2] == "10"]
+    if not tenths or any(match[2][0] == "0" and match[2][1:] for match in versions):
         return False
     return "version" in str(name).lower() or any(
         {f"{n}.8", f"{n}.9", f"{n}.11"} <= spelled for n in tenths
@@ -127,7 +128,7 @@ def are_versions(name: Hashable, levels: Sequence[Any]) -> bool:
 
 
 def may_be_answers(levels: Sequence[Any]) -> str | None:
-    """A cell such as 1,2, if each comma lies between two rising options of a short list."""
+    """Return a cell such as 1,2, if each comma lies between two rising options of a short list."""
     if len(levels) > _MOST_PAIRS:
         return None
     pairs = [_PAIR.fullmatch(text) for text in map(tidy, map(str, levels)) if "," in text]
@@ -139,13 +140,13 @@ def may_be_answers(levels: Sequence[Any]) -> str | None:
 
 
 def _split(level: str, patterns: _Patterns) -> tuple[int, str, str] | None:
-    """The sign, the digits with their marks, and the unit."""
+    """Return the sign, the digits with their marks, and the currency or percent sign."""
     text, sign = tidy(level).translate(_SIGNS), 1
-    if text.endswith(")") and (found := patterns.in_brackets.fullmatch(text)):
-        text, sign = found[1] + found[2], -1
-    if not (found := patterns.decorated.fullmatch(text)):
+    if text.endswith(")") and (match := patterns.in_brackets.fullmatch(text)):
+        text, sign = match[1] + match[2], -1
+    if not (match := patterns.decorated.fullmatch(text)):
         return (-1 if text[0] == "-" else 1, "inf", "") if _INFINITY.fullmatch(text) else None
-    first_sign, before, second_sign, digits, after = found.groups("")
+    first_sign, before, second_sign, digits, after = match.groups("")
     if (first_sign and second_sign) or (before and after):
         return None
     return -1 if "-" in (first_sign, second_sign) else sign, digits, before or after
@@ -154,9 +155,10 @@ def _split(level: str, patterns: _Patterns) -> tuple[int, str, str] | None:
 def _split_measure(
     level: str, grammar: Grammar, measures: Collection[str]
 ) -> tuple[int, str, str] | None:
-    if not (measures and (found := _MEASURE.fullmatch(tidy(level)))):
+    """Return the sign, the digits and the unit of a number that ends in one of `measures`."""
+    if not (measures and (match := _MEASURE.fullmatch(tidy(level)))):
         return None
-    unit = found[2].lower()
+    unit = match[2].lower()
     unit = unit if unit in grammar.units else unit.removesuffix("s")
-    parts = _split(found[1], _patterns(grammar)) if unit in measures else None
+    parts = _split(match[1], _patterns(grammar)) if unit in measures else None
     return (*parts[:2], unit) if parts and not parts[2] else None

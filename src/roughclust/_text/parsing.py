@@ -39,7 +39,7 @@ class Parsed(NamedTuple):
 def read_measure(
     values: Values, notation: Notation, hints: Hints, time: TimeKind | None
 ) -> Numbers:
-    """A column that must hold numbers or times, as a fit read it."""
+    """Return new cells as numbers or times, read as the fit read its own. Other text raises."""
     if notation.gaps:
         values = without_gaps(values, notation.gaps)
     if isinstance(values, Factor):
@@ -53,7 +53,7 @@ def read_measure(
 def read_levels(
     factor: Factor, notation: Notation, hints: Hints, time: TimeKind | None
 ) -> list[Any]:
-    """The number or time that each level spells, or the level itself if it spells none."""
+    """Return the number or time that each level spells, or the level itself if it spells none."""
     parsed = _parse(factor, notation.grammar, hints, notation.units, time)
     setting = _setting(parsed, notation) or parsed.readings.best()[0]
     numbers = parsed.readings.by_setting[setting]
@@ -69,6 +69,7 @@ def read_levels(
 
 
 def _is_padded(level: Any) -> bool:
+    """Say whether a level is digits with a leading zero, such as a postal code."""
     return (
         isinstance(level, str)
         and len(text := level.strip()) > 1
@@ -78,6 +79,7 @@ def _is_padded(level: Any) -> bool:
 
 
 def from_day_start(clock: Numbers, start: float) -> Numbers:
+    """Return clock times as seconds, where those before `start` belong to the next day."""
     seconds = clock.floats() % DAY
     return Numbers(clock.name, np.where(seconds < start, seconds + DAY, seconds), None, "clock")
 
@@ -90,7 +92,7 @@ def _parse(
     time: TimeKind | None = None,
     count: int | None = None,
 ) -> Parsed:
-    """The first `count` levels as numbers or as times, whichever more of the first few are."""
+    """Parse the first `count` levels as numbers or as times, whichever more of them are."""
     levels = factor.levels if count is None else factor.levels[:count]
     first = list(levels[:_GLANCE])
     readings = read_numbers(first, grammar, hints.has_semicolons, units)
@@ -154,7 +156,7 @@ def parse_if_values(
 
 
 def _are_plainly_numbers(parsed: Parsed) -> bool:
-    """Whether levels lose nothing as numbers. 1.10 may be a version."""
+    """Say whether the levels lose nothing as numbers. 1.10 would, as it may be a version."""
     numbers = parsed.readings.by_setting.get(".")
     return numbers is not None and all(
         is_gap or words.tidy(str(level)) in (str(number), f"{number:.0f}")
@@ -205,7 +207,10 @@ def settle_notation(
 
 
 def _setting(parsed: Parsed, notation: Notation, settled: list[str] | None = None) -> str | None:
-    """The decimal mark or the order of dates. None if it makes no difference."""
+    """Return the decimal mark or the order of dates, or None if it makes no difference.
+
+    Raises if the cells can be read in two ways, and nothing says which is meant.
+    """
     readings = parsed.readings
     if known := getattr(notation, readings.option) or readings.proven():
         return known
@@ -230,6 +235,7 @@ def _setting(parsed: Parsed, notation: Notation, settled: list[str] | None = Non
 def _as_numbers(
     parsed: Parsed, setting: str | None, notation: Notation, is_fitted: bool
 ) -> Numbers:
+    """Return every row's number under this setting. Raises if a cell is no number and no gap."""
     readings, name = parsed.readings, parsed.factor.name
     numbers = readings.by_setting[setting or readings.best()[0]]
     if len(strays := np.flatnonzero(np.isnan(numbers) & ~parsed.is_gap)):
@@ -251,7 +257,7 @@ def _as_numbers(
 
 
 def _exact_integers(parsed: Parsed) -> Factor | None:
-    """Whole numbers that a float would round, as levels with every digit."""
+    """Return levels with every digit, if the cells are whole numbers that a float would round."""
     if not (np.abs(parsed.readings.by_setting["."]) >= 2**53).any():
         return None
     try:
@@ -268,6 +274,7 @@ def _exact_integers(parsed: Parsed) -> Factor | None:
 def _stray_error(
     parsed: Parsed, strays: list[int], setting: str | None, unit: str | None, is_fitted: bool
 ) -> ValueError:
+    """Return the error for the levels that cannot be read, with the fixes that may apply."""
     readings, name = parsed.readings, parsed.factor.name
     cells = [str(parsed.levels[i])[:60] for i in strays[:5]]
     shown = ", ".join(map(repr, cells)) + f" and {len(strays) - 5:,} more" * (len(strays) > 5)

@@ -21,19 +21,20 @@ class Readings(NamedTuple):
 
     @property
     def is_read(self) -> Mask:
-        """Under any setting."""
+        """A mask of the values that have a number under any setting."""
         return np.asarray(~np.isnan(list(self.by_setting.values())).all(axis=0))
 
     def best(self) -> list[str]:
-        """The settings that read the most values."""
+        """Return the settings that read the most values."""
         unread = {key: np.count_nonzero(np.isnan(x)) for key, x in self.by_setting.items()}
         return [key for key, count in unread.items() if count == min(unread.values())]
 
     def proven(self) -> str | None:
+        """Return the one setting that reads more values than any other, if there is one."""
         return best[0] if len(best := self.best()) == 1 else None
 
     def first_doubt(self) -> int | None:
-        """The first value on which the best settings disagree."""
+        """Return the index of the first value on which the best settings disagree, if any."""
         first, *others = (self.by_setting[key] for key in self.best())
         for other in others:
             if len(

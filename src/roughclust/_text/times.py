@@ -19,7 +19,7 @@ from roughclust._sources.notation import DATE_ORDERS
 from roughclust._text.readings import Readings
 from roughclust._text.words import tidy
 
-_LONGEST = 80
+_LONGEST = 80  # characters; longer text is not tried as a time
 _CLOCK = r"(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?|\d\d? ?[ap]m)([.,]\d+)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = (
@@ -47,7 +47,10 @@ _SHARPNESS = 50
 
 
 def read_times(levels: list[Any], grammar: Grammar, expected: TimeKind | None = None) -> Readings:
-    """As dates, clock times or durations, whichever most are. 01:30:00 is as `expected`."""
+    """Return the levels' seconds as dates, clock times or durations, whichever most of them are.
+
+    01:30:00 is a clock time, unless durations are `expected` or are among the other levels.
+    """
     kinds: list[TimeKind | None] = [None] * len(levels)
     days, clocks = cache(partial(_read_day, grammar.first_short_year)), cache(_read_clock)
     lengths = np.full(len(levels), np.nan)
@@ -57,15 +60,15 @@ def read_times(levels: list[Any], grammar: Grammar, expected: TimeKind | None = 
             kinds[i], by_order[i] = time_kind([level]), (to_seconds(level),) * len(DATE_ORDERS)
         elif isinstance(level, str) and len(level) <= _LONGEST:
             text = tidy(level).lower()
-            if found := _MOMENT.fullmatch(text):
-                day, clock, fraction, zone = found.groups()
+            if match := _MOMENT.fullmatch(text):
+                day, clock, fraction, zone = match.groups()
                 past = clocks(clock) + _fraction(fraction) - _offset(zone) if clock else 0.0
                 kinds[i] = "instant" if zone else "datetime" if clock else "date"
                 by_order[i] = [start + past for start in days(day)]
                 continue
             lengths[i] = _read_duration(text)
-            if found := _TIME_OF_DAY.fullmatch(text):
-                past = (clocks(found[1]) + _fraction(found[2])) % DAY
+            if match := _TIME_OF_DAY.fullmatch(text):
+                past = (clocks(match[1]) + _fraction(match[2])) % DAY
                 if past == past:
                     kinds[i], by_order[i] = "clock", (past,) * len(DATE_ORDERS)
             if not kinds[i] and lengths[i] == lengths[i]:
@@ -88,7 +91,7 @@ def read_times(levels: list[Any], grammar: Grammar, expected: TimeKind | None = 
 
 
 def _read_day(first_short_year: int, text: str) -> list[float]:
-    """Its first second under each order."""
+    """Return a day's first second under each of `DATE_ORDERS`, or NaN where it is no date."""
     parts = re.findall(r"\d+|[a-z]+", re.sub(r"(?<=\d)(st|nd|rd|th)", "", text))
     words = " ".join(part if part.isdigit() else part[:3] for part in parts)
     if len(parts[0]) == 4 and parts[0].isdigit():
@@ -105,6 +108,7 @@ def _read_day(first_short_year: int, text: str) -> list[float]:
 
 
 def _read_clock(text: str) -> float:
+    """Return the seconds since midnight, or NaN."""
     text = text.replace(" ", "")
     if text in ("24:00", "24:00:00"):
         return DAY
@@ -125,9 +129,10 @@ def _strptime(text: str, formats: list[str], first_short_year: int = 0) -> float
 
 
 def _read_duration(text: str) -> float:
-    if not (text and (found := _DURATION.fullmatch(text))):
+    """Return the seconds of text such as 27:30 or 1 days 02:00:00, or NaN."""
+    if not (text and (match := _DURATION.fullmatch(text))):
         return math.nan
-    days, sign, hours, minutes, seconds = found.groups("0")
+    days, sign, hours, minutes, seconds = match.groups("0")
     rest = 3600 * float(hours) + 60 * float(minutes) + float(seconds)
     return DAY * float(days) + (-rest if sign == "-" else rest)
 
@@ -137,6 +142,7 @@ def _fraction(text: str | None) -> float:
 
 
 def _offset(zone: str | None) -> float:
+    """Return the seconds by which a zone such as +02:00 is ahead of UTC."""
     if not zone or zone.isalpha():
         return 0.0
     digits = zone[1:].replace(":", "")
@@ -144,7 +150,7 @@ def _offset(zone: str | None) -> float:
 
 
 def quietest_second(seconds: Floats, weights: Floats | None) -> float:
-    """Where to cut the clock's circle, so that as few neighbours as possible are parted."""
+    """Return where to cut the clock's circle, so that as few neighbours as possible are parted."""
     present = ~np.isnan(seconds)
     steps = (seconds[present] % DAY * (_DAY_STEPS / DAY)).astype(np.int64) % _DAY_STEPS
     counts = np.bincount(steps, None if weights is None else weights[present], _DAY_STEPS)

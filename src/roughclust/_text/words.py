@@ -21,19 +21,22 @@ _UNTIDY = re.compile(r"[^!-~\n ]|  | \n|\n[ \n]")
 
 
 class Words(NamedTuple):
+    """A tidied column, the spellings of a gap that it held, and an example of merged words."""
+
     factor: Factor
     gap_words: tuple[str, ...] = ()
     respelled: tuple[str, ...] = ()
 
 
 def tidy(text: str) -> str:
+    """Return the text without invisible characters and stray spaces, in one Unicode form."""
     if not text.isascii() or "\0" in text:
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
     return " ".join(text.split())
 
 
 def fold(text: str) -> str:
-    """What is left of a word without its letter case, spacing, widths and full stop."""
+    """Return what is left of a word without its letter case, spacing, widths and full stop."""
     return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".") or text
 
 
@@ -48,6 +51,7 @@ def is_gap_among_words(level: Any, grammar: Grammar) -> bool:
 
 
 def are_emails(levels: Sequence[Any]) -> bool:
+    """Say whether most of the levels hold an email address."""
     return 2 * sum(type(v) is str and "@" in v and bool(_EMAIL.search(v)) for v in levels) > len(
         levels
     )
@@ -61,7 +65,7 @@ def are_plain_words(levels: Sequence[Any], grammar: Grammar) -> bool:
 
 
 def are_clean(levels: Sequence[Any], grammar: Grammar) -> bool:
-    """Whether `read_words` would change nothing. It takes no Python for each level."""
+    """Say whether `read_words` would change nothing, with no Python for each level."""
     try:
         lines = "\n".join(["", *levels, ""])
     except TypeError:
@@ -97,20 +101,20 @@ def read_words(factor: Factor, notation: Notation, keeps_gap_words: bool) -> Wor
 
 
 def _are_place_codes(words: list[str]) -> bool:
-    """Among those, NA is Namibia or North America."""
+    """Say whether the words are countries or regions, where NA is Namibia or North America."""
     n_codes = sum(len(word) == 2 and word.isalpha() and word.isupper() for word in words)
     return 2 * n_codes > len(words) or not _REGIONS.isdisjoint(words)
 
 
 def _case_is_meaning(words: list[str]) -> bool:
-    """As in the genotypes AA, Aa and aa, or where nothing else tells short codes apart."""
+    """Say whether letter case tells short codes apart, as in the genotypes AA, Aa and aa."""
     if any(len(word) > 2 for word in words):
         return False
     return len(set(map(fold, words))) == 1 or any(w[1:] == w[0].swapcase() != w[0] for w in words)
 
 
 def _in_one_spelling(factor: Factor) -> Words:
-    """Each word takes its commonest spelling."""
+    """Give each word its commonest spelling."""
     spellings: dict[Level, list[int]] = {}
     levels: list[Any] = list(factor.levels)
     for code, level in enumerate(levels):

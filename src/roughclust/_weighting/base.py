@@ -19,6 +19,8 @@ from roughclust._workers import Workers
 
 
 class Weights(NamedTuple):
+    """A table's entropy, and each column's significance and weight."""
+
     entropy: float
     significance: Floats
     weights: Floats
@@ -63,11 +65,11 @@ class Weighting(ReadsInformation):
     """
 
     def weigh(self, table: InformationTable, workers: Workers) -> Weights:
-        """The weights in the information table's column order."""
+        """Return the weights in the information table's order of columns."""
         raise NotImplementedError
 
     def weigh_frame(self, frame: TypedFrame, workers: Workers) -> Weights:
-        """The weights in the user's column order."""
+        """Return the weights in the user's order of columns."""
         table = InformationTable.of_frame(frame, self.keeps_numbers)
         entropy, *by_column = self.weigh(table, workers)
         in_order = np.zeros((2, len(frame.schema)))

@@ -23,7 +23,7 @@ _RANGE = 1e12
 
 
 def resolve_weights(parameter: Any, frame: TypedFrame, workers: Workers) -> Floats:
-    """A weight for each of the user's columns; 0 for those left out."""
+    """Return a weight for each of the user's columns, which is 0 for those left out."""
     if isinstance(parameter, str):
         name = check_choice("feature_weights", parameter, ["equal", *WEIGHTINGS])
         parameter = None if name == "equal" else WEIGHTINGS[name]()

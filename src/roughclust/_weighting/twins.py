@@ -15,23 +15,25 @@ from roughclust._table.sampling import sample_positions
 from roughclust._table.table import Table
 
 # Dependence starts to count at the first of these, and counts fully from the second.
+# Lower bars harmed the clustering of clean tables.
 _WEAKEST, _FULL = 0.85, 0.98
 # A column says no more than one of six even levels, when it is set against a coarser twin.
 _MOST_INFORMATION = np.log(6)
-_LEAST_ROWS = 20
+_LEAST_ROWS = 20  # below which columns agree by chance
 _FEW_ROWS = 16
+# The rest bound the work on large and on wide tables.
 _SAMPLE_ROWS = 256, 1_000
 _SAMPLE_CELLS = 2_000_000
 _SIGNATURE_BITS = 512
 _SCREENED_PAIRS = 2_000_000
 _COMPARED_PAIRS = 5_000
-_CLOSE = 0.6
+_CLOSE = 0.6  # the least agreement of signatures, for two columns without an order
 _FEW_CELLS = 20_000  # of all pairs, which then need no screen
-_MOST_NAMED = 8
+_MOST_NAMED = 8  # twins that a column lists
 
 
 def share_votes(schema: Schema, table: Table) -> Schema:
-    """The schema with each column's `vote` and `twins`."""
+    """Return the schema with each column's `vote` and `twins`."""
     size = int(np.clip(_SAMPLE_CELLS // table.width, *_SAMPLE_ROWS))
     rows = sample_positions(table.n_rows, table.weights, size)
     if len(rows) < _LEAST_ROWS or table.width < 2:
@@ -74,14 +76,14 @@ def share_votes(schema: Schema, table: Table) -> Schema:
 
 
 def _as_floats(table: Table, columns: Indices, rows: Indices) -> Singles:
-    """[column, row] for ascending columns, with NaN for the gaps that are skipped."""
+    """Return the cells [column, row] of ascending columns, with NaN for skipped gaps."""
     layout, parts = table.layout, []
     for array, first in zip(table.arrays, (0, layout.n_narrow, layout.n_columns), strict=True):
-        own = columns[(columns >= first) & (columns < first + len(array))] - first
+        in_array = columns[(columns >= first) & (columns < first + len(array))] - first
         parts.append(
-            array[own[:, None], rows]
+            array[in_array[:, None], rows]
             if table.n_rows > 4 * len(rows)
-            else array[own].take(rows, axis=1)
+            else array[in_array].take(rows, axis=1)
         )
     cells = np.concatenate(parts, dtype=np.float32)
     skipped = layout.skipped_codes[columns[columns < layout.n_columns], None].astype(np.float32)
@@ -91,7 +93,10 @@ def _as_floats(table: Table, columns: Indices, rows: Indices) -> Singles:
 
 
 def _suspects(table: Table, has_order: Mask) -> Indices:
-    """Twins tell the same pairs of rows apart. Each bit of a signature is one such pair."""
+    """Return the pairs of columns [pair, 2] that may be twins.
+
+    Twins tell the same pairs of rows apart. Each bit of a column's signature is one pair of rows.
+    """
     layout, n_columns = table.layout, table.width
     groups, gaps = np.empty((n_columns, table.n_rows), np.uint8), np.full(n_columns, 255, np.int32)
     groups[: layout.n_narrow] = table.narrow[:, : table.n_rows]
@@ -106,8 +111,8 @@ def _suspects(table: Table, has_order: Mask) -> Indices:
     # Past a limit, a column meets only its neighbours in the table and in order of signature.
     window = max(_SCREENED_PAIRS // n_columns, 16)
     orders = [np.arange(n_columns)] + [np.argsort(same[:, 0])] * (window < n_columns)
-    found = [alike_pairs(same, known, order.astype(np.int64), window) for order in orders]
-    pairs, scores = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    screened = [alike_pairs(same, known, order.astype(np.int64), window) for order in orders]
+    pairs, scores = (np.concatenate(parts) for parts in zip(*screened, strict=True))
     if not len(pairs):
         return pairs.reshape(0, 2)
     # Noise moves numbers across quartiles, but twins without order agree on nearly every pair.
@@ -118,6 +123,7 @@ def _suspects(table: Table, has_order: Mask) -> Indices:
 
 
 def _with_votes(schema: Schema, pairs: Indices, repeated: Floats) -> Schema:
+    """Return the schema with votes. `repeated` [pair, 2] is how much of each its twin repeats."""
     votes = 1 / (1 + np.bincount(pairs.ravel(), repeated.ravel(), len(schema.sources)))
     votes = (schema.by_column(votes) / np.bincount(schema.sources)).round(6)[schema.sources]
     twins: dict[int, set[int]] = {}

@@ -18,7 +18,7 @@ from roughclust._weighting.base import ReadsInformation
 from roughclust._workers import Workers
 from roughclust.exceptions import TooFewRowsError
 
-_TIE = 1e-12
+_TIE = 1e-12  # scores that differ by less than this share differ only by rounding
 
 
 class Seeder(ReadsInformation):
@@ -45,7 +45,7 @@ class Seeder(ReadsInformation):
         self.n_jobs = n_jobs
 
     def select(self, X: Any, n_clusters: int, sample_weight: Any = None) -> Indices:
-        """The positions of the rows that this method chooses as seeds, in order of choice."""
+        """Return the positions of the rows that this method chooses as seeds, in that order."""
         n_clusters = check_count("n_clusters", n_clusters)
         with Workers(self.n_jobs) as workers:
             frame = self._read(X, sample_weight, workers)
@@ -56,18 +56,18 @@ class Seeder(ReadsInformation):
         return rows if frame.kept is None else frame.kept[rows]
 
     def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:
-        """Distinct rows; fewer than asked only if the table has no more."""
+        """Return distinct rows as seeds. They are too few only if the table has no more."""
         raise NotImplementedError
 
     def choose_groups(
         self, table: InformationTable, n_clusters: int, workers: Workers
     ) -> list[Indices]:
-        """For each cluster, the rows whose mode and mean start it."""
+        """Return, for each cluster, the rows whose mode and mean start it."""
         return list(self.choose(table, n_clusters, workers)[:, None])
 
 
 def weighted_density(table: Table, weights: Floats, workers: Workers) -> Floats:
-    """For each row, the mean over columns of weight × the share of rows with its level."""
+    """Return each row's mean over the columns of weight × the share of rows with its level."""
     passes, density = TablePasses(table, workers), np.zeros(table.n_rows)
     counts = passes.count_all().counts[:, 0]
     shares = counts * table.layout.per_slot(weights) / (table.total_weight * max(len(weights), 1))
@@ -76,7 +76,7 @@ def weighted_density(table: Table, weights: Floats, workers: Workers) -> Floats:
 
 
 def first_best(scores: Floats, best: float | None = None) -> int:
-    """The lowest row whose score ties with the highest."""
+    """Return the first row whose score ties with the highest."""
     best = scores.max() if best is None else best
     return int(np.argmax(scores >= best - _TIE * abs(best)))
 

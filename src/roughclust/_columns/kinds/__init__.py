@@ -11,7 +11,7 @@ from roughclust._columns.reading import Given, Reading
 
 __all__ = ["KINDS", "Column", "Given", "Kind", "Reading", "Unseen"]
 
-# A column is of the first kind that recognises it.
+# The rules about one column, in order: it is of the first kind whose `recognise` applies.
 KINDS: list[type[Kind]] = [
     Answers,
     Empty,

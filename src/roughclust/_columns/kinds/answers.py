@@ -28,6 +28,7 @@ from roughclust._workers import Workers
 MOST_ANSWERS = 256
 _SEPARATORS = ";|,"
 _GLANCE = 2_000  # distinct cells
+# A separator is proven if these shares of the answers occur in varying places, and more than once.
 _LEAST_FREE = 0.25
 _LEAST_COMMON = 0.8
 
@@ -42,6 +43,8 @@ class _Ticks(Factor):
 
 @dataclass(frozen=True)
 class Answers(Kind):
+    """A column whose cells each hold several answers. It is encoded as one flag for each."""
+
     role = "answers"
     lowers_to = "codes"
     parameter = "multi"
@@ -49,8 +52,8 @@ class Answers(Kind):
 
     levels: tuple[Level, ...]
     separator: str | None  # None if the cells were lists
-    has_rare: bool  # answers, which are left out
-    blank_is_none: bool
+    has_rare: bool  # whether rare answers were left out
+    blank_is_none: bool  # whether an empty cell ticks nothing, and is no gap
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> Verdict | None:
@@ -195,6 +198,8 @@ class Answer(Kind):
 
 
 def _as_sets(factor: Factor, separator: str | None, grammar: Grammar) -> Factor:
+    """Return the column with each cell as the set of its answers."""
+
     @cache
     def read(answer: Any) -> Any:
         if not isinstance(answer, str):
@@ -213,6 +218,7 @@ def _as_sets(factor: Factor, separator: str | None, grammar: Grammar) -> Factor:
 
 
 def _index(sets: Factor) -> _Ticks:
+    """Return a column of sets, with the levels that hold each answer."""
     if isinstance(sets, _Ticks):
         return sets
     cells: Any = sets.levels
@@ -233,12 +239,16 @@ def _index(sets: Factor) -> _Ticks:
 
 
 def _likeliest_separator(factor: Factor) -> str:
+    """Return the first of the usual separators that occurs in the cells."""
     text = "".join(cell for cell in factor.levels[:_GLANCE] if isinstance(cell, str))
     return next((separator for separator in _SEPARATORS if separator in text), _SEPARATORS[0])
 
 
 def _proven_separator(factor: Factor) -> str | None:
-    """Answers recur, and in any place. An address has its parts in fixed places from one end."""
+    """Return the separator between answers that recur in varying places, if there is one.
+
+    An address has none, since its parts are in fixed places from one end.
+    """
     cells = [cell for cell in factor.levels[:_GLANCE] if type(cell) is str]
     text = "".join(cells)
     for separator in filter(text.__contains__, _SEPARATORS):

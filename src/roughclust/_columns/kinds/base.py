@@ -24,7 +24,7 @@ from roughclust._table.measures import Summary
 from roughclust._text.parsing import read_measure
 from roughclust._workers import Workers
 
-CodedCells = tuple[Array, int]  # and the highest that can occur
+CodedCells = tuple[Array, int]  # a code for each row, and the highest code that can occur
 
 
 class Unseen(NamedTuple):
@@ -43,11 +43,11 @@ class Unseen(NamedTuple):
 
 
 class NewCells(NamedTuple):
-    """A column of new rows without its gaps. Weights are in independent draws."""
+    """What `check` has summed of a column of new rows. Weights are in independent draws."""
 
     name: Hashable
-    tally: Floats  # of its kind
-    heaviest: float  # row
+    tally: Floats  # from its kind's `tally`
+    heaviest: float  # the weight of the heaviest row
     unseen: Unseen | None
 
 
@@ -81,7 +81,7 @@ class Kind:
 
     @property
     def argument(self) -> Any:
-        """What its `parameter` maps the column to."""
+        """The order of levels or the separator, with which `parameter` asks for this kind again."""
         return None
 
     @property
@@ -113,52 +113,53 @@ class Kind:
 
     @property
     def n_codes(self) -> int:
-        """Gaps apart."""
+        """The number of its codes, without the one for gaps that follows them."""
         return 0
 
     @property
     def variance(self) -> float:
-        """Of the scaled numbers, as models should assume it."""
+        """The variance of the scaled numbers, as models should assume it."""
         raise NotImplementedError
 
     def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
-        """New cells as the values that they spell, read as the fit read its own."""
+        """Return new cells as the values that they spell, read as the fit read its own."""
         return read_measure(values, notation, hints, self.time)
 
     @classmethod
     def prepare(cls, columns: list[Values], workers: Workers) -> list[Values]:
-        """Many columns of this kind at once, in the form that `encode` takes."""
+        """Return many columns of this kind in the form that `encode` takes."""
         return columns
 
     def encode(self, values: Values, out: Array) -> Unseen | None:
+        """Write a code or a scaled number for each cell into `out`, and return what is unseen."""
         raise NotImplementedError
 
     def strays(self, values: Values, encoded: Array) -> Array | None:
-        """Above 0 for the cells that are far rarer than what `encode` made of them."""
+        """Return numbers above 0 for the cells that are far rarer than their encoding shows."""
         return (encoded == self.n_codes) & ~values.is_gap() if self.lowers_to == "codes" else None
 
     def in_sql(self, cell: SqlCell) -> list[Sql]:
-        """What `encode` gives, for each of its parts or for the whole."""
+        """Return SQL for what `encode` gives, for each of its parts or for the whole."""
         raise cell.refuse(f"a column of the role {self.role!r}")
 
     def decode(self, encoded: Array) -> list[Any]:
-        """Codes or scaled numbers as the user's values."""
+        """Return codes or scaled numbers as the user's values."""
         return [None] * len(encoded)
 
     def level_at(self, code: int) -> Any:
-        """What a code stands for in a report."""
+        """Return what a code stands for in a report."""
         return self.decode(np.array([code]))[0]
 
     def for_papers(
         self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
     ) -> CodedCells | Floats:
-        """The training cells as the papers' weights and seeders see them."""
+        """Return the training cells as the papers' weightings and seeders see them."""
         if isinstance(values, Factor):
             return values.codes, len(values.levels)
         return values.floats() if keeps_numbers else (values.is_gap(), 1)
 
     def measurements(self, values: Values) -> Numbers:
-        """The cells, as `encode` takes them, as numbers to average. If it `is_measured`."""
+        """Return the cells as numbers to average. Only a kind that `is_measured` has them."""
         assert isinstance(values, Numbers)
         return values
 
@@ -172,26 +173,27 @@ class Kind:
         return []
 
     def cell_types(self) -> set[str]:
+        """Return the names of the types of cell that the fit saw, for `check`."""
         return {name_of_numbers(self.time)}
 
     def tally(self, encoded: Array, weights: Floats) -> Floats:
-        """The sums that `compare` needs of cells that are no gaps."""
+        """Return the sums that `compare` needs, of encoded cells that are no gaps."""
         return np.bincount(encoded, weights, self.n_codes + 1).astype(np.float64)
 
     def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
-        """How new cells differ from the training table's."""
+        """Yield the ways in which new cells differ from the training table's."""
         raise NotImplementedError
 
     def in_new_units(self, refitted: "Kind") -> "Kind":
-        """The kind under which an old model reads this column, if its unit has changed."""
+        """Return the kind under which an old model reads this column if its unit has changed."""
         return self
 
     def for_file(self) -> "Kind":
-        """Without the values that no score needs."""
+        """Return the kind without the values that no score needs."""
         return self
 
     def write(self) -> dict[str, Any]:
-        """Its own fields of a column in a model file."""
+        """Return the kind's own fields of a column in a model file."""
         return {}
 
     @classmethod
@@ -199,30 +201,30 @@ class Kind:
         return cls(time=time)
 
     def user_values(self, numbers: list[Any]) -> list[Any]:
-        """Turns seconds back into times."""
+        """Return the numbers as the user's values, which turns seconds back into times."""
         if not self.time:
             return numbers
         return [None if x is None else from_seconds(x, self.time) for x in numbers]
 
     def user_length(self, length: float) -> Any:
-        """A distance along the column: a duration, if it holds times."""
+        """Return a distance along the column, which is a duration if it holds times."""
         return from_seconds(length, "duration") if self.time else length
 
     def show_number(self, number: float) -> str:
         return show(self.user_values([round(number)])[0]) if self.time else show_number(number)
 
     def checked_numbers(self, values: Values) -> Numbers:
-        """A column of finite numbers, if they are of the sort that was fitted."""
+        """Return the cells. Raises if they are infinite, or times where the fit had numbers."""
         assert isinstance(values, Numbers)
         low, high, n_missing = values.range()
         if n_missing == len(values):
             return values
         if low == -np.inf or high == np.inf:
             raise infinity_error(values.name)
-        fitted, found = name_of_numbers(self.time), name_of_numbers(values.time)
-        if fitted != found:
+        fitted, given = name_of_numbers(self.time), name_of_numbers(values.time)
+        if fitted != given:
             raise ValueError(
-                f"Column {values.name!r} held {fitted} at fit, but now holds {found}. Convert it."
+                f"Column {values.name!r} held {fitted} at fit, but now holds {given}. Convert it."
             )
         return values
 
@@ -260,6 +262,7 @@ class Column(NamedTuple):
 
     @property
     def lowered(self) -> "list[Column]":
+        """The columns of the encoded table that this one becomes: its parts, or itself."""
         parts = enumerate(self.kind.parts)
         return [self._replace(kind=kind, part=i) for i, kind in parts] or [self]
 
@@ -299,7 +302,7 @@ class Column(NamedTuple):
 
     @property
     def levels(self) -> tuple[Level, ...]:
-        """In order: the values or answers, the middles of bins, or the one constant."""
+        """The values or answers in order, the middles of the bins, or the one constant."""
         return getattr(self.kind, "levels", ())
 
     @property
@@ -321,6 +324,6 @@ def name_of_numbers(time: TimeKind | None) -> str:
 
 
 def moments_summary(seen: Floats, sums: Floats, squares: Floats) -> tuple[Floats, Floats]:
-    """Means and deviations."""
+    """Return the means and deviations, given counts, sums and sums of squares."""
     means, squares = (np.divide(x, seen, np.zeros(len(x)), where=seen > 0) for x in (sums, squares))
     return means, np.sqrt(np.maximum(squares - np.square(means), 0))

@@ -44,6 +44,8 @@ class Bin(NamedTuple):
 
 @dataclass(frozen=True)
 class Binned(Kind):
+    """Measurements or times, whose code is the bin in which they lie."""
+
     role = "binned"
     lowers_to = "codes"
     parameter = "numeric"
@@ -72,7 +74,7 @@ class Binned(Kind):
             out[rows] = self.bins.codes(floats)
 
     def strays(self, values: Values, encoded: Array) -> Mask:
-        """The end bins also take the numbers that lie far beyond them."""
+        """Mark the numbers that lie far beyond the end bins, which take them all the same."""
         (low, high, _), halves = self.bins, self.checked_numbers(values).floats() / 2
         reach = high / 4 - low / 4
         return (halves < low / 2 - reach) | (halves > high / 2 + reach)

@@ -44,6 +44,8 @@ class Without(NamedTuple):
 
 @dataclass(frozen=True)
 class Levels(Kind):
+    """Values without an order. A code is a position in `levels`."""
+
     role = "categorical"
     lowers_to = "codes"
     parameter = "categorical"
@@ -70,7 +72,7 @@ class Levels(Kind):
         return time_kind(self.levels) if self.levels else None
 
     def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
-        """A value that is no level becomes the one that it spells in another way, or a gap."""
+        """Return the cells with each unseen value as the level or gap that it spells, if any."""
         if notation.gaps:
             values = without_gaps(values, notation.gaps)
         if isinstance(values, Numbers) or notation.matches_exactly:
@@ -100,20 +102,20 @@ class Levels(Kind):
 
     @cached_property
     def _by_fold(self) -> dict[str, str | None]:
-        """None where several levels would match."""
-        found: dict[str, str | None] = {}
+        """The level for each folded spelling, or None where several levels would match."""
+        by_fold: dict[str, str | None] = {}
         for level in self.levels:
             if isinstance(level, str):
                 folded = words.fold(level)
-                found[folded] = None if folded in found else level
-        return found
+                by_fold[folded] = None if folded in by_fold else level
+        return by_fold
 
     @classmethod
     def prepare(cls, columns: list[Values], workers: Workers) -> list[Values]:
         return list(as_factors(columns, workers))
 
     def codes_of(self, values: Sequence[Level]) -> list[int]:
-        """An unseen value has the code that follows the levels."""
+        """Return each value's code. An unseen value has the code that follows the levels."""
         return self.index.codes(values)
 
     def encode(self, values: Values, out: Array) -> Unseen | None:
@@ -180,7 +182,7 @@ class TickBox(Levels):
 
 
 class Pooled(Levels):
-    """Its rare levels are one, and are not kept. So is any level that comes later."""
+    """Levels of which the rare ones count as one and are not saved. New levels join those."""
 
     role = "pooled"
     other_roles = ("categorical",)

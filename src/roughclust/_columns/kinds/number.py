@@ -29,7 +29,7 @@ from roughclust._sources.cells import TimeKind
 from roughclust._sources.values import Numbers, Values
 from roughclust._table.measures import Summary
 
-_FAR = 10
+_FAR = 10  # units of the scale, beyond which a number adds to a row's outlier score
 _BENT_NOTE = (
     "Numbers are mean ± deviation after scale='auto' has pulled extreme values in, so on a heavy\n"
     "tail they describe the bulk, and differ from the plain mean."
@@ -38,6 +38,8 @@ _BENT_NOTE = (
 
 @dataclass(frozen=True)
 class Number(Kind):
+    """Measurements or times, which the kernels see on a common `Scale`."""
+
     role = "numeric"
     lowers_to = "numbers"
     parameter = "numeric"
@@ -65,7 +67,7 @@ class Number(Kind):
         return None
 
     def strays(self, values: Values, encoded: Array) -> Array:
-        """The scale pulls wild numbers in. Each power of ten beyond `_FAR` units counts two."""
+        """Count two for each power of ten beyond `_FAR` units, since the scale pulls those in."""
         if not self.scale.tail:
             return np.zeros(0)
         halves = np.abs(self.checked_numbers(values).floats() / 2 - self.scale.origin / 2)
@@ -127,7 +129,7 @@ class Number(Kind):
 
     @property
     def _ends(self) -> tuple[float, float]:
-        """No training value lay beyond them. Without a knee, they are the column's range."""
+        """The scaled numbers beyond which no training value lay."""
         scale = self.scale
         end = scale.knee + scale.tail if scale.tail else 1
         return (-end - scale.mean) / scale.spread, (end - scale.mean) / scale.spread

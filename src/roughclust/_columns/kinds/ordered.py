@@ -33,12 +33,12 @@ from roughclust._table.measures import Summary
 from roughclust._text import meaning
 from roughclust._workers import Workers
 
-_LONGEST_STEP = 3  # usual ones, so that a stray count does not squeeze the others together
+_LONGEST_STEP = 3  # median steps, so that a stray count does not squeeze the others together
 
 
 @dataclass(frozen=True)
 class Ordered(Levels):
-    """For the models that take levels. `LatentClass` uses their `scores`."""
+    """Ordered levels, for the models that take levels. `LatentClass` uses their `scores`."""
 
     role = "ordered"
     parameter = "ordered"
@@ -73,6 +73,7 @@ class Ordered(Levels):
 
     @property
     def _reach(self) -> tuple[float, float]:
+        """The range within which a new number counts as the nearest level."""
         assert self.numbers is not None
         low, high = float(self.numbers[0]), float(self.numbers[-1])
         return low - (high - low) / 2, high + (high - low) / 2
@@ -111,7 +112,7 @@ class Ordered(Levels):
 
 @dataclass(frozen=True)
 class Ranked(Number):
-    """For the models that measure distances: each level is its place in the order."""
+    """Ordered levels, for the models that measure distances. Each is its place in the order."""
 
     role = "ranked"
     parameter = "ordered"
@@ -191,6 +192,7 @@ class Ranked(Number):
 
 
 def _ranks(steps: Ordered, cells: Values) -> tuple[Floats, Unseen | None]:
+    """Return each cell's place in the order, or NaN, and what is unseen."""
     codes = np.empty(len(cells), np.int32)
     unseen = steps.encode(cells, codes)
     return np.where(codes < steps.n_codes, codes, np.nan), unseen
@@ -203,7 +205,7 @@ def _verdict(evidence: Evidence, kind: Kind) -> Verdict:
 
 
 def _order(evidence: Evidence) -> tuple[Level, ...]:
-    """The column's levels from low to high, with the stated ones that do not occur."""
+    """Return the levels from low to high, with stated ones that do not occur; none if unordered."""
     cells, given = evidence.cells, evidence.given
     if not isinstance(cells, Factor) or (given and given.parameter != "ordered"):
         return ()

@@ -53,7 +53,7 @@ class Scale(NamedTuple):
     skew: float = 0.0
 
     def restore(self, scaled: Floats) -> Floats:
-        """The numbers, in the user's units, that these scaled ones stand for."""
+        """Return the numbers, in the user's units, that these scaled ones stand for."""
         t = scaled * self.spread + self.mean
         if self.tail:
             bent = np.clip(np.abs(t) - self.knee, 0, self.tail * (1 - 1e-6))
@@ -78,14 +78,14 @@ class Bins(NamedTuple):
     n_bins: int
 
     def codes(self, numbers: Floats) -> Codes:
-        """Each number's bin, and `n_bins` for a gap."""
+        """Return each number's bin, and `n_bins` for a gap."""
         inside = np.clip(numbers, self.low, self.high)
         position = (inside / 2 - self.low / 2) / (self.high / 2 - self.low / 2)
         bins = np.minimum(position * self.n_bins + _NUDGE, self.n_bins - 1)
         return np.nan_to_num(bins, nan=self.n_bins).astype(np.int32)
 
     def edges(self) -> list[float]:
-        """Where each bin but the first starts."""
+        """Return where each bin but the first starts."""
         shares = [(i - _NUDGE) / self.n_bins for i in range(1, self.n_bins)]
         return [self.low * (1 - share) + self.high * share for share in shares]
 
@@ -107,8 +107,8 @@ class Percentiles:
         if weights is not None:
             self.total = weights[~np.isnan(numbers)].sum()
         shares = [percent / 100 + (1e-10 if percent < 50 else -1e-10) for percent in _PERCENTS]
-        found = quantiles(numbers, weights, None, np.array([shares]) * self.total)
-        self._by_percent = dict(zip(_PERCENTS, found[0].tolist(), strict=True))
+        values = quantiles(numbers, weights, None, np.array([shares]) * self.total)
+        self._by_percent = dict(zip(_PERCENTS, values[0].tolist(), strict=True))
 
     def __getitem__(self, percent: int) -> float:
         return self._by_percent[percent]
@@ -123,12 +123,12 @@ def _sampled(cells: Numbers, weights: Floats | None) -> tuple[Floats, Floats | N
 
 
 def is_constant(low: float, high: float) -> bool:
-    """Whether numbers from `low` to `high` differ by no more than rounding."""
+    """Say whether numbers from `low` to `high` differ by no more than rounding."""
     return high / 2 - low / 2 <= max(2 * math.ulp(max(-low, high)), 1e-300)
 
 
 def fit_scale(cells: Numbers, weights: Floats | None, method: str | None) -> Scale:
-    """The scale of a column that varies. "auto" needs only a sample and the ends."""
+    """Return the scale of a column that varies. `method` is the model's `scale` parameter."""
     numbers, weights = _sampled(cells, weights) if method == "auto" else (cells.floats(), weights)
     if method == "auto":
         ranks = Percentiles(numbers, weights)
@@ -158,7 +158,7 @@ def fit_scale(cells: Numbers, weights: Floats | None, method: str | None) -> Sca
 
 
 def fit_bins(cells: Numbers, weights: Floats | None, n_bins: int) -> Bins:
-    """Bins over the values of a non-constant column that are not extreme."""
+    """Return bins over those values of a varying column that are not extreme."""
     numbers, weights = _sampled(cells, weights)
     ranks = Percentiles(numbers, weights)
     origin, unit, knee = _bulk(ranks)
@@ -190,7 +190,7 @@ def _bulk(ranks: Percentiles) -> tuple[float, float, float]:
 
 
 def _skew(ranks: Percentiles) -> float:
-    """How far the median lies from the middle of the bulk, in units, if the tail is long."""
+    """Return how far the median lies from the middle of the bulk, in units, if a tail is long."""
     median, tail = ranks[50] / 2, _tail_percent(ranks)
     for percents in (tail, 100 - tail, 99), (100 - tail, tail, 1):
         near, far, furthest = (ranks[percent] / 2 for percent in percents)
@@ -205,26 +205,30 @@ def _skew(ranks: Percentiles) -> float:
 
 
 def _tail(ranks: Percentiles, scale: Scale) -> float:
-    """Room for a tight group far out to stay far. Scattered values and repeats get none."""
+    """Return the room beyond the knee, in units, which lets a tight group far out stay far.
+
+    Scattered values, and repeats of one value, get only the usual room.
+    """
     tail, weights = _TAIL, ranks.weights
     for sign, end in (-1, ranks.least), (1, ranks.greatest):
         if not _FAR < sign * (end / 2 - scale.origin / 2) / (scale.unit / 2) < 1e100:
             continue
         rows = np.flatnonzero(sign * ranks.numbers > sign * scale.origin + _FAR / 2 * scale.unit)
         units = sign * (ranks.numbers[rows] / 2 - scale.origin / 2) / (scale.unit / 2)
-        own = np.ones(len(rows)) if weights is None else weights[rows]
-        if own[is_far := units > _FAR].sum() <= _LEAST_GROUP[0]:
+        far_weights = np.ones(len(rows)) if weights is None else weights[rows]
+        if far_weights[is_far := units > _FAR].sum() <= _LEAST_GROUP[0]:
             continue
-        middle = Percentiles(units[is_far], own[is_far])[50]
+        middle = Percentiles(units[is_far], far_weights[is_far])[50]
         is_near = np.abs(units - middle) <= max(_GROUP_UNITS, _GROUP_SHARE * middle)
-        size, total = own[is_near].sum(), ranks.total
-        tightness = _ramp(size / own[units > middle / 2].sum(), *_TIGHT) * _ramp(
+        size, total = far_weights[is_near].sum(), ranks.total
+        tightness = _ramp(size / far_weights[units > middle / 2].sum(), *_TIGHT) * _ramp(
             size, *_LEAST_GROUP
         )
-        tightness *= 1 - _ramp(own[units == middle].sum() / size, *_TIGHT)
+        tightness *= 1 - _ramp(far_weights[units == middle].sum() / size, *_TIGHT)
         tail = max(tail, _TAIL + tightness * _REACH / math.sqrt(max(size / total, 1e-6)))
     return float(tail)
 
 
 def _ramp(x: float, start: float, end: float) -> float:
+    """Return 0 up to `start`, 1 from `end` on, and a straight line between them."""
     return min(max((x - start) / (end - start), 0.0), 1.0)

@@ -37,7 +37,7 @@ def show_change(old: Floats, new_shares: Floats, entry: int) -> str:
 
 
 def surprise(old_share: Any, n_old: float, new_share: Any, n_new: float) -> Any:
-    """Half the G statistic of two shares. Chance exceeds s about 2 e^−s of the time at most."""
+    """Return half the G statistic of two shares. Chance exceeds s at most 2 e^−s of the time."""
     old_share, new_share = np.clip(old_share, 0, 1), np.clip(new_share, 0, 1)
     pooled = np.clip((old_share * n_old + new_share * n_new) / (n_old + n_new), 1e-15, 1 - 1e-15)
     return sum(
@@ -53,12 +53,16 @@ def _relative_entropy(share: Any, expected: Any) -> Any:
 
 @dataclass(frozen=True)
 class ShiftTest:
-    """`tolerance` is the share of the rows that may move. The false alarms go to `n_tests`."""
+    """The tests of one `check`. `tolerance` is the share of the rows that may move.
+
+    The chance of a false alarm is divided among `n_tests`.
+    """
 
     tolerance: float
     n_tests: int
 
     def is_real(self, surprises: Any) -> Any:
+        """Say which surprises are too large for chance."""
         return surprises > math.log(2 * self.n_tests * np.size(surprises) / _FALSE_ALARMS)
 
     def share_moved(self, old: float, n_old: float, new: float, n_new: float) -> bool:
@@ -66,7 +70,7 @@ class ShiftTest:
         return bool(is_large and self.is_real(surprise(old, n_old, new, n_new)))
 
     def most_moved(self, old: Floats, new: Floats, n_new: float) -> int | None:
-        """Of two sets of counts, the entry whose share moved most, if the whole has shifted."""
+        """Return the entry whose share moved most between two sets of counts, if they shifted."""
         n_old = old.sum()
         if not (n_old > 0 and n_new > 0):
             return None

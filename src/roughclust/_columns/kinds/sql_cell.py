@@ -1,4 +1,4 @@
-"""What a kind may ask for, to write its `encode` in SQL. `_uses/sql` provides it."""
+"""What a kind may ask for, to write its `encode` in SQL. `_scoring/sql` provides it."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol

@@ -19,14 +19,14 @@ from roughclust._text import FEW_LEVELS, is_near_unique, names
 from roughclust._text.words import are_emails
 
 _COUNTER_UNIQUE = 0.98  # a counter survives a few repeated rows
-_LEAST_ID = 10_000
+_LEAST_ID = 10_000  # smaller numbers are identifiers only if they count the rows
 _LEAST_LONG_ID = 10_000_000  # which needs no name to tell
-_MOSTLY_RARE = 0.8
+_MOSTLY_RARE = 0.8  # the share of the rows in rare levels that makes a column useless
 _GLANCE = 10_000  # rows
 
 
 class Ignored(Kind):
-    """Never read, and so never recognised."""
+    """A column that is never read."""
 
     role = "ignored"
     other_roles = ()
@@ -35,6 +35,8 @@ class Ignored(Kind):
 
 
 class Identifier(Kind):
+    """A column whose values stand for single rows or persons. None of them is saved."""
+
     role = "identifier"
     other_roles = ("categorical", "numeric")
     parameter = "ignore"
@@ -55,6 +57,8 @@ class Identifier(Kind):
 
 
 class Empty(Kind):
+    """A column of only gaps."""
+
     role = "empty"
     other_roles = ()
 
@@ -72,6 +76,8 @@ class Empty(Kind):
 
 @dataclass(frozen=True)
 class Constant(Kind):
+    """A column of one value."""
+
     role = "constant"
     other_roles = ()
 
@@ -120,6 +126,7 @@ def _has_repeats(cells: Values) -> bool:
 
 
 def _why_labels(cells: Factor, evidence: Evidence) -> str | None:
+    """Return the reason why these levels are identifiers or free text, or None if they are not."""
     first, n_cells = cells.levels[:FEW_LEVELS], len(cells) - cells.n_missing
     if are_emails(first):
         return "email addresses"
@@ -139,6 +146,7 @@ def _why_labels(cells: Factor, evidence: Evidence) -> str | None:
 
 
 def _why_numbers(numbers: Numbers, evidence: Evidence) -> str | None:
+    """Return the reason why these numbers are identifiers, or None if they are not."""
     count = evidence.table.n_rows * (1 - evidence.missing_share)
     low, high, _ = numbers.range()
     if count < FEW_LEVELS or low % 1 or high % 1 or max(-low, high) > 1e30:
@@ -172,12 +180,12 @@ def _why_numbers(numbers: Numbers, evidence: Evidence) -> str | None:
 
 
 def _repeats_early(numbers: Numbers, count: float) -> bool:
-    """Whether the first rows alone have more repeats than a counter, which saves sorting all."""
+    """Say whether the first rows alone repeat too often for a counter, which saves a sort."""
     first = np.sort(numbers.take(slice(max(len(numbers) // 8, _GLANCE))).floats())
     return bool(np.count_nonzero(first[1:] == first[:-1]) > (1 - _COUNTER_UNIQUE) * count)
 
 
 def _may_be_time(low: float, high: float) -> bool:
-    """Unix times of 2001 to 2039 in any unit, or dates such as 20240131."""
+    """Say whether the range suits Unix times of 2001 to 2039, or dates such as 20240131."""
     spans = [(1e9 * unit, 2.2e9 * unit) for unit in (1, 1e3, 1e6, 1e9)] + [(19e6, 21e6)]
     return any(first <= low and high <= last for first, last in spans)

@@ -12,7 +12,7 @@ from roughclust._workers import Workers
 
 
 def draw(training: Training, size: int, rng: np.random.Generator) -> Training:
-    """At most `size` rows or objects, none blank or tiny.
+    """Return a sample of at most `size` rows or objects, of which none is blank or tiny.
 
     Whole-number weights are counts, so their rows are drawn as if they were repeated.
     """
@@ -27,7 +27,7 @@ def draw(training: Training, size: int, rng: np.random.Generator) -> Training:
 
 
 def take(training: Training, rows: Indices) -> Training:
-    """Those rows or objects, under the whole table's schema."""
+    """Return these rows or objects, under the whole table's schema."""
     typed, records = training.typed, rows
     if groups := typed.groups:
         numbers = np.full(len(groups.ids), -1, np.int32)
@@ -47,7 +47,7 @@ def take(training: Training, rows: Indices) -> Training:
 
 
 def shuffled(training: Training, rng: np.random.Generator) -> Training:
-    """With each column's values, but no dependence between columns.
+    """Return a table with each column's values, but no dependence between columns.
 
     Skipped gaps stay in place: they are no part of any cluster, but do lower costs.
     """
@@ -66,7 +66,7 @@ def shuffled(training: Training, rng: np.random.Generator) -> Training:
 def _whole_object_donors(
     training: Training, column: int, is_movable: Mask, rng: np.random.Generator
 ) -> Indices | None:
-    """A column that describes whole objects moves between objects, and not between records."""
+    """Return `_donors` that move a column between objects, if it is constant within each."""
     if not (groups := training.typed.groups):
         return None
     cells, movable = training.records.column(column), np.flatnonzero(is_movable)
@@ -80,7 +80,7 @@ def _whole_object_donors(
 
 
 def _donors(is_movable: Mask, weights: Floats | None, rng: np.random.Generator) -> Indices:
-    """For each row, the row whose cell it gets: a permutation of the movable ones.
+    """Return, for each row, the row whose cell it gets: a permutation of the movable ones.
 
     With weights, cells are drawn at even steps of weight, so that the column keeps its shares.
     """
