@@ -1,12 +1,13 @@
 """The steps that give a table's cells their meaning, before any role is decided."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 from roughclust._columns.gap_codes import find_gap_codes, may_prove_codes
 from roughclust._columns.profile import ColumnProfile, TableProfile
 from roughclust._columns.type_rules import may_be_levels
 from roughclust._sources.values import Factor, Numbers, as_factor, factorize, holds_sets
-from roughclust._text import is_near_unique, without_gaps, words
+from roughclust._text import FEW_LEVELS, is_near_unique, without_gaps, words
 from roughclust._text.parsing import Parsed, from_day_start, parse_if_values, settle_notation
 from roughclust._text.times import quietest_second
 from roughclust._workers import Workers
@@ -18,8 +19,9 @@ def read_text(table: TableProfile) -> TableProfile:
     What one column leaves open, such as the date 01/02/2024, another column may settle.
     """
     columns, parsed = [], {}
+    are_plain = cache(words.are_plain_words)  # the columns of a wide table share their few words
     for column in map(_without_stated_gaps, table.columns):
-        if _is_text(column):
+        if _is_text(column, are_plain):
             parameter = column.instructions.parameter
             if parsing := parse_if_values(column.cells, parameter, column.notation, table.hints):  # type: ignore[arg-type]
                 parsed[column.position] = parsing
@@ -38,12 +40,13 @@ def _without_stated_gaps(column: ColumnProfile) -> ColumnProfile:
     return column.with_cells(without_gaps(column.cells, column.notation.gaps), column.notation)
 
 
-def _is_text(column: ColumnProfile) -> bool:
+def _is_text(column: ColumnProfile, are_plain: Callable[..., bool]) -> bool:
     """Say whether there is text to read. Cells of several answers are read by `Answers`."""
     cells, parameter = column.cells, column.instructions.parameter
     if not isinstance(cells, Factor) or parameter in ("multi", "ignore"):
         return False
-    if parameter != "numeric" and words.are_plain_words(cells.levels, column.notation.grammar):
+    are_few = parameter != "numeric" and len(cells.levels) <= FEW_LEVELS
+    if are_few and are_plain(frozenset(cells.levels), column.notation.grammar):
         return False
     return not holds_sets(cells)
 

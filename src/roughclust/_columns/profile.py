@@ -102,14 +102,16 @@ class ColumnProfile(NamedTuple):
 
     def signature(self) -> object:
         """Return a key that is equal for profiles which no rule about levels can tell apart."""
-        factor, (given, gap_is_level, *_) = self.factor, self.instructions
-        if given or factor is None or len(factor.levels) >= FEW_LEVELS or self.declared.order:
+        factor, instructions = self.factor, self.instructions
+        if instructions.given or factor is None or self.declared.order:
             return self.position
-        if names.says_anything(factor.name):
+        if len(factor.levels) >= FEW_LEVELS or names.says_anything(factor.name):
             return self.position
         levels = frozenset(factor.levels)
-        types = type(next(iter(factor.levels), None)), self.cells is factor, factor.is_dictionary
-        return levels, types, len(factor), factor.n_missing, gap_is_level, self.has_jumps
+        # In a set, True equals 1.
+        types = bool in map(type, levels), self.cells is factor, factor.is_dictionary
+        gaps = len(factor.codes), factor.n_missing, instructions.gap_is_level
+        return levels, types, gaps, self.has_jumps
 
 
 def no_cells(name: Hashable) -> Factor:

@@ -83,8 +83,8 @@ class Frame:
 
     def declared_at(self, position: int) -> Declared:
         """Return what is declared of one column, with the gaps that hold for all columns."""
-        declared, gaps = self.declared.get(position, UNDECLARED), self.hints_at(position).gaps
-        return declared._replace(gaps=gaps) if gaps else declared
+        declared, gaps = self.declared.get(position, UNDECLARED), self.hints.gaps
+        return declared._replace(gaps=gaps + declared.gaps) if gaps else declared
 
     def with_values(self, columns: Sequence[Values], n_rows: int) -> "Frame":
         """Return a frame of the same names and metadata, whose columns have already been read."""

@@ -25,6 +25,9 @@ class Grammar(NamedTuple):
     usual_decimal: str | None  # the mark to assume in 1.234 if nothing settles it; None refuses
     first_short_year: int  # a year of two digits lies in the hundred years from this one on
 
+    def __repr__(self) -> str:
+        return "Grammar(...)"  # its word lists would bury the rest of a printed column
+
     def write(self) -> dict[str, Any]:
         return {
             key: sorted(entry) if isinstance(entry, frozenset) else entry

@@ -16,6 +16,7 @@ _RECORDS |= {"invoice", "session", "transaction", "first", "last", "full"}
 _QUANTITIES = {"amount", "price", "revenue", "income", "salary", "balance", "cost", "sales"}
 _QUANTITIES |= {"spend", "value", "total", "count", "size", "bytes", "volume", "population"}
 _QUANTITIES |= {"budget", "cents", "score", "rating", "age", "rate", "percent"}
+_TELLING = re.compile("|".join(sorted(_CODES | _QUANTITIES)))
 
 
 def _words(name: Hashable) -> list[str]:
@@ -24,9 +25,12 @@ def _words(name: Hashable) -> list[str]:
 
 def says_anything(name: Hashable) -> bool:
     """Say whether the name could change the role of a column that has only a few values."""
-    return isinstance(name, str) and (
-        name == ROW_NAMES or is_stored_index(name) or says_code(name) or says_quantity(name)
-    )
+    if not isinstance(name, str):
+        return False
+    if name == ROW_NAMES or is_stored_index(name):
+        return True
+    # Most names hold none of the words anywhere, which is quicker to see than their last word.
+    return bool(_TELLING.search(name.lower())) and (says_code(name) or says_quantity(name))
 
 
 def is_stored_index(name: Hashable) -> bool:

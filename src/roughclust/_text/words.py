@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from roughclust._sources.cells import Level
@@ -16,7 +16,6 @@ _BOOLEANS = {"true": True, "false": False}
 _EMAIL = re.compile(r"\w@[\w.-]+\.[a-zA-Z]{2}")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 _DIGIT = re.compile("[0-9]")
-_MOST_PLAIN_WORDS = 200  # more may be identifiers, whose text is best never decoded
 _UNTIDY = re.compile(r"[^!-~\n ]|  | \n|\n[ \n]")
 
 
@@ -57,14 +56,12 @@ def are_emails(levels: Sequence[Any]) -> bool:
     )
 
 
-def are_plain_words(levels: Sequence[Any], grammar: Grammar) -> bool:
-    """Say quickly whether the levels are a few words without digits that need no tidying."""
-    if len(levels) > _MOST_PLAIN_WORDS or not are_clean(levels, grammar):
-        return False
-    return not _DIGIT.search("".join(levels))
+def are_plain_words(levels: Collection[Any], grammar: Grammar) -> bool:
+    """Say whether the levels are words that need no tidying, and can spell no number or time."""
+    return are_clean(levels, grammar) and not _DIGIT.search("".join(levels))
 
 
-def are_clean(levels: Sequence[Any], grammar: Grammar) -> bool:
+def are_clean(levels: Collection[Any], grammar: Grammar) -> bool:
     """Say whether `read_words` would change nothing, with no Python for each level."""
     try:
         lines = "\n".join(["", *levels, ""])
