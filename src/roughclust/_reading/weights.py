@@ -5,17 +5,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from roughclust._arrays import Floats
+from roughclust._checks import warn
+from roughclust._messages import Argument, Message
 from roughclust._sources import Frame
 from roughclust._sources.notation import PLAIN
 from roughclust._sources.selectors import suggest
-from roughclust._text import read_measure
+from roughclust._text.parsing import read_measure
 from roughclust._workers import Workers
+from roughclust.exceptions import ReadingWarning
 
-_WILD, _CAP = 1_000, 3  # times the ninetieth percentile
+# If a quantity is _WILD times the 90th percentile, all are capped at _CAP times that percentile.
+_WILD, _CAP = 1_000, 3
 
 
 class WeightTotals(NamedTuple):
-    """Of the positive weights of some parts of a table."""
+    """The number and the sum of a table's positive weights. Those of its parts add up."""
 
     n_rows: int = 0
     total: float = 0.0
@@ -36,6 +40,7 @@ class WeightTotals(NamedTuple):
         return 1.0 if self.are_whole else self.total / self.n_rows
 
     def in_rows(self, weights: Floats) -> Floats:
+        """Return the weights in units of one row."""
         if self.are_whole:
             return weights
         # Rounding to seven digits leaves the same bits, whatever the scale was.
@@ -44,24 +49,35 @@ class WeightTotals(NamedTuple):
 
 
 def weight_column(sample_weight: Any) -> str | None:
-    """A table in parts can have weights only in one of its columns."""
+    """Return the name of the weights of a table in parts, which can only be a column."""
     if sample_weight is None or isinstance(sample_weight, str):
         return sample_weight
     raise ValueError("For a table that is read in parts, sample_weight must name a column.")
 
 
-def find_cap(weights: Floats) -> float | None:
-    """For quantities of which a few dwarf the rest, as fuel by the millilitre does groceries."""
+def find_quantity_cap(frame: Frame, sample_weight: Any, workers: Workers) -> float | None:
+    """Return a cap, with a warning, if a few records' quantities dwarf the rest.
+
+    Fuel that is sold by the millilitre would otherwise outweigh all the groceries in a basket.
+    """
+    if sample_weight is None:
+        return None
+    weights = raw_weights(frame, sample_weight, workers)
     if not len(weights := weights[weights > 0]):
         return None
     usual = float(np.quantile(weights, 0.9, method="lower"))
-    return _CAP * usual if weights.max() > _WILD * usual else None
+    if weights.max() <= _WILD * usual:
+        return None
+    cap = _CAP * usual
+    change = f"A few quantities dwarf the rest, so those above {cap:g} count as {cap:g}. "
+    warn(Message(change, "To keep them, pass ", Argument("gaps", []), "."), ReadingWarning)
+    return cap
 
 
 def read_weights(
     frame: Frame, sample_weight: Any, workers: Workers, cap: float | None = None
 ) -> Floats | None:
-    """A whole table's weights, in rows."""
+    """Return the weights of a whole table in units of one row, or None if it has none."""
     if sample_weight is None:
         return None
     weights = raw_weights(frame, sample_weight, workers)
@@ -70,7 +86,7 @@ def read_weights(
 
 
 def raw_weights(frame: Frame, sample_weight: Any, workers: Workers) -> Floats:
-    """From numbers, or from the name of a column. None weighs each row 1."""
+    """Return each row's weight, from numbers or the name of a column. None weighs each row 1."""
     if sample_weight is None:
         return np.ones(frame.n_rows)
     what = "sample_weight"

@@ -1,11 +1,14 @@
 """What every source of rows offers."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import getitem
 from typing import Any, Protocol, TypeVar
 
 from roughclust._arrays import Array, Indices
+from roughclust._sources.declared import UNDECLARED, Declared
 from roughclust._sources.notation import NO_HINTS, Hints
 from roughclust._sources.selectors import letters
 from roughclust._sources.values import Values
@@ -21,9 +24,20 @@ class NotInMemoryError(TypeError):
     """The call cannot take this kind of source. Nothing is known to be wrong with its rows."""
 
 
+def _no_matrix() -> None:
+    return None
+
+
+def _as_read(name: Hashable, values: Values) -> Values:
+    return values
+
+
 @dataclass(frozen=True)
 class Frame:
-    """A table whose columns are read on demand. Without names, columns go by position."""
+    """A table whose columns are read on demand. Without names, columns go by position.
+
+    `column` takes a column out of its container, and `reader` turns that into `Values`.
+    """
 
     names: Sequence[Hashable]
     n_rows: int
@@ -33,7 +47,8 @@ class Frame:
     reader: Callable[[Hashable, Any], Values]
     hints: Hints = NO_HINTS
     # The ascending positions of many columns of one NumPy type, and their [row, column] cells.
-    matrix: Callable[[], tuple[Indices, Array] | None] = lambda: None
+    matrix: Callable[[], tuple[Indices, Array] | None] = _no_matrix
+    declared: Mapping[int, Declared] = field(default_factory=dict)  # by position
 
     def __post_init__(self) -> None:
         if len(set(self.names)) < len(self.names):
@@ -46,18 +61,46 @@ class Frame:
         return not self.n_rows and not self.names
 
     def find(self, name: Hashable) -> int | None:
-        """A column's position. In a file, its name may differ in letter case and spacing."""
+        """Return a column's position. In a file, its name may differ in letter case and spacing."""
         if name in self.names:
             return self.names.index(name)
-        alike = [p for p, own in enumerate(self.names) if letters(own) == letters(name)]
+        alike = [p for p, other in enumerate(self.names) if letters(other) == letters(name)]
         return alike[0] if self.hints.is_file and len(alike) == 1 else None
 
     def read(self, positions: Sequence[int], workers: Workers) -> list[Values]:
+        """Return the cells of the columns at these positions."""
         # Frames are not thread-safe, so their columns are taken out first.
         names, columns = [self.names[p] for p in positions], list(map(self.column, positions))
         return workers.map(
             lambda i: self.reader(names[i], columns[i]), range(len(names)), self.n_rows * len(names)
         )
+
+    def hints_at(self, position: int) -> Hints:
+        """Return the hints for one column, which include the gaps that it declares."""
+        if position not in self.declared:
+            return self.hints
+        return self.hints._replace(gaps=self.hints.gaps + self.declared[position].gaps)
+
+    def declared_at(self, position: int) -> Declared:
+        """Return what is declared of one column, with the gaps that hold for all columns."""
+        declared, gaps = self.declared.get(position, UNDECLARED), self.hints.gaps
+        return declared._replace(gaps=gaps + declared.gaps) if gaps else declared
+
+    def with_values(self, columns: Sequence[Values], n_rows: int) -> "Frame":
+        """Return a frame of the same names and metadata, whose columns have already been read."""
+        column = partial(getitem, columns)
+        return replace(self, n_rows=n_rows, column=column, reader=_as_read, matrix=_no_matrix)
+
+    def remembering(self) -> "Frame":
+        """Return the same table, which reads each column only once however often it is asked."""
+        known: dict[Hashable, Values] = {}
+
+        def reader(name: Hashable, cells: Any) -> Values:
+            if name not in known:
+                known[name] = self.reader(name, cells)
+            return known[name]
+
+        return replace(self, reader=reader)
 
 
 RowFunction = Callable[[Frame, Workers], Array]
@@ -74,7 +117,7 @@ class Parts(Protocol):
         """Measure each (number, part), and merge the results in the parts' order."""
 
     def map(self, convert: Convert, columns: Names) -> "Parts":
-        """The converted parts, for many folds."""
+        """Return the converted parts, which may then be folded many times."""
 
 
 class Input:
@@ -95,7 +138,7 @@ class Input:
         return self.frame
 
     def parts(self, workers: Workers) -> Parts:
-        """The rows as frames, if they are not in memory."""
+        """Return the rows as a series of frames, if they are not in memory."""
         raise NotImplementedError
 
     def fold(
@@ -104,7 +147,7 @@ class Input:
         merge: Merge[Result],
         workers: Workers,
     ) -> Result:
-        """One pass, in which a table in memory is one part."""
+        """Measure each part and merge the results. A table in memory is one part."""
         if self.is_in_memory:
             return measure(0, self.frame, workers)
         return self.parts(workers).fold(measure, merge)
@@ -112,5 +155,5 @@ class Input:
     def map_rows(
         self, function: RowFunction, columns: Names, names: Sequence[str], workers: Workers
     ) -> Any:
-        """The function's entries for all parts: an array, or lazy columns of these `names`."""
+        """Apply the function to each part, and return an array or lazy columns of these `names`."""
         raise NotImplementedError

@@ -7,18 +7,19 @@ import math
 import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from roughclust._arrays import Floats
 from roughclust._sources.cells import DAY, TimeKind, time_kind, to_seconds
+from roughclust._sources.grammar import Grammar
 from roughclust._sources.notation import DATE_ORDERS
 from roughclust._text.readings import Readings
 from roughclust._text.words import tidy
 
-_LONGEST = 80
+_LONGEST = 80  # characters; longer text is not tried as a time
 _CLOCK = r"(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?|\d\d? ?[ap]m)([.,]\d+)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = (
@@ -45,10 +46,13 @@ _DAY_STEPS = 288
 _SHARPNESS = 50
 
 
-def read_times(levels: list[Any], expected: TimeKind | None = None) -> Readings:
-    """As dates, clock times or durations, whichever most are. 01:30:00 is as `expected`."""
+def read_times(levels: list[Any], grammar: Grammar, expected: TimeKind | None = None) -> Readings:
+    """Return the levels' seconds as dates, clock times or durations, whichever most of them are.
+
+    01:30:00 is a clock time, unless durations are `expected` or are among the other levels.
+    """
     kinds: list[TimeKind | None] = [None] * len(levels)
-    days, clocks = cache(_read_day), cache(_read_clock)
+    days, clocks = cache(partial(_read_day, grammar.first_short_year)), cache(_read_clock)
     lengths = np.full(len(levels), np.nan)
     by_order: list[Any] = [(math.nan,) * len(DATE_ORDERS)] * len(levels)
     for i, level in enumerate(levels):
@@ -56,15 +60,15 @@ def read_times(levels: list[Any], expected: TimeKind | None = None) -> Readings:
             kinds[i], by_order[i] = time_kind([level]), (to_seconds(level),) * len(DATE_ORDERS)
         elif isinstance(level, str) and len(level) <= _LONGEST:
             text = tidy(level).lower()
-            if found := _MOMENT.fullmatch(text):
-                day, clock, fraction, zone = found.groups()
+            if match := _MOMENT.fullmatch(text):
+                day, clock, fraction, zone = match.groups()
                 past = clocks(clock) + _fraction(fraction) - _offset(zone) if clock else 0.0
                 kinds[i] = "instant" if zone else "datetime" if clock else "date"
                 by_order[i] = [start + past for start in days(day)]
                 continue
             lengths[i] = _read_duration(text)
-            if found := _TIME_OF_DAY.fullmatch(text):
-                past = (clocks(found[1]) + _fraction(found[2])) % DAY
+            if match := _TIME_OF_DAY.fullmatch(text):
+                past = (clocks(match[1]) + _fraction(match[2])) % DAY
                 if past == past:
                     kinds[i], by_order[i] = "clock", (past,) * len(DATE_ORDERS)
             if not kinds[i] and lengths[i] == lengths[i]:
@@ -86,22 +90,25 @@ def read_times(levels: list[Any], expected: TimeKind | None = None) -> Readings:
     return Readings("dates", dict(zip(DATE_ORDERS, table.T, strict=True)), kind, conflict=conflict)
 
 
-def _read_day(text: str) -> list[float]:
-    """Its first second under each order."""
+def _read_day(first_short_year: int, text: str) -> list[float]:
+    """Return a day's first second under each of `DATE_ORDERS`, or NaN where it is no date."""
     parts = re.findall(r"\d+|[a-z]+", re.sub(r"(?<=\d)(st|nd|rd|th)", "", text))
     words = " ".join(part if part.isdigit() else part[:3] for part in parts)
     if len(parts[0]) == 4 and parts[0].isdigit():
         return [_strptime(words, ["%Y %m %d"])] * len(_FORMATS)
     if not all(map(str.isdigit, parts)):
-        return [_strptime(words, _NAMED)] * len(_FORMATS)
+        return [_strptime(words, _NAMED, first_short_year)] * len(_FORMATS)
     # A year of two digits comes first only between hyphens.
     return [
-        _strptime(words, formats) if order != "year-first" or "-" in text else math.nan
+        _strptime(words, formats, first_short_year)
+        if order != "year-first" or "-" in text
+        else math.nan
         for order, formats in _FORMATS.items()
     ]
 
 
 def _read_clock(text: str) -> float:
+    """Return the seconds since midnight, or NaN."""
     text = text.replace(" ", "")
     if text in ("24:00", "24:00:00"):
         return DAY
@@ -109,17 +116,23 @@ def _read_clock(text: str) -> float:
     return _strptime(text, formats) % DAY
 
 
-def _strptime(text: str, formats: list[str]) -> float:
+def _strptime(text: str, formats: list[str], first_short_year: int = 0) -> float:
+    """Return the seconds under the first format that fits, or NaN if none does."""
     for pattern in formats:
         with suppress(ValueError):
-            return to_seconds(datetime.strptime(text, pattern))
+            moment = datetime.strptime(text, pattern)
+            if "%y" in pattern:
+                year = first_short_year + (moment.year - first_short_year) % 100
+                moment = moment.replace(year=year)
+            return to_seconds(moment)
     return math.nan
 
 
 def _read_duration(text: str) -> float:
-    if not (text and (found := _DURATION.fullmatch(text))):
+    """Return the seconds of text such as 27:30 or 1 days 02:00:00, or NaN."""
+    if not (text and (match := _DURATION.fullmatch(text))):
         return math.nan
-    days, sign, hours, minutes, seconds = found.groups("0")
+    days, sign, hours, minutes, seconds = match.groups("0")
     rest = 3600 * float(hours) + 60 * float(minutes) + float(seconds)
     return DAY * float(days) + (-rest if sign == "-" else rest)
 
@@ -129,6 +142,7 @@ def _fraction(text: str | None) -> float:
 
 
 def _offset(zone: str | None) -> float:
+    """Return the seconds by which a zone such as +02:00 is ahead of UTC."""
     if not zone or zone.isalpha():
         return 0.0
     digits = zone[1:].replace(":", "")
@@ -136,7 +150,7 @@ def _offset(zone: str | None) -> float:
 
 
 def quietest_second(seconds: Floats, weights: Floats | None) -> float:
-    """Where to cut the clock's circle, so that as few neighbours as possible are parted."""
+    """Return where to cut the clock's circle, so that as few neighbours as possible are parted."""
     present = ~np.isnan(seconds)
     steps = (seconds[present] % DAY * (_DAY_STEPS / DAY)).astype(np.int64) % _DAY_STEPS
     counts = np.bincount(steps, None if weights is None else weights[present], _DAY_STEPS)

@@ -2,111 +2,116 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from roughclust._sources.cells import Level
+from roughclust._sources.grammar import CURRENT, Grammar
+from roughclust._sources.notation import Notation
 from roughclust._sources.values import Factor
 
-# Among words these are spelled just so: Nan is a name, and None may be an answer.
-GAPS_AMONG_WORDS = frozenset(
-    {"?", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>"}
-    | {"NaN", "nan", "NAN", "NaT", "NULL", "null", "(null)", "\\N", "-99", "-999", "-9999"}
-)
-_GAPS_AMONG_VALUES = {word.lower() for word in GAPS_AMONG_WORDS} | {
-    "",
-    "none",
-    ".",
-    "-",
-    "--",
-    "–",
-    "—",
-}
+GAPS_AMONG_WORDS = CURRENT.gaps_among_words
 _REGIONS = {"EU", "EMEA", "APAC", "APJ", "LATAM"}
 _BOOLEANS = {"true": True, "false": False}
 _EMAIL = re.compile(r"\w@[\w.-]+\.[a-zA-Z]{2}")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
+_DIGIT = re.compile("[0-9]")
 _UNTIDY = re.compile(r"[^!-~\n ]|  | \n|\n[ \n]")
 
 
 class Words(NamedTuple):
+    """A tidied column, the spellings of a gap that it held, and an example of merged words."""
+
     factor: Factor
     gap_words: tuple[str, ...] = ()
     respelled: tuple[str, ...] = ()
 
 
 def tidy(text: str) -> str:
+    """Return the text without invisible characters and stray spaces, in one Unicode form."""
     if not text.isascii() or "\0" in text:
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
     return " ".join(text.split())
 
 
 def fold(text: str) -> str:
-    """What is left of a word without its letter case, spacing, widths and full stop."""
+    """Return what is left of a word without its letter case, spacing, widths and full stop."""
     return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".") or text
 
 
-def is_gap_among_values(level: Any) -> bool:
-    return isinstance(level, str) and tidy(level).lower() in _GAPS_AMONG_VALUES
+def is_gap_among_values(level: Any, grammar: Grammar) -> bool:
+    return isinstance(level, str) and tidy(level).lower() in grammar.gaps_among_values
 
 
-def is_gap_among_words(level: Any) -> bool:
-    return isinstance(level, str) and (not (text := tidy(level)) or text in GAPS_AMONG_WORDS)
+def is_gap_among_words(level: Any, grammar: Grammar) -> bool:
+    return isinstance(level, str) and (
+        not (text := tidy(level)) or text in grammar.gaps_among_words
+    )
 
 
 def are_emails(levels: Sequence[Any]) -> bool:
+    """Say whether most of the levels hold an email address."""
     return 2 * sum(type(v) is str and "@" in v and bool(_EMAIL.search(v)) for v in levels) > len(
         levels
     )
 
 
-def are_clean(levels: Sequence[Any]) -> bool:
-    """Whether `read_words` would change nothing. It takes no Python for each level."""
+def are_plain_words(levels: Collection[Any], grammar: Grammar) -> bool:
+    """Say whether the levels are words that need no tidying, and can spell no number or time."""
+    return are_clean(levels, grammar) and not _DIGIT.search("".join(levels))
+
+
+def are_clean(levels: Collection[Any], grammar: Grammar) -> bool:
+    """Say whether `read_words` would change nothing, with no Python for each level."""
     try:
         lines = "\n".join(["", *levels, ""])
     except TypeError:
         return False
-    if _UNTIDY.search(lines) or not GAPS_AMONG_WORDS.isdisjoint(levels):
+    if _UNTIDY.search(lines) or not grammar.gaps_among_words.isdisjoint(levels):
         return False
     folded = set(lines.lower().replace(".\n", "\n").split("\n"))
     return len(folded) == len(levels) + 1 and folded.isdisjoint(_BOOLEANS)
 
 
-def read_words(factor: Factor, keeps_case: bool, keeps_gap_words: bool) -> Words:
-    if are_clean(factor.levels):
+def read_words(factor: Factor, notation: Notation, keeps_gap_words: bool) -> Words:
+    """Return the column with tidy words in one spelling each, booleans typed, and gaps blank."""
+    grammar = notation.grammar
+    if are_clean(factor.levels, grammar):
         return Words(factor)
     levels: list[Any] = [tidy(v) or None if isinstance(v, str) else v for v in factor.levels]
-    values = [level for level in levels if level is not None and not is_gap_among_values(level)]
+    values = [
+        level for level in levels if level is not None and not is_gap_among_values(level, grammar)
+    ]
     if values and all(str(value).lower() in _BOOLEANS for value in values):
-        gaps = {level for level in levels if level and is_gap_among_values(level)}
+        gaps = {level for level in levels if level and is_gap_among_values(level, grammar)}
         return Words(
             factor.relabelled([_BOOLEANS.get(str(v).lower()) for v in levels]), tuple(sorted(gaps))
         )
-    gaps = set() if keeps_gap_words else set(GAPS_AMONG_WORDS.intersection(levels))
+    gaps = set() if keeps_gap_words else set(grammar.gaps_among_words.intersection(levels))
     words = [level for level in levels if isinstance(level, str) and level not in gaps]
     if _are_place_codes(words):
         gaps = gaps - {"NA"}
     factor = factor.relabelled([None if level in gaps else level for level in levels])
-    if keeps_case or _case_is_meaning(words):
+    if notation.case == "keep" or _case_is_meaning(words):
         return Words(factor, tuple(sorted(gaps)))
     return _in_one_spelling(factor)._replace(gap_words=tuple(sorted(gaps)))
 
 
 def _are_place_codes(words: list[str]) -> bool:
-    """Among those, NA is Namibia or North America."""
+    """Say whether the words are countries or regions, where NA is Namibia or North America."""
     n_codes = sum(len(word) == 2 and word.isalpha() and word.isupper() for word in words)
     return 2 * n_codes > len(words) or not _REGIONS.isdisjoint(words)
 
 
 def _case_is_meaning(words: list[str]) -> bool:
-    """As in the genotypes AA, Aa and aa, or where nothing else tells short codes apart."""
+    """Say whether letter case tells short codes apart, as in the genotypes AA, Aa and aa."""
     if any(len(word) > 2 for word in words):
         return False
     return len(set(map(fold, words))) == 1 or any(w[1:] == w[0].swapcase() != w[0] for w in words)
 
 
 def _in_one_spelling(factor: Factor) -> Words:
-    """Each word takes its commonest spelling."""
+    """Give each word its commonest spelling."""
     spellings: dict[Level, list[int]] = {}
     levels: list[Any] = list(factor.levels)
     for code, level in enumerate(levels):

@@ -11,13 +11,16 @@ from roughclust._fields import Fields
 from roughclust._format.migrations import VERSION, migrate
 from roughclust._format.schema import read_schema, write_schema
 from roughclust._reading.information import InformationTable
-from roughclust._reading.typed_frame import TypedFrame, read_frame
+from roughclust._reading.reader import read_frame
+from roughclust._reading.typed_frame import TypedFrame
 from roughclust._sources import open_input
 from roughclust._sources.selectors import Selector
 from roughclust._workers import Workers
 
 
 class Weights(NamedTuple):
+    """A table's entropy, and each column's significance and weight."""
+
     entropy: float
     significance: Floats
     weights: Floats
@@ -62,11 +65,11 @@ class Weighting(ReadsInformation):
     """
 
     def weigh(self, table: InformationTable, workers: Workers) -> Weights:
-        """The weights in the information table's column order."""
+        """Return the weights in the information table's order of columns."""
         raise NotImplementedError
 
     def weigh_frame(self, frame: TypedFrame, workers: Workers) -> Weights:
-        """The weights in the user's column order."""
+        """Return the weights in the user's order of columns."""
         table = InformationTable.of_frame(frame, self.keeps_numbers)
         entropy, *by_column = self.weigh(table, workers)
         in_order = np.zeros((2, len(frame.schema)))

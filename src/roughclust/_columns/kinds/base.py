@@ -1,7 +1,7 @@
 """What every kind of column can do, and a fitted column."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -11,19 +11,20 @@ from roughclust._columns.evidence import Evidence
 from roughclust._columns.kinds.scales import Bins, Scale
 from roughclust._columns.kinds.shifts import Finding, ShiftTest
 from roughclust._columns.kinds.sql_cell import Sql, SqlCell
-from roughclust._columns.reading import Earlier, Given, Reading
+from roughclust._columns.reading import Given, Reading, Settled
 from roughclust._fields import Fields
 from roughclust._messages import Argument, joined
 from roughclust._render import show, show_number
 from roughclust._sources.cells import Level, TimeKind, from_seconds, infinity_error
+from roughclust._sources.declared import UNDECLARED, Declared
 from roughclust._sources.notation import PLAIN, Hints, Notation
 from roughclust._sources.values import Factor, Numbers, Values
 from roughclust._sources.zones import as_fitted
 from roughclust._table.measures import Summary
-from roughclust._text import read_measure
+from roughclust._text.parsing import read_measure
 from roughclust._workers import Workers
 
-CodedCells = tuple[Array, int]  # and the highest that can occur
+CodedCells = tuple[Array, int]  # a code for each row, and the highest code that can occur
 
 
 class Unseen(NamedTuple):
@@ -42,11 +43,11 @@ class Unseen(NamedTuple):
 
 
 class NewCells(NamedTuple):
-    """A column of new rows without its gaps. Weights are in independent draws."""
+    """What `check` has summed of a column of new rows. Weights are in independent draws."""
 
     name: Hashable
-    tally: Floats  # of its kind
-    heaviest: float  # row
+    tally: Floats  # from its kind's `tally`
+    heaviest: float  # the weight of the heaviest row
     unseen: Unseen | None
 
 
@@ -70,8 +71,8 @@ class Kind:
     time: TimeKind | None = field(default=None, kw_only=True)  # if its numbers are seconds
 
     @classmethod
-    def recognise(cls, evidence: Evidence) -> "tuple[Kind, str] | None":
-        """The fitted kind and the reason for it, if the column is of this kind."""
+    def recognise(cls, evidence: Evidence) -> "Verdict | None":
+        """Return the fitted kind with the reason for it, or None if this rule does not apply."""
         return None
 
     def override(self, name: Hashable) -> str:
@@ -80,7 +81,7 @@ class Kind:
 
     @property
     def argument(self) -> Any:
-        """What its `parameter` maps the column to."""
+        """The order of levels or the separator, with which `parameter` asks for this kind again."""
         return None
 
     @property
@@ -112,52 +113,53 @@ class Kind:
 
     @property
     def n_codes(self) -> int:
-        """Gaps apart."""
+        """The number of its codes, without the one for gaps that follows them."""
         return 0
 
     @property
     def variance(self) -> float:
-        """Of the scaled numbers, as models should assume it."""
+        """The variance of the scaled numbers, as models should assume it."""
         raise NotImplementedError
 
     def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
-        """New cells as the values that they spell, read as the fit read its own."""
+        """Return new cells as the values that they spell, read as the fit read its own."""
         return read_measure(values, notation, hints, self.time)
 
     @classmethod
     def prepare(cls, columns: list[Values], workers: Workers) -> list[Values]:
-        """Many columns of this kind at once, in the form that `encode` takes."""
+        """Return many columns of this kind in the form that `encode` takes."""
         return columns
 
     def encode(self, values: Values, out: Array) -> Unseen | None:
+        """Write a code or a scaled number for each cell into `out`, and return what is unseen."""
         raise NotImplementedError
 
     def strays(self, values: Values, encoded: Array) -> Array | None:
-        """Above 0 for the cells that are far rarer than what `encode` made of them."""
+        """Return numbers above 0 for the cells that are far rarer than their encoding shows."""
         return (encoded == self.n_codes) & ~values.is_gap() if self.lowers_to == "codes" else None
 
     def in_sql(self, cell: SqlCell) -> list[Sql]:
-        """What `encode` gives, for each of its parts or for the whole."""
+        """Return SQL for what `encode` gives, for each of its parts or for the whole."""
         raise cell.refuse(f"a column of the role {self.role!r}")
 
     def decode(self, encoded: Array) -> list[Any]:
-        """Codes or scaled numbers as the user's values."""
+        """Return codes or scaled numbers as the user's values."""
         return [None] * len(encoded)
 
     def level_at(self, code: int) -> Any:
-        """What a code stands for in a report."""
+        """Return what a code stands for in a report."""
         return self.decode(np.array([code]))[0]
 
     def for_papers(
         self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
     ) -> CodedCells | Floats:
-        """The training cells as the papers' weights and seeders see them."""
+        """Return the training cells as the papers' weightings and seeders see them."""
         if isinstance(values, Factor):
             return values.codes, len(values.levels)
         return values.floats() if keeps_numbers else (values.is_gap(), 1)
 
     def measurements(self, values: Values) -> Numbers:
-        """The cells, as `encode` takes them, as numbers to average. If it `is_measured`."""
+        """Return the cells as numbers to average. Only a kind that `is_measured` has them."""
         assert isinstance(values, Numbers)
         return values
 
@@ -171,26 +173,27 @@ class Kind:
         return []
 
     def cell_types(self) -> set[str]:
+        """Return the names of the types of cell that the fit saw, for `check`."""
         return {name_of_numbers(self.time)}
 
     def tally(self, encoded: Array, weights: Floats) -> Floats:
-        """The sums that `compare` needs of cells that are no gaps."""
+        """Return the sums that `compare` needs, of encoded cells that are no gaps."""
         return np.bincount(encoded, weights, self.n_codes + 1).astype(np.float64)
 
     def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
-        """How new cells differ from the training table's."""
+        """Yield the ways in which new cells differ from the training table's."""
         raise NotImplementedError
 
     def in_new_units(self, refitted: "Kind") -> "Kind":
-        """The kind under which an old model reads this column, if its unit has changed."""
+        """Return the kind under which an old model reads this column if its unit has changed."""
         return self
 
     def for_file(self) -> "Kind":
-        """Without the values that no score needs."""
+        """Return the kind without the values that no score needs."""
         return self
 
     def write(self) -> dict[str, Any]:
-        """Its own fields of a column in a model file."""
+        """Return the kind's own fields of a column in a model file."""
         return {}
 
     @classmethod
@@ -198,32 +201,47 @@ class Kind:
         return cls(time=time)
 
     def user_values(self, numbers: list[Any]) -> list[Any]:
-        """Turns seconds back into times."""
+        """Return the numbers as the user's values, which turns seconds back into times."""
         if not self.time:
             return numbers
         return [None if x is None else from_seconds(x, self.time) for x in numbers]
 
     def user_length(self, length: float) -> Any:
-        """A distance along the column: a duration, if it holds times."""
+        """Return a distance along the column, which is a duration if it holds times."""
         return from_seconds(length, "duration") if self.time else length
 
     def show_number(self, number: float) -> str:
         return show(self.user_values([round(number)])[0]) if self.time else show_number(number)
 
     def checked_numbers(self, values: Values) -> Numbers:
-        """A column of finite numbers, if they are of the sort that was fitted."""
+        """Return the cells. Raises if they are infinite, or times where the fit had numbers."""
         assert isinstance(values, Numbers)
         low, high, n_missing = values.range()
         if n_missing == len(values):
             return values
         if low == -np.inf or high == np.inf:
             raise infinity_error(values.name)
-        fitted, found = name_of_numbers(self.time), name_of_numbers(values.time)
-        if fitted != found:
+        fitted, given = name_of_numbers(self.time), name_of_numbers(values.time)
+        if fitted != given:
             raise ValueError(
-                f"Column {values.name!r} held {fitted} at fit, but now holds {found}. Convert it."
+                f"Column {values.name!r} held {fitted} at fit, but now holds {given}. Convert it."
             )
         return values
+
+
+class Verdict(NamedTuple):
+    """What a kind's `recognise` made of a column."""
+
+    cells: Values  # in the form that the kind encodes
+    kind: Kind
+    why: str
+    stated_by: str | None = None  # the parameter that named the column, if that is the reason
+
+    @classmethod
+    def by_type(cls, evidence: Evidence, kind: Kind) -> "Verdict":
+        """Return a verdict that needs no other reason than the one for the cells' type."""
+        given = evidence.given
+        return cls(evidence.cells, kind, evidence.why, given.stated_by if given else None)
 
 
 class Column(NamedTuple):
@@ -239,21 +257,42 @@ class Column(NamedTuple):
     vote: float = 1.0
     twins: tuple[Hashable, ...] = ()
     part: int | None = None  # set in `Schema.used`, if it stands for one of its kind's parts
+    stated_by: str | None = None  # the parameter that gave it its role, such as "ignore"
+    declared: Declared = UNDECLARED
 
     @property
     def lowered(self) -> "list[Column]":
+        """The columns of the encoded table that this one becomes: its parts, or itself."""
         parts = enumerate(self.kind.parts)
         return [self._replace(kind=kind, part=i) for i, kind in parts] or [self]
 
     @property
-    def as_earlier(self) -> Earlier:
-        """What makes other rows keep its role and notation."""
-        kind = self.kind
-        role = Given(kind.parameter, self.why, kind.argument, False) if kind.parameter else None
-        return Earlier(role, self.notation)
+    def settled(self) -> Settled:
+        """What makes other rows keep the column's role and notation."""
+        if not (parameter := self.kind.parameter):
+            return Settled(None, self.notation)
+        role = Given(parameter, self.why, self.kind.argument, False, self.stated_by)
+        return Settled(role, self.notation)
+
+    @property
+    def holds_weights(self) -> bool:
+        """Whether the fit took its row weights from this column."""
+        return self.stated_by == "sample_weight"
+
+    def display_name(self, level: Any = ...) -> str:
+        """Return the text by which a report shows the column, or one of its levels.
+
+        That is the label that the source declared, and otherwise the name or the value itself.
+        """
+        if level is ...:
+            return show(self.declared.label or self.name)
+        labels = (label for value, label in self.declared.value_labels if value == level)
+        return show(next(labels, level))
 
     def interpret(self, values: Values, hints: Hints) -> Values:
-        values.name = self.name
+        """Return new cells as the values that they spell, read as the fit read its own."""
+        if values.name != self.name:
+            values = replace(values, name=self.name)
         values = self.kind.interpret(values, self.notation.under(hints), hints)
         return as_fitted(values, self.kind.time_of_cells, hints.zone)
 
@@ -263,7 +302,7 @@ class Column(NamedTuple):
 
     @property
     def levels(self) -> tuple[Level, ...]:
-        """In order: the values or answers, the middles of bins, or the one constant."""
+        """The values or answers in order, the middles of the bins, or the one constant."""
         return getattr(self.kind, "levels", ())
 
     @property
@@ -285,6 +324,6 @@ def name_of_numbers(time: TimeKind | None) -> str:
 
 
 def moments_summary(seen: Floats, sums: Floats, squares: Floats) -> tuple[Floats, Floats]:
-    """Means and deviations."""
+    """Return the means and deviations, given counts, sums and sums of squares."""
     means, squares = (np.divide(x, seen, np.zeros(len(x)), where=seen > 0) for x in (sums, squares))
     return means, np.sqrt(np.maximum(squares - np.square(means), 0))

@@ -14,6 +14,7 @@ from roughclust._columns.kinds.base import (
     Column,
     Kind,
     NewCells,
+    Verdict,
     moments_summary,
 )
 from roughclust._columns.kinds.scales import Bins, fit_bins
@@ -43,6 +44,8 @@ class Bin(NamedTuple):
 
 @dataclass(frozen=True)
 class Binned(Kind):
+    """Measurements or times, whose code is the bin in which they lie."""
+
     role = "binned"
     lowers_to = "codes"
     parameter = "numeric"
@@ -52,11 +55,11 @@ class Binned(Kind):
     bins: Bins
 
     @classmethod
-    def recognise(cls, evidence: Evidence) -> tuple[Kind, str] | None:
+    def recognise(cls, evidence: Evidence) -> Verdict | None:
         if not isinstance(cells := evidence.cells, Numbers):
             return None
-        bins = fit_bins(cells, evidence.table.weights, evidence.table.reading.n_bins)
-        return cls(bins, time=cells.time), evidence.why
+        bins = fit_bins(cells, evidence.weights, evidence.table.reading.n_bins)
+        return Verdict.by_type(evidence, cls(bins, time=cells.time))
 
     @property
     def levels(self) -> tuple[float, ...]:
@@ -71,7 +74,7 @@ class Binned(Kind):
             out[rows] = self.bins.codes(floats)
 
     def strays(self, values: Values, encoded: Array) -> Mask:
-        """The end bins also take the numbers that lie far beyond them."""
+        """Mark the numbers that lie far beyond the end bins, which take them all the same."""
         (low, high, _), halves = self.bins, self.checked_numbers(values).floats() / 2
         reach = high / 4 - low / 4
         return (halves < low / 2 - reach) | (halves > high / 2 + reach)
