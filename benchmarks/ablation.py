@@ -147,7 +147,7 @@ SCALING = [
     ),
     Rule(
         "A mismatch costs three variances",
-        {"_engine.rules._MISMATCH_IN_VARIANCES": 1.0},
+        {"_engine.rule._MISMATCH_IN_VARIANCES": 1.0},
         both(on.numbers_are_noise, quality_tables.signal_in_numbers),
     ),
 ]
@@ -156,12 +156,12 @@ UNEQUAL = [ari(LatentClass, quality_tables.unequal_sizes), ari(LatentClass, on.m
 SEARCH = [
     Rule(
         "Swaps of the weakest centre",
-        {"_fit.starts.RowDraws.failed_swaps": 0},
+        {"_fit.starts.RowStarts.failed_swaps": 0},
         both(on.many_clusters),
     ),
     Rule(
         "A cluster for the misfits",
-        {"_fit.latent.rows.give_misfits_a_say": passes_on(0)},
+        {"_fit.latent.rows.give_misfits_a_class": passes_on(0)},
         [*latent(), *UNEQUAL, finds_smallest(LatentClass, on.small_segment)],
     ),
     Rule(
@@ -172,27 +172,27 @@ SEARCH = [
     Rule("A larger sample before all rows", {"_fit.search._GROWTH": 1}, [likelihood(on.many_rows)]),
     Rule(
         "Correlated numbers",
-        {"_models.latent_class.with_correlations": returns(None)},
+        {"_fit.latent.rows.with_covariance_blocks": returns(None)},
         latent(on.correlated_numbers),
     ),
     Rule(
         "One twin of a number joins a block",
-        {"_fit.latent.rows._WHOLE_TWIN": 0},
+        {"_fit.latent.blocks._WHOLE_TWIN": 0},
         latent(on.copied_numbers),
     ),
     Rule(
         "Ordered shares lean along the steps",
-        {"_models.latent_rule.LatentClassRule._ordered_shares": passes_on(3)},
+        {"_engine.families.ordinal.Ordinal.suits": returns(False)},
         latent(on.ratings),
     ),
     Rule(
         "A variance floor for tied numbers",
-        {"_models.latent_class.tie_chances": returns(0)},
+        {"_engine.families.gaussian.tie_chances": returns(0)},
         latent(on.heaped_amounts),
     ),
     Rule(
         "Less fuzziness until centres part",
-        {"_models.fuzzy.FuzzyClusterer._works": returns(True)},
+        {"_fit.fuzzy.FuzzyMethod.works": returns(True)},
         [ari(FuzzyCentroids)],
     ),
     Rule(
@@ -217,7 +217,7 @@ SEARCH = [
     ),
     Rule(
         "Item columns weigh more",
-        {"_models.matrix_kmodes.balancing_weights": lambda bags: np.ones(bags.layout.n_columns)},
+        {"_fit.distances.balancing_weights": lambda bags: np.ones(bags.layout.n_columns)},
         [basket_ari(MatrixKModes, on.shops)],
     ),
 ]
@@ -257,13 +257,28 @@ CHOOSING_K = [
 
 OUTLIERS = [
     Rule(
+        "Small clusters make no row usual",
+        {"_scoring.yardsticks._SMALL": 1e-9},
+        [on.THINNED, odd_rows(on.cluster_of_oddities)],
+    ),
+    Rule("Clusters are pulled to the table", {"_scoring.yardsticks._PULL": 0}, [on.THINNED]),
+    Rule(
+        "A floor under a cluster's variance",
+        {"_scoring.yardsticks._LEAST_SHARE_OF_VARIANCE": 0},
+        [on.THINNED],
+    ),
+    Rule("Correlations are damped", {"_scoring.yardsticks._KEPT_CORRELATION": 1.0}, [on.THINNED]),
+    Rule(
+        "Rows with gaps are stretched", {"_scoring.outliers._stretch": returns(1.0)}, [on.THINNED]
+    ),
+    Rule(
         "A smaller cluster is odder",
-        {"_scoring.outliers._SIZE_POWER": 0},
+        {"_scoring.yardsticks._SIZE_POWER": 0},
         [on.THINNED, odd_rows(on.cluster_of_oddities)],
     ),
     Rule(
         "Surprise in the whole table",
-        {"_scoring.outliers._OVERALL": 1e-9},
+        {"_scoring.yardsticks.OVERALL_WEIGHT": 1e-9},
         [on.THINNED, odd_rows(on.mixed_up_rows)],
     ),
     Rule(

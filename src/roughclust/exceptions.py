@@ -1,5 +1,6 @@
 """The warnings and errors that callers may want to catch by type."""
 
+from collections.abc import Hashable
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,9 @@ class IdentifierWarning(ReadingWarning):
 
 
 class UnseenLevelsWarning(RoughclustWarning):
-    """Next to none of a column's values were seen at fit."""
+    """Next to none of a column's values were seen at fit. `column` is its name."""
+
+    column: Hashable = None
 
 
 class ModelFileError(ValueError):

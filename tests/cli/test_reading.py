@@ -122,7 +122,7 @@ def save(content, name="in.csv"):
 
 
 def without_notation(saved):
-    drop = ("notation", "sha256")
+    drop = ("notation", "declared", "sha256")
     return json.loads(saved, object_hook=lambda o: {k: v for k, v in o.items() if k not in drop})
 
 

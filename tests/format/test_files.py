@@ -54,6 +54,7 @@ def lasting_fields(document):
         document["clusters"].pop(key, None)
     for column in document["columns"]:
         column.pop("least_variance", None)
+        column.pop("is_in_files", None)
     return document
 
 

@@ -192,3 +192,11 @@ def test_a_population_that_cannot_fit_is_refused():
 @pytest.mark.parametrize("model", MODELS)
 def test_scikit_learns_checks(model):
     check_estimator(model(2, population_size=4, patience=2), on_skip=None)
+
+
+def test_adopting_on_a_table_in_parts_measures_its_numbers():
+    X = planted(600, 3, 4, 2).mixed()
+    whole = MOFCentroids(3).fit(X).adopt(0, X).describe().numbers
+    in_parts = MOFCentroids(3).fit(X).adopt(0, lambda: [X[:100], X[100:]]).describe().numbers
+    assert [x.mean for x in in_parts] == pytest.approx([x.mean for x in whole])
+    assert [x.typical for x in in_parts] == [x.typical for x in whole]

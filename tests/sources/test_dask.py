@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import roughclust as rc
 from benchmarks.tables import planted
-from roughclust._engine.passes import PartPasses
+from roughclust._engine.part_passes import PartPasses
 from roughclust.exceptions import IdentifierWarning
 
 MODELS = [rc.KModes, rc.KPrototypes, rc.KRepresentatives, rc.FuzzyCentroids, rc.LatentClass]

@@ -10,6 +10,7 @@ from typing import Any
 
 from roughclust._cli.arguments import make_parser
 from roughclust._cli.messages import as_options
+from roughclust.exceptions import UnseenLevelsWarning
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -62,7 +63,8 @@ def _warnings_as_lines() -> Iterator[None]:
 
     def show_warning(message: Any, *_: Any, **__: Any) -> None:
         # Scoring warns about a column once for each batch, with that batch's counts.
-        subject = str(message).partition(": ")[0]
+        is_unseen = isinstance(message, UnseenLevelsWarning)
+        subject = (UnseenLevelsWarning, message.column) if is_unseen else str(message)
         if subject not in subjects:
             subjects.add(subject)
             _say("warning", str(message))

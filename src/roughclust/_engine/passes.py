@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from roughclust._arrays import Array, Codes, Floats, Indices, Singles
-from roughclust._columns.schema import Schema
 from roughclust._core import passes as kernels
 from roughclust._core.centre_selection import removal_losses
 from roughclust._core.costs import Costs
@@ -17,9 +16,6 @@ from roughclust._engine.memberships import Hard, Soft
 from roughclust._engine.object_passes import ObjectPasses
 from roughclust._engine.rule import Rule
 from roughclust._engine.statistics import Statistics
-from roughclust._reading.encoding import encode_records
-from roughclust._reading.weights import WeightTotals, raw_weights, weight_column
-from roughclust._sources import Frame, Parts
 from roughclust._table.bags import AnyTable, Bags
 from roughclust._table.table import Table, aligned_zeros
 from roughclust._workers import Workers, spans
@@ -191,74 +187,3 @@ class TablePasses:
             for matrix in self.workers.map(run, ranges[start:stop], cells):
                 total += matrix
         return total
-
-
-class _Counted(NamedTuple):
-    """What a pass found in some parts, under the rows' weights as the user gave them."""
-
-    statistics: Statistics
-    n_rows: int
-    weights: WeightTotals
-
-    def merge(self, other: "_Counted") -> "_Counted":
-        return _Counted(
-            self.statistics + other.statistics,
-            self.n_rows + other.n_rows,
-            self.weights.merge(other.weights),
-        )
-
-
-class PartPasses:
-    """The `Passes` over a table in parts. Only centres and statistics travel between the parts."""
-
-    def __init__(self, parts: Parts, schema: Schema, sample_weight: Any = None) -> None:
-        weight, names = weight_column(sample_weight), schema.used_names
-        names = [*names, weight] if names and weight else names
-        self.parts = parts.map(partial(_encode, schema, weight), names)
-        self.n_rows: int | None = None  # known after the first pass
-
-    def assign(self, rule: Rule, centres: Centres) -> Statistics:
-        return self._pass(partial(_count_part, TablePasses.assign, rule, centres))
-
-    def share(self, rule: Rule, centres: Centres) -> Statistics:
-        return self._pass(partial(_count_part, TablePasses.share, rule, centres))
-
-    def costliest(self, rule: Rule, centres: Centres, count: int) -> Table:
-        pick = partial(_costliest_in_part, rule, centres, count)
-        return self.parts.fold(pick, partial(_costliest_of_two, pick))
-
-    def _pass(self, measure: Callable[[int, Table, Workers], _Counted]) -> Statistics:
-        statistics, n_rows, weights = self.parts.fold(measure, _Counted.merge)
-        self.n_rows = n_rows
-        return statistics * (1 / weights.unit)
-
-
-def _count_part(
-    one_pass: Callable[[TablePasses, Rule, Centres], Statistics],
-    rule: Rule,
-    centres: Centres,
-    _: int,
-    table: Table,
-    workers: Workers,
-) -> _Counted:
-    weights = WeightTotals() if table.weights is None else WeightTotals.of(table.weights)
-    return _Counted(one_pass(TablePasses(table, workers), rule, centres), table.n_rows, weights)
-
-
-def _costliest_in_part(
-    rule: Rule, centres: Centres, count: int, _: int, table: Table, workers: Workers
-) -> Table:
-    return TablePasses(table, workers).costliest(rule, centres, count) if table.n_rows else table
-
-
-def _costliest_of_two(pick: Callable[[int, Table, Workers], Table], a: Table, b: Table) -> Table:
-    return pick(0, a.followed_by(b), Workers())
-
-
-def _encode(schema: Schema, weight: str | None, frame: Frame, workers: Workers) -> Table:
-    """Return the part's rows that have a usable cell and a weight above zero."""
-    table = encode_records(schema, frame, workers).table
-    if weight:
-        weights = raw_weights(frame, weight, workers)
-        table = table.with_weights(weights).take(np.flatnonzero(weights))
-    return schema.usable(table)

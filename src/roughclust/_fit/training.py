@@ -8,7 +8,8 @@ import numpy as np
 from roughclust._checks import RandomState, make_generator
 from roughclust._columns.kinds import Reading
 from roughclust._columns.schema import Schema
-from roughclust._engine.passes import PartPasses, Passes, passes_over
+from roughclust._engine.part_passes import PartPasses
+from roughclust._engine.passes import Passes, passes_over
 from roughclust._engine.statistics import Statistics, check_size
 from roughclust._reading.encoding import encode_records, gather
 from roughclust._reading.reader import read_frame

@@ -7,7 +7,8 @@ from typing import Any
 from sklearn.base import clone
 
 from roughclust._columns.kinds import Column
-from roughclust._models.base import read_for
+from roughclust._fit.fit import read
+from roughclust._models.base import plan_of
 from roughclust._models.latent_class import LatentClass
 from roughclust._reading.notices import NoColumnsError
 from roughclust._reports.audit import Audit, audit_of
@@ -35,8 +36,8 @@ def audit(X: Any, model: Any = None, sample_weight: Any = None) -> Audit:
     with warnings.catch_warnings(), Workers(model.n_jobs) as workers:
         warnings.simplefilter("ignore", ReadingWarning)
         try:
-            columns: Sequence[Column] = read_for(
-                model, source, sample_weight, workers
+            columns: Sequence[Column] = read(
+                plan_of(model), source, sample_weight, workers
             ).schema.columns
         except NoColumnsError as error:
             columns = error.columns

@@ -35,12 +35,11 @@ from roughclust._engine.model import Model
 from roughclust._fields import Fields
 from roughclust._files import FilePath, replacing
 from roughclust._fit.distances import RowDistances
-from roughclust._fit.fit import Fitted, fit, read
+from roughclust._fit.fit import Fitted, fit
 from roughclust._fit.plan import FitPlan, Method
 from roughclust._fit.refit import refit
 from roughclust._fit.search import starts_type
 from roughclust._fit.starts import gives_centres
-from roughclust._fit.training import Training
 from roughclust._format.document import open_document, write_document
 from roughclust._format.migrations import VERSION, migrate
 from roughclust._format.model import read_model, write_model
@@ -481,10 +480,6 @@ def plan_of(estimator: Clusterer) -> FitPlan:
         feature_weights=estimator.feature_weights,
         random_state=estimator.random_state,
     )
-
-
-def read_for(estimator: Clusterer, X: Any, sample_weight: Any, workers: Workers) -> Training:
-    return read(plan_of(estimator), X, sample_weight, workers)
 
 
 def keep_fit(estimator: Clusterer, fitted: Fitted, workers: Workers) -> Clusterer:

@@ -143,11 +143,12 @@ def encode(
     records, unseen = encode_records(schema, frame, workers, owner)
     for name, cells in unseen.items():
         if cells.n_cells >= _ENOUGH_CELLS and cells.share >= _NEARLY_ALL:
-            warn(
+            warning = UnseenLevelsWarning(
                 f"Column {name!r} matches next to nothing seen at fit: {cells.n_cells:,} cells, "
-                f"such as {cells.example!r}, score as missing. Check its spelling and type.",
-                UnseenLevelsWarning,
+                f"such as {cells.example!r}, score as missing. Check its spelling and type."
             )
+            warning.column = name
+            warn(warning)
     records = records.with_weights(weights_under(schema, frame, sample_weight, workers))
     return gather(schema, records, find_groups(schema, frame, workers), workers)
 

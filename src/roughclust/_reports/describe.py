@@ -41,8 +41,7 @@ def describe(model: Model, top: int | None) -> Description:
     notes = list(measures.caveats)
     if measures.n_sampled:
         notes.append(f"Medians are those of a sample of {measures.n_sampled:,} rows.")
-    for kind in dict.fromkeys(type(column.kind) for column in schema.used):
-        notes += kind.notes([c for c in schema.used if type(c.kind) is kind], True)
+    notes += dict.fromkeys(column.kind.note for column in schema.used if column.kind.note)
     return Description(
         size_records(model, statistics.sizes),
         tuple(level for _, _, level in _telling_levels(model, statistics, top)),

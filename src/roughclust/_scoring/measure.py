@@ -10,6 +10,7 @@ import numpy as np
 from roughclust._arrays import Codes, Floats, Mask
 from roughclust._engine.model import Measures, Model
 from roughclust._reading.encoding import encode_keeping_values
+from roughclust._reading.survey import sample_parts
 from roughclust._reading.typed_frame import TypedFrame
 from roughclust._reading.weights import WeightTotals, raw_weights
 from roughclust._sources import Frame, Input, Parts
@@ -32,12 +33,12 @@ def measure_typed(model: Model, typed: TypedFrame, labels: Codes, workers: Worke
 
 def with_measures(model: Model, source: Input, sample_weight: Any, workers: Workers) -> Model:
     """Return the model with the measures of these rows, which it labels itself."""
-    summaries, totals, heaviest = _measure_part(model, sample_weight, 0, source.head, workers)
+    parts = None if source.is_in_memory else source.parts(workers)
+    frame, weights = sample_parts(parts, sample_weight) if parts else (source.frame, sample_weight)
+    summaries, totals, heaviest = _measure_part(model, weights, 0, frame, workers)
     heaviest = 1.0 if totals.are_whole else heaviest / totals.unit
     model = replace(model, measures=Measures(_scaled(summaries, 1 / totals.unit), heaviest))
-    if source.is_in_memory:
-        return model
-    return with_all_parts(model, source.parts(workers), sample_weight, totals.n_rows)
+    return with_all_parts(model, parts, sample_weight, frame.n_rows) if parts else model
 
 
 def with_all_parts(model: Model, parts: Parts, sample_weight: Any, n_sampled: int) -> Model:

@@ -8,7 +8,8 @@ import numpy as np
 
 from roughclust._arrays import Array, Floats, Indices
 from roughclust._engine.model import Model
-from roughclust._engine.passes import PartPasses, Passes, passes_over
+from roughclust._engine.part_passes import PartPasses
+from roughclust._engine.passes import Passes, passes_over
 from roughclust._reading.weights import weight_column
 from roughclust._sources import Frame, Input, open_batches, open_input
 from roughclust._sources.base import RowFunction

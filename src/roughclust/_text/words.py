@@ -6,11 +6,10 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from roughclust._sources.cells import Level
-from roughclust._sources.grammar import CURRENT, Grammar
+from roughclust._sources.grammar import Grammar
 from roughclust._sources.notation import Notation
 from roughclust._sources.values import Factor
 
-GAPS_AMONG_WORDS = CURRENT.gaps_among_words
 _REGIONS = {"EU", "EMEA", "APAC", "APJ", "LATAM"}
 _BOOLEANS = {"true": True, "false": False}
 _EMAIL = re.compile(r"\w@[\w.-]+\.[a-zA-Z]{2}")

@@ -66,6 +66,7 @@ class Kind:
     is_left_out: ClassVar[bool] = False  # whether none of its values is kept or shown
     is_measured: ClassVar[bool] = False  # whether a fit keeps the plain averages of its cells
     counts_blanks: ClassVar[bool] = False  # whether its gaps are a level by default
+    note: ClassVar[str | None] = None  # what a reader must know about its averages
     other_roles: ClassVar[tuple[str, ...]] = ("ignore",)  # for a user who disagrees
 
     time: TimeKind | None = field(default=None, kw_only=True)  # if its numbers are seconds
@@ -164,13 +165,8 @@ class Kind:
         return values
 
     def summarise(self, statistics: Floats) -> Summary | None:
-        """What its statistics tell of a measurement, for a model that holds nothing better."""
+        """Return its averages, if its [code, cluster] counts tell them exactly."""
         return None
-
-    @classmethod
-    def notes(cls, columns: Sequence["Column"], are_measured: bool) -> list[str]:
-        """What a reader must know about the summaries of these columns."""
-        return []
 
     def cell_types(self) -> set[str]:
         """Return the names of the types of cell that the fit saw, for `check`."""
@@ -321,9 +317,3 @@ class Column(NamedTuple):
 
 def name_of_numbers(time: TimeKind | None) -> str:
     return {None: "numbers", "duration": "durations", "clock": "clock times"}.get(time, "dates")
-
-
-def moments_summary(seen: Floats, sums: Floats, squares: Floats) -> tuple[Floats, Floats]:
-    """Return the means and deviations, given counts, sums and sums of squares."""
-    means, squares = (np.divide(x, seen, np.zeros(len(x)), where=seen > 0) for x in (sums, squares))
-    return means, np.sqrt(np.maximum(squares - np.square(means), 0))

@@ -1,21 +1,17 @@
 """Bins: measurements in the models that know only levels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, NamedTuple, Self
-
-import numpy as np
 
 from roughclust._arrays import Array, Floats, Mask
 from roughclust._columns.evidence import Evidence
 from roughclust._columns.kinds.base import (
     CodedCells,
-    Column,
     Kind,
     NewCells,
     Verdict,
-    moments_summary,
 )
 from roughclust._columns.kinds.scales import Bins, fit_bins
 from roughclust._columns.kinds.shifts import Finding, ShiftTest, show_change
@@ -25,7 +21,6 @@ from roughclust._fields import Fields
 from roughclust._render import Measure, show_measure
 from roughclust._sources.cells import TimeKind
 from roughclust._sources.values import Numbers, Values
-from roughclust._table.measures import Summary
 
 
 class Bin(NamedTuple):
@@ -101,21 +96,6 @@ class Binned(Kind):
         self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
     ) -> CodedCells:
         return self.bins.codes(self.checked_numbers(values).floats()), self.n_codes
-
-    def summarise(self, statistics: Floats) -> Summary:
-        low, high, n_bins = self.bins
-        counts, middles = statistics[:-1], (np.arange(n_bins) + 0.5) / n_bins
-        seen, width = counts.sum(axis=0), min(high - low, 1e308)
-        means, deviations = moments_summary(seen, middles @ counts, middles**2 @ counts)
-        typical = low * (1 - means) + high * means
-        return Summary(seen, typical, typical, deviations * width)
-
-    @classmethod
-    def notes(cls, columns: Sequence[Column], are_measured: bool) -> list[str]:
-        note = (
-            "Binned numbers are mean ± deviation of bin middles. The end bins hold extreme values."
-        )
-        return [] if are_measured else [note]
 
     def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
         old, counts = statistics[:-1], new.tally[:-1]

@@ -1,7 +1,7 @@
 """Numbers: measurements and times, centred and scaled."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,12 +11,10 @@ from roughclust._arrays import Array, Floats
 from roughclust._columns.evidence import Evidence
 from roughclust._columns.kinds.base import (
     CodedCells,
-    Column,
     Kind,
     NewCells,
     Unseen,
     Verdict,
-    moments_summary,
 )
 from roughclust._columns.kinds.scales import Scale, fit_bins, fit_scale, is_constant
 from roughclust._columns.kinds.shifts import Finding, ShiftTest
@@ -24,16 +22,10 @@ from roughclust._columns.kinds.sql_cell import Sql, SqlCell
 from roughclust._columns.reading import Reading
 from roughclust._core.scaling import scale_numbers
 from roughclust._fields import Fields
-from roughclust._render import show
 from roughclust._sources.cells import TimeKind
 from roughclust._sources.values import Numbers, Values
-from roughclust._table.measures import Summary
 
 _FAR = 10  # units of the scale, beyond which a number adds to a row's outlier score
-_BENT_NOTE = (
-    "Numbers are mean ± deviation after scale='auto' has pulled extreme values in, so on a heavy\n"
-    "tail they describe the bulk, and differ from the plain mean."
-)
 
 
 @dataclass(frozen=True)
@@ -103,29 +95,6 @@ class Number(Kind):
         if keeps_numbers or is_constant(*cells.range()[:2]):
             return super().for_papers(values, keeps_numbers, weights, reading)
         return fit_bins(cells, weights, reading.n_bins).codes(cells.floats()), reading.n_bins
-
-    def summarise(self, statistics: Floats) -> Summary:
-        scale, (means, deviations) = self.scale, moments_summary(*statistics)
-        # Undoing the bend would blow a deviation up, but a logarithm has to be undone.
-        unbent = scale._replace(origin=0.0, tail=0.0)
-        spreads = unbent.restore(means + deviations) / 2 - unbent.restore(means - deviations) / 2
-        # Numbers are held as float32, whose rounding would show where a cluster has one value.
-        decimals = 5 - math.floor(math.log10(min(scale.spread * scale.unit, 1e308)))
-        typical, spreads = (
-            np.array([round(x, decimals) + 0.0 for x in own.tolist()])
-            for own in (scale.restore(means), spreads)
-        )
-        return Summary(statistics[0], typical, typical, spreads)
-
-    @classmethod
-    def notes(cls, columns: Sequence[Column], are_measured: bool) -> list[str]:
-        if are_measured:
-            return []
-        scales = {column.name: column.scale for column in columns if column.scale}
-        notes = [_BENT_NOTE] if any(scale.tail for scale in scales.values()) else []
-        if skewed := [show(name) for name, scale in scales.items() if scale.skew]:
-            notes.append(f"Averaged on a log scale, which discounts the tail: {', '.join(skewed)}.")
-        return notes
 
     @property
     def _ends(self) -> tuple[float, float]:

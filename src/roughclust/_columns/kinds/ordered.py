@@ -10,12 +10,10 @@ import numpy as np
 from roughclust._arrays import Array, Floats, Mask
 from roughclust._columns.evidence import Evidence
 from roughclust._columns.kinds.base import (
-    Column,
     Kind,
     NewCells,
     Unseen,
     Verdict,
-    moments_summary,
 )
 from roughclust._columns.kinds.levels import Levels
 from roughclust._columns.kinds.number import Number
@@ -104,7 +102,8 @@ class Ordered(Levels):
             return None
         counts, offsets = statistics[:-1], numbers - numbers[0]
         seen = counts.sum(axis=0)
-        means, deviations = moments_summary(seen, offsets @ counts, offsets**2 @ counts)
+        means, squares = np.array([offsets, offsets**2]) @ counts / np.where(seen > 0, seen, 1)
+        deviations = np.sqrt(np.maximum(squares - np.square(means), 0))
         below = (counts.cumsum(axis=0) <= seen * half for half in (0.5 - 1e-12, 0.5 + 1e-12))
         lower, upper = (numbers.take(own.sum(axis=0), mode="clip") for own in below)
         return Summary(seen, numbers[0] + means, (lower + upper) / 2, deviations)
@@ -115,6 +114,7 @@ class Ranked(Number):
     """Ordered levels, for the models that measure distances. Each is its place in the order."""
 
     role = "ranked"
+    note = "Ordered levels show the level nearest to each average, and a spread in steps."
     parameter = "ordered"
     other_roles = ("categorical",)
 
@@ -167,10 +167,6 @@ class Ranked(Number):
 
     def measurements(self, values: Values) -> Numbers:
         return Numbers(values.name, _ranks(self.steps, values)[0])
-
-    @classmethod
-    def notes(cls, columns: Sequence[Column], are_measured: bool) -> list[str]:
-        return ["Ordered levels show the level nearest to each average, and a spread in steps."]
 
     def cell_types(self) -> set[str]:
         return self.steps.cell_types()

@@ -19,7 +19,7 @@ from roughclust._sources.cells import DAY, Level, TimeKind, time_kind, to_second
 from roughclust._sources.notation import NO_HINTS
 from roughclust._sources.values import Factor
 from roughclust._text import meaning
-from roughclust._text.words import GAPS_AMONG_WORDS, tidy
+from roughclust._text.words import tidy
 
 _SPACES = "\t\n\r\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"
 _INVISIBLE = "\u200b\ufeff"
@@ -92,7 +92,11 @@ class Cell:
         text = self.let(self._tidy(self.call("REPLACE", self._text(), separator, _BETWEEN)))
         text = self.let(wrapped(text))
         lower, bare = self.let(self.call("LOWER", text)), self.call("REPLACE", text, _BETWEEN, "")
-        gaps = {*GAPS_AMONG_WORDS, *self._spellings(self.column.notation.gaps), ""}
+        gaps = {
+            *self.column.notation.grammar.gaps_among_words,
+            *self._spellings(self.column.notation.gaps),
+            "",
+        }
         is_blank = self.let(
             case([(text.is_(None), 1), (bare.isin(*map(literal, sorted(gaps))), 1)], 0)
         )
@@ -174,7 +178,9 @@ class Cell:
         # In lower case a spelling may be a level or a gap of its own, and so stand for no other.
         odd = self._encode(kind, [f"{own.swapcase().removesuffix('.')}." for own in lowered])
         by_lower = {own: code for own, code in zip(lowered, odd, strict=True) if code != unseen}
-        tidied = list(dict.fromkeys([*spellings, *sorted(GAPS_AMONG_WORDS), ""]))
+        tidied = list(
+            dict.fromkeys([*spellings, *sorted(self.column.notation.grammar.gaps_among_words), ""])
+        )
         by_tidy = {
             own: code
             for own, code in zip(tidied, self._encode(kind, tidied), strict=True)

@@ -1,0 +1,89 @@
+"""Passes over a table that is read in parts: a stream, or a Dask or Spark table."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from roughclust._columns.schema import Schema
+from roughclust._engine.centres import Centres
+from roughclust._engine.passes import TablePasses
+from roughclust._engine.rule import Rule
+from roughclust._engine.statistics import Statistics
+from roughclust._reading.encoding import encode_records
+from roughclust._reading.weights import WeightTotals, raw_weights, weight_column
+from roughclust._sources import Frame, Parts
+from roughclust._table.table import Table
+from roughclust._workers import Workers
+
+
+class _Counted(NamedTuple):
+    """What a pass found in some parts, under the rows' weights as the user gave them."""
+
+    statistics: Statistics
+    n_rows: int
+    weights: WeightTotals
+
+    def merge(self, other: "_Counted") -> "_Counted":
+        return _Counted(
+            self.statistics + other.statistics,
+            self.n_rows + other.n_rows,
+            self.weights.merge(other.weights),
+        )
+
+
+class PartPasses:
+    """The `Passes` over a table in parts. Only centres and statistics travel between the parts."""
+
+    def __init__(self, parts: Parts, schema: Schema, sample_weight: Any = None) -> None:
+        weight, names = weight_column(sample_weight), schema.used_names
+        names = [*names, weight] if names and weight else names
+        self.parts = parts.map(partial(_encode, schema, weight), names)
+        self.n_rows: int | None = None  # known after the first pass
+
+    def assign(self, rule: Rule, centres: Centres) -> Statistics:
+        return self._pass(partial(_count_part, TablePasses.assign, rule, centres))
+
+    def share(self, rule: Rule, centres: Centres) -> Statistics:
+        return self._pass(partial(_count_part, TablePasses.share, rule, centres))
+
+    def costliest(self, rule: Rule, centres: Centres, count: int) -> Table:
+        pick = partial(_costliest_in_part, rule, centres, count)
+        return self.parts.fold(pick, partial(_costliest_of_two, pick))
+
+    def _pass(self, measure: Callable[[int, Table, Workers], _Counted]) -> Statistics:
+        statistics, n_rows, weights = self.parts.fold(measure, _Counted.merge)
+        self.n_rows = n_rows
+        return statistics * (1 / weights.unit)
+
+
+def _count_part(
+    one_pass: Callable[[TablePasses, Rule, Centres], Statistics],
+    rule: Rule,
+    centres: Centres,
+    _: int,
+    table: Table,
+    workers: Workers,
+) -> _Counted:
+    weights = WeightTotals() if table.weights is None else WeightTotals.of(table.weights)
+    return _Counted(one_pass(TablePasses(table, workers), rule, centres), table.n_rows, weights)
+
+
+def _costliest_in_part(
+    rule: Rule, centres: Centres, count: int, _: int, table: Table, workers: Workers
+) -> Table:
+    return TablePasses(table, workers).costliest(rule, centres, count) if table.n_rows else table
+
+
+def _costliest_of_two(pick: Callable[[int, Table, Workers], Table], a: Table, b: Table) -> Table:
+    return pick(0, a.followed_by(b), Workers())
+
+
+def _encode(schema: Schema, weight: str | None, frame: Frame, workers: Workers) -> Table:
+    """Return the part's rows that have a usable cell and a weight above zero."""
+    table = encode_records(schema, frame, workers).table
+    if weight:
+        weights = raw_weights(frame, weight, workers)
+        table = table.with_weights(weights).take(np.flatnonzero(weights))
+    return schema.usable(table)
