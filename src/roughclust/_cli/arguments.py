@@ -112,6 +112,7 @@ def _add_roles(parser: Any) -> None:
         "column roles", "Repeat an option, or put commas between names."
     ).add_argument
     for option, value, help_text in [
+        ("--use", "COLUMNS", "cluster on these columns only"),
         ("--categorical", "COLUMNS", "columns whose values are levels, such as integer codes"),
         ("--numeric", "COLUMNS", "columns of numbers or dates"),
         ("--ordered", "COLUMN[=LEVELS]", "a column with an order, as in size=small,medium,large"),

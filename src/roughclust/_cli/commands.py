@@ -150,7 +150,7 @@ def _make_model(options: Namespace, file: File) -> Any:
     """Return an unfitted estimator with the method and the column roles that the options give."""
     roles = {
         role: find_columns(getattr(options, role), role, file) or None
-        for role in ("categorical", "numeric", "ignore")
+        for role in ("use", "categorical", "numeric", "ignore")
     }
     ordered = find_settings(options.ordered, "ordered", file)
     model = options.method(

@@ -6,7 +6,7 @@ Other packages use only the functions below it, and so never reach into an estim
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import wraps
-from inspect import unwrap
+from inspect import signature, unwrap
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -115,8 +115,11 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
             this, in units of each column's variance.
         scale: "auto" standardises each numeric column after pulling in its extreme values.
             "standard" and "minmax" are the plain forms, and None keeps the user's units.
-        categorical: Columns whose values are levels, as names, positions or a mask. Other roles
-            are inferred, and `roughclust.audit` shows them.
+        use: The columns to cluster on, as names, positions or a mask. None is all of them.
+            `profile` and `report` still show the others.
+        categorical: Columns whose values are levels, given in the same way. Other roles are
+            inferred, and `roughclust.audit` shows them. A role also holds in the reports for a
+            column that is left out.
         numeric: Columns of numbers or times, given in the same way.
         ignore: Columns to leave out. `profile` and `report` still show them.
         ordered: A mapping from column to its levels from low to high, or just the columns if they
@@ -394,7 +397,10 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        """A parameter that is newer than the pickle has its default."""
+        parameters = signature(type(self)).parameters.values()
+        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
+        self.__dict__.update(defaults | state)
         if "_model" in state:
             self._read_model(migrate(Fields(state["_model"])))
 

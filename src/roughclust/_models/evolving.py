@@ -58,6 +58,7 @@ class EvolvingClusterer(FuzzyClusterer):
         max_iter: int = 300,
         tol: float = 1e-4,
         feature_weights: Any = None,
+        use: Selector = None,
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,

@@ -40,6 +40,7 @@ class FuzzyClusterer(Clusterer):
         max_iter: int = 300,
         tol: float = 1e-6,
         feature_weights: Any = None,
+        use: Selector = None,
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,

@@ -36,6 +36,7 @@ class FuzzyKModes(FuzzyClusterer):
         max_iter: int = 300,
         tol: float = 1e-6,
         feature_weights: Any = None,
+        use: Selector = None,
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,

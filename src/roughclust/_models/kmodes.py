@@ -25,6 +25,7 @@ class KModes(Clusterer):
         n_init: int | str = "auto",
         max_iter: int = 300,
         feature_weights: Any = None,
+        use: Selector = None,
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,

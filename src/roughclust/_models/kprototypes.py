@@ -40,6 +40,7 @@ class KPrototypes(Clusterer):
         scale: str | None = "auto",
         gamma: float | str = "auto",
         feature_weights: Any = None,
+        use: Selector = None,
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,

@@ -64,6 +64,7 @@ class MatrixKModes(GroupingClusterer):
         max_iter: int = 300,
         coverage: float | str = "auto",
         feature_weights: Any = None,
+        use: Selector = None,
         categorical: Selector = None,
         numeric: Selector = None,
         ignore: Selector = None,

@@ -19,7 +19,8 @@ from roughclust._columns.reading import Instructions
 from roughclust._columns.recognition import Decision, decide_columns
 from roughclust._columns.schema import Copies, Schema
 from roughclust._messages import Message, Parameter
-from roughclust._reading.notices import check_not_empty, refuse_totals, report_decisions
+from roughclust._reading.notices import check_not_empty, report_decisions
+from roughclust._reading.totals_row import refuse_totals
 from roughclust._reading.typed_frame import TypedFrame
 from roughclust._reading.weights import find_quantity_cap, read_weights
 from roughclust._sources import Frame

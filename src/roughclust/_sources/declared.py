@@ -14,10 +14,11 @@ class Declared(NamedTuple):
     gaps: tuple[Level, ...] = ()  # the values that mean missing
     order: tuple[Level, ...] = ()  # all levels from low to high, even those that do not occur
     unit: str | None = None
+    bookkeeping_of: str | None = None  # the survey platform whose own column it is, if any
 
     def without_values(self) -> "Declared":
         """Return what may be saved of a column whose values stay out of the model."""
-        return Declared(self.label, unit=self.unit)
+        return Declared(self.label, unit=self.unit, bookkeeping_of=self.bookkeeping_of)
 
     def write(self) -> dict[str, Any]:
         """Return the fields that are set, for a model file."""
@@ -28,6 +29,7 @@ class Declared(NamedTuple):
             "gaps": list(map(write_value, self.gaps)),
             "order": list(map(write_value, self.order)),
             "unit": self.unit,
+            "bookkeeping_of": self.bookkeeping_of,
         }
         return {key: entry for key, entry in entries.items() if entry}
 
@@ -42,6 +44,7 @@ class Declared(NamedTuple):
             read_list(fields, "gaps", Level),
             read_list(fields, "order", Level),
             fields.get("unit", str) if fields.has("unit") else None,
+            fields.get("bookkeeping_of", str) if fields.has("bookkeeping_of") else None,
         )
 
 
