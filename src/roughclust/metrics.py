@@ -87,7 +87,7 @@ def xie_beni(model: Any, X: Any) -> float:
         raise TypeError(f"xie_beni needs a fuzzy model, not {fitted.name}.")
     with Workers(model.n_jobs) as workers:
         table = fitted.schema.usable(fitted.encode(open_input(X).frame, None, workers))
-        cost = fitted.rule.objective(fitted.centres, fitted.count(passes_over(table, workers)))
+        cost = fitted.rule.cost(fitted.centres, fitted.count(passes_over(table, workers)))
     if fitted.n_clusters < 2 or not table.n_rows:
         raise ValueError("xie_beni needs at least two clusters, and a row with a usable cell.")
     return xie_beni_index(cost / table.n_rows, fitted.rule.separation(fitted.centres))

@@ -70,6 +70,7 @@ class Reading:
     group: Hashable = None
     weight: Hashable = None  # the column of row weights
     orders_levels: bool = False  # whether the model can use the order of levels
+    bands_heaps: bool = False  # whether numbers that are heaped on one value become bands
     shares_votes: bool = False  # among columns that say the same
     caps_quantities: bool = False  # of records, if some are wild
     keeps_levels: bool = True  # as they were read, which the papers' steps and samples need

@@ -9,6 +9,7 @@ from roughclust._columns.evidence import Evidence
 from roughclust._columns.items import is_private, mark_shared_columns
 from roughclust._columns.jumps import mark_jumps
 from roughclust._columns.kinds import KINDS
+from roughclust._columns.kinds.banded import Banded, find_heap
 from roughclust._columns.kinds.base import Kind, Verdict
 from roughclust._columns.kinds.levels import Levels
 from roughclust._columns.kinds.number import Number
@@ -16,12 +17,14 @@ from roughclust._columns.kinds.ordered import Ordered
 from roughclust._columns.kinds.scales import Scale
 from roughclust._columns.kinds.unused import Constant, Identifier, Ignored
 from roughclust._columns.profile import ColumnProfile, TableProfile
+from roughclust._render import show
 from roughclust._sources.cells import sort_levels
 from roughclust._sources.values import Factor, Numbers, as_factor
 from roughclust._text.names import is_stored_index
 from roughclust._workers import Workers
 
 _LEAST_ORDERED_COLUMNS = 3
+_MOST_BANDED_COLUMNS = 10
 
 
 class Decision(NamedTuple):
@@ -106,6 +109,39 @@ def too_few_for_order(
     return others + _decide_each(ordered, as_numbers, workers)
 
 
+def heaps_become_bands(
+    decisions: list[Decision], table: TableProfile, workers: Workers
+) -> list[Decision]:
+    """Numbers that are heaped on one value become ordered bands. A refit keeps each one's form.
+
+    Among many such columns no single heap can capture a class, and their correlations matter more.
+    """
+    n_used = sum(d.profile.n_columns for d in decisions if d.kind.lowers_to)
+    if not table.reading.bands_heaps or n_used < _LEAST_ORDERED_COLUMNS:
+        return decisions
+    numbers = [d for d in decisions if type(d.kind) is Number and not d.kind.time]
+
+    def banded(decision: Decision) -> Decision | None:
+        profile, verdict = decision
+        cells, given = verdict.cells, profile.given
+        assert isinstance(cells, Numbers)
+        is_refit, weights = given and not given.is_stated, table.weights_of(len(cells))
+        if given and is_refit and given.argument != Banded.saved_role:
+            return None
+        if not (heap := find_heap(cells, weights, least_share=0 if is_refit else None)):
+            return None
+        why = f"{verdict.why}; in bands, as {heap.share:.0%} are {show(heap.value)}"
+        return Decision(
+            profile, verdict._replace(kind=Banded.around(heap, cells, weights), why=why)
+        )
+
+    found = workers.map(banded, numbers, table.n_rows * len(numbers))
+    by_position = {decision.profile.position: decision for decision in found if decision}
+    if len(by_position) > _MOST_BANDED_COLUMNS:
+        return decisions
+    return [by_position.get(decision.profile.position, decision) for decision in decisions]
+
+
 def private_to_objects(
     decisions: list[Decision], table: TableProfile, workers: Workers
 ) -> list[Decision]:
@@ -147,6 +183,7 @@ def nothing_varies(
 # The rules about several columns, in order. Each returns new decisions in place of the old.
 TABLE_RULES: list[Callable[[list[Decision], TableProfile, Workers], list[Decision]]] = [
     too_few_for_order,
+    heaps_become_bands,
     private_to_objects,
     nothing_varies,
 ]

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import sha1
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,6 +39,13 @@ class Limits:
     noise: float = 0.0
 
 
+class StartCounts(NamedTuple):
+    """How many starts a search made, and how many of them ended at the best objective."""
+
+    n_starts: int
+    n_best: int
+
+
 @dataclass
 class Run:
     """A state of the iteration: centres, and the statistics of a pass at exactly those centres."""
@@ -48,25 +57,26 @@ class Run:
     converged: bool
     front: Front | None = None
     slowness: float = 1.0  # how many moves like the next it takes to settle
-    _cost: float | None = field(default=None, init=False)
-    _updated: Centres | None = field(default=None, init=False)
+    starts: StartCounts | None = None
 
-    @property
+    @cached_property
     def updated(self) -> Centres:
         """The centres that the next step starts from."""
-        if self._updated is None:
-            self._updated = self.rule.update(self.statistics)
-        return self._updated
+        return self.rule.update(self.statistics)
 
-    @property
+    @cached_property
     def cost(self) -> float:
-        if self._cost is None:
-            self._cost = self.rule.objective(self.centres, self.statistics)
-        return self._cost
+        """The weighted sum of the rows' costs."""
+        return self.rule.cost(self.centres, self.statistics)
+
+    @cached_property
+    def objective(self) -> float:
+        """What the fit minimises: the cost, and any penalty."""
+        return self.cost + self.rule.penalty(self.centres, self.statistics)
 
     def beats(self, other: "Run") -> bool:
-        """Return whether this run is cheaper than the other by more than rounding."""
-        return self.cost < other.cost - self.rule.same_cost * abs(other.cost)
+        """Return whether this run is better than the other by more than rounding."""
+        return self.objective < other.objective - self.rule.same_cost * abs(other.objective)
 
 
 def refine(
@@ -120,10 +130,7 @@ def _squarem_steps(passes: Passes, rule: Rule, centres: Centres) -> Iterator[Run
             with suppress(np.linalg.LinAlgError):
                 leap = rule.update(statistics)
                 run = Run(rule, leap, passes.share(rule, leap), n_updates, False, None, slowness)
-            # Smoothing can raise the cost a little at any step.
-            before, last = recent[-2].cost, recent[-1].cost
-            slack = slowness * max(last - before, 0) + rule.same_cost * abs(last)
-            run = run if run and run.cost <= last + slack else None
+            run = run if run and not recent[-1].beats(run) else None
             longest = min(longest * 2, _LONGEST_LEAP) if run else max(slowness / 4, 2.0)
             recent = []
         run = run or Run(
@@ -174,8 +181,8 @@ def _until_settled(steps: Iterator[Run], limits: Limits) -> Run:
         converged = _has_settled(run, tol)
         if converged or run.n_iter == limits.max_iter:
             break
-    n_iter = min(run.n_iter + 1, limits.max_iter)
-    return Run(run.rule, run.centres, run.statistics, n_iter, converged)
+    run.n_iter, run.converged = min(run.n_iter + 1, limits.max_iter), converged
+    return run
 
 
 def _until_labels_recur(steps: Iterator[Run], passes: ObjectPasses, limits: Limits) -> Run:

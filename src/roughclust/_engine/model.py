@@ -11,6 +11,7 @@ from roughclust._arrays import Codes, Floats, Indices
 from roughclust._columns.schema import Schema
 from roughclust._core.encoding import recode
 from roughclust._engine.centres import Centres, Front
+from roughclust._engine.driver import StartCounts
 from roughclust._engine.memberships import Hard
 from roughclust._engine.passes import Passes, passes_over
 from roughclust._engine.rule import Rule
@@ -59,6 +60,8 @@ class Model:
     front: Front | None = None
     measures: Measures = _NOT_YET_MEASURED
     names: tuple[str | None, ...] = ()  # that the user gave, by the user's numbers
+    objective: float | None = None  # of a mixture: its cost and its penalty
+    starts: StartCounts | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Send the fields to Dask's and Spark's workers, which compile the costs again."""

@@ -124,11 +124,19 @@ class Rule:
         """Yield, for each column, what each row's cell costs in `clusters[..., row]`."""
         return self.terms(centres).cell_costs(table, clusters)
 
-    def objective(self, centres: Centres, statistics: Statistics) -> float:
-        """Return what a fit minimises, given the statistics of a pass at these centres."""
+    def cost(self, centres: Centres, statistics: Statistics) -> float:
+        """Return what the rows cost in float64, given the statistics of a pass at these centres."""
         if self.is_mixture:
             return float(statistics.loss.sum())
         return float(self.terms(centres).total_costs(statistics).sum())
+
+    def penalty(self, centres: Centres, statistics: Statistics) -> float:
+        """Return what a fit minimises beside the cost: minus the log prior of the centres."""
+        return sum(
+            family.penalty(parameters, family.own(statistics), self.weights[family.columns])
+            for family, parameters in self.with_parameters(centres)
+            if family.is_density
+        )
 
     @cached_property
     def unit(self) -> float:
@@ -168,14 +176,10 @@ class Rule:
         ((family, parameters),) = self.with_parameters(centres)
         return float(family.separation(parameters, self.weights))
 
-    def cluster_parameters(self, statistics: Statistics) -> int:
-        """Return the number of free parameters in the families of each cluster of a mixture."""
-        return sum(family.n_parameters(family.own(statistics)) for family in self.families)
-
     def n_parameters(self, statistics: Statistics) -> int:
-        """Return the number of free parameters of a whole mixture."""
-        k = statistics.n_clusters
-        return k * self.cluster_parameters(statistics) + self.prior.n_parameters(k)
+        """Return the number of free parameters of a mixture."""
+        counts = (family.n_parameters(family.own(statistics)) for family in self.families)
+        return sum(counts) + self.prior.n_parameters(statistics.n_clusters)
 
     # Distances between rows
 
@@ -194,7 +198,7 @@ class Rule:
 
     def scatter(self, table: Any, statistics: Statistics) -> float:
         """Return how badly the counted clusters fit their rows, whatever their centres are."""
-        return self.prototypes.objective(self.prototypes.update(statistics), statistics)
+        return self.prototypes.cost(self.prototypes.update(statistics), statistics)
 
 
 class ObjectRule(Rule):
@@ -240,7 +244,7 @@ class ObjectRule(Rule):
     def cell_costs(self, table: Bags, centres: Centres, clusters: Indices) -> Iterator[Floats]:
         return self.family.cell_costs(table, self.costs(centres), clusters)
 
-    def objective(self, centres: Centres, statistics: Statistics) -> float:
+    def cost(self, centres: Centres, statistics: Statistics) -> float:
         return float(statistics.loss.sum())
 
     def scatter(self, table: Bags, statistics: Statistics) -> float:

@@ -74,9 +74,6 @@ def model_of_run(plan: FitPlan, run: Run, training: Training, weights: Floats) -
             f"Only {np.count_nonzero(sizes)} of {len(sizes)} clusters are any row's first choice."
         )
         warn(Message(f"{problem} Lower ", Parameter("n_clusters"), "."), FitWarning)
-    # A number that joins a covariance block takes over the weights of its twins.
-    weights, first_number = weights.copy(), schema.layout.n_columns
-    weights[schema.used_positions[first_number:]] = rule.weights[first_number:]
     return Model(
         plan.name,
         schema,
@@ -89,6 +86,8 @@ def model_of_run(plan: FitPlan, run: Run, training: Training, weights: Floats) -
         run.n_iter,
         training.effective_rows(statistics),
         run.front,
+        objective=run.objective * unit if rule.is_mixture else None,
+        starts=run.starts,
     )
 
 

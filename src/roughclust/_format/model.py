@@ -14,6 +14,7 @@ from roughclust._arrays import Indices
 from roughclust._columns.schema import Schema
 from roughclust._core.scaling import LIMIT
 from roughclust._engine.centres import Front, Solution
+from roughclust._engine.driver import StartCounts
 from roughclust._engine.families.base import Saved
 from roughclust._engine.model import Measures, Model
 from roughclust._engine.rule import Rule
@@ -54,7 +55,13 @@ def write_model(model: Model) -> dict[str, Any]:
     if model.names:
         clusters["names"] = list(model.names)
     _write_statistics(statistics, schema, columns)
-    fit = {"cost": float(model.cost), "iterations": int(model.n_iter), "rows": model.n_rows}
+    fit: dict[str, Any] = {
+        "cost": float(model.cost),
+        "iterations": int(model.n_iter),
+        "rows": model.n_rows,
+    }
+    fit |= {} if model.objective is None else {"objective": float(model.objective)}
+    fit |= {"starts": model.starts._asdict()} if model.starts else {}
     measures = _write_measures(model.measures, columns)
     content = {"fit": {**fit, "measures": measures}, **content, "clusters": clusters}
     return content | ({"front": _write_front(model.front, model)} if model.front else {})
@@ -91,10 +98,16 @@ def read_model(document: Fields, name: str) -> Model:
         _read_front(document, schema, rule, tie_order) if document.has("front") else None,
         _read_measures(fit.child("measures"), schema, columns, k),
         _read_names(clusters, k),
+        fit.number("objective") if fit.has("objective") else None,
+        _read_starts(fit.child("starts")) if fit.has("starts") else None,
     )
     with np.errstate(over="raise", divide="raise", invalid="raise"):
         _ = model.costs  # numbers that are each in range can still overflow together
     return model
+
+
+def _read_starts(fields: Fields) -> StartCounts:
+    return StartCounts(*(fields.get(key, int) for key in StartCounts._fields))
 
 
 def _read_schema(document: Fields, clusters: Fields, n_columns: int) -> Schema:

@@ -21,7 +21,7 @@ def write_schema(schema: Schema) -> dict[str, Any]:
     columns = [
         {
             "name": write_value(column.name),
-            "role": column.role,
+            "role": column.kind.saved_role or column.role,
             "why": column.why,
             "missing_share": column.missing_share,
             "missing": "level" if column.gap_is_level else "skip",
@@ -53,7 +53,7 @@ def read_schema(document: Fields, group: int | None = None) -> Schema:
 
 
 def _read_column(fields: Fields, position: int, grammar: Grammar) -> Column:
-    kinds = {kind.role: kind for kind in KINDS}
+    kinds = {kind.saved_role or kind.role: kind for kind in KINDS}
     time = fields.choice("time", [None, *get_args(TimeKind)])
     return Column(
         read_value(fields.entries.get("name")),

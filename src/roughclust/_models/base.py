@@ -211,7 +211,7 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         model = model_of(self)
         with Workers(self.n_jobs) as workers:
             statistics = model.count(open_passes(model, X, sample_weight, workers)[0])
-        return -model.rule.objective(model.centres, statistics)
+        return -model.rule.cost(model.centres, statistics)
 
     def count_unseen(self, X: Any) -> dict[Hashable, int]:
         """For each column that has any, the number of cells whose level was not seen at fit."""

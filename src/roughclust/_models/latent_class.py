@@ -1,5 +1,6 @@
 """Latent class analysis: a mixture of independent levels and Gaussians, fitted by EM."""
 
+import math
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
@@ -122,8 +123,17 @@ class LatentClass(GroupingClusterer):
         with Workers(self.n_jobs) as workers:
             return summary(model, X, sample_weight, workers)
 
+    @property
+    def objective_(self) -> float:
+        """`cost_` plus the priors' penalty, which the fit minimises. NaN for a model of 0.2.0."""
+        objective = model_of(self).objective
+        return math.nan if objective is None else objective
+
     def _reading(self) -> Reading:
-        return replace(super()._reading(), orders_levels=self.group is None)
+        reading, has_rows = super()._reading(), self.group is None
+        is_free = reading.scale == "auto" and self.covariance != "full"
+        bands_heaps = has_rows and is_free and not self._is_as_published
+        return replace(reading, orders_levels=has_rows, bands_heaps=bands_heaps)
 
     @property
     def _is_as_published(self) -> bool:

@@ -67,6 +67,8 @@ class FitSummary(Report):
         clusters: Each class's expected size, and its name.
         probabilities: The model's chance of each answer in each class.
         dependent_pairs: The pairs of columns that the classes explain least, the worst first.
+        n_starts, n_best_starts: How many starts the search made, and how many of them reached the
+            best objective. None unless the model was fitted with `init="auto"`.
     """
 
     n_rows: float
@@ -85,6 +87,8 @@ class FitSummary(Report):
     dependent_pairs: tuple[DependentPair, ...]
     notes: tuple[str, ...]
     unit: str
+    n_starts: int | None = None
+    n_best_starts: int | None = None
 
     def figures(self) -> list[tuple[str, str]]:
         """Return each figure's name and text."""
@@ -101,11 +105,13 @@ class FitSummary(Report):
             rows.append(
                 (f"G² ({self.degrees_of_freedom:,} degrees of freedom)", f"{self.g_squared:,.2f}")
             )
-        return [
-            *rows,
-            ("entropy R²", f"{self.entropy_r2:.3f}"),
-            ("classification error", f"{self.classification_error:.1%}"),
-        ]
+        rows.append(("entropy R²", f"{self.entropy_r2:.3f}"))
+        rows.append(("classification error", f"{self.classification_error:.1%}"))
+        if self.n_starts:
+            rows.append(
+                ("starts that reached this fit", f"{self.n_best_starts} of {self.n_starts}")
+            )
+        return rows
 
     def _blocks(self) -> Iterator[str | Grid]:
         k = len(self.clusters)
@@ -222,6 +228,8 @@ def summary(model: Model, X: Any, sample_weight: Any, workers: Workers) -> FitSu
             "Some columns have weights, as twins do, so this is a weighted likelihood. Compare it\n"
             "only under the same weights, or fit with feature_weights='equal'."
         )
+    if model.starts and model.starts.n_best == 1 < model.n_clusters:
+        notes.append("Only one start reached this fit, so a higher n_init may find a better one.")
     return FitSummary(
         n_rows,
         likelihood,
@@ -237,6 +245,7 @@ def summary(model: Model, X: Any, sample_weight: Any, workers: Workers) -> FitSu
         tuple(pairs),
         tuple(notes),
         layout.unit,
+        *(model.starts or ()),
     )
 
 

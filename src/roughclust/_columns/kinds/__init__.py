@@ -1,6 +1,7 @@
 """The only code that knows what a column is. Each kind has a class, and a line in `KINDS`."""
 
 from roughclust._columns.kinds.answers import Answers
+from roughclust._columns.kinds.banded import Banded
 from roughclust._columns.kinds.base import Column, Kind, Unseen
 from roughclust._columns.kinds.binned import Binned
 from roughclust._columns.kinds.levels import Levels, Pooled, TickBox
@@ -23,6 +24,7 @@ KINDS: list[type[Kind]] = [
     Pooled,
     Levels,
     Number,
+    Banded,
     Binned,
     Ignored,
 ]

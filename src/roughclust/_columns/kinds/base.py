@@ -61,6 +61,7 @@ class Kind:
     """
 
     role: ClassVar[str]  # its name in `schema_` and in model files
+    saved_role: ClassVar[str | None] = None  # its name in files, if another kind has its role
     lowers_to: ClassVar[Literal["codes", "numbers"] | None] = None
     parameter: ClassVar[str | None] = None  # the one that asks for this kind
     is_left_out: ClassVar[bool] = False  # whether none of its values is kept or shown

@@ -12,7 +12,7 @@ from roughclust._engine.families.ordinal import Ordinal
 
 __all__ = ["FAMILIES", "CodedFamily", "Family", "FitContext", "NumericFamily", "choose_families"]
 
-# A model file may name any of these. `LatentClass` gives a column the first that suits it.
+# A model file may name any of these. `LatentClass` gives a column the first that takes it.
 FAMILIES: list[type[Family]] = [
     Ordinal,
     Categorical,
@@ -30,10 +30,12 @@ FAMILIES: list[type[Family]] = [
 
 def choose_families(context: FitContext) -> tuple[Family, ...]:
     """Return the families of a latent class model, which between them cover every column."""
-    choices = context.schema.each_used(
-        lambda column: next(i for i, family in enumerate(FAMILIES) if family.suits(column))
-    )
-    return tuple(
-        FAMILIES[choice].for_fit(np.flatnonzero(choices == choice), context)
-        for choice in np.unique(choices).tolist()
-    )
+    families, is_free = [], np.ones(context.table.width, bool)
+    for family in FAMILIES:
+        if not is_free.any():
+            break
+        columns = np.flatnonzero(is_free & context.schema.each_used(family.suits))
+        if len(columns) and len(columns := columns[family.accepts(columns, context)]):
+            families.append(family.for_fit(columns, context))
+            is_free[columns] = False
+    return tuple(families)

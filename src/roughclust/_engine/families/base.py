@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
-from roughclust._arrays import Array, Floats, Indices
+from roughclust._arrays import Array, Floats, Indices, Mask
 from roughclust._columns.kinds import Column
 from roughclust._columns.schema import Schema
 from roughclust._core.scaling import LIMIT
@@ -69,6 +69,11 @@ class Family:
         return False
 
     @classmethod
+    def accepts(cls, columns: Indices, context: FitContext) -> Mask:
+        """Return which of the columns that it `suits` it takes, now that it can see their rows."""
+        return np.ones(len(columns), bool)
+
+    @classmethod
     def for_fit(cls, columns: Indices, context: FitContext) -> Self:
         """Return the family of the columns that it `suits`, ready to be fitted."""
         return cls(context.schema.layout, columns)
@@ -102,8 +107,15 @@ class Family:
         """Return each cluster's squared move, summed over the columns. It decides convergence."""
         raise NotImplementedError
 
+    def penalty(self, parameters: Parameters, statistics: Statistics, weights: Floats) -> float:
+        """Return minus the log prior of the parameters, under these weights of its columns.
+
+        `update` must minimise the rows' cost plus this.
+        """
+        return 0.0
+
     def n_parameters(self, statistics: Statistics) -> int:
-        """Return the number of free parameters in each cluster. Only densities need it."""
+        """Return the number of free parameters in all clusters. Only densities need it."""
         raise NotImplementedError
 
     def least_costs(self, statistics: Statistics) -> Floats:

@@ -1,6 +1,7 @@
 """The multivariate Gaussian, for numbers that are correlated within a latent class."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, Self
@@ -18,8 +19,9 @@ from roughclust._engine.terms import Terms
 from roughclust._fields import Fields
 from roughclust._table.table import Layout
 
-# No number is known from the others to better than this share of its variance.
-_RIDGE = 0.01
+# No combination of scaled numbers varies less than this, however collinear they are.
+_LEAST_VARIANCE = 0.003
+_ROUNDS = 2  # of estimating the classes' covariances and their common one in turn
 
 
 @cache
@@ -27,17 +29,33 @@ def _lower_triangle(size: int, diagonal: int) -> tuple[Indices, ...]:
     return np.tril_indices(size, diagonal)
 
 
+def _floored(covariances: Floats, floors: Floats) -> Floats:
+    """Return the likeliest matrices that exceed diag(`floors`) in every direction."""
+    with suppress(np.linalg.LinAlgError):  # raised unless they all do already
+        np.linalg.cholesky(covariances - np.diag(floors))
+        return covariances
+    scales = np.sqrt(floors[:, None] * floors)
+    values, vectors = np.linalg.eigh(covariances / scales)
+    return (vectors * np.maximum(values, 1)[:, None]) @ vectors.transpose(0, 2, 1) * scales
+
+
 @dataclass(frozen=True, eq=False)
 class CorrelatedGaussian(Gaussian):
     """Numbers in `blocks`, each of which has a covariance matrix in each class.
 
-    A block lists positions among this family's columns. Beside "means" and "variances", the
+    A block lists positions among this family's columns. A column in no block is the twin of one that
+    is, and costs nothing, since that one has the whole vote of both. Beside "means" and "variances", the
     parameter "correlations" has each block's lower triangle, row by row, as [pair, cluster].
+
+    Two priors act on a class's matrix. It gains `smoothing` rows that have the whole table's
+    variances, and `smoothing` · (numbers + 2) rows that have a matrix common to all classes. Each
+    pair also costs `price`, so that the objective can choose between blocks.
     """
 
     name = "correlated-gaussian"
 
     blocks: Sequence[Indices] = field(default=(), kw_only=True)
+    price: float = field(default=0.0, kw_only=True)
 
     @classmethod
     def suits(cls, column: Column) -> bool:
@@ -53,41 +71,67 @@ class CorrelatedGaussian(Gaussian):
         return Statistics(moments.layout, np.vstack([moments.matrix, statistics.products]))
 
     def update(self, statistics: Statistics) -> Parameters:
-        """A class's covariance gains `smoothing` · (columns + 2) rows that have the pooled one."""
-        independent = super().update(statistics)
+        independent, floors = super().update(statistics), self._floors
         if not len(products := statistics.products):  # a hard pass counts none
-            return {**independent, "correlations": np.zeros((self.n_pairs, statistics.n_clusters))}
-        means, variances, correlations = independent["means"], independent["variances"], []
-        least = np.broadcast_to(self.least_variances, means.shape)
+            variances = np.maximum(independent["variances"], floors[:, None])
+            correlations = np.zeros((self.n_pairs, statistics.n_clusters))
+            return {**independent, "variances": variances, "correlations": correlations}
+        means, variances, pairs = independent["means"], independent["variances"], []
+        overall = self.overall_variances(statistics)[:, 0]
         for block in self.blocks:
-            n_products = len(block) * (len(block) + 3) // 2
-            own, products = products[:n_products], products[n_products:]
-            centres, covariances = self._estimate_block(len(block), own, statistics.sizes)
-            diagonal = np.maximum(np.einsum("cjj->cj", covariances), 0)
-            diagonal = diagonal * (1 + _RIDGE) + least[block].T
+            own, products = np.split(products, [len(block) * (len(block) + 3) // 2])
+            centres, covariances = self._estimate_block(own, statistics.sizes, overall[block])
+            covariances = _floored(covariances, floors[block])
+            diagonal = np.einsum("cjj->cj", covariances)
             means[block], variances[block] = centres.T, diagonal.T
             (rows, columns), deviations = _lower_triangle(len(block), -1), np.sqrt(diagonal)
-            pairs = covariances[:, rows, columns] / deviations[:, rows] / deviations[:, columns]
-            correlations.append(pairs)
-        return {"means": means, "variances": variances, "correlations": np.hstack(correlations).T}
+            pairs.append(
+                covariances[:, rows, columns] / deviations[:, rows] / deviations[:, columns]
+            )
+        return {"means": means, "variances": variances, "correlations": np.hstack(pairs).T}
 
-    def _estimate_block(self, width: int, products: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+    @cached_property
+    def _floors(self) -> Floats:
+        return np.maximum(
+            np.ravel(self.least_variances), np.full(len(self.columns), _LEAST_VARIANCE)
+        )
+
+    def _estimate_block(
+        self, products: Floats, sizes: Floats, overall: Floats
+    ) -> tuple[Floats, Floats]:
         """Return the means [cluster, number] and the covariances [cluster, number, number].
 
         `products` is the lower triangle of Σ z zᵀ for z = (1, x), without its first entry. The pass
         has filled each gap in x with what the row's other numbers lead the class to expect.
         """
-        sizes = np.maximum(sizes, 1e-100)[:, None, None]
+        width, sizes = len(overall), np.maximum(sizes, 1e-100)[:, None, None]
         rows, columns = (index[1:] for index in _lower_triangle(width + 1, 0))
         moments = np.zeros((len(sizes), width + 1, width + 1))
         moments[:, rows, columns] = moments[:, columns, rows] = products.T
         means = moments[:, 1:, :1] / sizes
         scatters = moments[:, 1:, 1:] - sizes * means * means.transpose(0, 2, 1)
-        added, diagonal = self.smoothing * (width + 2), np.arange(width)
-        # The added rows weaken the pooled correlations, and leave the pooled variances as they are.
-        pooled = scatters.sum(axis=0) / (sizes.sum() + added)
-        pooled[diagonal, diagonal] *= 1 + added / sizes.sum()
-        return means[:, :, 0], (scatters + added * pooled) / (sizes + added)
+        if not self.smoothing:
+            return means[:, :, 0], scatters / sizes
+        scatters, sizes = scatters + self.smoothing * np.diag(overall), sizes + self.smoothing
+        added = self.smoothing * (width + 2)
+        covariances = (scatters + added * scatters.sum(axis=0) / sizes.sum()) / (sizes + added)
+        for _ in range(_ROUNDS):  # the best common matrix is the classes' harmonic mean
+            common = np.linalg.inv(np.linalg.inv(covariances).mean(axis=0))
+            covariances = (scatters + added * common) / (sizes + added)
+        return means[:, :, 0], covariances
+
+    def penalty(self, parameters: Parameters, statistics: Statistics, weights: Floats) -> float:
+        """Return the price of the pairs, and each prior's rows times the classes' divergence."""
+        total, overall = self.price * self.n_pairs, self.overall_variances(statistics)[:, 0]
+        for block, fitted in zip(self.blocks, self.covariance_blocks(parameters), strict=True):
+            k, width, _ = fitted.covariances.shape
+            precisions = np.linalg.inv(fitted.covariances)
+            volumes = np.linalg.slogdet(fitted.covariances)[1].sum()
+            from_common = volumes + k * np.linalg.slogdet(precisions.mean(axis=0))[1]
+            from_table = volumes + np.einsum("cjj,j->", precisions, overall[block])
+            from_table -= k * (width + np.log(overall[block]).sum())
+            total += self.smoothing * (from_table + (width + 2) * from_common) / 2
+        return float(total)
 
     def covariance_blocks(self, parameters: Parameters) -> Iterator[CovarianceBlock]:
         pairs = parameters["correlations"].T
@@ -109,7 +153,8 @@ class CorrelatedGaussian(Gaussian):
         return super().movement(old, new, statistics) + correlations
 
     def n_parameters(self, statistics: Statistics) -> int:
-        return super().n_parameters(statistics) + self.n_pairs
+        n_members = sum(map(len, self.blocks))
+        return (2 * n_members + self.n_pairs) * statistics.n_clusters
 
     @property
     def saved(self) -> dict[str, Saved]:
@@ -130,5 +175,5 @@ class CorrelatedGaussian(Gaussian):
             for block in listed
         ]
         members = sorted(position for block in blocks for position in block.tolist())
-        fields.require(members == list(range(len(columns))), "blocks", "of each column once")
+        fields.require(len(set(members)) == len(members), "blocks", "of no column twice")
         return cls(table_layout, columns, blocks=blocks)

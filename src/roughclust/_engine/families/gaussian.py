@@ -52,12 +52,24 @@ class Gaussian(NumericFamily):
         return cls(schema.layout, columns, context.smoothing, least[:, None])
 
     def update(self, statistics: Statistics) -> Parameters:
-        means, whole = statistics.means(), statistics.pooled()
-        overall = whole.squared_errors(whole.means()) / np.maximum(whole.moments.seen, NEGLIGIBLE)
+        means, overall = statistics.means(), self.overall_variances(statistics)
         added = self.smoothing + NEGLIGIBLE  # a class without any value gets the overall variance
         squares = statistics.squared_errors(means) + added * overall
         variances = squares / (statistics.moments.seen + added)
         return {"means": means, "variances": np.maximum(variances, self.least_variances)}
+
+    def penalty(self, parameters: Parameters, statistics: Statistics, weights: Floats) -> float:
+        """Return `smoothing` times the divergence of each variance from the whole table's."""
+        if not self.smoothing:
+            return 0.0
+        ratios = self.overall_variances(statistics) / parameters["variances"]
+        return float(self.smoothing / 2 * weights @ (ratios - 1 - np.log(ratios)).sum(axis=1))
+
+    def overall_variances(self, statistics: Statistics) -> Floats:
+        """Return the whole table's variances, as [column, 1]."""
+        seen, sums, squares = (moment.sum(axis=1, keepdims=True) for moment in statistics.moments)
+        seen = np.maximum(seen, NEGLIGIBLE)
+        return np.maximum(squares / seen - np.square(sums / seen), self.least_variances)
 
     def add_terms(self, parameters: Parameters, terms: Terms) -> None:
         variances = parameters["variances"]
@@ -65,7 +77,7 @@ class Gaussian(NumericFamily):
         terms.add_numbers(self.numbers, parameters["means"], 0.5 / variances, offsets)
 
     def n_parameters(self, statistics: Statistics) -> int:
-        return 2 * len(self.columns)
+        return 2 * len(self.columns) * statistics.n_clusters
 
     def least_costs(self, statistics: Statistics) -> Floats:
         seen, sums, _ = statistics.moments

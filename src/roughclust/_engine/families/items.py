@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -130,9 +131,12 @@ class ItemMultinomial(ItemFamily, Categorical):
         likeness = np.square(loyalties) if smoothing else np.floor(loyalties)
         return cls(bags.layout, np.arange(bags.layout.n_columns), smoothing, likeness)
 
+    @cached_property
+    def pseudo_counts(self) -> Floats:
+        return self.smoothing * np.maximum(_DRAWS_A_LEVEL * self.layout.missing_codes, 1)[:, None]
+
     def update(self, statistics: Statistics) -> Parameters:
-        added = self.smoothing * np.maximum(_DRAWS_A_LEVEL * self.layout.missing_codes, 1)
-        return {"shares": statistics.shares(added[:, None])}
+        return {"shares": statistics.shares(self.pseudo_counts)}
 
     def costs(self, parameters: Parameters, weights: ColumnWeights, base: Floats) -> DrawCosts:
         table = np.ascontiguousarray(self.level_costs(parameters) * weights.by_slot)

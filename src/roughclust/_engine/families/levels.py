@@ -1,6 +1,7 @@
 """The categorical distribution: within a latent class, each level has a probability of its own."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,12 +13,15 @@ from roughclust._engine.families.base import CodedFamily, FitContext
 from roughclust._engine.priors import LEAST_PROBABILITY
 from roughclust._engine.statistics import Statistics
 
+_MOST_PRIOR_ROWS = 8  # since more would drown a small class
+
 
 @dataclass(frozen=True, eq=False)
 class Categorical(CodedFamily):
     """A level costs minus the logarithm of its share.
 
-    Each class gains up to `smoothing` rows that have the whole table's shares.
+    Each class gains rows that have the whole table's shares: `smoothing` of them for each level of
+    the column, as in Laplace's rule of succession.
     """
 
     name = "categorical"
@@ -33,9 +37,23 @@ class Categorical(CodedFamily):
     def for_fit(cls, columns: Indices, context: FitContext) -> Self:
         return cls(context.schema.layout, columns, context.smoothing)
 
+    @cached_property
+    def pseudo_counts(self) -> Floats:
+        """The rows like the whole table's that the prior adds to each class, as [column, 1]."""
+        return self.smoothing * np.minimum(self.layout.missing_codes, _MOST_PRIOR_ROWS)[:, None]
+
     def update(self, statistics: Statistics) -> Parameters:
-        shares = statistics.shares(self.smoothing * distinctness(statistics))
-        return {"modes": statistics.modes(), "shares": shares}
+        return {"modes": statistics.modes(), "shares": statistics.shares(self.pseudo_counts)}
+
+    def penalty(self, parameters: Parameters, statistics: Statistics, weights: Floats) -> float:
+        """Return the pseudo-counts times the Kullback-Leibler divergence from the table's shares."""
+        if not self.smoothing:
+            return 0.0
+        overall = statistics.pooled().shares()
+        divergences = x_log_x(overall) + overall * self.level_costs(parameters)
+        return float(
+            weights @ (self.layout.per_column(divergences) * self.pseudo_counts).sum(axis=1)
+        )
 
     def level_costs(self, parameters: Parameters) -> Floats:
         shares = self.shares(parameters)
@@ -47,23 +65,11 @@ class Categorical(CodedFamily):
 
     def n_parameters(self, statistics: Statistics) -> int:
         n_levels = np.count_nonzero(statistics.level_counts().any(axis=1))
-        return int(n_levels) - len(self.columns)
+        return statistics.n_clusters * (int(n_levels) - len(self.columns))
 
     def least_costs(self, statistics: Statistics) -> Floats:
         counts = statistics.level_counts()
         return x_log_x(self.layout.per_column(counts)) - self.layout.per_column(x_log_x(counts))
-
-
-def distinctness(statistics: Statistics) -> float:
-    """Return the squared mean of the rows' largest memberships, which is 1 for distinct classes.
-
-    Classes that are alike share their rows, and smoothing each in full would make them fit worse
-    than one class does.
-    """
-    if not statistics.mass.any():  # after a hard pass
-        return 1.0
-    confidence = statistics.confidence.sum() / statistics.sizes.sum()
-    return min(max(confidence, 1 / statistics.n_clusters), 1) ** 2
 
 
 def x_log_x(x: Array) -> Floats:

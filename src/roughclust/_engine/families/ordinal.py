@@ -1,92 +1,72 @@
-"""Ordered levels, whose shares in a latent class mostly just lean up or down the scale."""
+"""The ordinal distribution: a latent class only leans up or down a scale."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from operator import attrgetter
+from dataclasses import dataclass, field
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 
-from roughclust._arrays import Floats, Indices
+from roughclust._arrays import Floats, Indices, Mask
 from roughclust._columns.kinds import Column
+from roughclust._core.ordinal import expected_counts
 from roughclust._engine.centres import Parameters
 from roughclust._engine.families.base import FitContext
-from roughclust._engine.families.levels import Categorical, distinctness
+from roughclust._engine.families.levels import Categorical
+from roughclust._engine.families.trends import shows_trend
 from roughclust._engine.statistics import NEGLIGIBLE, Statistics
 
-_NEWTON_STEPS = 6
-_MOST_SCORE = 4.0  # as far as scale="auto" lets a number go
-_MOST_TILT = 1.0  # in one step, for each deviation
-# Noise has a χ² near its degrees of freedom, and more when the classes were fitted to it.
-_NOISE_IN_DEGREES = 2.0
+_MOST_STEPS = 100  # of a scale, since the work of an update grows with their cube
 
 
 @dataclass(frozen=True, eq=False)
 class Ordinal(Categorical):
-    """Categorical shares that smoothing pulls towards overall · e^(θ · score).
+    """Level v has a share proportional to exp(b_v + θ_c · s_v) in class c.
 
-    `scores` places each level on a line, as [level, 1], with about mean 0 and variance 1 in the
-    training table. A gap that is a level has no score.
+    All classes share b, so none can be the people who like or avoid the ends of the scale. The
+    `scores` s are the normal scores of the levels in the whole table, by slot.
     """
 
     name = "ordinal"
 
-    scores: Floats | float = 0.0
+    scores: Floats = field(default_factory=lambda: np.zeros(0))
 
     @classmethod
     def suits(cls, column: Column) -> bool:
-        return column.kind.scores is not None and len(column.kind.scores) > 2
+        """With two levels it is the categorical distribution."""
+        return column.kind.scores is not None and 2 < column.kind.n_codes <= _MOST_STEPS
+
+    @classmethod
+    def accepts(cls, columns: Indices, context: FitContext) -> Mask:
+        """Plain maximum likelihood knows no order, and small integers may be codes without one."""
+        if not context.smoothing:
+            return np.zeros(len(columns), bool)
+        used = [context.schema.used_at(j) for j in columns.tolist()]
+        is_sure = np.array([c.kind.numbers is None or c.stated_by == "ordered" for c in used])
+        is_sure[~is_sure] = shows_trend(context.table, context.schema, columns[~is_sure])
+        return is_sure
 
     @classmethod
     def for_fit(cls, columns: Indices, context: FitContext) -> Self:
-        kinds = context.schema.each_used(attrgetter("kind"))[columns]
-        scores = np.concatenate([kind.scores for kind in kinds])[:, None]
-        family = cls(context.schema.layout, columns, context.smoothing, scores)
-        counts = family.own(context.count_all()).counts[family._levels]
-        means, variances = family._moments(counts + 1e-9)
-        scores = (scores - family._per_level(means)) / family._per_level(variances**0.5)
-        return replace(family, scores=scores.clip(-_MOST_SCORE, _MOST_SCORE))
+        family = cls(context.schema.layout, columns)
+        layout, counts = family.layout, family.own(context.count_all()).counts[:, 0].copy()
+        counts[layout.missing_slots] = 0
+        shares = counts / layout.per_slot(np.maximum(layout.per_column(counts), NEGLIGIBLE))
+        starts = np.cumsum(shares) - shares
+        middles = starts - layout.per_slot(starts[layout.starts[:-1]]) + shares / 2
+        scores = list(map(NormalDist().inv_cdf, middles.clip(1e-9, 1 - 1e-9).tolist()))
+        return cls(context.schema.layout, columns, context.smoothing, np.array(scores))
 
     def update(self, statistics: Statistics) -> Parameters:
-        """Keep only the part of the shares' departure from a plain lean that is beyond noise."""
-        parameters, levels = super().update(statistics), self._levels
-        if not self.smoothing:
-            return parameters
-        counts, shares = statistics.counts[levels], parameters["shares"][levels]
-        leaning = self._tilted(statistics.pooled().shares()[levels], self._moments(shares)[0])
-        expected = leaning * self._per_level(self._per_column(counts))
-        deviations = np.square(counts - expected) / np.maximum(expected, 1.0)
-        chi_squares = np.maximum(self._per_column(deviations).sum(axis=1), 1e-100)
-        n_distinct = max(statistics.n_clusters * distinctness(statistics) - 1, 1)
-        noise = self.smoothing * _NOISE_IN_DEGREES * n_distinct * (self.layout.missing_codes - 2)
-        kept = self._per_level(1 - np.minimum(noise / chi_squares, 1))[:, None]
-        parameters["shares"][levels] = leaning + kept * (shares - leaning)
-        return parameters
+        layout, added = self.layout, self.pseudo_counts
+        totals = layout.per_slot(statistics.mode_counts.totals + added)
+        counts = np.ascontiguousarray(statistics.shares(added) * totals)
+        shares = expected_counts(counts, self.scores, layout.starts) / totals
+        return {"modes": statistics.modes(), "shares": shares}
 
-    @cached_property
-    def _levels(self) -> Indices:
-        """The slots that are levels, and not gaps."""
-        return np.delete(np.arange(self.layout.n_slots), self.layout.missing_slots)
-
-    def _per_column(self, by_level: Floats) -> Floats:
-        lengths = self.layout.missing_codes
-        return np.add.reduceat(by_level, np.cumsum(lengths) - lengths, axis=0)
-
-    def _per_level(self, by_column: Floats) -> Floats:
-        return by_column.repeat(self.layout.missing_codes, axis=0)
-
-    def _moments(self, amounts: Floats) -> tuple[Floats, Floats]:
-        """Return the scores' means and variances under [level, cluster] counts or shares."""
-        totals = np.maximum(self._per_column(amounts), NEGLIGIBLE)
-        means = self._per_column(amounts * self.scores) / totals
-        squares = self._per_column(amounts * self.scores**2) / totals
-        return means, np.maximum(squares - means**2, 1e-9)
-
-    def _tilted(self, overall: Floats, means: Floats) -> Floats:
-        """Return the shares overall · e^(θ · score) that have these means, by Newton's method."""
-        tilts = np.zeros(means.shape)
-        for _ in range(_NEWTON_STEPS):
-            now, variances = self._moments(overall * np.exp(self._per_level(tilts) * self.scores))
-            tilts += np.clip((means - now) / variances, -_MOST_TILT, _MOST_TILT)
-        amounts = overall * np.exp(self._per_level(tilts) * self.scores)
-        return amounts / self._per_level(np.maximum(self._per_column(amounts), NEGLIGIBLE))
+    def n_parameters(self, statistics: Statistics) -> int:
+        """A column has the whole table's shares, and a slope for each class but one."""
+        has_rows = statistics.level_counts().any(axis=1)
+        n_gap_levels = np.count_nonzero(has_rows[self.layout.missing_slots])
+        by_class = len(self.columns) + n_gap_levels
+        shared = np.count_nonzero(has_rows) - len(self.columns)
+        return int(shared + (statistics.n_clusters - 1) * by_class)

@@ -117,7 +117,7 @@ def adopt(
         centres=centres,
         statistics=statistics,
         order=np.sort(by_size) if keeps_order else by_size,
-        cost=rule.objective(centres, passes.share(rule, centres)),
+        cost=rule.cost(centres, passes.share(rule, centres)),
         front=front._replace(adopted=int(solution)),
         names=(),
     )

@@ -1,6 +1,6 @@
 """Finding the numbers that a latent class model leaves correlated within its classes."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,56 +12,89 @@ from roughclust._engine.families.correlated import CorrelatedGaussian
 from roughclust._engine.families.gaussian import Gaussian
 from roughclust._engine.passes import TablePasses
 from roughclust._engine.rule import Rule
+from roughclust._fit.latent.em import Em
 from roughclust._table.sampling import sample_positions
 from roughclust._table.table import Table
-from roughclust._workers import Workers
 
 _MOST_CANDIDATES = 256  # columns, all of whose pairs are compared
 _SAMPLE_ROWS = 2_000
 _LEAST_SQUARED_CORRELATION = 0.04
 _WHOLE_TWIN = 0.6  # a column with less of a vote than this is a twin in full, and not in part
+# That a row has in one block on average. Integrating them out takes work that grows with their
+# cube, and columns that are seldom filled together say little about their correlation.
+_MOST_GAPS = 2.0
+_STEPS_OF_WORK = 3  # that a proposal takes, in steps of EM
+_ROUNDS = 2  # of finding blocks, since classes that have some show the others better
 
 
-def with_covariance_blocks(
-    run: Run, table: Table, schema: Schema, takes_all: bool, workers: Workers
-) -> Rule | None:
-    """Return the run's rule with blocks for its correlated Gaussian columns, if it has any.
+@dataclass(frozen=True)
+class BlockChoice:
+    """Proposes covariance blocks for a run. `covariance` is as in `LatentClass`."""
 
-    If it `takes_all`, every such column joins a block, however weak its correlations.
-    """
-    rule = run.rule
-    pairs = (pair for pair in rule.with_parameters(run.centres) if type(pair[0]) is Gaussian)
-    gaussian, parameters = next(pairs, (None, {}))
-    if not gaussian or len(twins := _twins_of(gaussian.columns, rule.weights, schema)) < 2:
-        return None
-    candidates = np.array(list(twins))
-    variances = parameters["variances"][np.searchsorted(gaussian.columns, candidates)]
-    unexplained = (variances * run.statistics.sizes).sum(axis=1)
-    candidates = np.sort(candidates[np.argsort(unexplained, kind="stable")[:_MOST_CANDIDATES]])
-    sample = table.take(sample_positions(table.n_rows, table.weights, _SAMPLE_ROWS))
-    labels = TablePasses(sample, workers).label(rule.costs(run.centres))
-    numbers = np.array([sample.column(j) for j in candidates.tolist()], np.float64)
-    if not (blocks := [candidates[block] for block in find_blocks(numbers, labels, takes_all)]):
-        return None
+    plain: Rule  # whose numbers are all independent
+    schema: Schema
+    covariance: str
 
-    # A block has no weights, so one of a set of twins joins it with the whole vote of all.
-    joined, weights = np.sort(np.concatenate(blocks)), rule.weights.copy()
-    for column in joined.tolist():
-        weights[column], weights[twins[column]] = 1, 0
-    is_joined = np.isin(gaussian.columns, joined)
-    least = gaussian.least_variances
+    def __call__(self, run: Run, em: Em) -> Run:
+        """Return the run under the blocks that its classes suggest, if its objective gains."""
+        for _ in range(0 if self.covariance == "diagonal" else _ROUNDS):
+            rule = self._proposal(run, em)
+            if not rule or _blocks_of(rule) == _blocks_of(run.rule):
+                break
+            joint = em.run(rule, run.statistics.without_products())
+            is_demanded = self.covariance == "full" and run.rule is self.plain
+            if not (is_demanded or joint.beats(run)):
+                break
+            run = joint
+        return run
+
+    def _proposal(self, run: Run, em: Em) -> Rule | None:
+        rule, table = self.plain, em.passes.table
+        gaussian = next((family for family in rule.families if type(family) is Gaussian), None)
+        if not gaussian or len(twins := _twins_of(gaussian.columns, rule.weights, self.schema)) < 2:
+            return None
+        candidates = np.array(list(twins))
+        unexplained = run.statistics.squared_errors(run.statistics.means()).sum(axis=1)
+        ranks = np.argsort(unexplained[candidates - rule.layout.n_columns], kind="stable")
+        candidates = np.sort(candidates[ranks[:_MOST_CANDIDATES]])
+        assert isinstance(table, Table)
+        sample = table.take(sample_positions(table.n_rows, table.weights, _SAMPLE_ROWS))
+        labels = TablePasses(sample, em.passes.workers).label(run.rule.costs(run.centres))
+        numbers = np.array([sample.column(j) for j in candidates.tolist()], np.float64)
+        found = find_blocks(numbers, labels, takes_all=self.covariance == "full")
+        em.count_steps(run.rule, run.statistics, _STEPS_OF_WORK)
+        if not (blocks := [candidates[block] for block in found]):
+            return None
+        # A block has no weights, so one of a set of twins joins it with the whole vote of all.
+        members = np.concatenate(blocks).tolist()
+        joined = np.sort([*members, *(twin for column in members for twin in twins[column])])
+        price = em.row_weight * np.log(max(table.total_weight / em.row_weight, 1)) / 2  # as in BIC
+        families = _split(gaussian, joined, blocks, price)
+        return replace(rule, families=(*(f for f in rule.families if f is not gaussian), *families))
+
+
+def _split(
+    gaussian: Gaussian, joined: Indices, blocks: list[Indices], price: float
+) -> list[Gaussian]:
+    """Return the families of the numbers that stay independent, and of those that are joined."""
+    is_joined, least = np.isin(gaussian.columns, joined), np.asarray(gaussian.least_variances)
     independent = replace(
         gaussian, columns=gaussian.columns[~is_joined], least_variances=least[~is_joined]
     )
     correlated = CorrelatedGaussian(
-        rule.layout,
+        gaussian.table_layout,
         joined,
         gaussian.smoothing,
         least[is_joined],
         blocks=[np.searchsorted(joined, block) for block in blocks],
+        price=price,
     )
-    families = (*(f for f in rule.families if f is not gaussian), independent, correlated)
-    return replace(rule, weights=weights, families=tuple(f for f in families if len(f.columns)))
+    return [family for family in (independent, correlated) if len(family.columns)]
+
+
+def _blocks_of(rule: Rule) -> list[list[int]]:
+    correlated = (f for f in rule.families if isinstance(f, CorrelatedGaussian))
+    return [family.columns[block].tolist() for family in correlated for block in family.blocks]
 
 
 def _twins_of(columns: Indices, weights: Floats, schema: Schema) -> dict[int, list[int]]:
@@ -76,7 +109,8 @@ def _twins_of(columns: Indices, weights: Floats, schema: Schema) -> dict[int, li
         column = schema.used_at(j)
         if weights[j] == column.vote and j not in represented:
             later = [by_name[name] for name in column.twins if by_name.get(name, -1) > j]
-            twins[j] = [twin for twin in later if max(weights[twin], column.vote) < _WHOLE_TWIN]
+            whole = [twin for twin in later if max(weights[twin], column.vote) < _WHOLE_TWIN]
+            twins[j] = [twin for twin in whole if twin not in represented]
             represented.update(twins[j])
     return twins
 
@@ -85,7 +119,7 @@ def find_blocks(numbers: Floats, labels: Codes, takes_all: bool) -> list[Indices
     """Group the rows of `numbers` [column, row] into blocks, and return those of two or more.
 
     The pairs that are most correlated within classes are joined first, while BIC gains by it and
-    the block stays within the kernels' limit.
+    the block stays within the limits on columns and gaps.
     """
     gains, n_rows = np.zeros((len(numbers),) * 2), len(labels)
     classes = np.flatnonzero(np.bincount(labels) > 3)
@@ -99,12 +133,13 @@ def find_blocks(numbers: Floats, labels: Codes, takes_all: bool) -> list[Indices
         gains -= (cells.shape[1] - 3) * np.log1p(-np.minimum(np.square(errors @ errors.T), 0.999))
     bar = max(len(classes) * np.log(n_rows), _LEAST_SQUARED_CORRELATION * n_rows)
     firsts, seconds = np.nonzero(np.triu(takes_all | (gains > bar), 1))
-    block_of = np.arange(len(numbers))
+    block_of, gap_shares = np.arange(len(numbers)), np.isnan(numbers).mean(axis=1)
     for pair in np.argsort(-gains[firsts, seconds].round(3), kind="stable").tolist():
         first, second = block_of[firsts[pair]], block_of[seconds[pair]]
         if first != second:
             is_in_either = (block_of == first) | (block_of == second)
-            if np.count_nonzero(is_in_either) <= MOST_CORRELATED:
+            is_quick = takes_all or gap_shares[is_in_either].sum() <= _MOST_GAPS
+            if is_quick and np.count_nonzero(is_in_either) <= MOST_CORRELATED:
                 block_of[is_in_either] = min(first, second)
     return [
         np.flatnonzero(block_of == block) for block in np.flatnonzero(np.bincount(block_of) > 1)

@@ -6,6 +6,9 @@ from roughclust._arrays import Floats, Indices
 from roughclust._engine.families.levels import x_log_x
 from roughclust._engine.rule import Rule
 from roughclust._engine.statistics import Statistics
+from roughclust._workers import spans
+
+_ENTRIES_AT_ONCE = 2**16  # of the statistics of pairs, which then stay in cache
 
 
 def merge_down(rule: Rule, statistics: Statistics, n_clusters: int) -> Statistics:
@@ -13,19 +16,21 @@ def merge_down(rule: Rule, statistics: Statistics, n_clusters: int) -> Statistic
     matrix, k = statistics.matrix.copy(), statistics.n_clusters
     costs, losses, left = _least_costs(rule, matrix), np.full((k, k), np.inf), np.arange(k)
 
-    def rate(cluster: int, others: Indices) -> None:
-        merged = _least_costs(rule, matrix[:, others] + matrix[:, cluster, None])
-        losses[cluster, others] = losses[others, cluster] = merged - costs[others] - costs[cluster]
+    def rate(these: Indices, those: Indices) -> None:
+        merged = _least_costs(rule, matrix[:, these] + matrix[:, those])
+        losses[these, those] = losses[those, these] = merged - costs[these] - costs[those]
 
-    for cluster in range(1, k):
-        rate(cluster, left[:cluster])
+    firsts, seconds = np.triu_indices(k, 1)
+    for start, stop in spans(len(firsts), max(_ENTRIES_AT_ONCE // len(matrix), 1)):
+        rate(firsts[start:stop], seconds[start:stop])
     while len(left) > n_clusters:
         kept, gone = divmod(int(losses.argmin()), k)
         matrix[:, kept] += matrix[:, gone]
-        costs[kept] = _least_costs(rule, matrix[:, kept, None])[0]
+        costs[kept] += costs[gone] + losses[kept, gone]
         losses[gone] = losses[:, gone] = np.inf
         left = left[left != gone]
-        rate(kept, left[left != kept])
+        if len(left) > n_clusters:
+            rate(np.array([kept]), left[left != kept])
     return Statistics(rule.layout, matrix).take(left)
 
 

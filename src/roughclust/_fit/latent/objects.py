@@ -1,4 +1,4 @@
-"""Latent classes of objects: a mixture of multinomials, from annealed starts."""
+"""Latent classes of objects: a mixture of multinomials."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,24 +7,22 @@ import numpy as np
 
 from roughclust._arrays import Codes, Floats
 from roughclust._engine.centres import Centres
-from roughclust._engine.driver import Limits, Run, best_run, refine
+from roughclust._engine.driver import Run, best_run
 from roughclust._engine.families.items import ItemMultinomial
 from roughclust._engine.memberships import Posterior
 from roughclust._engine.object_passes import ObjectPasses
 from roughclust._engine.priors import ClassShares
 from roughclust._engine.rule import ObjectRule, Rule
-from roughclust._fit.latent.merging import merge_down
+from roughclust._fit.latent.em import Em
 from roughclust._fit.latent.rows import Latent
+from roughclust._fit.latent.search import LatentSearch
+from roughclust._fit.latent.starts import LatentStarts, blended
 from roughclust._fit.refit import RefitSearch
 from roughclust._fit.search import Search
-from roughclust._fit.starts import N_STARTS, gives_centres
+from roughclust._fit.starts import gives_centres
 from roughclust._fit.training import Training, sample_size
 from roughclust._table.sampling import sample_table
 
-# How far an object's costs may spread over the classes, at each step of annealing.
-_SPREADS = np.geomspace(0.7, 4, 12)
-_PROBES = 256  # objects, on which that spread is measured
-_ENTRIES_OF_ALL_STARTS = 200_000
 _NOISE = 1e-6
 _BLEND = 0.001  # of the table's shares in given ones, since a share of zero never recovers
 
@@ -49,7 +47,7 @@ class LatentObjects(Latent):
         def from_labels(table: Any, labels: Codes) -> Run:
             passes, likeness = ObjectPasses(table, training.workers), rule.family.likeness
             statistics = passes.count_draws(labels, search.n_clusters, likeness)
-            return search.refine(rule, rule.update(self.blended(statistics)))
+            return search.refine(rule, rule.update(blended(statistics, self.smoothing)))
 
         if isinstance(search, RefitSearch):
             return from_labels(training.table, search.labels)
@@ -66,32 +64,12 @@ class LatentObjects(Latent):
 
         sample = sample_table(bags, sample_size(search.n_clusters), search.rng)
         passes = every if sample is bags else ObjectPasses(sample, training.workers)
-        affordable = int(np.clip(_ENTRIES_OF_ALL_STARTS // len(sample.slots), 1, N_STARTS))
-        k, n_starts = search.n_clusters, search.n_init or affordable
-        starts = (_annealed(passes, rule, k, search.rng) for _ in range(n_starts))
-        best = best_run(refine(passes, rule, centres, search.limits) for centres in starts)
-        return best if sample is bags else search.finish(best)
-
-
-def _annealed(passes: ObjectPasses, rule: ObjectRule, k: int, rng: np.random.Generator) -> Centres:
-    """Let twice the classes form by deterministic annealing, and merge them down to k.
-
-    An object has many draws, which would hold it fast in its first random class, unless the costs
-    are flattened at first.
-    """
-    if k == 1:
-        return rule.update(passes.count_all())
-    table = passes.table
-    smooth = replace(rule, families=(replace(rule.family, smoothing=rule.family.smoothing or 1.0),))
-    n_classes = min(2 * k, table.n_rows)
-    equal_sizes = ClassShares.parameters(np.full(n_classes, 1 / n_classes))
-    probes = ObjectPasses(sample_table(table, _PROBES, rng), passes.workers)
-    labels = (rng.permutation(table.n_rows) % n_classes).astype(np.int32)
-    statistics = passes.count(labels, n_classes)
-    for spread in _SPREADS:
-        centres = replace(smooth.update(statistics), prior=equal_sizes)
-        now = probes.distances(smooth.costs(centres)).std(axis=1).mean()
-        flat = replace(smooth, weights=rule.weights * (spread / max(now, 1e-6)))
-        statistics = passes.share(flat, centres)
-    statistics = refine(passes, smooth, smooth.update(statistics), Limits(1, 0)).statistics
-    return smooth.update(merge_down(rule, statistics, k))
+        em = Em(passes, search.limits, row_weight=1.0)
+        smooth = replace(rule.family, smoothing=self.smoothing or 1.0)
+        starts = LatentStarts(
+            em, replace(rule, families=(smooth,)), self.smoothing, search.rng, None
+        )
+        best = LatentSearch(starts, rule, lambda run, _: run, sample.n_rows < bags.n_rows).run(
+            search.n_clusters, search.n_init
+        )
+        return replace(search.finish(best), starts=best.starts)

@@ -1,0 +1,189 @@
+"""Bands: counts and amounts that are heaped on one value, as `LatentClass` reads them.
+
+A Gaussian class can shrink onto the heap, and then means no more than "spent nothing". In ordered
+bands, a class can only lean towards one end.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from roughclust._arrays import Array, Floats, Mask
+from roughclust._columns.kinds.base import CodedCells, Kind, NewCells
+from roughclust._columns.kinds.number import Number
+from roughclust._columns.kinds.shifts import Finding, ShiftTest, show_change
+from roughclust._columns.kinds.sql_cell import Sql, SqlCell
+from roughclust._columns.reading import Reading
+from roughclust._core.quantiles import quantiles
+from roughclust._fields import Fields
+from roughclust._render import show
+from roughclust._sources.cells import TimeKind
+from roughclust._sources.values import Numbers, Values
+
+# The share of the cells that makes a heap. A rounded measurement, such as blood pressure, often
+# has a tenth of them on one value in its middle, and a Gaussian suits it better.
+_HEAP_AT_AN_END, _HEAP_ANYWHERE = 0.1, 0.5
+_BANDS_BESIDE_HEAP = 9
+_GLANCED_CELLS = 1_000  # of which a value with half of all cells is surely the commonest
+
+
+class Heap(NamedTuple):
+    value: float
+    share: float
+
+
+class Band(NamedTuple):
+    """A level of a banded column: the least and the greatest training value in it."""
+
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return show(self.low) if self.low == self.high else f"{show(self.low)} to {show(self.high)}"
+
+
+def find_heap(cells: Numbers, weights: Floats | None, least_share: float | None) -> Heap | None:
+    """Return the value on which the column is heaped, if it has the usual share or the given."""
+    low, high, _ = cells.range()
+    numbers = cells.floats()
+    ends = np.cumsum(weights) if weights is not None else None
+    steps = (np.arange(_GLANCED_CELLS) + 0.5) / _GLANCED_CELLS
+    glanced = (
+        (steps * len(cells)).astype(int) if ends is None else ends.searchsorted(steps * ends[-1])
+    )
+    values, counts = np.unique(numbers[glanced], return_counts=True, equal_nan=False)
+
+    def weight_of(is_counted: Mask) -> float:
+        return np.count_nonzero(is_counted) if weights is None else weights[is_counted].sum()
+
+    total = weight_of(~np.isnan(numbers))
+    shares = {x: weight_of(numbers == x) / total for x in (values[counts.argmax()], low, high)}
+    for value in sorted(shares, key=lambda x: (-shares[x], x)):
+        usual = _HEAP_AT_AN_END if value in (low, high) else _HEAP_ANYWHERE
+        if shares[value] >= (usual if least_share is None else least_share):
+            return Heap(float(value), float(shares[value]))
+    return None
+
+
+@dataclass(frozen=True)
+class Banded(Kind):
+    """Numbers whose code is their band. The heap has a band, and the others share the rest evenly.
+
+    Bands are cut by rank, so they do not depend on the column's unit or skew.
+    """
+
+    role = "numeric"
+    saved_role = "banded"
+    lowers_to = "codes"
+    parameter = "numeric"
+    is_measured = True
+    other_roles = ("categorical",)
+
+    bands: tuple[Band, ...]
+    medians: tuple[float, ...]
+
+    @classmethod
+    def around(cls, heap: Heap, cells: Numbers, weights: Floats | None) -> Self:
+        """Return the bands of a column that has this heap."""
+        numbers = cells.floats()
+        is_other = (numbers != heap.value) & ~np.isnan(numbers)
+        others, weights = numbers[is_other], None if weights is None else weights[is_other]
+        total = len(others) if weights is None else weights.sum()
+        # Each band's median and its greatest value alternate. The nudge settles exact ties.
+        shares = np.arange(1, 2 * _BANDS_BESIDE_HEAP + 1) / (2 * _BANDS_BESIDE_HEAP) - 1e-10
+        ranked = quantiles(others, weights, None, shares[None] * total)[0]
+        below_heap = others.max(where=others < heap.value, initial=-np.inf)
+        highs = np.unique([*ranked[1::2], below_heap, heap.value, others.max()])
+        highs = highs[np.isfinite(highs)]
+        lows = [
+            numbers.min(where=numbers > high, initial=np.inf) for high in (-np.inf, *highs[:-1])
+        ]
+        bands = tuple(map(Band, map(float, lows), highs.tolist()))
+        medians = [
+            next((x for x in ranked.tolist() if low <= x <= high), high) for low, high in bands
+        ]
+        return cls(bands, tuple(medians))
+
+    @property
+    def argument(self) -> Any:
+        return self.saved_role
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        return self.medians
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.bands)
+
+    @property
+    def scores(self) -> Floats:
+        return np.arange(self.n_codes, dtype=np.float64)
+
+    @property
+    def edges(self) -> list[float]:
+        """Where each band but the first starts: halfway from the band below."""
+        pairs = zip(self.bands, self.bands[1:], strict=False)
+        return [max(a.high / 2 + b.low / 2, float(np.nextafter(a.high, np.inf))) for a, b in pairs]
+
+    def encode(self, values: Values, out: Array) -> None:
+        edges = self.edges
+        for rows, floats in self.checked_numbers(values).chunks():
+            codes = np.isnan(floats).view(np.uint8) * np.uint8(self.n_codes)
+            for edge in edges:
+                codes += (floats >= edge).view(np.uint8)
+            out[rows] = codes
+
+    def strays(self, values: Values, encoded: Array) -> Array:
+        """Count two for each power of ten beyond the bulk's width from the end bands' medians."""
+        low, high = self.medians[0] / 2, self.medians[-1] / 2
+        halves = self.checked_numbers(values).floats() / 2
+        beyond = np.fmax(np.fmax(low - halves, halves - high), high - low)
+        return 2 * (np.log10(beyond) - np.log10(high - low))
+
+    def in_sql(self, cell: SqlCell) -> list[Sql]:
+        return [cell.steps(cell.let(cell.number()), self.edges, self.n_codes)]
+
+    def decode(self, encoded: Array) -> list[Any]:
+        medians = [*self.medians, None]
+        return [medians[code] for code in encoded.tolist()]
+
+    def level_at(self, code: int) -> Band | None:
+        return self.bands[code] if code < self.n_codes else None
+
+    def for_papers(
+        self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
+    ) -> CodedCells | Floats:
+        return Number.for_papers(self, values, keeps_numbers, weights, reading)  # type: ignore[arg-type]
+
+    def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
+        old, counts = statistics[:-1], new.tally[:-1]
+        if (moved := test.most_moved(old, counts, counts.sum())) is not None:
+            change = show_change(old, counts / counts.sum(), moved)
+            message = f"The share of the band {self.bands[moved]} went from {change}."
+            yield Finding("numbers", new.name, message)
+
+    def in_new_units(self, refitted: Kind) -> Kind:
+        is_alike = isinstance(refitted, Banded) and refitted.n_codes == self.n_codes
+        return refitted if is_alike else self
+
+    def write(self) -> dict[str, Any]:
+        lows, highs = map(list, zip(*self.bands, strict=True))
+        return {"bands": {"lows": lows, "medians": list(self.medians), "highs": highs}}
+
+    @classmethod
+    def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        bands = fields.child("bands")
+        n_bands = len(bands.get("medians", list))
+        lows, medians, highs = (
+            bands.numbers(key, (n_bands,)) for key in ("lows", "medians", "highs")
+        )
+        are_rising = (
+            (lows <= medians).all() and (medians <= highs).all() and (highs[:-1] < lows[1:]).all()
+        )
+        fields.require(
+            1 < n_bands <= _BANDS_BESIDE_HEAP + 3 and are_rising, "bands", "a few, rising"
+        )
+        return cls(tuple(map(Band, lows.tolist(), highs.tolist())), tuple(medians.tolist()))

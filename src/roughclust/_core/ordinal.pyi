@@ -1,0 +1,3 @@
+from roughclust._arrays import Floats, Indices
+
+def expected_counts(counts: Floats, scores: Floats, starts: Indices) -> Floats: ...

@@ -1,0 +1,75 @@
+"""Whether small integers are steps of a scale, or only codes, as the other columns tell it.
+
+Along a scale, the other columns' means rise or fall. Among codes they jump about. Liking the ends
+of a scale moves no mean, so response styles do not count against an order.
+"""
+
+import numpy as np
+
+from roughclust._arrays import Floats, Indices, Mask
+from roughclust._columns.schema import Schema
+from roughclust._table.coarsening import commonest_groups
+from roughclust._table.sampling import sample_table
+from roughclust._table.table import Table
+
+_SAMPLE_ROWS = 2_000
+_MOST_WITNESSES = 64  # columns, whose means are compared
+_LEVELS_OF_A_WITNESS = 3
+# An order is given up if lines miss more than this share of the differences between the levels,
+# and more than so many standard errors of what they would miss by chance.
+_MOST_MISSED, _STANDARD_ERRORS = 1 / 3, 4
+
+
+def shows_trend(table: Table, schema: Schema, columns: Indices) -> Mask:
+    """Return, for each of these coded columns, whether lines describe its links to the others."""
+    if not len(columns):
+        return np.zeros(0, bool)
+    sample = sample_table(table, _SAMPLE_ROWS, np.random.default_rng(0))
+    weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
+    weights = weights * min(_SAMPLE_ROWS / weights.sum(), 1)
+    chosen = np.unique(np.linspace(0, table.width - 1, _MOST_WITNESSES).astype(int)).tolist()
+    by_column = [_as_numbers(sample, schema, j) for j in chosen]
+    owners = np.repeat(chosen, [len(rows) for rows in by_column])
+    witnesses = _standardised(np.vstack(by_column), weights)
+    return np.array(
+        [_is_line(sample, j, witnesses[owners != j], weights) for j in columns.tolist()]
+    )
+
+
+def _as_numbers(table: Table, schema: Schema, column: int) -> Floats:
+    """Return a column as [witness, row], with NaN for gaps. Levels without order become flags."""
+    cells, kind = table.column(column), schema.used_at(column).kind
+    if kind.lowers_to == "numbers" or kind.scores is not None:
+        numbers = cells[None]
+    else:
+        groups = commonest_groups(cells, kind.n_codes, _LEVELS_OF_A_WITNESS + 1)
+        numbers = groups == np.arange(min(_LEVELS_OF_A_WITNESS, kind.n_codes - 1))[:, None]
+    return np.where(table.is_gap(column), np.nan, numbers)
+
+
+def _standardised(numbers: Floats, weights: Floats) -> Floats:
+    """Give each [witness, row] a mean of 0 and a variance of 1 or 0. Gaps are put at the mean."""
+    is_known = ~np.isnan(numbers)
+    means = np.nan_to_num(numbers) @ weights / np.maximum(is_known @ weights, 1e-9)
+    errors = np.where(is_known, numbers - means[:, None], 0)
+    return errors / np.sqrt(np.square(errors) @ weights / weights.sum() + 1e-12)[:, None]
+
+
+def _is_line(table: Table, column: int, witnesses: Floats, weights: Floats) -> bool:
+    """Split the witnesses' sum of squares between the column's levels into a line and the rest."""
+    steps = np.arange(table.layout.missing_codes[column])
+    by_level = (table.column(column) == steps[:, None]) * weights
+    by_level = by_level[by_level.any(axis=1)]
+    if len(by_level) < 3:
+        return True
+    counts = by_level.sum(axis=1)
+    sums = by_level @ witnesses.T
+    sums -= counts[:, None] * sums.sum(axis=0) / counts.sum()
+    ranks = np.cumsum(counts) - counts / 2 - counts.sum() / 2
+    between = (np.square(sums) / counts[:, None]).sum()
+    missed = between - np.square(ranks @ sums).sum() / (counts @ np.square(ranks))
+    # By chance, each degree of freedom adds 1 to a sum of squares, with a variance of 2.
+    n_witnesses, n_levels = len(witnesses), len(counts)
+    chance = n_witnesses * (n_levels - 2)
+    real = between - n_witnesses * (n_levels - 1)
+    return bool(missed - chance <= max(_MOST_MISSED * real, _STANDARD_ERRORS * np.sqrt(2 * chance)))

@@ -1,0 +1,64 @@
+"""EM on the rows among which a search looks, with an account of the work that it has done."""
+
+from dataclasses import dataclass
+
+from roughclust._engine.centres import Centres
+from roughclust._engine.driver import Limits, Run, refine
+from roughclust._engine.object_passes import ObjectPasses
+from roughclust._engine.passes import TablePasses
+from roughclust._engine.rule import Rule
+from roughclust._engine.statistics import Statistics
+from roughclust._table.bags import Bags
+
+# Optima are told apart at this tolerance. Only the best is then refined to the user's.
+_SEARCH_TOL = 1e-5
+_MOST_STEPS = 200
+# Two objectives are the same optimum within half a unit of log-likelihood, or this much a row.
+_SAME_OPTIMUM, _SAME_OPTIMUM_A_ROW = 0.5, 1e-4
+# What a step takes, in microseconds on a typical core. Work is reckoned and never timed, so that a
+# busy machine gives the same result.
+_FAMILY_WORK, _PRODUCT_WORK, _CELL_WORK, _CLASSES_IN_A_VECTOR = 90, 0.3, 0.001, 8
+
+
+@dataclass
+class Em:
+    """Runs EM on one table. `row_weight` is the weight of a row that counts once."""
+
+    passes: TablePasses | ObjectPasses
+    limits: Limits
+    row_weight: float
+    work: float = 0.0
+
+    def run(self, rule: Rule, statistics: Statistics, n_steps: int = _MOST_STEPS) -> Run:
+        """Start from the classes that these statistics describe, and iterate."""
+        return self._iterate(rule, rule.update(statistics), n_steps)
+
+    def go_on(self, run: Run) -> Run:
+        """Carry a run on to its optimum."""
+        return run if run.converged else self._iterate(run.rule, run.updated, _MOST_STEPS)
+
+    def _iterate(self, rule: Rule, centres: Centres, n_steps: int) -> Run:
+        max_iter, tol = min(n_steps, self.limits.max_iter), max(self.limits.tol, _SEARCH_TOL)
+        run = refine(self.passes, rule, centres, Limits(max_iter, tol, self.limits.noise))
+        self.count_steps(rule, run.statistics, run.n_iter + 1)
+        return run
+
+    def count_steps(self, rule: Rule, statistics: Statistics, n_steps: float) -> None:
+        """Add the work of so many steps that each give statistics like these."""
+        table, k, n_products = self.passes.table, statistics.n_clusters, len(statistics.products)
+        if isinstance(table, Bags):
+            n_cells = len(table.slots) * _CLASSES_IN_A_VECTOR
+        else:
+            n_cells = table.n_rows * (table.width + n_products)
+        in_pass = _CELL_WORK * n_cells * -(-k // _CLASSES_IN_A_VECTOR)
+        in_update = (
+            _FAMILY_WORK * (len(rule.families) + 2 * (n_products > 0))
+            + _PRODUCT_WORK * k * n_products
+        )
+        self.work += n_steps * (in_pass + in_update + _CELL_WORK * 20 * statistics.matrix.size)
+
+    @property
+    def margin(self) -> float:
+        """The difference in the objective within which two runs have found the same optimum."""
+        by_rows = _SAME_OPTIMUM_A_ROW * self.passes.table.total_weight
+        return max(_SAME_OPTIMUM * self.row_weight, by_rows)

@@ -1,0 +1,89 @@
+"""The one search for the best value of a latent class model's objective.
+
+Many varied starts get a few steps of EM each, and the better ones are continued. Split-and-merge
+moves then improve the best run so far. What a start does depends only on those before it, so more
+starts never end worse.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from roughclust._engine.driver import Run, StartCounts
+from roughclust._engine.rule import Rule
+from roughclust._fit.latent.em import Em
+from roughclust._fit.latent.moves import combine, improve
+from roughclust._fit.latent.starts import LatentStarts
+
+_SHORT_STEPS = 5
+_CONTINUED_SHARE = 0.25  # a start goes on unless more than this share of the earlier ones beat it
+_FAILED_MOVES = 4  # in a row, which end the moves from a new best run
+# With n_init="auto", the search ends once the best optimum has been reached this often, and once
+# more for each other optimum that it has met. It also ends at the most starts, or the most work.
+_STARTS_THAT_AGREE, _MOST_STARTS = 4, 100
+# In microseconds, as `Em` reckons them. On a sample, the rest is left to the passes over all rows.
+_MOST_WORK, _MOST_WORK_ON_A_SAMPLE = 420_000, 150_000
+
+
+@dataclass
+class LatentSearch:
+    """The state of one search. `regroup` may give a run better covariance blocks."""
+
+    starts: LatentStarts
+    rule: Rule  # of the best run so far, which later starts take over
+    regroup: Callable[[Run, Em], Run]
+    is_sample: bool
+    short_objectives: list[float] = field(default_factory=list)  # under that rule
+    ends: list[float] = field(default_factory=list)  # the objective that each continued start met
+
+    def run(self, k: int, n_starts: int | None) -> Run:
+        """Return the best run of so many starts, or of as many as seem enough."""
+        em, best = self.starts.em, None
+        for number in em.passes.workers.track(range(n_starts or _MOST_STARTS), "starts"):
+            run = em.run(self.rule, self.starts.nth(number, k), _SHORT_STEPS)
+            if is_promising := self._is_promising(run):
+                run = self.regroup(em.go_on(run), em)
+            better = self._better_of(best, run) if best else run
+            if not best or better.objective < best.objective - em.margin:
+                better = self._polished(better)
+                self.ends.append(better.objective)
+            elif is_promising:
+                self.ends.append(run.objective)
+            best = better
+            n_best = int((np.array(self.ends) <= best.objective + em.margin).sum())
+            if not n_starts and (k == 1 or self._is_enough(n_best)):
+                break
+        assert best
+        return replace(best, starts=StartCounts(number + 1, max(n_best, 1)))
+
+    def _is_promising(self, short: Run) -> bool:
+        bar = short.objective - self.starts.em.margin
+        n_better = sum(objective < bar for objective in self.short_objectives)
+        is_promising = n_better <= _CONTINUED_SHARE * len(self.short_objectives)
+        self.short_objectives.append(short.objective)
+        return is_promising
+
+    def _better_of(self, best: Run, run: Run) -> Run:
+        """Return the better of two runs, or what they give together if that is better still."""
+        em, (best, run) = self.starts.em, (run, best) if run.beats(best) else (best, run)
+        is_same = run.objective <= best.objective + em.margin
+        return best if is_same or run.rule is not best.rule else combine(best, run, em)
+
+    def _polished(self, run: Run) -> Run:
+        """Give a new best run its moves. Later starts take over its covariance blocks."""
+        em = self.starts.em
+        if (improved := improve(run, em, _FAILED_MOVES, self.starts.rng)) is not run:
+            run = self.regroup(improved, em)
+        if run.rule is not self.rule:
+            self.rule = run.rule
+            self.short_objectives.clear()
+        return run
+
+    def _is_enough(self, n_best: int) -> bool:
+        em = self.starts.em
+        n_other_optima = np.count_nonzero(np.diff(np.sort(self.ends)) > em.margin)
+        needed = _STARTS_THAT_AGREE + n_other_optima
+        return bool(
+            n_best >= needed or em.work > (_MOST_WORK_ON_A_SAMPLE if self.is_sample else _MOST_WORK)
+        )

@@ -1,0 +1,97 @@
+"""The kinds of start for EM. Each returns the statistics of k rough classes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from roughclust._engine.driver import Limits, refine
+from roughclust._engine.passes import passes_over
+from roughclust._engine.priors import ClassShares
+from roughclust._engine.rule import Rule
+from roughclust._engine.statistics import Statistics
+from roughclust._fit.latent.em import Em
+from roughclust._fit.latent.merging import merge_down
+from roughclust._fit.starts import RowStarts
+from roughclust._table.sampling import sample_table
+from roughclust.exceptions import TooFewRowsError
+
+_HARD_STEPS, _HARD_TOL = 8, 1e-3
+_BLEND = 0.25  # of the whole table, in classes that have no prior
+# How far a row's costs may spread over the classes, at each step of annealing.
+_SPREADS = np.geomspace(0.7, 4, 12)
+_PROBES = 128  # rows, on which that spread is measured
+
+
+def blended(statistics: Statistics, smoothing: float) -> Statistics:
+    """EM never raises a zero share, so classes without a prior start with a part of the table."""
+    if smoothing:
+        return statistics
+    return statistics + statistics.pooled() * (_BLEND / statistics.n_clusters)
+
+
+@dataclass(frozen=True)
+class LatentStarts:
+    """Makes starts on the rows of `em`. `hard` seeds K-representatives there, unless they are objects.
+
+    `rule` has no covariance blocks, and always has a prior.
+    """
+
+    em: Em
+    rule: Rule
+    smoothing: float
+    rng: np.random.Generator
+    hard: RowStarts | None
+
+    def nth(self, number: int, k: int) -> Statistics:
+        """Return a start. The kinds take turns, since each is the best one for some tables."""
+        kinds: list[Callable[[int], Statistics]] = [self.annealed]
+        if self.hard:
+            kinds = [self.greedy, self.annealed, self.merged, self.random]
+        try:
+            return blended(kinds[number % len(kinds)](k), self.smoothing)
+        except TooFewRowsError:
+            return blended(self.annealed(k), self.smoothing)
+
+    def greedy(self, k: int) -> Statistics:
+        """Run K-representatives from greedy seeds, which finds compact classes."""
+        assert self.hard
+        return self._hard_classes(self.hard.greedy(k), _HARD_STEPS)
+
+    def random(self, k: int) -> Statistics:
+        """Give each row to the nearest of k random rows."""
+        assert self.hard
+        return self._hard_classes(self.hard.random(k), 0)
+
+    def merged(self, k: int) -> Statistics:
+        """Fit twice the classes and merge them down, which finds classes of unequal sizes."""
+        start = blended(self.greedy(2 * k), self.smoothing)
+        return merge_down(self.rule, self.em.run(self.rule, start, 6).statistics, k)
+
+    def annealed(self, k: int) -> Statistics:
+        """Let twice the classes form by deterministic annealing, and merge them down to k.
+
+        A row with many cells would be held fast in its first random class, unless the costs are
+        flattened at first.
+        """
+        passes, rule = self.em.passes, self.rule
+        n_rows = passes.table.n_rows
+        n_classes = max(min(2 * k, n_rows), k)
+        equal_sizes = ClassShares.parameters(np.full(n_classes, 1 / n_classes))
+        probes = passes_over(sample_table(passes.table, _PROBES, self.rng), passes.workers)
+        labels = (self.rng.permutation(n_rows) % n_classes).astype(np.int32)
+        statistics = blended(passes.count(labels, n_classes), self.smoothing)
+        for spread in _SPREADS:
+            centres = replace(rule.update(statistics), prior=equal_sizes)
+            now = probes.distances(rule.costs(centres)).std(axis=1).mean()
+            flat = replace(rule, weights=rule.weights * (spread / max(now, 1e-6)))
+            statistics = passes.share(flat, centres)
+        self.em.count_steps(rule, statistics, 1.5 * len(_SPREADS))
+        return merge_down(rule, self.em.run(rule, statistics, 1).statistics, k)
+
+    def _hard_classes(self, seeds: object, n_steps: int) -> Statistics:
+        assert self.hard
+        rule = self.hard.rule
+        run = refine(self.em.passes, rule, rule.start(seeds), Limits(n_steps, _HARD_TOL))
+        self.em.count_steps(rule, run.statistics, 2 + run.n_iter / 2)
+        return run.statistics
