@@ -36,7 +36,10 @@ class _Counted(NamedTuple):
 class PartPasses:
     """The `Passes` over a table in parts. Only centres and statistics travel between the parts."""
 
-    def __init__(self, parts: Parts, schema: Schema, sample_weight: Any = None) -> None:
+    def __init__(
+        self, parts: Parts, schema: Schema, sample_weight: Any = None, is_order_free: bool = False
+    ) -> None:
+        self.is_order_free = is_order_free  # as in `TablePasses`
         weight, names = weight_column(sample_weight), schema.used_names
         names = [*names, weight] if names and weight else names
         self.parts = parts.map(partial(_encode, schema, weight), names)
@@ -49,7 +52,7 @@ class PartPasses:
         return self._pass(partial(_count_part, TablePasses.share, rule, centres))
 
     def costliest(self, rule: Rule, centres: Centres, count: int) -> Table:
-        pick = partial(_costliest_in_part, rule, centres, count)
+        pick = partial(_costliest_in_part, self.is_order_free, rule, centres, count)
         return self.parts.fold(pick, partial(_costliest_of_two, pick))
 
     def _pass(self, measure: Callable[[int, Table, Workers], _Counted]) -> Statistics:
@@ -71,9 +74,16 @@ def _count_part(
 
 
 def _costliest_in_part(
-    rule: Rule, centres: Centres, count: int, _: int, table: Table, workers: Workers
+    is_order_free: bool,
+    rule: Rule,
+    centres: Centres,
+    count: int,
+    _: int,
+    table: Table,
+    workers: Workers,
 ) -> Table:
-    return TablePasses(table, workers).costliest(rule, centres, count) if table.n_rows else table
+    passes = TablePasses(table, workers, is_order_free)
+    return passes.costliest(rule, centres, count) if table.n_rows else table
 
 
 def _costliest_of_two(pick: Callable[[int, Table, Workers], Table], a: Table, b: Table) -> Table:

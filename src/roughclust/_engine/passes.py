@@ -50,10 +50,14 @@ def costliest_rows(costs: Array, count: int) -> Indices:
 
 
 class TablePasses:
-    """Passes over rows in memory. `assign` remembers its labels, and recounts those that move."""
+    """Passes over rows in memory. `assign` remembers its labels, and recounts those that move.
 
-    def __init__(self, table: Table, workers: Workers) -> None:
+    Equally costly rows go by position or, with `is_order_free`, by the table's `order`.
+    """
+
+    def __init__(self, table: Table, workers: Workers, is_order_free: bool = False) -> None:
         self.table = table
+        self.is_order_free = is_order_free
         self.workers = workers
         self._last: tuple[Codes, Statistics] | None = None
         self._labelled: tuple[Rule, Centres, Codes] | None = None
@@ -92,7 +96,8 @@ class TablePasses:
 
     def costliest(self, rule: Rule, centres: Centres, count: int) -> Table:
         least = self.least_costs(rule.costs(centres))
-        rows = costliest_rows(least, count)
+        order = self.table.order if self.is_order_free else np.arange(self.table.n_rows)
+        rows = order[costliest_rows(least[order], count)]
         return self.table.take(rows[least[rows] > 0])
 
     def label(self, costs: Costs, least: Singles | None = None) -> Codes:

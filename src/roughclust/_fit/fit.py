@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from roughclust._arrays import Array, Codes, Floats
-from roughclust._checks import make_generator, warn
+from roughclust._checks import is_auto, make_generator, warn
 from roughclust._engine.driver import Run
 from roughclust._engine.model import Model
 from roughclust._engine.passes import TablePasses
@@ -42,7 +42,9 @@ def fit(plan: FitPlan, X: Any, sample_weight: Any, workers: Workers) -> Fitted:
 def read(plan: FitPlan, X: Any, sample_weight: Any, workers: Workers) -> Training:
     """Return the table as the plan reads it. It serves fits of up to the plan's `n_clusters`."""
     reading, k = plan.reading, plan.n_clusters
-    return read_training(X, reading, sample_weight, k, workers, plan.random_state)
+    return read_training(
+        X, reading, sample_weight, k, workers, plan.random_state, is_order_free=is_auto(plan.init)
+    )
 
 
 def column_weights(plan: FitPlan, training: Training) -> Floats:

@@ -20,6 +20,7 @@ from roughclust._fit.training import Training
 from roughclust._reading.encoding import encode_records
 from roughclust._reading.information import InformationTable
 from roughclust._sources import open_input
+from roughclust._table.sampling import sample_positions
 from roughclust._table.table import Table
 from roughclust._workers import Workers
 from roughclust.seeding import SEEDERS, Seeder
@@ -139,7 +140,7 @@ class RowStarts(Starts):
         return self.rule.seeds_at(row, np.zeros(1, np.int64), self.whole)
 
     def greedy(self, n_clusters: int) -> Seeds:
-        first = self._draw(1, replace=True)
+        first = sample_positions(self.table.n_rows, self.table.weights, 1, self.rng)
         others = self._greedy_rows(self.seeds_at(first), n_clusters - 1)
         return self.seeds_at(np.append(first, others))
 

@@ -9,7 +9,7 @@ from roughclust._checks import RandomState, make_generator
 from roughclust._columns.kinds import Reading
 from roughclust._columns.schema import Schema
 from roughclust._engine.part_passes import PartPasses
-from roughclust._engine.passes import Passes, passes_over
+from roughclust._engine.passes import Passes, TablePasses, passes_over
 from roughclust._engine.statistics import Statistics, check_size
 from roughclust._reading.encoding import encode_records, gather
 from roughclust._reading.reader import read_frame
@@ -18,6 +18,7 @@ from roughclust._reading.typed_frame import TypedFrame
 from roughclust._reading.weights import raw_weights, weight_column
 from roughclust._sources import Frame, Parts, Watched, open_input
 from roughclust._table.bags import AnyTable
+from roughclust._table.sampling import in_order
 from roughclust._table.table import Table
 from roughclust._weighting.twins import share_votes
 from roughclust._workers import Workers
@@ -26,6 +27,9 @@ from roughclust.exceptions import TooFewRowsError
 # The search works on a sample of this many rows, or more if there are many clusters.
 _SAMPLE_ROWS = 10_000
 _SAMPLE_ROWS_A_CLUSTER = 100
+# A table of up to this many rows is sorted, so that even its sums round alike in any order. On a
+# longer one, that copy would cost more than the few passes that it gets.
+_SORTED_ROWS = 20_000
 _FEW_CLUSTERS = 50  # past which distinct rows are counted before the search
 
 
@@ -35,7 +39,8 @@ class Training:
 
     Column weights and seeds come from `typed`, and `passes` go over every usable row. `records` is
     `typed` encoded, `table` has the rows or objects that get labels, and `usable` is that without
-    its blank rows. For a table in parts these are a sample, and there is no `frame`.
+    its blank rows, perhaps in another order. For a table in parts these are a sample, and there is
+    no `frame`.
     """
 
     typed: TypedFrame
@@ -70,6 +75,14 @@ class Training:
     def is_sample(self) -> bool:
         return isinstance(self.passes, PartPasses)
 
+    def order_free(self) -> "Training":
+        """Return the same rows, with passes in memory that make no use of their positions."""
+        if not isinstance(usable := self.usable, Table) or self.is_sample:
+            return self
+        usable = in_order(usable) if usable.n_rows <= _SORTED_ROWS else usable
+        passes = TablePasses(usable, self.workers, is_order_free=True)
+        return replace(self, usable=usable, passes=passes)
+
     def rows_to_label(self) -> AnyTable | None:
         """Return all rows, with those of weight 0, or None for a table in parts."""
         if self.frame and self.typed.kept is not None and not self.typed.groups:
@@ -92,11 +105,13 @@ def read_training(
     workers: Workers,
     random_state: RandomState = 0,
     conform: Conform = None,
+    is_order_free: bool = True,
 ) -> Training:
     """Read and encode the table of a fit, from any source.
 
     `n_clusters` is the most that will be fitted, so that too many are refused at once. `conform`
-    gives the table, or each part, the columns of an earlier fit.
+    gives the table, or each part, the columns of an earlier fit. Only the papers' methods are not
+    `is_order_free`: they break ties by position.
     """
     source, frame, parts = open_input(X), None, None
     if source.is_in_memory or reading.group is not None:
@@ -117,9 +132,8 @@ def read_training(
     if n_clusters > n_rows:
         raise TooFewRowsError(n_clusters, n_rows, schema.layout.unit)
     check_size(schema, n_clusters)
-    training = Training.of(
-        typed, workers, PartPasses(parts, schema, sample_weight) if parts else None, frame
-    )
+    passes = PartPasses(parts, schema, sample_weight, is_order_free) if parts else None
+    training = Training.of(typed, workers, passes, frame)
     if not training.usable.n_rows:
         raise TooFewRowsError(n_clusters, 0, schema.layout.unit)
     # The search would find this too, but with many clusters only after long work.
@@ -127,8 +141,10 @@ def read_training(
     if is_checked and (n_distinct := training.usable.count_distinct(n_clusters)) < n_clusters:  # type: ignore[union-attr]
         raise TooFewRowsError(n_clusters, n_distinct, schema.layout.unit)
     if reading.shares_votes:
-        schema = share_votes(schema, training.records)
-    return replace(training, typed=replace(typed, schema=schema), parts=parts)
+        # The search sorts the usable rows anyway, which then serves here too.
+        schema = share_votes(schema, training.records if typed.groups else training.usable)  # type: ignore[arg-type]
+    training = replace(training, typed=replace(typed, schema=schema), parts=parts)
+    return training.order_free() if is_order_free else training
 
 
 def sample_size(n_clusters: int) -> int:

@@ -1,6 +1,7 @@
-"""One pass over a table in parts, which gives its columns' profiles and a sample of its rows.
+"""The first pass over a table in parts, which gives its columns' profiles and a sample of its rows.
 
-Each row draws a random key, and the sample is the rows with the least keys, in the table's order.
+A table that is no longer than the sample is kept whole, in its own order. `part_sample.py` chooses
+the rows of any other.
 """
 
 from collections.abc import Callable, Hashable
@@ -17,12 +18,12 @@ from roughclust._columns.totals import Totals
 from roughclust._columns.type_rules import may_be_levels
 from roughclust._messages import Argument, Message
 from roughclust._reading.notices import check_not_empty
+from roughclust._reading.part_sample import Candidates, Sketch, hash_rows
 from roughclust._reading.reader import profile_columns, read_table
 from roughclust._reading.typed_frame import TypedFrame
 from roughclust._reading.weights import WeightTotals, raw_weights
 from roughclust._sources import Frame, Parts
 from roughclust._sources.values import Numbers, factorize
-from roughclust._table.sampling import least_keys
 from roughclust._workers import Workers
 
 Conform = Callable[[Frame], Frame] | None  # gives each part the columns that the reader expects
@@ -35,19 +36,19 @@ _MOST_UNNAMED_LEVELS = 1_000  # of any other column, where so many would be pool
 
 
 class Piece(NamedTuple):
-    """The profiles of one or more parts, whose cells are the sampled rows."""
+    """The profiles of one or more parts, whose cells are those of the candidates for the sample."""
 
-    keys: Floats
-    weights: Floats
+    candidates: Candidates
     columns: dict[Hashable, ColumnProfile]
 
-    def take(self, rows: Indices) -> "Piece":
-        """Return the piece with fewer sampled rows. Its totals are still those of all rows."""
-        columns = {
-            name: c if c.is_ignored else c.with_cells(c.cells.take(rows), c.notation)
-            for name, c in self.columns.items()
-        }
-        return Piece(self.keys[rows], self.weights[rows], columns)
+
+def _take(column: ColumnProfile, rows: Indices | None) -> ColumnProfile:
+    """Return the profile with the cells of these rows, or of all. Its totals stay as they are."""
+    if column.is_ignored:
+        return column
+    return column.with_cells(
+        column.cells if rows is None else column.cells.take(rows), column.notation
+    )
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,10 @@ class Survey:
     sample_size: int = 0
     pieces: tuple[Piece, ...] = ()
     weights: WeightTotals = WeightTotals()  # noqa: RUF009
+    sketch: Sketch | None = None  # of all rows, if there are any
 
     def merge(self, later: "Survey") -> "Survey":
-        if not (self.n_rows and later.n_rows):
+        if not (self.sketch and later.sketch):
             return later if later.n_rows else self
         if odd := set(self.head.names) ^ set(later.head.names):
             raise ValueError(
@@ -73,44 +75,52 @@ class Survey:
             n_rows=self.n_rows + later.n_rows,
             pieces=self.pieces + later.pieces,
             weights=self.weights.merge(later.weights),
+            sketch=self.sketch.merge(later.sketch),
         )
-        n_held = sum(len(piece.keys) for piece in merged.pieces)
+        n_held = sum(len(piece.candidates.keys) for piece in merged.pieces)
         is_small = n_held < 2 * self.sample_size and len(merged.pieces) < _MOST_PIECES
         return merged if is_small else merged.joined()
 
     def joined(self) -> "Survey":
-        """Return the survey with one piece, whose rows are the sample."""
-        pieces = self.pieces
-        keys = np.concatenate([piece.keys for piece in pieces])
-        rows = least_keys(keys, self.sample_size)
-        columns = {}
-        for name in pieces[0].columns:  # one at a time, so that only one is held twice
-            column = add_profiles([piece.columns[name] for piece in pieces])
-            cells = column.cells if column.is_ignored else column.cells.take(rows)
-            columns[name] = column.with_cells(cells, column.notation)
-        weights = np.concatenate([piece.weights for piece in pieces])[rows]
-        return replace(self, pieces=(Piece(keys[rows], weights, columns),))
+        """Return the survey with one piece, which has no more rows than the sample will."""
+        pieces, rows = self.pieces, None
+        candidates = Candidates.joined([piece.candidates for piece in pieces])
+        if self.n_rows > self.sample_size:
+            rows, candidates = candidates.least(self.sample_size)
+        columns = {  # one at a time, so that only one is held twice
+            name: _take(add_profiles([piece.columns[name] for piece in pieces]), rows)
+            for name in pieces[0].columns
+        }
+        return replace(self, pieces=(Piece(candidates, columns),))
+
+    def drawn(self) -> tuple[list[ColumnProfile], Floats]:
+        """Return the profiles of a `joined` survey with the sample's cells, and its weights."""
+        ((candidates, columns),) = self.pieces
+        rows, weights = None, candidates.weights
+        if self.n_rows > self.sample_size:
+            rows, weights = candidates.draw(self.sample_size, self.weights.are_whole)
+        return [_take(column, rows) for column in columns.values()], weights
 
     def sample(self) -> tuple[Frame, Floats | None]:
         """Return the sampled rows, and their weights if the table has any.
 
         The survey must be `joined`. The columns that it did not read hold only gaps.
         """
-        ((keys, weights, columns),) = self.pieces
+        columns, weights = self.drawn()
         cells = [
-            replace(no_cells(c.name), codes=np.zeros(len(keys), np.uint8))
+            replace(no_cells(c.name), codes=np.zeros(len(weights), np.uint8))
             if c.is_ignored
             else c.cells
-            for c in columns.values()
+            for c in columns
         ]
-        frame = self.head.with_values(cells, len(keys))
+        frame = self.head.with_values(cells, len(weights))
         return frame, self.weights.in_rows(weights) if self.weights.n_rows else None
 
 
 def survey_parts(
     parts: Parts, reading: Reading, seed: int, least_sample: int = 0, conform: Conform = None
 ) -> Survey:
-    """Pass over the parts once, and return their joined survey."""
+    """Return the joined survey of the parts. It takes one pass, or two if some rows repeat much."""
     so_far: list[Survey] = []  # in a stream, the survey of earlier parts saves work on later ones
 
     def merge_and_remember(earlier: Survey, later: Survey) -> Survey:
@@ -118,9 +128,16 @@ def survey_parts(
         return so_far[0]
 
     merge = merge_and_remember if parts.is_sequential else Survey.merge
-    survey = parts.fold(partial(_survey_part, reading, seed, least_sample, conform, so_far), merge)
+    survey_part = partial(_survey_part, reading, seed, least_sample, conform, so_far)
+    survey = parts.fold(partial(survey_part, None), merge)
     check_not_empty(survey.n_rows, len(survey.head.names))
-    return survey.joined()
+    survey = survey.joined()
+    assert survey.sketch
+    has_all_rows = survey.pieces[0].candidates.bar == np.inf
+    if has_all_rows or (excess := survey.sketch.excess()) is None:
+        return survey
+    so_far.clear()
+    return parts.fold(partial(survey_part, excess), merge).joined()
 
 
 def sample_parts(
@@ -137,10 +154,10 @@ def sample_parts(
 
 def read_survey(survey: Survey, reading: Reading, workers: Workers) -> TypedFrame:
     """Return the sample, under the schema of the whole table."""
-    (piece,), head = survey.pieces, survey.head
-    columns = tuple(map(_completed, piece.columns.values()))
-    weights = survey.weights.in_rows(piece.weights) if reading.weight else None
-    table = TableProfile(columns, reading, head.hints, survey.n_rows, weights, len(piece.keys))
+    (sampled, raw), head = survey.drawn(), survey.head
+    columns = tuple(map(_completed, sampled))
+    weights = survey.weights.in_rows(raw) if reading.weight else None
+    table = TableProfile(columns, reading, head.hints, survey.n_rows, weights, len(raw))
     return read_table(table, head, workers)
 
 
@@ -167,7 +184,8 @@ def _survey_part(
     least_sample: int,
     conform: Conform,
     so_far: list[Survey],
-    number: int,
+    excess: Floats | None,
+    _: int,
     frame: Frame,
     workers: Workers,
 ) -> Survey:
@@ -184,10 +202,11 @@ def _survey_part(
     size = max(min(SAMPLE_ROWS, _SAMPLE_CELLS // max(n_read, 1)), least_sample)
 
     earlier = so_far[0].pieces if so_far else ()
-    keys = np.random.default_rng([seed, number]).random(len(weights))
-    rows = least_keys(keys, size)
-    if earlier and len(earlier[0].keys) >= size:
-        rows = rows[keys[rows] < earlier[0].keys.max()]
+    hashes = hash_rows((c.cells for c in columns if not c.is_ignored), len(weights), seed)
+    rows, candidates = None, Candidates.of(hashes, weights, excess)
+    bar = earlier[0].candidates.bar if earlier else np.inf
+    if len(weights) > size or bar < np.inf:
+        rows, candidates = candidates.least(size, bar)
     uncounted = {
         name
         for piece in earlier[:1] + earlier[-1:]
@@ -195,9 +214,9 @@ def _survey_part(
         if column.totals and column.totals.counts is None
     }
     columns = with_totals(columns, reading, uncounted, workers)
-    piece = Piece(keys, weights, {column.name: column for column in columns}).take(rows)
+    piece = Piece(candidates, {column.name: _take(column, rows) for column in columns})
     totals = WeightTotals.of(weights) if reading.weight else WeightTotals()
-    return Survey(head, len(weights), size, (piece,), totals)
+    return Survey(head, len(weights), size, (piece,), totals, Sketch.of(hashes))
 
 
 def with_totals(

@@ -78,6 +78,11 @@ class Bags:
     def total_weight(self) -> float:
         return self.n_rows
 
+    @property
+    def order(self) -> Indices:
+        """Objects are numbered by their sorted ids, so they are in order already."""
+        return np.arange(self.n_rows)
+
     def empty_rows(self) -> Indices:
         return np.flatnonzero(np.diff(self.starts) == 0)
 

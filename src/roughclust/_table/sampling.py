@@ -1,4 +1,8 @@
-"""Samples of rows. Every step that works on a sample draws it here."""
+"""Samples of rows. Every step that works on a sample draws it here.
+
+A sample of a table is drawn along the table's `order`, and keeps that order. So neither the sample
+nor any later choice by position within it depends on the order in which the rows came.
+"""
 
 from functools import lru_cache
 from typing import Any
@@ -15,7 +19,7 @@ _MOST_UNITS = 2**31
 def sample_positions(
     n_rows: int, weights: Floats | None, size: int, rng: np.random.Generator | None = None
 ) -> Indices:
-    """Return the ascending positions of up to `size` rows that represent the table equally.
+    """Return up to `size` ascending positions, which stand for equally many of `n_rows` rows.
 
     The table is cut into equal stretches, and one row is drawn from each, so a sorted table is
     covered evenly. A row of weight 2 counts as two rows, and so can be drawn twice. Without `rng`,
@@ -29,27 +33,43 @@ def sample_positions(
     return np.searchsorted(ends, (units + 0.5) * (ends[-1] / n_units))
 
 
+def sample_rows(table: EncodedTable, size: int, rng: np.random.Generator | None = None) -> Indices:
+    """Return the positions of up to `size` rows that represent the table equally, in its `order`.
+
+    Equal rows are neighbours in that order, so they are drawn in proportion to their number, just
+    as one row with their total weight would be.
+    """
+    order = table.order
+    weights = None if table.weights is None else table.weights.take(order)
+    return order[sample_positions(table.n_rows, weights, size, rng)].astype(np.int64)
+
+
 def sample_table(table: EncodedTable, size: int, rng: np.random.Generator) -> Any:
-    """Return a sample, of the table's own type, or the table itself if it is small enough.
+    """Return a sample, of the table's own type, or the whole table `in_order` if it is small.
 
     A sample of weighted rows has weights that sum to the table's.
     """
     if table.n_rows <= size:
-        return table
-    drawn = sample_positions(table.n_rows, table.weights, size, rng)
+        return in_order(table)
+    drawn = sample_rows(table, size, rng)
     if table.weights is None:
         return table.take(drawn)
     assert isinstance(table, Table)  # objects have no weights
-    rows, repeats = np.unique(drawn, return_counts=True)
-    weights = repeats.astype(np.float64) * (table.total_weight / len(drawn))
-    return table.take(rows).with_weights(weights)
+    firsts = np.flatnonzero(np.diff(drawn, prepend=-1))
+    weights = np.diff(firsts, append=len(drawn)) * (table.total_weight / len(drawn))
+    return table.take(drawn[firsts]).with_weights(weights)
+
+
+def in_order(table: EncodedTable) -> Any:
+    """Return a copy of the table with its rows in their `order`, or the table itself if they are."""
+    order = table.order
+    return table if (order[:-1] < order[1:]).all() else table.take(order)
 
 
 def least_keys(keys: Floats, count: int) -> Indices:
     """Return the ascending positions of the `count` least keys.
 
-    This is how a table in parts is sampled, since its length is not known beforehand: each row
-    draws a random key, and the samples of two parts merge by keeping the least keys of both.
+    If each row draws a random key, the samples of two parts merge by keeping the least of both.
     """
     if len(keys) <= count:
         return np.arange(len(keys))
@@ -64,7 +84,7 @@ def _draw_units(n_units: int, size: int, rng: np.random.Generator) -> Indices:
     return edges[:-1] + (rng.random(size) * np.diff(edges)).astype(np.int64)
 
 
-@lru_cache(maxsize=8)  # each numeric column of a table asks for the same sample
+@lru_cache(maxsize=8)  # each numeric column of a table asks for the same positions
 def _fixed_units(n_units: int, size: int) -> Indices:
     units = _draw_units(n_units, size, np.random.default_rng(0))
     units.flags.writeable = False

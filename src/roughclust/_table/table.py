@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
 
 from roughclust._arrays import Array, Bytes, Codes, Floats, Indices, Mask, Singles
+from roughclust._core.row_order import content_order
 from roughclust._core.rows import BLOCK, Rows
 from roughclust._sources.values import MOST_NARROW_LEVELS
 
@@ -88,6 +90,10 @@ class EncodedTable(Protocol):
     def total_weight(self) -> float:
         """The sum of the rows' weights."""
 
+    @property
+    def order(self) -> Array:
+        """The positions of the rows, in an order that does not depend on how they came."""
+
     def take(self, rows: Indices, /) -> Self:
         """Return a copy of these rows, in this order and with their weights."""
 
@@ -143,6 +149,11 @@ class Table:
     @property
     def total_weight(self) -> float:
         return self.n_rows if self.weights is None else float(self.weights.sum())
+
+    @cached_property
+    def order(self) -> Array:
+        """The positions of the rows, sorted by content. The table must not change afterwards."""
+        return content_order(self.rows()) if self.n_rows else np.zeros(0, np.uint32)
 
     def rows(self) -> Rows:
         """Return the view of this table that kernels take."""

@@ -56,7 +56,7 @@ class NeighborhoodWeighting(Weighting):
     def weigh(self, table: InformationTable, workers: Workers) -> Weights:
         # The allowance keeps a row at exactly the radius inside it, despite rounding.
         limit = check_number("radius", self.radius) ** 2 + 1e-12
-        queries = rows_to_compare(table.n_rows, self.exact, self.random_state)
+        queries = rows_to_compare(table, self.exact, self.random_state)
         blocks, n_coded = Blocks(table.codes), table.codes.layout.n_columns
         query_weights, total = table.row_weights[queries], table.codes.total_weight
 

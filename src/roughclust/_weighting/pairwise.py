@@ -1,13 +1,16 @@
 """Comparisons of pairs of rows: which rows take part, and how threads share the work."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from roughclust._arrays import Indices
 from roughclust._checks import RandomState, is_auto, make_generator
+from roughclust._reading.information import InformationTable
 from roughclust._table.sampling import sample_positions
+from roughclust._table.table import Layout, Table
 from roughclust._workers import Workers, spans
 
 EXACT_ROWS = 20_000
@@ -18,11 +21,12 @@ _QUERIES_PER_TILE = 32  # RC_QUERIES in pairs.h: the kernels compare this many a
 _CELLS_PER_TASK = 2**26  # pairs × columns
 
 
-def rows_to_compare(n_rows: int, exact: Any, random_state: RandomState) -> Indices:
+def rows_to_compare(table: InformationTable, exact: Any, random_state: RandomState) -> Indices:
     """Return the positions of the rows that are compared with every row.
 
     They are all rows if the comparison is exact, and otherwise a seeded sample.
     """
+    n_rows = table.n_rows
     if is_auto(exact):
         exact = n_rows <= EXACT_ROWS
     elif not isinstance(exact, bool | np.bool_):
@@ -34,7 +38,17 @@ def rows_to_compare(n_rows: int, exact: Any, random_state: RandomState) -> Indic
         )
     if exact or n_rows <= SAMPLE_ROWS:
         return np.arange(n_rows)
-    return sample_positions(n_rows, None, SAMPLE_ROWS, make_generator(random_state))
+    drawn = sample_positions(n_rows, None, SAMPLE_ROWS, make_generator(random_state))
+    return _with_numbers(table).order[drawn].astype(np.int64)
+
+
+def _with_numbers(table: InformationTable) -> Table:
+    """Return the codes and the numbers as one encoded table."""
+    codes = table.codes
+    layout = Layout(codes.layout.missing_codes, table.numbers.shape[1], skip_missing=False)
+    numbers = np.zeros((layout.n_numbers, codes.narrow.shape[1]), np.float32)
+    numbers[:, : table.n_rows] = table.numbers.T
+    return replace(codes, layout=layout, numbers=numbers)
 
 
 def run_in_slices(

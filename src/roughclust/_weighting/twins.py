@@ -11,7 +11,7 @@ from roughclust._arrays import Floats, Indices, Mask, Singles
 from roughclust._columns.schema import Schema
 from roughclust._core.dependence import alike_pairs, signatures, twin_strengths
 from roughclust._table.coarsening import quartile_groups
-from roughclust._table.sampling import sample_positions
+from roughclust._table.sampling import sample_rows
 from roughclust._table.table import Table
 
 # Dependence starts to count at the first of these, and counts fully from the second.
@@ -35,12 +35,12 @@ _MOST_NAMED = 8  # twins that a column lists
 def share_votes(schema: Schema, table: Table) -> Schema:
     """Return the schema with each column's `vote` and `twins`."""
     size = int(np.clip(_SAMPLE_CELLS // table.width, *_SAMPLE_ROWS))
-    rows = sample_positions(table.n_rows, table.weights, size)
+    rows = sample_rows(table, size)
     if len(rows) < _LEAST_ROWS or table.width < 2:
         return schema
     is_coded = np.arange(table.width) < table.layout.n_columns
     has_order = schema.each_used(lambda column: column.kind.scores is not None) | ~is_coded
-    # Signatures compare each row with the next, and in a sorted table neighbours are alike.
+    # Signatures compare each row with the next, and neighbours in a sample are alike.
     first = table.take(np.random.default_rng(0).permutation(rows)[:_SIGNATURE_BITS])
     # Among a handful of distinct rows, many columns agree by chance, however often those repeat.
     if (

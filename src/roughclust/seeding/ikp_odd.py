@@ -116,7 +116,7 @@ class IKPODD(Seeder):
     ) -> RowScores:
         """Return the scores, each of which is a categorical part plus a numeric part."""
         dis = check_number("dis", self.dis)
-        others = rows_to_compare(table.n_rows, self.exact, self.random_state)
+        others = rows_to_compare(table, self.exact, self.random_state)
         other_weights = table.row_weights[others]
 
         def mean_over_others(

@@ -2,15 +2,16 @@
 
 import math
 import sys
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from roughclust._arrays import Codes, Floats
+from roughclust._arrays import Codes, Floats, Mask
 from roughclust._core import scaling
 from roughclust._core.quantiles import quantiles
 from roughclust._sources.values import Numbers
-from roughclust._table.sampling import sample_positions
+from roughclust._table.histogram import Histogram
 
 # The bulk of a column lies between its 10th and 90th percentiles, one unit either side of its
 # origin. Values more than _KNEE units out are extreme, and are bent to within _TAIL more.
@@ -30,8 +31,9 @@ _TIGHT = 0.6, 0.9
 _LEAST_GROUP = 4, 10  # rows
 _REACH = 3.0  # its share times its squared distance may come to this squared
 _NUDGE = 1e-6  # of a bin, which keeps a number on an edge in one bin whatever its unit
-SCALED_ROWS = 100_000
+_LONG_COLUMN = 20_000  # rows, from which a histogram saves time
 _PERCENTS = 1, 5, 10, 50, 90, 95, 99
+_SHARES = np.array([percent / 100 + (1e-10 if percent < 50 else -1e-10) for percent in _PERCENTS])
 
 
 class Scale(NamedTuple):
@@ -100,26 +102,43 @@ class Percentiles:
     Each is one of the column's own numbers. Where two would do, it is the one nearer the median.
     """
 
-    def __init__(self, numbers: Floats, weights: Floats | None) -> None:
-        self.numbers, self.weights = numbers, weights
+    def __init__(
+        self, numbers: Floats, weights: Floats | None, histogram: Histogram | None = None
+    ) -> None:
+        self.numbers, self.weights, self._histogram = numbers, weights, histogram
+        if histogram:
+            numbers, weights = histogram.condensed(histogram.holds_shares(_SHARES))
         self.least, self.greatest, n_missing = scaling.number_range(numbers)
         self.total = len(numbers) - n_missing
         if weights is not None:
             self.total = weights[~np.isnan(numbers)].sum()
-        shares = [percent / 100 + (1e-10 if percent < 50 else -1e-10) for percent in _PERCENTS]
-        values = quantiles(numbers, weights, None, np.array([shares]) * self.total)
+        values = quantiles(numbers, weights, None, _SHARES[None] * self.total)
         self._by_percent = dict(zip(_PERCENTS, values[0].tolist(), strict=True))
+
+    @classmethod
+    def of(cls, cells: Numbers, weights: Floats | None) -> "Percentiles":
+        """Return the exact percentiles of a column, by the way that is fastest for it."""
+        if len(cells) < _LONG_COLUMN:
+            return cls(cells.floats(), weights)
+        histogram = Histogram.of(cells, weights)
+        if histogram.is_exact:
+            return cls(histogram.lows, histogram.weights)
+        return cls(cells.floats(), weights, histogram)
 
     def __getitem__(self, percent: int) -> float:
         return self._by_percent[percent]
 
-
-def _sampled(cells: Numbers, weights: Floats | None) -> tuple[Floats, Floats | None]:
-    """Return the numbers and their weights; of a long column, a sample and its two ends."""
-    if (len(cells) if weights is None else weights.sum()) <= 2 * SCALED_ROWS:
-        return cells.floats(), weights
-    rows = sample_positions(len(cells), weights, SCALED_ROWS)
-    return np.append(cells.take(rows).floats(), cells.range()[:2]), None
+    def range_where(self, is_inside: Callable[[Floats], Mask]) -> tuple[float, float]:
+        """Return the least and the greatest number within an interval around the median."""
+        numbers = self.numbers
+        if histogram := self._histogram:
+            is_outside = ~(is_inside(histogram.lows) & is_inside(histogram.highs))
+            # The interval may begin or end within the buckets next to those that it covers.
+            is_edge = (
+                np.convolve(~is_outside | histogram.holds_shares(_SHARES), [1, 1, 1])[1:-1] > 0
+            )
+            numbers, _ = histogram.condensed(is_edge & is_outside)
+        return scaling.number_range(numbers[is_inside(numbers)])[:2]
 
 
 def is_constant(low: float, high: float) -> bool:
@@ -129,13 +148,13 @@ def is_constant(low: float, high: float) -> bool:
 
 def fit_scale(cells: Numbers, weights: Floats | None, method: str | None) -> Scale:
     """Return the scale of a column that varies. `method` is the model's `scale` parameter."""
-    numbers, weights = _sampled(cells, weights) if method == "auto" else (cells.floats(), weights)
     if method == "auto":
-        ranks = Percentiles(numbers, weights)
+        ranks = Percentiles.of(cells, weights)
+        numbers, weights = ranks.numbers, ranks.weights
         origin, unit, knee = _bulk(ranks)
         scale = Scale(origin, unit, knee, _TAIL, skew=_skew(ranks))
     else:
-        low, high, _ = scaling.number_range(numbers)
+        numbers, (low, high, _) = cells.floats(), cells.range()
         scale = Scale(low / 2 + high / 2, high / 2 - low / 2)
     weight, total, squares = scaling.bent_moments(numbers, weights, scale)
     mean = total / weight
@@ -159,11 +178,11 @@ def fit_scale(cells: Numbers, weights: Floats | None, method: str | None) -> Sca
 
 def fit_bins(cells: Numbers, weights: Floats | None, n_bins: int) -> Bins:
     """Return bins over those values of a varying column that are not extreme."""
-    numbers, weights = _sampled(cells, weights)
-    ranks = Percentiles(numbers, weights)
+    ranks = Percentiles.of(cells, weights)
     origin, unit, knee = _bulk(ranks)
-    is_usual = np.abs(numbers / 2 - origin / 2) / knee <= unit / 2 * (1 + 1e-9)
-    low, high, _ = scaling.number_range(numbers[is_usual])
+    low, high = ranks.range_where(
+        lambda numbers: np.abs(numbers / 2 - origin / 2) / knee <= unit / 2 * (1 + 1e-9)
+    )
     if is_constant(low, high):  # the others are further off than a float can say
         low, high = ranks.least, ranks.greatest
     return Bins(low, high, n_bins)
@@ -183,9 +202,10 @@ def _bulk(ranks: Percentiles) -> tuple[float, float, float]:
     if not is_constant(low, high):
         return low / 2 + high / 2, high / 2 - low / 2, _KNEE
     # Most cells hold one value. The others are all rare, so any past their own bulk is extreme.
-    halves = np.abs(ranks.numbers / 2 - low / 2)
+    others = np.flatnonzero(ranks.numbers != low)
+    halves = np.abs(ranks.numbers[others] / 2 - low / 2)
     halves[halves <= max(math.ulp(low), 1e-301) / 2] = np.nan
-    half = Percentiles(halves, ranks.weights)[90]
+    half = Percentiles(halves, None if ranks.weights is None else ranks.weights[others])[90]
     return low, min(2 * half, sys.float_info.max), 1.0
 
 
@@ -213,7 +233,8 @@ def _tail(ranks: Percentiles, scale: Scale) -> float:
     for sign, end in (-1, ranks.least), (1, ranks.greatest):
         if not _FAR < sign * (end / 2 - scale.origin / 2) / (scale.unit / 2) < 1e100:
             continue
-        rows = np.flatnonzero(sign * ranks.numbers > sign * scale.origin + _FAR / 2 * scale.unit)
+        halfway = scale.origin + sign * _FAR / 2 * scale.unit
+        rows = np.flatnonzero(ranks.numbers > halfway if sign > 0 else ranks.numbers < halfway)
         units = sign * (ranks.numbers[rows] / 2 - scale.origin / 2) / (scale.unit / 2)
         far_weights = np.ones(len(rows)) if weights is None else weights[rows]
         if far_weights[is_far := units > _FAR].sum() <= _LEAST_GROUP[0]:

@@ -7,13 +7,12 @@ import numpy as np
 
 from roughclust._arrays import Floats, Indices
 from roughclust._columns.kinds import Column
-from roughclust._columns.kinds.scales import SCALED_ROWS
 from roughclust._core.scaling import LIMIT
 from roughclust._engine.centres import Parameters
 from roughclust._engine.families.base import SAVED_MEANS, FitContext, NumericFamily, Saved
 from roughclust._engine.statistics import NEGLIGIBLE, Statistics
 from roughclust._engine.terms import Terms
-from roughclust._table.sampling import sample_positions
+from roughclust._table.sampling import sample_rows
 from roughclust._table.table import Table
 
 LEAST_VARIANCE = 1e-12
@@ -80,7 +79,7 @@ class Gaussian(NumericFamily):
 
 def tie_chances(table: Table, columns: Indices) -> Floats:
     """Return, for each of these numeric columns, the chance that two rows hold the same number."""
-    rows, chances = sample_positions(table.n_rows, table.weights, SCALED_ROWS), []
+    rows, chances = np.sort(sample_rows(table, 100_000)), []
     for column in columns.tolist():
         ordered = np.sort(table.column(column).take(rows))
         ordered = ordered[~np.isnan(ordered)]

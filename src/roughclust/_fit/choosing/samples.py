@@ -16,8 +16,10 @@ def draw(training: Training, size: int, rng: np.random.Generator) -> Training:
 
     Whole-number weights are counts, so their rows are drawn as if they were repeated.
     """
-    table, weights = training.table, training.usable.weights
-    rows = np.delete(np.arange(table.n_rows), training.schema.blank_rows(table))
+    table = training.table
+    rows = table.order.astype(np.int64)
+    rows = rows[~np.isin(rows, training.schema.blank_rows(table))]
+    weights = None if table.weights is None else table.weights[rows]
     if isinstance(table, Bags):
         rows = rows[table.substantial()[rows]]
     if weights is None or weights.sum() >= 2**53 or (weights % 1).any():
@@ -33,6 +35,8 @@ def take(training: Training, rows: Indices) -> Training:
         numbers = np.full(len(groups.ids), -1, np.int32)
         numbers[rows] = np.arange(len(rows))
         records = np.flatnonzero(numbers[groups.owners] >= 0)
+        records = records[training.records.take(records).order]  # shuffles go by position
+        records = records[np.argsort(numbers[groups.owners[records]], kind="stable")]
         groups = replace(groups, ids=groups.ids[rows], owners=numbers[groups.owners[records]])
     part = replace(
         typed,

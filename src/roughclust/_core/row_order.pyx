@@ -1,0 +1,72 @@
+"""Sorts rows by their content, so that a table has one order however its rows came.
+
+A row's key is a hash of its codes plus a weighted sum of its scaled numbers, modulo 1, in 32 bits.
+It is continuous in the numbers, so the rounding that another unit brings hardly ever reorders rows.
+Rows of one key go by a second hash, of every bit of their cells and their weight.
+"""
+
+import numpy as np
+
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from .rows cimport RC_BLOCK, Rows, block_length, kernel, n_blocks, rc_rows, require
+from .simd cimport vector_level
+
+
+cdef extern from "row_keys.h" nogil:
+    void rc_row_keys(
+        int level, const rc_rows*, int64_t at, int64_t count, uint64_t* entries, uint32_t* hashes
+    )
+
+
+cdef kernel write_keys(const rc_rows* rows, uint64_t* entries, uint32_t* hashes) noexcept nogil:
+    cdef int64_t nth, at
+    for nth in range(n_blocks(rows.n_rows)):
+        at = nth * RC_BLOCK
+        rc_row_keys(
+            vector_level(), rows, at, block_length(at, rows.n_rows), entries + at, hashes + at
+        )
+
+
+cdef int64_t find_clashes(
+    const uint64_t* entries, const uint32_t* hashes, int64_t n, int64_t* places
+) noexcept nogil:
+    """Write the places of the runs of one key in which hashes differ, and return how many."""
+    cdef int64_t i = 1, start, count = 0
+    cdef uint64_t key
+    while i < n:
+        # Few places fail this test, with or without equal rows, so the branch is easy to guess.
+        if (entries[i] >> 32 != entries[i - 1] >> 32) | (
+            hashes[<uint32_t>entries[i]] == hashes[<uint32_t>entries[i - 1]]
+        ):
+            i += 1
+            continue
+        start, key = i, entries[i] >> 32
+        while start and entries[start - 1] >> 32 == key:
+            start -= 1
+        i = start
+        while i < n and entries[i] >> 32 == key:
+            places[count] = i
+            count, i = count + 1, i + 1
+    return count
+
+
+def content_order(Rows rows not None):
+    """Return the positions of the rows, sorted by content. Equal rows are neighbours."""
+    cdef int64_t count, n = rows.view.n_rows
+    require(0 < n < 2 ** 32, "between 1 and 2**32 rows to sort")
+    # An entry is a key above a position. Sorting those is several times as fast as an argsort.
+    entries, hashes, places = np.empty(n, np.uint64), np.empty(n, np.uint32), np.empty(n, np.int64)
+    cdef uint64_t[::1] entry_view = entries
+    cdef uint32_t[::1] hash_view = hashes
+    cdef int64_t[::1] place_view = places
+    with nogil:
+        write_keys(&rows.view, &entry_view[0], &hash_view[0])
+    entries.sort()
+    with nogil:
+        count = find_clashes(&entry_view[0], &hash_view[0], n, &place_view[0])
+    if count:
+        clashing = entries[places[:count]]
+        by_hash = clashing >> 32 << 32 | hashes[clashing.astype(np.uint32)]
+        entries[places[:count]] = clashing[by_hash.argsort()]
+    return entries.astype(np.uint32)

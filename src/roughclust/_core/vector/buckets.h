@@ -1,0 +1,31 @@
+/* The bucket of each number in a histogram. See histograms.pyx. */
+#ifndef TARGET
+#include "common.h"
+
+/* On each side of the centre, 16 doublings of the distance have 512 buckets each. */
+#define RC_SIDE (16 * 512)
+#define RC_BUCKETS (2 * RC_SIDE + 2)
+
+#define rc_find_buckets(level, ...) RC_PICK(find_buckets, level)(__VA_ARGS__)
+#define RC_BODY "buckets.h"
+#include "each_level.h"
+#else
+
+/* A greater number never gets a lower bucket. Gaps get the last. */
+KERNEL void V(find_buckets)(const double *restrict x, int64_t n, double centre, double factor,
+                            uint16_t *restrict buckets) {
+    enum { NEAREST = (127 - 16) << 23 }; /* the bits of the float 2^-16 */
+    for (int64_t i = 0; i < n; i++) {
+        /* Halves, so that the difference of two huge numbers stays finite. */
+        float offset = (float)((0.5 * x[i] - 0.5 * centre) * factor);
+        float distance = fabsf(offset) + 0x1p-16f;
+        distance = distance < 1.0f ? distance : 1.0f;
+        int32_t bits;
+        memcpy(&bits, &distance, sizeof bits);
+        int32_t steps = (bits - NEAREST) >> (23 - 9);
+        int32_t bucket = RC_SIDE + (offset < 0 ? -steps : steps);
+        buckets[i] = (uint16_t)(offset == offset ? bucket : RC_BUCKETS - 1);
+    }
+}
+
+#endif
