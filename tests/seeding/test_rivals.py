@@ -26,7 +26,7 @@ def table(seed, n_rows=50):
 
 def groups_of(seeder, X, k):
     codes = table_of_codes([(column, column.max()) for column in X.T], len(X), None)
-    information = InformationTable(codes, np.zeros((len(X), 0)), np.arange(X.shape[1]))
+    information = InformationTable(codes, np.zeros((len(X), 0)), np.arange(X.shape[1]), codes)
     return [group.tolist() for group in seeder.choose_groups(information, k, Workers())]
 
 

@@ -7,7 +7,7 @@ Rows of one key go by a second hash, of every bit of their cells and their weigh
 
 import numpy as np
 
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from .rows cimport RC_BLOCK, Rows, block_length, kernel, n_blocks, rc_rows, require
 from .simd cimport vector_level
@@ -17,6 +17,11 @@ cdef extern from "row_keys.h" nogil:
     void rc_row_keys(
         int level, const rc_rows*, int64_t at, int64_t count, uint64_t* entries, uint32_t* hashes
     )
+
+ctypedef fused cell_t:
+    uint8_t
+    int32_t
+    float
 
 
 cdef kernel write_keys(const rc_rows* rows, uint64_t* entries, uint32_t* hashes) noexcept nogil:
@@ -69,4 +74,24 @@ def content_order(Rows rows not None):
         clashing = entries[places[:count]]
         by_hash = clashing >> 32 << 32 | hashes[clashing.astype(np.uint32)]
         entries[places[:count]] = clashing[by_hash.argsort()]
-    return entries.astype(np.uint32)
+    hashes[:] = entries  # their low halves, in memory that is no longer needed
+    return hashes
+
+
+def copy_rows(
+    const cell_t[:, ::1] source not None, const uint64_t[::1] moves not None, cell_t[:, ::1] target
+):
+    """Copy cells between arrays of [column, row]. A move is a source row above a target row.
+
+    Moves must be sorted, which reads the source in the order of memory, and their targets in range.
+    """
+    cdef int64_t i, j, n = moves.shape[0]
+    cdef const cell_t* cells
+    cdef cell_t* out
+    require(source.shape[0] == target.shape[0] and 0 < n <= target.shape[1], "room for each cell")
+    require(<int64_t>(moves[n - 1] >> 32) < source.shape[1], "rows of the table")
+    with nogil:
+        for j in range(source.shape[0]):
+            cells, out = &source[j, 0], &target[j, 0]
+            for i in range(n):
+                out[<uint32_t>moves[i]] = cells[moves[i] >> 32]

@@ -20,7 +20,6 @@ from roughclust._fit.training import Training
 from roughclust._reading.encoding import encode_records
 from roughclust._reading.information import InformationTable
 from roughclust._sources import open_input
-from roughclust._table.sampling import sample_positions
 from roughclust._table.table import Table
 from roughclust._workers import Workers
 from roughclust.seeding import SEEDERS, Seeder
@@ -140,7 +139,9 @@ class RowStarts(Starts):
         return self.rule.seeds_at(row, np.zeros(1, np.int64), self.whole)
 
     def greedy(self, n_clusters: int) -> Seeds:
-        first = sample_positions(self.table.n_rows, self.table.weights, 1, self.rng)
+        # Equal chances are spelled out, so that a weight draws the same row as its repeats would.
+        weights = np.ones(self.table.n_rows) if self.table.weights is None else self.table.weights
+        first = self.rng.choice(len(weights), 1, p=weights / weights.sum())
         others = self._greedy_rows(self.seeds_at(first), n_clusters - 1)
         return self.seeds_at(np.append(first, others))
 

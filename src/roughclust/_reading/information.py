@@ -10,6 +10,7 @@ from roughclust._core.scaling import number_range
 from roughclust._reading.typed_frame import TypedFrame
 from roughclust._sources.values import MOST_NARROW_LEVELS
 from roughclust._table.table import Layout, Table
+from roughclust._workers import Workers
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class InformationTable:
     codes: Table
     numbers: Floats  # [row, column]
     positions: Indices
+    source: TypedFrame | Table
 
     @property
     def n_rows(self) -> int:
@@ -30,6 +32,11 @@ class InformationTable:
     @property
     def row_weights(self) -> Floats:
         return np.ones(self.n_rows) if self.codes.weights is None else self.codes.weights
+
+    def order(self) -> Array:
+        """Return the rows' `Table.order`. That of `codes` follows how levels were first met."""
+        source = self.source
+        return (source if isinstance(source, Table) else source.encode(Workers())).order
 
     @classmethod
     def of_frame(cls, frame: TypedFrame, keeps_numbers: bool) -> "InformationTable":
@@ -48,7 +55,7 @@ class InformationTable:
         order = sorted(coded, key=lambda position: coded[position][1] > MOST_NARROW_LEVELS)
         codes = table_of_codes([coded[p] for p in order], frame.n_rows, frame.weights)
         numbers = unit_numbers(list(measured.values()), frame.n_rows, frame.weights)
-        return cls(codes, numbers, np.array([*order, *measured], np.int64))
+        return cls(codes, numbers, np.array([*order, *measured], np.int64), frame)
 
     @classmethod
     def of_table(cls, table: Table) -> "InformationTable":
@@ -58,9 +65,8 @@ class InformationTable:
             layout, table.narrow, table.wide, table.numbers[:0], table.n_rows, table.weights
         )
         columns = list(table.numbers[:, : table.n_rows].astype(np.float64))
-        return cls(
-            codes, unit_numbers(columns, table.n_rows, table.weights), np.arange(table.width)
-        )
+        numbers = unit_numbers(columns, table.n_rows, table.weights)
+        return cls(codes, numbers, np.arange(table.width), table)
 
 
 def table_of_codes(columns: list[tuple[Array, int]], n_rows: int, weights: Floats | None) -> Table:

@@ -98,8 +98,9 @@ class Candidates(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
-        keys, boosts, counts, weights, bars = zip(*parts, strict=True)
-        return cls(*map(np.concatenate, (keys, boosts, counts, weights)), min(bars))  # type: ignore[call-arg]
+        *arrays, bars = zip(*parts, strict=True)
+        keys, boosts, counts, weights = map(np.concatenate, arrays)
+        return cls(keys, boosts, counts, weights, min(bars))
 
     def least(self, size: int, bar: float = np.inf) -> tuple[Indices, "Candidates"]:
         """Return the `size` distinct rows of least key, in that order, and a position of each.
@@ -114,7 +115,9 @@ class Candidates(NamedTuple):
         ranks = np.unique(self.keys[copies], return_inverse=True)[1]
         rows = np.empty(len(keys), np.int64)
         rows[ranks] = copies
-        counts, weights = (np.bincount(ranks, x[copies]) for x in (self.counts, self.weights))
+        counts, weights = (
+            np.bincount(ranks, x[copies]).astype(np.float64) for x in (self.counts, self.weights)
+        )
         return rows, Candidates(keys, self.boosts[rows], counts, weights, bar)
 
     def draw(self, size: int, are_whole: bool) -> tuple[Indices, Floats]:

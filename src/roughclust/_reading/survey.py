@@ -42,13 +42,11 @@ class Piece(NamedTuple):
     columns: dict[Hashable, ColumnProfile]
 
 
-def _take(column: ColumnProfile, rows: Indices | None) -> ColumnProfile:
-    """Return the profile with the cells of these rows, or of all. Its totals stay as they are."""
+def _take(column: ColumnProfile, rows: Indices) -> ColumnProfile:
+    """Return the profile with a copy of these rows' cells. Its totals are still those of all."""
     if column.is_ignored:
         return column
-    return column.with_cells(
-        column.cells if rows is None else column.cells.take(rows), column.notation
-    )
+    return column.with_cells(column.cells.take(rows), column.notation)
 
 
 @dataclass(frozen=True)
@@ -83,8 +81,9 @@ class Survey:
 
     def joined(self) -> "Survey":
         """Return the survey with one piece, which has no more rows than the sample will."""
-        pieces, rows = self.pieces, None
+        pieces = self.pieces
         candidates = Candidates.joined([piece.candidates for piece in pieces])
+        rows = np.arange(len(candidates.keys))
         if self.n_rows > self.sample_size:
             rows, candidates = candidates.least(self.sample_size)
         columns = {  # one at a time, so that only one is held twice
@@ -96,9 +95,9 @@ class Survey:
     def drawn(self) -> tuple[list[ColumnProfile], Floats]:
         """Return the profiles of a `joined` survey with the sample's cells, and its weights."""
         ((candidates, columns),) = self.pieces
-        rows, weights = None, candidates.weights
-        if self.n_rows > self.sample_size:
-            rows, weights = candidates.draw(self.sample_size, self.weights.are_whole)
+        if self.n_rows <= self.sample_size:
+            return list(columns.values()), candidates.weights
+        rows, weights = candidates.draw(self.sample_size, self.weights.are_whole)
         return [_take(column, rows) for column in columns.values()], weights
 
     def sample(self) -> tuple[Frame, Floats | None]:
@@ -203,7 +202,7 @@ def _survey_part(
 
     earlier = so_far[0].pieces if so_far else ()
     hashes = hash_rows((c.cells for c in columns if not c.is_ignored), len(weights), seed)
-    rows, candidates = None, Candidates.of(hashes, weights, excess)
+    rows, candidates = np.arange(len(weights)), Candidates.of(hashes, weights, excess)
     bar = earlier[0].candidates.bar if earlier else np.inf
     if len(weights) > size or bar < np.inf:
         rows, candidates = candidates.least(size, bar)

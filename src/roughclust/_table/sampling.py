@@ -61,9 +61,13 @@ def sample_table(table: EncodedTable, size: int, rng: np.random.Generator) -> An
 
 
 def in_order(table: EncodedTable) -> Any:
-    """Return a copy of the table with its rows in their `order`, or the table itself if they are."""
+    """Return a copy of the table with its rows in `order`, or the table itself if they are."""
     order = table.order
-    return table if (order[:-1] < order[1:]).all() else table.take(order)
+    if (order[:-1] < order[1:]).all():
+        return table
+    ordered = table.take(order)
+    vars(ordered)["order"] = np.arange(len(order))  # which saves sorting it again
+    return ordered
 
 
 def least_keys(keys: Floats, count: int) -> Indices:

@@ -9,7 +9,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from roughclust._arrays import Array, Bytes, Codes, Floats, Indices, Mask, Singles
-from roughclust._core.row_order import content_order
+from roughclust._core.row_order import content_order, copy_rows
 from roughclust._core.rows import BLOCK, Rows
 from roughclust._sources.values import MOST_NARROW_LEVELS
 
@@ -206,8 +206,11 @@ class Table:
 
     def take(self, rows: Indices) -> "Table":
         table = Table.zeros(self.layout, len(rows))
+        # Reading the rows in rising order is several times as fast, on a table beyond the cache.
+        moves = np.sort(rows.astype(np.uint64) << 32 | np.arange(len(rows), dtype=np.uint64))
         for source, target in zip(self.arrays, table.arrays, strict=True):
-            target[:, : len(rows)] = source.take(rows, axis=1)
+            if len(source) and len(rows):
+                copy_rows(source, moves, target)
         return table if self.weights is None else table.with_weights(self.weights[rows])
 
     def followed_by(self, other: "Table") -> "Table":

@@ -1,7 +1,6 @@
 """Comparisons of pairs of rows: which rows take part, and how threads share the work."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ from roughclust._arrays import Indices
 from roughclust._checks import RandomState, is_auto, make_generator
 from roughclust._reading.information import InformationTable
 from roughclust._table.sampling import sample_positions
-from roughclust._table.table import Layout, Table
 from roughclust._workers import Workers, spans
 
 EXACT_ROWS = 20_000
@@ -39,16 +37,7 @@ def rows_to_compare(table: InformationTable, exact: Any, random_state: RandomSta
     if exact or n_rows <= SAMPLE_ROWS:
         return np.arange(n_rows)
     drawn = sample_positions(n_rows, None, SAMPLE_ROWS, make_generator(random_state))
-    return _with_numbers(table).order[drawn].astype(np.int64)
-
-
-def _with_numbers(table: InformationTable) -> Table:
-    """Return the codes and the numbers as one encoded table."""
-    codes = table.codes
-    layout = Layout(codes.layout.missing_codes, table.numbers.shape[1], skip_missing=False)
-    numbers = np.zeros((layout.n_numbers, codes.narrow.shape[1]), np.float32)
-    numbers[:, : table.n_rows] = table.numbers.T
-    return replace(codes, layout=layout, numbers=numbers)
+    return table.order()[drawn].astype(np.int64)
 
 
 def run_in_slices(

@@ -11,7 +11,7 @@ from roughclust._arrays import Codes, Floats, Mask
 from roughclust._core import scaling
 from roughclust._core.quantiles import quantiles
 from roughclust._sources.values import Numbers
-from roughclust._table.histogram import Histogram
+from roughclust._table.histogram import Histogram, integer_counts
 
 # The bulk of a column lies between its 10th and 90th percentiles, one unit either side of its
 # origin. Values more than _KNEE units out are extreme, and are bent to within _TAIL more.
@@ -120,6 +120,8 @@ class Percentiles:
         """Return the exact percentiles of a column, by the way that is fastest for it."""
         if len(cells) < _LONG_COLUMN:
             return cls(cells.floats(), weights)
+        if weights is None and (counted := integer_counts(cells)):
+            return cls(*counted)
         histogram = Histogram.of(cells, weights)
         if histogram.is_exact:
             return cls(histogram.lows, histogram.weights)

@@ -16,6 +16,7 @@ from roughclust._table.sampling import sample_rows
 from roughclust._table.table import Table
 
 LEAST_VARIANCE = 1e-12
+_SAMPLE_ROWS = 100_000
 _LEAST_SHARE_OF_VARIANCE = 1e-6  # which keeps every cost finite when smoothing is off
 
 
@@ -79,7 +80,7 @@ class Gaussian(NumericFamily):
 
 def tie_chances(table: Table, columns: Indices) -> Floats:
     """Return, for each of these numeric columns, the chance that two rows hold the same number."""
-    rows, chances = np.sort(sample_rows(table, 100_000)), []
+    rows, chances = np.sort(sample_rows(table, _SAMPLE_ROWS)), []
     for column in columns.tolist():
         ordered = np.sort(table.column(column).take(rows))
         ordered = ordered[~np.isnan(ordered)]
