@@ -62,7 +62,11 @@ def test_gaps_that_go_together_are_structure_only_as_levels():
     X.iloc[:300, :5] = None
     with pytest.warns(FitWarning, match="No structure"):
         choose_k(rc.KModes(), X, range(2, 5))
-    assert choose_k(rc.KModes(missing="level"), X, range(2, 5)).best_k == 2
+    # Modes also split the noise, so about one seed in five prefers 3.
+    models = (rc.KModes(missing="level", random_state=seed) for seed in range(5))
+    choices = [choose_k(model, X, range(2, 5)) for model in models]
+    assert all(choice.has_structure for choice in choices)
+    assert np.median([choice.best_k for choice in choices]) == 2
 
 
 def test_objects(baskets):

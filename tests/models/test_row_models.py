@@ -53,9 +53,9 @@ def test_k_representatives_is_one_hot_k_means(n_numbers):
     table = planted(1500, 5, 8, n_numbers, n_levels=4, keep=0.35)
     X, matrix = table.mixed(), one_hot(table)
     # A converged start, because rows as centres tie, and KMeans breaks ties by its rounding.
-    start = rc.KPrototypes(5, scale=None, gamma=2).fit(X).cluster_centers_
-    model = rc.KRepresentatives(5, init=start, scale=None, gamma=1).fit(X)
-    first_labels = rc.KPrototypes(5, init=start, scale=None, gamma=2).fit_predict(X)
+    prototypes = rc.KPrototypes(5, scale=None, gamma=2).fit(X)
+    model = rc.KRepresentatives(5, init=prototypes.cluster_centers_, scale=None, gamma=1).fit(X)
+    first_labels = prototypes.transform(X).argmin(axis=1)
     means = pd.DataFrame(matrix).groupby(first_labels).mean().to_numpy()
     peer = KMeans(5, init=means, n_init=1, tol=0).fit(matrix)
     assert model.cost_ == pytest.approx(peer.inertia_, rel=1e-6)

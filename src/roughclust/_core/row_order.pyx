@@ -9,7 +9,7 @@ import numpy as np
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
-from .rows cimport RC_BLOCK, Rows, block_length, kernel, n_blocks, rc_rows, require
+from .rows cimport RC_BLOCK, Rows, block_length, kernel, n_blocks, rc_prefetch, rc_rows, require
 from .simd cimport vector_level
 
 
@@ -17,6 +17,9 @@ cdef extern from "row_keys.h" nogil:
     void rc_row_keys(
         int level, const rc_rows*, int64_t at, int64_t count, uint64_t* entries, uint32_t* hashes
     )
+
+cdef enum:
+    LOOKAHEAD = 32  # rows between asking for a hash's memory and using it
 
 ctypedef fused cell_t:
     uint8_t
@@ -33,26 +36,28 @@ cdef kernel write_keys(const rc_rows* rows, uint64_t* entries, uint32_t* hashes)
         )
 
 
+cdef inline uint64_t key_and_hash(uint64_t entry, const uint32_t* hashes) noexcept nogil:
+    return entry >> 32 << 32 | hashes[<uint32_t>entry]
+
+
 cdef int64_t find_clashes(
     const uint64_t* entries, const uint32_t* hashes, int64_t n, int64_t* places
 ) noexcept nogil:
     """Write the places of the runs of one key in which hashes differ, and return how many."""
-    cdef int64_t i = 1, start, count = 0
-    cdef uint64_t key
-    while i < n:
-        # Few places fail this test, with or without equal rows, so the branch is easy to guess.
-        if (entries[i] >> 32 != entries[i - 1] >> 32) | (
-            hashes[<uint32_t>entries[i]] == hashes[<uint32_t>entries[i - 1]]
-        ):
-            i += 1
+    cdef int64_t i, place, count = 0
+    cdef uint64_t before, now = key_and_hash(entries[0], hashes)
+    for i in range(1, n):
+        rc_prefetch(hashes + <uint32_t>entries[min(i + LOOKAHEAD, n - 1)])
+        before, now = now, key_and_hash(entries[i], hashes)
+        # One comparison asks whether only the hashes differ, which is rare and so easy to guess.
+        if (before ^ now) - 1 >= 0xFFFFFFFFULL or (count and places[count - 1] >= i):
             continue
-        start, key = i, entries[i] >> 32
-        while start and entries[start - 1] >> 32 == key:
-            start -= 1
-        i = start
-        while i < n and entries[i] >> 32 == key:
-            places[count] = i
-            count, i = count + 1, i + 1
+        place = i
+        while place and entries[place - 1] >> 32 == now >> 32:
+            place -= 1
+        while place < n and entries[place] >> 32 == now >> 32:
+            places[count] = place
+            count, place = count + 1, place + 1
     return count
 
 
