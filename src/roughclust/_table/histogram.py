@@ -64,9 +64,9 @@ class Histogram:
         return cls(cells, weights, buckets, in_use, *counts[in_use].T.copy())
 
     @property
-    def is_exact(self) -> bool:
-        """Whether each bucket holds one value, so that `lows` and `weights` are the column."""
-        return bool((self.lows == self.highs).all())
+    def is_mostly_repeats(self) -> bool:
+        """Whether most weight is in buckets of one value, so that opening the rest costs little."""
+        return bool(self.weights[self.lows == self.highs].sum() > 0.8 * self.weights.sum())
 
     def holds_shares(self, shares: Floats) -> Mask:
         """Return which buckets hold the numbers at these shares of the column's weight."""
@@ -75,12 +75,12 @@ class Histogram:
         is_holder[np.searchsorted(ends[:-1], shares * ends[-1], "right")] = True
         return is_holder
 
-    def condensed(self, is_opened: Mask) -> tuple[Floats, Floats]:
+    def condensed(self, is_opened: Mask | bool) -> tuple[Floats, Floats]:
         """Return a short column of numbers with weights, which is exact within the opened buckets.
 
         Every other bucket gives its two ends, each with half of its weight.
         """
-        is_opened = is_opened & (self.lows < self.highs)
+        is_opened = (self.lows < self.highs) & is_opened
         is_wanted = np.zeros(N_BUCKETS, np.uint8)
         is_wanted[self.in_use[is_opened]] = True
         rows = rows_in(self.row_buckets, is_wanted) if is_opened.any() else np.zeros(0, np.int64)

@@ -123,8 +123,8 @@ class Percentiles:
         if weights is None and (counted := integer_counts(cells)):
             return cls(*counted)
         histogram = Histogram.of(cells, weights)
-        if histogram.is_exact:
-            return cls(histogram.lows, histogram.weights)
+        if histogram.is_mostly_repeats:
+            return cls(*histogram.condensed(is_opened=True))
         return cls(cells.floats(), weights, histogram)
 
     def __getitem__(self, percent: int) -> float:
