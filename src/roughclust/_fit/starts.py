@@ -139,7 +139,9 @@ class RowStarts(Starts):
         return self.rule.seeds_at(row, np.zeros(1, np.int64), self.whole)
 
     def greedy(self, n_clusters: int) -> Seeds:
-        first = self._draw(1, replace=True)
+        # Equal chances are spelled out, so that a weight draws the same row as its repeats would.
+        weights = np.ones(self.table.n_rows) if self.table.weights is None else self.table.weights
+        first = self.rng.choice(len(weights), 1, p=weights / weights.sum())
         others = self._greedy_rows(self.seeds_at(first), n_clusters - 1)
         return self.seeds_at(np.append(first, others))
 

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
 
 from roughclust._arrays import Array, Bytes, Codes, Floats, Indices, Mask, Singles
+from roughclust._core.row_order import content_order, copy_rows
 from roughclust._core.rows import BLOCK, Rows
 from roughclust._sources.values import MOST_NARROW_LEVELS
 
@@ -88,6 +90,10 @@ class EncodedTable(Protocol):
     def total_weight(self) -> float:
         """The sum of the rows' weights."""
 
+    @property
+    def order(self) -> Array:
+        """The positions of the rows, in an order that does not depend on how they came."""
+
     def take(self, rows: Indices, /) -> Self:
         """Return a copy of these rows, in this order and with their weights."""
 
@@ -144,6 +150,11 @@ class Table:
     def total_weight(self) -> float:
         return self.n_rows if self.weights is None else float(self.weights.sum())
 
+    @cached_property
+    def order(self) -> Array:
+        """The positions of the rows, sorted by content. The table must not change afterwards."""
+        return content_order(self.rows()) if self.n_rows else np.zeros(0, np.uint32)
+
     def rows(self) -> Rows:
         """Return the view of this table that kernels take."""
         starts = self.layout.starts
@@ -195,8 +206,11 @@ class Table:
 
     def take(self, rows: Indices) -> "Table":
         table = Table.zeros(self.layout, len(rows))
+        # Reading the rows in rising order is several times as fast, on a table beyond the cache.
+        moves = np.sort(rows.astype(np.uint64) << 32 | np.arange(len(rows), dtype=np.uint64))
         for source, target in zip(self.arrays, table.arrays, strict=True):
-            target[:, : len(rows)] = source.take(rows, axis=1)
+            if len(source) and len(rows):
+                copy_rows(source, moves, target)
         return table if self.weights is None else table.with_weights(self.weights[rows])
 
     def followed_by(self, other: "Table") -> "Table":

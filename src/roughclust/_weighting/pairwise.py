@@ -7,6 +7,7 @@ import numpy as np
 
 from roughclust._arrays import Indices
 from roughclust._checks import RandomState, is_auto, make_generator
+from roughclust._reading.information import InformationTable
 from roughclust._table.sampling import sample_positions
 from roughclust._workers import Workers, spans
 
@@ -18,11 +19,12 @@ _QUERIES_PER_TILE = 32  # RC_QUERIES in pairs.h: the kernels compare this many a
 _CELLS_PER_TASK = 2**26  # pairs × columns
 
 
-def rows_to_compare(n_rows: int, exact: Any, random_state: RandomState) -> Indices:
+def rows_to_compare(table: InformationTable, exact: Any, random_state: RandomState) -> Indices:
     """Return the positions of the rows that are compared with every row.
 
     They are all rows if the comparison is exact, and otherwise a seeded sample.
     """
+    n_rows = table.n_rows
     if is_auto(exact):
         exact = n_rows <= EXACT_ROWS
     elif not isinstance(exact, bool | np.bool_):
@@ -34,7 +36,8 @@ def rows_to_compare(n_rows: int, exact: Any, random_state: RandomState) -> Indic
         )
     if exact or n_rows <= SAMPLE_ROWS:
         return np.arange(n_rows)
-    return sample_positions(n_rows, None, SAMPLE_ROWS, make_generator(random_state))
+    drawn = sample_positions(n_rows, None, SAMPLE_ROWS, make_generator(random_state))
+    return table.order()[drawn].astype(np.int64)
 
 
 def run_in_slices(
