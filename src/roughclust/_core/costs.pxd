@@ -37,4 +37,5 @@ cdef class Costs:
     cdef int64_t n_numbers, n_entries
     cdef readonly int64_t n_products
     cdef object arrays
+    cdef public tuple joints
     cdef int check(self, Rows rows) except -1

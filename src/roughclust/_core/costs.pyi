@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import Any
 
 from roughclust._arrays import Codes, Floats, Indices, Singles
 
@@ -6,6 +7,7 @@ MOST_CORRELATED: int
 
 class Costs:
     n_products: int
+    joints: tuple[Any, ...]
     def add_covariance_blocks(self, blocks: Sequence[Indices], entries: Floats) -> None: ...
     @property
     def n_clusters(self) -> int: ...

@@ -14,6 +14,8 @@ cdef class Costs:
     Build it with `of_modes` or `of_table`, which differ in the costs of levels. In both, `numbers`
     is [3, cluster, numeric column], and holds the means, the precisions and the offsets. A number x
     costs precision * (x - mean)**2 + offset, and a gap costs nothing.
+
+    `joints` tells the caller of a kernel which columns of joint codes to add to the rows.
     """
 
     def __cinit__(self, const float[:, :, ::1] numbers not None):
@@ -22,6 +24,7 @@ cdef class Costs:
         self.view.k = numbers.shape[1]
         self.n_numbers = numbers.shape[2]
         self.arrays = [numbers]
+        self.joints = ()
         if self.n_numbers:
             self.view.means = &numbers[0, 0, 0]
             self.view.precisions = &numbers[1, 0, 0]

@@ -10,8 +10,9 @@ from roughclust._arrays import Array, Codes, Floats, Indices, Singles
 from roughclust._core import passes as kernels
 from roughclust._core.centre_selection import removal_losses
 from roughclust._core.costs import Costs
-from roughclust._core.rows import BLOCK
+from roughclust._core.rows import BLOCK, Rows
 from roughclust._engine.centres import Centres
+from roughclust._engine.joints import Grid, rows_with_joint_codes
 from roughclust._engine.memberships import Hard, Soft
 from roughclust._engine.object_passes import ObjectPasses
 from roughclust._engine.rule import Rule
@@ -49,6 +50,10 @@ def costliest_rows(costs: Array, count: int) -> Indices:
     return rows[np.argsort(-costs[rows], kind="stable")[:count]]
 
 
+def _n_joint_codes(costs: Costs) -> int:
+    return sum(joint.grid.size for joint in costs.joints)
+
+
 class TablePasses:
     """Passes over rows in memory. `assign` remembers its labels, and recounts those that move.
 
@@ -62,6 +67,7 @@ class TablePasses:
         self._last: tuple[Codes, Statistics] | None = None
         self._labelled: tuple[Rule, Centres, Codes] | None = None
         self._counts_are_exact: bool | None = None
+        self._joint_rows: tuple[list[Grid], Rows] | None = None
 
     def assign(self, rule: Rule, centres: Centres) -> Statistics:
         costs = rule.costs(centres)
@@ -103,7 +109,7 @@ class TablePasses:
     def label(self, costs: Costs, least: Singles | None = None) -> Codes:
         """Return each row's cheapest cluster. If `least` is given, it receives that cost."""
         labels = np.empty(self.table.n_rows, np.int32)
-        kernel = partial(kernels.assign, self.table.rows(), costs, labels, least, None)
+        kernel = partial(kernels.assign, self._rows(costs), costs, labels, least, None)
         self.for_chunks(costs.n_clusters, kernel)
         return labels
 
@@ -114,8 +120,9 @@ class TablePasses:
 
     def relabel(self, costs: Costs, labels: Codes) -> Statistics:
         """Update the labels in place, and return the change in statistics. −1 is uncounted."""
-        kernel = partial(kernels.assign, self.table.rows(), costs, labels, None)
-        return Statistics(self.table.layout, self._sum_chunks(costs.n_clusters, kernel))
+        kernel = partial(kernels.assign, self._rows(costs), costs, labels, None)
+        matrix = self._sum_chunks(costs.n_clusters, kernel, _n_joint_codes(costs))
+        return self._statistics(matrix, costs).without_products()
 
     def count(self, labels: Codes, n_clusters: int) -> Statistics:
         kernel = partial(kernels.count, self.table.rows(), labels)
@@ -129,17 +136,17 @@ class TablePasses:
         """Return the statistics of the rows, each counted in every cluster by its memberships."""
         k = costs.n_clusters
         width = -(-k // kernels.GROUP) * kernels.GROUP  # soft kernels fill whole vectors
-        kernel = partial(membership.kernel, self.table.rows(), costs, None, None)
-        matrix = self._sum_chunks(width, kernel, costs.n_products)
-        return Statistics(self.table.layout, np.ascontiguousarray(matrix[:, :k]))
+        kernel = partial(membership.kernel, self._rows(costs), costs, None, None)
+        matrix = self._sum_chunks(width, kernel, costs.n_products + _n_joint_codes(costs))
+        return self._statistics(np.ascontiguousarray(matrix[:, :k]), costs)
 
     def distances(self, costs: Costs) -> Floats:
         out = np.empty((self.table.n_rows, costs.n_clusters))
-        self.for_chunks(costs.n_clusters, partial(kernels.distances, self.table.rows(), costs, out))
+        self.for_chunks(costs.n_clusters, partial(kernels.distances, self._rows(costs), costs, out))
         return out
 
     def memberships(self, costs: Costs, membership: Soft) -> Floats:
-        rows, out = self.table.rows(), np.empty((self.table.n_rows, costs.n_clusters))
+        rows, out = self._rows(costs), np.empty((self.table.n_rows, costs.n_clusters))
 
         def run(start: int, stop: int) -> None:
             membership.kernel(rows, costs, out, None, None, start, stop)
@@ -151,19 +158,38 @@ class TablePasses:
 
     def log_likelihoods(self, costs: Costs) -> Floats:
         losses = np.empty(self.table.n_rows)
-        kernel = partial(kernels.posteriors, self.table.rows(), costs, None, losses, None)
+        kernel = partial(kernels.posteriors, self._rows(costs), costs, None, losses, None)
         self.for_chunks(costs.n_clusters, kernel)
         return -losses
 
     def removal_losses(self, costs: Costs) -> Floats:
         """Return, for each cluster, what its rows would cost more in their second-best clusters."""
-        kernel = partial(removal_losses, self.table.rows(), costs)
+        kernel = partial(removal_losses, self._rows(costs), costs)
         return np.sum(self.for_chunks(costs.n_clusters, kernel), axis=0)
 
     def for_chunks(self, n_clusters: int, kernel: Callable[[int, int], Any]) -> list[Any]:
         """Call the kernel with each chunk's start and stop, and return its results in order."""
         cells = self.table.n_rows * self.table.width
         return self.workers.map(lambda span: kernel(*span), self._chunks(n_clusters), cells)
+
+    def _rows(self, costs: Costs) -> Rows:
+        """Return the kernels' view of the table, with the joint codes that the costs look up."""
+        if not costs.joints:
+            return self.table.rows()
+        grids = [joint.grid for joint in costs.joints]
+        if not self._joint_rows or self._joint_rows[0] != grids:
+            self._joint_rows = grids, rows_with_joint_codes(self.table, grids)
+        return self._joint_rows[1]
+
+    def _statistics(self, matrix: Floats, costs: Costs) -> Statistics:
+        """Return a kernel's sums, with the counts of any joint codes completed and moved last."""
+        if costs.joints:
+            first = kernels.HEADER + self.table.layout.n_slots
+            bounds = np.cumsum([first, *(joint.grid.size for joint in costs.joints)])
+            levels, *counts, numbers = np.split(matrix, bounds)
+            completed = (j.completed(c) for j, c in zip(costs.joints, counts, strict=True))
+            matrix = np.vstack([levels, numbers, *completed])
+        return Statistics(self.table.layout, matrix)
 
     def _chunks(self, n_clusters: int) -> list[tuple[int, int]]:
         """Row ranges that depend on the problem alone, so sums round alike on any threads."""

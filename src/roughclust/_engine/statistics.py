@@ -97,7 +97,10 @@ class Statistics:
 
     @property
     def products(self) -> Floats:
-        """The cross-products within covariance blocks, which `CorrelatedGaussian` reads."""
+        """What only a soft pass sums, of several columns at once.
+
+        First come the cross-products within covariance blocks, and last the counts of joint codes.
+        """
         return self.matrix[self.height(self.layout) :]
 
     @property
@@ -132,8 +135,9 @@ class Statistics:
         return Statistics(self.layout, self.matrix.take(clusters, axis=1))
 
     def followed_by(self, other: "Statistics") -> "Statistics":
-        """Return the clusters of both, side by side."""
-        return Statistics(self.layout, np.hstack([self.matrix, other.matrix]))
+        """Return the clusters of both, side by side, with `products` if both have them."""
+        height = min(len(self.matrix), len(other.matrix))
+        return Statistics(self.layout, np.hstack([self.matrix[:height], other.matrix[:height]]))
 
     def pooled(self) -> "Statistics":
         """Return the statistics of all clusters as one."""

@@ -14,6 +14,7 @@ import numpy as np
 from roughclust._arrays import Array, Codes, Floats, Indices, Singles
 from roughclust._core.costs import Costs
 from roughclust._engine.covariance import CovarianceBlock
+from roughclust._engine.joints import Joint
 from roughclust._engine.statistics import Statistics
 from roughclust._table.table import Layout, Table
 
@@ -67,6 +68,7 @@ class Terms:
         self.weights, self.layout = weights, weights.layout
         self.base = base  # what any row costs in each cluster, in multiples of the unit
         self.blocks: list[CovarianceBlock] = []
+        self.joints: list[Joint] = []  # whose interactions add to their columns' level costs
         self._modes: Codes | None = None
         self._levels: Floats | None = None
         self._numbers = np.zeros((3, self.layout.n_numbers, len(base)))
@@ -104,7 +106,11 @@ class Terms:
             gaps = self.layout.skipped_codes if self.layout.skip_missing.any() else None
             modes = np.ascontiguousarray(modes.T)
             return Costs.of_modes(modes, gaps, *self.weights.of_mismatches, numbers)
-        costs = Costs.of_table(self.level_table(), self.base, numbers)
+        levels = self.level_table()
+        if self.joints:
+            levels = np.vstack([levels, *self.joint_tables()])
+        costs = Costs.of_table(levels, self.base, numbers)
+        costs.joints = tuple(self.joints)
         if self.blocks:
             entries = np.hstack([block.kernel_entries() for block in self.blocks])
             costs.add_covariance_blocks([block.numbers for block in self.blocks], entries)
@@ -114,8 +120,15 @@ class Terms:
         """Return the weighted costs as [slot, cluster], in multiples of the unit."""
         return self._level_costs() * (self.weights.by_slot / self.weights.unit)
 
+    def joint_tables(self) -> list[Floats]:
+        """Return each joint's weighted costs as [joint code, cluster], in multiples of the unit."""
+        return [j.interactions() * (self._weight_of(j) / self.weights.unit) for j in self.joints]
+
+    def _weight_of(self, joint: Joint) -> float:
+        return self.weights.gamma * float(self.weights.values[joint.grid.coded[0]])
+
     def rounded_level_table(self) -> Floats:
-        """Return that table as the kernels round it, which decides between near ties."""
+        """Return `level_table` as the kernels round it, which decides between near ties."""
         if self._modes is None:
             return self.level_table().astype(np.float32).astype(float)
         whole, mismatch = self.weights.of_mismatches
@@ -132,7 +145,7 @@ class Terms:
         return planes.astype(np.float32)
 
     def total_costs(self, statistics: Statistics) -> Floats:
-        """Return what the counted rows cost as [column, cluster], in float64, without any block."""
+        """Return the counted rows' [column, cluster] costs in float64, without blocks or joints."""
         (means, precisions, offsets), layout = self._numbers, self.layout
         numbers = statistics.squared_errors(means) * precisions + statistics.moments.seen * offsets
         if self._modes is None:
@@ -150,14 +163,19 @@ class Terms:
         With `base`, these are all the terms of a row's cost.
         """
         by_slot = self._level_costs() * self.weights.by_slot
+        interactions = dict[int, Floats]()
+        for joint in self.joints:
+            parts = (self._weight_of(joint) * part for part in joint.cell_parts(table, clusters))
+            interactions |= zip(joint.grid.coded.tolist(), parts, strict=True)
         for column, start in enumerate(self.layout.starts[:-1]):
-            yield by_slot[start + table.column(column).astype(np.int64), clusters]
-        cells, joint = table.numbers[:, : table.n_rows], dict[int, Floats]()
+            costs = by_slot[start + table.column(column).astype(np.int64), clusters]
+            yield costs + interactions[column] if column in interactions else costs
+        cells, in_blocks = table.numbers[:, : table.n_rows], dict[int, Floats]()
         for block in self.blocks:
-            joint |= zip(block.numbers.tolist(), block.cell_costs(cells, clusters), strict=True)
+            in_blocks |= zip(block.numbers.tolist(), block.cell_costs(cells, clusters), strict=True)
         for number, weight in enumerate(self.weights.by_number[:, 0]):
-            if number in joint:
-                yield joint[number]
+            if number in in_blocks:
+                yield in_blocks[number]
                 continue
             means, precisions, offsets = self._numbers[:, number]
             errors = cells[number] - means[clusters]

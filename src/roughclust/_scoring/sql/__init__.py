@@ -9,6 +9,7 @@ from sqlglot import exp
 from roughclust._arrays import Floats
 from roughclust._checks import check_choice
 from roughclust._columns.kinds.sql_cell import Sql
+from roughclust._engine.joints import Grid
 from roughclust._engine.model import Model
 from roughclust._engine.terms import Terms
 from roughclust._messages import Argument, Message, Parameter
@@ -49,13 +50,15 @@ def to_sql(model: Model, table: str | Sequence[str], dialect: str, name: str) ->
     parts = {c.position: c.kind.in_sql(Cell(query, c)) for c in schema.in_use}
     cells = [query.let(parts[column.position][column.part or 0]) for column in schema.used]
     codes, numbers = cells[: len(schema.coded)], cells[len(schema.coded) :]
+    lookups = [(code, level_costs[schema.layout.slots(j)]) for j, code in enumerate(codes)]
+    for joint, interactions in zip(terms.joints, terms.joint_tables(), strict=True):
+        code = query.let(_joint_code(joint.grid, cells))
+        lookups.append((code, interactions.astype(np.float32).astype(float)))
 
     costs, n_held, after, latest = [], 0, None, None
     for c in range(k):
         addends = [literal(float(terms.base[c]))]
-        addends += [
-            _look_up(code, level_costs[schema.layout.slots(j), c]) for j, code in enumerate(codes)
-        ]
+        addends += [_look_up(code, by_code[:, c]) for code, by_code in lookups]
         addends += _number_costs(numbers, number_terms[:, :, c])
         for block, _, covariances in terms.blocks:
             # Databases limit the values that a row holds at once, so large blocks take turns.
@@ -83,7 +86,8 @@ def to_sql(model: Model, table: str | Sequence[str], dialect: str, name: str) ->
 
 
 def _check_size(model: Model, terms: Terms) -> None:
-    if (n_terms := terms.layout.n_slots * model.n_clusters) > _MOST_TERMS:
+    n_codes = terms.layout.n_slots + sum(joint.grid.size for joint in terms.joints)
+    if (n_terms := n_codes * model.n_clusters) > _MOST_TERMS:
         raise ValueError(
             Message(
                 f"The query would have {n_terms:,} terms, above the limit of "
@@ -108,6 +112,18 @@ def _look_up(code: Sql, costs: Floats) -> Sql:
     values, counts = np.unique(costs, return_counts=True)
     usual = values[counts.argmax()]
     return case([(int(i), costs[i]) for i in np.flatnonzero(costs != usual)], usual, subject=code)
+
+
+def _joint_code(grid: Grid, cells: list[Sql]) -> Sql:
+    """Return SQL for `grid.codes`, given that for each column of the encoded table."""
+    digits = []
+    for axis, column in enumerate(grid.columns):
+        cell = cells[column]
+        if (edges := grid.edges.get(column)) is not None:
+            bins = [(cell <= literal(edge), i) for i, edge in enumerate(edges.tolist())]
+            cell = case([(cell.is_(None), len(edges) + 1), *bins], len(edges))
+        digits.append(cell * math.prod(grid.shape[axis + 1 :]))
+    return total(digits)
 
 
 def _number_costs(numbers: list[Sql], terms: Floats) -> list[Sql]:
