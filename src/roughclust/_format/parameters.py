@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from roughclust._checks import make_generator
+from roughclust._engine.together import check_together
 from roughclust._fields import Fields, read_value, write_value
 from roughclust._public import PUBLIC
 
@@ -26,6 +27,8 @@ def write_parameters(parameters: dict[str, Any], column_weights: Any) -> dict[st
         parameters = parameters | {"feature_weights": column_weights}
     elif hasattr(weights, "to_dict"):  # a pandas Series
         parameters = parameters | {"feature_weights": dict(weights)}
+    if parameters.get("together") is not None:  # whose groups may be lists, sets or arrays
+        parameters = parameters | {"together": list(check_together(parameters["together"]))}
     return {name: _write(value) for name, value in parameters.items()}
 
 
@@ -51,7 +54,9 @@ def build(fields: Fields, key: str, base: type, method_base: type) -> Any:
     parameters = fields.child("parameters")
     for name in parameters.entries.keys() - inspect.signature(cls).parameters.keys():
         raise ValueError(f"{cls.__name__} has no parameter {name[:50]!r}")
-    return cls(**{name: _read(parameters, name, method_base) for name in parameters.entries})
+    arguments = {name: _read(parameters, name, method_base) for name in parameters.entries}
+    check_together(arguments.get("together"))  # which `summary` reads
+    return cls(**arguments)
 
 
 def _read(parameters: Fields, name: str, method_base: type) -> Any:

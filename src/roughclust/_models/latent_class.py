@@ -9,9 +9,11 @@ from roughclust._arrays import Floats
 from roughclust._checks import RandomState, check_choice, check_number, is_auto
 from roughclust._columns.kinds import Reading
 from roughclust._engine.memberships import Posterior
+from roughclust._engine.together import check_together
 from roughclust._fit.latent.objects import LatentObjects
 from roughclust._fit.latent.rows import LatentRows
 from roughclust._fit.plan import Method
+from roughclust._messages import Argument, Message
 from roughclust._models.base import model_of
 from roughclust._models.grouping import GroupingClusterer
 from roughclust._public import public
@@ -36,6 +38,10 @@ class LatentClass(GroupingClusterer):
         covariance: "auto" gives each cluster a covariance matrix of the numbers that are
             correlated within clusters, "full" of all, and "diagonal" of none. A matrix has at
             most 32 numbers, so more are split among several.
+        together: Tuples of columns that may depend on each other within a cluster, such as
+            [("q1", "q2")]. Tuples that share a column are one group. Levels get a joint table of
+            at most 10,000 combinations, and numbers a covariance matrix. In a group with both, the
+            levels depend on the numbers' quartiles.
         group: The column of ids, to cluster objects of many records, such as customers by their
             purchases. A class is then a multinomial of each column, and measurements get 10 bins.
             `sample_weight` is a record's quantity. A column that is constant within objects counts
@@ -121,7 +127,7 @@ class LatentClass(GroupingClusterer):
         """
         model = model_of(self)
         with Workers(self.n_jobs) as workers:
-            return summary(model, X, sample_weight, workers)
+            return summary(model, X, sample_weight, check_together(self.together), workers)
 
     @property
     def objective_(self) -> float:
@@ -143,8 +149,11 @@ class LatentClass(GroupingClusterer):
         smoothing = check_number("smoothing", self.smoothing, 0, 1e18)
         covariance = check_choice("covariance", self.covariance, ["auto", "diagonal", "full"])
         stops_within_noise = is_auto(self.tol) and smoothing > 0
+        if (together := check_together(self.together)) and self.group is not None:
+            problem = " joins the cells of one row, so it cannot be used with "
+            raise ValueError(Message(Argument("together"), problem, Argument("group"), "."))
         if self.group is not None:
             return LatentObjects(smoothing, stops_within_noise)
         if covariance == "auto" and self._is_as_published:
             covariance = "diagonal"
-        return LatentRows(smoothing, stops_within_noise, covariance)
+        return LatentRows(smoothing, stops_within_noise, covariance, together)

@@ -1,12 +1,16 @@
 """Bivariate residuals: how far two columns still go together within latent classes."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from roughclust._arrays import Floats, Indices
 from roughclust._engine.model import Model
+from roughclust._engine.together import Together, weights_together
+from roughclust._messages import Argument, Message
 from roughclust._reports.describe import ratio, variation
 from roughclust._table.coarsening import commonest_groups, quartile_groups
 from roughclust._table.table import Table
@@ -15,6 +19,9 @@ from roughclust._workers import Workers
 _MOST_COLUMNS = 100
 _GROUPS = 8  # of a column's levels
 _MOST_PAIRS = 100
+# A pair is worth joining if its residual is above the first, and its χ² is rarer than the second.
+# Among many pairs, some pass the first by chance.
+_LARGE_RESIDUAL, _CHANCE = 4, 1e-4
 
 
 class DependentPair(NamedTuple):
@@ -56,14 +63,17 @@ def dependent_pairs(
         both = (is_known.T * members) @ is_known
         shares = ratio(members @ one_hot, both.diagonal()[owners])
         expected += np.outer(shares, shares) * both[owners][:, owners]
-    terms: Floats = np.square(observed - expected) / np.maximum(expected, 0.5)
-    chi_squares = np.add.reduceat(np.add.reduceat(terms, starts, axis=0), starts, axis=1)
+    errors: Floats = np.square(observed - expected) / np.maximum(expected, 0.5)
+    chi_squares = np.add.reduceat(np.add.reduceat(errors, starts, axis=0), starts, axis=1)
     degrees = np.outer(lengths - 1, lengths - 1)
-    # The model already holds the correlations within a covariance block.
-    unit = schema.sources[columns].copy()
-    for block, _, _ in model.rule.terms(model.centres).blocks:
-        unit[np.isin(columns, schema.layout.n_columns + block)] = -1 - block[0]
-    firsts, seconds = np.nonzero(np.triu((degrees > 0) & (unit[:, None] != unit), 1))
+    # The model already holds the dependence within a covariance block or a joint table.
+    sources, terms = schema.sources[columns], model.rule.terms(model.centres)
+    is_open = (degrees > 0) & (sources[:, None] != sources)
+    blocks = [schema.layout.n_columns + block.numbers for block in terms.blocks]
+    for members in blocks + [joint.grid.columns for joint in terms.joints]:
+        is_member = np.isin(columns, members)
+        is_open[np.ix_(is_member, is_member)] = False
+    firsts, seconds = np.nonzero(np.triu(is_open, 1))
     residuals = chi_squares[firsts, seconds] / degrees[firsts, seconds]
     pairs: dict[tuple[Hashable, Hashable], DependentPair] = {}
     for pair in np.argsort(-residuals, kind="stable").tolist():
@@ -76,6 +86,18 @@ def dependent_pairs(
         if len(pairs) == _MOST_PAIRS:
             break
     return list(pairs.values()), notes
+
+
+def advice(model: Model, pairs: list[DependentPair], together: Together) -> list[str]:
+    """Return a note on how to join the most dependent pair that `together` would accept, if any."""
+    for first, second, residual, chi_squared, degrees in pairs:
+        if residual > _LARGE_RESIDUAL and chdtrc(degrees, chi_squared) < _CHANCE:
+            groups = *together, (first, second)
+            with suppress(ValueError):
+                weights_together(model.column_weights, groups, model.schema)
+                start = f"To let {first!r} and {second!r} depend on each other, fit with "
+                return [Message(start, Argument("together", list(groups)), ".")]
+    return []
 
 
 def _groups(table: Table, column: int) -> Indices:

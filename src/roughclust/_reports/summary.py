@@ -11,12 +11,14 @@ from scipy.special import entr, rel_entr
 
 from roughclust._arrays import Floats
 from roughclust._core.partitions import Partitioner
+from roughclust._engine.families.joint import JointCategorical
 from roughclust._engine.model import Model
+from roughclust._engine.together import Together
 from roughclust._reading.weights import WeightTotals, raw_weights
 from roughclust._render import Grid, Report, show, show_cluster, show_number
 from roughclust._reports.describe import size_records
 from roughclust._reports.description import ClusterSize, count_of
-from roughclust._reports.residuals import DependentPair, dependent_pairs
+from roughclust._reports.residuals import DependentPair, advice, dependent_pairs
 from roughclust._scoring.predict import open_for, posteriors_in_chunks, weights_of
 from roughclust._sources import Frame
 from roughclust._table.sampling import least_keys
@@ -205,7 +207,9 @@ def _distinct(table: Table) -> Table:
     return table.take(rows := np.flatnonzero(counts)).with_weights(counts[rows].astype(np.float64))
 
 
-def summary(model: Model, X: Any, sample_weight: Any, workers: Workers) -> FitSummary:
+def summary(
+    model: Model, X: Any, sample_weight: Any, together: Together, workers: Workers
+) -> FitSummary:
     source, n_parameters = open_for(model, X), model.rule.n_parameters(model.statistics)
     measure = partial(_sum_part, model, weights_of(model, source, sample_weight))
     sums = source.fold(measure, _Sums.merge, workers)
@@ -217,12 +221,12 @@ def summary(model: Model, X: Any, sample_weight: Any, workers: Workers) -> FitSu
     if (patterns := sums.patterns) and patterns.n_rows and patterns.weights is not None:
         counts, likelihoods = patterns.weights / unit, model.log_likelihoods(patterns, workers)
         g_squared = float(2 * (rel_entr(counts, counts.sum()) - counts * likelihoods).sum())
-        n_levels = layout.per_column(np.sign(model.statistics.level_counts().sum(axis=1)))
-        degrees = min(round(n_rows), math.prod(map(int, n_levels[:64])) - 1) - n_parameters
+        degrees = min(round(n_rows), _n_patterns(model) - 1) - n_parameters
     if sums.sample and (sample := sums.sample[1]).weights is not None:
         pairs, notes = dependent_pairs(model, sample.with_weights(sample.weights / unit), workers)
         if sample.n_rows == _PAIRED_ROWS < sums.weights.n_rows:
             notes.append(f"The pairs' residuals are those of a sample of {_PAIRED_ROWS:,} rows.")
+        notes += advice(model, pairs, together)
     if (model.rule.weights != 1).any():
         notes.append(
             "Some columns have weights, as twins do, so this is a weighted likelihood. Compare it\n"
@@ -247,6 +251,15 @@ def summary(model: Model, X: Any, sample_weight: Any, workers: Workers) -> FitSu
         layout.unit,
         *(model.starts or ()),
     )
+
+
+def _n_patterns(model: Model) -> int:
+    """Return the number of possible answer patterns. Columns that are together count as one."""
+    n_levels = model.schema.layout.per_column(np.sign(model.statistics.level_counts().sum(axis=1)))
+    for family in model.rule.families:
+        if isinstance(family, JointCategorical):
+            n_levels = np.append(np.add(family.n_free, 1), np.delete(n_levels, family.columns))
+    return math.prod(map(int, n_levels[:64]))
 
 
 def _probabilities(model: Model) -> Iterator[AnswerProbability]:

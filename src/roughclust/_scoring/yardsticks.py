@@ -13,6 +13,7 @@ from roughclust._engine.centres import Centres, Parameters
 from roughclust._engine.families.correlated import CorrelatedGaussian
 from roughclust._engine.families.gaussian import LEAST_VARIANCE, Gaussian
 from roughclust._engine.families.items import ItemMultinomial
+from roughclust._engine.families.joint import JointCategorical
 from roughclust._engine.families.levels import Categorical
 from roughclust._engine.memberships import Posterior
 from roughclust._engine.model import Model
@@ -52,9 +53,14 @@ def yardsticks(model: Model) -> list[Yardstick]:
     within = np.maximum(_variances(clusters), _LEAST_SHARE_OF_VARIANCE * overall)
     pairs = model.rule.with_parameters(model.centres.take(large))
     correlated = next((pair for pair in pairs if isinstance(pair[0], CorrelatedGaussian)), None)
+    joint = pooled_joint = None
+    for family, fitted in model.rule.with_parameters(model.centres):
+        if isinstance(family, JointCategorical):
+            joint = family, fitted["joint_shares"][:, large]
+            pooled_joint = family, (fitted["joint_shares"] * shares).sum(axis=1, keepdims=True)
     return [
-        _yardstick(model, clusters, shares[large], within, correlated, 1.0),
-        _yardstick(model, whole, np.ones(1), overall, None, OVERALL_WEIGHT),
+        _yardstick(model, clusters, shares[large], within, correlated, joint, 1.0),
+        _yardstick(model, whole, np.ones(1), overall, None, pooled_joint, OVERALL_WEIGHT),
     ]
 
 
@@ -69,9 +75,10 @@ def _yardstick(
     sizes: Floats,
     variances: Floats,
     correlated: tuple[CorrelatedGaussian, Parameters] | None,
+    joint: tuple[JointCategorical, Floats] | None,
     weight: float,
 ) -> Yardstick:
-    """Give levels their shares and numbers Gaussians, with the correlations of a fitted family."""
+    """Give levels their shares and numbers Gaussians, with the dependence that was fitted."""
     layout, weights = statistics.layout, model.rule.weights
     coded, numeric = np.split(np.arange(len(weights)), [layout.n_columns])
     levels = (ItemMultinomial if layout.has_items else Categorical)(layout, coded)
@@ -88,6 +95,14 @@ def _yardstick(
     # What a cell that is drawn from a cluster costs there on average, as [column, cluster].
     level_entropies = layout.per_column(shares * levels.level_costs({"shares": shares}))
     entropies = np.concatenate([level_entropies, (1 + np.log(2 * np.pi * variances)) / 2])
+    if joint:
+        dependent, joint_shares = joint
+        apart = dependent.independent(shares[dependent.slots])
+        blend = {"joint_shares": apart + _KEPT_CORRELATION * (joint_shares - apart)}
+        others = Categorical(layout, np.setdiff1d(coded, dependent.columns))
+        pairs[:1] = [(others, {"shares": shares[others.slots]}), (dependent, blend)]
+        for group in dependent.joints(blend):
+            entropies[group.grid.coded] = group.entropies()
     entropies *= weights[:, None]
     if correlated:
         family, fitted = correlated

@@ -7,6 +7,7 @@ from roughclust._engine.families.correlated import CorrelatedGaussian
 from roughclust._engine.families.distances import Centroids, Means, Modes, NgModes, Representatives
 from roughclust._engine.families.gaussian import Gaussian
 from roughclust._engine.families.items import ItemModes, ItemMultinomial
+from roughclust._engine.families.joint import JointCategorical
 from roughclust._engine.families.levels import Categorical
 from roughclust._engine.families.ordinal import Ordinal
 
@@ -14,10 +15,11 @@ __all__ = ["FAMILIES", "CodedFamily", "Family", "FitContext", "NumericFamily", "
 
 # A model file may name any of these. `LatentClass` gives a column the first that takes it.
 FAMILIES: list[type[Family]] = [
+    JointCategorical,
     Ordinal,
     Categorical,
-    Gaussian,
     CorrelatedGaussian,
+    Gaussian,
     ItemMultinomial,
     Modes,
     Representatives,

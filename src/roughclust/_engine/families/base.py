@@ -44,6 +44,7 @@ class FitContext:
     table: Table
     count_all: Callable[[], Statistics]  # a pass over the table, as one cluster
     smoothing: float  # as a weight of rows
+    together: Sequence[Indices] = ()  # the user's groups, as ascending encoded positions
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from roughclust._engine.memberships import Posterior
 from roughclust._engine.passes import TablePasses
 from roughclust._engine.priors import ClassShares
 from roughclust._engine.rule import Rule, balanced_gamma
+from roughclust._engine.together import Together, find_together, weights_together
 from roughclust._fit.latent.blocks import BlockChoice
 from roughclust._fit.latent.em import Em
 from roughclust._fit.latent.search import LatentSearch
@@ -40,6 +41,10 @@ class LatentRows(Latent):
     """A mixture of the families that suit the columns. `covariance` is as in `LatentClass`."""
 
     covariance: str
+    together: Together = ()
+
+    def adjust_weights(self, weights: Floats, training: Training) -> Floats:
+        return weights_together(weights, self.together, training.schema)
 
     def rule(self, training: Training, weights: Floats) -> Rule:
         schema, records = training.schema, training.records
@@ -47,7 +52,7 @@ class LatentRows(Latent):
         context = FitContext(
             schema, records, count_all, self.smoothing / training.typed.weight_unit
         )
-        families = choose_families(context)
+        families = choose_families(replace(context, together=find_together(self.together, schema)))
         return Rule(schema.layout, weights, families, membership=Posterior(), prior=ClassShares())
 
     def best_run(self, search: Search, rule: Rule) -> Run:
