@@ -118,6 +118,7 @@ def _add_roles(parser: Any) -> None:
         ("--ordered", "COLUMN[=LEVELS]", "a column with an order, as in size=small,medium,large"),
         ("--multi", "COLUMN[=MARK]", "a column of several answers in a cell, as in 'tools=;'"),
         ("--ignore", "COLUMNS", "columns to leave out"),
+        ("--together", "COLUMNS", "one group of columns that may depend on each other in a class"),
         ("--missing", "COLUMN=skip|level", "whether a column's gaps are a level"),
     ]:
         add(option, action="append", default=[], metavar=value, help=help_text)

@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from roughclust._checks import warn
@@ -102,7 +103,8 @@ def summary(options: Namespace) -> None:
     model: Any = load(options.model)
     if not hasattr(model, "summary"):
         raise ValueError(f"summary needs a LatentClass model, not {type(model).__name__}.")
-    _print(_call_on_file(model.summary, options))
+    report = _call_on_file(model.summary, options)
+    _print(replace(report, notes=tuple(map(as_options, report.notes))))
 
 
 def rules(options: Namespace) -> None:
@@ -166,6 +168,11 @@ def _make_model(options: Namespace, file: File) -> Any:
         if "group" not in model.get_params():
             raise ValueError("--group needs --method LatentClass or MatrixKModes.")
         model.set_params(group=find_column(options.group, "group", file))
+    if options.together:
+        if "together" not in model.get_params():
+            raise ValueError("--together needs --method LatentClass.")
+        groups = [tuple(find_columns([group], "together", file)) for group in options.together]
+        model.set_params(together=groups)
     return model
 
 

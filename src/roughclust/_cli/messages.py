@@ -9,6 +9,7 @@ _OPTIONS = {name: f"--{name}" for name in _SAME_NAME} | {
     "sample_weight": "--weight",
     "gaps": "--gap",
     "column": "--label-column",
+    "together": "--together",
 }
 
 
@@ -33,6 +34,8 @@ def _as_option(argument: Argument) -> str:
         return str(argument)
     if value is ...:
         return _OPTIONS[name]
+    if name == "together":
+        return " ".join(f"--together {','.join(map(repr, group))}" for group in value)
     shown = ",".join(map(repr, value if isinstance(value, list) else [value]))
     if column is not None:
         shown = f"{column!r}={shown}"
