@@ -287,6 +287,27 @@ def test_a_level_and_a_number_that_the_summary_names_work_everywhere(mixed, tmp_
     assert_array_equal(labels_in_sql(joined, rows), joined.predict(rows))
 
 
+@pytest.mark.parametrize("given", [{"smoothing": 0}, {"covariance": "diagonal"}, {}])
+def test_numbers_that_are_together_share_a_block_beside_a_joint_table(given, tmp_path):
+    X, truth = survey(gaps=0.1)
+    a, b, c, d, e = np.random.default_rng(1).normal(size=(5, len(X)))
+    X = X.assign(a=a + 3 * truth, b=b + 3 * truth, c=c, d=d + b, e=e)
+    fitted = rc.LatentClass(2, together=[*GROUPS, ("a", "b")], **given).fit(X)
+    fitted.save(path := tmp_path / "model.json")
+    inner = rc.load(path)._model
+    (block,) = inner.rule.terms(inner.centres).blocks
+    assert block.numbers.tolist() == ([0, 1] if given else [0, 1, 3])
+    assert ari(truth, fitted.labels_) > 0.9
+    assert not {("a", "b"), ("q0", "again")} & {p[:2] for p in fitted.summary(X).dependent_pairs}
+    assert_array_equal(labels_in_sql(fitted, X), fitted.labels_)
+
+
+def test_too_many_numbers_are_refused():
+    X = np.random.default_rng(0).normal(size=(100, 33))
+    with pytest.raises(ValueError, match="32 other numbers, above the limit of 32"):
+        rc.LatentClass(2, together=[range(33)]).fit(X)
+
+
 def test_twins_that_are_together_count_once():
     X = survey()[0].drop(columns=["again", "third", "echo"])
     twins = X.assign(copy=X.q0)

@@ -178,7 +178,7 @@ class Banded(Kind):
         bands = fields.child("bands")
         n_bands = len(bands.get("medians", list))
         lows, medians, highs = (
-            bands.numbers(key, (n_bands,)) for key in ("lows", "medians", "highs")
+            bands.numbers(key, (n_bands,), -np.inf, np.inf) for key in ("lows", "medians", "highs")
         )
         are_rising = (
             (lows <= medians).all() and (medians <= highs).all() and (highs[:-1] < lows[1:]).all()

@@ -46,6 +46,12 @@ class FitContext:
     smoothing: float  # as a weight of rows
     together: Sequence[Indices] = ()  # the user's groups, as ascending encoded positions
 
+    @property
+    def numbers_together(self) -> list[Indices]:
+        """The numbers of each group that has two or more, which must share a covariance block."""
+        numbers = (group[group >= self.schema.layout.n_columns] for group in self.together)
+        return [group for group in numbers if len(group) > 1]
+
 
 @dataclass(frozen=True, eq=False)
 class Family:

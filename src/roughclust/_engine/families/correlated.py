@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from roughclust._arrays import Floats, Indices
-from roughclust._columns.kinds import Column
+from roughclust._arrays import Floats, Indices, Mask
 from roughclust._engine.centres import Parameters
 from roughclust._engine.covariance import CovarianceBlock
-from roughclust._engine.families.base import Saved
+from roughclust._engine.families.base import FitContext, Saved
 from roughclust._engine.families.gaussian import Gaussian
 from roughclust._engine.statistics import Statistics
 from roughclust._engine.terms import Terms
@@ -58,9 +57,15 @@ class CorrelatedGaussian(Gaussian):
     price: float = field(default=0.0, kw_only=True)
 
     @classmethod
-    def suits(cls, column: Column) -> bool:
-        """Blocks are not known beforehand, but found among the Gaussian columns of a first fit."""
-        return False
+    def accepts(cls, columns: Indices, context: FitContext) -> Mask:
+        """Only the user's groups are known beforehand. The search finds any other blocks."""
+        return np.isin(columns, [j for group in context.numbers_together for j in group])
+
+    @classmethod
+    def for_fit(cls, columns: Indices, context: FitContext) -> Self:
+        """Return the family of the numbers that the user puts together, with a block a group."""
+        blocks = [columns.searchsorted(numbers) for numbers in context.numbers_together]
+        return replace(super().for_fit(columns, context), blocks=blocks)
 
     @cached_property
     def n_pairs(self) -> int:

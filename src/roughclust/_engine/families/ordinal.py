@@ -40,8 +40,9 @@ class Ordinal(Categorical):
         """Plain maximum likelihood knows no order, and small integers may be codes without one."""
         if not context.smoothing:
             return np.zeros(len(columns), bool)
-        used = [context.schema.used_at(j) for j in columns.tolist()]
-        is_sure = np.array([c.kind.numbers is None or c.stated_by == "ordered" for c in used])
+        is_sure = context.schema.each_used(
+            lambda column: column.kind.numbers is None or column.stated_by == "ordered"
+        )[columns]
         is_sure[~is_sure] = shows_trend(context.table, context.schema, columns[~is_sure])
         return is_sure
 

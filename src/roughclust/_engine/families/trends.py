@@ -9,7 +9,7 @@ import numpy as np
 from roughclust._arrays import Floats, Indices, Mask
 from roughclust._columns.schema import Schema
 from roughclust._table.coarsening import commonest_groups
-from roughclust._table.sampling import sample_table
+from roughclust._table.sampling import sample_rows
 from roughclust._table.table import Table
 
 _SAMPLE_ROWS = 2_000
@@ -24,16 +24,12 @@ def shows_trend(table: Table, schema: Schema, columns: Indices) -> Mask:
     """Return, for each of these coded columns, whether lines describe its links to the others."""
     if not len(columns):
         return np.zeros(0, bool)
-    sample = sample_table(table, _SAMPLE_ROWS, np.random.default_rng(0))
-    weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights
-    weights = weights * min(_SAMPLE_ROWS / weights.sum(), 1)
+    sample = table.take(sample_rows(table, _SAMPLE_ROWS))
     chosen = np.unique(np.linspace(0, table.width - 1, _MOST_WITNESSES).astype(int)).tolist()
     by_column = [_as_numbers(sample, schema, j) for j in chosen]
     owners = np.repeat(chosen, [len(rows) for rows in by_column])
-    witnesses = _standardised(np.vstack(by_column), weights)
-    return np.array(
-        [_is_line(sample, j, witnesses[owners != j], weights) for j in columns.tolist()]
-    )
+    witnesses = _standardised(np.vstack(by_column))
+    return np.array([_is_line(sample, j, witnesses[owners != j]) for j in columns.tolist()])
 
 
 def _as_numbers(table: Table, schema: Schema, column: int) -> Floats:
@@ -47,18 +43,18 @@ def _as_numbers(table: Table, schema: Schema, column: int) -> Floats:
     return np.where(table.is_gap(column), np.nan, numbers)
 
 
-def _standardised(numbers: Floats, weights: Floats) -> Floats:
+def _standardised(numbers: Floats) -> Floats:
     """Give each [witness, row] a mean of 0 and a variance of 1 or 0. Gaps are put at the mean."""
     is_known = ~np.isnan(numbers)
-    means = np.nan_to_num(numbers) @ weights / np.maximum(is_known @ weights, 1e-9)
+    means = np.nansum(numbers, axis=1) / np.maximum(is_known.sum(axis=1), 1)
     errors = np.where(is_known, numbers - means[:, None], 0)
-    return errors / np.sqrt(np.square(errors) @ weights / weights.sum() + 1e-12)[:, None]
+    return errors / np.sqrt(np.square(errors).mean(axis=1) + 1e-12)[:, None]
 
 
-def _is_line(table: Table, column: int, witnesses: Floats, weights: Floats) -> bool:
+def _is_line(table: Table, column: int, witnesses: Floats) -> bool:
     """Split the witnesses' sum of squares between the column's levels into a line and the rest."""
     steps = np.arange(table.layout.missing_codes[column])
-    by_level = (table.column(column) == steps[:, None]) * weights
+    by_level = (table.column(column) == steps[:, None]).astype(np.float64)
     by_level = by_level[by_level.any(axis=1)]
     if len(by_level) < 3:
         return True

@@ -1,5 +1,6 @@
 """Finding the numbers that a latent class model leaves correlated within its classes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from roughclust._engine.families.gaussian import Gaussian
 from roughclust._engine.passes import TablePasses
 from roughclust._engine.rule import Rule
 from roughclust._fit.latent.em import Em
-from roughclust._table.sampling import sample_positions
+from roughclust._table.sampling import sample_rows
 from roughclust._table.table import Table
 
 _MOST_CANDIDATES = 256  # columns, all of whose pairs are compared
@@ -31,7 +32,7 @@ _ROUNDS = 2  # of finding blocks, since classes that have some show the others b
 class BlockChoice:
     """Proposes covariance blocks for a run. `covariance` is as in `LatentClass`."""
 
-    plain: Rule  # whose numbers are all independent
+    plain: Rule  # whose only blocks are those of `together`
     schema: Schema
     covariance: str
 
@@ -50,18 +51,24 @@ class BlockChoice:
 
     def _proposal(self, run: Run, em: Em) -> Rule | None:
         rule, table = self.plain, em.passes.table
-        gaussian = next((family for family in rule.families if type(family) is Gaussian), None)
-        if not gaussian or len(twins := _twins_of(gaussian.columns, rule.weights, self.schema)) < 2:
+        if not (gaussian := _all_gaussians(rule)):
+            return None
+        # The blocks of `together` stay whole, and other numbers may join them.
+        forced, twins = _blocks_of(rule), _twins_of(gaussian.columns, rule.weights, self.schema)
+        given = [column for block in forced for column in block]
+        twins = {j: [t for t in later if t not in given] for j, later in twins.items()}
+        if len(twins := {column: list[int]() for column in given} | twins) < 2:
             return None
         candidates = np.array(list(twins))
         unexplained = run.statistics.squared_errors(run.statistics.means()).sum(axis=1)
         ranks = np.argsort(unexplained[candidates - rule.layout.n_columns], kind="stable")
-        candidates = np.sort(candidates[ranks[:_MOST_CANDIDATES]])
+        candidates = np.union1d(candidates[ranks[:_MOST_CANDIDATES]], np.array(given, int))
         assert isinstance(table, Table)
-        sample = table.take(sample_positions(table.n_rows, table.weights, _SAMPLE_ROWS))
+        sample = table.take(sample_rows(table, _SAMPLE_ROWS))
         labels = TablePasses(sample, em.passes.workers).label(run.rule.costs(run.centres))
         numbers = np.array([sample.column(j) for j in candidates.tolist()], np.float64)
-        found = find_blocks(numbers, labels, takes_all=self.covariance == "full")
+        places = [candidates.searchsorted(block) for block in forced]
+        found = find_blocks(numbers, labels, self.covariance == "full", places)
         em.count_steps(run.rule, run.statistics, _STEPS_OF_WORK)
         if not (blocks := [candidates[block] for block in found]):
             return None
@@ -69,8 +76,17 @@ class BlockChoice:
         members = np.concatenate(blocks).tolist()
         joined = np.sort([*members, *(twin for column in members for twin in twins[column])])
         price = em.row_weight * np.log(max(table.total_weight / em.row_weight, 1)) / 2  # as in BIC
-        families = _split(gaussian, joined, blocks, price)
-        return replace(rule, families=(*(f for f in rule.families if f is not gaussian), *families))
+        others = [family for family in rule.families if not isinstance(family, Gaussian)]
+        return replace(rule, families=(*others, *_split(gaussian, joined, blocks, price)))
+
+
+def _all_gaussians(rule: Rule) -> Gaussian | None:
+    """Return the rule's Gaussian columns as one family of independent numbers."""
+    if not (families := [family for family in rule.families if isinstance(family, Gaussian)]):
+        return None
+    columns = np.concatenate([family.columns for family in families])
+    least = np.vstack([family.least_variances for family in families])[columns.argsort()]
+    return Gaussian(rule.layout, np.sort(columns), families[0].smoothing, least)
 
 
 def _split(
@@ -115,11 +131,13 @@ def _twins_of(columns: Indices, weights: Floats, schema: Schema) -> dict[int, li
     return twins
 
 
-def find_blocks(numbers: Floats, labels: Codes, takes_all: bool) -> list[Indices]:
+def find_blocks(
+    numbers: Floats, labels: Codes, takes_all: bool, forced: Sequence[Indices] = ()
+) -> list[Indices]:
     """Group the rows of `numbers` [column, row] into blocks, and return those of two or more.
 
     The pairs that are most correlated within classes are joined first, while BIC gains by it and
-    the block stays within the limits on columns and gaps.
+    the block stays within the limits on columns and gaps. Each of `forced` is one from the start.
     """
     gains, n_rows = np.zeros((len(numbers),) * 2), len(labels)
     classes = np.flatnonzero(np.bincount(labels) > 3)
@@ -134,6 +152,8 @@ def find_blocks(numbers: Floats, labels: Codes, takes_all: bool) -> list[Indices
     bar = max(len(classes) * np.log(n_rows), _LEAST_SQUARED_CORRELATION * n_rows)
     firsts, seconds = np.nonzero(np.triu(takes_all | (gains > bar), 1))
     block_of, gap_shares = np.arange(len(numbers)), np.isnan(numbers).mean(axis=1)
+    for block in forced:
+        block_of[block] = block[0]
     for pair in np.argsort(-gains[firsts, seconds].round(3), kind="stable").tolist():
         first, second = block_of[firsts[pair]], block_of[seconds[pair]]
         if first != second:
