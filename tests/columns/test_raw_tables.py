@@ -199,6 +199,7 @@ def test_a_name_can_say_that_jumping_numbers_are_a_quantity(clean, truth, rng):
     assert rc.audit(clean.assign(bike_score=cells)).columns[-1].role == "numeric"
 
 
+@pytest.mark.filterwarnings("ignore:Only . of . clusters")
 def test_bic_finds_the_classes_of_a_survey(truth, rng):
     means = np.array([[2, 2, 4, 4], [4, 2, 2, 4], [4, 4, 2, 2]]).repeat(2, axis=1)
     answers = np.clip(np.rint(rng.normal(means[truth], 0.9)), 1, 5)

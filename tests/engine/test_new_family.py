@@ -41,7 +41,7 @@ class Binomial(Categorical):
         return np.pad(shares, [(0, 0), (0, 1), (0, 0)]).reshape(self.layout.n_slots, -1)
 
     def n_parameters(self, statistics):
-        return len(self.columns)
+        return len(self.columns) * statistics.n_clusters
 
     @property
     def saved(self):

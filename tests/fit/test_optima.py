@@ -26,9 +26,10 @@ def test_without_smoothing_it_reaches_the_optima_of_polca(name, data_folder):
         assert -model.cost_ == pytest.approx(figures["log_likelihood"], abs=0.01)
 
 
+@pytest.mark.filterwarnings("ignore:Only . of . clusters")
 def test_more_classes_fit_a_survey_no_worse(data_folder):
     X = pd.read_csv(data_folder / "latent" / "gss82.csv")
-    assert (np.diff([rc.LatentClass(k).fit(X).cost_ for k in range(1, 6)]) < 0.5).all()
+    assert (np.diff([rc.LatentClass(k).fit(X).objective_ for k in range(1, 6)]) < 0.01).all()
 
 
 @pytest.mark.parametrize("seed", range(20, 30))

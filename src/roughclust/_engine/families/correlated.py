@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,15 @@ from roughclust._table.table import Layout
 # No combination of scaled numbers varies less than this, however collinear they are.
 _LEAST_VARIANCE = 0.003
 _ROUNDS = 2  # of estimating the classes' covariances and their common one in turn
+
+
+class _BlockSums(NamedTuple):
+    """What a soft pass has learned of one block."""
+
+    sizes: Floats  # [cluster, 1, 1]
+    means: Floats  # [cluster, number]
+    scatters: Floats  # about those means, as [cluster, number, number]
+    overall: Floats  # the whole table's covariances, as [1, number, number]
 
 
 @cache
@@ -42,13 +51,13 @@ def _floored(covariances: Floats, floors: Floats) -> Floats:
 class CorrelatedGaussian(Gaussian):
     """Numbers in `blocks`, each of which has a covariance matrix in each class.
 
-    A block lists positions among this family's columns. A column in no block is the twin of one that
-    is, and costs nothing, since that one has the whole vote of both. Beside "means" and "variances", the
-    parameter "correlations" has each block's lower triangle, row by row, as [pair, cluster].
+    A block lists positions among this family's columns. A column in no block costs nothing: its
+    twin in a block has the whole vote of both. Beside "means" and "variances", the parameter
+    "correlations" has each block's lower triangle, row by row, as [pair, cluster].
 
-    Two priors act on a class's matrix. It gains `smoothing` rows that have the whole table's
-    variances, and `smoothing` · (numbers + 2) rows that have a matrix common to all classes. Each
-    pair also costs `price`, so that the objective can choose between blocks.
+    Two priors act on a class's matrix. It gains `smoothing` rows that have the whole table's, and
+    `smoothing` · (numbers + 2) rows that have a matrix common to all classes. Each pair also costs
+    `price`, so that the objective can choose between blocks.
     """
 
     name = "correlated-gaussian"
@@ -76,19 +85,19 @@ class CorrelatedGaussian(Gaussian):
         return Statistics(moments.layout, np.vstack([moments.matrix, statistics.products]))
 
     def update(self, statistics: Statistics) -> Parameters:
-        independent, floors = super().update(statistics), self._floors
-        if not len(products := statistics.products):  # a hard pass counts none
-            variances = np.maximum(independent["variances"], floors[:, None])
-            correlations = np.zeros((self.n_pairs, statistics.n_clusters))
-            return {**independent, "variances": variances, "correlations": correlations}
-        means, variances, pairs = independent["means"], independent["variances"], []
-        overall = self.overall_variances(statistics)[:, 0]
-        for block in self.blocks:
-            own, products = np.split(products, [len(block) * (len(block) + 3) // 2])
-            centres, covariances = self._estimate_block(own, statistics.sizes, overall[block])
-            covariances = _floored(covariances, floors[block])
+        independent = super().update(statistics)
+        means, variances = (
+            independent["means"],
+            np.maximum(independent["variances"], self._floors[:, None]),
+        )
+        if not len(statistics.products):  # a hard pass counts none
+            none = np.zeros((self.n_pairs, statistics.n_clusters))
+            return {"means": means, "variances": variances, "correlations": none}
+        pairs = []
+        for block, sums in zip(self.blocks, self._block_sums(statistics), strict=True):
+            covariances = _floored(self._estimate(sums), self._floors[block])
             diagonal = np.einsum("cjj->cj", covariances)
-            means[block], variances[block] = centres.T, diagonal.T
+            means[block], variances[block] = sums.means.T, diagonal.T
             (rows, columns), deviations = _lower_triangle(len(block), -1), np.sqrt(diagonal)
             pairs.append(
                 covariances[:, rows, columns] / deviations[:, rows] / deviations[:, columns]
@@ -97,44 +106,52 @@ class CorrelatedGaussian(Gaussian):
 
     @cached_property
     def _floors(self) -> Floats:
-        return np.maximum(
-            np.ravel(self.least_variances), np.full(len(self.columns), _LEAST_VARIANCE)
-        )
+        least = np.broadcast_to(self.least_variances, (len(self.columns), 1))
+        return np.maximum(least[:, 0], _LEAST_VARIANCE)
 
-    def _estimate_block(
-        self, products: Floats, sizes: Floats, overall: Floats
-    ) -> tuple[Floats, Floats]:
-        """Return the means [cluster, number] and the covariances [cluster, number, number].
+    def _block_sums(self, statistics: Statistics) -> Iterator[_BlockSums]:
+        """Unpack each block's products: the lower triangle of Σ z zᵀ for z = (1, x).
 
-        `products` is the lower triangle of Σ z zᵀ for z = (1, x), without its first entry. The pass
-        has filled each gap in x with what the row's other numbers lead the class to expect.
+        Its first entry is left out. The pass has filled each gap in x with what the row's other
+        numbers lead the class to expect.
         """
-        width, sizes = len(overall), np.maximum(sizes, 1e-100)[:, None, None]
-        rows, columns = (index[1:] for index in _lower_triangle(width + 1, 0))
-        moments = np.zeros((len(sizes), width + 1, width + 1))
-        moments[:, rows, columns] = moments[:, columns, rows] = products.T
-        means = moments[:, 1:, :1] / sizes
-        scatters = moments[:, 1:, 1:] - sizes * means * means.transpose(0, 2, 1)
+        products, sizes = statistics.products, np.maximum(statistics.sizes, 1e-100)[:, None, None]
+        for block in self.blocks:
+            rows, columns = (index[1:] for index in _lower_triangle(len(block) + 1, 0))
+            moments = np.zeros((len(sizes), len(block) + 1, len(block) + 1))
+            moments[:, rows, columns] = moments[:, columns, rows] = products[: len(rows)].T
+            products, means = products[len(rows) :], moments[:, 1:, :1] / sizes
+            scatters = moments[:, 1:, 1:] - sizes * means * means.transpose(0, 2, 1)
+            whole = moments.sum(axis=0, keepdims=True) / sizes.sum()
+            overall = whole[:, 1:, 1:] - whole[:, 1:, :1] * whole[:, :1, 1:]
+            yield _BlockSums(
+                sizes, means[:, :, 0], scatters, _floored(overall, self._floors[block])
+            )
+
+    def _estimate(self, sums: _BlockSums) -> Floats:
+        """Return the covariances [cluster, number, number] that suit the rows and both priors."""
         if not self.smoothing:
-            return means[:, :, 0], scatters / sizes
-        scatters, sizes = scatters + self.smoothing * np.diag(overall), sizes + self.smoothing
-        added = self.smoothing * (width + 2)
+            return sums.scatters / sums.sizes
+        scatters, sizes = sums.scatters + self.smoothing * sums.overall, sums.sizes + self.smoothing
+        added = self.smoothing * (scatters.shape[1] + 2)
         covariances = (scatters + added * scatters.sum(axis=0) / sizes.sum()) / (sizes + added)
         for _ in range(_ROUNDS):  # the best common matrix is the classes' harmonic mean
             common = np.linalg.inv(np.linalg.inv(covariances).mean(axis=0))
             covariances = (scatters + added * common) / (sizes + added)
-        return means[:, :, 0], covariances
+        return covariances
 
     def penalty(self, parameters: Parameters, statistics: Statistics, weights: Floats) -> float:
         """Return the price of the pairs, and each prior's rows times the classes' divergence."""
-        total, overall = self.price * self.n_pairs, self.overall_variances(statistics)[:, 0]
-        for block, fitted in zip(self.blocks, self.covariance_blocks(parameters), strict=True):
-            k, width, _ = fitted.covariances.shape
-            precisions = np.linalg.inv(fitted.covariances)
-            volumes = np.linalg.slogdet(fitted.covariances)[1].sum()
+        total, fitted = self.price * self.n_pairs, self.covariance_blocks(parameters)
+        for (_, _, covariances), sums in zip(fitted, self._block_sums(statistics), strict=True):
+            k, width, _ = covariances.shape
+            precisions, volumes = (
+                np.linalg.inv(covariances),
+                np.linalg.slogdet(covariances)[1].sum(),
+            )
             from_common = volumes + k * np.linalg.slogdet(precisions.mean(axis=0))[1]
-            from_table = volumes + np.einsum("cjj,j->", precisions, overall[block])
-            from_table -= k * (width + np.log(overall[block]).sum())
+            from_table = volumes + (precisions * sums.overall).sum()
+            from_table -= k * (width + np.linalg.slogdet(sums.overall[0])[1])
             total += self.smoothing * (from_table + (width + 2) * from_common) / 2
         return float(total)
 

@@ -40,13 +40,14 @@ class Categorical(CodedFamily):
     @cached_property
     def pseudo_counts(self) -> Floats:
         """The rows like the whole table's that the prior adds to each class, as [column, 1]."""
-        return self.smoothing * np.minimum(self.layout.missing_codes, _MOST_PRIOR_ROWS)[:, None]
+        n_levels = self.layout.missing_codes + ~self.layout.skip_missing
+        return self.smoothing * np.minimum(n_levels, _MOST_PRIOR_ROWS)[:, None]
 
     def update(self, statistics: Statistics) -> Parameters:
         return {"modes": statistics.modes(), "shares": statistics.shares(self.pseudo_counts)}
 
     def penalty(self, parameters: Parameters, statistics: Statistics, weights: Floats) -> float:
-        """Return the pseudo-counts times the Kullback-Leibler divergence from the table's shares."""
+        """Return the pseudo-counts times the Kullback-Leibler divergence from the table."""
         if not self.smoothing:
             return 0.0
         overall = statistics.pooled().shares()

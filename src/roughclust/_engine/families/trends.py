@@ -21,7 +21,10 @@ _MOST_MISSED, _STANDARD_ERRORS = 1 / 3, 4
 
 
 def shows_trend(table: Table, schema: Schema, columns: Indices) -> Mask:
-    """Return, for each of these coded columns, whether lines describe its links to the others."""
+    """Return, for each of these coded columns, whether lines describe its links to the others.
+
+    Some codes fall on a line by luck, so half of the columns with as many levels must do so too.
+    """
     if not len(columns):
         return np.zeros(0, bool)
     sample = table.take(sample_rows(table, _SAMPLE_ROWS))
@@ -29,7 +32,10 @@ def shows_trend(table: Table, schema: Schema, columns: Indices) -> Mask:
     by_column = [_as_numbers(sample, schema, j) for j in chosen]
     owners = np.repeat(chosen, [len(rows) for rows in by_column])
     witnesses = _standardised(np.vstack(by_column))
-    return np.array([_is_line(sample, j, witnesses[owners != j]) for j in columns.tolist()])
+    is_line = np.array([_is_line(sample, j, witnesses[owners != j]) for j in columns.tolist()])
+    n_levels = table.layout.missing_codes[columns]
+    lines, all_alike = np.bincount(n_levels, is_line), np.bincount(n_levels)
+    return is_line & (2 * lines >= all_alike)[n_levels]
 
 
 def _as_numbers(table: Table, schema: Schema, column: int) -> Floats:

@@ -18,12 +18,14 @@ from roughclust._table.sampling import sample_rows
 from roughclust._table.table import Table
 
 _MOST_CANDIDATES = 256  # columns, all of whose pairs are compared
+_PAIRS_A_COLUMN = MOST_CORRELATED // 2  # that are tried, which is all pairs of one full block
 _SAMPLE_ROWS = 2_000
 _LEAST_SQUARED_CORRELATION = 0.04
 _WHOLE_TWIN = 0.6  # a column with less of a vote than this is a twin in full, and not in part
-# That a row has in one block on average. Integrating them out takes work that grows with their
-# cube, and columns that are seldom filled together say little about their correlation.
-_MOST_GAPS = 2.0
+_LEAST_VOTE = 0.5
+# The most gaps that a row may have on average, in a block and in each of its columns. Integrating
+# them out is slow, and columns that are seldom filled say little about their correlation.
+_MOST_GAPS, _MOST_GAPS_A_COLUMN = 2.0, 0.5
 _STEPS_OF_WORK = 3  # that a proposal takes, in steps of EM
 _ROUNDS = 2  # of finding blocks, since classes that have some show the others better
 
@@ -116,7 +118,8 @@ def _blocks_of(rule: Rule) -> list[list[int]]:
 def _twins_of(columns: Indices, weights: Floats, schema: Schema) -> dict[int, list[int]]:
     """Map each column that may join a block to the later twins that it would stand for.
 
-    A column whose weight the user has set stays independent.
+    A column stays independent if the user has set its weight, or if a block would give it far more
+    of a vote than it and those twins have.
     """
     by_name = {schema.used_at(j).name: j for j in columns.tolist()}
     twins: dict[int, list[int]] = {}
@@ -126,8 +129,10 @@ def _twins_of(columns: Indices, weights: Floats, schema: Schema) -> dict[int, li
         if weights[j] == column.vote and j not in represented:
             later = [by_name[name] for name in column.twins if by_name.get(name, -1) > j]
             whole = [twin for twin in later if max(weights[twin], column.vote) < _WHOLE_TWIN]
-            twins[j] = [twin for twin in whole if twin not in represented]
-            represented.update(twins[j])
+            whole = [twin for twin in whole if twin not in represented]
+            if column.vote + weights[whole].sum() >= _LEAST_VOTE:
+                twins[j] = whole
+                represented.update(whole)
     return twins
 
 
@@ -136,8 +141,9 @@ def find_blocks(
 ) -> list[Indices]:
     """Group the rows of `numbers` [column, row] into blocks, and return those of two or more.
 
-    The pairs that are most correlated within classes are joined first, while BIC gains by it and
-    the block stays within the limits on columns and gaps. Each of `forced` is one from the start.
+    A column joins one if BIC favours its correlation with any other within classes. Such columns
+    share a block as far as the limits on columns and gaps allow, the most correlated first, since
+    other classes may show links that these hide. Each of `forced` is a block from the start.
     """
     gains, n_rows = np.zeros((len(numbers),) * 2), len(labels)
     classes = np.flatnonzero(np.bincount(labels) > 3)
@@ -150,15 +156,19 @@ def find_blocks(
         # Twice the log-likelihood that a pair gains from a correlation r is −n ln(1 − r²).
         gains -= (cells.shape[1] - 3) * np.log1p(-np.minimum(np.square(errors @ errors.T), 0.999))
     bar = max(len(classes) * np.log(n_rows), _LEAST_SQUARED_CORRELATION * n_rows)
-    firsts, seconds = np.nonzero(np.triu(takes_all | (gains > bar), 1))
+    np.fill_diagonal(gains, 0)
+    is_linked = takes_all | (gains > bar).any(axis=1)
+    firsts, seconds = np.nonzero(np.triu(is_linked[:, None] & is_linked, 1))
     block_of, gap_shares = np.arange(len(numbers)), np.isnan(numbers).mean(axis=1)
     for block in forced:
         block_of[block] = block[0]
-    for pair in np.argsort(-gains[firsts, seconds].round(3), kind="stable").tolist():
+    pairs = np.argsort(-gains[firsts, seconds].round(3), kind="stable")
+    for pair in pairs[: _PAIRS_A_COLUMN * len(numbers)].tolist():
         first, second = block_of[firsts[pair]], block_of[seconds[pair]]
         if first != second:
             is_in_either = (block_of == first) | (block_of == second)
-            is_quick = takes_all or gap_shares[is_in_either].sum() <= _MOST_GAPS
+            gaps = gap_shares[is_in_either]
+            is_quick = takes_all or (gaps.sum() <= _MOST_GAPS and gaps.max() <= _MOST_GAPS_A_COLUMN)
             if is_quick and np.count_nonzero(is_in_either) <= MOST_CORRELATED:
                 block_of[is_in_either] = min(first, second)
     return [

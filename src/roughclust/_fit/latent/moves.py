@@ -1,9 +1,12 @@
 """The split-and-merge move, which leaves an optimum that EM alone cannot.
 
-The classes are split by adding more: one around a row, or all those of another start. After a few
-steps of EM, the most alike are merged until there are k again. The result is kept if its objective
-is better.
+The classes are split by adding more: those of another start, one around a row, or a few for the
+rows that fit worst. After some steps of EM, the most alike are merged until there are k again. The
+result is kept if its objective is better.
 """
+
+from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 
@@ -12,12 +15,17 @@ from roughclust._engine.passes import costliest_rows, passes_over
 from roughclust._engine.statistics import Statistics
 from roughclust._fit.latent.em import Em
 from roughclust._fit.latent.merging import merge_down
+from roughclust._table.bags import AnyTable
+from roughclust._table.sampling import sample_table
 
-_MISFIT_SHARE, _LEAST_MISFITS = 0.02, 3
-_TILT = 0.3  # how much of the new class is the row, beside its parent
-_SHARE_OF_PARENT = 0.1, 0.5  # for a class around a misfit, and around any row
-# A class around one row needs longer to gather its rows than those of another start do.
-_STEPS_AROUND_ROW, _STEPS_WITH_OTHER, _STEPS_MERGED = 8, 1, 8
+# The misfits are this share of the rows, within these bounds, and at most a tenth of a small table.
+_MISFIT_SHARE, _LEAST_MISFITS, _MOST_MISFITS = 0.03, 30, 300
+# One row in a thousand is a hundred of these, and a third of their misfits.
+_SCREENED_ROWS = 100_000
+_CLASSES_OF_MISFITS, _STEPS_AMONG_MISFITS = 3, 4
+_TILT = 0.3  # how much of a class around a row is that row, beside its parent
+# New classes need longer to gather their rows than those of another start do.
+_STEPS_WITH_NEW, _STEPS_WITH_OTHER, _STEPS_MERGED = 8, 1, 8
 _LEAST_GAIN = 0.1  # of the margin between optima
 
 
@@ -38,25 +46,41 @@ def combine(run: Run, other: Run, em: Em) -> Run:
 
 
 def improve(run: Run, em: Em, n_failures: int, rng: np.random.Generator) -> Run:
-    """Move with classes around single rows, until so many moves in a row have failed.
-
-    Every other row is one that the model fits badly, as those of a small segment are.
-    """
-    n_moves = n_failed = 0
+    """Move with each kind of new class in turn, until so many moves in a row have failed."""
+    n_failed, kinds = 0, cycle([_classes_of_misfits, _class_around_a_row])
     while n_failed < n_failures and len(run.centres) > 1:
-        rows, takes_any = np.arange(em.passes.table.n_rows), n_moves % 2
-        if not takes_any:
-            costs = -em.passes.log_likelihoods(run.rule.costs(run.centres))
-            rows = costliest_rows(costs, max(int(_MISFIT_SHARE * len(rows)), _LEAST_MISFITS))
-        child = _class_around(rng.choice(rows), run, em) * _SHARE_OF_PARENT[takes_any]
-        moved = split_and_merge(run, run.statistics.followed_by(child), _STEPS_AROUND_ROW, em)
-        run, n_failed, n_moves = moved, n_failed + 1 if moved is run else 0, n_moves + 1
+        more_classes = run.statistics.followed_by(next(kinds)(run, em, rng))
+        moved = split_and_merge(run, more_classes, _STEPS_WITH_NEW, em)
+        run, n_failed = moved, n_failed + 1 if moved is run else 0
     return run
 
 
-def _class_around(row: int, run: Run, em: Em) -> Statistics:
-    """Return the statistics of the row's class, tilted towards the row."""
-    rule, alone = run.rule, passes_over(em.passes.table.take(np.array([row])), em.passes.workers)
+def seek_small_segments(run: Run, table: AnyTable, em: Em, rng: np.random.Generator) -> Run:
+    """Carry a run on to more of the table's rows, in which a segment shows that the sample hid."""
+    if table.n_rows <= em.passes.table.n_rows or len(run.centres) == 1:
+        return run
+    screened = sample_table(table, max(_SCREENED_ROWS, em.passes.table.n_rows), rng)
+    wider = replace(em, passes=passes_over(screened, em.passes.workers))
+    return improve(wider.run(run.rule, run.statistics), wider, 1, rng)
+
+
+def _classes_of_misfits(run: Run, em: Em, rng: np.random.Generator) -> Statistics:
+    """Fit a few classes to the rows that fit worst. A small segment among them gets its own."""
+    table, rule = em.passes.table, run.rule
+    count = int(np.clip(_MISFIT_SHARE * table.n_rows, _LEAST_MISFITS, _MOST_MISFITS))
+    count = min(count, -(-table.n_rows // 10))
+    costs = -em.passes.log_likelihoods(rule.costs(run.centres))
+    misfits = passes_over(table.take(costliest_rows(costs, count)), em.passes.workers)
+    n_classes = min(_CLASSES_OF_MISFITS, count)
+    statistics = misfits.count((rng.permutation(count) % n_classes).astype(np.int32), n_classes)
+    em.count_steps(rule, statistics, _STEPS_AMONG_MISFITS / 2)
+    return replace(em, passes=misfits).run(rule, statistics, _STEPS_AMONG_MISFITS).statistics
+
+
+def _class_around_a_row(run: Run, em: Em, rng: np.random.Generator) -> Statistics:
+    """Return half of a random row's class, tilted towards that row."""
+    table, rule = em.passes.table, run.rule
+    alone = passes_over(table.take(rng.integers(table.n_rows, size=1)), em.passes.workers)
     label = alone.label(rule.costs(run.centres)).astype(np.int64)
     own, parent = alone.share(rule, run.centres.take(label)), run.statistics.take(label)
-    return own * (_TILT * parent.sizes[0] / own.sizes[0]) + parent * (1 - _TILT)
+    return (own * (_TILT * parent.sizes[0] / own.sizes[0]) + parent * (1 - _TILT)) * 0.5

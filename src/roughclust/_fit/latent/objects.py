@@ -14,6 +14,7 @@ from roughclust._engine.object_passes import ObjectPasses
 from roughclust._engine.priors import ClassShares
 from roughclust._engine.rule import ObjectRule, Rule
 from roughclust._fit.latent.em import Em
+from roughclust._fit.latent.moves import seek_small_segments
 from roughclust._fit.latent.rows import Latent
 from roughclust._fit.latent.search import LatentSearch
 from roughclust._fit.latent.starts import LatentStarts, blended
@@ -47,7 +48,7 @@ class LatentObjects(Latent):
         def from_labels(table: Any, labels: Codes) -> Run:
             passes, likeness = ObjectPasses(table, training.workers), rule.family.likeness
             statistics = passes.count_draws(labels, search.n_clusters, likeness)
-            return search.refine(rule, rule.update(blended(statistics, self.smoothing)))
+            return search.refine(rule, rule.update(blended(statistics, self.smoothing > 0)))
 
         if isinstance(search, RefitSearch):
             return from_labels(training.table, search.labels)
@@ -64,12 +65,12 @@ class LatentObjects(Latent):
 
         sample = sample_table(bags, sample_size(search.n_clusters), search.rng)
         passes = every if sample is bags else ObjectPasses(sample, training.workers)
-        em = Em(passes, search.limits, row_weight=1.0)
+        em = Em(passes, search.limits, row_weight=1.0, has_prior=self.smoothing > 0)
         smooth = replace(rule.family, smoothing=self.smoothing or 1.0)
-        starts = LatentStarts(
-            em, replace(rule, families=(smooth,)), self.smoothing, search.rng, None
-        )
+        starts = LatentStarts(em, replace(rule, families=(smooth,)), search.rng, None)
         best = LatentSearch(starts, rule, lambda run, _: run, sample.n_rows < bags.n_rows).run(
             search.n_clusters, search.n_init
         )
-        return replace(search.finish(best), starts=best.starts)
+        return replace(
+            search.finish(seek_small_segments(best, bags, em, search.rng)), starts=best.starts
+        )

@@ -1,5 +1,6 @@
 """Latent classes of single rows: the rule, and the way from each kind of `init` to its best fit."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from roughclust._arrays import Floats
@@ -13,13 +14,14 @@ from roughclust._engine.rule import Rule, balanced_gamma
 from roughclust._engine.together import Together, find_together, weights_together
 from roughclust._fit.latent.blocks import BlockChoice
 from roughclust._fit.latent.em import Em
+from roughclust._fit.latent.moves import seek_small_segments
 from roughclust._fit.latent.search import LatentSearch
-from roughclust._fit.latent.small_segments import seek_small_segments
 from roughclust._fit.latent.starts import LatentStarts, blended
 from roughclust._fit.plan import Method
 from roughclust._fit.search import Search
 from roughclust._fit.starts import RowStarts
 from roughclust._fit.training import Training
+from roughclust.exceptions import TooFewRowsError
 
 # Above the first many rows, EM stops within a share of the sampling error of at most the second.
 _LARGE_TABLE, _MOST_ROWS = 20_000, 100_000
@@ -61,7 +63,7 @@ class LatentRows(Latent):
         hard = Rule.of_distance(rule.layout, rule.weights, Representatives, gamma)
         if not search.is_auto:
             hard_runs = (search.refine(hard, hard.start(seeds)) for seeds in search.seeds(hard))
-            firsts = (rule.update(blended(run.statistics, self.smoothing)) for run in hard_runs)
+            firsts = (rule.update(blended(run.statistics, self.smoothing > 0)) for run in hard_runs)
             run = best_run(search.refine(rule, centres) for centres in firsts)
             if self.covariance == "diagonal":
                 return run
@@ -69,17 +71,25 @@ class LatentRows(Latent):
         seeder = search.starts_on_sample(hard)
         assert isinstance(seeder, RowStarts)
         passes = TablePasses(seeder.table, training.workers)
-        em = Em(passes, search.limits, 1 / training.typed.weight_unit)
+        em = Em(passes, search.limits, 1 / training.typed.weight_unit, self.smoothing > 0)
         regroup = BlockChoice(rule, training.schema, self.covariance)
         if not search.is_auto:
             return search.finish(regroup(em.run(rule, run.statistics, 0), em))
-        if search.is_refit:  # EM could leave the old clusters before their correlations are known
-            statistics = blended(search.on_sample(seeder).statistics, self.smoothing)
-            return search.finish(regroup(em.run(rule, statistics, 0), em))
+        if not search.is_refit:
+            with suppress(TooFewRowsError):
+                return self._search(search, LatentStarts(em, rule, search.rng, seeder), regroup)
+        # A refit has its clusters. A sample with too few distinct rows takes them from all rows.
+        # Blocks come first, or EM could leave those clusters before it knows their correlations.
+        statistics = blended(search.on_sample(seeder).statistics, self.smoothing > 0)
+        start = em.run(rule, statistics, 0)
+        return search.finish(regroup(start, em))
 
-        starts = LatentStarts(em, rule, self.smoothing, search.rng, seeder)
-        is_sample = training.is_sample or passes.table.n_rows < training.usable.n_rows
-        best = LatentSearch(starts, rule, regroup, is_sample).run(search.n_clusters, search.n_init)
+    def _search(self, search: Search, starts: LatentStarts, regroup: BlockChoice) -> Run:
+        training, em = search.training, starts.em
+        is_sample = training.is_sample or em.passes.table.n_rows < training.usable.n_rows
+        best = LatentSearch(starts, starts.rule, regroup, is_sample).run(
+            search.n_clusters, search.n_init
+        )
         run = seek_small_segments(best, training.usable, em, search.rng)
         if not self.smoothing and not is_sample:
             limits = replace(search.limits, tol=search.limits.tol * _PLAIN_TOL_FACTOR)

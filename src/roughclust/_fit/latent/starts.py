@@ -23,35 +23,41 @@ _SPREADS = np.geomspace(0.7, 4, 12)
 _PROBES = 128  # rows, on which that spread is measured
 
 
-def blended(statistics: Statistics, smoothing: float) -> Statistics:
+def blended(statistics: Statistics, has_prior: bool) -> Statistics:
     """EM never raises a zero share, so classes without a prior start with a part of the table."""
-    if smoothing:
+    if has_prior:
         return statistics
     return statistics + statistics.pooled() * (_BLEND / statistics.n_clusters)
 
 
 @dataclass(frozen=True)
 class LatentStarts:
-    """Makes starts on the rows of `em`. `hard` seeds K-representatives there, unless they are objects.
+    """Makes starts on the rows of `em`.
 
-    `rule` has no covariance blocks, and always has a prior.
+    `hard` seeds K-representatives there, and is None for objects. `rule` has
+    none of the covariance blocks that the search may find.
     """
 
     em: Em
     rule: Rule
-    smoothing: float
     rng: np.random.Generator
     hard: RowStarts | None
 
     def nth(self, number: int, k: int) -> Statistics:
-        """Return a start. The kinds take turns, since each is the best one for some tables."""
+        """Return a start. The kinds take turns, since each is the best one for some tables.
+
+        Raises:
+            TooFewRowsError: The first start finds fewer than k distinct rows.
+        """
         kinds: list[Callable[[int], Statistics]] = [self.annealed]
         if self.hard:
             kinds = [self.greedy, self.annealed, self.merged, self.random]
         try:
-            return blended(kinds[number % len(kinds)](k), self.smoothing)
-        except TooFewRowsError:
-            return blended(self.annealed(k), self.smoothing)
+            return blended(kinds[number % len(kinds)](k), self.em.has_prior)
+        except TooFewRowsError:  # which twice the classes may be, where k are not
+            if not number:
+                raise
+            return blended(self.annealed(k), self.em.has_prior)
 
     def greedy(self, k: int) -> Statistics:
         """Run K-representatives from greedy seeds, which finds compact classes."""
@@ -65,7 +71,7 @@ class LatentStarts:
 
     def merged(self, k: int) -> Statistics:
         """Fit twice the classes and merge them down, which finds classes of unequal sizes."""
-        start = blended(self.greedy(2 * k), self.smoothing)
+        start = blended(self.greedy(2 * k), self.em.has_prior)
         return merge_down(self.rule, self.em.run(self.rule, start, 6).statistics, k)
 
     def annealed(self, k: int) -> Statistics:
@@ -80,7 +86,7 @@ class LatentStarts:
         equal_sizes = ClassShares.parameters(np.full(n_classes, 1 / n_classes))
         probes = passes_over(sample_table(passes.table, _PROBES, self.rng), passes.workers)
         labels = (self.rng.permutation(n_rows) % n_classes).astype(np.int32)
-        statistics = blended(passes.count(labels, n_classes), self.smoothing)
+        statistics = blended(passes.count(labels, n_classes), self.em.has_prior)
         for spread in _SPREADS:
             centres = replace(rule.update(statistics), prior=equal_sizes)
             now = probes.distances(rule.costs(centres)).std(axis=1).mean()
