@@ -160,9 +160,14 @@ SEARCH = [
         both(on.many_clusters),
     ),
     Rule(
-        "A cluster for the misfits",
-        {"_fit.latent.rows.give_misfits_a_class": passes_on(0)},
+        "Moves with new classes",
+        {"_fit.latent.search.improve": passes_on(0), "_fit.latent.moves.improve": passes_on(0)},
         [*latent(), *UNEQUAL, finds_smallest(LatentClass, on.small_segment)],
+    ),
+    Rule(
+        "Moves with another start's classes",
+        {"_fit.latent.search.combine": passes_on(0)},
+        latent(on.many_clusters),
     ),
     Rule(
         "SQUAREM",
@@ -172,7 +177,7 @@ SEARCH = [
     Rule("A larger sample before all rows", {"_fit.search._GROWTH": 1}, [likelihood(on.many_rows)]),
     Rule(
         "Correlated numbers",
-        {"_fit.latent.rows.with_covariance_blocks": returns(None)},
+        {"_fit.latent.blocks.BlockChoice._proposal": returns(None)},
         latent(on.correlated_numbers),
     ),
     Rule(
@@ -186,6 +191,16 @@ SEARCH = [
         latent(on.ratings),
     ),
     Rule(
+        "Integers without a trend are codes",
+        {"_engine.families.trends._is_line": returns(True)},
+        latent(on.integer_codes),
+    ),
+    Rule(
+        "Heaped numbers become bands",
+        {"_columns.recognition.find_heap": returns(None)},
+        latent(on.heaped_amounts),
+    ),
+    Rule(
         "A variance floor for tied numbers",
         {"_engine.families.gaussian.tie_chances": returns(0)},
         latent(on.heaped_amounts),
@@ -197,7 +212,7 @@ SEARCH = [
     ),
     Rule(
         "Annealing of objects",
-        {"_fit.latent.objects._SPREADS": ()},
+        {"_fit.latent.starts._SPREADS": ()},
         [basket_ari(LatentClass, on.shops)],
     ),
     Rule(

@@ -27,14 +27,16 @@ from roughclust._workers import Workers
 class LatentClass(GroupingClusterer):
     """A mixture model: within a cluster, levels are independent and numbers are Gaussian.
 
-    Level v costs −log p_v, memberships are posteriors, and `cost_` is minus the log-likelihood.
-    EM starts from converged `KRepresentatives`. A pass costs O(k × rows × columns). Densities
-    are those of the scaled numbers, so they do not depend on the user's units.
+    Ratings are ordinal, so a cluster leans up or down each scale, and counts or amounts that are
+    heaped on one value become ordered bands. Memberships are posteriors, and `cost_` is minus the
+    log-likelihood. The fit minimises that plus the penalty of its priors, from many starts. A pass
+    costs O(k × rows × columns). Densities are those of the scaled numbers, so they do not depend on
+    the user's units.
 
     Args:
-        smoothing: How hard estimates are pulled towards the whole table's. It adds up to that
-            many rows to each cluster, so that none can sit on one repeated number. 0 is plain
-            maximum likelihood: the best of up to 100 starts, with independent, unweighted columns.
+        smoothing: The strength of the priors, which pull each cluster towards the whole table. At 1
+            they are worth a row for each number, and one for each level up to eight. 0 is plain
+            maximum likelihood as in poLCA, with unordered levels and no column weights.
         covariance: "auto" gives each cluster a covariance matrix of the numbers that are
             correlated within clusters, "full" of all, and "diagonal" of none. A matrix has at
             most 32 numbers, so more are split among several.
@@ -46,8 +48,11 @@ class LatentClass(GroupingClusterer):
             purchases. A class is then a multinomial of each column, and measurements get 10 bins.
             `sample_weight` is a record's quantity. A column that is constant within objects counts
             once. Results go by `groups_`, the sorted ids.
-        init: "auto" starts EM from the best of several K-representatives runs, or with `group` by
-            annealing. Otherwise a name ("ini-weight", "ikp-odd", "cao", "wu", "bai", "khan-ahmad",
+        n_init: The number of starts, and more never fit worse. "auto" goes on until several agree,
+            for at most about half a second. `summary` tells how many reached the best fit.
+        init: "auto" searches from starts of several kinds. Otherwise EM starts from
+            K-representatives, with a name ("ini-weight", "ikp-odd", "cao",
+            "wu", "bai", "khan-ahmad",
             "random", "greedy"), a seeder, or centres like `cluster_centers_`.
         feature_weights: The power of each column's density. None gives each one vote, which twins
             share. Otherwise "equal", "entropy", "neighborhood", a weighting, a mapping by column,
@@ -58,6 +63,7 @@ class LatentClass(GroupingClusterer):
 
     Attributes:
         cost_: Minus the log-likelihood.
+        objective_: That plus the priors' penalty. Less is better, also between two k.
 
     Example:
         >>> import roughclust as rc
