@@ -8,6 +8,7 @@ from roughclust._columns.profile import ColumnProfile, TableProfile
 from roughclust._columns.type_rules import may_be_levels
 from roughclust._sources.values import Factor, Numbers, as_factor, factorize, holds_sets
 from roughclust._text import FEW_LEVELS, is_near_unique, without_gaps, words
+from roughclust._text.labels import as_codes, recoded
 from roughclust._text.parsing import Parsed, from_day_start, parse_if_values, settle_notation
 from roughclust._text.times import quietest_second
 from roughclust._workers import Workers
@@ -35,9 +36,12 @@ def read_text(table: TableProfile) -> TableProfile:
 
 
 def _without_stated_gaps(column: ColumnProfile) -> ColumnProfile:
-    if not column.notation.gaps:
+    """Return the column with its labels as codes, and without the values listed as gaps."""
+    notation, recoding = column.notation, column.instructions.recoding
+    if column.is_ignored or not (notation.gaps or notation.labels or recoding):
         return column
-    return column.with_cells(without_gaps(column.cells, column.notation.gaps), column.notation)
+    cells = as_codes(recoded(column.cells, recoding), notation.labels)
+    return column.with_cells(without_gaps(cells, notation.gaps), notation)
 
 
 def _is_text(column: ColumnProfile, are_plain: Callable[..., bool]) -> bool:
@@ -112,7 +116,9 @@ def remove_gap_codes(table: TableProfile, workers: Workers) -> TableProfile:
         column
         for column in columns
         if isinstance(column.cells, Numbers)
-        and not (column.cells.time or column.notation.keeps_codes)
+        and not (
+            column.cells.time or column.notation.keeps_codes or column.is_labelled or column.order
+        )
     ]
     codes = find_gap_codes(
         {column.position: column.cells for column in searched},  # type: ignore[misc]
@@ -134,5 +140,5 @@ def remove_gap_codes(table: TableProfile, workers: Workers) -> TableProfile:
 
 def _without_codes(column: ColumnProfile, codes: tuple[float, ...]) -> ColumnProfile:
     codes = tuple(int(code) if code % 1 == 0 else round(code, 3) for code in codes)
-    notation = column.notation._replace(gaps=column.notation.gaps + codes, gap_codes=codes)
+    notation = column.notation.with_gap_codes(codes)
     return column.with_cells(without_gaps(column.cells, codes), notation)

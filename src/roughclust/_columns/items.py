@@ -35,7 +35,7 @@ def mark_shared_columns(table: TableProfile) -> TableProfile:
 
     def marked(column: ColumnProfile) -> ColumnProfile:
         cells, factor = column.cells, column.factor
-        if column.given or factor is None or column.declared.order or holds_sets(factor):
+        if column.given or factor is None or column.order or holds_sets(factor):
             return column
         if not ((isinstance(cells, Factor) or is_whole(column)) and _is_shared(factor, owners)):
             return column

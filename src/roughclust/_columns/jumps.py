@@ -64,7 +64,12 @@ def mark_jumps(table: TableProfile) -> TableProfile:
 
 def _may_be_codes(column: ColumnProfile, table: TableProfile) -> bool:
     factor = column.factor
-    if factor is None or column.given or not isinstance(column.cells, Numbers):
+    if (
+        factor is None
+        or column.given
+        or column.notation.labels
+        or not isinstance(column.cells, Numbers)
+    ):
         return False
     levels: Any = factor.levels
     if not 2 < len(levels) <= MOST_NARROW_LEVELS or first_cell_type(column, table):

@@ -13,6 +13,7 @@ from roughclust._arrays import Codes, Floats, Indices
 from roughclust._columns.copies import MatrixCopies
 from roughclust._columns.reading import Given, Instructions, Reading
 from roughclust._columns.totals import Totals
+from roughclust._sources.cells import Level
 from roughclust._sources.declared import Declared
 from roughclust._sources.notation import Hints, Notation
 from roughclust._sources.values import Factor, Values, concatenate
@@ -37,6 +38,8 @@ class ColumnProfile(NamedTuple):
     totals: Totals | None = None
     copies: MatrixCopies | None = None  # the unread columns for which this profile stands too
     has_jumps: bool = False  # whether the other columns jump from one of its values to the next
+    order: tuple[Level, ...] = ()  # its levels from low to high, by declaration or by their words
+    is_labelled: bool = False  # whether every value has a label
 
     @classmethod
     def of(
@@ -44,6 +47,7 @@ class ColumnProfile(NamedTuple):
     ) -> "ColumnProfile":
         """Return the profile of cells as a source gives them."""
         factor = cells if isinstance(cells, Factor) else None
+        declared = instructions.declared or declared
         if factor is not None and factor.order and not declared.order:
             declared = declared._replace(order=factor.order)
         return cls(position, cells, declared, instructions, instructions.notation, factor)
@@ -103,7 +107,7 @@ class ColumnProfile(NamedTuple):
     def signature(self) -> object:
         """Return a key that is equal for profiles which no rule about levels can tell apart."""
         factor, instructions = self.factor, self.instructions
-        if instructions.given or factor is None or self.declared.order:
+        if instructions.given or factor is None or self.order or self.notation.labels:
             return self.position
         if len(factor.levels) >= FEW_LEVELS or names.says_anything(factor.name):
             return self.position

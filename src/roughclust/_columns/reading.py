@@ -8,8 +8,10 @@ from roughclust._checks import check_choice, check_count
 from roughclust._messages import Argument, Message
 from roughclust._sources import Frame, grammar
 from roughclust._sources.cells import Level
+from roughclust._sources.declared import UNDECLARED, Declared
 from roughclust._sources.notation import PLAIN, Hints, Notation, gap_values
 from roughclust._sources.selectors import Selector, find_columns
+from roughclust._text.labels import Recoding, find_recoding, with_their_codes
 
 ROLES = ("categorical", "numeric", "ordered", "multi", "ignore")
 
@@ -22,6 +24,7 @@ class Given(NamedTuple):
     argument: Any = None  # the order of levels, or the separator of answers
     is_stated: bool = True  # by the user in this call, and not just kept from an earlier fit
     stated_by: str | None = None  # the parameter in which the user named the column, at any time
+    outside: "Given | None" = None  # the role in which reports show an ignored column
 
     @classmethod
     def named_in(cls, stated_by: str, parameter: str, argument: Any = None) -> "Given":
@@ -33,6 +36,8 @@ class Settled(NamedTuple):
 
     role: Given | None
     notation: Notation = PLAIN
+    declared: Declared = UNDECLARED
+    has_words: bool = False  # whether its levels were text
 
 
 class Instructions(NamedTuple):
@@ -43,6 +48,8 @@ class Instructions(NamedTuple):
     notation: Notation
     keeps_gap_words: bool = False  # whether words such as NA are levels
     is_optional: bool = False  # whether an error only leaves the column out
+    recoding: Recoding = ()  # from the codes of the source to those of an earlier fit
+    declared: Declared | None = None  # from an earlier fit, in place of what the source declares
 
     @property
     def parameter(self) -> str | None:
@@ -58,6 +65,7 @@ class Reading:
     """How a table is to be read. Unless it is `mixed`, numbers become levels or bins."""
 
     mixed: bool
+    use: Selector = None
     categorical: Selector = None
     numeric: Selector = None
     ignore: Selector = None
@@ -75,6 +83,7 @@ class Reading:
     keeps_levels: bool = True  # as they were read, which the papers' steps and samples need
     settled: Mapping[Hashable, Settled] = field(default_factory=dict)  # by name
     skips_unreadable: bool = False  # whether an error in a column without a role leaves it out
+    reads_bookkeeping: bool = False  # whether a survey platform's own columns are like any other
 
     @classmethod
     def of_parameters(cls, parameters: Mapping[str, Any]) -> "Reading":
@@ -86,7 +95,7 @@ class Reading:
         if (scale := parameters.get("scale")) is not None:
             scale = check_choice("scale", scale, ["auto", "minmax", "standard"])
         by_column: dict[str, Any] = {
-            p: parameters.get(p) for p in (*ROLES, "gaps", "missing", "group")
+            p: parameters.get(p) for p in (*ROLES, "use", "gaps", "missing", "group")
         }
         return cls(
             mixed="scale" in parameters and parameters.get("group") is None,
@@ -99,10 +108,13 @@ class Reading:
         """Return the roles that are known before any cell is read, by position.
 
         The columns of weights and of the objects' ids are ignored, whatever else names them.
+        Any other column that is left out keeps its stated role for the reports.
         """
         roles: dict[int, Given] = {}
         for parameter in ROLES:
-            for position, argument in self._named(parameter, names):
+            for position, argument in (
+                self._named(parameter, names) if parameter != "ignore" else ()
+            ):
                 given = Given.named_in(parameter, parameter, argument)
                 if (other := roles.setdefault(position, given).parameter) != parameter:
                     raise ValueError(
@@ -114,7 +126,12 @@ class Reading:
                             ". Keep it in one.",
                         )
                     )
-        for position, (kept, _) in self._settled_by_position(names).items():
+        left_out = dict.fromkeys(
+            self._unused(names), Given("ignore", "not in use=", stated_by="use")
+        )
+        left_out |= {p: Given.named_in("ignore", "ignore") for p, _ in self._named("ignore", names)}
+        roles |= {p: given._replace(outside=roles.get(p)) for p, given in left_out.items()}
+        for position, (kept, *_) in self._settled_by_position(names).items():
             if kept and (position not in roles or kept.parameter == "ignore"):
                 roles[position] = kept
         if self.weight is not None and self.weight in names:  # a refit may have dropped it
@@ -122,6 +139,14 @@ class Reading:
         if (group := self.find_group(names)) is not None:
             roles[group] = Given.named_in("group", "ignore")
         return roles
+
+    def _unused(self, names: Sequence[Hashable]) -> set[int]:
+        """Return the positions of the columns that `use` leaves out."""
+        if self.use is None:
+            return set()
+        if not (used := find_columns("use", self.use, names)):
+            raise ValueError(Message(Argument("use"), " must name at least one column."))
+        return set(range(len(names))) - set(used)
 
     def usual_instructions(self, hints: Hints) -> Instructions:
         """Return the instructions for a column of which nothing in particular is said."""
@@ -133,27 +158,56 @@ class Reading:
         names = frame.names
         roles, gaps = self.given_roles(names), self.stated_gaps(names)
         gap_levels, settled = self.gap_levels(names), self._settled_by_position(names)
-        plain, instructions = Notation(grammar=grammar.CURRENT), {}
-        for position in {*roles, *gaps, *gap_levels, *settled, *frame.declared}:
-            given, hints, notation = roles.get(position), frame.hints_at(position), plain
-            is_categorical = given is not None and given.parameter == "categorical"
-            if position in settled:
-                old = settled[position].notation
-                notation = Notation(old.decimal, old.dates, old.gaps, case=old.case)
-                notation = notation._replace(grammar=plain.grammar)
-            elif is_categorical:
-                notation = notation._replace(case="keep")
-            notation = notation.under(hints._replace(gaps=hints.gaps + gaps.get(position, ())))
-            if position in gaps or (given and is_categorical and given.is_stated):
-                notation = notation._replace(keeps_codes=True)
-            instructions[position] = Instructions(
-                given,
-                gap_levels.get(position),
-                notation,
-                keeps_gap_words=gaps.get(position) == (),
-                is_optional=self.skips_unreadable and not given,
+        if not (self.reads_bookkeeping or self.use is not None):
+            for position, declared in frame.declared.items():
+                if declared.bookkeeping_of and position not in roles:
+                    why = f"bookkeeping of {declared.bookkeeping_of}"
+                    roles[position] = Given("ignore", why, is_stated=False)
+        return {
+            p: self._for_column(
+                roles.get(p), gaps.get(p), gap_levels.get(p), settled.get(p), frame.hints_at(p)
             )
-        return instructions
+            for p in {*roles, *gaps, *gap_levels, *settled, *frame.declared}
+        }
+
+    def _for_column(
+        self,
+        given: Given | None,
+        gaps: tuple[Level, ...] | None,
+        gap_is_level: bool | None,
+        settled: Settled | None,
+        hints: Hints,
+    ) -> Instructions:
+        """Return one column's instructions. `gaps` is None unless the user has listed them."""
+        notation = Notation(labels=hints.labels, grammar=grammar.CURRENT)
+        is_categorical = given is not None and given.parameter == "categorical"
+        recoding: Recoding = ()
+        declared = None
+        if settled:
+            old = settled.notation
+            if recoding := find_recoding(hints.labels, hints.gaps, old.labels, settled.has_words):
+                hints = hints._replace(gaps=(), labels=())
+            if recoding or (any(settled.declared) and not hints.labels):
+                declared = settled.declared
+            notation = notation._replace(
+                decimal=old.decimal,
+                dates=old.dates,
+                gaps=old.gaps,
+                case=old.case,
+                labels=tuple(dict.fromkeys(old.labels + hints.labels)),
+            )
+        elif is_categorical:
+            notation = notation._replace(case="keep")
+        listed = hints.gaps + (gaps or ())
+        if notation.labels:
+            listed = tuple(with_their_codes(listed, notation.labels))
+        notation = notation.under(hints._replace(gaps=listed))
+        if gaps is not None or (given and is_categorical and given.is_stated):
+            notation = notation._replace(keeps_codes=True)
+        is_optional = self.skips_unreadable and not given
+        return Instructions(
+            given, gap_is_level, notation, gaps == (), is_optional, recoding, declared
+        )
 
     def _settled_by_position(self, names: Sequence[Hashable]) -> dict[int, Settled]:
         if not self.settled:

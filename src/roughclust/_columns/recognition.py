@@ -15,6 +15,7 @@ from roughclust._columns.kinds.number import Number
 from roughclust._columns.kinds.ordered import Ordered
 from roughclust._columns.kinds.scales import Scale
 from roughclust._columns.kinds.unused import Constant, Identifier, Ignored
+from roughclust._columns.orders import find_orders
 from roughclust._columns.profile import ColumnProfile, TableProfile
 from roughclust._sources.cells import sort_levels
 from roughclust._sources.values import Factor, Numbers, as_factor
@@ -37,6 +38,7 @@ class Decision(NamedTuple):
 
 def decide_columns(table: TableProfile, workers: Workers) -> list[Decision]:
     """Return the decisions about a table whose text has been read, in the order of its columns."""
+    table = find_orders(table)
     table = find_distinct_values(table, workers)
     table = remove_gap_codes(table, workers)
     table = mark_shared_columns(table)
@@ -81,7 +83,9 @@ def _decide(profile: ColumnProfile, table: TableProfile) -> Decision:
         return next(verdict for kind in KINDS if (verdict := kind.recognise(evidence)))
 
     if (given := profile.given) and profile.is_ignored:
-        return Decision(profile, Verdict(profile.cells, Ignored(), given.why, given.stated_by))
+        return Decision(
+            profile, Verdict(profile.cells, Ignored(given.outside), given.why, given.stated_by)
+        )
     if not given and is_stored_index(profile.name):
         return Decision(profile, Verdict(profile.cells, Identifier(), "a stored pandas index"))
     result = table.attempt(recognise, profile)

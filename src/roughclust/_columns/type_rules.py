@@ -41,11 +41,12 @@ def stated_role(column: ColumnProfile, table: TableProfile) -> CellType | None:
 
 
 def declared_levels(column: ColumnProfile, table: TableProfile) -> CellType | None:
-    """A categorical type, or a declared order, means levels even if they are numbers."""
-    factor = column.factor
-    if factor is not None and (factor.is_dictionary or column.declared.order):
-        return CellType(factor, "a categorical type")
-    return None
+    """A categorical type, an order or a label for every value means levels, even for numbers."""
+    if (factor := column.factor) is None:
+        return None
+    if column.is_labelled:
+        return CellType(factor, "a label for every value")
+    return CellType(factor, "a categorical type") if factor.is_dictionary or column.order else None
 
 
 def words(column: ColumnProfile, table: TableProfile) -> CellType | None:
@@ -143,8 +144,8 @@ def may_be_levels(column: ColumnProfile, reading: Reading) -> bool:
         return False
     if column.given:
         return column.given.parameter != "numeric"
-    if column.declared.order or numbers.time:
-        return bool(column.declared.order)
+    if column.order or column.is_labelled or numbers.time:
+        return bool(column.order) or column.is_labelled
     if not reading.mixed and numbers.cells.dtype.kind != "f":
         return True
     step = max(len(numbers) // _GLANCED_ROWS, 1)

@@ -65,6 +65,6 @@ def _read_column(fields: Fields, position: int, grammar: Grammar) -> Column:
         fields.choice("missing", ["skip", "level"]) == "level",
         fields.number("vote", 0, 1),
         tuple(map(read_value, fields.get("twins", list))),
-        stated_by=fields.choice("stated_by", [None, *ROLES, "sample_weight", "group"]),
+        stated_by=fields.choice("stated_by", [None, *ROLES, "use", "sample_weight", "group"]),
         declared=Declared.read(fields.child("declared")) if fields.has("declared") else UNDECLARED,
     )

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from roughclust._columns.kinds.unused import Identifier
+from roughclust._columns.kinds.unused import Identifier, Ignored
 from roughclust._columns.reading import Given, Reading, Settled
 from roughclust._columns.schema import Schema
 from roughclust._sources import Frame
@@ -41,6 +41,8 @@ def reading_beside(
             settled[name] = _left_out(column.why)
         elif not takes_outside:
             settled[name] = _left_out("not in use")
+        elif column and isinstance(column.kind, Ignored):
+            settled[name] = Settled(column.kind.outside, declared=column.declared)
     if isinstance(gaps, Mapping):
         gaps = {name: values for name, values in gaps.items() if name in head.names}
     missing = {
@@ -49,7 +51,13 @@ def reading_beside(
         if not column.kind.counts_blanks
     }
     return Reading(
-        True, gaps=gaps, missing=missing, orders_levels=True, settled=settled, skips_unreadable=True
+        True,
+        gaps=gaps,
+        missing=missing,
+        orders_levels=True,
+        settled=settled,
+        skips_unreadable=True,
+        reads_bookkeeping=True,
     )
 
 

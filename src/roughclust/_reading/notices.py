@@ -3,7 +3,7 @@
 from roughclust._checks import warn
 from roughclust._columns.kinds import Column
 from roughclust._columns.kinds.levels import Pooled
-from roughclust._columns.kinds.unused import Identifier
+from roughclust._columns.kinds.unused import Identifier, Ignored
 from roughclust._messages import Argument, Message, joined
 from roughclust.exceptions import IdentifierWarning, ReadingWarning
 
@@ -37,13 +37,18 @@ def report_decisions(columns: list[Column]) -> None:
 
 def _warn_of_decisions(columns: list[Column]) -> None:
     left_out = [f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Identifier)]
+    bookkeeping = [
+        repr(c.name)
+        for c in columns
+        if isinstance(c.kind, Ignored) and not c.stated_by and c.declared.bookkeeping_of
+    ]
     gaps = [
         f"{', '.join(map(repr, c.notation.gap_words))} in {c.name!r}"
         for c in columns
         if c.notation.gap_words and not c.notation.is_text  # among numbers they can be nothing else
     ]
     gaps += [
-        f"{', '.join(map(str, c.notation.gap_codes))} in {c.name!r}"
+        f"{', '.join(map(repr, c.notation.gap_codes))} in {c.name!r}"
         for c in columns
         if c.notation.gap_codes
     ]
@@ -60,6 +65,11 @@ def _warn_of_decisions(columns: list[Column]) -> None:
             "Left out as identifiers",
             left_out,
             (*to_silence, categorical, " or ", numeric, " to keep it."),
+        ),
+        (
+            "Left out as a survey platform's own columns",
+            bookkeeping,
+            ("Name a column in ", Argument("use"), " or give it a role to keep it."),
         ),
         ("Read as gaps", gaps, ("To keep them, pass ", Argument("gaps", []), ".")),
         ("Pooled as one level", pooled, ("Name a column in ", categorical, " to keep them all.")),

@@ -89,7 +89,7 @@ def decisions_of(column: Column) -> Iterator[tuple[str, str]]:
     name, notation = column.name, column.notation
     keep_values = Message(Argument("gaps", {name: []}))
     if notation.gap_codes:
-        yield f"code for a gap: {', '.join(map(str, notation.gap_codes))}", keep_values
+        yield f"code for a gap: {', '.join(map(repr, notation.gap_codes))}", keep_values
     if notation.gap_words:
         override = "" if notation.is_text else keep_values
         yield f"read as a gap: {', '.join(map(repr, notation.gap_words))}", override

@@ -76,10 +76,11 @@ class Frame:
         )
 
     def hints_at(self, position: int) -> Hints:
-        """Return the hints for one column, which include the gaps that it declares."""
+        """Return the hints for one column, which include the gaps and labels that it declares."""
         if position not in self.declared:
             return self.hints
-        return self.hints._replace(gaps=self.hints.gaps + self.declared[position].gaps)
+        gaps, labels = self.declared[position].gaps, self.declared[position].value_labels
+        return self.hints._replace(gaps=self.hints.gaps + gaps, labels=labels)
 
     def declared_at(self, position: int) -> Declared:
         """Return what is declared of one column, with the gaps that hold for all columns."""

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple, Self
 from roughclust._fields import Fields, read_value, write_value
 from roughclust._sources.cells import Level
 
+Labels = tuple[tuple[Level, str], ...]  # pairs such as (1, "Never")
+
 
 class Declared(NamedTuple):
     """The metadata of one column. Every kind of source fills this same record, or a part of it."""
 
     label: str | None = None  # such as the wording of a question
-    value_labels: tuple[tuple[Level, str], ...] = ()  # pairs such as (1, "Never")
+    value_labels: Labels = ()
     gaps: tuple[Level, ...] = ()  # the values that mean missing
     order: tuple[Level, ...] = ()  # all levels from low to high, even those that do not occur
     unit: str | None = None

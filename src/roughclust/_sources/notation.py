@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from roughclust._fields import Fields, write_value
 from roughclust._sources.cells import DAY, Level, to_level
-from roughclust._sources.declared import read_list
+from roughclust._sources.declared import Labels, read_list
 from roughclust._sources.grammar import CURRENT, DECIMAL_MARKS, Grammar
 
 __all__ = ["DATE_ORDERS", "DECIMAL_MARKS", "NO_HINTS", "PLAIN", "Hints", "Notation", "gap_values"]
@@ -22,6 +22,7 @@ class Hints(NamedTuple):
     zone: str | None = None  # the time zone of the times that have none
     is_file: bool = False  # people type a file's names and cells, so they are matched loosely
     has_semicolons: bool = False  # they separate the cells where the decimal mark is a comma
+    labels: Labels = ()  # of the values of one column
 
 
 class Notation(NamedTuple):
@@ -31,7 +32,7 @@ class Notation(NamedTuple):
     dates: str | None = None
     gaps: tuple[Level, ...] = ()  # the values that mean missing
     gap_words: tuple[str, ...] = ()  # the grammar's spellings of a gap that the fit met
-    gap_codes: tuple[float, ...] = ()  # those of `gaps` that the fit found for itself
+    gap_codes: tuple[Level, ...] = ()  # those of `gaps` that the fit found for itself
     keeps_codes: bool = False  # whether the fit did not look for such codes
     is_text: bool = False  # whether the fit parsed its numbers or times from text
     case: Literal["fold", "keep"] = "fold"  # whether the fit merged words that differ in case
@@ -39,12 +40,17 @@ class Notation(NamedTuple):
     respelled: tuple[str, ...] = ()  # two spellings that the fit merged, as an example
     day_start: float | None = None  # clock times count on from this second, across midnight
     unit: str | None = None  # the unit of measure in which the fit's cells ended
+    labels: Labels = ()  # text that stands for a value, such as "90 or older" for 90
     grammar: Grammar = CURRENT
 
     @property
     def units(self) -> tuple[str, ...]:
         """The units that a scored cell may end in."""
         return (self.unit,) if self.unit else ()
+
+    def with_gap_codes(self, codes: tuple[Level, ...]) -> "Notation":
+        """Return the notation with more values that the fit has found to mean missing."""
+        return self._replace(gaps=self.gaps + codes, gap_codes=self.gap_codes + codes)
 
     def under(self, hints: Hints) -> "Notation":
         """Return the notation for one source, whose hints about its own cells go first."""
@@ -75,7 +81,7 @@ class Notation(NamedTuple):
             dates=fields.choice("dates", [None, *DATE_ORDERS]),
             gaps=read_list(fields, "gaps", Level),
             gap_words=read_list(fields, "gap_words", str),
-            gap_codes=read_list(fields, "gap_codes", int | float),
+            gap_codes=read_list(fields, "gap_codes", Level),
             keeps_codes=flag("keeps_codes"),
             is_text=flag("is_text"),
             case=fields.choice("case", [None, "fold", "keep"]) or "fold",
@@ -83,8 +89,16 @@ class Notation(NamedTuple):
             respelled=read_list(fields, "respelled", str),
             day_start=fields.number("day_start", 0, DAY) if fields.has("day_start") else None,
             unit=fields.get("unit", str) if fields.has("unit") else None,
+            labels=read_labels(fields),
             grammar=grammar,
         )
+
+
+def read_labels(fields: Fields) -> Labels:
+    pairs = read_list(fields, "labels", tuple)
+    are_pairs = all(len(p) == 2 and isinstance(p[0], Level) and type(p[1]) is str for p in pairs)
+    fields.require(are_pairs, "labels", "pairs of a value and its text")
+    return pairs
 
 
 def gap_values(gaps: Any) -> tuple[Level, ...]:

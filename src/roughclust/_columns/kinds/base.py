@@ -21,6 +21,7 @@ from roughclust._sources.notation import PLAIN, Hints, Notation
 from roughclust._sources.values import Factor, Numbers, Values
 from roughclust._sources.zones import as_fitted
 from roughclust._table.measures import Summary
+from roughclust._text.labels import as_codes, find_recoding, recoded
 from roughclust._text.parsing import read_measure
 from roughclust._workers import Workers
 
@@ -268,7 +269,12 @@ class Column(NamedTuple):
         if not (parameter := self.kind.parameter):
             return Settled(None, self.notation)
         role = Given(parameter, self.why, self.kind.argument, False, self.stated_by)
-        return Settled(role, self.notation)
+        return Settled(role, self.notation, self.declared, self.has_words)
+
+    @property
+    def has_words(self) -> bool:
+        """Whether some of its levels are text."""
+        return str in map(type, self.levels)
 
     @property
     def holds_weights(self) -> bool:
@@ -289,6 +295,13 @@ class Column(NamedTuple):
         """Return new cells as the values that they spell, read as the fit read its own."""
         if values.name != self.name:
             values = replace(values, name=self.name)
+        if hints.labels and (
+            recoding := find_recoding(
+                hints.labels, hints.gaps, self.notation.labels, self.has_words
+            )
+        ):
+            values, hints = recoded(values, recoding), hints._replace(gaps=())
+        values = as_codes(values, self.notation.labels)
         values = self.kind.interpret(values, self.notation.under(hints), hints)
         return as_fitted(values, self.kind.time_of_cells, hints.zone)
 

@@ -29,6 +29,7 @@ from roughclust._sources.notation import Hints, Notation
 from roughclust._sources.values import MOST_NARROW_LEVELS, Factor, Numbers, Values
 from roughclust._table.measures import Summary
 from roughclust._text import meaning
+from roughclust._text.labels import with_their_codes
 from roughclust._workers import Workers
 
 _LONGEST_STEP = 3  # median steps, so that a stray count does not squeeze the others together
@@ -197,7 +198,9 @@ def _ranks(steps: Ordered, cells: Values) -> tuple[Floats, Unseen | None]:
 def _verdict(evidence: Evidence, kind: Kind) -> Verdict:
     if evidence.given:
         return Verdict.by_type(evidence, kind)
-    return Verdict(evidence.cells, kind, "an ordered categorical type")
+    is_declared = evidence.profile.declared.order
+    why = "an ordered categorical type" if is_declared else "the steps of a scale, or bands"
+    return Verdict(evidence.cells, kind, why)
 
 
 def _order(evidence: Evidence) -> tuple[Level, ...]:
@@ -207,7 +210,7 @@ def _order(evidence: Evidence) -> tuple[Level, ...]:
         return ()
     stated = given.argument if given and given.is_stated else None
     if stated is None:
-        stated = evidence.profile.declared.order or (given.argument if given else ())
+        stated = evidence.profile.order or (given.argument if given else ())
     if stated is None:
         if str not in map(type, cells.levels) and len(cells.levels) <= MOST_NARROW_LEVELS:
             return sort_levels(cells.levels)
@@ -226,7 +229,8 @@ def _order(evidence: Evidence) -> tuple[Level, ...]:
         )
     if isinstance(stated, str) or not isinstance(stated, Iterable):
         raise ValueError(f"ordered must map {cells.name!r} to a list of levels, not {stated!r}.")
-    if not (listed := [to_level(level, cells.name) for level in stated]) and not given:
+    listed = [to_level(level, cells.name) for level in stated]
+    if not (listed := with_their_codes(listed, evidence.profile.notation.labels)) and not given:
         return ()
     if set(listed).issuperset(cells.levels):
         by_meaning: dict[Any, Any] = {}

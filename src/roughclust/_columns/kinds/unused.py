@@ -1,6 +1,7 @@
 """The columns that no cluster depends on."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,8 +12,8 @@ from roughclust._columns.evidence import Evidence
 from roughclust._columns.kinds.base import CodedCells, Kind, Verdict
 from roughclust._columns.kinds.levels import read_levels
 from roughclust._columns.kinds.scales import is_constant
-from roughclust._columns.reading import Reading
-from roughclust._fields import Fields, write_value
+from roughclust._columns.reading import ROLES, Given, Reading
+from roughclust._fields import Fields, read_value, write_value
 from roughclust._sources.cells import Level, TimeKind
 from roughclust._sources.values import Factor, Numbers, Values, as_factor
 from roughclust._text import FEW_LEVELS, is_near_unique, names
@@ -25,13 +26,31 @@ _MOSTLY_RARE = 0.8  # the share of the rows in rare levels that makes a column u
 _GLANCE = 10_000  # rows
 
 
+@dataclass(frozen=True)
 class Ignored(Kind):
-    """A column that is never read."""
+    """A column that the fit never reads. Reports show it, in the `outside` role if it has one."""
 
     role = "ignored"
-    other_roles = ()
+    other_roles = ("categorical", "numeric")
     parameter = "ignore"
     is_left_out = True
+
+    outside: Given | None = None
+
+    def write(self) -> dict[str, Any]:
+        if not (given := self.outside):
+            return {}
+        is_order = isinstance(given.argument, Iterable) and not isinstance(given.argument, str)
+        argument = tuple(given.argument) if is_order else given.argument
+        return {"outside": {"role": given.parameter, "argument": write_value(argument)}}
+
+    @classmethod
+    def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        if not fields.has("outside"):
+            return cls()
+        fields = fields.child("outside")
+        role = fields.choice("role", ROLES)
+        return cls(Given.named_in(role, role, read_value(fields.entries.get("argument"))))
 
 
 class Identifier(Kind):

@@ -17,7 +17,7 @@ from roughclust._columns.kinds.sql_cell import Sql
 from roughclust._scoring.sql.query import Query, case, joined, literal
 from roughclust._sources.cells import DAY, Level, TimeKind, time_kind, to_seconds
 from roughclust._sources.notation import NO_HINTS
-from roughclust._sources.values import Factor
+from roughclust._sources.values import Factor, as_factor
 from roughclust._text import meaning
 from roughclust._text.words import tidy
 
@@ -116,11 +116,25 @@ class Cell:
         if time not in dialect.floats:
             raise self.refuse(f"a {'time of day' if time == 'clock' else time}, in {dialect.name}")
         template = parse_one(dialect.floats[time], read=dialect.name)
-        return exp.paren(
-            template.transform(
-                lambda node: self.raw.copy() if isinstance(node, exp.Column) else node
-            )
+        number = template.transform(
+            lambda node: self.raw.copy() if isinstance(node, exp.Column) else node
         )
+        return exp.paren(number if time else self._code_of_label(number))
+
+    def _code_of_label(self, number: Sql) -> Sql:
+        """Return the code of a cell that holds a value label, and otherwise the number."""
+        labels = self.column.notation.labels
+        codes = {meaning(code) for code, _ in labels}
+        if any(meaning(label) in codes - {meaning(code)} for code, label in labels):
+            return number  # a label such as "2" would be taken for a code, or the other way round
+        by_spelling = {
+            spelling: code
+            for code, label in reversed(labels)
+            if type(code) in (int, float)
+            for spelling in _lowered(self._spellings([label]))
+        }
+        text = self.call("LOWER", self._tidy(self._text())) if by_spelling else None
+        return case(list(by_spelling.items()), number, subject=text)
 
     def _is_near(self, x: Sql, value: float) -> Sql:
         if value % 1 == 0 or self.column.time:
@@ -171,7 +185,7 @@ class Cell:
         gap, unseen, stated = (
             kind.n_codes,
             len(kind.levels),
-            [*kind.levels, *self.column.notation.gaps],
+            [*kind.levels, *self.column.notation.gaps, *dict(self.column.notation.labels).values()],
         )
         spellings, texts = self._spellings(stated), list(dict.fromkeys(map(str, stated)))
         lowered = _lowered(spellings)
@@ -198,7 +212,8 @@ class Cell:
         distinct = list(dict.fromkeys(values))
         cells = Factor(self.column.name, np.arange(1, len(distinct) + 1, dtype=np.int32), distinct)
         codes = np.empty(len(distinct), np.int32)
-        kind.encode(kind.interpret(cells, self.column.notation, NO_HINTS), codes)
+        read = self.column._replace(kind=kind).interpret(cells, NO_HINTS)
+        kind.encode(as_factor(read), codes)
         return list(map(dict(zip(distinct, codes.tolist(), strict=True)).__getitem__, values))
 
 

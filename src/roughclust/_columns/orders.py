@@ -1,0 +1,64 @@
+"""The step that finds the order which a column's words or value labels give it."""
+
+from typing import Any
+
+from roughclust._columns.profile import ColumnProfile, TableProfile
+from roughclust._sources.cells import Level
+from roughclust._sources.values import Numbers, as_factor
+from roughclust._text import meaning, scales, without_gaps
+from roughclust._text.labels import with_their_codes
+
+
+def find_orders(table: TableProfile) -> TableProfile:
+    """Return the table with an `order` for each scale, and gaps in place of its non-answers.
+
+    "Don't know" is a gap beside steps or numbers, among which it has no place. Among levels
+    without an order it is one more level.
+    """
+    return table._replace(columns=tuple(map(_with_order, table.columns)))
+
+
+def _with_order(column: ColumnProfile) -> ColumnProfile:
+    parameter, labels = column.instructions.parameter, dict(column.notation.labels)
+    if parameter in ("ignore", "multi", "categorical") or not (labels or column.factor):
+        return column
+    if not labels and len(column.factor.levels) > scales.MOST_LEVELS:  # type: ignore[union-attr]
+        return column._replace(order=column.declared.order)
+    factor = as_factor(column.cells)
+    gaps = set(map(meaning, column.notation.gaps))
+    words: dict[Level, Any] = {level: labels.get(level, level) for level in factor.levels}
+    is_labelled = bool(labels) and words.keys() <= labels.keys()
+    words |= {code: label for code, label in labels.items() if meaning(code) not in gaps}
+
+    declared = with_their_codes(column.declared.order, column.notation.labels)
+    order = tuple(v for v in declared if meaning(v) not in gaps) or _order_of_words(words)
+    is_quantity = isinstance(column.cells, Numbers) and not is_labelled
+    if is_quantity and not declared:
+        order = ()
+    column = column._replace(order=order, is_labelled=is_labelled)
+    if column.instructions.keeps_gap_words or not (order or is_quantity or parameter):
+        return column
+    given = column.given
+    listed = given.argument if given and isinstance(given.argument, list | tuple) else ()
+    non_answers = tuple(
+        value
+        for value, word in sorted(words.items(), key=str)
+        if scales.is_non_answer(word) and value not in listed and word not in listed
+    )
+    if not non_answers:
+        return column
+    notation = column.notation.with_gap_codes(non_answers)
+    column = column.with_cells(without_gaps(column.cells, non_answers), notation)
+    return column._replace(order=tuple(value for value in order if value not in non_answers))
+
+
+def _order_of_words(words: dict[Level, Any]) -> tuple[Level, ...]:
+    """Return the values in the order of their words. Codes that run backwards stay ascending."""
+    values = {word: value for value, word in words.items()}
+    if len(values) < len(words) and not all(
+        scales.is_non_answer(word) for value, word in words.items() if values[word] != value
+    ):
+        return ()
+    order: list[Any] = [values[word] for word in scales.find_order(frozenset(values))]
+    is_backwards = str not in map(type, order) and order == sorted(order, reverse=True)
+    return tuple(order[::-1] if is_backwards else order)

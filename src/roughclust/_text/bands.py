@@ -1,0 +1,81 @@
+"""Bands of a quantity, such as "18-24", "$100,000 or more" and "(0, 5]"."""
+
+import math
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+_SIGN = r"(?:(?<![\w%-])(?<![\w%] )-)?"  # a hyphen after a number is no minus
+_AMOUNT = re.compile(
+    rf"({_SIGN}(?:[1-9]\d{{0,2}}(?:[,.' ]\d{{3}}(?!\d))+|\d+)(?:\.\d\d?\b|(?<=\b0)\.\d+)?)(k\b)?"
+)
+_GROUP_MARK = re.compile(r"(?<!\b0)[,.' ](?=\d{3})")
+_INTERVAL = re.compile(r"[\[(] ?([-+.\w]+), ?([-+.\w]+) ?[\])]")
+_BELOW = re.compile(
+    r"<=?|≤|\b(?:or |and |& )?(?:under|below|less|fewer|younger|lt|up ?to|at most|before)"
+    r"(?: than)?(?![a-z])"
+)
+_ABOVE = re.compile(
+    r">=?|≥|\+|(?<![a-z])(?:or |and |& )?(?:over|above|more|greater|older|higher|gt|up|plus"
+    r"|at least|after)(?: than)?(?![a-z])"
+)
+_RANGE = re.compile(r"# ?[a-z%]* ?(?:[-–—_]+|to|and|or|bis) ?<? ?#")
+_SECONDS = {"sec": 1, "min": 60, "hour": 3600, "hr": 3600, "day": 86_400, "week": 604_800}
+_SECONDS |= {"month": 2_629_800, "year": 31_557_600, "yr": 31_557_600}
+_TIME_UNIT = re.compile(rf"(?<![a-z])({'|'.join(_SECONDS)})(?:ute|ond)?s?\b")
+_ZERO = {"none", "never", "zero"}
+
+
+class Band(NamedTuple):
+    """The ends of a band, which are equal for a single number, and its other words."""
+
+    low: float
+    high: float
+    words: frozenset[str] = frozenset()
+
+
+def band_places(texts: Sequence[str]) -> list[tuple[float, float]] | None:
+    """Return the ends of each band, if these lower-case texts are bands that do not overlap."""
+    bands = []
+    for text in texts:
+        if (band := read_band(text)) is None:
+            return None
+        bands.append(band)
+    ends = [(band.low, band.high) for band in bands]
+    wordings = sorted((band.words for band in bands), key=len)
+    if all(low == high for low, high in ends) or not all(w <= wordings[-1] for w in wordings):
+        return None
+    return ends if all(a[1] <= b[0] for a, b in pairwise(sorted(ends))) else None
+
+
+def read_band(text: str) -> Band | None:
+    """Return the band or the single number that a lower-case text spells, if any."""
+    if text in _ZERO:
+        return Band(-math.inf, -math.inf)  # below "less than 1" too
+    if interval := _INTERVAL.fullmatch(text):
+        try:
+            return Band(float(interval[1]), float(interval[2]))
+        except ValueError:
+            return None
+    text = re.sub(r"[$€£¥₹] ?", "", text)
+    amounts = _AMOUNT.findall(text)
+    numbers = [float(_GROUP_MARK.sub("", digits)) for digits, _ in amounts]
+    if len(numbers) not in (1, 2):
+        return None
+    rest = _AMOUNT.sub("#", text)
+    seconds = [_SECONDS[unit] for unit in _TIME_UNIT.findall(rest)] or [1]
+    high = numbers[-1] * seconds[-1] * (1000 if amounts[-1][1] else 1)
+    low = numbers[0] * seconds[0]
+    if amounts[0][1] or (amounts[-1][1] and low * 1000 <= high):  # as in 10-20k
+        low *= 1000
+    if len(numbers) == 2:
+        if not (_RANGE.search(_BELOW.sub("", rest).replace("  ", " ")) and low <= high):
+            return None
+    elif _BELOW.search(rest):
+        low = -math.inf
+    elif _ABOVE.search(rest) or rest.endswith("#-"):
+        high = math.inf
+    rest = _TIME_UNIT.sub("", _ABOVE.sub("", _BELOW.sub("", rest)))
+    words = {word.removesuffix("s") for word in re.findall(r"[^\W\d_]+", rest)}
+    return Band(low, high, frozenset(words - {"to", "and", "or", "between", "from", "old"}))
