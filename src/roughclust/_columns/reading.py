@@ -65,10 +65,10 @@ class Reading:
     """How a table is to be read. Unless it is `mixed`, numbers become levels or bins."""
 
     mixed: bool
-    use: Selector = None
     categorical: Selector = None
     numeric: Selector = None
     ignore: Selector = None
+    use: Selector = None
     ordered: Any = None
     multi: Any = None
     gaps: Any = None
