@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from functools import cache, partial
 
-from roughclust._columns.gap_codes import find_gap_codes, may_prove_codes
+from roughclust._columns.gap_codes import Suspect, find_gap_codes, may_prove_codes
 from roughclust._columns.profile import ColumnProfile, TableProfile
 from roughclust._columns.type_rules import may_be_levels
+from roughclust._sources.cells import Level
 from roughclust._sources.values import Factor, Numbers, as_factor, factorize, holds_sets
 from roughclust._text import FEW_LEVELS, is_near_unique, without_gaps, words
 from roughclust._text.labels import as_codes, recoded
@@ -74,6 +75,8 @@ def _with_parsed_values(
     """Settle a column's notation. `proven` has the (option, setting) pairs of all columns."""
     parsing, parameter = parsed[column.position], column.instructions.parameter
     settings = [s for option, s in proven if s and option == parsing.readings.option]
+    if not parameter and len(column.declared.order) > FEW_LEVELS:  # numbers have their own order
+        column = column._replace(declared=column.declared._replace(order=()))
     return column.with_cells(*settle_notation(parsing, parameter, column.notation, settings))
 
 
@@ -108,23 +111,17 @@ def _with_factor(column: ColumnProfile) -> ColumnProfile:
 def remove_gap_codes(table: TableProfile, workers: Workers) -> TableProfile:
     """Return the table with gaps in place of codes such as −999, which its notations then list."""
     columns: list[ColumnProfile] = []
+    suspects: dict[int, Suspect] = {}
     for column in table.columns:
+        suspect = _suspect(column)
         # A proof rests on how often the code occurs, in which copies differ.
-        is_split = column.copies and may_prove_codes(column.cells, column.factor)
-        columns += column.each_column() if is_split else [column]
-    searched = [
-        column
-        for column in columns
-        if isinstance(column.cells, Numbers)
-        and not (
-            column.cells.time or column.notation.keeps_codes or column.is_labelled or column.order
-        )
-    ]
-    codes = find_gap_codes(
-        {column.position: column.cells for column in searched},  # type: ignore[misc]
-        {column.position: column.factor for column in searched if column.factor is not None},
-        {column.position: column.n_columns for column in searched if column.copies},
-    )
+        if column.copies and suspect and may_prove_codes(suspect):
+            columns += (singles := column.each_column())
+            suspects |= {c.position: suspect._replace(cells=c.cells, n_columns=1) for c in singles}  # type: ignore[arg-type]
+        else:
+            columns.append(column)
+            suspects |= {column.position: suspect} if suspect else {}
+    codes = find_gap_codes(suspects)
     if not codes:
         return table
     unchanged = [column for column in columns if column.position not in codes]
@@ -138,7 +135,13 @@ def remove_gap_codes(table: TableProfile, workers: Workers) -> TableProfile:
     return table.with_columns([*unchanged, *changed])
 
 
-def _without_codes(column: ColumnProfile, codes: tuple[float, ...]) -> ColumnProfile:
-    codes = tuple(int(code) if code % 1 == 0 else round(code, 3) for code in codes)
+def _suspect(column: ColumnProfile) -> Suspect | None:
+    cells, notation = column.cells, column.notation
+    if not isinstance(cells, Numbers) or notation.keeps_codes or column.is_labelled or column.order:
+        return None
+    return Suspect.of(cells, column.factor, column.n_columns, notation.labels)
+
+
+def _without_codes(column: ColumnProfile, codes: tuple[Level, ...]) -> ColumnProfile:
     notation = column.notation.with_gap_codes(codes)
     return column.with_cells(without_gaps(column.cells, codes), notation)

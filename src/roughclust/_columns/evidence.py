@@ -1,15 +1,17 @@
 """A column's profile together with its cell type, from which each kind recognises its columns."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from roughclust._arrays import Array, Floats
+from roughclust._arrays import Array, Floats, Mask
 from roughclust._columns.profile import ColumnProfile, TableProfile
 from roughclust._columns.reading import Given
 from roughclust._columns.type_rules import decide_cell_type
 from roughclust._sources.cells import infinity_error
 from roughclust._sources.values import Factor, Numbers, Values
+from roughclust._text import privacy
 
 
 class Evidence(NamedTuple):
@@ -50,6 +52,26 @@ class Evidence(NamedTuple):
         rows_for_each_cell = max(self.table.n_rows / n_cells, 1)
         total = n_cells if self.weights is None else self.weights.sum()
         return counts < max(np.sqrt(total / rows_for_each_cell) / 4, 2)
+
+    def private(self, cells: Factor) -> Mask:
+        """Return a mask of the levels that must not be saved: text that too few rows share."""
+        if str not in map(type, cells.levels):
+            return np.zeros(len(cells.levels), bool)
+        if cells.all_occur(privacy.LEAST_SHARING):  # which saves counting all rows
+            return np.array(list(map(privacy.is_contact, cells.levels)), bool)
+        return self.private_among(cells.levels, cells.counts(self.frequencies))
+
+    def private_among(self, levels: Sequence[Any], counts: Array) -> Mask:
+        """Return the same mask, given the levels' counts under the `frequencies`."""
+        n_rows = max(self.table.n_rows, 0 if self.frequencies is None else self.frequencies.sum())
+        pairs = zip(levels, counts.tolist(), strict=True)
+        return np.array([privacy.is_private(*pair, n_rows) for pair in pairs], bool)
+
+    @property
+    def frequencies(self) -> Floats | None:
+        """The weights, if they may count rows. A record's quantity counts no persons."""
+        weights = self.weights
+        return None if weights is None or self.table.has_objects or (weights % 1).any() else weights
 
 
 def missing_share(cells: Values, weights: Floats | None) -> float:

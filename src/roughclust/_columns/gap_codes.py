@@ -1,12 +1,19 @@
-"""Numbers that stand for a gap, such as −999, or 99 among answers from 1 to 5."""
+"""Numbers and dates that stand for a gap, such as −999, or 9 among answers from 1 to 5.
+
+A long code needs only to lie far outside the other values. A short one may be a real value, such
+as 8 cylinders, so several columns must share it.
+"""
 
 from collections import Counter
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Sequence
+from datetime import date
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from roughclust._sources.values import Factor, Numbers, Values
+from roughclust._arrays import Floats
+from roughclust._sources.cells import DAY, Level, from_seconds, to_seconds
+from roughclust._sources.values import Factor, Numbers
 
 # Codes look like 9, 88, 998 or 99.9, their negatives, or −1 to −4.
 _SHAPES = {
@@ -17,122 +24,216 @@ _SHAPES = {
         *("9" * length + end for end in ("5", "6", "7", "8", ".9", ".99", ".999")),
     )
 }
-_CODES = _SHAPES | {-shape for shape in _SHAPES} | {-1.0, -2.0, -3.0, -4.0}
+_INTEGER_LIMITS = {-(2**15), 2**15 - 1, 2**16 - 1, -(2**31), 1 - 2**31, 2**31 - 1, 2**32 - 1}
+_CODES = _SHAPES | {-x for x in _SHAPES} | {-1.0, -2.0, -3.0, -4.0, -(2.0**63)} | _INTEGER_LIMITS
+_LONG = frozenset(x for x in _CODES if not -77 < x < 100)
+_SHORT = frozenset(_CODES - _LONG)
+# The first and last days of databases, spreadsheets and Unix.
+_DAYS = frozenset(
+    to_seconds(date.fromisoformat(day))
+    for day in [
+        "0001-01-01",
+        "1753-01-01",
+        "1899-12-30",
+        "1900-01-01",
+        "1970-01-01",
+        "2099-12-31",
+        "2262-04-11",
+        "2999-12-31",
+        "3000-01-01",
+        "4712-12-31",
+        "9999-01-01",
+        "9999-12-31",
+    ]
+)
+_LEAST_DAYS_APART = 20 * 365
+
 # The empty stretch before a code, as a share of the other values' range: 8 is far from 1 to 5.
-_FAR = 0.7
-_STRAYS = 3  # distinct values that may lie beyond a code without hiding it
-_GLANCE = 256  # rows
+_FAR, _FAR_IF_ALONE = 0.7, 2.0
+_LEAST_COLUMNS, _LEAST_COLUMNS_FOR_A_DIGIT = 2, 3
+_MOST_AT_AN_END = 8  # codes
+_TOP_CODE_MARKS = frozenset("0123456789")
 
 Codes = tuple[float, ...]
 
 
-def may_prove_codes(column: Values, factor: Factor | None) -> bool:
-    """Say whether the column has values that would be codes if they repeated."""
-    values = _distinct(column, factor) if isinstance(column, Numbers) else ()
-    return bool(values and _outer_codes(values, frozenset()))
+class Suspect(NamedTuple):
+    """A column of numbers with a value that looks like a code at one end."""
+
+    cells: Numbers
+    values: tuple[float, ...]  # sorted and distinct
+    n_columns: int = 1  # for which it stands
+    labelled: frozenset[float] = frozenset()  # values that the source marks as special
+
+    @classmethod
+    def of(
+        cls,
+        cells: Numbers,
+        factor: Factor | None = None,
+        n_columns: int = 1,
+        labels: Sequence[tuple[Any, str]] = (),
+    ) -> "Suspect | None":
+        """Return the suspect, or None if the column is none. `factor` saves a sort."""
+        if cells.time in ("clock", "duration"):
+            return None
+        levels: Any = None if factor is None or cells.time else factor.levels
+        ends = (min(levels), max(levels)) if levels else cells.range()[:2]
+        has_strays = ends[0] < -999 and not cells.time and _hides_code(cells)
+        if not (has_strays or any(_is_shaped(end, cells) for end in ends)):
+            return None
+        if not levels:
+            distinct = [np.unique(x[x == x]) for _, x in cells.chunks()]
+            levels = np.unique(np.concatenate(distinct)).tolist()
+        values = tuple(sorted(x for x in levels if not (has_strays and x < -999)))
+        special = (code for code, label in labels if _TOP_CODE_MARKS.isdisjoint(label))
+        return cls(cells, values, n_columns, frozenset(special))
+
+    def repeats(self, codes: Codes) -> bool:
+        return _count(self.cells, codes) > len(codes)
+
+    def without(self, codes: Codes) -> "Suspect":
+        return self._replace(values=tuple(x for x in self.values if x not in codes))
 
 
-def find_gap_codes(
-    columns: dict[int, Numbers],
-    factors: dict[int, Factor],
-    n_columns: Mapping[int, int],
-) -> dict[int, Codes]:
-    """Return the codes for gaps by position, for the columns that have any.
-
-    A column proves a code if it repeats there, far from the other values. In the other columns, a
-    proven code need only stand apart. `factors` has the distinct values where they are known, and
-    `n_columns` says for how many columns an entry stands, if for more than one.
-    """
-    suspects = {p: v for p, c in columns.items() if (v := _distinct(c, factors.get(p)))}
-    apart = {values: _outer_codes(values, frozenset()) for values in set(suspects.values())}
-    proven = {
-        position: codes
-        for position, values in suspects.items()
-        if (codes := apart[values]) and _count(columns[position], codes) > len(codes)
+def find_gap_codes(suspects: dict[int, Suspect]) -> dict[int, tuple[Level, ...]]:
+    """Return the codes for gaps by position, for the columns that have any."""
+    codes: dict[int, tuple[Level, ...]] = {
+        position: _days(suspect) for position, suspect in suspects.items() if suspect.cells.time
     }
-    n_proofs = Counter(code for codes in proven.values() for code in codes)
-    # One digit is no code if more columns have it among their ordinary values.
-    ordinary = Counter[float]()
-    for p in suspects.keys() - proven.keys() if proven else ():
-        ordinary.update(dict.fromkeys(suspects[p][-3:], n_columns.get(p, 1)))
-    if not (
-        known := frozenset(x for x, n in n_proofs.items() if not 0 < x < 10 or n > ordinary[x])
-    ):
-        return {}
-    apart = {values: tuple(sorted(known & {*_outer_codes(values, known)})) for values in apart}
-    return {position: apart[values] for position, values in suspects.items() if apart[values]}
+    numbers = {p: suspect for p, suspect in suspects.items() if not suspect.cells.time}
+    long = _long_codes(numbers)
+    short = _short_codes({p: s.without(long[p]) if long[p] else s for p, s in numbers.items()})
+    for position in numbers:
+        both = sorted(long[position] + short[position])
+        codes[position] = tuple(int(x) if x % 1 == 0 else round(x, 3) for x in both)
+    return {position: its_codes for position, its_codes in codes.items() if its_codes}
 
 
-def _distinct(column: Numbers, factor: Factor | None) -> tuple[float, ...]:
-    """Return the sorted distinct values if one near either end looks like a code, else none.
+def may_prove_codes(suspect: Suspect) -> bool:
+    """Say whether the column has values that would be codes if they repeated."""
+    return bool(_outer_codes(suspect.values, _CODES))
 
-    A few stray values beyond that code are left out.
+
+def outer_values(cells: Numbers, most_repeats: int) -> Floats:
+    """Return the least and the greatest number that look like no code, and the cells beyond them.
+
+    With these and a sample of the other cells, the search finds what it finds in all of them.
     """
-    values: Any
-    if factor is not None:
-        if _CODES.isdisjoint(factor.levels):
-            return ()
-        values = tuple(sorted(factor.levels))
-    else:
-        glance = np.sort(column.take(slice(None, None, max(len(column) // _GLANCE, 1))).floats())
-        glance = glance[~np.isnan(glance)]
-        ends = [
-            *column.range()[:2],
-            *glance[: _STRAYS + 1].tolist(),
-            *glance[-_STRAYS - 1 :].tolist(),
-        ]
-        if _CODES.isdisjoint(round(end, 3) for end in ends):
-            return ()
-        values = tuple(
-            np.unique(np.concatenate([np.unique(x[x == x]) for _, x in column.chunks()])).tolist()
-        )
-    for side in (1, -1):
-        inward = values[::side]
-        n_strays = next((i for i, x in enumerate(inward[: _STRAYS + 1]) if x in _CODES), 0)
-        if n_strays and abs(code := inward[n_strays]) > 10:
-            n_beyond = sum(np.count_nonzero(side * x < side * code) for _, x in column.chunks())
-            if 5 * n_beyond <= _count(column, (code,)):
-                values = inward[n_strays:][::side]
-    return values
+    low, high, n_missing = cells.range()
+    if n_missing == len(cells):
+        return np.zeros(0)
+    if not (_is_shaped(low, cells) or _is_shaped(high, cells)):
+        return np.unique([low, high])
+    numbers = cells.floats()
+    values, counts = np.unique(numbers[numbers == numbers], return_counts=True)
+    is_kept = np.zeros(len(values), bool)
+    for inward in range(len(values)), range(len(values) - 1, -1, -1):
+        for i in inward:
+            is_kept[i] = True
+            if not _is_shaped(float(values[i]), cells):
+                break
+    return values[is_kept].repeat(np.minimum(counts[is_kept], most_repeats))
 
 
-def _count(column: Numbers, codes: Codes) -> int:
-    return sum(int(np.count_nonzero(x == code)) for _, x in column.chunks() for code in codes)
+def is_code_shaped(number: float) -> bool:
+    return round(number, 3) in _CODES
 
 
-def _outer_codes(values: tuple[float, ...], known: frozenset[float]) -> Codes:
-    """Return the most values at either end that look like codes and stand apart from the rest.
+def _long_codes(suspects: dict[int, Suspect]) -> dict[int, Codes]:
+    """One column proves a long code. In the others it need only lie beyond their values."""
+    known: set[float] = set()
+    for suspect in suspects.values():
+        if codes := _outer_codes(suspect.values, _LONG):
+            is_sure = suspect.repeats(codes)
+            known.update(codes if is_sure else _outer_codes(suspect.values, _LONG, _FAR_IF_ALONE))
+    return {p: _known_codes(suspect, _LONG, known) for p, suspect in suspects.items()}
 
-    `values` are sorted. A `known` code need not lie as far out as a new one.
-    """
 
-    def n_shaped(ends: tuple[float, ...]) -> int:
-        return next((i for i, x in enumerate(ends) if round(x, 3) not in _CODES), len(ends))
+def _short_codes(suspects: dict[int, Suspect]) -> dict[int, Codes]:
+    """A short code must repeat, far outside the other values, in several columns."""
+    proofs, ordinary = Counter[float](), Counter[float]()
+    for suspect in suspects.values():
+        codes = _outer_codes(suspect.values, _SHORT)
+        if codes and suspect.repeats(codes):
+            proofs.update(codes)
+        else:
+            ordinary.update(dict.fromkeys(suspect.values[-3:], suspect.n_columns))
+    known = {
+        code
+        for code, n_proofs in proofs.items()
+        if n_proofs >= (_LEAST_COLUMNS_FOR_A_DIGIT if abs(code) < 10 else _LEAST_COLUMNS)
+        # One digit is no code if as many columns have it among their ordinary values.
+        and not (0 < code < 10 and n_proofs <= ordinary[code])
+    }
+    return {p: _known_codes(suspect, _SHORT, known) for p, suspect in suspects.items()}
 
-    n_low, n_high = n_shaped(tuple(x for x in values[:8] if x < 0)), n_shaped(values[:-9:-1])
-    cuts = sorted(np.ndindex(n_low + 1, n_high + 1), key=sum, reverse=True)
-    for low, high in cuts[:-1]:
-        if len(rest := values[low : len(values) - high]) < 2:
-            continue
-        step, far = float(np.diff(rest).min()) * (1 + 1e-9), _FAR * (rest[-1] - rest[0])
-        below, above = values[:low], values[len(values) - high :]
-        if below:
-            stretch = rest[0] - below[-1]
-            if rest[0] >= 0:  # then the sign tells, unless it is just the scale's next step
-                is_apart = (
-                    stretch > step or below[-1] < -9 or (below[-1] in known and len(rest) > 2)
-                )
-            else:
-                is_apart = stretch > step and (below[-1] in known or stretch >= far)
-            if not is_apart:
-                continue
-        if above:
-            stretch = above[0] - rest[-1]
-            if 2 * sum(f"{x:g}".endswith("9") for x in rest[-10:]) > len(rest[-10:]):
-                continue  # prices
-            if above[0] < 10 and rest != tuple(range(round(rest[0]), round(rest[0]) + len(rest))):
-                continue  # one digit is a code only beside a scale that uses each of its steps
-            if not (above[0] > 0 and stretch > step and (above[0] in known or stretch >= far)):
-                continue
-        return below + above
+
+def _known_codes(suspect: Suspect, shapes: frozenset[float], known: set[float]) -> Codes:
+    """Return the codes that are known or labelled, and stand apart from the other values."""
+    if not (known := known | suspect.labelled):
+        return ()
+    return _outer_codes(suspect.values, shapes & {round(x, 3) for x in known}, 0)
+
+
+def _outer_codes(values: Sequence[float], shapes: Collection[float], far: float = _FAR) -> Codes:
+    """Return the most of the sorted values at either end that have these shapes and stand apart."""
+
+    def n_shaped(ends: Sequence[float]) -> int:
+        return next((i for i, x in enumerate(ends) if round(x, 3) not in shapes), len(ends))
+
+    n_low = n_shaped([x for x in values[:_MOST_AT_AN_END] if x < 0])
+    n_high = n_shaped([x for x in values[: -_MOST_AT_AN_END - 1 : -1] if x > 0])
+    for low, high in sorted(np.ndindex(n_low + 1, n_high + 1), key=sum, reverse=True)[:-1]:
+        below, rest = values[:low], values[low : len(values) - high]
+        above = values[len(values) - high :]
+        if (
+            len(rest) >= 2
+            and (not below or _is_apart_below(below, rest, far))
+            and (not above or _is_apart_above(above[0], rest, far))
+        ):
+            return (*below, *above)
     return ()
+
+
+def _is_apart_below(codes: Sequence[float], rest: Sequence[float], far: float) -> bool:
+    """The sign tells much: the other values need only stay well short of the code."""
+    if codes[0] == -rest[-1]:  # a scale without a middle, such as −2, −1, 1, 2
+        return False
+    if rest[0] >= 0:
+        return rest[0] - codes[-1] > 1  # −1 may be the step before 0
+    return rest[0] - codes[-1] > max(3 * far * -rest[0], 1) and codes[-1] < -9
+
+
+def _is_apart_above(code: float, rest: Sequence[float], far: float) -> bool:
+    last = rest[-10:]
+    if 2 * sum(f"{x:g}".endswith("9") for x in last) > len(last):  # prices
+        return False
+    if code < 10 and (rest[0] not in (0, 1) or any(np.diff(rest) != 1)):
+        return False  # one digit is a code only beside a scale that uses each of its steps
+    return code - rest[-1] > 1 and code - rest[-1] >= far * (rest[-1] - rest[0])
+
+
+def _days(suspect: Suspect) -> tuple[Level, ...]:
+    """Return the first or last days of a calendar that lie far from the other dates."""
+    cells, values = suspect.cells, suspect.values
+    shaped = [x for x in (*values[:2], *values[-2:]) if _is_shaped(x, cells)]
+    if not (rest := [x for x in values if x not in shaped]):
+        return ()
+    far = max(rest[-1] - rest[0], _LEAST_DAYS_APART * DAY)
+    assert cells.time
+    apart = sorted({x for x in shaped if not rest[0] - far < x < rest[-1] + far})
+    return tuple(from_seconds(x, cells.time) for x in apart)
+
+
+def _is_shaped(number: float, cells: Numbers) -> bool:
+    return number // DAY * DAY in _DAYS if cells.time else is_code_shaped(number)
+
+
+def _hides_code(cells: Numbers) -> bool:
+    """Say whether −999 is common, with only a few stray values below it."""
+    n_beyond = sum(int(np.count_nonzero(x < -999)) for _, x in cells.chunks())
+    return cells.range()[0] not in _LONG and 5 * n_beyond <= _count(cells, (-999,))
+
+
+def _count(cells: Numbers, codes: Codes) -> int:
+    return sum(int(np.count_nonzero(x == code)) for _, x in cells.chunks() for code in codes)

@@ -1,4 +1,4 @@
-"""The jump test, which tells codes from quantities.
+"""The steps that tell integer codes from quantities: by a leap in them, and by the jump test.
 
 Along a quantity, the other columns change steadily. From one code to the next, they jump.
 """
@@ -7,79 +7,110 @@ from typing import Any
 
 import numpy as np
 
-from roughclust._arrays import Array, Bytes, Floats, Indices, Mask
+from roughclust._arrays import Bytes, Floats, Indices
+from roughclust._columns.gap_codes import is_code_shaped
 from roughclust._columns.profile import ColumnProfile, TableProfile
-from roughclust._columns.type_rules import (
-    MOST_STEPS,
-    SPARSEST_CODES,
-    first_cell_type,
-    is_whole,
-    repeats,
-)
+from roughclust._columns.type_rules import MOST_STEPS, first_cell_type, is_whole, repeats
 from roughclust._core.dependence import departures_from_order
-from roughclust._sources.values import MOST_NARROW_LEVELS, Numbers
-from roughclust._table.coarsening import commonest_groups, quartile_groups
-from roughclust._table.sampling import sample_positions
-from roughclust._text import names
+from roughclust._sources.values import MOST_NARROW_LEVELS, Factor, Numbers
+from roughclust._table.coarsening import quartile_groups
 
+# The evidence of a longer table counts as that of so many rows, or any slight bend would do.
+_MOST_EVIDENCE = 2_000
+_SPARSEST = 1.5  # codes use most of the whole numbers in their range
+_LEAST_STEPS_FOR_STYLE = 5
+_LEAST_BEYOND_A_LEAP = 10  # rows, which the thin tail of a count would not have there
 # These bound the work. A partner is one of the columns with which the candidates are compared.
-_COMPARED_ROWS = 2_000
-_COMPARED_CELLS = 20_000_000
-_LEAST_PARTNERS, _MOST_PARTNERS = 4, 32
+_COMPARED_CELLS = 4_000_000
+_MANY_ROWS = 100_000
+_LEAST_PARTNERS, _MOST_PARTNERS = 3, 32
 _PARTNER_LEVELS = 15
+_WHY = "codes, whose order says nothing of the other columns"
+
+
+def mark_uneven_codes(table: TableProfile) -> TableProfile:
+    """Return the table with `why_codes` set for numbers such as 1, 2, 5, 9 or 1, 2, 3, 99."""
+    columns: list[ColumnProfile] = []
+    for column in table.columns:
+        if not (beyond := _beyond_a_leap(column, table)):
+            columns.append(column)
+            continue
+        for single in column.each_column():  # copies differ in their counts
+            factor: Any = single.factor
+            counts = factor.counts(table.weights_of(len(factor)))[np.isin(factor.levels, beyond)]
+            is_uneven = beyond[0] > 10 or counts.sum() >= _LEAST_BEYOND_A_LEAP
+            columns.append(single._replace(why_codes="uneven codes") if is_uneven else single)
+    return table.with_columns(columns)
+
+
+def _beyond_a_leap(column: ColumnProfile, table: TableProfile) -> list[int]:
+    """Return the values that lie well past a few steps from 0 or 1, if they look like codes."""
+    factor = column.factor
+    if factor is None or len(factor.levels) > MOST_STEPS or not _is_undecided(column, table):
+        return []
+    values: list[Any] = sorted(factor.levels)
+    n_steps = next((i for i, x in enumerate(values) if x != values[0] + i), len(values))
+    beyond = values[n_steps:]
+    if column.battery or values[0] not in (0, 1) or n_steps < 2 or not beyond:
+        return []
+    are_codes = is_code_shaped(beyond[-1]) and sum(not is_code_shaped(x) for x in beyond) < 2
+    return beyond if are_codes and beyond[0] > values[n_steps - 1] + 2 else []
+
+
+def _is_undecided(column: ColumnProfile, table: TableProfile) -> bool:
+    """Say whether these are whole numbers, which no rule has yet made levels."""
+    if column.factor is None or column.given or not isinstance(column.cells, Numbers):
+        return False
+    return not first_cell_type(column, table) and is_whole(column)
 
 
 def mark_jumps(table: TableProfile) -> TableProfile:
-    """Return the table with `has_jumps` set for the columns of numbers that are codes."""
-    candidates = [column for column in table.columns if _may_be_codes(column, table)]
-    if not candidates:
-        return table
-    columns = [column for column in table.columns if not column.is_ignored]
-    if sum(column.n_columns for column in columns) < 2:
-        return table
-    n_rows = min(len(column.cells) for column in columns)
-    rows = sample_positions(n_rows, table.weights_of(n_rows), _COMPARED_ROWS)
-    n_cells = sum(column.n_columns for column in candidates) * len(rows)
-    n_partners = int(np.clip(_COMPARED_CELLS // n_cells, _LEAST_PARTNERS, _MOST_PARTNERS))
-    partners = np.array([_in_few_groups(c, rows) for c in _spread(columns, n_partners)], np.uint8)
+    """Return the table with `why_codes` set for the columns of numbers that are codes.
 
-    factors: list[Any] = [column.factor for column in candidates]
-    levels = [np.array(factor.levels, np.float64) for factor in factors]
-    codes = np.array([factor.codes.take(rows) for factor in factors], np.uint8)
-    results = zip(candidates, factors, levels, _jump(codes, levels, partners).tolist(), strict=True)
-    marked: dict[int, list[ColumnProfile]] = {}
-    for column, factor, values, has_jumps in results:
-        if copies := column.copies:
-            copy_codes = copies.codes(factor.codes, rows)
-            jumps = np.append(has_jumps, _jump(copy_codes, [values] * len(copy_codes), partners))
-            positions = np.append(column.position, copies.positions)
-            marked[column.position] = [
-                column.standing_for(positions[jumps == answer])._replace(has_jumps=answer)
-                for answer in np.unique(jumps).tolist()
-            ]
-        elif has_jumps:
-            marked[column.position] = [column._replace(has_jumps=True)]
-    return table.with_columns(new for c in table.columns for new in marked.get(c.position, [c]))
+    All rows are compared, so their order does not matter. A battery is judged as a whole.
+    """
+    groups: dict[object, list[ColumnProfile]] = {}
+    for column in table.columns:
+        if _may_be_codes(column, table):
+            for single in [column] if column.battery else column.each_column():
+                groups.setdefault(column.battery or single.position, []).append(single)
+    columns = [column for column in table.columns if not column.is_ignored]
+    if not groups or sum(column.n_columns for column in columns) < 2:
+        return table
+    rows = _weighted_rows(table)
+    n_rows = len(rows) if isinstance(rows, np.ndarray) else rows.stop
+    n_pairs = max(_COMPARED_CELLS // (n_rows * len(groups)), 1)
+    if n_rows > _MANY_ROWS:  # a column of few levels need not be grouped
+        columns = [column for column in columns if _has_few_levels(column)] or columns
+    partners = _spread(columns, int(np.clip(n_pairs, _LEAST_PARTNERS, _MOST_PARTNERS)))
+    grouped = np.array([_in_few_groups(column, rows) for column in partners], np.uint8)
+    n_items = int(np.clip(n_pairs // len(partners), 1, _MOST_PARTNERS))
+    marked: dict[int, ColumnProfile] = {}
+    for group in groups.values():
+        why = _WHY if _jump(_spread(group, n_items), rows, grouped) else None
+        marked |= {column.position: column._replace(why_codes=why) for column in group}
+    unchanged = [column for column in table.columns if column.position not in marked]
+    return table.with_columns([*unchanged, *marked.values()])
 
 
 def _may_be_codes(column: ColumnProfile, table: TableProfile) -> bool:
+    """Codes count up from 0 or 1. Any other numbers that jump are some attribute of a group."""
     factor = column.factor
-    if (
-        factor is None
-        or column.given
-        or column.notation.labels
-        or not isinstance(column.cells, Numbers)
-    ):
+    if factor is None or column.notation.labels or not _is_undecided(column, table):
         return False
-    levels: Any = factor.levels
-    if not 2 < len(levels) <= MOST_NARROW_LEVELS or first_cell_type(column, table):
+    levels: Any = column.battery or factor.levels
+    if not (2 < len(levels) <= MOST_NARROW_LEVELS and repeats(factor)):
         return False
-    if (len(levels) > MOST_STEPS or not table.reading.mixed) and (
-        not is_whole(column) or max(levels) - min(levels) > SPARSEST_CODES * len(levels)
-    ):
-        return False
-    # A score that each district has of its own jumps against the districts too.
-    return repeats(factor) and not names.says_quantity(factor.name)
+    return min(levels) in (0, 1) and max(levels) <= _SPARSEST * len(levels)
+
+
+def _weighted_rows(table: TableProfile) -> Indices | slice:
+    """Return the rows at hand, each as often as its weight says."""
+    n_rows, weights = table.n_sampled or table.n_rows, table.weights
+    if weights is None:
+        return slice(n_rows)
+    shrink = min(max(n_rows, _MANY_ROWS) / weights.sum(), 1)
+    return np.arange(n_rows).repeat(np.rint(weights * shrink).astype(np.int64))
 
 
 def _spread(columns: list[ColumnProfile], count: int) -> list[ColumnProfile]:
@@ -94,21 +125,37 @@ def _spread(columns: list[ColumnProfile], count: int) -> list[ColumnProfile]:
     return [by_position[position] for position in chosen.tolist()]
 
 
-def _in_few_groups(column: ColumnProfile, rows: Indices) -> Array:
+def _has_few_levels(column: ColumnProfile) -> bool:
+    return column.factor is not None and len(column.factor.levels) <= _PARTNER_LEVELS
+
+
+def _in_few_groups(column: ColumnProfile, rows: Indices | slice) -> Any:
     """Return each row's group from 1 on, or 0 for a gap: the commonest levels, or quartiles."""
-    cells, factor = column.cells, column.factor
-    if factor is not None and (factor is cells or len(factor.levels) <= _PARTNER_LEVELS):
-        return commonest_groups(factor.codes.take(rows), 0, _PARTNER_LEVELS) + 1
-    assert isinstance(cells, Numbers)
-    return quartile_groups(cells.take(rows).floats()) + 1
+    cells = column.cells
+    if column.factor is not None and _has_few_levels(column):
+        return column.factor.codes[rows]
+    if not isinstance(cells, Factor):
+        return quartile_groups(cells.take(rows).floats()) + 1
+    # Levels that tie for the last place all join the rare ones, whichever came first.
+    counts = np.bincount(codes := cells.codes[rows], minlength=len(cells.levels) + 1)[1:]
+    is_common = counts > np.sort(counts)[-_PARTNER_LEVELS]
+    return np.append(0, np.where(is_common, is_common.cumsum(), _PARTNER_LEVELS))[codes]
 
 
-def _jump(codes: Bytes, levels: list[Floats], partners: Bytes) -> Mask:
-    """Say along which rows of `codes` [candidate, row] the `partners` [partner, row] jump."""
-    lengths = np.array(list(map(len, levels)), np.int64)
+def _jump(items: list[ColumnProfile], rows: Indices | slice, partners: Bytes) -> bool:
+    """Say whether the `partners` [partner, row] jump along these columns, taken together."""
+    factors: list[Any] = [item.factor for item in items]
+    lengths = np.array([len(factor.levels) for factor in factors], np.int64)
+    levels: Floats = np.concatenate([factor.levels for factor in factors], dtype=np.float64)
+    codes = np.array([factor.codes[rows] for factor in factors], np.uint8)
     starts = np.append(0, lengths.cumsum())
-    departures = departures_from_order(codes, np.concatenate(levels), starts, partners)
-    steady, jumping, degrees = departures.T
+    steady, jumping, degrees = departures_from_order(codes, levels, starts, partners).sum(axis=0)
+    if len(scale := items[0].battery) >= _LEAST_STEPS_FOR_STYLE:
+        # Some people like the ends of a scale, and others its middle. That is no jump.
+        boldness = np.abs(levels - (scale[0] + scale[-1]) / 2)
+        style = departures_from_order(codes, boldness, starts, partners)[:, 0].sum()
+        steady, jumping = steady + style, jumping - style
     # In a random order, each of the other contrasts would have as much as the steady one.
-    bar = np.maximum((lengths - 2) / 4, 1) * np.maximum(steady, 0) + 4 * np.sqrt(2 * degrees)
-    return jumping > bar
+    bar = max((lengths.max() - 2) / 4, 1) * max(steady, 0)
+    share = min(_MOST_EVIDENCE / partners.shape[1], 1)
+    return bool((jumping - bar) * share > 4 * np.sqrt(2 * degrees))

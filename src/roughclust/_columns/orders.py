@@ -5,7 +5,7 @@ from typing import Any
 from roughclust._columns.profile import ColumnProfile, TableProfile
 from roughclust._sources.cells import Level
 from roughclust._sources.values import Numbers, as_factor
-from roughclust._text import meaning, scales, without_gaps
+from roughclust._text import FEW_LEVELS, meaning, scales, without_gaps
 from roughclust._text.labels import with_their_codes
 
 
@@ -15,7 +15,11 @@ def find_orders(table: TableProfile) -> TableProfile:
     "Don't know" is a gap beside steps or numbers, among which it has no place. Among levels
     without an order it is one more level.
     """
-    return table._replace(columns=tuple(map(_with_order, table.columns)))
+    columns = list(map(_with_order, table.columns))
+    worded = {c.order for c in columns if str in map(type, c.order) and not c.declared.order}
+    if orders := sorted(worded, key=lambda order: (-len(order), str(order))):
+        columns = [_with_whole_scale(column, orders) for column in columns]
+    return table._replace(columns=tuple(columns))
 
 
 def _with_order(column: ColumnProfile) -> ColumnProfile:
@@ -24,10 +28,12 @@ def _with_order(column: ColumnProfile) -> ColumnProfile:
         return column
     if not labels and len(column.factor.levels) > scales.MOST_LEVELS:  # type: ignore[union-attr]
         return column._replace(order=column.declared.order)
+    if not (labels or column.declared.order or parameter or _may_have_order(column)):
+        return column
     factor = as_factor(column.cells)
     gaps = set(map(meaning, column.notation.gaps))
     words: dict[Level, Any] = {level: labels.get(level, level) for level in factor.levels}
-    is_labelled = bool(labels) and words.keys() <= labels.keys()
+    is_labelled = bool(labels) and words.keys() <= labels.keys() and not _repeat_numbers(labels)
     words |= {code: label for code, label in labels.items() if meaning(code) not in gaps}
 
     declared = with_their_codes(column.declared.order, column.notation.labels)
@@ -36,7 +42,13 @@ def _with_order(column: ColumnProfile) -> ColumnProfile:
     if is_quantity and not declared:
         order = ()
     column = column._replace(order=order, is_labelled=is_labelled)
-    if column.instructions.keeps_gap_words or not (order or is_quantity or parameter):
+    is_measured = order or is_quantity or parameter in ("numeric", "ordered")
+    return _without_non_answers(column, words) if is_measured else column
+
+
+def _without_non_answers(column: ColumnProfile, words: dict[Level, Any]) -> ColumnProfile:
+    """Return the column with a gap for each value whose word is "Don't know" or the like."""
+    if column.instructions.keeps_gap_words:
         return column
     given = column.given
     listed = given.argument if given and isinstance(given.argument, list | tuple) else ()
@@ -49,7 +61,32 @@ def _with_order(column: ColumnProfile) -> ColumnProfile:
         return column
     notation = column.notation.with_gap_codes(non_answers)
     column = column.with_cells(without_gaps(column.cells, non_answers), notation)
-    return column._replace(order=tuple(value for value in order if value not in non_answers))
+    return column._replace(order=tuple(value for value in column.order if value not in non_answers))
+
+
+def _may_have_order(column: ColumnProfile) -> bool:
+    """Say quickly whether the words are a scale. The columns of a wide table share their words."""
+    assert column.factor is not None
+    return bool(scales.find_order(frozenset(column.factor.levels)))
+
+
+def _repeat_numbers(labels: dict[Level, str]) -> bool:
+    """Say whether many labels only spell their values, as those of an age may."""
+    return sum(meaning(label) == code for code, label in labels.items()) > FEW_LEVELS
+
+
+def _with_whole_scale(column: ColumnProfile, orders: list[tuple[Level, ...]]) -> ColumnProfile:
+    """Give a column that uses only some steps of another's worded scale all of them."""
+    factor = column.factor
+    if factor is None or column.given or column.declared.order or column.notation.labels:
+        return column
+    if not 2 <= len(factor.levels) <= scales.MOST_LEVELS or str not in map(type, factor.levels):
+        return column
+    steps = {level for level in factor.levels if not scales.is_non_answer(level)}
+    order = next((order for order in orders if len(steps) > 1 and steps <= set(order)), ())
+    if len(order) <= len(column.order):
+        return column
+    return _without_non_answers(column._replace(order=order), {v: v for v in factor.levels})
 
 
 def _order_of_words(words: dict[Level, Any]) -> tuple[Level, ...]:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from roughclust._arrays import Codes, Floats, Indices
+from roughclust._arrays import Codes, Floats
 from roughclust._columns.copies import MatrixCopies
 from roughclust._columns.reading import Given, Instructions, Reading
 from roughclust._columns.totals import Totals
@@ -18,6 +18,7 @@ from roughclust._sources.declared import Declared
 from roughclust._sources.notation import Hints, Notation
 from roughclust._sources.values import Factor, Values, concatenate
 from roughclust._text import FEW_LEVELS, names
+from roughclust._text.privacy import LEAST_SHARING, without_private_cells
 
 Result = TypeVar("Result")
 
@@ -37,9 +38,10 @@ class ColumnProfile(NamedTuple):
     factor: Factor | None = None  # the cells as distinct values, if they may be levels
     totals: Totals | None = None
     copies: MatrixCopies | None = None  # the unread columns for which this profile stands too
-    has_jumps: bool = False  # whether the other columns jump from one of its values to the next
+    why_codes: str | None = None  # set if its numbers have been found to be mere codes
     order: tuple[Level, ...] = ()  # its levels from low to high, by declaration or by their words
     is_labelled: bool = False  # whether every value has a label
+    battery: tuple[int, ...] = ()  # the steps of the scale, if it is one of several items on it
 
     @classmethod
     def of(
@@ -78,7 +80,7 @@ class ColumnProfile(NamedTuple):
 
     def left_out(self, error: Exception) -> "ColumnProfile":
         """Return the profile of an ignored column, which has this error as its reason."""
-        ignored = self.with_role(Given("ignore", str(error).rstrip(".")))
+        ignored = self.with_role(Given("ignore", without_private_cells(error).rstrip(".")))
         return ignored._replace(cells=no_cells(self.name), factor=None, totals=None)
 
     def read_copies(self, positions: list[int]) -> list["ColumnProfile"]:
@@ -96,26 +98,20 @@ class ColumnProfile(NamedTuple):
             return [self]
         return [self._replace(copies=None), *self.read_copies(self.copies.positions.tolist())]
 
-    def standing_for(self, positions: Indices) -> "ColumnProfile":
-        """Return the profile of only those of its columns that are at these ascending positions."""
-        assert self.copies
-        first = int(positions[0])
-        profile = self if first == self.position else self.read_copies([first])[0]
-        copies = self.copies._replace(original=first, positions=positions[1:])
-        return profile._replace(copies=copies if len(positions) > 1 else None)
-
     def signature(self) -> object:
         """Return a key that is equal for profiles which no rule about levels can tell apart."""
         factor, instructions = self.factor, self.instructions
-        if instructions.given or factor is None or self.order or self.notation.labels:
+        if instructions.given or factor is None or self.declared.order or self.notation.labels:
             return self.position
         if len(factor.levels) >= FEW_LEVELS or names.says_anything(factor.name):
             return self.position
         levels = frozenset(factor.levels)
+        if str in map(type, levels) and not factor.all_occur(LEAST_SHARING):
+            return self.position  # which of its levels are private depends on their counts
         # In a set, True equals 1.
         types = bool in map(type, levels), self.cells is factor, factor.is_dictionary
         gaps = len(factor.codes), factor.n_missing, instructions.gap_is_level
-        return levels, types, gaps, self.has_jumps
+        return levels, types, gaps, self.why_codes, self.battery, self.order
 
 
 def no_cells(name: Hashable) -> Factor:
@@ -144,6 +140,7 @@ class TableProfile(NamedTuple):
     weights: Floats | None = None  # of the rows at hand
     n_sampled: int | None = None  # set if the rows at hand are a sample
     owners: Codes | None = None  # each row's object, if some object has several records
+    names: Sequence[Hashable] = ()  # of all columns by position, with the copies
 
     @property
     def has_objects(self) -> bool:

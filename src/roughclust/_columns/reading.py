@@ -194,6 +194,7 @@ class Reading:
                 dates=old.dates,
                 gaps=old.gaps,
                 case=old.case,
+                first_short_year=old.first_short_year,
                 labels=tuple(dict.fromkeys(old.labels + hints.labels)),
             )
         elif is_categorical:

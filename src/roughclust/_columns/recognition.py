@@ -2,22 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
+from roughclust._columns.batteries import mark_batteries
 from roughclust._columns.cell_steps import find_distinct_values, remove_gap_codes
+from roughclust._columns.dummies import common_name, find_sets, is_flag
 from roughclust._columns.evidence import Evidence
 from roughclust._columns.items import is_private, mark_shared_columns
-from roughclust._columns.jumps import mark_jumps
+from roughclust._columns.jumps import mark_jumps, mark_uneven_codes
 from roughclust._columns.kinds import KINDS
 from roughclust._columns.kinds.base import Kind, Verdict
 from roughclust._columns.kinds.levels import Levels
 from roughclust._columns.kinds.number import Number
+from roughclust._columns.kinds.one_hot import DUMMIES, NONE, Dummy, OneHot
 from roughclust._columns.kinds.ordered import Ordered
 from roughclust._columns.kinds.scales import Scale
 from roughclust._columns.kinds.unused import Constant, Identifier, Ignored
 from roughclust._columns.orders import find_orders
 from roughclust._columns.profile import ColumnProfile, TableProfile
 from roughclust._sources.cells import sort_levels
+from roughclust._sources.declared import Declared
+from roughclust._sources.notation import Notation
 from roughclust._sources.values import Factor, Numbers, as_factor
 from roughclust._text.names import is_stored_index
 from roughclust._workers import Workers
@@ -42,6 +48,8 @@ def decide_columns(table: TableProfile, workers: Workers) -> list[Decision]:
     table = find_distinct_values(table, workers)
     table = remove_gap_codes(table, workers)
     table = mark_shared_columns(table)
+    table = mark_batteries(table)
+    table = mark_uneven_codes(table)
     table = mark_jumps(table)
     decisions = _decide_each(table.columns, table, workers)
     for rule in TABLE_RULES:
@@ -90,6 +98,60 @@ def _decide(profile: ColumnProfile, table: TableProfile) -> Decision:
         return Decision(profile, Verdict(profile.cells, Identifier(), "a stored pandas index"))
     result = table.attempt(recognise, profile)
     return Decision(profile, result) if isinstance(result, Verdict) else _decide(result, table)
+
+
+def dummies_are_one_column(
+    decisions: list[Decision], table: TableProfile, workers: Workers
+) -> list[Decision]:
+    """A set of dummies is fitted as the column that it was made from. A refit keeps the sets."""
+    names, reading = table.names, table.reading
+    sets: list[tuple[list[int], OneHot | None]] = [
+        (list(map(names.index, given.argument.names)), given.argument)
+        for profile, _ in decisions
+        if (given := profile.given) and given.parameter == DUMMIES and given.argument
+    ]
+    if reading.shares_votes and reading.group is None:
+        flags = [d.profile for d in decisions if type(d.kind) is Levels and is_flag(d.profile)]
+        n_rows = table.n_sampled or table.n_rows
+        sets += [(positions.tolist(), None) for positions in find_sets(flags, names, n_rows)]
+    if not (members := set(chain.from_iterable(positions for positions, _ in sets))):
+        return decisions
+    by_position = {}
+    for profile, verdict in decisions:
+        if profile.copies and not members.isdisjoint([profile.position, *profile.copies.positions]):
+            for single in profile.each_column():
+                assert single.factor is not None
+                by_position[single.position] = Decision(
+                    single, Verdict(single.factor, *verdict[1:])
+                )
+        else:
+            by_position[profile.position] = Decision(profile, verdict)
+    for positions, kind in sets:
+        joined = _as_one_column([by_position[p].profile for p in positions], kind, table)
+        by_position.update(zip(positions, joined, strict=True))
+    return list(by_position.values())
+
+
+def _as_one_column(
+    flags: list[ColumnProfile], kind: OneHot | None, table: TableProfile
+) -> list[Decision]:
+    """Return a decision for each flag of a set. The first stands for all."""
+    names, first = [flag.name for flag in flags], flags[0]
+    columns = [
+        flag.cells.head(table.n_sampled) if table.n_sampled else flag.cells for flag in flags
+    ]
+    cells = (kind or OneHot.of(names, has_none=True)).combine(columns)
+    kind = kind or OneHot.of(names, has_none=NONE in as_factor(cells).levels)
+    start, declared = common_name(names), first.declared
+    if start:
+        labels = tuple((str(name), str(name).removeprefix(start)) for name in names)
+        declared = Declared(start[:-1], labels)
+    first = first._replace(declared=declared, notation=Notation(grammar=first.notation.grammar))
+    why = f"{len(flags)} dummies, as one column"
+    return [
+        Decision(first, Verdict(cells, kind, why)),
+        *(Decision(f, Verdict(f.cells, Dummy(), f"read with {first.name!r}")) for f in flags[1:]),
+    ]
 
 
 def too_few_for_order(
@@ -150,6 +212,7 @@ def nothing_varies(
 
 # The rules about several columns, in order. Each returns new decisions in place of the old.
 TABLE_RULES: list[Callable[[list[Decision], TableProfile, Workers], list[Decision]]] = [
+    dummies_are_one_column,
     too_few_for_order,
     private_to_objects,
     nothing_varies,

@@ -10,10 +10,12 @@ import numpy as np
 from roughclust._arrays import Array, Floats, Indices
 from roughclust._columns.kinds import Column
 from roughclust._sources import Frame
+from roughclust._sources.notation import Hints
 from roughclust._sources.selectors import letters, suggest
-from roughclust._sources.values import MOST_NARROW_LEVELS
+from roughclust._sources.values import MOST_NARROW_LEVELS, Values
 from roughclust._table.bags import AnyTable, Bags
 from roughclust._table.table import Layout, Table
+from roughclust._workers import Workers
 
 Encoded = TypeVar("Encoded", Table, Bags, AnyTable)
 
@@ -118,7 +120,11 @@ class Schema(Mapping[Hashable, Column]):
     @property
     def used_names(self) -> list[Hashable] | None:
         """The only columns that a reader need give; None if columns go by position."""
-        return [column.name for column in self.in_use] if self.is_named else None
+        return self._names_read if self.is_named else None
+
+    @cached_property
+    def _names_read(self) -> list[Hashable]:
+        return [name for column in self.in_use for name in column.names_read]
 
     @cached_property
     def sources(self) -> Indices:
@@ -176,14 +182,28 @@ class Schema(Mapping[Hashable, Column]):
         return {column.name: column.position for column in self.columns}
 
     def locate(self, frame: Frame, owner: str = "the model") -> list[int]:
-        """Return the position in the frame of each column in use. Raises if one is absent."""
+        """Return the position in the frame of each column to read. Raises if one is absent."""
         positions = self.positions_in(frame, owner)
-        if absent := [column.name for column in self.in_use if column.name not in positions]:
+        if absent := [name for name in self._names_read if name not in positions]:
             raise ValueError(
                 f"Columns used at fit are absent: {', '.join(map(repr, absent))}. Add them, as "
                 f"gaps if their values are unknown.{self.suggest(absent[0], frame)}"
             )
-        return [positions[column.name] for column in self.in_use]
+        return [positions[name] for name in self._names_read]
+
+    def read(
+        self, frame: Frame, workers: Workers, owner: str = "the model"
+    ) -> list[tuple[Values, Hints]]:
+        """Return the cells of each column in use as the frame has them, with its hints for them."""
+        positions = self.locate(frame, owner)
+        cells, start, columns = frame.read(positions, workers), 0, []
+        for column in self.in_use:
+            stop = start + len(column.names_read)
+            columns.append(
+                (column.kind.combine(cells[start:stop]), frame.hints_at(positions[start]))
+            )
+            start = stop
+        return columns
 
     def locate_group(self, frame: Frame) -> int:
         assert self.group is not None

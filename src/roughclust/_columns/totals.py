@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roughclust._core.scaling import number_range
+from roughclust._columns.gap_codes import is_code_shaped, outer_values
 from roughclust._sources.cells import Level, LevelIndex, sort_levels
 from roughclust._sources.values import (
     Factor,
@@ -17,6 +17,8 @@ from roughclust._sources.values import (
     merge_levels,
     numbers_if_possible,
 )
+from roughclust._text.numbers import plain_numbers_of
+from roughclust._text.privacy import LEAST_SHARING
 
 
 class Totals(NamedTuple):
@@ -25,7 +27,7 @@ class Totals(NamedTuple):
     n_missing: int
     counts: Mapping[Level, int] | None  # None if the values are continuous, or too many
     most_levels: int  # the number of distinct values past which they are no longer counted
-    extremes: Numbers | None  # the least and the greatest number
+    extremes: Numbers | None  # the least and the greatest numbers, with any codes beyond them
     n_missing_in_sample: int = 0
 
     @classmethod
@@ -35,11 +37,13 @@ class Totals(NamedTuple):
         if factor is not None and len(factor.levels) <= most_levels:
             counts = dict(zip(factor.levels, factor.counts().tolist(), strict=True))
         if isinstance(cells, Numbers):
-            is_counted = counts is not None and not cells.time
-            numbers = np.array(list(counts or ()), float) if is_counted else cells.floats()
-            low, high, _ = number_range(numbers)
-            if low <= high:
-                extremes = Numbers(cells.name, np.array([low, high]), None, cells.time)
+            numbers = cells
+            if counts is not None and not cells.time:
+                repeats = np.minimum(list(counts.values()), LEAST_SHARING).astype(np.int64)
+                numbers = Numbers(cells.name, np.array(list(counts), float).repeat(repeats))
+            extremes = _outer(numbers)
+        else:
+            extremes = _spelled_codes(cells)
         return cls((cells if factor is None else factor).n_missing, counts, most_levels, extremes)
 
     def merge(self, other: "Totals") -> "Totals":
@@ -52,21 +56,46 @@ class Totals(NamedTuple):
         extremes = self.extremes or other.extremes
         if self.extremes and other.extremes:
             ends = np.concatenate([self.extremes.cells, other.extremes.cells])
-            extremes = replace(self.extremes, cells=np.array([ends.min(), ends.max()]))
+            extremes = _outer(replace(self.extremes, cells=ends))
         return Totals(self.n_missing + other.n_missing, counts, self.most_levels, extremes)
 
     def complete(self, sample: Values) -> Values:
-        """Return the sample, followed by a cell for each level, extreme or gap that it lacks."""
+        """Return the sample, followed by cells for each level, extreme or gap that it lacks.
+
+        A value that repeats in the table then repeats here, so the rules need know no counts.
+        """
         pieces = [sample]
         if self.counts is not None:
-            seen, levels = as_factor(sample).levels, sort_levels(self.counts)
-            codes = LevelIndex(seen).codes(levels)
-            if rare := [v for v, code in zip(levels, codes, strict=True) if code == len(seen)]:
-                factor = merge_levels(sample.name, np.arange(len(rare), dtype=np.int32), rare)
-                pieces.append(numbers_if_possible(factor))
+            seen, levels = as_factor(sample), sort_levels(self.counts)
+            in_sample = np.append(seen.counts(), 0)[LevelIndex(seen.levels).codes(levels)]
+            wanted = np.minimum([self.counts[level] for level in levels], LEAST_SHARING)
+            lacking = np.maximum(wanted - in_sample, 0).astype(np.int64)
+            if rare := [levels[i] for i in np.flatnonzero(lacking).tolist()]:
+                codes = np.arange(len(rare), dtype=np.int32).repeat(lacking[lacking > 0])
+                pieces.append(numbers_if_possible(merge_levels(sample.name, codes, rare)))
         elif self.extremes:
             known = sample.floats() if isinstance(sample, Numbers) else np.zeros(0)
-            pieces.append(self.extremes.take(np.flatnonzero(~np.isin(self.extremes.cells, known))))
+            values, wanted = np.unique(self.extremes.cells, return_counts=True)
+            lacking = wanted - [np.count_nonzero(known == value) for value in values]
+            pieces.append(replace(self.extremes, cells=values.repeat(np.maximum(lacking, 0))))
         if self.n_missing and not sample.n_missing:
             pieces.append(Factor(sample.name, np.zeros(1, np.uint8), []))
         return concatenate([piece for piece in pieces if len(piece)])
+
+
+def _outer(numbers: Numbers) -> Numbers | None:
+    cells = outer_values(numbers, LEAST_SHARING)
+    return Numbers(numbers.name, cells, None, numbers.time) if len(cells) else None
+
+
+def _spelled_codes(text: Factor) -> Numbers | None:
+    """Return the long codes for gaps that lie at either end of a column of numbers as text."""
+    numbers, _ = plain_numbers_of(text.levels)
+    if 2 * np.count_nonzero(numbers == numbers) <= len(numbers):
+        return None
+    ends = np.unique(outer_values(Numbers(text.name, numbers), 1)).tolist()
+    if not (codes := [x for x in ends if abs(x) > 100 and x % 1 == 0 and is_code_shaped(x)]):
+        return None
+    counts = text.counts()
+    repeats = [min(counts[numbers == code].sum(), LEAST_SHARING) for code in codes]
+    return Numbers(text.name, np.repeat(codes, repeats))

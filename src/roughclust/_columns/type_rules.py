@@ -15,7 +15,7 @@ from roughclust._sources.values import MOST_NARROW_LEVELS, Factor, Numbers, Valu
 from roughclust._text import FEW_LEVELS, is_near_unique, names
 
 MOST_STEPS = 12  # of a rating scale
-SPARSEST_CODES = 10  # codes use at least one in this many of the whole numbers in their range
+_SPARSEST_CODES = 10  # codes use at least one in this many of the whole numbers in their range
 _LEAST_REPEATS = 4  # numbers are measurements unless the average value occurs this often
 _GLANCED_ROWS = 256  # enough to spare a continuous column the count of its values
 _LARGEST_EXACT = 2**53  # a float holds every whole number up to this
@@ -78,7 +78,11 @@ def whole_numbers(column: ColumnProfile, table: TableProfile) -> CellType | None
 def two_values(column: ColumnProfile, table: TableProfile) -> CellType | None:
     """Two numbers that repeat, or 0 and 1, are a flag."""
     factor = _factor(column)
-    if len(factor.levels) <= 2 and (repeats(factor) or set(factor.levels) <= {0, 1}):
+    if (
+        not column.battery
+        and len(factor.levels) <= 2
+        and (repeats(factor) or set(factor.levels) <= {0, 1})
+    ):
         return CellType(factor, "two values")
     return None
 
@@ -96,10 +100,9 @@ def code_by_name(column: ColumnProfile, table: TableProfile) -> CellType | None:
     return None
 
 
-def code_by_jumps(column: ColumnProfile, table: TableProfile) -> CellType | None:
-    """Numbers are codes if the other columns do not change steadily along them."""
-    why = "codes, whose order says nothing of the other columns"
-    return CellType(_factor(column), why) if column.has_jumps else None
+def marked_as_codes(column: ColumnProfile, table: TableProfile) -> CellType | None:
+    """Numbers are codes if they are uneven, or if the other columns jump along them."""
+    return CellType(_factor(column), column.why_codes) if column.why_codes else None
 
 
 TYPE_RULES: list[Callable[[ColumnProfile, TableProfile], CellType | None]] = [
@@ -115,8 +118,8 @@ TYPE_RULES: list[Callable[[ColumnProfile, TableProfile], CellType | None]] = [
     long_integers,
     # What the name suggests:
     code_by_name,
-    # What the other columns show:
-    code_by_jumps,
+    # What their counts, or the other columns, show:
+    marked_as_codes,
 ]
 
 
@@ -159,7 +162,9 @@ def may_be_levels(column: ColumnProfile, reading: Reading) -> bool:
     if len(seen) <= FEW_LEVELS or not reading.mixed or names.says_code(numbers.name):
         return True
     extent = max(seen) - min(seen)
-    return extent <= SPARSEST_CODES * MOST_NARROW_LEVELS or _are_too_long(column, seen)
+    return extent <= _SPARSEST_CODES * MOST_NARROW_LEVELS or _are_too_long(
+        column, numbers.range()[:2]
+    )
 
 
 def is_whole(column: ColumnProfile) -> bool:

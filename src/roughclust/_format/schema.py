@@ -1,5 +1,6 @@
 """A schema in a model file."""
 
+from collections import Counter
 from typing import Any, get_args
 
 from roughclust._columns.kinds import KINDS, Column
@@ -47,6 +48,9 @@ def read_schema(document: Fields, group: int | None = None) -> Schema:
     document.require(len(set(names)) == len(names), "columns", "named differently")
     library = usable_library(table.choice("library", [None, *LIBRARIES]), names)
     cap = table.number("cap", 1e-300, 1e20) if table.has("cap") else None
+    dummies = [column.name for column in columns if column.kind.is_read_by_other]
+    listed = [name for column in columns for name in column.kind.other_names]
+    document.require(Counter(dummies) == Counter(listed), "columns", "whole sets of dummies")
     schema = Schema(columns, is_named, library, group, cap=cap)
     document.require(schema.used, "columns", "in use")
     return schema

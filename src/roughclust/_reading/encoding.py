@@ -70,9 +70,8 @@ def read_values(
     """Return the cells of each column in use, read as the fit read its own."""
     if frame.is_void:
         frame = frame_of_columns(dict.fromkeys(schema, np.zeros(0)), 0, is_named=True)
-    positions = schema.locate(frame, owner)
-    columns = zip(schema.in_use, frame.read(positions, workers), positions, strict=True)
-    return [column.interpret(cells, frame.hints_at(p)) for column, cells, p in columns]
+    columns = zip(schema.in_use, schema.read(frame, workers, owner), strict=True)
+    return [column.interpret(cells, hints) for column, (cells, hints) in columns]
 
 
 def encode_records(
@@ -144,8 +143,8 @@ def encode(
     for name, cells in unseen.items():
         if cells.n_cells >= _ENOUGH_CELLS and cells.share >= _NEARLY_ALL:
             warning = UnseenLevelsWarning(
-                f"Column {name!r} matches next to nothing seen at fit: {cells.n_cells:,} cells, "
-                f"such as {cells.example!r}, score as missing. Check its spelling and type."
+                f"Column {name!r} matches next to nothing seen at fit: {cells.n_cells:,} cells"
+                f"{cells.such_as} score as missing. Check its spelling and type."
             )
             warning.column = name
             warn(warning)
@@ -166,6 +165,8 @@ def decode_rows(schema: Schema, codes: Codes, numbers: Floats) -> Any:
         c.name: c.kind.join(parts[c.position]) if c.position in parts else c.kind.decode(unused)
         for c in (schema.shown if schema.library else schema.columns)
     }
+    for column in schema.in_use:
+        columns |= column.kind.unfold(column.name, columns[column.name])
     return (
         make_frame(columns, schema.library) if schema.library else make_array([*columns.values()])
     )

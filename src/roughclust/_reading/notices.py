@@ -48,11 +48,20 @@ def _warn_of_decisions(columns: list[Column]) -> None:
         if c.notation.gap_words and not c.notation.is_text  # among numbers they can be nothing else
     ]
     gaps += [
-        f"{', '.join(map(repr, c.notation.gap_codes))} in {c.name!r}"
+        f"{', '.join(map(show_gap, c.notation.gap_codes))} in {c.name!r}"
         for c in columns
         if c.notation.gap_codes
     ]
     pooled = [f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Pooled)]
+    joined_sets = [
+        f"{c.name!r} and {len(c.kind.other_names)} more" for c in columns if c.kind.other_names
+    ]
+    ends = [
+        f"{text!r} in {c.name!r}"
+        for c in columns
+        if not c.declared.value_labels
+        for _, text in c.notation.labels
+    ]
     merged = [
         "{!r} and {!r} in {!r}".format(*c.notation.respelled, c.name)
         for c in columns
@@ -72,6 +81,12 @@ def _warn_of_decisions(columns: list[Column]) -> None:
             ("Name a column in ", Argument("use"), " or give it a role to keep it."),
         ),
         ("Read as gaps", gaps, ("To keep them, pass ", Argument("gaps", []), ".")),
+        ("Read as numbers", ends, ("Name a column in ", categorical, " to keep its levels.")),
+        (
+            "Dummies read as one column",
+            joined_sets,
+            ("Name them in ", categorical, " to keep them apart."),
+        ),
         ("Pooled as one level", pooled, ("Name a column in ", categorical, " to keep them all.")),
         ("Read as one level", merged, ("Name a column in ", categorical, " to keep them apart.")),
     ]
@@ -82,6 +97,11 @@ def _warn_of_decisions(columns: list[Column]) -> None:
     ]
     if sentences:
         warn(joined(" ", sentences), IdentifierWarning if left_out else ReadingWarning)
+
+
+def show_gap(gap: object) -> str:
+    """Return a value that means missing as it is shown, with quotes around text."""
+    return repr(gap) if isinstance(gap, str) else str(gap)
 
 
 def _first_few(items: list[str]) -> str:

@@ -115,7 +115,7 @@ def read_table(
     cap: float | None = None,
 ) -> TypedFrame:
     """Decide what each column is. `head` gives the table's names, and need not have rows."""
-    table = read_text(table)
+    table = read_text(table._replace(names=head.names))
     if table.hints.is_file and not table.n_sampled:
         refuse_totals([column.cells for column in table.columns if not column.is_ignored])
     decisions = decide_columns(table, workers)
@@ -159,13 +159,18 @@ def _fitted_column(decision: Decision, table: TableProfile) -> Column:
     declared = profile.declared
     if declared is not UNDECLARED and not kind.lowers_to:
         declared = declared.without_values()
+    notation = PLAIN if kind.is_left_out else profile.notation
+    if notation.respelled and not (
+        kind.lowers_to and notation.respelled[0] in getattr(kind, "levels", ())
+    ):
+        notation = notation._replace(respelled=())  # the example was pooled, or is not saved
     return Column(
         profile.name,
         profile.position,
         kind,
         why,
         missing_share=0.0 if profile.is_ignored else _missing_share(profile, cells, table),
-        notation=PLAIN if kind.is_left_out else profile.notation,
+        notation=notation,
         gap_is_level=kind.lowers_to == "codes" and gap_is_level,
         stated_by=stated_by,
         declared=declared,

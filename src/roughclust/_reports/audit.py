@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from roughclust._columns.kinds import Column
 from roughclust._messages import Argument, Message, ReadArgument
+from roughclust._reading.notices import show_gap
 from roughclust._render import Grid, Report, show
 
 _MOST_PRINTED = 500  # lines of a table
@@ -69,7 +70,7 @@ def audit_of(columns: Sequence[Column]) -> Audit:
 
 
 def _audit_column(column: Column) -> ColumnAudit:
-    is_used = bool(column.kind.lowers_to)
+    is_used = bool(column.kind.lowers_to) or column.kind.is_read_by_other
     return ColumnAudit(
         column.name,
         column.role,
@@ -79,7 +80,7 @@ def _audit_column(column: Column) -> ColumnAudit:
         column.missing_share,
         column.notation.gaps + column.notation.gap_words,
         column.twins,
-        column.vote * is_used,
+        column.vote * bool(column.kind.lowers_to),
         "" if column.stated_by else column.kind.override(column.name),
     )
 
@@ -89,7 +90,7 @@ def decisions_of(column: Column) -> Iterator[tuple[str, str]]:
     name, notation = column.name, column.notation
     keep_values = Message(Argument("gaps", {name: []}))
     if notation.gap_codes:
-        yield f"code for a gap: {', '.join(map(repr, notation.gap_codes))}", keep_values
+        yield f"code for a gap: {', '.join(map(show_gap, notation.gap_codes))}", keep_values
     if notation.gap_words:
         override = "" if notation.is_text else keep_values
         yield f"read as a gap: {', '.join(map(repr, notation.gap_words))}", override
@@ -100,6 +101,10 @@ def decisions_of(column: Column) -> Iterator[tuple[str, str]]:
         yield "the decimal mark is a comma", Message(ReadArgument("decimal", "."))
     if notation.dates:
         yield f"dates are {notation.dates}", Message(ReadArgument("dates"))
+    if year := notation.first_short_year:
+        yield f"years of two digits are from {year} to {year + 99}", ""
+    for end, text in () if column.declared.value_labels else notation.labels:
+        yield f"{text!r} counts as {end}", Message(Argument("categorical", [name]))
     if column.twins:
         decision = f"twin of {', '.join(map(show, column.twins))}: {column.vote:.2f} of a vote"
         yield decision, Message(Argument("feature_weights", {name: 1}))

@@ -9,7 +9,7 @@ import numpy as np
 
 from roughclust._arrays import Floats
 from roughclust._checks import check_number
-from roughclust._columns.gap_codes import find_gap_codes
+from roughclust._columns.gap_codes import Suspect, find_gap_codes
 from roughclust._columns.kinds import Column, Unseen
 from roughclust._columns.kinds.base import NewCells, name_of_numbers
 from roughclust._columns.kinds.levels import name_of_type
@@ -24,6 +24,7 @@ from roughclust._scoring.predict import open_for, weights_of
 from roughclust._sources import Frame, NotInMemoryError
 from roughclust._sources.values import Factor, Numbers, Values
 from roughclust._table.table import Table
+from roughclust._text.privacy import without_private_cells
 from roughclust._workers import Workers
 
 TOLERANCE = 0.1
@@ -73,7 +74,7 @@ class _Cells(NamedTuple):
         n_present, unseen = self.n_present + other.n_present, self.unseen or other.unseen
         if unseen:
             count = sum(part.unseen.n_cells for part in (self, other) if part.unseen)
-            unseen = Unseen(count, count / n_present, unseen.example)
+            unseen = unseen._replace(n_cells=count, share=count / n_present)
         tallies = list(map(np.add, self.tallies, other.tallies))
         return _Cells(self.gaps + other.gaps, n_present, unseen, tallies)
 
@@ -138,8 +139,8 @@ def _tally(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Work
         return nothing._replace(n_rows=frame.n_rows, findings=[Finding("table", None, str(error))])
 
     def fault(name: Hashable, error: Exception | None = None) -> Finding:
-        if name in positions:
-            return Finding("type", name, str(error))
+        if error and name in positions:
+            return Finding("type", name, without_private_cells(error))
         return Finding("absent", name, f"The column is absent.{schema.suggest(name, frame)}")
 
     try:
@@ -157,14 +158,17 @@ def _tally(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Work
     weights = raw_weights(frame, sample_weight, workers)
     weights = np.minimum(weights, schema.cap or np.inf)
     draws = by_object(weights, groups) if groups else weights
-    records, findings, columns = Table.zeros(schema.layout, frame.n_rows, weights), [], {}
+    records, columns = Table.zeros(schema.layout, frame.n_rows, weights), {}
+    findings: list[Finding] = []
     # Each column on its own, so that its faults hide no other's.
     for column, indices in zip(schema.in_use, schema.parts_of_columns(), strict=True):
-        if column.name not in positions:
-            findings.append(fault(column.name))
+        if absent := [name for name in column.names_read if name not in positions]:
+            findings += map(fault, absent)
             continue
         try:
-            (raw,) = frame.read([positions[column.name]], workers)
+            raw = column.kind.combine(
+                frame.read([positions[n] for n in column.names_read], workers)
+            )
             values = column.interpret(raw, frame.hints_at(positions[column.name]))
             alone, unseen_cells = encode_values(
                 schema.alone(column), [values], frame.n_rows, None, workers
@@ -218,11 +222,11 @@ def _new_gap_codes(column: Column, values: Values) -> Iterator[Finding]:
     """Yield the codes for gaps that the fit never met, which would be scored as numbers."""
     if not (isinstance(values, Numbers) and column.kind.is_measured) or values.time:
         return
-    codes = {} if column.notation.keeps_codes else find_gap_codes({0: values}, {}, {})
-    for code in (code for code in codes.get(0, ()) if abs(code) > 10):
+    suspect = None if column.notation.keeps_codes else Suspect.of(values)
+    for code in find_gap_codes({0: suspect}).get(0, ()) if suspect else ():
         message = Message(
-            f"{code:g} looks like a code for a gap. If it is, pass ",
-            ReadArgument("gaps", [int(code) if code % 1 == 0 else code]),
+            f"{code} looks like a code for a gap. If it is, pass ",
+            ReadArgument("gaps", [code]),
             ".",
         )
         yield Finding("numbers", column.name, message)

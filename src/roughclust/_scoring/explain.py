@@ -134,7 +134,7 @@ def _cells(schema: Schema, frame: Frame, rows: Indices, workers: Workers) -> lis
     """Return the cells as the user gave them. Encoding rounds numbers and forgets unseen levels."""
     if not frame.n_rows:
         return [[] for _ in schema.in_use]
-    factors = (as_factor(values.take(rows)) for values in frame.read(schema.locate(frame), workers))
+    factors = (as_factor(values.take(rows)) for values, _ in schema.read(frame, workers))
     return [[f.levels[code - 1] if code else None for code in f.codes.tolist()] for f in factors]
 
 

@@ -4,6 +4,7 @@ A fit uses `CURRENT`, and saves it with the model. Scoring uses the saved copy, 
 `CURRENT` never changes the scores of an existing model.
 """
 
+from string import ascii_lowercase
 from typing import Any, NamedTuple, Self
 
 from roughclust._fields import Fields
@@ -24,6 +25,7 @@ class Grammar(NamedTuple):
     reads_percent: bool  # whether 12% is the number 0.12
     usual_decimal: str | None  # the mark to assume in 1.234 if nothing settles it; None refuses
     first_short_year: int  # a year of two digits lies in the hundred years from this one on
+    checks_signs: bool  # whether scoring refuses another currency, or percentages for amounts
 
     def __repr__(self) -> str:
         return "Grammar(...)"  # its word lists would bury the rest of a printed column
@@ -50,12 +52,14 @@ class Grammar(NamedTuple):
             fields.get("reads_percent", bool),
             fields.choice("usual_decimal", [None, *DECIMAL_MARKS]),
             int(fields.number("first_short_year", 1000, 9000)),
+            fields.get("checks_signs", bool),
         )
 
 
 _GAP_WORDS = frozenset(
     {"?", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>"}
     | {"NaN", "nan", "NAN", "NaT", "NULL", "null", "(null)", "\\N", "-99", "-999", "-9999"}
+    | {f".{letter}" for letter in ascii_lowercase}  # Stata's
 )
 # A closed list, since 12 Broadway is an address. Days are read as durations.
 _UNITS = (
@@ -77,5 +81,6 @@ CURRENT = Grammar(
     group_marks=frozenset("' "),
     reads_percent=True,
     usual_decimal=".",
-    first_short_year=1969,  # as in POSIX and Python's strptime
+    first_short_year=1936,  # tables hold far more birth dates than dates ten years ahead
+    checks_signs=True,
 )

@@ -40,6 +40,8 @@ class Notation(NamedTuple):
     respelled: tuple[str, ...] = ()  # two spellings that the fit merged, as an example
     day_start: float | None = None  # clock times count on from this second, across midnight
     unit: str | None = None  # the unit of measure in which the fit's cells ended
+    sign: str | None = None  # the currency or the percent sign that they had
+    first_short_year: int | None = None  # in place of the grammar's, which would part the years
     labels: Labels = ()  # text that stands for a value, such as "90 or older" for 90
     grammar: Grammar = CURRENT
 
@@ -47,6 +49,12 @@ class Notation(NamedTuple):
     def units(self) -> tuple[str, ...]:
         """The units that a scored cell may end in."""
         return (self.unit,) if self.unit else ()
+
+    @property
+    def column_grammar(self) -> Grammar:
+        """The grammar with this column's hundred years."""
+        year = self.first_short_year
+        return self.grammar._replace(first_short_year=year) if year else self.grammar
 
     def with_gap_codes(self, codes: tuple[Level, ...]) -> "Notation":
         """Return the notation with more values that the fit has found to mean missing."""
@@ -89,6 +97,10 @@ class Notation(NamedTuple):
             respelled=read_list(fields, "respelled", str),
             day_start=fields.number("day_start", 0, DAY) if fields.has("day_start") else None,
             unit=fields.get("unit", str) if fields.has("unit") else None,
+            sign=fields.get("sign", str) if fields.has("sign") else None,
+            first_short_year=int(fields.number("first_short_year", 1000, 9000))
+            if fields.has("first_short_year")
+            else None,
             labels=read_labels(fields),
             grammar=grammar,
         )

@@ -69,6 +69,16 @@ class Factor:
             counts += np.bincount(self.codes[start:stop], chunk_weights, n_codes)
         return counts[1:]
 
+    def all_occur(self, times: int) -> bool:
+        """Say whether every level is in at least so many rows. The first rows mostly settle it."""
+        counts, start, length = np.zeros(len(self.levels) + 1, np.int64), 0, 64 * times
+        while start < len(self):
+            counts += np.bincount(self.codes[start : start + length], minlength=len(counts))
+            if counts[1:].min(initial=times) >= times:
+                return True
+            start, length = start + length, min(8 * length, max(_CHUNK_ROWS, len(counts)))
+        return not self.levels
+
     def relabelled(self, levels: Sequence[Level | None]) -> "Factor":
         """Return the column with these in place of its levels. Equal ones merge; None is a gap."""
         factor = merge_levels(self.name, self.codes, [None, *levels])

@@ -1,36 +1,51 @@
-"""What a column's name says of its values. Its last word says most: account_balance is no id."""
+"""What a column's name says of its values. Its last word says most: account_balance is no id.
+
+A name can add to the evidence that values are codes. It never vouches for a measurement, so that
+the same cells are kept under a name in any language.
+"""
 
 import re
 from collections.abc import Hashable
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _STORED_INDEX = re.compile(r"__index_level_\d+__")
-ROW_NAMES = "Unnamed: 0"  # a first column without a name, as R and pandas write one
+# A first column without a name, as R and pandas write one, and the names that tools give it.
+ROW_NAMES = {"Unnamed: 0", "rownames", "row.names", "row_names", "rowname"}
 _CODES = {"id", "code", "key", "no", "nr", "zip", "zipcode", "postcode", "fips", "sku"}
+_CODES |= {"idno", "idnum", "idnr", "seqn"}
+_WORDS_ENDING_IN_ID = re.compile(
+    r".*([ao]|ac|br|cov|flu|gr|hum|liqu|lip|m|rap|sol|val|[bdk]|\bl|\br)id|.*(en|de)code"
+)
 _NUMBERED = _CODES | {"number", "num", "name"}
-_CONTACTS = {"email", "mail", "phone", "telephone", "tel", "mobile", "fax", "address", "surname"}
-_CONTACTS |= {"username", "ssn", "iban", "passport", "uuid", "guid", "serial", "ticket"}
-_PERSONAL = _CONTACTS | {"account", "acct", "customer", "client", "user", "patient", "respondent"}
-_RECORDS = _PERSONAL | {"member", "person", "employee", "student", "household", "card", "order"}
-_RECORDS |= {"invoice", "session", "transaction", "first", "last", "full"}
-_QUANTITIES = {"amount", "price", "revenue", "income", "salary", "balance", "cost", "sales"}
-_QUANTITIES |= {"spend", "value", "total", "count", "size", "bytes", "volume", "population"}
-_QUANTITIES |= {"budget", "cents", "score", "rating", "age", "rate", "percent"}
-_TELLING = re.compile("|".join(sorted(_CODES | _QUANTITIES)))
+_SECRETS = {"ssn", "iban", "passport", "surname", "username", "password", "firstname"}
+_SECRETS |= {"lastname", "fullname"}
+_PERSON_NAMES = {"first", "last", "full", "given", "family", "middle", "maiden", "user", "contact"}
+_CONTACTS = {"email", "mail", "phone", "telephone", "tel", "mobile", "fax", "address", "ip"}
+_CONTACTS |= {"uuid", "guid", "serial"}
+_PERSONS = {"customer", "client", "user", "patient", "respondent", "member", "person", "employee"}
+_PERSONS |= {"student", "subject", "subj", "individual", "participant"}
+_RECORDS = _PERSONS | _CONTACTS | _SECRETS | {"account", "acct", "ticket", "household", "card"}
+_RECORDS |= {"order", "invoice", "session", "transaction", "case", "security"}
+_MEASURING = {"of", "per", "by", "avg", "mean", "n", "num", "has", "is"}
+_TELLING = re.compile("|".join(sorted(_CODES | _SECRETS | _CONTACTS | {"name"})))
 
 
 def _words(name: Hashable) -> list[str]:
-    return [word.lower() for word in _WORDS.findall(name)] if isinstance(name, str) else []
+    """Return the name's words, or none if it counts something, as lines_of_code does."""
+    words = [word.lower() for word in _WORDS.findall(name)] if isinstance(name, str) else []
+    return words if _MEASURING.isdisjoint(words[:-1]) else []
 
 
 def says_anything(name: Hashable) -> bool:
     """Say whether the name could change the role of a column that has only a few values."""
     if not isinstance(name, str):
         return False
-    if name == ROW_NAMES or is_stored_index(name):
+    if name in ROW_NAMES or is_stored_index(name):
         return True
     # Most names hold none of the words anywhere, which is quicker to see than their last word.
-    return bool(_TELLING.search(name.lower())) and (says_code(name) or says_quantity(name))
+    return bool(_TELLING.search(name.lower())) and (
+        says_code(name) or says_secret(name) or says_contact(name)
+    )
 
 
 def is_stored_index(name: Hashable) -> bool:
@@ -39,19 +54,37 @@ def is_stored_index(name: Hashable) -> bool:
 
 
 def says_code(name: Hashable) -> bool:
-    """Say whether the name is like store_id or zip. "no" alone is not, as it may count votes."""
+    """Say whether the name is like store_id, caseid or zip. "no" alone may count votes."""
     words = _words(name)
-    if not words or words == ["no"] or "of" in words:  # as in lines_of_code
+    if not words or words == ["no"]:
         return False
-    return words[-1] in _CODES or words[-1].endswith("code") or words[0] == "id"
+    is_joined = words[-1].endswith(("id", "code")) and not _WORDS_ENDING_IN_ID.fullmatch(words[-1])
+    return words[-1] in _CODES or is_joined or words[0] == "id"
 
 
-def says_quantity(name: Hashable) -> bool:
-    """Say whether the name has a word such as price or score."""
-    return not _QUANTITIES.isdisjoint(_words(name))
-
-
-def says_personal(name: Hashable) -> bool:
-    """Say whether the name is like email or order_no, whose values each stand for one record."""
+def says_secret(name: Hashable) -> bool:
+    """Say whether the name is like ssn or last_name, of which even a few values are private."""
     *_, before, last = ["", "", *_words(name)]
-    return last in _PERSONAL or (last in _NUMBERED and before in _RECORDS)
+    if last == "name":
+        return before in _PERSON_NAMES | _PERSONS
+    return last in _SECRETS or (last in _NUMBERED and before in {*_SECRETS, "security", "card"})
+
+
+def says_contact(name: Hashable) -> bool:
+    """Say whether the name is like phone or home_address, or is just "name"."""
+    *_, before, last = words = ["", "", *_words(name)]
+    return last in _CONTACTS or (last in _NUMBERED and before in _CONTACTS) or words[2:] == ["name"]
+
+
+def says_record(name: Hashable) -> bool:
+    """Say whether the name is like patient or order_no, whose values each stand for one record."""
+    *_, before, last = words = ["", "", *_words(name)]
+    if len(words) == 3 and last in {*_PERSONS, "account", "acct", "id"}:
+        return True
+    return (last in _NUMBERED and before in _RECORDS) or says_secret(name) or says_contact(name)
+
+
+def stem(name: Hashable) -> str:
+    """Return what the items of a grid share of their names: "Q5_" of Q5_1, and "Q5" of Q5a."""
+    match = isinstance(name, str) and re.fullmatch(r"(.*\d)[a-z]|(.+[_.\[ ]).+?|(.+?)\d+", name)
+    return "".join(match.groups("")) if match else ""

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from roughclust._arrays import Array, Floats
 from roughclust._core.objects import plain_numbers
 from roughclust._sources.grammar import Grammar
 from roughclust._sources.values import Texts
+from roughclust._text.names import says_code
 from roughclust._text.readings import Readings
 from roughclust._text.words import tidy
 
@@ -22,6 +24,10 @@ _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 _CODE = re.compile(r"0[0-9]+")
 _VERSION = re.compile(r"([0-9]+)\.([0-9]{1,2})")
 _PAIR = re.compile(r"([1-9][0-9]?),([1-9][0-9]?)")
+_DOTTED = re.compile(r"[0-9]+\.[0-9]+")
+_MOST_CODES = 20_000  # the international classification of diseases has about 14,000
+_SYMBOLS = {"USD": "$", "CAD": "$", "AUD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "CNY": "¥"}
+_SYMBOLS |= {"INR": "₹"}
 _MOST_OPTIONS = 20
 _MOST_PAIRS = _MOST_OPTIONS**2
 
@@ -63,14 +69,19 @@ def _digits(mark: str, group: str) -> re.Pattern[str]:
     )
 
 
+def plain_numbers_of(levels: Sequence[Any]) -> tuple[Floats, Array]:
+    """Return the number that each level spells in plain digits, or NaN, and its form."""
+    if isinstance(levels, Texts):
+        return levels.encoder.plain_numbers()
+    return plain_numbers(list(levels))
+
+
 def read_numbers(
     levels: Sequence[Any], grammar: Grammar, has_semicolons: bool, measures: Collection[str]
 ) -> Readings:
     """Return each level's number under either decimal mark. A cell may end in a `measures` unit."""
     patterns = _patterns(grammar)
-    point, forms = (
-        levels.encoder.plain_numbers() if isinstance(levels, Texts) else plain_numbers(list(levels))
-    )
+    point, forms = plain_numbers_of(levels)
     comma = np.where(forms == _WHOLE, point, np.nan)
     comma[forms == _POINT_OR_GROUP] = np.rint(1000 * point[forms == _POINT_OR_GROUP])
     by_setting, units = {".": point, ",": comma}, dict[str, str]()
@@ -112,19 +123,59 @@ def read_numbers(
         are_codes=has_code and not has_fractions,
         conflict=(named[0], named[1]) if len(named) > 1 else None,
         unit=measure,
+        sign=next((unit for unit in units if unit and unit not in measures), None),
     )
 
 
-def are_versions(name: Hashable, levels: Sequence[Any]) -> bool:
-    """Say whether the levels are versions. As numbers, 1.10 would be 1.1 and come before 1.9."""
+def may_be_grouped(levels: Sequence[Any]) -> bool:
+    """Say whether cells such as 850, 1.200 and 12.345 look like whole numbers with thousands.
+
+    Decimals with fixed places would read 850.000, and the shortest form of 1.200 is 1.2.
+    """
+    numbers, forms = plain_numbers_of(levels)
+    whole, dotted = np.abs(numbers[forms == _WHOLE]), np.abs(numbers[forms == _POINT_OR_GROUP])
+    if not (whole.any() and len(dotted)) or whole.max() >= 1000:
+        return False
+    has_padding = (np.rint(dotted * 1000) % 10 == 0).any()
+    return bool(has_padding or whole.max() >= max(100, 10 * dotted.min()))
+
+
+def find_padded_pair(levels: Sequence[Any], numbers: Floats) -> tuple[str, str] | None:
+    """Return two cells such as 250.1 and 250.10, which differ as codes but not as numbers."""
+    if len(levels) > _MOST_CODES:
+        return None
+    order = np.argsort(numbers)
+    equal = np.flatnonzero(np.diff(numbers[order]) == 0)
+    pairs = [sorted(tidy(str(levels[i])) for i in order[j : j + 2]) for j in equal.tolist()]
+    padded = ((a, b) for a, b in pairs if a != b and _DOTTED.fullmatch(a) and b.startswith(a))
+    return min(padded, default=None)
+
+
+def are_dotted_codes(name: Hashable, levels: Sequence[Any], numbers: Floats) -> bool:
+    """Say whether the levels are versions, or codes such as those of diagnoses.
+
+    As numbers, 1.10 would be 1.1 and come before 1.9.
+    """
+    if len(levels) > _MOST_CODES:
+        return False
+    is_named = "version" in str(name).lower() or says_code(name)
+    if find_padded_pair(levels, numbers):
+        widths = {str(level).index(".") for level in levels if "." in str(level)}
+        if is_named or widths == {3}:
+            return True
     versions = [match for level in levels if (match := _VERSION.fullmatch(str(level)))]
     spelled = {match[0] for match in versions}
     tenths = [match[1] for match in versions if match[2] == "10"]
     if not tenths or any(match[2][0] == "0" and match[2][1:] for match in versions):
         return False
-    return "version" in str(name).lower() or any(
-        {f"{n}.8", f"{n}.9", f"{n}.11"} <= spelled for n in tenths
-    )
+    return is_named or any({f"{n}.8", f"{n}.9", f"{n}.11"} <= spelled for n in tenths)
+
+
+def is_same_sign(first: str, second: str) -> bool:
+    """Say whether two currencies or percent signs may be one, as $ and USD are."""
+    symbols = {_SYMBOLS.get(sign, sign) for sign in (first, second)}
+    is_bare = first in _SYMBOLS.values() or second in _SYMBOLS.values()
+    return first == second or (is_bare and len({symbol[-1] for symbol in symbols}) == 1)
 
 
 def may_be_answers(levels: Sequence[Any]) -> str | None:

@@ -15,16 +15,25 @@ from roughclust._sources.cells import DAY, TimeKind
 from roughclust._sources.grammar import Grammar
 from roughclust._sources.notation import Hints, Notation
 from roughclust._sources.values import Factor, Numbers, Values, as_factor
-from roughclust._text import FEW_LEVELS, names, without_gaps, words
-from roughclust._text.numbers import are_versions, may_be_answers, read_numbers
+from roughclust._text import FEW_LEVELS, names, privacy, without_gaps, words
+from roughclust._text.numbers import (
+    are_dotted_codes,
+    find_padded_pair,
+    is_same_sign,
+    may_be_answers,
+    may_be_grouped,
+    read_numbers,
+)
 from roughclust._text.readings import Readings
-from roughclust._text.times import read_times
+from roughclust._text.stray_words import StrayWords, explain_strays
+from roughclust._text.times import find_first_year, read_times
 
 _GLANCE = 200  # distinct values, which say whether the others are worth parsing
 _MOST = 0.8  # the share of the cells that must be values, for the others to count as junk
 # More kinds of stray cell than this, in more than that share of the cells, make a column of codes.
 _FEW_STRAYS = 10
 _RARE = 0.01
+_MANY_LEVELS = 100  # numbers, which are measurements even in a categorical type
 
 
 class Parsed(NamedTuple):
@@ -34,17 +43,28 @@ class Parsed(NamedTuple):
     levels: Sequence[Any]
     readings: Readings
     is_gap: Mask
+    words: StrayWords = StrayWords()  # the cells that are no plain values, but have been read
 
 
 def read_measure(
-    values: Values, notation: Notation, hints: Hints, time: TimeKind | None
+    values: Values,
+    notation: Notation,
+    hints: Hints,
+    time: TimeKind | None,
+    magnitude: float | None = None,
 ) -> Numbers:
-    """Return new cells as numbers or times, read as the fit read its own. Other text raises."""
+    """Return new cells as numbers or times, read as the fit read its own. Other text raises.
+
+    `magnitude` is how large the fit's numbers usually were.
+    """
     if notation.gaps:
         values = without_gaps(values, notation.gaps)
+    sign = None
     if isinstance(values, Factor):
-        parsed = _parse(values, notation.grammar, hints, notation.units, time)
+        parsed = _parse(values, notation.column_grammar, hints, notation.units, time)
+        sign = parsed.readings.sign
         values = _as_numbers(parsed, _setting(parsed, notation), notation, is_fitted=True)
+    _check_sign(values, sign, notation, magnitude)
     if notation.day_start is not None and values.time == "clock":
         return from_day_start(values, notation.day_start)
     return values
@@ -54,7 +74,8 @@ def read_levels(
     factor: Factor, notation: Notation, hints: Hints, time: TimeKind | None
 ) -> list[Any]:
     """Return the number or time that each level spells, or the level itself if it spells none."""
-    parsed = _parse(factor, notation.grammar, hints, notation.units, time)
+    parsed = _parse(factor, notation.column_grammar, hints, notation.units, time)
+    _check_sign(factor, parsed.readings.sign, notation, None)
     setting = _setting(parsed, notation) or parsed.readings.best()[0]
     numbers = parsed.readings.by_setting[setting]
     is_read = np.isfinite(numbers) & (np.abs(numbers) < 2**53)
@@ -66,6 +87,32 @@ def read_levels(
         typed.levels[code - 1] if code and (were_numbers or not _is_padded(level)) else level
         for code, level in zip(typed.codes.tolist(), parsed.levels, strict=True)
     ]
+
+
+def _check_sign(
+    values: Values, sign: str | None, notation: Notation, magnitude: float | None
+) -> None:
+    """Raise if new cells, which have this `sign`, are not in the fit's currency or percentages.
+
+    Bare numbers are in the fit's currency. 12% is 0.12, so it cannot stand beside a bare 12.
+    """
+    fitted = notation.sign
+    if not notation.grammar.checks_signs or sign == fitted:
+        return
+    if sign and fitted:
+        is_wrong = not is_same_sign(sign, fitted)
+    elif magnitude is None or not isinstance(values, Numbers):
+        is_wrong = False
+    elif fitted == "%":
+        is_wrong = values.range()[1] > max(10 * magnitude, 1)
+    else:
+        is_wrong = sign == "%" and magnitude > 2
+    if is_wrong:
+        before, now = (f"numbers in {x}" if x else "bare numbers" for x in (fitted, sign))
+        hint = " 12% is read as 0.12." if "%" in (fitted, sign) else ""
+        raise ValueError(
+            f"Column {values.name!r} held {before} at fit, but now holds {now}.{hint} Convert them."
+        )
 
 
 def _is_padded(level: Any) -> bool:
@@ -120,11 +167,13 @@ def parse_if_values(
 
     They are meant as values even if a few are junk. `parameter` is the role given to the column.
     """
-    grammar = notation.grammar
+    grammar = notation.column_grammar
     if parameter == "numeric":
-        return _parse(factor, grammar, hints, grammar.units)
+        return _with_words_read(_parse(factor, grammar, hints, grammar.units))
     first = factor.levels[:_GLANCE]
-    if factor.is_dictionary or not any(map(str.isdigit, "".join(map(str, first)))):
+    if factor.is_dictionary and (parameter or len(first) <= FEW_LEVELS):
+        return None
+    if not any(map(str.isdigit, "".join(map(str, first)))):
         return None
     # A few amounts, such as 500 g and 1 kg, name sizes.
     units = grammar.units if len(first) > FEW_LEVELS and not names.says_code(factor.name) else ()
@@ -134,15 +183,22 @@ def parse_if_values(
     ):
         return None
     parsed = _parse(factor, grammar, hints, units)
+    parsed = parsed if parameter == "categorical" else _with_words_read(parsed)
     is_read = parsed.readings.is_read
     is_stray = ~is_read & ~parsed.is_gap
     if parsed.readings.are_codes or not is_read.any():
         return None
     if parameter:
         return parsed if not is_stray.any() and _are_plainly_numbers(parsed) else None
+    if factor.is_dictionary:
+        is_measure = parsed.words.ends or len(is_read) >= _MANY_LEVELS
+        if is_stray.any() or not is_measure or names.says_code(factor.name):
+            return None
     if not is_stray.any():
-        return None if are_versions(factor.name, first) else parsed
-    if names.says_code(factor.name) or names.says_personal(factor.name):
+        numbers = parsed.readings.by_setting.get(".")
+        are_codes = numbers is not None and are_dotted_codes(factor.name, parsed.levels, numbers)
+        return None if are_codes else parsed
+    if names.says_code(factor.name) or names.says_record(factor.name):
         return None
     counts, n_strays = factor.counts(), int(is_stray.sum())
     stray_share = counts[is_stray].sum() / counts[~parsed.is_gap].sum()
@@ -153,6 +209,28 @@ def parse_if_values(
     else:
         is_junk = stray_share <= _RARE
     return parsed if is_junk else None
+
+
+def _with_words_read(parsed: Parsed) -> Parsed:
+    """Return the column with its non-answers as gaps and its labelled ends as numbers.
+
+    Nothing changes unless those are all of its stray cells.
+    """
+    readings = parsed.readings
+    strays = np.flatnonzero(~readings.is_read & ~parsed.is_gap).tolist()
+    if readings.time or not 0 < len(strays) <= _FEW_STRAYS:
+        return parsed
+    numbers, texts = readings.by_setting[readings.best()[0]], [parsed.levels[i] for i in strays]
+    if not (stray_words := explain_strays(texts, numbers[numbers == numbers])):
+        return parsed
+    ends: dict[str, Any] = {text: end for end, text in stray_words.ends}
+    by_setting = {setting: x.copy() for setting, x in readings.by_setting.items()}
+    for x in by_setting.values():
+        x[strays] = [ends.get(text, np.nan) for text in texts]
+    is_gap = parsed.is_gap.copy()
+    is_gap[strays] = [text not in ends for text in texts]
+    readings = readings._replace(by_setting=by_setting)
+    return parsed._replace(readings=readings, is_gap=is_gap, words=stray_words)
 
 
 def _are_plainly_numbers(parsed: Parsed) -> bool:
@@ -175,6 +253,10 @@ def settle_notation(
     """
     readings = parsed.readings
     setting = "." if parameter == "categorical" else _setting(parsed, notation, settled)
+    if not (parameter or readings.time):
+        _refuse_padded_pair(parsed)
+    if readings.has_short_years and not notation.first_short_year:
+        parsed, notation = _in_one_century(parsed, setting, notation)
     if (
         setting == ","
         and not (parameter or notation.decimal)
@@ -198,12 +280,52 @@ def settle_notation(
         if parameter == "categorical" or readings.time in ("clock", "duration")
         else {readings.option: setting}
     )
-    notation = notation._replace(
-        gap_words=tuple(sorted(gap_words - {""})), is_text=True, unit=readings.unit, **decided
+    non_answers, ends = parsed.words
+    notation = notation.with_gap_codes(non_answers)._replace(
+        gap_words=tuple(sorted(gap_words - {"", *map(words.tidy, non_answers)})),
+        is_text=True,
+        unit=readings.unit,
+        sign=readings.sign,
+        labels=notation.labels + ends,
+        **decided,
     )
     if not readings.time and parameter != "numeric" and (integers := _exact_integers(parsed)):
         return integers, notation
     return numbers, notation
+
+
+def _refuse_padded_pair(parsed: Parsed) -> None:
+    """Raise if numbers that repeat as codes do would merge, as 8.1 and 8.10 would."""
+    factor, numbers = parsed.factor, parsed.readings.by_setting["."]
+    if len(factor) >= 4 * len(parsed.levels) and (pair := find_padded_pair(parsed.levels, numbers)):
+        raise ValueError(
+            Message(
+                f"Column {factor.name!r} holds {pair[0]!r} and {pair[1]!r}, which can be one "
+                "number or two codes. Say which with ",
+                Argument("numeric", [factor.name]),
+                " or ",
+                Argument("categorical", [factor.name]),
+                ".",
+            )
+        )
+
+
+def _in_one_century(
+    parsed: Parsed, setting: str | None, notation: Notation
+) -> tuple[Parsed, Notation]:
+    """Return dates of two-digit years in the hundred years that keep them together."""
+    readings, usual = parsed.readings, notation.grammar.first_short_year
+    year = find_first_year(readings.by_setting[setting or readings.best()[0]], usual)
+    if year is None:
+        raise ValueError(
+            f"Column {parsed.factor.name!r} holds years of two digits, as in "
+            f"{parsed.levels[int(readings.is_read.argmax())]!r}, which can be in either century. "
+            "Write them with four digits."
+        )
+    notation = notation._replace(first_short_year=year)
+    if year != usual:
+        parsed = parsed._replace(readings=read_times(list(parsed.levels), notation.column_grammar))
+    return parsed, notation
 
 
 def _setting(parsed: Parsed, notation: Notation, settled: list[str] | None = None) -> str | None:
@@ -218,7 +340,8 @@ def _setting(parsed: Parsed, notation: Notation, settled: list[str] | None = Non
         return settled[0]
     if (doubt := readings.first_doubt()) is None:
         return None
-    if readings.usual:
+    # Only a fit sees a whole column. What happens to a scored row must not depend on its batch.
+    if readings.usual and not (settled is not None and may_be_grouped(parsed.levels)):
         return readings.usual
     fixes = joined(" or ", (ReadArgument(readings.option, key) for key in readings.best()))
     what = "a date" if readings.time else "a decimal mark or a thousands separator"
@@ -299,4 +422,11 @@ def _stray_error(
     if not is_fitted:
         fixes += [" If the values are codes, pass ", Argument("categorical", [name])]
         fixes += [", or ", Argument("ignore"), " if they are ids."]
-    return ValueError(Message(f"{problem}. ", *fixes))
+    error, counts = privacy.QuotingError(Message(f"{problem}. ", *fixes)), parsed.factor.counts()
+    error.summary = str(error)
+    if any(privacy.is_private(parsed.levels[i], counts[i], len(parsed.factor)) for i in strays[:5]):
+        error.summary = (
+            f"Column {name!r} holds text that cannot be read as {wanted}, in "
+            f"{counts[strays].sum():,} of its cells. Mend it."
+        )
+    return error

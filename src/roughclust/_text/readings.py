@@ -18,6 +18,8 @@ class Readings(NamedTuple):
     are_codes: bool = False  # digits that no number is written with
     conflict: tuple[str, str] | None = None  # two values in different units
     unit: str | None = None  # of measure, where cells end in one
+    sign: str | None = None  # a currency or the percent sign, where cells have one
+    has_short_years: bool = False  # whether some dates have a year of two digits
 
     @property
     def is_read(self) -> Mask:

@@ -30,6 +30,7 @@ _DAY = (
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _ZONE = r"(z|utc|gmt|[-+]\d\d(?::?\d\d)?)?"
 _MOMENT = re.compile(rf"{_WEEKDAY}({_DAY})(?:(?:[t, ]+| at ){_CLOCK} ?{_ZONE})?", re.ASCII)
+_LONG_YEAR = re.compile(r"\d{4}")
 _TIME_OF_DAY = re.compile(_CLOCK, re.ASCII)
 _DURATION = re.compile(
     r"(?:(-?\d+) days?,? ?\+?)?(?:(-?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?", re.ASCII
@@ -41,6 +42,8 @@ _FORMATS = {
     "month-first": ["%m %d %Y", "%m %d %y"],
     "year-first": ["%y %m %d"],
 }
+# Years from 2015 to 2070 may be those of loans, or else of births a century before.
+_NEAR_YEARS, _RECENT_YEARS, _YEARS_AHEAD = 5, 21, 35
 # The day starts where the times, each spread over about half an hour, are thinnest.
 _DAY_STEPS = 288
 _SHARPNESS = 50
@@ -53,6 +56,7 @@ def read_times(levels: list[Any], grammar: Grammar, expected: TimeKind | None = 
     """
     kinds: list[TimeKind | None] = [None] * len(levels)
     days, clocks = cache(partial(_read_day, grammar.first_short_year)), cache(_read_clock)
+    has_short_years = False
     lengths = np.full(len(levels), np.nan)
     by_order: list[Any] = [(math.nan,) * len(DATE_ORDERS)] * len(levels)
     for i, level in enumerate(levels):
@@ -65,6 +69,7 @@ def read_times(levels: list[Any], grammar: Grammar, expected: TimeKind | None = 
                 past = clocks(clock) + _fraction(fraction) - _offset(zone) if clock else 0.0
                 kinds[i] = "instant" if zone else "datetime" if clock else "date"
                 by_order[i] = [start + past for start in days(day)]
+                has_short_years = has_short_years or not _LONG_YEAR.search(day)
                 continue
             lengths[i] = _read_duration(text)
             if match := _TIME_OF_DAY.fullmatch(text):
@@ -87,7 +92,26 @@ def read_times(levels: list[Any], grammar: Grammar, expected: TimeKind | None = 
         table[is_date] = np.nan
         if kind == "duration":
             table[~np.isnan(lengths)] = lengths[~np.isnan(lengths), None]
-    return Readings("dates", dict(zip(DATE_ORDERS, table.T, strict=True)), kind, conflict=conflict)
+    by_setting = dict(zip(DATE_ORDERS, table.T, strict=True))
+    return Readings("dates", by_setting, kind, conflict=conflict, has_short_years=has_short_years)
+
+
+def find_first_year(seconds: Floats, usual: int) -> int | None:
+    """Return the start of the hundred years that keeps these dates of two-digit years together.
+
+    They were read from the `usual` year on. The result is None if either century may be meant.
+    """
+    days = seconds[seconds == seconds].astype("M8[s]")
+    years = np.unique(days.astype("M8[Y]").astype(np.int64) + 1970)
+    holes = np.diff(years)
+    if not len(holes) or years[0] + 100 - years[-1] > min(holes.max(), _NEAR_YEARS):
+        return usual
+    # The usual century parts neighbours, such as 35 and 36, so the years after the hole came first.
+    last, first = int(years[holes.argmax()]), int(years[holes.argmax() + 1]) - 100
+    may_lie_ahead = first >= usual - _RECENT_YEARS and last < usual + _YEARS_AHEAD
+    if holes.max() == 1 or may_lie_ahead:
+        return None
+    return first - min(int(holes.max()) // 2, _NEAR_YEARS)
 
 
 def _read_day(first_short_year: int, text: str) -> list[float]:

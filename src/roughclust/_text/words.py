@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from roughclust._sources.cells import Level
@@ -12,7 +12,8 @@ from roughclust._sources.values import Factor
 
 _REGIONS = {"EU", "EMEA", "APAC", "APJ", "LATAM"}
 _BOOLEANS = {"true": True, "false": False}
-_EMAIL = re.compile(r"\w@[\w.-]+\.[a-zA-Z]{2}")
+_YES = {"yes", "y", "x", "true", "checked", "selected", "ja", "oui", "sí", "si"}
+_NO = {"no", "n", "0", "false", "none", "off", "unchecked", "not selected", "nein", "non", "nee"}
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 _DIGIT = re.compile("[0-9]")
 _UNTIDY = re.compile(r"[^!-~\n ]|  | \n|\n[ \n]")
@@ -48,11 +49,13 @@ def is_gap_among_words(level: Any, grammar: Grammar) -> bool:
     )
 
 
-def are_emails(levels: Sequence[Any]) -> bool:
-    """Say whether most of the levels hold an email address."""
-    return 2 * sum(type(v) is str and "@" in v and bool(_EMAIL.search(v)) for v in levels) > len(
-        levels
-    )
+def is_no(level: Level) -> bool:
+    """Say whether the level is a box that is not ticked, such as "No", False or 0."""
+    return fold(str(level)) in _NO
+
+
+def is_yes_or_no(text: str) -> bool:
+    return fold(text) in _YES | _NO
 
 
 def are_plain_words(levels: Collection[Any], grammar: Grammar) -> bool:
@@ -121,6 +124,6 @@ def _in_one_spelling(factor: Factor) -> Words:
     for codes in spellings.values():
         usual, *others = sorted(codes, key=lambda code: (-counts[code], levels[code]))
         for code in others:
-            pairs.append((levels[usual], levels[code]))
+            pairs.append((-counts[usual], levels[usual], levels[code]))
             levels[code] = levels[usual]
-    return Words(factor.relabelled(levels), respelled=min(pairs))
+    return Words(factor.relabelled(levels), respelled=min(pairs)[1:])

@@ -5,6 +5,7 @@ from roughclust._columns.kinds.base import Column, Kind, Unseen
 from roughclust._columns.kinds.binned import Binned
 from roughclust._columns.kinds.levels import Levels, Pooled, TickBox
 from roughclust._columns.kinds.number import Number
+from roughclust._columns.kinds.one_hot import Dummy, OneHot
 from roughclust._columns.kinds.ordered import Ordered, Ranked
 from roughclust._columns.kinds.unused import Constant, Empty, Identifier, Ignored
 from roughclust._columns.reading import Given, Reading
@@ -25,4 +26,6 @@ KINDS: list[type[Kind]] = [
     Number,
     Binned,
     Ignored,
+    OneHot,
+    Dummy,
 ]

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from heapq import nsmallest
 from itertools import chain
 from typing import Any, Self
+from zlib import crc32
 
 import numpy as np
 
@@ -22,7 +24,7 @@ from roughclust._sources.cells import Level, TimeKind, plain_value, sort_levels
 from roughclust._sources.grammar import Grammar
 from roughclust._sources.notation import Hints, Notation
 from roughclust._sources.values import Factor, Values, as_factor, holds_sets, objects
-from roughclust._text import FEW_LEVELS, meaning, names, without_gaps, words
+from roughclust._text import FEW_LEVELS, meaning, names, privacy, without_gaps, words
 from roughclust._workers import Workers
 
 MOST_ANSWERS = 256
@@ -77,14 +79,17 @@ class Answers(Kind):
         counts = np.append(0, ticks.counts(evidence.weights))
         totals = np.array([counts[codes].sum() for codes in ticks.holders.values()])
         answers = list(ticks.spellings.values())
+        rows = np.append(0, ticks.counts(evidence.frequencies))
+        n_rows = np.array([rows[codes].sum() for codes in ticks.holders.values()])
+        is_kept = ~evidence.private_among(answers, n_rows)
         if len(answers) > FEW_LEVELS:
             least = np.sort(totals)[-MOST_ANSWERS - 1] if len(totals) > MOST_ANSWERS else 0
-            is_kept = ~evidence.rare(totals) & (totals > least)
-            answers = [answers[i] for i in np.flatnonzero(is_kept).tolist()]
+            is_kept &= ~evidence.rare(totals) & (totals > least)
+        answers = [answers[i] for i in np.flatnonzero(is_kept).tolist()]
         if not ticks.levels:
             return Verdict(ticks, Empty(), "no values")
-        is_personal = words.are_emails(answers) or (
-            len(totals) >= FEW_LEVELS and names.says_personal(cells.name)
+        is_personal = privacy.are_contacts(answers) or (
+            len(totals) >= FEW_LEVELS and names.says_record(cells.name)
         )
         if not answers or (is_personal and not given):
             return Verdict(ticks, Identifier(), "answers that are rare or personal")
@@ -167,7 +172,9 @@ class Answer(Kind):
             return None
         counts = np.append(0, values.counts())
         count = int(counts[np.unique(np.concatenate([values.holders[key] for key in new]))].sum())
-        return Unseen(count, count / int(counts.sum()), values.spellings[new[0]])
+        example, n_sharing = values.spellings[new[0]], counts[values.holders[new[0]]].sum()
+        is_private = privacy.is_private(example, n_sharing, len(values))
+        return Unseen(count, count / int(counts.sum()), example, is_private)
 
     def strays(self, values: Values, encoded: Array) -> Mask | None:
         """The first part answers for the cells that hold an answer which has no part."""
@@ -240,7 +247,7 @@ def _index(sets: Factor) -> _Ticks:
 
 def _likeliest_separator(factor: Factor) -> str:
     """Return the first of the usual separators that occurs in the cells."""
-    text = "".join(cell for cell in factor.levels[:_GLANCE] if isinstance(cell, str))
+    text = "".join(cell for cell in factor.levels if isinstance(cell, str))
     return next((separator for separator in _SEPARATORS if separator in text), _SEPARATORS[0])
 
 
@@ -249,7 +256,12 @@ def _proven_separator(factor: Factor) -> str | None:
 
     An address has none, since its parts are in fixed places from one end.
     """
-    cells = [cell for cell in factor.levels[:_GLANCE] if type(cell) is str]
+    text = "".join(cell for cell in factor.levels[:_GLANCE] if type(cell) is str)
+    if not any(map(text.__contains__, _SEPARATORS)):
+        return None
+    # Cells are chosen by their content, and not by where they came first.
+    texts = (cell for cell in factor.levels if type(cell) is str)
+    cells = nsmallest(_GLANCE, texts, key=lambda cell: crc32(cell.encode(errors="replace")))
     text = "".join(cells)
     for separator in filter(text.__contains__, _SEPARATORS):
         lists = [[part.strip().lower() for part in cell.split(separator)] for cell in cells]

@@ -34,10 +34,16 @@ class Unseen(NamedTuple):
     n_cells: int
     share: float  # of the cells that are not missing
     example: object
+    is_private: bool = False  # whether the example must stay out of warnings and reports
+
+    @property
+    def such_as(self) -> str:
+        """The example as a clause between commas, or nothing if it is private."""
+        return "" if self.is_private else f", such as {self.example!r},"
 
     def finding(self, name: Hashable, is_problem: bool) -> Finding:
         message = (
-            f"Levels not seen at fit, such as {self.example!r}, are in {self.n_cells:,} "
+            f"Levels not seen at fit{self.such_as} are in {self.n_cells:,} "
             f"cell{'s' * (self.n_cells > 1)} ({self.share:.1%}), and score as missing."
         )
         return Finding("unseen", name, message, is_problem)
@@ -65,6 +71,7 @@ class Kind:
     lowers_to: ClassVar[Literal["codes", "numbers"] | None] = None
     parameter: ClassVar[str | None] = None  # the one that asks for this kind
     is_left_out: ClassVar[bool] = False  # whether none of its values is kept or shown
+    is_read_by_other: ClassVar[bool] = False  # whether another kind lists it in `other_names`
     is_measured: ClassVar[bool] = False  # whether a fit keeps the plain averages of its cells
     counts_blanks: ClassVar[bool] = False  # whether its gaps are a level by default
     note: ClassVar[str | None] = None  # what a reader must know about its averages
@@ -95,6 +102,19 @@ class Kind:
         return parts[0]
 
     @property
+    def other_names(self) -> tuple[Hashable, ...]:
+        """The user's other columns that it reads besides its own. `combine` makes them one."""
+        return ()
+
+    def combine(self, columns: Sequence[Values]) -> Values:
+        """Return one column's cells, given its own and then those of its `other_names`."""
+        return columns[0]
+
+    def unfold(self, name: Hashable, values: list[Any]) -> dict[Hashable, list[Any]]:
+        """Return decoded values by the user's columns. It undoes `combine`."""
+        return {name: values}
+
+    @property
     def scores(self) -> Floats | None:
         """The place of each code on a line, if they have an order."""
         return None
@@ -102,6 +122,11 @@ class Kind:
     @property
     def numbers(self) -> Floats | None:
         """The number that each code is, if they are steps of a quantity."""
+        return None
+
+    @property
+    def magnitude(self) -> float | None:
+        """How large its numbers usually are, which tells 0.12 from 12 for 12%."""
         return None
 
     @property
@@ -125,7 +150,7 @@ class Kind:
 
     def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
         """Return new cells as the values that they spell, read as the fit read its own."""
-        return read_measure(values, notation, hints, self.time)
+        return read_measure(values, notation, hints, self.time, self.magnitude)
 
     @classmethod
     def prepare(cls, columns: list[Values], workers: Workers) -> list[Values]:
@@ -272,9 +297,14 @@ class Column(NamedTuple):
         return Settled(role, self.notation, self.declared, self.has_words)
 
     @property
+    def names_read(self) -> tuple[Hashable, ...]:
+        """The user's columns that its cells come from: its own, and any others of its set."""
+        return (self.name, *self.kind.other_names)
+
+    @property
     def has_words(self) -> bool:
         """Whether some of its levels are text."""
-        return str in map(type, self.levels)
+        return str in map(type, self.levels) and not self.kind.other_names
 
     @property
     def holds_weights(self) -> bool:

@@ -64,6 +64,10 @@ class Binned(Kind):
     def n_codes(self) -> int:
         return self.bins.n_bins
 
+    @property
+    def magnitude(self) -> float:
+        return max(abs(self.bins.low), abs(self.bins.high))
+
     def encode(self, values: Values, out: Array) -> None:
         for rows, floats in self.checked_numbers(values).chunks():
             out[rows] = self.bins.codes(floats)

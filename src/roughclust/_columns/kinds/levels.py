@@ -19,10 +19,11 @@ from roughclust._messages import Argument, Message
 from roughclust._sources.cells import Level, LevelIndex, TimeKind, sort_levels, time_kind
 from roughclust._sources.notation import Hints, Notation
 from roughclust._sources.values import Factor, Numbers, Values, as_factors
-from roughclust._text import FEW_LEVELS, parsing, without_gaps, words
+from roughclust._text import FEW_LEVELS, parsing, privacy, without_gaps, words
 from roughclust._workers import Workers
 
 OTHER = "(other)"
+_MOST_POOLED_ITEMS = 0.01  # of the records of objects
 _TYPES = [
     (frozenset, "lists"),
     (str, "text"),
@@ -124,9 +125,11 @@ class Levels(Kind):
         recode(values.codes, [missing, *codes], out)
         if missing not in codes:
             return None
-        present = int(np.count_nonzero(values.codes))
-        count = present - int(np.count_nonzero(out != missing))
-        return Unseen(count, count / present, values.levels[codes.index(missing)])
+        counts = values.counts()
+        unseen = counts * (np.array(codes) == missing)
+        example, count = values.levels[int(unseen.argmax())], int(unseen.sum())
+        is_private = privacy.is_private(example, unseen.max(), len(values))
+        return Unseen(count, count / int(counts.sum()), example, is_private)
 
     def in_sql(self, cell: SqlCell) -> list[Sql]:
         return [cell.code(self)]
@@ -190,18 +193,22 @@ class Pooled(Levels):
     @classmethod
     def recognise(cls, evidence: Evidence) -> Verdict | None:
         cells, given = evidence.cells, evidence.given
-        if not isinstance(cells, Factor) or len(cells.levels) <= FEW_LEVELS:
+        if not isinstance(cells, Factor) or (given and given.is_stated):
             return None
-        if (given and given.is_stated) or evidence.table.has_objects:
-            return None
-        is_rare = evidence.rare(cells.counts(evidence.weights))
+        is_rare = evidence.private(cells)
+        if evidence.table.has_objects:
+            # The long tail of a catalogue, as one item, would be in every basket.
+            if is_rare.any() and cells.counts()[is_rare].sum() > _MOST_POOLED_ITEMS * len(cells):
+                return None
+        elif len(cells.levels) > FEW_LEVELS:
+            is_rare |= evidence.rare(cells.counts(evidence.weights))
         if not is_rare.any():
             return None
         kept = np.flatnonzero(~is_rare).tolist()
         if not kept:  # on a refit, which keeps the column in use
             return Verdict(cells, cls(()), "only rare levels")
-        levels = sort_levels([cells.levels[i] for i in kept])
-        return Verdict(cells, cls(levels), f"{is_rare.sum():,} rare levels")
+        levels, n_rare = sort_levels([cells.levels[i] for i in kept]), int(is_rare.sum())
+        return Verdict(cells, cls(levels), f"{n_rare:,} rare level{'s' * (n_rare > 1)}")
 
     @property
     def n_codes(self) -> int:

@@ -53,6 +53,10 @@ class Number(Kind):
         """1 under scale="auto", where a rare flag has less on purpose."""
         return 1.0 if self.scale.tail else self.scale.variance
 
+    @property
+    def magnitude(self) -> float:
+        return abs(self.scale.origin) + self.scale.unit
+
     def encode(self, values: Values, out: Array) -> Unseen | None:
         for rows, floats in self.checked_numbers(values).chunks():
             scale_numbers(floats, self.scale, out[rows])

@@ -1,6 +1,6 @@
 """What a kind may ask for, to write its `encode` in SQL. `_scoring/sql` provides it."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, Protocol
 
 from roughclust._sources.cells import Level
@@ -21,6 +21,11 @@ class SqlCell(Protocol):
 
     def ticks(self, answers: Sequence[Level], separator: str, blank: int) -> list[Sql]:
         """For each answer, 1 if it is in the cell and 0 if not; `blank` if none is given."""
+
+    def flag(self, name: Hashable) -> Sql:
+        """1 where the column of this name is 1 or true, 0 where it is 0 or false, and else null."""
+
+    def total(self, parts: Sequence[Sql]) -> Sql: ...
 
     def let(self, value: Sql) -> Sql:
         """A name for a value that is used more than once."""

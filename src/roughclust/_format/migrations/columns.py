@@ -26,6 +26,7 @@ _GRAMMAR_OF_VERSION_2 = {
     "reads_percent": True,
     "usual_decimal": ".",
     "first_short_year": 1969,
+    "checks_signs": False,
 }
 
 

@@ -5,7 +5,7 @@ so the query cannot disagree with the model about any of them.
 """
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from sqlglot import exp, parse_one
 from roughclust._columns.kinds import Column
 from roughclust._columns.kinds.levels import Levels
 from roughclust._columns.kinds.sql_cell import Sql
-from roughclust._scoring.sql.query import Query, case, joined, literal
+from roughclust._scoring.sql.query import Query, case, joined, literal, total
 from roughclust._sources.cells import DAY, Level, TimeKind, time_kind, to_seconds
 from roughclust._sources.notation import NO_HINTS
 from roughclust._sources.values import Factor, as_factor
@@ -43,6 +43,17 @@ class Cell:
 
     def call(self, function: str, *arguments: Sql) -> Sql:
         return exp.Anonymous(this=function, expressions=[literal(x).copy() for x in arguments])
+
+    def total(self, parts: Sequence[Sql]) -> Sql:
+        return total([part.copy() for part in parts])
+
+    def flag(self, name: Hashable) -> Sql:
+        text = self.call("LOWER", self.call("TRIM", exp.cast(self.query.column(str(name)), "text")))
+        # Without its zeros, a float or a decimal is "1." or ".", in any number of places.
+        digits = self.call("REPLACE", self.call("REPLACE", text, "0", ""), ".", "")
+        is_one = text.isin("1", "true") | (text.like("1.%") & digits.eq("1"))
+        is_zero = text.isin("0", "false") | (text.like("0.%") & digits.eq(""))
+        return case([(is_one, 1), (is_zero, 0)])
 
     def steps(self, number: Sql, edges: Sequence[float], gap: int) -> Sql:
         below = [(number < edge, i) for i, edge in enumerate(edges)]

@@ -1,0 +1,43 @@
+"""Which text may be written to a model, a report, a query or a warning."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+LEAST_ROWS = 100  # in a smaller table, most levels are rare
+LEAST_SHARING = 3  # rows, without which a text may point to one person
+
+_EMAIL = re.compile(r"\w@[\w.-]+\.[a-zA-Z]{2}")
+# Social security numbers, phone numbers, and bank accounts.
+_PERSONAL_NUMBER = re.compile(
+    r"\d{3}-\d\d-\d{4}|\(?\d{3}\)?[-. ]\d{3}[-. ]\d{4}|\+\d[\d ()-]{8,}|[A-Z]{2}\d\d[A-Z\d ]{14,}"
+)
+
+
+def is_contact(level: Any) -> bool:
+    """Say whether the level holds an email address, or is a number that reaches one person."""
+    if type(level) is not str:
+        return False
+    return bool(("@" in level and _EMAIL.search(level)) or _PERSONAL_NUMBER.fullmatch(level))
+
+
+def are_contacts(levels: Sequence[Any]) -> bool:
+    """Say whether most of the levels are."""
+    return 2 * sum(map(is_contact, levels)) > len(levels)
+
+
+def is_private(level: Any, count: float, n_rows: float) -> bool:
+    """Say whether a level that `count` of the table's rows hold must stay out of what we write."""
+    is_rare = type(level) is str and count < LEAST_SHARING and n_rows >= LEAST_ROWS
+    return is_rare or is_contact(level)
+
+
+class QuotingError(ValueError):
+    """An error that quotes private cells, which its user must see. Reports show `summary`."""
+
+    summary = ""
+
+
+def without_private_cells(error: Exception) -> str:
+    """Return the error's message in the form that a report may hold."""
+    return error.summary if isinstance(error, QuotingError) else str(error)
