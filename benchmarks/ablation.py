@@ -69,7 +69,7 @@ READING = [
     ),
     Rule(
         "A code with strays beyond it",
-        {"_columns.gap_codes._STRAYS": 0},
+        {"_columns.gap_codes._hides_code": returns(False)},
         latent(on.gap_codes_and_a_stray),
     ),
     Rule(
@@ -109,7 +109,7 @@ READING = [
     ),
     Rule(
         "Few numbers are ordered levels",
-        {"_columns.type_rules.MOST_STEPS": 2, "_columns.jumps.MOST_STEPS": 2},
+        {"_columns.type_rules.MOST_STEPS": 2, "_columns.batteries.MOST_STEPS": 2},
         latent(on.ratings),
     ),
     Rule("Twins share a vote", {"_fit.training.share_votes": passes_on(0)}, both(on.copied_noise)),

@@ -203,5 +203,5 @@ def test_types_come_from_the_whole_file(succeed, read_rows):
         "in.csv.gz",
     )
     succeed("fit in.csv.gz -k 2 --model model.json --labels out.csv")
-    assert load("model.json").schema_["zip"].levels[0] == "01234"
+    assert load("model.json").schema_["zip"].levels == ("11111", "22222")  # text, like "01234"
     assert read_rows("out.csv")[-1][:3] == ["01234", "2.5", 'a, "b"']

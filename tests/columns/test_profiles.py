@@ -33,7 +33,7 @@ def table():
         {
             "region": rng.choice(["North", "NORTH ", "South", "NA", None], 300),
             "price": [f"${x:.2f}" for x in rng.lognormal(3 + group)],
-            "rating": rng.choice([1, 2, 3, 4, 5, 99], 300),
+            "rating": rng.choice([1, 2, 3, 4, 5, 999], 300),
             "branch": group + 3 * rng.integers(2, size=300),
             "height": np.where(rng.random(300) < 0.1, np.nan, rng.normal(5 * group)),
             "opens": [f"{hour}:30" for hour in rng.integers(24, size=300)],

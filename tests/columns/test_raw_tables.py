@@ -47,7 +47,7 @@ def raw(rng, truth, clean):
     """A column of each kind that needs more than its type to be known."""
     used = rng.random((N, 9)) < np.where(np.arange(9) % 3 == truth[:, None], 0.8, 0.15)
     return clean.assign(
-        rating=np.where(rng.random(N) < 0.05, 99, rng.binomial(4, 0.2 + 0.3 * truth) + 1),
+        rating=np.where(rng.random(N) < 0.05, 999, rng.binomial(4, 0.2 + 0.3 * truth) + 1),
         grade=pd.Categorical.from_codes(rng.binomial(4, 0.8 - 0.3 * truth), STEPS, ordered=True),
         newsletter=np.where(rng.random(N) < 0.1 + 0.4 * truth, "Yes", None),
         tools=[";".join(rng.permutation(TOOLS[row])) for row in used],
@@ -73,13 +73,17 @@ def audited(cells, name="v", **parameters):
         (range(18, 66), [99]),
         (range(0, 200_000, 5_000), [-999]),
         (np.linspace(-3, 3, 50), [-999.9, 9999]),
+        (range(-40, 5000, 90), [-(2**31)]),
+        (range(300), [65535]),
     ],
 )
 def test_codes_for_gaps_are_found(values, codes):
-    cells = [*values, *codes] * 4
-    assert audited(cells).gaps == tuple(codes)
-    assert audited(list(map(str, cells))).gaps == tuple(codes)
-    assert audited(cells, gaps=[]).gaps == ()
+    X = pd.DataFrame(dict.fromkeys("abc", [*values, *codes] * 4))
+    for form in X, X.astype(str):
+        assert {c.gaps for c in rc.audit(form).columns} == {tuple(codes)}
+    assert {c.gaps for c in rc.audit(X, rc.LatentClass(gaps=[])).columns} == {()}
+    is_long = min(map(abs, codes)) > 100
+    assert audited(X["a"]).gaps == tuple(codes) * is_long
 
 
 @pytest.mark.parametrize(
@@ -94,18 +98,20 @@ def test_codes_for_gaps_are_found(values, codes):
         [0, 3, 4, 9],
         [*range(1, 6), 50],
         [-9, 0, 9, 18],
+        [-3, -2, -1, 1, 2, 3],
+        [4, 5, 6, 8],
         [9, 19, 29, 49, 99],
         [1.99, 2.49, 4.99, 99.99],
         np.linspace(-1, 1, 41),
     ],
 )
 def test_real_values_stay(values):
-    assert audited(list(values) * 4).gaps == ()
+    X = pd.DataFrame(dict.fromkeys("abc", list(values) * 4))
+    assert {c.gaps for c in rc.audit(X).columns} == {()}
 
 
 def test_a_code_survives_a_stray_value_beyond_it(rng):
     assert audited([*rng.normal(50, 9, 500), *[-999] * 30, -5000]).gaps == (-999,)
-    assert audited([*range(18, 60)] * 9 + [99] * 30 + [250]).gaps == (99,)
 
 
 def test_check_names_a_code_that_the_fit_never_met(clean):
@@ -123,10 +129,11 @@ def test_a_constant_is_not_saved(clean, tmp_path):
     assert rc.load(path).cluster_centers_["firm"].isna().all()
 
 
-def test_a_lone_value_is_no_code_unless_another_column_proves_it():
+def test_a_lone_value_is_no_code_unless_other_columns_prove_it():
     X = pd.DataFrame({"a": [1, 2, 3, 4, 5] * 8, "b": [*range(40, 79, 3)] * 3 + [99]})
     assert [c.gaps for c in rc.audit(X).columns] == [(), ()]
-    assert [c.gaps for c in rc.audit(X.replace(5, 99)).columns] == [(99,), (99,)]
+    assert [c.gaps for c in rc.audit(X.replace(5, 99)).columns] == [(), ()]
+    assert [c.gaps for c in rc.audit(X.assign(c=X["a"]).replace(5, 99)).columns] == [(99,)] * 3
 
 
 @pytest.mark.parametrize("model_type", MODELS)
@@ -194,9 +201,10 @@ def test_codes_and_scales_are_told_apart(clean, truth, rng):
         assert [c.role for c in rc.audit(X, model_type()).columns[4:]] == roles
 
 
-def test_a_name_can_say_that_jumping_numbers_are_a_quantity(clean, truth, rng):
-    cells = rng.permutation(30)[rng.integers(0, 10, N) + 10 * truth]
-    assert rc.audit(clean.assign(bike_score=cells)).columns[-1].role == "numeric"
+def test_numbers_that_do_not_count_up_are_a_quantity_however_they_jump(clean, truth, rng):
+    places = rng.permutation(30)[rng.integers(0, 10, N) + 10 * truth]
+    for cells in places + 40, places * 0.7:
+        assert rc.audit(clean.assign(v=cells)).columns[-1].role == "numeric"
 
 
 def test_bic_finds_the_classes_of_a_survey(truth, rng):
@@ -279,7 +287,7 @@ def test_identifiers_and_measurements(rng):
         "account_id": drawn,
         "customerNo": drawn[rng.integers(0, 40, N)],
         "phone": 6 * 10**9 + drawn[rng.integers(0, 300, N)],
-        "reference": 10**8 + drawn**2 // 10**6,
+        "reference": 5 * 10**11 + drawn**2 // 10**6,
         "contact": [f"u{v}@example.test" for v in rng.integers(0, 30, N)],
         "note": [f"note {v}" for v in rng.integers(0, N // 2, N)],
         "step": 10**6 + 137 * np.arange(N),
@@ -376,5 +384,5 @@ def test_the_audit_gives_reasons_and_overrides_that_work(raw, tmp_path, capsys):
     assert main(["audit", str(path), "--ordered", f"grade={','.join(STEPS)}"]) == 0
     out, err = capsys.readouterr()
     assert not err
-    for text in ("named in ordered=", "code for a gap: 99", "--keep-values", "twin of cents"):
+    for text in ("named in ordered=", "code for a gap: 999", "--keep-values", "twin of cents"):
         assert text in out

@@ -176,7 +176,8 @@ def test_5_many_levels(n_levels, hard_type):
 
 def test_5_many_columns(model_type):
     table = planted(120, 3, 600, keep=0.3)
-    assert adjusted_rand_score(table.truth, model_type(3).fit_predict(table.strings())) == 1
+    with pytest.warns(rc.exceptions.ReadingWarning, match="Pooled"):
+        assert adjusted_rand_score(table.truth, model_type(3).fit_predict(table.strings())) == 1
 
 
 def test_5_many_clusters(hard_type):

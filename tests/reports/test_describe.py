@@ -110,7 +110,7 @@ def test_one_respondents_level_heads_no_cluster(weight):
     lone = np.flatnonzero(table.truth == 1)[0]
     X.loc[lone, "remark"] = "mine alone"
     weights = weight and np.where(X.index == lone, weight, 1.1)
-    model = rc.KModes(2).fit(X, sample_weight=weights)
+    model = rc.KModes(2, categorical=list(X)).fit(X, sample_weight=weights)
     assert "mine alone" not in [level.level for level in model.describe(top=50).levels]
     assert "mine alone" in [level.level for level in model.describe(top=None).levels]
 

@@ -40,7 +40,7 @@ def test_a_dask_fit_gives_the_in_memory_labels(model_type, frame):
 def test_sorted_partitions_larger_than_the_sample_with_an_empty_one_and_a_counter():
     table = planted(150_000, 5, 12)
     X = table.strings().iloc[np.argsort(table.truth)].assign(row=np.arange(150_000))
-    X.iloc[-1, 0] = "late"
+    X.iloc[-3:, 0] = "late"
     lazy = dd.from_map(lambda rows: X[rows], [slice(0), slice(9_000), slice(9_000, None)])
     with pytest.warns(IdentifierWarning, match="'row'"):
         model = rc.KModes(5).fit(lazy)

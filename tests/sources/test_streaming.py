@@ -72,12 +72,12 @@ def test_late_levels_and_types_empty_parts_and_identifiers(model_type):
         usual |= {"kind": rng.choice(["a", "b"], n), "grade": rng.integers(3, size=n), "fee": 0.0}
         return pd.DataFrame(usual | {"size": rng.integers(9, size=n)} | columns)
 
-    last = part(6000, 2, kind=["rare", None], grade=["1", "n/a"], late=[1.5, 2.5], fee=[0, 9.5])
+    last = part(6000, 2, kind=["r", None], grade=["1", "n/a"], late=[1.5, 2.5], fee=[0, 9.5])
     last["size"] = [np.nan, 3.0]
     parts = [part(0, 0), part(0, 3000), pd.DataFrame(), pl.from_pandas(part(3000, 3000)), last]
     with pytest.warns(IdentifierWarning, match="'row'.*'mail'"):
         schema = model_type(2).fit(lambda: iter(parts)).schema_
-    assert schema["kind"].levels == ("a", "b", "rare")
+    assert schema["kind"].levels == ("a", "b", "r")
     assert 0 < schema["grade"].missing_share < 0.01
     assert schema["kind"].missing_share == schema["size"].missing_share == 1 / 6002
     assert schema["late"].role in ("numeric", "binned")

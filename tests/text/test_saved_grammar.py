@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::roughclust.exceptions.Roughclus
 FILES = Path(__file__).parents[1] / "format"
 OTHER = grammar.Grammar(
     gaps_among_words=frozenset({"Refused"}),
-    gaps_among_values=frozenset({"", ".a"}),
+    gaps_among_values=frozenset({"", "void"}),
     currency_symbols=frozenset(),
     currency_words=frozenset(),
     units=frozenset(),
@@ -25,16 +25,18 @@ OTHER = grammar.Grammar(
     reads_percent=False,
     usual_decimal=None,
     first_short_year=1900,
+    checks_signs=False,
 )
 ROWS = pd.DataFrame(
     {
         "amount": np.linspace(0, 2000, 60),
+        "share": np.linspace(0, 1, 60),
         "born": pd.date_range("1900-01-01", "2068-01-01", 60).normalize(),
         "answer": ["yes", "no", None] * 20,
     }
 )
-CELLS = [("amount", cell) for cell in ("NA", ".a", "$5", "5 EUR", "12%", "1 200", "1.200")]
-CELLS += [("born", "13 Jan 30"), ("answer", "NA"), ("answer", "Refused")]
+CELLS = [("amount", cell) for cell in ("NA", ".a", "$5", "5 EUR", "void", "1 200", "1.200")]
+CELLS += [("share", "12%"), ("born", "13 Jan 30"), ("answer", "NA"), ("answer", "Refused")]
 
 
 def score(model, rows, column, cell):

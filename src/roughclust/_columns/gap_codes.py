@@ -49,7 +49,8 @@ _DAYS = frozenset(
 _LEAST_DAYS_APART = 20 * 365
 
 # The empty stretch before a code, as a share of the other values' range: 8 is far from 1 to 5.
-_FAR, _FAR_IF_ALONE = 0.7, 2.0
+# A value that occurs once may end a long tail. 999 is still far enough from ages of 0 to 100.
+_FAR, _FAR_IF_ALONE = 0.7, 8.0
 _LEAST_COLUMNS, _LEAST_COLUMNS_FOR_A_DIGIT = 2, 3
 _MOST_AT_AN_END = 8  # codes
 _TOP_CODE_MARKS = frozenset("0123456789")
@@ -200,7 +201,8 @@ def _is_apart_below(codes: Sequence[float], rest: Sequence[float], far: float) -
     if codes[0] == -rest[-1]:  # a scale without a middle, such as −2, −1, 1, 2
         return False
     if rest[0] >= 0:
-        return rest[0] - codes[-1] > 1  # −1 may be the step before 0
+        step = max(rest[1] - rest[0], 1) if codes[-1] in _SHORT else 1
+        return rest[0] - codes[-1] > step  # −1 may be the step before 0
     return rest[0] - codes[-1] > max(3 * far * -rest[0], 1) and codes[-1] < -9
 
 

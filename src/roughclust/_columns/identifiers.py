@@ -13,14 +13,20 @@ from roughclust._columns.evidence import Evidence
 from roughclust._sources.values import Factor, Numbers, as_factor
 from roughclust._text import FEW_LEVELS, is_near_unique, names, privacy, words
 
+SERIAL = "serial numbers"
+
 _MOSTLY_RARE = 0.8  # the share of the rows in rare levels that makes a column useless
 _MOST_REPEATS = 0.02  # for each pair of neighbours, so that a counter survives a few copied rows
 _LEAST_NEIGHBOURS = FEW_LEVELS - 1  # for which chance would give about ten repeats
 _LEAST_NAMED = 10_000  # smaller numbers under a name such as address are years there, or a count
 _LEAST_LONG = 10**9
+_FREE_LENGTH = 8  # characters, on average
+_HIGHEST_AGE = 120
 _YEARS = 1500, 2200
 _GLANCE = 10_000  # rows
 _PERSONAL_TEXT = re.compile(r"\d{4}|\d+ \w+ \w|^[A-Z][\w.'-]+,? [A-Z]")
+# These may also name a product or a course. A person's name has a capital, and a subject a number.
+_USUAL_FORMS = {"name": re.compile("[A-Z]"), "subject": re.compile("[0-9]")}
 
 
 def row_names(evidence: Evidence) -> str | None:
@@ -60,6 +66,9 @@ def personal_name(evidence: Evidence) -> str | None:
         if is_secret or is_contact:
             return "personal, by its name" if low >= _LEAST_NAMED else None
     levels: Any = as_factor(cells).levels
+    form = _USUAL_FORMS.get(str(cells.name).lower())
+    if form and 2 * sum(bool(form.search(str(level))) for level in levels) <= len(levels):
+        return None
     if len(levels) >= FEW_LEVELS:
         return "personal, by its name"
     # A few values may also say whether there is a passport, or who made the phone.
@@ -79,8 +88,11 @@ def free_text(evidence: Evidence) -> str | None:
         return None
     if not any(type(level) is str and not words.is_yes_or_no(level) for level in cells.levels):
         return None
+    if evidence.private(cells).all():
+        return "only text that too few rows share"
     is_varied = not cells.is_dictionary and 3 * len(cells.levels) >= 2 * n_cells
-    return "a few cells of free text" if is_varied or evidence.private(cells).all() else None
+    is_long = sum(len(str(level)) for level in cells.levels) >= _FREE_LENGTH * len(cells.levels)
+    return "a few cells of free text" if is_varied and is_long else None
 
 
 def mostly_rare(evidence: Evidence) -> str | None:
@@ -115,9 +127,11 @@ def serial_numbers(evidence: Evidence) -> str | None:
     steps = np.diff(ordered)
     n_repeats, n_neighbours = np.count_nonzero(steps == 0), np.count_nonzero(steps == 1)
     if n_neighbours >= _LEAST_NEIGHBOURS and n_repeats <= _MOST_REPEATS * n_neighbours:
-        return "serial numbers"
+        # Ages or percentages in a table of their own do not repeat either.
+        is_counter = low <= 1 and high - low + 1 == count - n_repeats
+        return SERIAL if is_counter or high > _HIGHEST_AGE else None
     if low >= _LEAST_LONG / 1000 and steps[0] > 0 and (steps == steps[0]).all():
-        return "serial numbers"
+        return SERIAL
     # Amounts are rounded, or spread over several powers of ten.
     is_one_width = low >= _LEAST_LONG and len(str(int(low))) == len(str(int(high)))
     return "long numbers" if is_one_width and (ordered % 10).any() else None

@@ -1,5 +1,6 @@
 """The step that finds the order which a column's words or value labels give it."""
 
+from collections import Counter
 from typing import Any
 
 from roughclust._columns.profile import ColumnProfile, TableProfile
@@ -16,8 +17,9 @@ def find_orders(table: TableProfile) -> TableProfile:
     without an order it is one more level.
     """
     columns = list(map(_with_order, table.columns))
-    worded = {c.order for c in columns if str in map(type, c.order) and not c.declared.order}
-    if orders := sorted(worded, key=lambda order: (-len(order), str(order))):
+    worded = Counter(c.order for c in columns if str in map(type, c.order) and not c.declared.order)
+    shared = [order for order, n_columns in worded.items() if n_columns > 1]
+    if orders := sorted(shared, key=lambda order: (-len(order), str(order))):
         columns = [_with_whole_scale(column, orders) for column in columns]
     return table._replace(columns=tuple(columns))
 
@@ -76,7 +78,7 @@ def _repeat_numbers(labels: dict[Level, str]) -> bool:
 
 
 def _with_whole_scale(column: ColumnProfile, orders: list[tuple[Level, ...]]) -> ColumnProfile:
-    """Give a column that uses only some steps of another's worded scale all of them."""
+    """Give a column that uses only some steps of a battery's worded scale all of them."""
     factor = column.factor
     if factor is None or column.given or column.declared.order or column.notation.labels:
         return column

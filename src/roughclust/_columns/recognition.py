@@ -9,6 +9,7 @@ from roughclust._columns.batteries import mark_batteries
 from roughclust._columns.cell_steps import find_distinct_values, remove_gap_codes
 from roughclust._columns.dummies import common_name, find_sets, is_flag
 from roughclust._columns.evidence import Evidence
+from roughclust._columns.identifiers import SERIAL
 from roughclust._columns.items import is_private, mark_shared_columns
 from roughclust._columns.jumps import mark_jumps, mark_uneven_codes
 from roughclust._columns.kinds import KINDS
@@ -21,6 +22,7 @@ from roughclust._columns.kinds.scales import Scale
 from roughclust._columns.kinds.unused import Constant, Identifier, Ignored
 from roughclust._columns.orders import find_orders
 from roughclust._columns.profile import ColumnProfile, TableProfile
+from roughclust._columns.reading import Given
 from roughclust._sources.cells import sort_levels
 from roughclust._sources.declared import Declared
 from roughclust._sources.notation import Notation
@@ -29,6 +31,7 @@ from roughclust._text.names import is_stored_index
 from roughclust._workers import Workers
 
 _LEAST_ORDERED_COLUMNS = 3
+_LEAST_RANKINGS = 3
 
 
 class Decision(NamedTuple):
@@ -98,6 +101,28 @@ def _decide(profile: ColumnProfile, table: TableProfile) -> Decision:
         return Decision(profile, Verdict(profile.cells, Identifier(), "a stored pandas index"))
     result = table.attempt(recognise, profile)
     return Decision(profile, result) if isinstance(result, Verdict) else _decide(result, table)
+
+
+def several_counters_are_ranks(
+    decisions: list[Decision], table: TableProfile, workers: Workers
+) -> list[Decision]:
+    """Three or more columns that count the rows, each in another order, rank them."""
+    by_range: dict[object, list[ColumnProfile]] = {}
+    for profile, verdict in decisions:
+        if verdict.why == SERIAL and isinstance(verdict.cells, Numbers):
+            by_range.setdefault(verdict.cells.range()[:2], []).append(profile)
+    ranks = [
+        profile.with_role(Given("numeric", "ranks", is_stated=False))
+        for group in by_range.values()
+        if len(group) >= _LEAST_RANKINGS
+        and len({hash(p.cells.floats().tobytes()) for p in group}) >= _LEAST_RANKINGS  # type: ignore[union-attr]
+        for profile in group
+    ]
+    if not ranks:
+        return decisions
+    positions = {profile.position for profile in ranks}
+    others = [decision for decision in decisions if decision.profile.position not in positions]
+    return others + _decide_each(ranks, table, workers)
 
 
 def dummies_are_one_column(
@@ -212,6 +237,7 @@ def nothing_varies(
 
 # The rules about several columns, in order. Each returns new decisions in place of the old.
 TABLE_RULES: list[Callable[[list[Decision], TableProfile, Workers], list[Decision]]] = [
+    several_counters_are_ranks,
     dummies_are_one_column,
     too_few_for_order,
     private_to_objects,

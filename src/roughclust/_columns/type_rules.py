@@ -95,7 +95,8 @@ def long_integers(column: ColumnProfile, table: TableProfile) -> CellType | None
 
 def code_by_name(column: ColumnProfile, table: TableProfile) -> CellType | None:
     """Whole numbers under a name such as store_id are codes."""
-    if names.says_code(column.name) and is_whole(column):
+    has_few_values = len(_factor(column).levels) <= MOST_STEPS
+    if names.says_code(column.name, has_few_values) and is_whole(column):
         return CellType(_factor(column), "a code, by its name")
     return None
 

@@ -27,9 +27,9 @@ def audit(X: Any, model: Any = None, sample_weight: Any = None) -> Audit:
 
     Example:
         >>> import roughclust as rc
-        >>> table = {"rating": [1, 2, 3, 4, 5, 99] * 5, "newsletter": ["yes", None] * 15}
+        >>> table = {"rating": [1, 2, 3, 4, 5, -999] * 5, "newsletter": ["yes", None] * 15}
         >>> [(c.role, c.gaps) for c in rc.audit(table).columns]
-        [('numeric', (99,)), ('tick box', ())]
+        [('numeric', (-999,)), ('tick box', ())]
     """
     model = clone(LatentClass() if model is None else model).set_params(n_clusters=1)
     source = open_input(X)  # which may warn of a skipped title

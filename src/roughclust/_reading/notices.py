@@ -2,7 +2,7 @@
 
 from roughclust._checks import warn
 from roughclust._columns.kinds import Column
-from roughclust._columns.kinds.levels import Pooled
+from roughclust._columns.kinds.levels import ONE_RARE, Pooled
 from roughclust._columns.kinds.unused import Identifier, Ignored
 from roughclust._messages import Argument, Message, joined
 from roughclust.exceptions import IdentifierWarning, ReadingWarning
@@ -52,7 +52,9 @@ def _warn_of_decisions(columns: list[Column]) -> None:
         for c in columns
         if c.notation.gap_codes
     ]
-    pooled = [f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Pooled)]
+    pooled = [
+        f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Pooled) and c.why != ONE_RARE
+    ]
     joined_sets = [
         f"{c.name!r} and {len(c.kind.other_names)} more" for c in columns if c.kind.other_names
     ]

@@ -58,7 +58,7 @@ class Grammar(NamedTuple):
 
 _GAP_WORDS = frozenset(
     {"?", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>"}
-    | {"NaN", "nan", "NAN", "NaT", "NULL", "null", "(null)", "\\N", "-99", "-999", "-9999"}
+    | {"NaN", "nan", "NaT", "NULL", "null", "(null)", "\\N", "-99", "-999", "-9999"}
     | {f".{letter}" for letter in ascii_lowercase}  # Stata's
 )
 # A closed list, since 12 Broadway is an address. Days are read as durations.

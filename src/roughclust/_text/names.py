@@ -13,8 +13,9 @@ _STORED_INDEX = re.compile(r"__index_level_\d+__")
 ROW_NAMES = {"Unnamed: 0", "rownames", "row.names", "row_names", "rowname"}
 _CODES = {"id", "code", "key", "no", "nr", "zip", "zipcode", "postcode", "fips", "sku"}
 _CODES |= {"idno", "idnum", "idnr", "seqn"}
-_WORDS_ENDING_IN_ID = re.compile(
-    r".*([ao]|ac|br|cov|flu|gr|hum|liqu|lip|m|rap|sol|val|[bdk]|\bl|\br)id|.*(en|de)code"
+_ORDINARY_WORDS = re.compile(  # that end in "id" or "code"
+    r"([abdklmr]|br|gr|ar|av|viv|rig|tim)id|(en|de)code"
+    r"|.*(pa|ca|la|ra|sa|[hlmnr]o|ac|val|lip|flu|liqu|sol|hum|hybr|cov|yram|rb|rap|w)id"
 )
 _NUMBERED = _CODES | {"number", "num", "name"}
 _SECRETS = {"ssn", "iban", "passport", "surname", "username", "password", "firstname"}
@@ -53,13 +54,18 @@ def is_stored_index(name: Hashable) -> bool:
     return isinstance(name, str) and bool(_STORED_INDEX.fullmatch(name))
 
 
-def says_code(name: Hashable) -> bool:
-    """Say whether the name is like store_id, caseid or zip. "no" alone may count votes."""
+def says_code(name: Hashable, has_few_values: bool = False) -> bool:
+    """Say whether the name is like store_id, caseid or zip. "no" alone may count votes.
+
+    Many words end in "id", so a name such as caseid counts only for a column of many values.
+    """
     words = _words(name)
     if not words or words == ["no"]:
         return False
-    is_joined = words[-1].endswith(("id", "code")) and not _WORDS_ENDING_IN_ID.fullmatch(words[-1])
-    return words[-1] in _CODES or is_joined or words[0] == "id"
+    last = words[-1]
+    endings = ("code",) if has_few_values else ("code", "id")
+    is_joined = last.endswith(endings) and not _ORDINARY_WORDS.fullmatch(last)
+    return last in _CODES or is_joined or words[0] == "id"
 
 
 def says_secret(name: Hashable) -> bool:

@@ -147,8 +147,8 @@ def find_padded_pair(levels: Sequence[Any], numbers: Floats) -> tuple[str, str] 
     order = np.argsort(numbers)
     equal = np.flatnonzero(np.diff(numbers[order]) == 0)
     pairs = [sorted(tidy(str(levels[i])) for i in order[j : j + 2]) for j in equal.tolist()]
-    padded = ((a, b) for a, b in pairs if a != b and _DOTTED.fullmatch(a) and b.startswith(a))
-    return min(padded, default=None)
+    dotted = ((a, b) for a, b in pairs if a != b and _DOTTED.fullmatch(a))
+    return min(((a, b) for a, b in dotted if b == a.ljust(len(b), "0")), default=None)
 
 
 def are_dotted_codes(name: Hashable, levels: Sequence[Any], numbers: Floats) -> bool:

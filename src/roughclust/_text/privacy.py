@@ -28,7 +28,8 @@ def are_contacts(levels: Sequence[Any]) -> bool:
 
 def is_private(level: Any, count: float, n_rows: float) -> bool:
     """Say whether a level that `count` of the table's rows hold must stay out of what we write."""
-    is_rare = type(level) is str and count < LEAST_SHARING and n_rows >= LEAST_ROWS
+    is_text = type(level) is str and len(level) > 1  # one character is a code, and names no one
+    is_rare = is_text and count < LEAST_SHARING and n_rows >= LEAST_ROWS
     return is_rare or is_contact(level)
 
 

@@ -70,7 +70,14 @@ _STRENGTHS = {
     for strength, grade in enumerate(_GRADES.split(", "), 1)
     for word in grade.split("|")
 }
-_STRENGTHS |= {"not at all": -10, "not": -6, "not very": -3, "not too": -3, "not so": -3}
+_STRENGTHS |= {
+    "not at all": -10,
+    "not": -6,
+    "not very": -3,
+    "notvery": -3,
+    "not too": -3,
+    "not so": -3,
+}
 _GRADE = "|".join(sorted(filter(None, _STRENGTHS), key=len, reverse=True))
 _GRADED = re.compile(rf"(?:({_GRADE})(?: |$))?(.*?)(?: ({_GRADE}|at all))?")
 _MIDDLE = re.compile(
@@ -99,7 +106,7 @@ _OPPOSITES = {
 _SYNONYMS = {"favor", "favour"}  # of their entries above
 _NEGATION = re.compile(r"(?:dis|un|in|im|ir)(?=[a-z]{4})")
 _NUMBERED = re.compile(r"\(?(-?\d+)(?:\)? ?[-–=.:)] ?| |$)(\D.*)?|(\D.*?) ?[(= ] ?(-?\d+)\)?")
-_ANCHOR = re.compile(rf"\b(?:{_GRADE}|never|always|none|poor|excellent|low|high|worst|best)\b")
+_ANCHOR = re.compile(rf"\b(?:{_GRADE}|always|none|poor|excellent|low|high|worst|best)\b")
 
 
 def is_non_answer(level: Any) -> bool:
@@ -148,6 +155,8 @@ def _worded_places(texts: Sequence[str]) -> list[Any] | None:
             return [steps[text] for text in texts]
     graded = {text: _grade(text) for text in texts if not _MIDDLE.fullmatch(text)}
     words = {word for word, _ in graded.values() if word}
+    if [text for text, (word, _) in graded.items() if word] == list(words) and len(words) == 1:
+        return None  # one unknown word beside mere grades could be any step
     positives, places = set(), dict.fromkeys(texts, 0)
     for text, (word, strength) in graded.items():
         positive = _NEGATION.sub("", word, count=1) if _NEGATION.match(word) else word

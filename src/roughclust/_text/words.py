@@ -116,8 +116,11 @@ def _in_one_spelling(factor: Factor) -> Words:
     """Give each word its commonest spelling."""
     spellings: dict[Level, list[int]] = {}
     levels: list[Any] = list(factor.levels)
+    # Beside longer words, a single letter is an initial or a symbol, whose case may count.
+    shortest = 2 if any(isinstance(level, str) and len(level) > 3 for level in levels) else 1
     for code, level in enumerate(levels):
-        spellings.setdefault(fold(level) if isinstance(level, str) else level, []).append(code)
+        is_word = isinstance(level, str) and len(level) >= shortest
+        spellings.setdefault(fold(level) if is_word else level, []).append(code)
     if len(spellings) == len(levels):
         return Words(factor)
     counts, pairs = factor.counts().tolist(), []

@@ -23,6 +23,7 @@ from roughclust._text import FEW_LEVELS, parsing, privacy, without_gaps, words
 from roughclust._workers import Workers
 
 OTHER = "(other)"
+ONE_RARE = "1 rare level"  # which only loses its name, so that the fit is the same
 _MOST_POOLED_ITEMS = 0.01  # of the records of objects
 _TYPES = [
     (frozenset, "lists"),
@@ -208,7 +209,7 @@ class Pooled(Levels):
         if not kept:  # on a refit, which keeps the column in use
             return Verdict(cells, cls(()), "only rare levels")
         levels, n_rare = sort_levels([cells.levels[i] for i in kept]), int(is_rare.sum())
-        return Verdict(cells, cls(levels), f"{n_rare:,} rare level{'s' * (n_rare > 1)}")
+        return Verdict(cells, cls(levels), f"{n_rare:,} rare levels" if n_rare > 1 else ONE_RARE)
 
     @property
     def n_codes(self) -> int:

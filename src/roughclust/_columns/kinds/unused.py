@@ -17,6 +17,9 @@ from roughclust._sources.cells import Level, TimeKind
 from roughclust._sources.values import Factor, Values
 from roughclust._text.words import is_no
 
+# A value in fewer rows, and in a smaller share, is a stray entry and no tick box.
+_LEAST_TICKS, _LEAST_TICKED = 5, 0.05
+
 
 @dataclass(frozen=True)
 class Ignored(Kind):
@@ -96,6 +99,8 @@ class Constant(Kind):
                 return None
             # Beside "No", a blank is someone who was not asked.
             is_tick = evidence.gap_is_level is None and not is_no(cells.levels[0])
+            n_ticks = len(cells) - cells.n_missing
+            is_tick &= n_ticks >= min(_LEAST_TICKS, _LEAST_TICKED * len(cells))
             if cells.n_missing and (is_tick or evidence.gap_is_level):
                 return None
             return Verdict(cells, cls(cells.levels[0]), "one value")
