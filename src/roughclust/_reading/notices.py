@@ -2,8 +2,8 @@
 
 from roughclust._checks import warn
 from roughclust._columns.kinds import Column
-from roughclust._columns.kinds.levels import Pooled
-from roughclust._columns.kinds.unused import Identifier
+from roughclust._columns.kinds.levels import ONE_RARE, Pooled
+from roughclust._columns.kinds.unused import Identifier, Ignored
 from roughclust._messages import Argument, Message, joined
 from roughclust.exceptions import IdentifierWarning, ReadingWarning
 
@@ -37,17 +37,33 @@ def report_decisions(columns: list[Column]) -> None:
 
 def _warn_of_decisions(columns: list[Column]) -> None:
     left_out = [f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Identifier)]
+    bookkeeping = [
+        repr(c.name)
+        for c in columns
+        if isinstance(c.kind, Ignored) and not c.stated_by and c.declared.bookkeeping_of
+    ]
     gaps = [
         f"{', '.join(map(repr, c.notation.gap_words))} in {c.name!r}"
         for c in columns
         if c.notation.gap_words and not c.notation.is_text  # among numbers they can be nothing else
     ]
     gaps += [
-        f"{', '.join(map(str, c.notation.gap_codes))} in {c.name!r}"
+        f"{', '.join(map(show_gap, c.notation.gap_codes))} in {c.name!r}"
         for c in columns
         if c.notation.gap_codes
     ]
-    pooled = [f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Pooled)]
+    pooled = [
+        f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Pooled) and c.why != ONE_RARE
+    ]
+    joined_sets = [
+        f"{c.name!r} and {len(c.kind.other_names)} more" for c in columns if c.kind.other_names
+    ]
+    ends = [
+        f"{text!r} in {c.name!r}"
+        for c in columns
+        if not c.declared.value_labels
+        for _, text in c.notation.labels
+    ]
     merged = [
         "{!r} and {!r} in {!r}".format(*c.notation.respelled, c.name)
         for c in columns
@@ -61,7 +77,18 @@ def _warn_of_decisions(columns: list[Column]) -> None:
             left_out,
             (*to_silence, categorical, " or ", numeric, " to keep it."),
         ),
+        (
+            "Left out as a survey platform's own columns",
+            bookkeeping,
+            ("Name a column in ", Argument("use"), " or give it a role to keep it."),
+        ),
         ("Read as gaps", gaps, ("To keep them, pass ", Argument("gaps", []), ".")),
+        ("Read as numbers", ends, ("Name a column in ", categorical, " to keep its levels.")),
+        (
+            "Dummies read as one column",
+            joined_sets,
+            ("Name them in ", categorical, " to keep them apart."),
+        ),
         ("Pooled as one level", pooled, ("Name a column in ", categorical, " to keep them all.")),
         ("Read as one level", merged, ("Name a column in ", categorical, " to keep them apart.")),
     ]
@@ -72,6 +99,11 @@ def _warn_of_decisions(columns: list[Column]) -> None:
     ]
     if sentences:
         warn(joined(" ", sentences), IdentifierWarning if left_out else ReadingWarning)
+
+
+def show_gap(gap: object) -> str:
+    """Return a value that means missing as it is shown, with quotes around text."""
+    return repr(gap) if isinstance(gap, str) else str(gap)
 
 
 def _first_few(items: list[str]) -> str:
