@@ -161,7 +161,10 @@ SEARCH = [
     ),
     Rule(
         "Moves with new classes",
-        {"_fit.latent.search.improve": passes_on(0), "_fit.latent.moves.improve": passes_on(0)},
+        {
+            "_fit.latent.search.try_new_classes": passes_on(0),
+            "_fit.latent.rows.seek_small_segments": passes_on(0),
+        },
         [*latent(), *UNEQUAL, finds_smallest(LatentClass, on.small_segment)],
     ),
     Rule(

@@ -79,13 +79,20 @@ class Search:
         """Iterate on all rows from these centres."""
         return refine(self.training.passes, rule, centres, self.limits, self.training.workers)
 
-    def finish(self, on_sample: Run) -> Run:
-        """Carry a run on to all rows. If it may stop within noise, a larger sample comes first."""
+    def finish(self, on_sample: Run, is_larger: bool = False) -> Run:
+        """Carry a run on to all rows.
+
+        If it may stop within noise, a larger sample comes first, unless the run's own `is_larger`.
+        """
         rule, centres, training = on_sample.rule, on_sample.centres, self.training
         size, limits = _GROWTH * sample_size(self.n_clusters), self.limits
         if limits.noise and (training.is_sample or training.usable.n_rows > 2 * size):
-            larger = passes_over(sample_table(training.usable, size, self.rng), training.workers)
-            centres = refine(larger, rule, centres, limits).updated
+            if not is_larger:
+                larger = passes_over(
+                    sample_table(training.usable, size, self.rng), training.workers
+                )
+                on_sample = refine(larger, rule, centres, limits)
+            centres = on_sample.updated
             limits = replace(limits, noise=_LAST_NOISE * limits.noise)
         final = refine(training.passes, rule, centres, limits, training.workers)
         return replace(final, n_iter=max(final.n_iter, on_sample.n_iter))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from roughclust._arrays import Array, Floats, Mask
+from roughclust._arrays import Array, Floats
 from roughclust._columns.kinds.base import CodedCells, Kind, NewCells
 from roughclust._columns.kinds.number import Number
 from roughclust._columns.kinds.shifts import Finding, ShiftTest, show_change
@@ -21,12 +21,14 @@ from roughclust._fields import Fields
 from roughclust._render import show
 from roughclust._sources.cells import TimeKind
 from roughclust._sources.values import Numbers, Values
+from roughclust._table.sampling import sample_positions
 
 # The share of the cells that makes a heap. A rounded measurement, such as blood pressure, often
 # has a tenth of them on one value in its middle, and a Gaussian suits it better.
 _HEAP_AT_AN_END, _HEAP_ANYWHERE = 0.1, 0.5
 _BANDS_BESIDE_HEAP = 9
-_GLANCED_CELLS = 1_000  # of which a value with half of all cells is surely the commonest
+# A value is counted in all cells only if so many show it nearly half as often as a heap would.
+_GLANCED_CELLS, _SLACK = 2_000, 10
 
 
 class Heap(NamedTuple):
@@ -46,25 +48,23 @@ class Band(NamedTuple):
 
 def find_heap(cells: Numbers, weights: Floats | None, least_share: float | None) -> Heap | None:
     """Return the value on which the column is heaped, if it has the usual share or the given."""
-    low, high, _ = cells.range()
-    numbers = cells.floats()
-    ends = np.cumsum(weights) if weights is not None else None
-    steps = (np.arange(_GLANCED_CELLS) + 0.5) / _GLANCED_CELLS
-    glanced = (
-        (steps * len(cells)).astype(int) if ends is None else ends.searchsorted(steps * ends[-1])
-    )
-    values, counts = np.unique(numbers[glanced], return_counts=True, equal_nan=False)
-
-    def weight_of(is_counted: Mask) -> float:
-        return np.count_nonzero(is_counted) if weights is None else weights[is_counted].sum()
-
-    total = weight_of(~np.isnan(numbers))
-    shares = {x: weight_of(numbers == x) / total for x in (values[counts.argmax()], low, high)}
-    for value in sorted(shares, key=lambda x: (-shares[x], x)):
+    low, high, n_missing = cells.range()
+    glanced = cells.take(sample_positions(len(cells), weights, _GLANCED_CELLS)).floats()
+    values, counts = np.unique(glanced[~np.isnan(glanced)], return_counts=True)
+    heaps = []
+    for value in {low, high, *values[counts.argsort()[-1:]].tolist()}:
         usual = _HEAP_AT_AN_END if value in (low, high) else _HEAP_ANYWHERE
-        if shares[value] >= (usual if least_share is None else least_share):
-            return Heap(float(value), float(shares[value]))
-    return None
+        bar = usual if least_share is None else least_share
+        if counts[values == value].sum() < bar / 2 * counts.sum() - _SLACK:
+            continue
+        is_heap = cells.floats() == value
+        if weights is None:
+            share = np.count_nonzero(is_heap) / (len(cells) - n_missing)
+        else:
+            share = float(weights[is_heap].sum() / weights[~cells.is_gap()].sum())
+        if share >= bar:
+            heaps.append(Heap(float(value), float(share)))
+    return max(heaps, key=lambda heap: (heap.share, -heap.value), default=None)
 
 
 @dataclass(frozen=True)
@@ -97,9 +97,8 @@ class Banded(Kind):
         below_heap = others.max(where=others < heap.value, initial=-np.inf)
         highs = np.unique([*ranked[1::2], below_heap, heap.value, others.max()])
         highs = highs[np.isfinite(highs)]
-        lows = [
-            numbers.min(where=numbers > high, initial=np.inf) for high in (-np.inf, *highs[:-1])
-        ]
+        values = np.append(others, heap.value)
+        lows = [values[values > high].min() for high in (-np.inf, *highs[:-1])]
         bands = tuple(map(Band, map(float, lows), highs.tolist()))
         medians = [
             next((x for x in ranked.tolist() if low <= x <= high), high) for low, high in bands

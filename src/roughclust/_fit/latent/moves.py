@@ -6,7 +6,6 @@ result is kept if its objective is better.
 """
 
 from dataclasses import replace
-from itertools import cycle
 
 import numpy as np
 
@@ -24,17 +23,18 @@ _MISFIT_SHARE, _LEAST_MISFITS, _MOST_MISFITS = 0.03, 30, 300
 _SCREENED_ROWS = 100_000
 _CLASSES_OF_MISFITS, _STEPS_AMONG_MISFITS = 3, 4
 _TILT = 0.3  # how much of a class around a row is that row, beside its parent
-# New classes need longer to gather their rows than those of another start do.
-_STEPS_WITH_NEW, _STEPS_WITH_OTHER, _STEPS_MERGED = 8, 1, 8
+# The steps of EM before the merge and after it. New classes need longer to gather their rows than
+# those of another start do. A small segment stands out at once, and is sought among many rows.
+_STEPS_WITH_NEW, _STEPS_WITH_OTHER, _STEPS_WITH_SEGMENT = (8, 8), (1, 8), (2, 1)
 _LEAST_GAIN = 0.1  # of the margin between optima
 
 
-def split_and_merge(run: Run, more_classes: Statistics, n_steps: int, em: Em) -> Run:
+def split_and_merge(run: Run, more_classes: Statistics, n_steps: tuple[int, int], em: Em) -> Run:
     """Return the better optimum that the move finds, or else the run itself."""
     rule, k = run.rule, len(run.centres)
-    apart = em.run(rule, more_classes, n_steps).statistics
+    apart = em.run(rule, more_classes, n_steps[0]).statistics
     em.count_steps(rule, apart, 1 + apart.n_clusters - k)
-    merged = em.run(rule, merge_down(rule, apart, k), _STEPS_MERGED)
+    merged = em.run(rule, merge_down(rule, apart, k), n_steps[1])
     is_better = merged.objective < run.objective - _LEAST_GAIN * em.margin
     return em.go_on(merged) if is_better else run
 
@@ -45,14 +45,11 @@ def combine(run: Run, other: Run, em: Em) -> Run:
     return split_and_merge(run, both, _STEPS_WITH_OTHER, em)
 
 
-def improve(run: Run, em: Em, n_failures: int, rng: np.random.Generator) -> Run:
-    """Move with each kind of new class in turn, until so many moves in a row have failed."""
-    n_failed, kinds = 0, cycle([_classes_of_misfits, _class_around_a_row])
-    while n_failed < n_failures and len(run.centres) > 1:
-        more_classes = run.statistics.followed_by(next(kinds)(run, em, rng))
-        moved = split_and_merge(run, more_classes, _STEPS_WITH_NEW, em)
-        run, n_failed = moved, n_failed + 1 if moved is run else 0
-    return run
+def try_new_classes(run: Run, turn: int, em: Em, rng: np.random.Generator) -> Run:
+    """Move with new classes, whose kinds take turns."""
+    kinds = _classes_of_misfits, _class_around_a_row, _class_around_a_row
+    more_classes = run.statistics.followed_by(kinds[turn % len(kinds)](run, em, rng))
+    return split_and_merge(run, more_classes, _STEPS_WITH_NEW, em)
 
 
 def seek_small_segments(run: Run, table: AnyTable, em: Em, rng: np.random.Generator) -> Run:
@@ -60,8 +57,14 @@ def seek_small_segments(run: Run, table: AnyTable, em: Em, rng: np.random.Genera
     if table.n_rows <= em.passes.table.n_rows or len(run.centres) == 1:
         return run
     screened = sample_table(table, max(_SCREENED_ROWS, em.passes.table.n_rows), rng)
-    wider = replace(em, passes=passes_over(screened, em.passes.workers))
-    return improve(wider.run(run.rule, run.statistics), wider, 1, rng)
+    em = replace(em, passes=passes_over(screened, em.passes.workers))
+    run = em.run(run.rule, run.statistics)
+    for _ in range(len(run.centres) - 1):
+        more_classes = run.statistics.followed_by(_classes_of_misfits(run, em, rng))
+        if (moved := split_and_merge(run, more_classes, _STEPS_WITH_SEGMENT, em)) is run:
+            break
+        run = moved
+    return run
 
 
 def _classes_of_misfits(run: Run, em: Em, rng: np.random.Generator) -> Statistics:

@@ -68,7 +68,7 @@ class LatentObjects(Latent):
         em = Em(passes, search.limits, row_weight=1.0, has_prior=self.smoothing > 0)
         smooth = replace(rule.family, smoothing=self.smoothing or 1.0)
         starts = LatentStarts(em, replace(rule, families=(smooth,)), search.rng, None)
-        best = LatentSearch(starts, rule, lambda run, _: run, sample.n_rows < bags.n_rows).run(
+        best = LatentSearch(starts, rule, lambda run, _: run, len(bags.slots)).run(
             search.n_clusters, search.n_init
         )
         return replace(

@@ -86,15 +86,14 @@ class LatentRows(Latent):
 
     def _search(self, search: Search, starts: LatentStarts, regroup: BlockChoice) -> Run:
         training, em = search.training, starts.em
-        is_sample = training.is_sample or em.passes.table.n_rows < training.usable.n_rows
-        best = LatentSearch(starts, starts.rule, regroup, is_sample).run(
+        best = LatentSearch(starts, starts.rule, regroup, training.usable.n_rows).run(
             search.n_clusters, search.n_init
         )
         run = seek_small_segments(best, training.usable, em, search.rng)
-        if not self.smoothing and not is_sample:
+        if not self.smoothing and run is best and not training.is_sample:
             limits = replace(search.limits, tol=search.limits.tol * _PLAIN_TOL_FACTOR)
             run = replace(search, limits=limits).refine(run.rule, run.centres)
-        return replace(search.finish(run), starts=best.starts)
+        return replace(search.finish(run, is_larger=run is not best), starts=best.starts)
 
     def _with_noise(self, search: Search) -> Search:
         training = search.training

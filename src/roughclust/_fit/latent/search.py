@@ -5,6 +5,7 @@ moves then improve the best run so far. What a start does depends only on those 
 starts never end worse.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -13,17 +14,17 @@ import numpy as np
 from roughclust._engine.driver import Run, StartCounts
 from roughclust._engine.rule import Rule
 from roughclust._fit.latent.em import Em
-from roughclust._fit.latent.moves import combine, improve
+from roughclust._fit.latent.moves import combine, try_new_classes
 from roughclust._fit.latent.starts import LatentStarts
 
 _SHORT_STEPS = 5
 _CONTINUED_SHARE = 0.25  # a start goes on unless more than this share of the earlier ones beat it
-_FAILED_MOVES = 4  # in a row, which end the moves from a new best run
+_FAILED_MOVES = 2, 1  # in a row, after a start that gives a new best run, and after a worse one
 # With n_init="auto", the search ends once the best optimum has been reached this often, and once
 # more for each other optimum that it has met. It also ends at the most starts, or the most work.
 _STARTS_THAT_AGREE, _MOST_STARTS = 4, 100
-# In microseconds, as `Em` reckons them. On a sample, the rest is left to the passes over all rows.
-_MOST_WORK, _MOST_WORK_ON_A_SAMPLE = 420_000, 150_000
+# In microseconds, as `Em` reckons them. A long table keeps most of that for its own passes.
+_MOST_WORK, _LEAST_WORK, _WORK_KEPT_A_ROW = 420_000, 100_000, 2
 
 
 @dataclass
@@ -33,24 +34,30 @@ class LatentSearch:
     starts: LatentStarts
     rule: Rule  # of the best run so far, which later starts take over
     regroup: Callable[[Run, Em], Run]
-    is_sample: bool
+    n_rows: int  # of the whole table, of which the search may see only a sample
     short_objectives: list[float] = field(default_factory=list)  # under that rule
     ends: list[float] = field(default_factory=list)  # the objective that each continued start met
+    n_moves: int = 0
+    most_work: float = math.inf
 
     def run(self, k: int, n_starts: int | None) -> Run:
         """Return the best run of so many starts, or of as many as seem enough."""
         em, best = self.starts.em, None
+        if not n_starts:
+            self.most_work = max(_MOST_WORK - _WORK_KEPT_A_ROW * self.n_rows, _LEAST_WORK)
         for number in em.passes.workers.track(range(n_starts or _MOST_STARTS), "starts"):
             run = em.run(self.rule, self.starts.nth(number, k), _SHORT_STEPS)
             if is_promising := self._is_promising(run):
                 run = self.regroup(em.go_on(run), em)
             better = self._better_of(best, run) if best else run
             if not best or better.objective < best.objective - em.margin:
-                better = self._polished(better)
-                self.ends.append(better.objective)
-            elif is_promising:
-                self.ends.append(run.objective)
-            best = better
+                best = self._moved(better, _FAILED_MOVES[0])
+                self.ends.append(best.objective)
+            else:
+                self.ends += [run.objective] * is_promising
+                best = self._moved(
+                    better, _FAILED_MOVES[1] * (run.objective > better.objective + em.margin)
+                )
             n_best = int((np.array(self.ends) <= best.objective + em.margin).sum())
             if not n_starts and (k == 1 or self._is_enough(n_best)):
                 break
@@ -70,11 +77,13 @@ class LatentSearch:
         is_same = run.objective <= best.objective + em.margin
         return best if is_same or run.rule is not best.rule else combine(best, run, em)
 
-    def _polished(self, run: Run) -> Run:
-        """Give a new best run its moves. Later starts take over its covariance blocks."""
-        em = self.starts.em
-        if (improved := improve(run, em, _FAILED_MOVES, self.starts.rng)) is not run:
-            run = self.regroup(improved, em)
+    def _moved(self, run: Run, n_failures: int) -> Run:
+        """Move the best run until so many moves in a row fail. Later starts take its blocks."""
+        em, n_failed = self.starts.em, 0
+        while n_failed < n_failures and len(run.centres) > 1 and em.work < self.most_work:
+            moved = try_new_classes(run, self.n_moves, em, self.starts.rng)
+            self.n_moves += 1
+            run, n_failed = (run, n_failed + 1) if moved is run else (self.regroup(moved, em), 0)
         if run.rule is not self.rule:
             self.rule = run.rule
             self.short_objectives.clear()
@@ -84,6 +93,4 @@ class LatentSearch:
         em = self.starts.em
         n_other_optima = np.count_nonzero(np.diff(np.sort(self.ends)) > em.margin)
         needed = _STARTS_THAT_AGREE + n_other_optima
-        return bool(
-            n_best >= needed or em.work > (_MOST_WORK_ON_A_SAMPLE if self.is_sample else _MOST_WORK)
-        )
+        return bool(n_best >= needed or em.work > self.most_work)
