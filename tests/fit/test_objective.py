@@ -40,7 +40,7 @@ def test_the_objective_of_levels_is_the_documented_one():
     model = rc.LatentClass(3, smoothing=1.5, feature_weights="equal").fit(X)
     shares = pd.DataFrame(model.summary(X).probabilities)
     overall = [(X[c] == level).mean() for c, level in shares[["column", "level"]].to_numpy()]
-    penalty = 1.5 * 4 * rel_entr(overall, shares["probability"]).sum()
+    penalty = 1.5 * 6 * rel_entr(overall, shares["probability"]).sum()
     assert model.objective_ == pytest.approx(model.cost_ + penalty, abs=1e-2)
     plain = rc.LatentClass(3, smoothing=0).fit(X)
     assert plain.objective_ == plain.cost_

@@ -104,7 +104,7 @@ def test_latent_class_keeps_the_classes_of_a_small_table_apart():
     model = rc.LatentClass(2).fit(table.strings())
     assert adjusted_rand_score(table.truth, model.labels_) > 0.8
     toy = [list("ax")] * 3 + [list("by")] * 3
-    assert rc.LatentClass(2).fit(toy).predict_proba(toy).max(axis=1).min() > 0.85
+    assert rc.LatentClass(2).fit(toy).predict_proba(toy).max(axis=1).min() > 0.9
 
 
 def test_latent_class_finds_unequal_sizes_and_bic_finds_k():

@@ -73,7 +73,7 @@ def naive_step(table, groups, posteriors, smoothing):
 
 
 def test_it_is_the_fixed_point_of_naive_em_with_gaps(model, table):
-    logs = naive_step(table, GROUPS, model.predict_proba(table), 1.0)
+    logs = naive_step(table, GROUPS, model.predict_proba(table), 6.0)
     assert_allclose(model.transform(table), -logs, atol=2e-3)
     assert_allclose(model.score_samples(table), logsumexp(logs, axis=1), atol=2e-3)
     assert_array_equal(model.predict(table), model.labels_)
@@ -99,7 +99,7 @@ def test_without_smoothing_it_equals_the_product_column(missing):
     assert joined.g_squared == pytest.approx(product.g_squared, abs=0.05)
 
 
-@pytest.mark.parametrize("smoothing", [0, 1, 30])
+@pytest.mark.parametrize("smoothing", [0, 1, 5])
 def test_em_from_a_hard_pass_never_loses(smoothing):
     X = survey(400, gaps=0.4)[0].dropna(how="all")
     weights = {"q1": 0.5, "echo": 0.5}
@@ -227,7 +227,7 @@ def test_streams_and_dask_give_the_fit_in_memory(model, table):
 
 def test_spark_gives_the_fit_in_memory(spark, model, table):
     frame = spark.createDataFrame(table.astype(object).where(table.notna(), None))
-    fitted = clone(model).set_params(tol=1e-6).fit(frame)
+    fitted = clone(model).set_params(tol=1e-7).fit(frame)
     assert_allclose(fitted.predict_proba(table), model.predict_proba(table), atol=0.02)
 
 

@@ -35,7 +35,7 @@ class LatentClass(GroupingClusterer):
 
     Args:
         smoothing: The strength of the priors, which pull each cluster towards the whole table. At 1
-            they are worth a row for each number, and one for each level up to eight. 0 is plain
+            they are worth one row for a number, and up to six for a column of levels. 0 is plain
             maximum likelihood as in poLCA, with unordered levels and no column weights.
         covariance: "auto" gives each cluster a covariance matrix of the numbers that are
             correlated within clusters, "full" of all, and "diagonal" of none. A matrix has at

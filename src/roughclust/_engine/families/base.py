@@ -35,6 +35,10 @@ SAVED_MODES = Saved("code")
 SAVED_SHARES = Saved("slot", 0, 1 + 1e-6)  # a sum of shares may round up
 SAVED_MEANS = Saved("column", -2 * LIMIT, 2 * LIMIT)
 
+# Shares have many parameters, and overfit small classes under a weaker prior. On labelled tables,
+# anything from 4 to 8 rows does about equally well. A tiny table's classes would drown in so many.
+_PRIOR_ROWS, _MOST_PRIOR_SHARE = 6, 0.1
+
 
 @dataclass(frozen=True)
 class FitContext:
@@ -44,7 +48,14 @@ class FitContext:
     table: Table
     count_all: Callable[[], Statistics]  # a pass over the table, as one cluster
     smoothing: float  # as a weight of rows
+    row_weight: float = 1.0  # of a row that counts once
     together: Sequence[Indices] = ()  # the user's groups, as ascending encoded positions
+
+    @property
+    def level_smoothing(self) -> float:
+        """The weight of the prior on a class's shares of levels."""
+        n_rows = self.table.total_weight / self.row_weight
+        return self.smoothing * min(_PRIOR_ROWS, _MOST_PRIOR_SHARE * n_rows)
 
     @property
     def numbers_together(self) -> list[Indices]:

@@ -19,7 +19,7 @@ from roughclust._fields import Fields
 from roughclust._table.table import Layout
 
 # No combination of scaled numbers varies less than this, however collinear they are.
-_LEAST_VARIANCE = 0.003
+_LEAST_VARIANCE = 0.02
 _ROUNDS = 2  # of estimating the classes' covariances and their common one in turn
 
 

@@ -61,7 +61,7 @@ class JointCategorical(Categorical):
                 edges = {j: _quartile_edges(table, j) for j in numbers.tolist()}
                 grids.append(_grid(layout, coded, edges))
         n_free = [_count_free(table, grid) for grid in grids]
-        return cls(layout, columns, context.smoothing, grids=grids, n_free=n_free)
+        return cls(layout, columns, context.level_smoothing, grids=grids, n_free=n_free)
 
     @cached_property
     def groups(self) -> list[Indices]:

@@ -1,7 +1,6 @@
 """The categorical distribution: within a latent class, each level has a probability of its own."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,15 +12,12 @@ from roughclust._engine.families.base import CodedFamily, FitContext
 from roughclust._engine.priors import LEAST_PROBABILITY
 from roughclust._engine.statistics import Statistics
 
-_MOST_PRIOR_ROWS = 8  # since more would drown a small class
-
 
 @dataclass(frozen=True, eq=False)
 class Categorical(CodedFamily):
     """A level costs minus the logarithm of its share.
 
-    Each class gains rows that have the whole table's shares: `smoothing` of them for each level of
-    the column, as in Laplace's rule of succession.
+    Each class gains `smoothing` rows that have the whole table's shares.
     """
 
     name = "categorical"
@@ -35,13 +31,12 @@ class Categorical(CodedFamily):
 
     @classmethod
     def for_fit(cls, columns: Indices, context: FitContext) -> Self:
-        return cls(context.schema.layout, columns, context.smoothing)
+        return cls(context.schema.layout, columns, context.level_smoothing)
 
-    @cached_property
-    def pseudo_counts(self) -> Floats:
+    @property
+    def pseudo_counts(self) -> Floats | float:
         """The rows like the whole table's that the prior adds to each class, as [column, 1]."""
-        n_levels = self.layout.missing_codes + ~self.layout.skip_missing
-        return self.smoothing * np.minimum(n_levels, _MOST_PRIOR_ROWS)[:, None]
+        return self.smoothing
 
     def update(self, statistics: Statistics) -> Parameters:
         return {"modes": statistics.modes(), "shares": statistics.shares(self.pseudo_counts)}

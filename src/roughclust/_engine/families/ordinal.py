@@ -55,10 +55,10 @@ class Ordinal(Categorical):
         starts = np.cumsum(shares) - shares
         middles = starts - layout.per_slot(starts[layout.starts[:-1]]) + shares / 2
         scores = list(map(NormalDist().inv_cdf, middles.clip(1e-9, 1 - 1e-9).tolist()))
-        return cls(context.schema.layout, columns, context.smoothing, np.array(scores))
+        return cls(context.schema.layout, columns, context.level_smoothing, np.array(scores))
 
     def update(self, statistics: Statistics) -> Parameters:
-        layout, added = self.layout, self.pseudo_counts
+        layout, added = self.layout, self.smoothing
         totals = layout.per_slot(statistics.mode_counts.totals + added)
         counts = np.ascontiguousarray(statistics.shares(added) * totals)
         shares = expected_counts(counts, self.scores, layout.starts) / totals

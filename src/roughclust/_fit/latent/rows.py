@@ -51,10 +51,10 @@ class LatentRows(Latent):
     def rule(self, training: Training, weights: Floats) -> Rule:
         schema, records = training.schema, training.records
         count_all = TablePasses(records, training.workers).count_all
-        context = FitContext(
-            schema, records, count_all, self.smoothing / training.typed.weight_unit
-        )
-        families = choose_families(replace(context, together=find_together(self.together, schema)))
+        row_weight, together = 1 / training.typed.weight_unit, find_together(self.together, schema)
+        smoothing = self.smoothing * row_weight
+        context = FitContext(schema, records, count_all, smoothing, row_weight, together)
+        families = choose_families(context)
         return Rule(schema.layout, weights, families, membership=Posterior(), prior=ClassShares())
 
     def best_run(self, search: Search, rule: Rule) -> Run:
