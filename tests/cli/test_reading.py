@@ -73,7 +73,7 @@ SAME = {
     "line for Excel": ("sep=,\n" + text(), ""),
     "wide title": ("a,b,c,d,e\n" + text(), "--skip 1"),
     "line of spaces": (with_line(2, "   "), ""),
-    "empty rows": (with_line(9, "\n,,,,") + "\n\n,,,,\n", ""),
+    "empty lines, and empty rows at the end": (with_line(9, "\n") + "\n\n,,,,\n", ""),
     "space after separator": (text().replace(",", ", "), ""),
     "trailing separator": (text().replace("\n", ",\n"), ""),
     "thousands": (text(income=lambda cell: f"{float(cell):,.2f}".replace("-", "−")), ""),

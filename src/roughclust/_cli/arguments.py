@@ -10,6 +10,10 @@ from roughclust._sources.notation import DATE_ORDERS
 from roughclust._version import __version__
 
 CHECK_FAILED = 3  # the exit status of a check that finds a problem
+_FILE_HELP = (
+    "a file of CSV, JSON Lines, Parquet, Excel, SPSS, Stata or SAS, or a folder or quoted glob of "
+    "Parquet files"
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -21,9 +25,7 @@ class _Parser(argparse.ArgumentParser):
 
 def make_parser() -> argparse.ArgumentParser:
     """Build the parser, with one subcommand for each entry of `commands.COMMANDS`."""
-    parser = _Parser(
-        prog="roughclust", description="Cluster the rows of a CSV, Parquet or Excel file."
-    )
+    parser = _Parser(prog="roughclust", description="Cluster the rows of a table in a file.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
 
@@ -39,13 +41,11 @@ def make_parser() -> argparse.ArgumentParser:
         if takes_model:
             command.add_argument("model", metavar="MODEL", help="a file that fit --model saved")
         if takes_file:
-            command.add_argument("file", metavar="FILE", help="a CSV, Parquet or Excel file")
+            command.add_argument("file", metavar="FILE", help=_FILE_HELP)
             _add_reading(command)
         return command
 
-    _add_roles(
-        add_command("audit", "show help_text a fit will do with each column", takes_model=False)
-    )
+    _add_roles(add_command("audit", "show what a fit will do with each column", takes_model=False))
 
     fit = add_command("fit", "find clusters, and describe them", takes_model=False)
     help_text = "the number of clusters, a range such as 3-8 to choose from, or auto for 1-10"

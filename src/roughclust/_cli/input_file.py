@@ -1,5 +1,6 @@
 """Opens the command's input file, and finds the columns that options name in it."""
 
+import os
 from argparse import Namespace
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
@@ -27,6 +28,7 @@ def open_file(options: Namespace) -> Iterator[File]:
             zone=options.zone,
         )
         assert isinstance(file, File)
+        _check_no_part_is_replaced(options, file)
         if options.labels:
             check_new_names([options.label_column], file)
         yield file
@@ -34,6 +36,13 @@ def open_file(options: Namespace) -> Iterator[File]:
         raise
     except (ValueError, TypeError) as error:
         raise ValueError(Message(f"{options.file!r}: ", str(error))) from None
+
+
+def _check_no_part_is_replaced(options: Namespace, file: File) -> None:
+    """Refuse labelled output that would overwrite one file of a folder or a glob."""
+    exists = options.labels and os.path.exists(options.labels)
+    if exists and any(os.path.samefile(options.labels, path) for path in file.paths):
+        raise ValueError(f"--labels {options.labels!r} is one of its files. Write it elsewhere.")
 
 
 def check_new_names(names: list[str], file: File) -> None:
@@ -50,7 +59,7 @@ def find_columns(arguments: list[str], option: str, file: File) -> list[Hashable
 
     An argument is split at its commas, unless it is a column's name as it stands.
     """
-    frame = file.frame_of(next(file.tables()))
+    frame = file.no_rows
     names = []
     for argument in arguments:
         for wanted in argument.split(",") if frame.find(argument) is None else [argument]:

@@ -3,7 +3,7 @@
 from roughclust._columns.reading import ROLES
 from roughclust._messages import Argument, spell
 
-_SAME_NAME = (*ROLES, "missing", "group", "decimal", "dates", "zone", "skip", "encoding")
+_SAME_NAME = (*ROLES, "missing", "group", "decimal", "dates", "zone", "skip", "encoding", "sheet")
 _OPTIONS = {name: f"--{name}" for name in _SAME_NAME} | {
     "n_clusters": "-k",
     "sample_weight": "--weight",

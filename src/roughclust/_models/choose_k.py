@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from sklearn.base import clone
@@ -19,6 +20,7 @@ from roughclust._models.latent_class import LatentClass
 from roughclust._workers import Workers
 from roughclust.exceptions import FitWarning, RoughclustWarning
 
+_MOST_KS = 1_000  # each takes several fits
 _SAMPLE_SIZE = 4_000
 _SAMPLE_SIZE_A_CLUSTER = 100
 
@@ -97,7 +99,10 @@ def choose_k(
 
 
 def _check_ks(ks: Any) -> list[int]:
-    counts = sorted({check_count("Each k", k) for k in ks}) if isinstance(ks, Iterable) else []
+    listed = list(islice(ks, _MOST_KS + 1)) if isinstance(ks, Iterable) else []
+    if len(listed) > _MOST_KS:
+        raise ValueError(f"At most {_MOST_KS:,} numbers of clusters can be compared. Give fewer.")
+    counts = sorted({check_count("Each k", k) for k in listed})
     if max(counts, default=1) < 2:
         raise ValueError(
             f"ks must list numbers of clusters above 1, such as range(2, 11), not {ks!r}."

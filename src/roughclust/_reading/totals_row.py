@@ -1,38 +1,103 @@
-"""A file's last row may sum up the others, and must not be clustered with them."""
+"""A row at the end of a file may sum up the others, and must not be clustered with them."""
+
+import re
 
 import numpy as np
 
+from roughclust._arrays import Floats, Mask
 from roughclust._sources.values import Factor, Numbers, Values
 from roughclust._text import FEW_LEVELS
 
 _LEAST_SUMMED = 3  # rows above a row of totals
+_TRIED_ROWS = 3  # such as a total, an average and a count, one below the other
+_END_ROWS = 100  # among which those are looked for, above any blank rows and footnotes
+_TOLERANCE = 1e-4
+_AVERAGE_WORDS = re.compile(
+    r"\b(averages?|avg|means?|mittel(wert)?|durchschnitt|moyenne|m[eé]dia|promedio|ø)\b",
+    re.IGNORECASE,
+)
 
 
 def refuse_totals(columns: list[Values]) -> None:
-    """Raise if the table ends in a row in which most numbers are the sum of those above.
+    """Raise if one of the last rows that have numbers holds the totals or averages of those above.
 
-    One such number may be chance, as in 1, 1, 2, 4, so it counts only in a long table, or if
-    the row lacks the others' levels.
+    Footnotes and blank rows may follow it.
     """
-    measured = [
-        c for c in columns if isinstance(c, Numbers) and not c.time and len(c) > _LEAST_SUMMED
-    ]
-    filled = [c for c in measured if np.nan_to_num(c.take(np.array([-1])).floats()[0])]
-    totals = []
-    for column in filled:
-        numbers = np.nan_to_num(column.floats())
-        with np.errstate(all="ignore"):
-            is_sum = abs(numbers[:-1].sum() - numbers[-1]) <= 1e-4 * abs(numbers[-1])
-        if is_sum and np.count_nonzero(numbers[:-1]) >= _LEAST_SUMMED:
-            totals.append(column.name)
-    if 2 * len(totals) <= len(filled):
+    measured = [c for c in columns if isinstance(c, Numbers) and not c.time]
+    factors = [c for c in columns if isinstance(c, Factor) and len(c.levels)]
+    if not measured:
         return
-    factors = [c for c in columns if isinstance(c, Factor) and 0 < 2 * len(c.levels) <= len(c)]
-    if (
-        len(totals) > 1
-        or any(np.count_nonzero(c.codes == c.codes[-1]) == 1 for c in factors)
-        or len(columns[0]) > FEW_LEVELS
-    ):
-        raise ValueError(
-            f"The last row holds totals: its {totals[0]!r} is the sum of the rows above. Remove it."
-        )
+    n_rows = len(measured[0])
+    start = max(n_rows - _END_ROWS, _LEAST_SUMMED)
+    ends = np.array([c.take(slice(start, None)).floats() for c in measured])  # [column, row]
+    rows = start + np.flatnonzero(~np.isnan(ends).all(axis=0))[-_TRIED_ROWS:]
+    if not len(rows):
+        return
+    with np.errstate(all="ignore"):
+        sums, counts = np.array([_sums_above(c, rows[0]) for c in measured]).T
+        for row in rows.tolist():
+            numbers = ends[:, row - start]
+            findings = {
+                ("totals", "sum"): _find_totals(numbers, sums, measured, factors, row),
+                ("averages", "mean"): _find_averages(numbers, sums / counts, factors, row),
+            }
+            for (what, figure), is_found in findings.items():
+                if is_found.any():
+                    where = "The last row" if row == n_rows - 1 else f"Row {row + 1:,} of the data"
+                    raise ValueError(
+                        f"{where} holds {what}: its {measured[is_found.argmax()].name!r} is the "
+                        f"{figure} of the rows above. Remove it, and any notes below it."
+                    )
+            sums, counts = sums + np.nan_to_num(numbers), counts + ~np.isnan(numbers)
+
+
+def _sums_above(column: Numbers, row: int) -> tuple[float, int]:
+    """Return the sum and the count of a column's numbers above this row."""
+    numbers = column.take(slice(row)).floats()
+    is_known = ~np.isnan(numbers)
+    return float(numbers.sum(where=is_known)), int(np.count_nonzero(is_known))
+
+
+def _find_totals(
+    numbers: Floats, sums: Floats, measured: list[Numbers], factors: list[Factor], row: int
+) -> Mask:
+    """Return the columns in which the row has the sum, if those are most of its numbers.
+
+    One such number may be chance, as in 1, 1, 2, 4, so it counts only in a long table, or if the
+    row lacks the others' levels.
+    """
+    is_filled = np.nan_to_num(numbers) != 0
+    is_sum = is_filled & (abs(sums - numbers) <= _TOLERANCE * abs(numbers))
+    for j in np.flatnonzero(is_sum).tolist():
+        is_sum[j] = np.count_nonzero(np.nan_to_num(measured[j].floats()[:row])) >= _LEAST_SUMMED
+    if 2 * is_sum.sum() <= is_filled.sum():
+        return is_sum & False
+    repeating = (c for c in factors if 2 * len(c.levels) <= len(c))
+    is_beyond_chance = is_sum.sum() > 1 or row >= FEW_LEVELS
+    return is_sum & (is_beyond_chance or any(_stands_out(c, row) for c in repeating))
+
+
+def _find_averages(numbers: Floats, means: Floats, factors: list[Factor], row: int) -> Mask:
+    """Return the columns in which the row has the mean, if those are most of its numbers.
+
+    Ordinary rows often lie near the mean. So the row must either be called an average, and then
+    may be rounded, or have the exact means and none of the other rows' levels.
+    """
+    is_exact = (abs(means - numbers) <= _TOLERANCE * abs(numbers)) & (numbers % 1 != 0)
+    rounded = (np.round(means, digits) for digits in range(5))
+    is_rounded = is_exact | np.any([np.isclose(r, numbers, 1e-9, 0) for r in rounded], axis=0)
+    n_numbers = np.count_nonzero(~np.isnan(numbers))
+    if 2 * is_rounded.sum() <= n_numbers:
+        return is_rounded & False
+    unusual = [c for c in factors if _stands_out(c, row)]
+    texts = (str(c.levels[c.codes[row] - 1]) for c in unusual if c.codes[row])
+    if any(map(_AVERAGE_WORDS.search, texts)):
+        return is_rounded
+    has_levels = any(2 * len(c.levels) <= len(c) for c in factors)
+    lacks_levels = has_levels and len(unusual) == len(factors)
+    return is_exact & (lacks_levels and 2 * is_exact.sum() > n_numbers)
+
+
+def _stands_out(factor: Factor, row: int) -> bool:
+    """Return whether the row's level, or its gap, occurs in no row above."""
+    return not (factor.codes[:row] == factor.codes[row]).any()

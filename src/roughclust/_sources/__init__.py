@@ -14,6 +14,7 @@ from roughclust._sources.batches import Batches
 from roughclust._sources.dask_frames import DaskFrame
 from roughclust._sources.files import File
 from roughclust._sources.frames import InMemory, open_frame
+from roughclust._sources.metadata import check_labelled_names, user_labels
 from roughclust._sources.notation import DATE_ORDERS, DECIMAL_MARKS, NO_HINTS, Hints, gap_values
 from roughclust._sources.queries import Query
 from roughclust._sources.spark_frames import SparkFrame
@@ -74,16 +75,19 @@ def read(
     dates: str | None = None,
     gaps: Any = (),
     zone: str | None = None,
+    labels: Any = None,
+    value_labels: Any = None,
 ) -> Input:
     """Return a table with options for reading it, which any method takes in place of a frame.
 
-    A plain path needs no `read`. Files need the `cli` extra. The last four options also apply to
-    a frame or any other source. A fit saves `decimal`, `dates` and `gaps` for scoring.
+    A plain path needs no `read`. Files need the `cli` extra. The options from `decimal` on also
+    apply to a frame or any other source. A fit saves all of those but `zone`.
 
     Args:
-        source: The path of a CSV, TSV, gzipped, Parquet or Excel file, or any other table.
+        source: The path of a file of CSV, JSON Lines, Parquet, Excel, SPSS, Stata or SAS, a folder
+            or glob of Parquet files, or any other table.
         separator: Between cells. By default the tab, semicolon, bar or comma that fits the rows.
-        encoding: Of a text file, such as "cp1252".
+        encoding: Of a text file, such as "cp1252". Files of SPSS, Stata and SAS name their own.
         skip: The number of lines above the header. By default a title is found and skipped.
         header: Whether the columns have names. Otherwise they are column1, column2 and so on.
         sheet: A workbook's sheet, by name or position. By default the first that has cells.
@@ -92,6 +96,9 @@ def read(
         gaps: Values that mean missing in any column, besides the usual spellings.
         zone: Where times without a zone stand, such as "Europe/Paris". Scoring needs it if a
             column has a zone and had none at fit, or the reverse. It is not saved.
+        labels: The text by which reports show a column, as in {"q1": "How often ...?"}.
+        value_labels: What a column's codes stand for, as in {"q1": {1: "Never", 2: "Often"}}.
+            Both replace what a file declares of those columns.
 
     Example:
         >>> import roughclust as rc
@@ -104,13 +111,18 @@ def read(
         dates and check_choice("dates", dates, DATE_ORDERS),
         gap_values(gaps),
         zone,
+        labels=user_labels(labels, value_labels),
     )
     if zone is not None:
         find_zone(zone)
     skip = None if skip is None else check_count("skip", skip, least=0)
     options = FileOptions(separator, encoding, skip, header, sheet)
     if isinstance(source, str | PathLike):
-        return File(source, options, hints)
-    if options != FileOptions() or isinstance(source, Input):
+        table: Input = File(source, options, hints)
+    elif options != FileOptions() or isinstance(source, Input):
         raise ValueError("separator, encoding, skip, header and sheet need the path of a file.")
-    return open_input(source, hints)
+    else:
+        table = open_input(source, hints)
+    if hints.labels:
+        check_labelled_names(table.no_rows if isinstance(table, File) else table.head)
+    return table

@@ -99,9 +99,18 @@ def _read_chunk(name: Hashable, chunk: Chunk) -> Values:
     if format_[:2] == "tt":  # a time of day
         ticks = _items(chunk, np.int32 if format_[2] in "sm" else np.int64)
         return Numbers(name, ticks / _TICKS_PER_SECOND[format_[2]], _missing(chunk), "clock")
+    if format_ == "tin":
+        return _read_intervals(name, chunk)
     if format_.startswith("d:"):
         return _read_decimals(name, chunk)
     raise UnreadFormatError
+
+
+def _read_intervals(name: Hashable, chunk: Chunk) -> Numbers:
+    """Read SQL's intervals as durations. A month has 30 days, as when DuckDB compares them."""
+    parts = _items(chunk, [("months", "i4"), ("days", "i4"), ("nanoseconds", "i8")])
+    seconds = (parts["months"] * 30.0 + parts["days"]) * DAY + parts["nanoseconds"] / 1e9
+    return Numbers(name, seconds, _missing(chunk), "duration")
 
 
 def _read_decimals(name: Hashable, chunk: Chunk) -> Numbers:

@@ -24,7 +24,13 @@ class NotInMemoryError(TypeError):
     """The call cannot take this kind of source. Nothing is known to be wrong with its rows."""
 
 
-def _no_matrix() -> None:
+def check_distinct(names: Sequence[Hashable]) -> None:
+    if len(set(names)) < len(names):
+        name = Counter(names).most_common(1)[0][0]
+        raise ValueError(f"Column {name!r} occurs more than once. Rename or drop a copy.")
+
+
+def no_matrix() -> None:
     return None
 
 
@@ -47,13 +53,11 @@ class Frame:
     reader: Callable[[Hashable, Any], Values]
     hints: Hints = NO_HINTS
     # The ascending positions of many columns of one NumPy type, and their [row, column] cells.
-    matrix: Callable[[], tuple[Indices, Array] | None] = _no_matrix
+    matrix: Callable[[], tuple[Indices, Array] | None] = no_matrix
     declared: Mapping[int, Declared] = field(default_factory=dict)  # by position
 
     def __post_init__(self) -> None:
-        if len(set(self.names)) < len(self.names):
-            name = Counter(self.names).most_common(1)[0][0]
-            raise ValueError(f"Column {name!r} occurs more than once. Rename or drop a copy.")
+        check_distinct(self.names)
 
     @property
     def is_void(self) -> bool:
@@ -89,7 +93,7 @@ class Frame:
     def with_values(self, columns: Sequence[Values], n_rows: int) -> "Frame":
         """Return a frame of the same names and metadata, whose columns have already been read."""
         column = partial(getitem, columns)
-        return replace(self, n_rows=n_rows, column=column, reader=_as_read, matrix=_no_matrix)
+        return replace(self, n_rows=n_rows, column=column, reader=_as_read, matrix=no_matrix)
 
     def remembering(self) -> "Frame":
         """Return the same table, which reads each column only once however often it is asked."""

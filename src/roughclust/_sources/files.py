@@ -1,6 +1,8 @@
 """Files as sources of rows. A small file is loaded, and a large one is streamed."""
 
+import codecs
 import errno
+import glob
 import gzip
 import os
 import zlib
@@ -15,14 +17,18 @@ from roughclust._files import FilePath
 from roughclust._messages import Argument, Message
 from roughclust._sources.base import Frame, Names, Parts
 from roughclust._sources.batches import Batches, ReadOnce
-from roughclust._sources.frames import open_frame
+from roughclust._sources.frames import frame_of_arrow
+from roughclust._sources.metadata import with_declared, with_hints, with_platform
 from roughclust._sources.notation import Hints
-from roughclust._sources.table_file import FileOptions, TableFile
+from roughclust._sources.table_file import FileOptions, TableFile, codec_name, open_bytes
 from roughclust._workers import Workers
 from roughclust.exceptions import ReadingWarning
 
 MOST_LOADED_BYTES = 512 * 2**20  # of Arrow tables; a larger file is streamed
 _WORKBOOK_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0")  # a zip archive (.xlsx), and .xls
+_JSON_SUFFIXES = (".jsonl", ".ndjson")
+_SNIFFED_BYTES = 2**16
+_CONTROL_BYTES = bytes([*range(1, 9), *range(14, 26), *range(28, 32)])  # which text does not use
 
 
 class FileReadError(ValueError):
@@ -30,17 +36,19 @@ class FileReadError(ValueError):
 
 
 class File(Batches):
-    """A text file, Parquet file or workbook. `content` reads whichever format it has."""
+    """A file, or a folder or glob of Parquet files. `content` reads whichever format it has.
+
+    `paths` lists the files that hold the rows.
+    """
 
     def __init__(self, path: FilePath, options: FileOptions, hints: Hints) -> None:
         self.path, self.options = os.fspath(path), options
-        if not os.path.exists(path):
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), self.path)
         with self._named_errors():
-            self.content = _open_table_file(self.path, options, hints)
+            self.paths = _find_files(self.path)
+            self.content = _open_table_file(self.path, self.paths, options, hints)
         self.hints = self.content.hints
-        if self.content.skipped:
-            warn(f"In {self.path!r}, skipped {self.content.skipped}.", ReadingWarning)
+        for notice in self.content.notices:
+            warn(Message(f"In {self.path!r}, ", notice), ReadingWarning)
         self._loaded: Any = None
         self._is_large = False
 
@@ -50,13 +58,13 @@ class File(Batches):
     @property
     def is_in_memory(self) -> bool:
         """Whether the file is small enough to load. The first call finds out by loading it."""
-        if self._loaded is None and not self._is_large:
+        if self.content.frame is None and self._loaded is None and not self._is_large:
             self._load(MOST_LOADED_BYTES)
         return not self._is_large
 
     @property
     def frame(self) -> Frame:
-        if self._loaded is None:
+        if self.content.frame is None and self._loaded is None:
             self._load(None)
         return self.frame_of(self._loaded)
 
@@ -66,9 +74,14 @@ class File(Batches):
 
     def frame_of(self, table: Any) -> Frame:
         """Return one of `tables()` as a frame, whose results come in pandas if it is installed."""
-        frame = self.content.frame or open_frame(table)
+        frame = with_declared(self.content.frame or frame_of_arrow(table), self.content.declared)
         library = "pandas" if find_spec("pandas") else "pyarrow"
-        return replace(frame, hints=self.hints, library=library)
+        return replace(with_hints(with_platform(frame), self.hints), library=library)
+
+    @property
+    def no_rows(self) -> Frame:
+        """A frame with all the columns, for which no row need be read."""
+        return self.frame_of(None if self.content.frame else next(self.tables()))
 
     def tables(self) -> Iterator[Any]:
         """Yield the rows as one or more Arrow tables, with their cells as the file has them."""
@@ -79,6 +92,8 @@ class File(Batches):
             yield from self.content.tables()
 
     def frames(self, columns: Names) -> Iterator[Frame]:
+        if self.content.frame is not None:
+            return iter([self.frame])
         return (self.frame_of(table) for table in self.tables() if len(table))
 
     def parts(self, workers: Workers) -> Parts:
@@ -88,14 +103,14 @@ class File(Batches):
         """Load all the rows, or mark the file as large as soon as they exceed `most_bytes`."""
         import pyarrow as pa
 
-        can_stream = self.content.frame is None
         tables = []
-        n_bytes = 0
+        n_bytes = n_rows = 0
         for table in self.tables():
             tables.append(table)
-            if most_bytes and can_stream:
-                n_bytes += table.nbytes
-                if n_bytes > most_bytes:
+            if most_bytes and len(table):
+                n_bytes, n_rows = n_bytes + table.nbytes, n_rows + len(table)
+                # If the number of rows is known, the first ones show how large the whole is.
+                if n_bytes * max(self.content.n_rows / n_rows, 1) > most_bytes:
                     self._is_large = True
                     return
         self._loaded = pa.concat_tables(tables)
@@ -119,19 +134,68 @@ class File(Batches):
             raise FileReadError(Message(f"{self.path!r}: ", str(error))) from None
 
 
-def _open_table_file(path: str, options: FileOptions, hints: Hints) -> TableFile:
-    """Open the file in the format that its first bytes show."""
-    if not os.path.isfile(path):
-        raise ValueError("It is a folder or a pipe. Give one file, or a pyarrow dataset.")
-    with open(path, "rb") as file:
-        signature = file.read(4)
-    check_extra("pyarrow", "cli", f"Reading {path!r}")
-    from roughclust._sources.text_files import TextFile
-    from roughclust._sources.typed_files import ParquetFile, Workbook
+def _find_files(path: str) -> list[str]:
+    """Return the file at this path, or else the files in this folder or of this glob.
 
-    if signature in _WORKBOOK_SIGNATURES:
+    They are sorted by name, as pandas, polars and DuckDB read them. Names that start with a dot or
+    an underscore, such as Spark's _SUCCESS, belong to no table.
+    """
+    if os.path.isfile(path):
+        return [path]
+    if os.path.isdir(path):
+        if os.path.isdir(os.path.join(path, "_delta_log")):
+            raise ValueError(
+                "It is a Delta table, whose files also hold deleted rows. Pass it as a frame, a "
+                "query or a pyarrow dataset."
+            )
+        below = glob.glob("**", root_dir=path, recursive=True)
+        paths = [os.path.join(path, p) for p in below if not _is_hidden(*p.split(os.sep))]
+    elif os.path.exists(path):
+        raise ValueError("It is a pipe or a device. Save its rows to a file.")
+    elif matches := glob.glob(path, recursive=True):
+        paths = [p for p in matches if not _is_hidden(os.path.basename(p))]
+    else:
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+    return sorted(filter(os.path.isfile, paths))
+
+
+def _is_hidden(*names: str) -> bool:
+    return any(name.startswith("_") and "=" not in name for name in names)
+
+
+def _open_table_file(path: str, paths: list[str], options: FileOptions, hints: Hints) -> TableFile:
+    """Open the file in the format that its first bytes show, or else its suffix."""
+    check_extra("pyarrow", "cli", f"Reading {path!r}")
+    from roughclust._sources.json_lines import JsonLines
+    from roughclust._sources.parquet_files import ParquetFiles, is_parquet
+    from roughclust._sources.statistics_files import StatisticsFile, find_format
+    from roughclust._sources.text_files import TextFile
+    from roughclust._sources.workbooks import Workbook
+
+    if paths != [path] or is_parquet(path):
+        return ParquetFiles(path, paths, hints)
+    with open_bytes(path) as file:
+        start = file.read(_SNIFFED_BYTES)
+    if start.startswith(_WORKBOOK_SIGNATURES):
         check_extra("python_calamine", "cli", f"Reading {path!r}")
         return Workbook(path, options, hints)
-    if signature == b"PAR1" or path.lower().endswith(".parquet"):
-        return ParquetFile(path, hints)
+    if statistics_format := find_format(path, start):
+        check_extra("pyreadstat", "cli", f"Reading {path!r}")
+        return StatisticsFile(path, statistics_format, options, hints)
+    if _is_binary(start, options):
+        raise ValueError(
+            "It is a binary file of an unknown format. Save it as CSV, JSON Lines, Parquet, or a "
+            "file of Excel, SPSS, Stata or SAS."
+        )
+    if path.lower().removesuffix(".gz").endswith(_JSON_SUFFIXES) or start.startswith(b'{"'):
+        return JsonLines(path, options, hints)
     return TextFile(path, options, hints)
+
+
+def _is_binary(start: bytes, options: FileOptions) -> bool:
+    """Return whether the first bytes have zeros and control codes, as only UTF-16 text also has."""
+    has_mark = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if has_mark or codec_name(options.encoding).startswith(("utf-16", "utf-32")):
+        return False
+    control_bytes = _CONTROL_BYTES.replace((options.separator or "\0").encode(), b"")
+    return b"\0" in start.rstrip(b"\0") and start.translate(None, control_bytes) != start

@@ -20,8 +20,10 @@ from roughclust._arrays import Array, Indices
 from roughclust._sources.arrow_columns import UnreadFormatError, read_arrow
 from roughclust._sources.base import Frame, Input, NotInMemoryError
 from roughclust._sources.cells import numpy_seconds
+from roughclust._sources.metadata import with_hints, with_platform, with_question_rows_as_labels
 from roughclust._sources.notation import NO_HINTS, Hints
 from roughclust._sources.numpy_columns import read_array, read_dictionary
+from roughclust._sources.pandas_metadata import with_pandas_types
 from roughclust._sources.values import Numbers, Values, objects
 
 _MANY_COLUMNS = 32  # from which a pandas frame also offers its columns as one matrix
@@ -44,14 +46,18 @@ class InMemory(Input):
 
 def open_frame(X: Any, hints: Hints = NO_HINTS) -> Frame:
     """Find the names and the columns of a table in memory, without encoding its cells."""
-    frame = _open(X)
-    return frame if hints is NO_HINTS else replace(frame, hints=hints)
+    frame = X if isinstance(X, Frame) else with_platform(with_question_rows_as_labels(_open(X)))
+    return frame if hints is NO_HINTS else with_hints(frame, hints)
+
+
+def frame_of_arrow(table: Any) -> Frame:
+    """Return a frame of an Arrow table, with the types that pandas noted if it wrote the table."""
+    frame = Frame(table.column_names, len(table), True, "pyarrow", table.column, _read_pyarrow)
+    return with_pandas_types(frame, table.schema, _read_pandas)
 
 
 def _open(X: Any) -> Frame:
     X = nw.to_native(X, pass_through=True)
-    if isinstance(X, Frame):
-        return X
     if isinstance(X, np.ndarray):
         return _open_array(X)
     if (pandas := sys.modules.get("pandas")) and isinstance(X, pandas.DataFrame):
@@ -60,8 +66,7 @@ def _open(X: Any) -> Frame:
     if (pyarrow := sys.modules.get("pyarrow")) and isinstance(
         X, pyarrow.Table | pyarrow.RecordBatch
     ):
-        table = pyarrow.table(X) if isinstance(X, pyarrow.RecordBatch) else X
-        return Frame(table.column_names, len(table), True, "pyarrow", table.column, _read_pyarrow)
+        return frame_of_arrow(pyarrow.table(X) if isinstance(X, pyarrow.RecordBatch) else X)
     if isinstance(X, list | tuple):
         return _open_rows(X)
     if isinstance(X, Iterator) or hasattr(X, "read_next_batch") or hasattr(X, "to_batches"):
@@ -80,7 +85,7 @@ def _open(X: Any) -> Frame:
     if not isinstance(frame, nw.DataFrame):
         return _open_array(np.asarray(X))
     if not frame.implementation.is_polars():
-        return open_frame(frame.to_arrow())
+        return frame_of_arrow(frame.to_arrow())
     return Frame(
         frame.columns, len(frame), True, "polars", frame.to_native().to_series, _read_polars
     )

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from roughclust._messages import Argument, Message
+from roughclust._sources.limits import check_width
+from roughclust._sources.platforms import SURVEY_MONKEY
+from roughclust._sources.question_rows import Rows, find_question_rows
 from roughclust._sources.table_file import FileOptions
 
 HEAD_ROWS = 200  # the number of first rows that are examined
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[-\d.,/: ]*")
-_SURVEY_MONKEY_CELLS = {"Response", "Open-Ended Response"}
-_LEAST_QUESTIONS = 3
-
-Rows = Sequence[Sequence[str]]  # the cells are trimmed, and no row is blank
+_WORD = re.compile(r"[^\W\d_]{3}")
 
 
 class Heading(NamedTuple):
@@ -24,7 +24,9 @@ class Heading(NamedTuple):
 
     header: list[str]
     start: int
-    skipped: str = ""  # a phrase that tells the user which rows were left out
+    notices: Sequence[str] = ()  # tell the user which rows were left out
+    labels: Sequence[str] = ()  # for each column, from a survey platform's rows of wording
+    may_recur: bool = False  # whether a row of data may equal the header
 
 
 class DataAsHeaderError(ValueError):
@@ -32,17 +34,18 @@ class DataAsHeaderError(ValueError):
 
 
 def find_heading(rows: Rows, options: FileOptions) -> Heading:
-    """Find the header among the first rows. If the user gave `skip`, it is the first of them."""
+    """Find the header among the first rows that are not blank. With `skip`, it is the first."""
     if not rows and options.skip:
         raise ValueError(Message("Nothing is left after ", Argument("skip"), "."))
     if not rows:
         raise ValueError("It is empty.")
+    check_width(max(map(len, rows)))
     if not options.header:
         return Heading([f"column{i + 1}" for i in range(len(rows[0]))], 0)
     n_titles = 0 if options.skip is not None else _count_titles(rows)
     header, below = list(rows[n_titles]), rows[n_titles + 1 :]
-    n_questions = _count_questions(header, below)
-    below = below[n_questions:]
+    questions = find_question_rows(header, below)
+    below = below[questions.n_rows :]
     if below and all(len(row) == len(header) + 1 for row in below):
         # Either each row ends in a separator, or it starts with a row name, as R writes them.
         if not any(row[-1] for row in below):
@@ -51,12 +54,9 @@ def find_heading(rows: Rows, options: FileOptions) -> Heading:
             header = ["", *header]
     if options.skip is None:
         _check_header(header, below)
-    notes = []
-    if n_titles:
-        notes.append(f"the title above the header, from {show_row(rows[0])}")
-    if n_questions:
-        notes.append(f"the questions below the header, from {show_row(rows[n_titles + 1])}")
-    return Heading(header, n_titles + 1 + n_questions, " and ".join(notes))
+    notices = [f"skipped the title above the header, from {show_row(rows[0])}."] * bool(n_titles)
+    start = n_titles + 1 + questions.n_rows
+    return Heading(header, start, notices, questions.labels, _names_are_answers(header, below))
 
 
 def column_names(header: Sequence[str]) -> list[str]:
@@ -81,61 +81,63 @@ def show_row(row: Sequence[Any]) -> str:
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
 
 
+def repeated_header_error(header: Sequence[str]) -> ValueError:
+    return ValueError(
+        Message(
+            f"The first row, {show_row(header)}, occurs again below. Remove the copies of the "
+            "header, or pass ",
+            Argument("header", False),
+            ".",
+        )
+    )
+
+
 def _count_titles(rows: Rows) -> int:
     """Count the rows at the top that fill at most half of the table's width."""
     width = max(sum(map(bool, row)) for row in rows)
     for i, row in enumerate(rows):
         is_index_and_column = len(row) == 2 and not row[0]  # pandas gives its index no name
-        if 2 * sum(map(bool, row)) > width or is_index_and_column or _has_answer_row(rows[i + 1 :]):
+        is_wide = 2 * sum(map(bool, row)) > width
+        if is_wide or is_index_and_column or _has_second_header(row, rows[i + 1 :]):
             return i
     raise AssertionError("The fullest row is never a title.")
 
 
-def _has_answer_row(below: Rows) -> bool:
-    """Return whether the first of these rows is the second header row of SurveyMonkey.
-
-    That tool names a question once in the header, and lists its answers in the next row.
-    """
-    return bool(below) and any(
-        cell in _SURVEY_MONKEY_CELLS and i > 0 and not below[0][0] and not _recurs(below, i)
-        for i, cell in enumerate(below[0])
-    )
+def _has_second_header(header: Sequence[str], below: Rows) -> bool:
+    """Return whether this is a header of SurveyMonkey, which names many columns only once."""
+    return find_question_rows(header, below).platform == SURVEY_MONKEY
 
 
-def _recurs(rows: Rows, column: int) -> bool:
-    """Return whether the first row's cell in this column occurs again in a later row."""
-    return any(row[column : column + 1] == rows[0][column : column + 1] for row in rows[1:])
+def _cells_below(below: Rows, column: int) -> list[str]:
+    """Return the cells of one column that are not blank."""
+    return [row[column] for row in below if column < len(row) and row[column]]
 
 
-def _count_questions(header: Sequence[str], below: Rows) -> int:
-    """Count the rows that a survey tool put between the header and the answers."""
-    for i, row in enumerate(below[:2]):
-        if 2 * sum("ImportId" in cell and cell.startswith("{") for cell in row) > len(row):
-            return i + 1  # Qualtrics
-    if _has_answer_row(below):
-        return 1
-    if len(below) <= _LEAST_QUESTIONS:
-        return 0
-    # Questions are sentences, longer than any of their answers.
-    n_questions = sum(
-        question.count(" ") >= 2 and all(len(answer) < len(question) for answer in answers)
-        for question, *answers in zip(*below, strict=False)
-    )
-    is_survey_monkey = header[0].lower() in ("respondent id", "respondent_id") and not below[0][0]
-    return int(is_survey_monkey or n_questions >= max(_LEAST_QUESTIONS, len(header) / 2))
+def _names_are_answers(header: Sequence[str], below: Rows) -> bool:
+    """Return whether most names are also answers, in rows that are no copy of the header."""
+    others = [row for row in below if list(row) != list(header)]
+    return 2 * sum(name in _cells_below(others, i) for i, name in enumerate(header)) > len(header)
 
 
 def _check_header(header: Sequence[str], below: Rows) -> None:
-    """Refuse a header in which most cells are numbers or dates, or recur in their column."""
-    if list(header) in map(list, below):
+    """Refuse a header in which most cells are numbers or dates, or recur in their column.
+
+    Distinct names may recur in two cases. A column may be named after its answers, as a tick box
+    "hiking" is that holds "hiking" or "not hiking". Or a word above numbers may prove the header.
+    """
+    if list(header) in map(list, below) and not _names_are_answers(header, below):
         return  # a repeated header gets its own error when the rows are read
     named = [i for i, cell in enumerate(header) if cell]
     if [header[i] for i in named] == list(map(str, range(len(named)))) and len(named) > 2:
         return  # as pandas writes an array
-    n_like_data = sum(
-        bool(_NUMBER_OR_DATE.fullmatch(header[i])) or _recurs([header, *below], i) for i in named
-    )
-    if 2 * n_like_data > len(named):
+    n_numbers = sum(bool(_NUMBER_OR_DATE.fullmatch(header[i])) for i in named)
+    columns = [(header[i], _cells_below(below, i)) for i in named]
+    recurring = [(n, cells) for n, cells in columns if n in cells and not _are_numbers([n])]
+    if not n_numbers and len({header[i] for i in named}) == len(named):
+        if any(_WORD.search(name) and _are_numbers(cells) for name, cells in columns):
+            return
+        recurring = [(n, cells) for n, cells in recurring if not all(n in cell for cell in cells)]
+    if 2 * (n_numbers + len(recurring)) > len(named):
         raise DataAsHeaderError(
             Message(
                 f"The header looks like a row of data: {show_row(header)}. Pass ",
@@ -145,3 +147,8 @@ def _check_header(header: Sequence[str], below: Rows) -> None:
                 " with the number of lines above the header, even if that is 0.",
             )
         )
+
+
+def _are_numbers(cells: Sequence[str]) -> bool:
+    """Return whether there are cells, and all are numbers or dates."""
+    return bool(cells) and all(map(_NUMBER_OR_DATE.fullmatch, cells))

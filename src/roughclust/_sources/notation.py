@@ -1,11 +1,11 @@
 """How a column's cells are written: what a source says about that, and what a fit decided."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, Literal, NamedTuple, Self
 
 from roughclust._fields import Fields, write_value
 from roughclust._sources.cells import DAY, Level, to_level
-from roughclust._sources.declared import read_list
+from roughclust._sources.declared import Declared, read_list
 from roughclust._sources.grammar import CURRENT, DECIMAL_MARKS, Grammar
 
 __all__ = ["DATE_ORDERS", "DECIMAL_MARKS", "NO_HINTS", "PLAIN", "Hints", "Notation", "gap_values"]
@@ -22,6 +22,7 @@ class Hints(NamedTuple):
     zone: str | None = None  # the time zone of the times that have none
     is_file: bool = False  # people type a file's names and cells, so they are matched loosely
     has_semicolons: bool = False  # they separate the cells where the decimal mark is a comma
+    labels: tuple[tuple[Hashable, Declared], ...] = ()  # the user's, with each column's name
 
 
 class Notation(NamedTuple):

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-import narwhals.stable.v2 as nw
-
 from roughclust._checks import check_extra
-from roughclust._sources.base import Frame, Names, Parts
+from roughclust._sources.base import Frame, Names, Parts, check_distinct
 from roughclust._sources.batches import Batches, ReadOnce, batch_rows
 from roughclust._sources.frames import open_frame
 from roughclust._workers import Workers
@@ -30,12 +28,12 @@ class Query(Batches):
 
     def frames(self, columns: Names) -> Iterator[Frame]:
         """Run the query for the wanted columns. There is at least one frame, if an empty one."""
-        names = nw.from_native(self.source).collect_schema().names()
-        wanted = [name for name in names if columns is None or name in columns] or names
-        if hasattr(self.source, "project"):
-            batches = _duckdb_batches(self.source, wanted)
-        else:
-            batches = _polars_batches(self.source, [names.index(name) for name in wanted])
+        is_duckdb = hasattr(self.source, "project")
+        names = self.source.columns if is_duckdb else self.source.collect_schema().names()
+        check_distinct(names)
+        wanted = [i for i, name in enumerate(names) if columns is None or name in columns]
+        read = _duckdb_batches if is_duckdb else _polars_batches
+        batches = read(self.source, wanted or list(range(len(names))))
         at_least_one: Iterator[Any] = chain(batches, [[]])
         return (open_frame(batch, self.hints) for batch in at_least_one)
 
@@ -43,13 +41,17 @@ class Query(Batches):
         return ReadOnce(self.frames, workers)
 
 
-def _duckdb_batches(relation: Any, names: list[str]) -> Any:
+def _duckdb_batches(relation: Any, positions: list[int]) -> Any:
+    """Select the columns by position, since DuckDB's names ignore the letter case."""
     check_extra("pyarrow", "cli", "A DuckDB relation")
-    quoted = ('"' + name.replace('"', '""') + '"' for name in names)
-    relation = relation.project(", ".join(quoted))
-    if hasattr(type(relation), "to_arrow_reader"):  # the newer name of `record_batch`
-        return relation.to_arrow_reader(batch_rows(len(names)))
-    return relation.record_batch(batch_rows(len(names)))
+    import pyarrow as pa
+
+    all_names = relation.columns
+    names = [all_names[position] for position in positions]
+    relation = relation.project(", ".join(f"#{position + 1}" for position in positions))
+    is_recent = hasattr(type(relation), "to_arrow_reader")  # the newer name of `record_batch`
+    read = relation.to_arrow_reader if is_recent else relation.record_batch
+    return (pa.table(batch).rename_columns(names) for batch in read(batch_rows(len(names))))
 
 
 def _polars_batches(lazy: Any, positions: list[int]) -> Any:

@@ -1,10 +1,16 @@
-"""The interface that text files, Parquet files and workbooks share."""
+"""The interface that the formats of files share, and how the formats of text get their lines."""
 
+import codecs
+import gzip
+import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from roughclust._messages import Argument, Message
 from roughclust._sources.base import Frame
+from roughclust._sources.declared import Declared
+from roughclust._sources.limits import MOST_ROW_BYTES, long_line_error
 from roughclust._sources.notation import Hints
 
 
@@ -25,16 +31,50 @@ class TableFile(ABC):
         header: The header's cells as the file has them, for writing the rows out again.
         names: The names of the columns, which are distinct and not empty.
         hints: The user's hints about the cells, with what the format adds to them.
-        skipped: A phrase that tells the user of any title or question rows that were left out.
+        notices: What the user should be told, such as that a title was skipped.
+        declared: What the file says about its columns, by position.
+        n_rows: The number of rows, if it is known before they are read, and otherwise 0.
         frame: All the cells, for a format that is always read whole. Otherwise it is None.
     """
 
     header: list[str]
     names: list[str]
     hints: Hints
-    skipped: str = ""
+    notices: Sequence[str] = ()
+    declared: Mapping[int, Declared] = {}
+    n_rows: int = 0
     frame: Frame | None = None
 
     @abstractmethod
     def tables(self) -> Iterator[Any]:
         """Yield the rows as Arrow tables. There is at least one table, though it may be empty."""
+
+
+def is_gzipped(path: str) -> bool:
+    with open(path, "rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def open_bytes(path: str) -> Any:
+    """Open a plain or gzipped file."""
+    return gzip.open(path) if is_gzipped(path) else open(path, "rb")
+
+
+def read_lines(path: str, encoding: str) -> Iterator[str]:
+    """Yield the lines of a text file with their ends, and refuse one that is past the limit."""
+    encoding = "utf-8-sig" if encoding == "utf-8" else encoding
+    with io.TextIOWrapper(open_bytes(path), encoding, newline="") as text:
+        while line := text.readline(MOST_ROW_BYTES):
+            if len(line) == MOST_ROW_BYTES:
+                raise long_line_error()
+            yield line
+
+
+def codec_name(encoding: str) -> str:
+    try:
+        "a".encode(encoding)  # refuses codecs that are not for text, such as zip
+    except LookupError:
+        raise ValueError(
+            Message(Argument("encoding", encoding), " is not a known encoding.")
+        ) from None
+    return codecs.lookup(encoding).name

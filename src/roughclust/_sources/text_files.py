@@ -1,32 +1,40 @@
 """CSV and TSV files, plain or gzipped. pyarrow splits them into cells, and all cells stay text."""
 
-import codecs
 import csv
-import gzip
-import io
-from collections import Counter
-from collections.abc import Iterator
+import os
+import tempfile
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import IO, Any
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from roughclust._messages import Argument, Message
+from roughclust._sources.batches import batch_rows
 from roughclust._sources.headings import (
     HEAD_ROWS,
     DataAsHeaderError,
     Heading,
     column_names,
     find_heading,
+    repeated_header_error,
     show_row,
 )
+from roughclust._sources.limits import MOST_ROW_BYTES, check_width
+from roughclust._sources.metadata import declared_labels
 from roughclust._sources.notation import Hints
-from roughclust._sources.table_file import FileOptions, TableFile
+from roughclust._sources.table_file import (
+    FileOptions,
+    TableFile,
+    codec_name,
+    is_gzipped,
+    read_lines,
+)
 
-_BLOCK_BYTES = 2**24  # also the longest row
 _HEAD_CHARACTERS = 2**22  # about the most that is read to find the header
 _PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\ufeff"
 _NO_SEPARATOR = "\x1f"  # a control character, which leaves a file of one column unsplit
@@ -41,70 +49,103 @@ class TextFile(TableFile):
 
     def __init__(self, path: str, options: FileOptions, hints: Hints) -> None:
         self.path = path
-        self.encoding = _codec(options.encoding)
-        self.has_header = options.header
-        with open(path, "rb") as file:
-            self.is_gzipped = file.read(2) == b"\x1f\x8b"
+        self.encoding = codec_name(options.encoding)
         skip = options.skip or 0
         lines = self._first_lines(skip)
         separators = self._separators(lines, options, hints)
-        self.separator, heading, rows, end_lines = _find_table(lines, separators, options)
+        with _long_cells():
+            self.separator, heading, rows, end_lines = _find_table(lines, separators, options)
+            n_heading_lines = end_lines[heading.start - 1] if heading.start else 0
+            heading_rows = list(csv.reader(lines[:n_heading_lines], delimiter=self.separator))
         self.hints = hints._replace(is_file=True, has_semicolons=self.separator == ";")
-        self.skipped = heading.skipped
+        self.notices = heading.notices
         self.width = len(heading.header)
-        self.has_rows = heading.start < len(rows)
-        n_heading_lines = end_lines[heading.start - 1] if heading.start else 0
         self.n_lines_above = skip + n_heading_lines
 
         header = _without_empty_last_columns(heading.header, rows[heading.start :])
         self.names = column_names(header)
-        heading_rows = csv.reader(lines[:n_heading_lines], delimiter=self.separator)
+        self.declared = declared_labels(heading.labels[: len(header)])
+        self.refuses_copies = options.header and len(header) > 1 and not heading.may_recur
         untrimmed = {cell.strip(_PADDING): cell for row in heading_rows for cell in row} | {"": ""}
         self.header = [untrimmed.get(name, name) for name in header]
 
     def _first_lines(self, skip: int) -> list[str]:
-        with self._text() as text:
-            lines = list(islice(text, skip, skip + 1))
-            lines += text.readlines(_HEAD_CHARACTERS)[: 5 * HEAD_ROWS]  # a row may span lines
+        lines, n_characters = [], 0
+        for line in islice(self._lines(), skip, skip + 5 * HEAD_ROWS):  # a row may span lines
+            lines.append(line)
+            n_characters += len(line)
+            if n_characters > _HEAD_CHARACTERS and len(lines) > 1:
+                break
         if lines and "\0" in lines[0].strip("\0"):  # as in UTF-16 that is read as UTF-8
             raise UnicodeError
         return lines
 
     def tables(self) -> Iterator[Any]:
-        """Yield the rows as tables of text. Empty cells are null, and blank rows are left out."""
-        yield pa.table([pa.array([], pa.string())] * len(self.names), self.names)
-        if not self.has_rows:
+        """Yield the rows as tables of text, in which empty cells are null.
+
+        A row of empty cells keeps its place, unless only such rows follow it.
+        """
+        yield self._blank_rows(0)
+        has_checked_quotes, n_blank = False, 0
+        for batch in self._batches():
+            if not has_checked_quotes and any(map(_has_line_ends, batch.columns)):
+                deque(self._checked_lines(), 0)  # pyarrow lets an open quote swallow rows
+                has_checked_quotes = True
+            table = self._named_columns(batch)
+            if n_rows := _count_without_blank_end(table):
+                step = batch_rows(self.width)
+                yield from (self._blank_rows(min(n, step)) for n in range(n_blank, 0, -step))
+                yield table.slice(0, n_rows)
+                n_blank = 0
+            n_blank += len(table) - n_rows
+
+    def _blank_rows(self, count: int) -> Any:
+        return pa.table([pa.nulls(count, pa.string())] * len(self.names), self.names)
+
+    def _batches(self) -> Iterator[Any]:
+        """Yield pyarrow's batches of the lines below the header.
+
+        pyarrow reads ahead on threads that may outlive the interpreter, and the process aborts if
+        such a thread holds a Python object (apache/arrow, issue 34314). So it gets no Python file,
+        decoder or handler of odd rows. What would need one is mended in a scratch copy instead.
+        """
+        if self.encoding == "utf-8":
+            batches = self._split(self.path, self.n_lines_above)
+        else:
+            batches = self._split_copy(islice(self._lines(), self.n_lines_above, None))
+        n_read = 0
+        with suppress(pa.ArrowInvalid, OSError):
+            for batch in batches:
+                n_read += len(batch)
+                yield batch
             return
-        has_checked_quotes = False
-        try:
-            with self._bytes() as file:
-                for batch in self._split(file):
-                    if not has_checked_quotes and any(map(_has_line_ends, batch.columns)):
-                        self._check_lines()  # pyarrow lets a quote that never closes swallow rows
-                        has_checked_quotes = True
-                    yield self._clean_batch(batch)
+        try:  # This names the line that is at fault, unless it was only a line of spaces.
+            for batch in self._split_copy(self._checked_lines()):
+                yield batch.slice(min(n_read, len(batch)))
+                n_read = max(n_read - len(batch), 0)
         except pa.ArrowInvalid as error:
-            self._check_lines()
             raise ValueError(f"It cannot be read as CSV: {str(error)[:150]}") from None
 
-    def _split(self, file: IO[bytes]) -> Any:
-        """Return pyarrow's reader of the lines below the header."""
+    def _split_copy(self, lines: Iterable[str]) -> Iterator[Any]:
+        """Write these lines to a scratch file in UTF-8, and yield its batches."""
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            path = os.path.join(folder, "rows.csv")
+            with open(path, "w", encoding="utf-8", newline="") as copy:
+                copy.writelines(lines)
+            if os.path.getsize(path):
+                yield from self._split(path, 0)
+
+    def _split(self, path: str, n_skipped: int) -> Iterator[Any]:
         columns = list(map(str, range(self.width)))
-        blank = _PADDING + self.separator
-        return pyarrow.csv.open_csv(
-            file,
+        yield from pyarrow.csv.open_csv(
+            pa.input_stream(pa.OSFile(path), "gzip" if is_gzipped(path) else None),
             pyarrow.csv.ReadOptions(
                 use_threads=False,
-                block_size=_BLOCK_BYTES,
-                skip_rows=self.n_lines_above,
+                block_size=MOST_ROW_BYTES,
+                skip_rows=n_skipped,
                 column_names=columns,
-                encoding=self.encoding,
             ),
-            pyarrow.csv.ParseOptions(
-                delimiter=self.separator,
-                newlines_in_values=True,
-                invalid_row_handler=lambda row: "error" if row.text.strip(blank) else "skip",
-            ),
+            pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(columns, pa.string()),
                 null_values=[""],
@@ -112,8 +153,8 @@ class TextFile(TableFile):
             ),
         )
 
-    def _clean_batch(self, batch: Any) -> Any:
-        """Return the batch's named columns without blank rows.
+    def _named_columns(self, batch: Any) -> Any:
+        """Return the batch's named columns.
 
         A cell beyond the named columns, or a second copy of the header, is an error.
         """
@@ -124,44 +165,48 @@ class TextFile(TableFile):
         ):
             raise ValueError(f"A row has more cells than the header's {n_names}. Name each column.")
         table = pa.table(batch.columns[:n_names], self.names)
-        if self.has_header and n_names > 1 and len(_find_rows(table, self.header)):
-            raise ValueError(
-                Message(
-                    f"The first row, {show_row(self.header)}, occurs again below. Remove the "
-                    "copies of the header, or pass ",
-                    Argument("header", False),
-                    ".",
-                )
-            )
-        if len(blank := _find_rows(table, [""] * n_names)):
-            return table.filter(pc.invert(pc.is_in(pa.array(range(len(table)), blank.type), blank)))
+        if self.refuses_copies and len(table) and len(_find_rows(table, self.header)):
+            raise repeated_header_error(self.header)
         return table
 
-    def _check_lines(self) -> None:
-        """Read the whole file strictly, to name the line that is at fault."""
-        with self._text() as text:
-            reader = csv.reader(
-                islice(text, self.n_lines_above, None), delimiter=self.separator, strict=True
-            )
-            line = self.n_lines_above + 1
-            try:
-                for row in reader:
-                    if len(row) != self.width and "".join(row).strip(_PADDING):
-                        if len(row) > self.width:
-                            amount, fix = "more", "Quote cells that hold the separator."
-                        else:
-                            amount, fix = "fewer", "Mend or remove it."
-                        raise ValueError(
-                            f"Line {line} has {amount} cells than the "
-                            f"header's {self.width}: {show_row(row)}. {fix}"
-                        )
-                    line = self.n_lines_above + reader.line_num + 1
-            except csv.Error:
-                raise ValueError(
-                    f"Line {line} has a stray quote, or one that does not close within "
-                    f"{csv.field_size_limit():,} characters. Quote the whole cell, and double the "
-                    "quotes in it."
-                ) from None
+    def _checked_lines(self) -> Iterator[str]:
+        """Yield the lines below the header, and raise an error that names any faulty one.
+
+        A line of spaces is left out, and a row of empty cells gets the right number of them.
+        """
+        pending: list[str] = []  # the lines of the row that is being read
+
+        def remembered(line: str) -> str:
+            pending.append(line)
+            return line
+
+        lines = map(remembered, islice(self._lines(), self.n_lines_above, None))
+        line = self.n_lines_above + 1
+        try:
+            with _long_cells():
+                for row in csv.reader(lines, delimiter=self.separator, strict=True):
+                    if len(row) == self.width:
+                        yield from pending
+                    elif "".join(row).strip(_PADDING):
+                        raise self._width_error(line, row)
+                    elif len(row) > 1:
+                        yield self.separator * (self.width - 1) + "\n"
+                    line += len(pending)
+                    pending.clear()
+        except csv.Error:
+            raise ValueError(
+                f"Line {line} has a stray quote, or one that does not close. Quote the whole "
+                "cell, and double the quotes in it."
+            ) from None
+
+    def _width_error(self, line: int, row: list[str]) -> ValueError:
+        if len(row) > self.width:
+            amount, fix = "more", "Quote cells that hold the separator."
+        else:
+            amount, fix = "fewer", "Mend or remove it."
+        return ValueError(
+            f"Line {line} has {amount} cells than the header's {self.width}: {show_row(row)}. {fix}"
+        )
 
     def _separators(self, lines: list[str], options: FileOptions, hints: Hints) -> str:
         """Return the characters that may be the separator, in the order in which they win ties."""
@@ -177,24 +222,18 @@ class TextFile(TableFile):
         has_no_commas = is_tsv or (hints.decimal == "," and not any('"' in line for line in lines))
         return "\t;|" if has_no_commas else "\t;,|"
 
-    def _bytes(self) -> Any:
-        return gzip.open(self.path) if self.is_gzipped else open(self.path, "rb")
-
-    @contextmanager
-    def _text(self) -> Iterator[IO[str]]:
-        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        with io.TextIOWrapper(self._bytes(), encoding, newline="") as text:
-            yield text
+    def _lines(self) -> Iterator[str]:
+        return read_lines(self.path, self.encoding)
 
 
-def _codec(encoding: str) -> str:
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """Lift the csv module's limit of 131,072 characters in a cell, which the format lacks."""
+    old_limit = csv.field_size_limit(MOST_ROW_BYTES)
     try:
-        "a".encode(encoding)  # refuses codecs that are not for text, such as zip
-    except LookupError:
-        raise ValueError(
-            Message(Argument("encoding", encoding), " is not a known encoding.")
-        ) from None
-    return codecs.lookup(encoding).name
+        yield
+    finally:
+        csv.field_size_limit(old_limit)
 
 
 def _without_empty_last_columns(header: list[str], rows: list[list[str]]) -> list[str]:
@@ -239,8 +278,9 @@ def _first_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list
     reader = csv.reader(lines, delimiter=separator)
     rows: list[list[str]] = []
     end_lines = []
-    with suppress(csv.Error):  # `_check_lines` names the cause later
+    with suppress(csv.Error):  # `_checked_lines` names the cause later
         for row in reader:
+            check_width(len(row))
             if any(cells := [cell.strip(_PADDING) for cell in row]):
                 rows.append(cells)
                 end_lines.append(reader.line_num)
@@ -250,8 +290,18 @@ def _first_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list
 
 
 def _has_line_ends(column: Any) -> bool:
-    text = column.buffers()[2].to_pybytes()
+    text = bytes(column.buffers()[2] or b"")
     return b"\n" in text or b"\r" in text
+
+
+def _count_without_blank_end(table: Any) -> int:
+    """Return the number of rows up to the last one that is not blank."""
+    blank_row = [""] * table.num_columns
+    if not len(table) or not len(_find_rows(table.slice(len(table) - 1), blank_row)):
+        return len(table)
+    is_filled = np.ones(len(table), bool)
+    is_filled[np.asarray(_find_rows(table, blank_row))] = False
+    return int(np.flatnonzero(is_filled).max(initial=-1)) + 1
 
 
 def _find_rows(table: Any, cells: list[str]) -> Any:
