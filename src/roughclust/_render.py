@@ -8,6 +8,7 @@ from html import escape
 from typing import NamedTuple
 
 Measure = float | date | time | timedelta
+LONGEST_NAME = 48  # characters, in a table
 
 
 class Grid(NamedTuple):
@@ -40,7 +41,7 @@ class Report:
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def show(value: object, longest: int = 48) -> str:
+def show(value: object, longest: int = LONGEST_NAME) -> str:
     """Return a name or a level as one short line, with control characters spelled out."""
     if value is None:
         return "(missing)"

@@ -4,6 +4,7 @@ Needs the `plot` extra.
 """
 
 from collections.abc import Hashable
+from functools import partial
 from textwrap import fill
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from roughclust._checks import check_count
+from roughclust._columns.display import DisplayNames
 from roughclust._fit.choosing.choice import KChoice
 from roughclust._models.base import model_of
 from roughclust._render import show, show_measure
@@ -123,9 +125,9 @@ def column_weights(model: Any, top: int = 30, ax: Axes | None = None) -> Axes:
     ax = ax or _new_axes(6, 1.2 + 0.27 * len(shown))
     bars = ax.barh(range(len(shown)), [weight for _, weight in shown])
     ax.bar_label(bars, fmt="{:.4g}", padding=3, size="small")
-    ax.set_yticks(
-        range(len(shown)), [show(name, _LONGEST_NAME) for name, _ in shown], **_PLAIN_TEXT
-    )
+    display = DisplayNames.of(model.schema_)
+    names = [display(name, longest=_LONGEST_NAME) for name, _ in shown]
+    ax.set_yticks(range(len(shown)), names, **_PLAIN_TEXT)
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.margins(x=0.1)
     is_cut = len(shown) < len(weights)
@@ -193,8 +195,9 @@ def _level_rows(telling: Description, everything: Description) -> list[_HeatMapR
         if (column, level) in cells:
             shift = (share - overall) / np.sqrt(overall * (1 - overall))
             cells[column, level].append((f"{share:.0%}", shift))
+    display = partial(telling.display, longest=_LONGEST_NAME)
     return [
-        (f"{show(column, _LONGEST_NAME)}: {show(level, _LONGEST_NAME)}", row)
+        (f"{display(column)}: {display(column, level)}", row)
         for (column, level), row in cells.items()
     ]
 
@@ -205,4 +208,5 @@ def _number_rows(description: Description, most: int) -> list[_HeatMapRow]:
     for number in description.numbers:
         text = "" if number.typical is None else show_measure(number.typical, number.spread)
         cells.setdefault(number.column, []).append((text, number.shift))
-    return [(show(name, _LONGEST_NAME), row) for name, row in cells.items()][:most]
+    display = partial(description.display, longest=_LONGEST_NAME)
+    return [(display(name), row) for name, row in cells.items()][:most]

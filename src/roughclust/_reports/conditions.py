@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from roughclust._arrays import Array, Floats, Indices, Mask
+from roughclust._columns.display import NO_LABELS, DisplayNames
 from roughclust._columns.kinds import Column
 from roughclust._columns.kinds.levels import OTHER, Without
-from roughclust._render import show
 from roughclust._reports.segments import Segments
 
 BINS = 64  # and one more for the cells that no condition holds for
@@ -29,14 +29,19 @@ class Condition(NamedTuple):
     value: Any
 
     def __str__(self) -> str:
-        name, value = show(self.column), self.value
+        return self.text(NO_LABELS)
+
+    def text(self, display: DisplayNames) -> str:
+        """Return the condition in words, with the labels of the column and its levels."""
+        column, value = self.column, self.value
+        name = display(column)
         if self.operator in ("in", "not in"):
-            levels = ["blank" if level is None else show(level) for level in value]
+            levels = ["blank" if level is None else display(column, level) for level in value]
             if len(levels) > 1:
                 return f"{name} {self.operator} ({', '.join(levels)})"
             return f"{name} {'is' if self.operator == 'in' else 'is not'} {levels[0]}"
         text = f"{value:,.15g}" if isinstance(value, float) and abs(value) >= 1e4 else None
-        text = text or (f"{value:.15g}" if isinstance(value, float) else show(value))
+        text = text or (f"{value:.15g}" if isinstance(value, float) else display(column, value))
         return f"{name} {self.operator.replace('>=', '≥').replace('<=', '≤')} {text}"
 
 

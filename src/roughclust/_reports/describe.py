@@ -7,6 +7,7 @@ from scipy.special import rel_entr
 
 from roughclust._arrays import Floats
 from roughclust._checks import check_count
+from roughclust._columns.display import DisplayNames
 from roughclust._columns.kinds import Column
 from roughclust._engine.model import Model
 from roughclust._engine.statistics import Statistics
@@ -50,6 +51,7 @@ def describe(model: Model, top: int | None) -> Description:
         {column.name: column.why for column in schema.columns if column.name not in ranks},
         tuple(notes),
         schema.layout.unit,
+        DisplayNames.of(schema),
     )
 
 
@@ -80,7 +82,7 @@ def cluster_names(model: Model) -> list[str]:
         return names.suggest(given, [()] * len(given))
     statistics = model.statistics.take(model.order)
     by_cluster: list[list[tuple[float, Hashable, str]]] = [[] for _ in given]
-    measured = set()
+    measured, display = set(), DisplayNames.of(model.schema)
     for index, column, summary in _summaries(model, statistics):
         measured.add(column.name)
         # As the model reads them, since a few wild values would dwarf a plain shift.
@@ -95,12 +97,16 @@ def cluster_names(model: Model) -> list[str]:
             by_cluster, strengths.tolist(), shifts.tolist(), strict=False
         ):
             traits.append(
-                (strength, column.name, names.number_trait(column.name, typical, shift > 0))
+                (
+                    strength,
+                    column.name,
+                    names.number_trait(column.name, typical, shift > 0, display),
+                )
             )
     for strength, column, level in _telling_levels(model, statistics, _NAMING_LEVELS):
         if column.name not in measured:
             by_cluster[level.cluster].append(
-                (strength, column.name, names.level_trait(column.name, level.level))
+                (strength, column.name, names.level_trait(column.name, level.level, display))
             )
 
     least = _LEAST_NAMING / (_RECORDS_A_ROW if statistics.layout.has_items else 1)

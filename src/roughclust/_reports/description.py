@@ -1,15 +1,15 @@
 """The records that `describe()` returns, and their printed form."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from roughclust._columns.display import NO_LABELS, DisplayNames
 from roughclust._render import (
     Grid,
     Measure,
     Report,
-    show,
     show_cluster,
     show_duration,
     show_measure,
@@ -81,6 +81,7 @@ class Description(Report):
         unused: Why each other column plays no part.
         notes: What the numbers are, where they are not plain.
         unit: What the sizes count: "row" or "object".
+        display: Gives the label by which a column or a level is shown.
     """
 
     clusters: tuple[ClusterSize, ...]
@@ -90,6 +91,7 @@ class Description(Report):
     unused: dict[Hashable, str]
     notes: tuple[str, ...]
     unit: str
+    display: DisplayNames = field(default=NO_LABELS, compare=False)
 
     def _blocks(self) -> Iterator[str | Grid]:
         k, total = len(self.clusters), sum(cluster.size for cluster in self.clusters)
@@ -101,21 +103,26 @@ class Description(Report):
             title = (
                 f"Cluster {show_cluster(cluster, name)}: {count_of(size, self.unit)} ({share:.1%})"
             )
-            rows = [_level_row(level) for level in levels.get(cluster, [])]
-            rows += [_number_row(n) for n in numbers.get(cluster, []) if n.column in names]
+            rows = [_level_row(level, self.display) for level in levels.get(cluster, [])]
+            rows += [
+                _number_row(n, self.display) for n in numbers.get(cluster, []) if n.column in names
+            ]
             header = "column", "level", "share or mean", "overall", "lift or shift"
             yield Grid(title, header, "<<>>>", rows) if rows else f"{title}, with no telling level"
         yield Grid(
             "Separation: the share of a column's variation that lies between clusters",
             ("column", "role", "separation", "weight"),
             "<<>>",
-            [(show(c.column), c.role, f"{c.separation:.2f}", f"{c.weight:.3g}") for c in printed],
+            [
+                (self.display(c.column), c.role, f"{c.separation:.2f}", f"{c.weight:.3g}")
+                for c in printed
+            ],
         )
         notes = list(self.notes)
         if hidden := len(self.columns) - len(printed):
             notes.insert(0, f"{hidden:,} columns that separate less are in .columns and .numbers.")
         if self.unused:
-            reasons = [f"{show(name)} ({why})" for name, why in self.unused.items()]
+            reasons = [f"{self.display(name)} ({why})" for name, why in self.unused.items()]
             more = ", …" * (len(reasons) > _MOST_PRINTED_COLUMNS)
             notes.append(f"Not used: {', '.join(reasons[:_MOST_PRINTED_COLUMNS])}{more}.")
         if notes:
@@ -127,26 +134,26 @@ def count_of(number: float, noun: str) -> str:
     return f"{show_number(number)} {noun}{'s' * (number != 1)}"
 
 
-def grouped(records: Iterable[Any], field: str) -> dict[Any, list[Any]]:
+def grouped(records: Iterable[Any], attribute: str) -> dict[Any, list[Any]]:
     """Return lists of the records, keyed by their value of one field."""
     groups: dict[Any, list[Any]] = {}
     for record in records:
-        groups.setdefault(getattr(record, field), []).append(record)
+        groups.setdefault(getattr(record, attribute), []).append(record)
     return groups
 
 
-def _level_row(level: LevelShare) -> tuple[str, ...]:
+def _level_row(level: LevelShare, display: DisplayNames) -> tuple[str, ...]:
     shares = f"{level.share:.1%}", f"{level.overall:.1%}"
-    return show(level.column), show(level.level), *shares, f"×{level.lift:.1f}"
+    return display(level.column), display(level.column, level.level), *shares, f"×{level.lift:.1f}"
 
 
 def show_spread(spread: float | timedelta) -> str:
     return show_duration(spread) if isinstance(spread, timedelta) else show_number(spread, 3)
 
 
-def _number_row(number: NumberSummary) -> tuple[str, ...]:
+def _number_row(number: NumberSummary, display: DisplayNames) -> tuple[str, ...]:
     """Return a number's printed cells. Where the means are unknown, the medians stand in."""
-    name, spread = show(number.column), number.spread
+    name, spread = display(number.column), number.spread
     has_means = number.overall_mean is not None
     overall = show_measure(number.overall_mean if has_means else number.overall, spread)
     if spread is None:

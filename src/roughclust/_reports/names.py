@@ -10,9 +10,9 @@ from datetime import date, time, timedelta
 from numbers import Integral
 from typing import Any
 
+from roughclust._columns.display import DisplayNames
 from roughclust._columns.kinds.levels import Without
 from roughclust._engine.model import Model
-from roughclust._render import show
 
 _LONGEST_PART = 24  # characters of a column's name or of a level, within a trait
 _USUAL_TRAITS, _MOST_TRAITS = 2, 3
@@ -47,19 +47,19 @@ def with_names(model: Model, names: Any) -> Model:
     return replace(model, names=tuple(name and str(name) for name in names))
 
 
-def level_trait(column: Hashable, level: Any) -> str:
+def level_trait(column: Hashable, level: Any, display: DisplayNames) -> str:
     """Return the trait of a cluster in which this level is common, such as "plan: Pro"."""
-    name = _column_phrase(column)
+    name = _column_phrase(column, display)
     if isinstance(level, bool):
         return name if level else f"not {name}"
     if level is None:
         return f"no {name}"
     if isinstance(level, Without):
-        return f"{name}: not {show(level.answer, _LONGEST_PART)}"
-    return f"{name}: {show(level, _LONGEST_PART)}"
+        return f"{name}: not {display(column, level.answer, _LONGEST_PART)}"
+    return f"{name}: {display(column, level, _LONGEST_PART)}"
 
 
-def number_trait(column: Hashable, typical: Any, is_above: bool) -> str:
+def number_trait(column: Hashable, typical: Any, is_above: bool, display: DisplayNames) -> str:
     """Return a trait such as "high income". The type of `typical` chooses the adjective."""
     if isinstance(typical, timedelta):
         below, above = "short", "long"
@@ -67,11 +67,12 @@ def number_trait(column: Hashable, typical: Any, is_above: bool) -> str:
         below, above = "early", "late"
     else:
         below, above = "low", "high"
-    return f"{above if is_above else below} {_column_phrase(column)}"
+    return f"{above if is_above else below} {_column_phrase(column, display)}"
 
 
-def _column_phrase(column: Hashable) -> str:
-    return show(column, _LONGEST_PART) if isinstance(column, str) else f"column {show(column)}"
+def _column_phrase(column: Hashable, display: DisplayNames) -> str:
+    name = display(column, longest=_LONGEST_PART)
+    return name if isinstance(column, str) or display.has_label(column) else f"column {name}"
 
 
 def suggest(given: Sequence[str | None], traits: Sequence[Sequence[str]]) -> list[str]:

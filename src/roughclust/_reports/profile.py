@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtri, stdtrit
 
 from roughclust._arrays import Floats, Indices
+from roughclust._columns.display import DisplayNames
 from roughclust._columns.kinds import Column
-from roughclust._render import show
 from roughclust._reports.audit import decisions_of
 from roughclust._reports.describe import number_records, ratio, size_records
 from roughclust._reports.profile_records import ColumnEffect, LevelEstimate, NumberEstimate, Profile
@@ -55,6 +55,7 @@ def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
     if corrected and has_outside and sums.posteriors.size > 1:
         correction = _correction(sums.posteriors)
         notes.append(_UNCORRECTED if correction is None else _CORRECTED)
+    display = DisplayNames.of(model.schema, schema)
     estimator = _Estimator(segments, sums, (1 + confidence) / 2)
     levels: list[LevelEstimate] = []
     numbers: list[NumberEstimate] = []
@@ -67,7 +68,9 @@ def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
                 estimates = estimator.of_column(indices, correction)
                 corrected_positions.add(column.position)
             if not estimates:
-                notes.append(f"{show(column.name)} is by label: corrected, it would be impossible.")
+                notes.append(
+                    f"{display(column.name)} is by label: corrected, it would be impossible."
+                )
         its_levels, its_numbers, effects[column.position] = estimates or estimator.of_column(
             indices, np.eye(k)
         )
@@ -82,7 +85,7 @@ def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
     ranks = {column.column: rank for rank, column in enumerate(columns)}
     notes.append("The clusters were built to differ in the columns in use, so those have no test.")
     notes += [
-        f"{show(column.name)}: {decision}."
+        f"{display(column.name)}: {decision}."
         for column in schema.in_use
         if not segments.is_used(column.name)
         for decision, _ in decisions_of(column)
@@ -100,6 +103,7 @@ def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
         tuple(notes),
         model.schema.layout.unit,
         confidence,
+        display,
     )
 
 

@@ -1,10 +1,11 @@
 """The records that `profile()` returns, and their printed form."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from roughclust._columns.display import NO_LABELS, DisplayNames
 from roughclust._columns.kinds.levels import Without
 from roughclust._render import Grid, Measure, Report, show, show_cluster, show_measure
 from roughclust._reports.description import ClusterSize, count_of, grouped, show_spread
@@ -75,6 +76,7 @@ class Profile(Report):
         notes: How to read the figures.
         unit: What the sizes count: "row" or "object".
         confidence: The level of the intervals.
+        display: Gives the label by which a column or a level is shown.
     """
 
     clusters: tuple[ClusterSize, ...]
@@ -85,6 +87,7 @@ class Profile(Report):
     notes: tuple[str, ...]
     unit: str
     confidence: float
+    display: DisplayNames = field(default=NO_LABELS, compare=False)
 
     def _blocks(self) -> Iterator[str | Grid]:
         total = sum(cluster.size for cluster in self.clusters)
@@ -101,7 +104,7 @@ class Profile(Report):
         )
         numbers, levels = grouped(self.numbers, "column"), grouped(self.levels, "column")
         for column in self.columns[:_MOST_PRINTED_COLUMNS]:
-            title = f"{show(column.column)}: {show_effect(column)}"
+            title = f"{self.display(column.column)}: {show_effect(column)}"
             if column.column in numbers:
                 yield self._number_grid(title, numbers[column.column])
             elif column.column in levels:
@@ -111,7 +114,8 @@ class Profile(Report):
             notes.insert(0, f"{hidden:,} more columns are in .levels and .numbers.")
         unused = list(self.unused.items())[:_MOST_PRINTED_COLUMNS]
         yield "\n".join(
-            notes + [f"No profile of {show(name)}: {show(why, 400)}." for name, why in unused]
+            notes
+            + [f"No profile of {self.display(name)}: {show(why, 400)}." for name, why in unused]
         )
 
     def _name(self, cluster: int) -> str:
@@ -150,7 +154,7 @@ class Profile(Report):
             )
             for of_cluster in zip(*shown, strict=True)
         ]
-        header = "cluster", *(show(of_level[0].level, 24) for of_level in shown)
+        header = "cluster", *(self.display(e.column, e.level, 24) for e, *_ in shown)
         overall = "overall", *(f"{of_level[0].overall:.1%}" for of_level in shown)
         return Grid(title, header, "<" + ">" * len(shown), [*rows, overall])
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices, Mask
+from roughclust._columns.display import DisplayNames
 from roughclust._engine.passes import TablePasses
 from roughclust._reading.information import table_of_codes
 from roughclust._render import Grid, Report, show_cluster
@@ -96,13 +97,14 @@ def rules(segments: Segments, most_rules: int, most_conditions: int) -> Rules:
     binnings = [Binning.of(segments, i, rows) for i in columns]
     search = _Search(binnings, rows, weights[rows] if is_small else np.ones(len(rows)))
     all_rules, covers = [], []
+    display = DisplayNames.of(segments.model.schema)
     for cluster, name in enumerate(cluster_names(segments.model)):
         is_own, is_covered = labels == cluster, np.zeros(len(labels), bool)
         for choices in search.cover(is_own[rows], most_rules, most_conditions):
             is_met = np.logical_and.reduce([bins[binnings[j].bins()] for j, bins in choices])
             is_covered |= is_met
             conditions = tuple(binnings[j].condition(bins) for j, bins in choices)
-            text = " and ".join(map(str, conditions))
+            text = " and ".join(condition.text(display) for condition in conditions)
             all_rules.append(
                 ClusterRule(cluster, text, *_measure(is_met, is_own, weights), conditions)
             )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,10 +10,11 @@ import numpy as np
 from scipy.special import entr, rel_entr
 
 from roughclust._arrays import Floats
+from roughclust._columns.display import NO_LABELS, DisplayNames
 from roughclust._core.partitions import Partitioner
 from roughclust._engine.model import Model
 from roughclust._reading.weights import WeightTotals, raw_weights
-from roughclust._render import Grid, Report, show, show_cluster, show_number
+from roughclust._render import Grid, Report, show_cluster, show_number
 from roughclust._reports.describe import size_records
 from roughclust._reports.description import ClusterSize, count_of
 from roughclust._reports.residuals import DependentPair, dependent_pairs
@@ -85,6 +86,7 @@ class FitSummary(Report):
     dependent_pairs: tuple[DependentPair, ...]
     notes: tuple[str, ...]
     unit: str
+    display: DisplayNames = field(default=NO_LABELS, compare=False)
 
     def figures(self) -> list[tuple[str, str]]:
         """Return each figure's name and text."""
@@ -116,7 +118,11 @@ class FitSummary(Report):
         if self.probabilities:
             answers = [self.probabilities[i : i + k] for i in range(0, len(self.probabilities), k)]
             rows = [
-                (show(own[0].column), show(own[0].level), *(f"{x.probability:.3f}" for x in own))
+                (
+                    self.display(own[0].column),
+                    self.display(own[0].column, own[0].level),
+                    *(f"{x.probability:.3f}" for x in own),
+                )
                 for own in answers[:_PRINTED_LEVELS]
             ]
             more = f" (the first {len(rows)} of {len(answers):,})" * (len(rows) < len(answers))
@@ -128,7 +134,10 @@ class FitSummary(Report):
             )
         if pairs := self.dependent_pairs[:_PRINTED_PAIRS]:
             title = "Most dependent within classes: a residual well above 4 is beyond chance"
-            rows = [(show(p.first), show(p.second), show_number(p.residual, 3)) for p in pairs]
+            rows = [
+                (self.display(p.first), self.display(p.second), show_number(p.residual, 3))
+                for p in pairs
+            ]
             yield Grid(title, ("column", "and", "residual"), "<<>", rows)
         if self.notes:
             yield "\n".join(self.notes)
@@ -237,6 +246,7 @@ def summary(model: Model, X: Any, sample_weight: Any, workers: Workers) -> FitSu
         tuple(pairs),
         tuple(notes),
         layout.unit,
+        display=DisplayNames.of(model.schema),
     )
 
 

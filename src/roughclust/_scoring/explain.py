@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices
+from roughclust._columns.display import DisplayNames
+from roughclust._columns.kinds import Column
 from roughclust._columns.schema import Schema
 from roughclust._engine.model import Model
 from roughclust._reading.encoding import find_groups
@@ -42,6 +44,7 @@ class Explanation(Report):
     _names: list[str]  # of the rows that are printed
     _cells: list[list[Any]]  # [column][printed row]
     _clusters: list[str]
+    _display: DisplayNames
 
     @property
     def margins(self) -> Floats:
@@ -61,7 +64,8 @@ class Explanation(Report):
         parts, label, other = self.parts[row], self.labels[row], self.runners_up[row]
         largest = np.argsort(-np.abs(parts), kind="stable")
         shown, rest = largest[:_PRINTED_COLUMNS], largest[_PRINTED_COLUMNS:]
-        lines = [(show(self.columns[j]), show(self._cells[j][row]), parts[j]) for j in shown]
+        cells = [(self.columns[j], self._cells[j][row], parts[j]) for j in shown]
+        lines = [(self._display(c), self._display(c, cell), part) for c, cell, part in cells]
         lines.sort(key=lambda line: -line[2])
         if len(rest):
             lines.append((f"({len(rest):,} more)", "", parts[rest].sum()))
@@ -105,6 +109,7 @@ def explain(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Expla
         names,
         cells,
         [show_cluster(c, model.given_name(c)) for c in range(model.n_clusters)],
+        DisplayNames.of(schema),
     )
 
 
@@ -141,12 +146,12 @@ def _cells(schema: Schema, frame: Frame, rows: Indices, workers: Workers) -> lis
 def _commonest_items(schema: Schema, printed: Floats) -> list[list[Any]]:
     """Return, for each column and object, the value that stands for its cell."""
     firsts = np.unique(schema.sources, return_index=True)[1].tolist()
+
+    def commonest(column: Column, shares: Floats) -> str | None:
+        level = column.kind.level_at(int(shares.argmax()))
+        return f"{column.display_name(level)} ({shares.max():.0%})" if shares.any() else None
+
     return [
-        [
-            f"{show(schema.used[j].kind.level_at(int(shares.argmax())))} ({shares.max():.0%})"
-            if shares.any()
-            else None
-            for shares in printed[:, schema.layout.slots(j)]
-        ]
+        [commonest(schema.used[j], shares) for shares in printed[:, schema.layout.slots(j)]]
         for j in firsts
     ]

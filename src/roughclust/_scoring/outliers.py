@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from roughclust._arrays import Array, Floats
+from roughclust._columns.display import DisplayNames
 from roughclust._engine.model import Model
 from roughclust._engine.passes import passes_over
 from roughclust._reading.encoding import (
@@ -20,7 +21,7 @@ from roughclust._reading.encoding import (
     gather,
     weights_under,
 )
-from roughclust._render import Grid, Report, show, show_number
+from roughclust._render import Grid, Report, show_number
 from roughclust._scoring.explain import printed_rows
 from roughclust._scoring.measure import by_object
 from roughclust._scoring.predict import map_rows
@@ -48,6 +49,7 @@ class OutlierExplanation(Report):
     _oddest: Array
     _names: list[str]
     _cells: list[list[Any]]  # [column][printed row]
+    _display: DisplayNames
 
     @property
     def scores(self) -> Floats:
@@ -58,7 +60,11 @@ class OutlierExplanation(Report):
         for place, name in enumerate(self._names):
             parts, size = self.parts[self._oddest[place]], self.sizes[self._oddest[place]]
             rows = [
-                (show(self.columns[j]), show(self._cells[j][place]), f"{parts[j]:+.3g}")
+                (
+                    self._display(self.columns[j]),
+                    self._display(self.columns[j], self._cells[j][place]),
+                    f"{parts[j]:+.3g}",
+                )
                 for j in np.argsort(-parts, kind="stable")[:_PRINTED_COLUMNS]
             ]
             rows += [("(cluster size)", "", f"{size:+.3g}")] * bool(size)
@@ -121,7 +127,12 @@ def explain_outliers(
     oddest = np.argsort(-parts.sum(axis=0) - sizes, kind="stable")
     names = tuple(column.name for column in schema.in_use)
     return OutlierExplanation(
-        names, parts.T, sizes, oddest, *printed_rows(schema, frame, table, oddest, workers)
+        names,
+        parts.T,
+        sizes,
+        oddest,
+        *printed_rows(schema, frame, table, oddest, workers),
+        DisplayNames.of(schema),
     )
 
 

@@ -111,7 +111,7 @@ def read(
         dates and check_choice("dates", dates, DATE_ORDERS),
         gap_values(gaps),
         zone,
-        labels=user_labels(labels, value_labels),
+        by_column=user_labels(labels, value_labels),
     )
     if zone is not None:
         find_zone(zone)
@@ -123,6 +123,6 @@ def read(
         raise ValueError("separator, encoding, skip, header and sheet need the path of a file.")
     else:
         table = open_input(source, hints)
-    if hints.labels:
+    if hints.by_column:
         check_labelled_names(table.no_rows if isinstance(table, File) else table.head)
     return table

@@ -57,7 +57,7 @@ def with_platform(frame: Frame) -> Frame:
 def with_hints(frame: Frame, hints: Hints) -> Frame:
     """Return the frame with the user's hints, and with the user's labels on its columns."""
     frame = replace(frame, hints=hints)
-    positions = ((frame.find(name), declared) for name, declared in hints.labels)
+    positions = ((frame.find(name), declared) for name, declared in hints.by_column)
     return with_declared(frame, {p: declared for p, declared in positions if p is not None})
 
 
@@ -136,7 +136,7 @@ def labelled_levels(name: Hashable, labels: Mapping[Any, str]) -> tuple[tuple[Le
 
 def check_labelled_names(frame: Frame) -> None:
     """Refuse the user's labels for a column that the table does not have."""
-    for name, _ in frame.hints.labels:
+    for name, _ in frame.hints.by_column:
         if frame.names and frame.find(name) is None:
             hint = suggest(name, frame.names)
             raise ValueError(f"There are labels for {name!r}, which is not a column.{hint}")

@@ -12,30 +12,20 @@ from typing import Any
 
 from roughclust._sources.base import Frame
 from roughclust._sources.cells import sort_levels
-from roughclust._sources.declared import Declared
 from roughclust._sources.values import Numbers, Values, as_factor
 
 Reader = Callable[[Hashable, Any], Values]
-_UNNAMED_INDEX = "__index_level_"
-_SIGNS = (b'"categorical"', b'"period[', b'"interval[', _UNNAMED_INDEX.encode())
+_SIGNS = (b'"categorical"', b'"period[', b'"interval[')
 
 
 def with_pandas_types(frame: Frame, schema: Any, read_series: Reader) -> Frame:
-    """Return the frame of an Arrow table of this schema, with its columns as pandas had them.
-
-    An index without a name was no column of that frame, so it is marked as bookkeeping.
-    """
+    """Return the frame of an Arrow table of this schema, with its columns as pandas had them."""
     text = (schema.metadata or {}).get(b"pandas", b"")
     if not any(sign in text for sign in _SIGNS):  # which saves parsing the notes of most tables
         return frame
     notes = {note.get("field_name"): note for note in json.loads(text)["columns"]}
-    declared = {
-        position: Declared(bookkeeping_of="pandas")
-        for position, name in enumerate(frame.names)
-        if str(name).startswith(_UNNAMED_INDEX)
-    }
     reader = partial(_read_as_noted, frame.reader, read_series, notes)
-    return replace(frame, reader=reader, declared=declared)
+    return replace(frame, reader=reader)
 
 
 def _read_as_noted(

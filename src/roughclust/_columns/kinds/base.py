@@ -14,7 +14,7 @@ from roughclust._columns.kinds.sql_cell import Sql, SqlCell
 from roughclust._columns.reading import Given, Reading, Settled
 from roughclust._fields import Fields
 from roughclust._messages import Argument, joined
-from roughclust._render import show, show_number
+from roughclust._render import LONGEST_NAME, show, show_number
 from roughclust._sources.cells import Level, TimeKind, from_seconds, infinity_error
 from roughclust._sources.declared import UNDECLARED, Declared
 from roughclust._sources.notation import PLAIN, Hints, Notation
@@ -281,15 +281,17 @@ class Column(NamedTuple):
         """Whether the fit took its row weights from this column."""
         return self.stated_by == "sample_weight"
 
-    def display_name(self, level: Any = ...) -> str:
+    def display_name(self, level: Any = ..., longest: int = LONGEST_NAME) -> str:
         """Return the text by which a report shows the column, or one of its levels.
 
         That is the label that the source declared, and otherwise the name or the value itself.
+        A column's label may be twice as long as a name, since it is often a whole question.
         """
         if level is ...:
-            return show(self.declared.label or self.name)
+            label = self.declared.label
+            return show(label, 2 * longest) if label else show(self.name, longest)
         labels = (label for value, label in self.declared.value_labels if value == level)
-        return show(next(labels, level))
+        return show(next(labels, level), longest)
 
     def interpret(self, values: Values, hints: Hints) -> Values:
         """Return new cells as the values that they spell, read as the fit read its own."""

@@ -31,6 +31,7 @@ MOST_CLUSTERS = 50
 _OPEN_COLUMNS = 15  # further columns are folded away
 _MOST_COLUMNS = 300
 _MOST_LEVELS = 10
+_LONGEST_NAME = 100  # characters; a page wraps its lines
 _LEAST_SHARE = 0.01  # that a level must have in some cluster
 # The shifts from which a cell gets darker, in standard deviations of the whole table. A level
 # counts as a column of 0 and 1.
@@ -126,8 +127,9 @@ def _block(
     if is_by_label and any(other.is_corrected for other in profile.columns):
         effect += ", by label"
     has_intervals = not column.is_used
+    name = profile.display(column.column, longest=_LONGEST_NAME)
     if numbers:
-        return _Block(show(column.column), effect, list(_number_lines(numbers, has_intervals)), 0)
+        return _Block(name, effect, list(_number_lines(numbers, has_intervals)), 0)
     all_levels = most_telling(levels, len(levels)) if levels else []
     common = [
         estimate
@@ -136,23 +138,24 @@ def _block(
         for estimate in of_level
     ]
     lines = [
-        _level_line(of_level, len(profile.clusters), has_intervals)
+        _level_line(of_level, profile, has_intervals)
         for of_level in most_telling(common, _MOST_LEVELS)
     ]
-    return _Block(show(column.column), effect, lines, len(all_levels) - len(lines))
+    return _Block(name, effect, lines, len(all_levels) - len(lines))
 
 
-def _level_line(estimates: list[LevelEstimate], n_clusters: int, has_intervals: bool) -> _Line:
+def _level_line(estimates: list[LevelEstimate], profile: Profile, has_intervals: bool) -> _Line:
     """Lay out the shares of one level. A cluster without an estimate gets an empty cell."""
     overall = estimates[0].overall
     deviation = max(np.sqrt(overall * (1 - overall)), 1e-9)
-    cells = [_Cell()] * n_clusters
+    cells = [_Cell()] * len(profile.clusters)
     for estimate in estimates:
         low, high = estimate.low, estimate.high
         detail = f"{_percent(low)}–{_percent(high)}" if has_intervals else ""
         shade = _shade((estimate.share - overall) / deviation, low <= overall <= high)
         cells[estimate.cluster] = _Cell(_percent(estimate.share), detail, shade)
-    return _Line(show(estimates[0].level), [*cells, _Cell(_percent(overall))])
+    label = profile.display(estimates[0].column, estimates[0].level, _LONGEST_NAME)
+    return _Line(label, [*cells, _Cell(_percent(overall))])
 
 
 def _number_lines(numbers: list[NumberEstimate], has_intervals: bool) -> Iterator[_Line]:

@@ -1,0 +1,51 @@
+"""How reports show columns and levels: by their labels, where a source declared any."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from roughclust._columns.kinds import Column
+from roughclust._columns.schema import Schema
+from roughclust._render import LONGEST_NAME, show
+
+
+@dataclass(frozen=True)
+class DisplayNames:
+    """The labelled columns of a model, by name. A report's records hold only names and values."""
+
+    columns: dict[Hashable, Column] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, *schemas: Schema) -> "DisplayNames":
+        """Gather the labels of these schemas, of which the first to have one wins.
+
+        Columns that share a label also show their names, so that they can be told apart.
+        """
+        columns: dict[Hashable, Column] = {}
+        for column in (column for schema in schemas for column in schema.columns):
+            if column.declared.label or column.declared.value_labels:
+                first = columns.get(column.name, column).declared
+                declared = first._replace(
+                    label=first.label or column.declared.label,
+                    value_labels=first.value_labels or column.declared.value_labels,
+                )
+                columns[column.name] = column._replace(declared=declared)
+        counts = Counter(column.declared.label for column in columns.values())
+        for name, column in columns.items():
+            if (label := column.declared.label) and counts[label] > 1:
+                declared = column.declared._replace(label=f"{label} ({name})")
+                columns[name] = column._replace(declared=declared)
+        return cls(columns)
+
+    def __call__(self, name: Hashable, level: Any = ..., longest: int = LONGEST_NAME) -> str:
+        """Return the text for the column of this name, or for one of its levels."""
+        if name in self.columns:
+            return self.columns[name].display_name(level, longest)
+        return show(name if level is ... else level, longest)
+
+    def has_label(self, name: Hashable) -> bool:
+        return name in self.columns and bool(self.columns[name].declared.label)
+
+
+NO_LABELS = DisplayNames()
