@@ -93,17 +93,22 @@ cdef inline double distance(
 
 
 cdef int64_t search(
-    const Tree* tree, int64_t query, int64_t node, int64_t start, int64_t stop
+    const Tree* tree, int64_t query, int64_t node, int64_t start, int64_t stop, int64_t* visits
 ) noexcept nogil:
-    """Return the place of a conflicting neighbour of `query` among a node's rows, or -1."""
+    """Return the place of a conflicting neighbour of `query` among a node's rows, or -1.
+
+    `visits` counts the boxes and the rows that are looked at.
+    """
     cdef const double* point = tree.points + query * tree.width
     cdef const double* low = tree.boxes + 2 * node * tree.width
     cdef int64_t i, middle = (start + stop) // 2
     if tree.others[node] < 0 and tree.decisions[start] == tree.decisions[query]:
         return -1
+    visits[0] += 1
     if distance(point, low, low + tree.width, tree.width) > tree.limit:
         return -1
     if stop - start <= LEAF:
+        visits[0] += stop - start
         for i in range(start, stop):
             low = tree.points + i * tree.width
             if (
@@ -113,18 +118,18 @@ cdef int64_t search(
                 return i
         return -1
     if query < middle:  # rows that are near in the tree's order are near in space
-        i = search(tree, query, 2 * node, start, middle)
-        return i if i >= 0 else search(tree, query, 2 * node + 1, middle, stop)
-    i = search(tree, query, 2 * node + 1, middle, stop)
-    return i if i >= 0 else search(tree, query, 2 * node, start, middle)
+        i = search(tree, query, 2 * node, start, middle, visits)
+        return i if i >= 0 else search(tree, query, 2 * node + 1, middle, stop, visits)
+    i = search(tree, query, 2 * node + 1, middle, stop, visits)
+    return i if i >= 0 else search(tree, query, 2 * node, start, middle, visits)
 
 
 cdef kernel find_conflicts(
-    const Tree* tree, int64_t n_rows, const int64_t[::1] places, int64_t[::1] out
+    const Tree* tree, int64_t n_rows, const int64_t[::1] places, int64_t[::1] out, int64_t* visits
 ) noexcept nogil:
     cdef int64_t i, neighbor
     for i in range(places.shape[0]):
-        neighbor = search(tree, places[i], 1, 0, n_rows)
+        neighbor = search(tree, places[i], 1, 0, n_rows, visits)
         out[i] = tree.rows[neighbor] if neighbor >= 0 else -1
 
 
@@ -157,12 +162,15 @@ cdef class Neighborhoods:
             grow_tree(&self.tree, 1, 0, cells.shape[0])
 
     def conflicts(self, const int64_t[::1] places not None):
-        """Return, for each of `rows[places]`, a neighbour with another decision, or -1."""
-        cdef int64_t i, n_rows = len(self.rows)
+        """Return, for each of `rows[places]`, a neighbour with another decision, or -1.
+
+        Also return the number of boxes and rows that the search looked at.
+        """
+        cdef int64_t i, visits = 0, n_rows = len(self.rows)
         for i in range(places.shape[0]):
             require(0 <= places[i] < n_rows, "places among the points")
         result = np.empty(places.shape[0], np.int64)
         cdef int64_t[::1] out = result
         with nogil:
-            find_conflicts(&self.tree, n_rows, places, out)
-        return result
+            find_conflicts(&self.tree, n_rows, places, out, &visits)
+        return result, visits

@@ -24,6 +24,10 @@ from roughclust.exceptions import IdentifierWarning
 
 _QUERIES_A_TASK = 1_024
 _MOST_BINS = 64
+# Of one search for neighbours, which then takes a few minutes on one core. No tree makes that
+# search linear in the rows once there are many columns of numbers.
+MOST_COMPARED_CELLS = 2**38
+_PROBES = 256  # rows from which the work for all is estimated
 
 
 @dataclass(frozen=True)
@@ -141,13 +145,32 @@ class DecisionTable:
         places = np.arange(len(rows)) if asked is None else np.flatnonzero(asked[rows[tree.rows]])
         rivals, is_settled = np.full(len(rows), -1, np.int64), False
 
+        if len(places) * points.size > MOST_COMPARED_CELLS:
+            probes = places[:: len(places) // _PROBES + 1].astype(np.int64)
+            others, n_visits = tree.conflicts(probes)
+            if any_will_do and others.max() >= 0:
+                places = probes
+            _check_work(n_visits / len(probes) * len(places), points)
+
         def search(span: tuple[int, int]) -> None:
             nonlocal is_settled
             if not is_settled:
                 queries = places[slice(*span)].astype(np.int64)
-                others = tree.conflicts(queries)
+                others, _ = tree.conflicts(queries)
                 rivals[tree.rows[queries]] = np.where(others < 0, -1, rows[others])
                 is_settled |= any_will_do and bool(others.max() >= 0)
 
         self.workers.map(search, spans(len(places), _QUERIES_A_TASK), 20 * points.size)
         return rivals
+
+
+def _check_work(n_visits: float, points: Floats) -> None:
+    """Refuse a search among `points` [row, block and numbers] that visits too many of them."""
+    n_rows, width = points.shape
+    if n_visits * width > MOST_COMPARED_CELLS:
+        raise ValueError(
+            f"Finding the neighbours of {n_rows:,} rows in {width - 1} columns of numbers would "
+            f"compare about {n_visits * width:.1e} cells, and the limit is "
+            f"{MOST_COMPARED_CELLS:.1e}. Pass a sample of the rows, fewer columns or a smaller "
+            "radius."
+        )

@@ -19,17 +19,20 @@ MOST_SUBSET_ROWS = 2**35
 _SAMPLE_ROWS = 50_000  # of more rows than this, a sample ranks the columns by entropy
 _SAMPLE_ROWS_PER_BLOCK = 5_000
 _CHUNK_CELLS = 2**21  # sorted at once, which bounds the memory
+_WITNESS_ROWS = 2_000  # among which a proof is sought that a column is in the core
+_MOST_UNPROVEN = 2  # columns, after which that search is given up
 _MOST_CONFLICTS = 2_000  # examined for each set that fails
 _FIRST_ROUND_FAILURES = 8  # failures before the candidates are listed again; doubles each round
 
 
-def greedy_reduct(table: DecisionTable) -> list[int]:
-    """Return the ascending columns of one reduct.
+def greedy_reduct(table: DecisionTable, needed: Sequence[int] = ()) -> list[int]:
+    """Return the ascending columns of one reduct, given any that are known to be `needed`.
 
     While conflicts remain, add the column that leaves the least conditional entropy of the
     decision. Then drop each column that the others have made unnecessary.
     """
-    chosen, remaining, rng = list[int](), list(table.columns), np.random.default_rng(0)
+    chosen, rng = list(needed), np.random.default_rng(0)
+    remaining = [column for column in table.columns if column not in needed]
     doubtful = table.positive
     while (doubtful := (opponents := table.conflicts(chosen, doubtful)) >= 0).any():
         rows = _sample_conflicts(np.flatnonzero(doubtful), rng)
@@ -45,7 +48,8 @@ def greedy_reduct(table: DecisionTable) -> list[int]:
         best = np.lexsort([-separation, entropies.round(6), separation == 0])[0]
         chosen.append(remaining.pop(best))
     for column in chosen[-2::-1]:  # the last one was needed
-        if table.preserves(fewer := [j for j in chosen if j != column]):
+        fewer = [j for j in chosen if j != column]
+        if column not in needed and table.preserves(fewer):
             chosen = fewer
     return sorted(chosen)
 
@@ -55,11 +59,34 @@ def core_columns(table: DecisionTable) -> list[int]:
 
     The core lies in every reduct, so only the columns of one reduct need a test.
     """
+    proven = _proven_core(table)
+    if len(proven) == len(table.columns):
+        return proven
     return [
         column
-        for column in greedy_reduct(table)
-        if not table.preserves([j for j in table.columns if j != column])
+        for column in greedy_reduct(table, proven)
+        if column in proven or not table.preserves([j for j in table.columns if j != column])
     ]
+
+
+def _proven_core(table: DecisionTable) -> list[int]:
+    """Return some columns of the core: those without which a row of a sample becomes uncertain.
+
+    The search for all rows' neighbours is slow where numbers lie close together. But just there, a
+    few rows nearly always prove that a column is needed.
+    """
+    if not table.numbers or table.n_rows < 2 * _WITNESS_ROWS:
+        return []
+    is_sampled = np.arange(table.n_rows) % (table.n_rows // _WITNESS_ROWS) == 0
+    is_certain = is_sampled & (table.conflicts(table.columns, is_sampled) < 0)
+    proven: list[int] = []
+    for n_tried, column in enumerate(table.columns):
+        if n_tried - len(proven) == _MOST_UNPROVEN:
+            break
+        others = [j for j in table.columns if j != column]
+        if table.conflicts(others, is_certain, any_will_do=True).max() >= 0:
+            proven.append(column)
+    return proven
 
 
 def all_reducts(table: DecisionTable) -> list[list[int]]:

@@ -6,7 +6,6 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
-from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -122,29 +121,75 @@ def _is_dataset(X: Any) -> bool:
 def _read_dataset(dataset: Any, columns: Names) -> Iterator[Any]:
     """Yield the wanted columns of a pyarrow dataset as Arrow tables.
 
-    A scan of a whole dataset decodes up to a gigabyte ahead, so each Parquet row group gets a scan
-    of its own.
+    pyarrow's own scan decodes at least a whole row group ahead, so Parquet files are read directly.
     """
-    import pyarrow.dataset as ds
+    import pyarrow as pa
 
     names = [name for name in dataset.schema.names if columns is None or name in columns]
-    options = {"columns": names, "batch_size": batch_rows(len(names))}
     try:
-        is_parquet = isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat)
-        fragments = dataset.get_fragments() if is_parquet else None
+        fragments = dataset.get_fragments() if _is_plain_parquet(dataset) else None
     except ValueError:  # it has a filter, which only its own scan applies
         fragments = None
     if fragments is None:
+        size = batch_rows(len(names))
         yield from join_small_batches(
-            dataset.to_batches(**options, batch_readahead=1, fragment_readahead=1)
+            dataset.to_batches(
+                columns=names, batch_size=size, batch_readahead=1, fragment_readahead=1
+            )
         )
         return
+    schema = pa.schema(map(dataset.schema.field, names), dataset.schema.metadata)
     for fragment in fragments:
-        scans = (
-            group.to_batches(schema=dataset.schema, batch_readahead=0, **options)
-            for group in fragment.split_by_row_group()
-        )
-        yield from join_small_batches(chain.from_iterable(scans))
+        yield from _read_fragment(fragment, schema, dataset.format)
+
+
+def _is_plain_parquet(dataset: Any) -> bool:
+    """Return whether the dataset is of Parquet files that need no keys to be read."""
+    import pyarrow.dataset as ds
+
+    if not isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat):
+        return False
+    options = dataset.format.default_fragment_scan_options
+    keys = ("parquet_decryption_config", "decryption_properties")
+    return all(getattr(options, key, None) is None for key in keys)
+
+
+def _read_fragment(fragment: Any, schema: Any, file_format: Any) -> Iterator[Any]:
+    """Yield the columns of this schema from one Parquet file, under the options of its dataset.
+
+    As in pyarrow's scan, a key in the file's path overrides a stored column, and a column that the
+    file lacks is all gaps.
+    """
+    import pyarrow as pa
+    import pyarrow.dataset as ds
+    import pyarrow.parquet as pq
+
+    keys = ds.get_partition_keys(fragment.partition_expression)
+    checks_pages = file_format.default_fragment_scan_options.page_checksum_verification
+    with pq.ParquetFile(
+        fragment.open(),
+        pre_buffer=False,
+        coerce_int96_timestamp_unit=file_format.read_options.coerce_int96_timestamp_unit,
+        page_checksum_verification=checks_pages,
+    ) as file:
+        stored = set(schema.names) & set(file.schema_arrow.names) - set(keys)
+        groups = [group.id for group in fragment.row_groups]
+        batches = file.iter_batches(batch_rows(len(schema)), groups, list(stored)) if groups else ()
+        for batch in batches:
+            columns = (
+                batch[name] if name in stored else pa.repeat(keys.get(name), len(batch))
+                for name in schema.names
+            )
+            yield pa.table(list(map(_cast, columns, schema.types)), schema=schema)
+
+
+def _cast(column: Any, kind: Any) -> Any:
+    """Cast an Arrow array, also to a dictionary type."""
+    import pyarrow as pa
+
+    if pa.types.is_dictionary(kind) and not pa.types.is_dictionary(column.type):
+        column = column.cast(kind.value_type).dictionary_encode()
+    return column if column.type == kind else column.cast(kind)
 
 
 def join_small_batches(batches: Iterable[Any]) -> Iterator[Any]:

@@ -22,7 +22,7 @@ class Platform(NamedTuple):
         others: Its further columns, whose names ordinary tables use too.
         needs_questions: Whether the marks are so common that they count only at the start of a
             table whose other names are worded like questions.
-        needs_answer: A column of answers that must be there too.
+        needs_column: One more column that must be there too.
         timings_from: A column from which on all names with "time" in them are timers.
     """
 
@@ -31,7 +31,7 @@ class Platform(NamedTuple):
     least_marks: int
     others: str = ""
     needs_questions: bool = False
-    needs_answer: str = ""
+    needs_column: str = ""
     timings_from: str = ""
 
 
@@ -58,12 +58,12 @@ PLATFORMS = (
         others=r"startdate enddate date(created|modified) ipaddress emailaddress (first|last)name "
         r"custom(data)?\d+",
     ),
-    Platform(  # its export for SPSS numbers the questions in this way
+    Platform(  # without the collector, or as its export for SPSS numbers the questions
         SURVEY_MONKEY,
         marks=r"startdate enddate",
         least_marks=2,
         others=r"respondentid collector(id|nm) ipaddress emailaddress (first|last)name",
-        needs_answer=r"q000\d+",
+        needs_column=r"q000\d+|respondentid",
     ),
     Platform(  # a heading is a code, its English or German text, or the code and then the text
         "LimeSurvey",
@@ -147,7 +147,7 @@ def _is_export(platform: Platform, names: Sequence[Hashable], plain: list[str]) 
     if sum(map(occurs, platform.marks.split())) < platform.least_marks:
         return False
     if not platform.needs_questions:
-        return all(map(occurs, platform.needs_answer.split()))
+        return all(map(occurs, platform.needs_column.split()))
     n_questions = sum(bool(_QUESTION.search(str(name)[:_LONGEST_NAME])) for name in names)
     n_asked = len(names) - len(_positions(platform, plain))
     return n_questions >= max(_LEAST_QUESTION_SHARE * n_asked, 1)

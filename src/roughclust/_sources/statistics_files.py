@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from roughclust._arrays import Array
 from roughclust._core.objects import objects_as_floats
+from roughclust._messages import Argument, Message
 from roughclust._sources.batches import batch_rows
 from roughclust._sources.cells import Level, sort_levels, to_level
 from roughclust._sources.declared import Declared
@@ -19,7 +20,7 @@ from roughclust._sources.headings import column_names
 from roughclust._sources.limits import check_expansion, check_width
 from roughclust._sources.metadata import labelled_levels
 from roughclust._sources.notation import Hints
-from roughclust._sources.table_file import FileOptions, TableFile, codec_name
+from roughclust._sources.table_file import FileOptions, TableFile
 from roughclust._sources.values import objects
 
 # Each format by its suffix, which also ends the name of its reader in pyreadstat.
@@ -50,7 +51,7 @@ class StatisticsFile(TableFile):
         self.path, self.format_name = path, format_name
         self.hints = hints._replace(is_file=True)
         # The file names its own encoding, which only the user's word overrides.
-        self.encoding = None if codec_name(options.encoding) == "utf-8" else options.encoding
+        self.encoding = None if options.encoding == "utf-8" else options.encoding
         try:
             metadata = self._read(metadataonly=True)[1]
             self.header = metadata.column_names
@@ -58,7 +59,10 @@ class StatisticsFile(TableFile):
             self.columns = self._read_columns(metadata.number_rows or 0)
             value_labels = metadata.variable_value_labels | self._catalog_labels(metadata)
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError) as error:
-            raise ValueError(f"It cannot be read as a .{format_name} file: {error}.") from None
+            problem = f"It cannot be read as a .{format_name} file: {error}."
+            is_of_text = "character set" in problem or "encoding" in problem
+            advice = (" Pass its ", Argument("encoding"), ", such as cp1252.") * is_of_text
+            raise ValueError(Message(problem, *advice)) from None
         self.names = column_names(self.header)
         self.declared = {
             position: declared
