@@ -83,7 +83,7 @@ def test_the_tree_finds_a_conflict_wherever_there_is_one(seed):
     points = rng.random((n, rng.integers(1, 5))).round(rng.integers(0, 3))
     decisions = (points[:, 0] > 0.5) + (rng.random(n) < 0.02)
     tree, found = Neighborhoods(points, decisions, limit + 1e-9), np.zeros(n, int)
-    found[tree.rows] = tree.conflicts(np.arange(n))
+    found[tree.rows] = tree.conflicts(np.arange(n))[0]
     conflicts = (cdist(points, points, "sqeuclidean") <= limit + 1e-9) & (
         decisions[:, None] != decisions
     )

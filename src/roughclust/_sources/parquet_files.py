@@ -14,14 +14,15 @@ import pyarrow.parquet as pq
 
 from roughclust._sources.batches import batch_rows
 from roughclust._sources.headings import column_names
-from roughclust._sources.limits import allowed_bytes, check_expansion, check_width
+from roughclust._sources.limits import LONG_TEXT_BYTES, check_expansion, check_width
 from roughclust._sources.notation import Hints
 from roughclust._sources.table_file import TableFile
 
 _NANOSECOND_YEARS = datetime(1678, 1, 1), datetime(2262, 1, 1)  # what int64 nanoseconds can hold
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"  # the folder of the rows whose key is null
-_LONG_TEXT_BYTES = 100  # shorter texts are levels, which may repeat any number of times
 _BATCH_TEXT_BYTES = 2**26
+_PROBED_ROWS = 2**10  # at a time, until one has a value
+_COUNTED_ROWS = 2**20  # at a time, as indices into a dictionary
 
 
 class _Part(NamedTuple):
@@ -31,7 +32,7 @@ class _Part(NamedTuple):
     schema: Any
     keys: dict[str, str | None]
     n_rows: int
-    row_text_bytes: float  # the mean of the row group in which the long texts are longest
+    row_text_bytes: float  # about the most that the texts of one row take
     has_far_years: bool
 
 
@@ -110,19 +111,18 @@ class ParquetFiles(TableFile):
         file_bytes = os.path.getsize(path)
         groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
         chunks = [list(_text_chunks(group)) for group in groups]
-        sizes = [sum(chunk.total_uncompressed_size for chunk in group) for group in chunks]
-        check_expansion("its texts", sum(sizes), file_bytes)
+        n_bytes = sum(chunk.total_uncompressed_size for group in chunks for chunk in group)
+        check_expansion("its texts", n_bytes, file_bytes)
+        page_bytes_a_row, most_row_bytes = n_bytes / max(metadata.num_rows, 1), 0
         coded = [[c.path_in_schema for c in group if _may_repeat(c)] for group in chunks]
-        if names := list({name for group in coded for name in group}):
-            with self._open(path, "us", read_dictionary=names) as file:
-                for i, columns in enumerate(coded):
-                    for n_bytes in _repeated_text_bytes(file, i, columns):
-                        sizes[i] += n_bytes
-                    if sum(sizes) > allowed_bytes(file_bytes):
-                        break
-        check_expansion("its texts", sum(sizes), file_bytes)
-        by_row = (size / max(g.num_rows, 1) for size, g in zip(sizes, groups, strict=True))
-        return max(by_row, default=0)
+        with self._open(path, "us", read_dictionary=list(set().union(*coded))) as file:
+            for group, names in enumerate(coded):
+                longest = {name: _longest_entry(file, group, name) for name in names}
+                most_row_bytes = max(most_row_bytes, sum(longest.values()))
+                long_names = [name for name in names if longest[name] > LONG_TEXT_BYTES]
+                n_bytes += sum(_expanded_bytes(file, group, name) for name in long_names)
+                check_expansion("its texts", n_bytes, file_bytes)
+        return page_bytes_a_row + most_row_bytes
 
     @contextmanager
     def _open(self, path: str, unit: str, **options: Any) -> Iterator[Any]:
@@ -166,31 +166,30 @@ def _text_chunks(group: Any) -> Iterator[Any]:
 
 
 def _may_repeat(chunk: Any) -> bool:
-    """Return whether a row group's column has a dictionary with room for a long text."""
-    has_dictionary = any("DICTIONARY" in encoding for encoding in chunk.encodings)
-    return has_dictionary and chunk.total_uncompressed_size > _LONG_TEXT_BYTES
+    """Return whether a row group's column has a dictionary of texts."""
+    return chunk.num_values > 0 and any("DICTIONARY" in encoding for encoding in chunk.encodings)
 
 
-def _repeated_text_bytes(file: Any, group: int, names: list[str]) -> Iterator[int]:
-    """Yield the expanded bytes of the columns of a row group whose dictionaries have long texts."""
+def _entry_lengths(batch: Any) -> tuple[Any, Any]:
+    """Return the length of each text in a one-column batch's dictionary, and the cells' indices."""
+    column: Any = batch.column(0) if batch.num_columns else None
+    while hasattr(column, "values"):  # lists of texts
+        column = column.values
+    if not isinstance(column, pa.DictionaryArray):
+        return pa.array([0]), pa.array([0])
+    return pc.binary_length(column.dictionary), column.indices
 
-    def lengths(column: Any) -> tuple[Any, Any]:
-        """Return the length of each entry of a column's dictionary, and the rows' indices."""
-        while hasattr(column, "values"):  # lists of texts
-            column = column.values
-        if not pa.types.is_dictionary(column.type):
-            return pa.array([0]), pa.array([0])
-        return pc.binary_length(column.dictionary), column.indices
 
-    # The first row brings the whole dictionary with it.
-    for name in names:
-        batches = file.iter_batches(1, [group], [name], use_threads=False)
-        first = next(batches, None)
-        if first is None or not first.num_columns:
-            continue
-        if (pc.max(lengths(first.column(0))[0]).as_py() or 0) > _LONG_TEXT_BYTES:
-            for batch in file.iter_batches(batch_rows(4), [group], [name], use_threads=False):
-                yield pc.sum(pc.take(*lengths(batch.column(0)))).as_py() or 0
+def _longest_entry(file: Any, group: int, name: str) -> int:
+    """Return the bytes of a dictionary's longest text. The first value brings all its entries."""
+    batches = file.iter_batches(_PROBED_ROWS, [group], [name], use_threads=False)
+    dictionaries = (_entry_lengths(batch)[0] for batch in batches)
+    return next((pc.max(lengths).as_py() or 0 for lengths in dictionaries if len(lengths)), 0)
+
+
+def _expanded_bytes(file: Any, group: int, name: str) -> int:
+    batches = file.iter_batches(_COUNTED_ROWS, [group], [name], use_threads=False)
+    return sum(pc.sum(pc.take(*_entry_lengths(batch))).as_py() or 0 for batch in batches)
 
 
 def _needs_far_years(batch: Any) -> bool:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from xml.etree import ElementTree
 
-from roughclust._sources.limits import ALWAYS_ALLOWED_BYTES, check_expansion
+from roughclust._sources.limits import ALWAYS_ALLOWED_BYTES, LONG_TEXT_BYTES, check_expansion
 
 _CELL_BYTES = 32
 MOST_EMPTINESS = 100  # the rectangle's cells for each one that is filled
@@ -21,7 +21,6 @@ _BLOCK_BYTES = 2**22
 # The column and row of a cell with content. One that only has a format closes its tag at once.
 _FILLED_CELL = re.compile(rb'c r="([A-Z]+)(\d+)"[^>/]*><(?!/)')
 _SHARED_TEXT = re.compile(rb't="s"[^>]*><(?:\w+:)?v>(\d+)')
-_LONG_TEXT_BYTES = 500  # shorter texts take little more room than the cells that refer to them
 
 
 def is_open_document(path: str) -> bool:
@@ -89,6 +88,6 @@ def _check_rectangle(blocks: Iterator[bytes], sheet: str) -> None:
 def _long_text_bytes(archive: zipfile.ZipFile, member: str) -> int:
     """Return the bytes of the long texts in a sheet. The file holds each text only once."""
     texts = archive.read("xl/sharedStrings.xml").split(b"</si>")
-    lengths = {b"%d" % i: len(t) for i, t in enumerate(texts) if len(t) > _LONG_TEXT_BYTES}
+    lengths = {b"%d" % i: len(t) for i, t in enumerate(texts) if len(t) > LONG_TEXT_BYTES}
     blocks = _blocks(archive, member) if lengths else ()
     return sum(lengths.get(i, 0) for block in blocks for i in _SHARED_TEXT.findall(block))
