@@ -182,3 +182,21 @@ def test_regions_of_objects():
 def test_a_radius_of_zero_is_exact_and_a_decision_is_read_like_any_column():
     assert rough.dependency({"x": [0, 1, 2, 1e7]}, "x", [0, 1, 0, 1], radius=0, numeric="x") == 1
     assert rough.dependency({"a": ["Yes", "yes", "no", "no"]}, "a", "a") == 1
+
+
+@pytest.mark.parametrize("copied", [[], [0], [5]])
+def test_the_core_is_the_same_with_and_without_proofs_from_a_sample(monkeypatch, copied):
+    X = np.random.default_rng(0).normal(size=(4000, 6))
+    decision, X = X[:, :3].sum(axis=1) > 0, np.c_[X, X[:, copied], np.zeros(4000)]
+    core = rc.rough.core(X, decision)
+    monkeypatch.setattr("roughclust._rough.reducts._proven_core", lambda table: [])
+    assert core == rc.rough.core(X, decision)
+    assert len(core) >= 3
+
+
+def test_a_search_for_neighbours_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("roughclust._rough.decisions.MOST_COMPARED_CELLS", 10**6)
+    X = np.random.default_rng(0).normal(size=(3000, 12))
+    with pytest.raises(ValueError, match=r"3,000 rows in 12 columns.*Pass a sample"):
+        rc.rough.dependency(X, range(12), X[:, 0] > 0)
+    assert rc.rough.dependency(X, [0], X[:, 0] > 0) > 0
