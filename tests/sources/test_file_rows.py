@@ -44,9 +44,10 @@ def save(table, suffix):
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 @pytest.mark.parametrize("columns", [["shop"], ["shop", "price", "items"]])
-def test_blank_rows_keep_their_place(suffix, columns):
+def test_blank_rows_keep_their_place(suffix, columns, capsys):
     table = orders()[columns].drop([0, 20, 21]).reindex(range(45))
     assert main(["fit", save(table, suffix), "-k", "2", "--labels", "out.csv"]) == 0
+    assert capsys.readouterr().err.count("blank rows among the data keep their place") == 1
     labels = pd.read_csv("out.csv")["cluster"]
     assert_array_equal(labels, rc.LatentClass(2).fit(table).labels_)
     assert np.flatnonzero(labels < 0).tolist() == [0, 20, 21]

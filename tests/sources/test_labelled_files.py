@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 import roughclust as rc
 from roughclust._cli import main
-from roughclust._sources import batches
+from roughclust._sources import statistics_files
 
 pytestmark = pytest.mark.filterwarnings("ignore::roughclust.exceptions.ReadingWarning")
 
@@ -94,8 +94,9 @@ def test_a_tagged_missing_value_of_stata_is_a_gap_also_by_its_label():
     assert not model.count_unseen(table.assign(v1=table["v1"].map(labels["v1"])))
 
 
-def test_rows_are_whole_across_batches(monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_CELLS", 1)
+@pytest.mark.parametrize("has_pandas", [False, True])
+def test_text_and_dates_are_read_with_and_without_pandas(monkeypatch, has_pandas):
+    monkeypatch.setattr(statistics_files, "find_spec", lambda name: has_pandas)
     table = wave(900).assign(town=["Ulm", "Köln", ""] * 300)
     table["day"] = [date(2024, 1, 1 + i % 28) if i < 300 else None for i in range(900)]
     model = rc.LatentClass(3).fit(write("sav", table, row_compress=True))

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ import pyarrow as pa
 from roughclust._arrays import Array
 from roughclust._core.objects import objects_as_floats
 from roughclust._messages import Argument, Message
-from roughclust._sources.batches import batch_rows
 from roughclust._sources.cells import Level, sort_levels, to_level
 from roughclust._sources.declared import Declared
 from roughclust._sources.frames import frame_of_columns
@@ -29,7 +29,6 @@ _SIGNATURES = {
     "dta": (b"<stata_dta>",),  # from Stata 13 on
     "sas7bdat": (bytes(12) + b"\xc2\xea\x81\x60",),
 }
-_MOST_READS = 16  # each read of a compressed file passes over all the rows before its own
 _MOST_LISTED_CODES = 100  # of a range of missing values
 _MOST_ORDERED_LEVELS = 30  # past which an "ordinal" variable is a quantity
 
@@ -55,8 +54,13 @@ class StatisticsFile(TableFile):
         try:
             metadata = self._read(metadataonly=True)[1]
             self.header = metadata.column_names
+            if not self.header:
+                raise ValueError("It is empty.")
             check_width(len(self.header))
-            self.columns = self._read_columns(metadata.number_rows or 0)
+            n_cells = (metadata.number_rows or 0) * len(self.header)
+            check_expansion("its cells", 8 * n_cells, os.path.getsize(path))
+            table = self._read()[0]
+            self.columns = [_as_array(table[name]) for name in self.header]
             value_labels = metadata.variable_value_labels | self._catalog_labels(metadata)
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError) as error:
             problem = f"It cannot be read as a .{format_name} file: {error}."
@@ -75,8 +79,8 @@ class StatisticsFile(TableFile):
     def tables(self) -> Iterator[Any]:
         yield pa.table([pa.array(cells, from_pandas=True) for cells in self.columns], self.names)
 
-    def _read(self, **options: Any) -> tuple[dict[str, Any], Any]:
-        """Return the columns as lists, and the metadata.
+    def _read(self, **options: Any) -> tuple[Any, Any]:
+        """Return the columns by name, and the metadata.
 
         SPSS's missing codes stay in the cells. The missing values .a to .z of Stata and SAS are no
         numbers, and become nulls.
@@ -87,26 +91,10 @@ class StatisticsFile(TableFile):
             self.path,
             encoding=self.encoding,
             user_missing=self.format_name == "sav",
-            output_format="dict",
+            # For pandas it fills arrays. Lists of floats take longer, and four times the memory.
+            output_format="pandas" if find_spec("pandas") else "dict",
             **options,
         )
-
-    def _read_columns(self, n_rows: int) -> list[Array]:
-        """Read the rows a batch at a time, since a Python float takes four times a NumPy one.
-
-        `n_rows` is 0 if the file does not say.
-        """
-        if not self.header:
-            raise ValueError("It is empty.")
-        check_expansion("its cells", 8 * n_rows * len(self.header), os.path.getsize(self.path))
-        step = max(batch_rows(len(self.header)) // 4, math.ceil(n_rows / _MOST_READS))
-        pieces: list[list[Array]] = [[] for _ in self.header]
-        for start in range(0, max(n_rows, 1), step):
-            batch = self._read(row_offset=start, row_limit=step if n_rows else 0)[0]
-            for column, name in zip(pieces, self.header, strict=True):
-                cells = objects(batch.pop(name))
-                column.append(cells if (floats := objects_as_floats(cells)) is None else floats)
-        return [np.concatenate(pieces.pop(0)) for _ in self.header]
 
     def _catalog_labels(self, metadata: Any) -> dict[str, dict[Any, str]]:
         """Return the value labels that SAS keeps in a catalog, if one lies beside the file."""
@@ -122,6 +110,13 @@ class StatisticsFile(TableFile):
         return {name: formats[f] for name, f in metadata.variable_to_label.items() if f in formats}
 
 
+def _as_array(column: Any) -> Array:
+    """Return a list or a pandas Series as an array [row], of floats if it has numbers and gaps."""
+    cells = objects(column) if isinstance(column, list) else column.to_numpy()
+    floats = objects_as_floats(cells) if cells.dtype == object else None
+    return cells if floats is None else floats
+
+
 def _declared(name: str, cells: Array, labels: dict[Any, str], metadata: Any) -> Declared:
     """Return what the file says about one variable."""
     gaps: list[Level] = []
@@ -134,7 +129,7 @@ def _declared(name: str, cells: Array, labels: dict[Any, str], metadata: Any) ->
         gaps += _missing_codes(name, bounds["lo"], bounds["hi"], cells, list(labels))
     order: tuple[Level, ...] = ()
     # Real files call every variable "scale" or "nominal" by default, so only "ordinal" tells.
-    if metadata.variable_measure.get(name) == "ordinal" and cells.dtype != object:
+    if metadata.variable_measure.get(name) == "ordinal" and cells.dtype.kind in "if":
         values = {*np.unique(cells[~np.isnan(cells)]).tolist(), *labels}
         if len(values := values - set(gaps)) <= _MOST_ORDERED_LEVELS:
             order = sort_levels({to_level(value, name) for value in values} - {None})
@@ -149,7 +144,7 @@ def _missing_codes(
 
     They are those that occur or have a label, and all whole numbers of a short range.
     """
-    if low == high or cells.dtype == object:
+    if low == high or cells.dtype.kind not in "if":
         values = {low, high}
     else:
         values = set(np.unique(cells[(low <= cells) & (cells <= high)]).tolist())

@@ -13,6 +13,8 @@ from roughclust._sources.declared import Declared
 from roughclust._sources.limits import MOST_ROW_BYTES, long_line_error
 from roughclust._sources.notation import Hints
 
+BLANK_ROWS_NOTICE = "blank rows among the data keep their place, as rows of gaps."
+
 
 class FileOptions(NamedTuple):
     """The arguments of `read` that say how a file splits into cells."""

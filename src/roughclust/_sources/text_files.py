@@ -14,6 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from roughclust._arrays import Indices
+from roughclust._checks import warn
 from roughclust._sources.batches import batch_rows
 from roughclust._sources.headings import (
     HEAD_ROWS,
@@ -28,12 +30,14 @@ from roughclust._sources.limits import MOST_ROW_BYTES, check_width
 from roughclust._sources.metadata import declared_labels
 from roughclust._sources.notation import Hints
 from roughclust._sources.table_file import (
+    BLANK_ROWS_NOTICE,
     FileOptions,
     TableFile,
     codec_name,
     is_gzipped,
     read_lines,
 )
+from roughclust.exceptions import ReadingWarning
 
 _HEAD_CHARACTERS = 2**22  # about the most that is read to find the header
 _PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\ufeff"
@@ -65,6 +69,7 @@ class TextFile(TableFile):
         header = _without_empty_last_columns(heading.header, rows[heading.start :])
         self.names = column_names(header)
         self.declared = declared_labels(heading.labels[: len(header)])
+        self.has_told_of_blank_rows = False
         self.refuses_copies = options.header and len(header) > 1 and not heading.may_recur
         untrimmed = {cell.strip(_PADDING): cell for row in heading_rows for cell in row} | {"": ""}
         self.header = [untrimmed.get(name, name) for name in header]
@@ -92,7 +97,11 @@ class TextFile(TableFile):
                 deque(self._checked_lines(), 0)  # pyarrow lets an open quote swallow rows
                 has_checked_quotes = True
             table = self._named_columns(batch)
-            if n_rows := _count_without_blank_end(table):
+            filled = _filled_rows(table)
+            if n_rows := int(filled.max(initial=-1)) + 1:
+                if (n_blank or len(filled) < n_rows) and not self.has_told_of_blank_rows:
+                    self.has_told_of_blank_rows = True
+                    warn(f"In {self.path!r}, {BLANK_ROWS_NOTICE}", ReadingWarning)
                 step = batch_rows(self.width)
                 yield from (self._blank_rows(min(n, step)) for n in range(n_blank, 0, -step))
                 yield table.slice(0, n_rows)
@@ -294,14 +303,12 @@ def _has_line_ends(column: Any) -> bool:
     return b"\n" in text or b"\r" in text
 
 
-def _count_without_blank_end(table: Any) -> int:
-    """Return the number of rows up to the last one that is not blank."""
-    blank_row = [""] * table.num_columns
-    if not len(table) or not len(_find_rows(table.slice(len(table) - 1), blank_row)):
-        return len(table)
+def _filled_rows(table: Any) -> Indices:
+    """Return the positions of the rows that are not blank."""
     is_filled = np.ones(len(table), bool)
-    is_filled[np.asarray(_find_rows(table, blank_row))] = False
-    return int(np.flatnonzero(is_filled).max(initial=-1)) + 1
+    if len(table):
+        is_filled[np.asarray(_find_rows(table, [""] * table.num_columns))] = False
+    return np.flatnonzero(is_filled)
 
 
 def _find_rows(table: Any, cells: list[str]) -> Any:

@@ -19,7 +19,7 @@ from roughclust._sources.headings import (
 from roughclust._sources.metadata import declared_labels
 from roughclust._sources.notation import Hints
 from roughclust._sources.sheet_size import check_sheet_size, is_open_document
-from roughclust._sources.table_file import FileOptions, TableFile
+from roughclust._sources.table_file import BLANK_ROWS_NOTICE, FileOptions, TableFile
 from roughclust._sources.values import objects
 
 _SHORT_SHEET_ROWS = 100  # up to which a first sheet may be a cover, or notes
@@ -90,7 +90,8 @@ class Workbook(TableFile):
         kept = [j for j, cells in enumerate(columns) if heading.header[j] or not _is_blank(cells)]
         self.header = [heading.header[j] for j in kept]
         self.names = column_names(self.header)
-        self.notices = heading.notices
+        has_blank_rows = len(body) > sum(i >= start for i in filled)
+        self.notices = [*heading.notices, *[BLANK_ROWS_NOTICE] * has_blank_rows]
         self.declared = declared_labels([heading.labels[j] for j in kept if heading.labels])
         self.columns = [_plain_cells(columns[j]) for j in kept]
         refuses_copies = options.header and len(kept) > 1 and not heading.may_recur
