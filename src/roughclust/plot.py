@@ -125,7 +125,7 @@ def column_weights(model: Any, top: int = 30, ax: Axes | None = None) -> Axes:
     ax = ax or _new_axes(6, 1.2 + 0.27 * len(shown))
     bars = ax.barh(range(len(shown)), [weight for _, weight in shown])
     ax.bar_label(bars, fmt="{:.4g}", padding=3, size="small")
-    display = DisplayNames.of(model.schema_)
+    display = DisplayNames.of(model.schema_.columns)
     names = [display(name, longest=_LONGEST_NAME) for name, _ in shown]
     ax.set_yticks(range(len(shown)), names, **_PLAIN_TEXT)
     ax.set_ylim(len(shown) - 0.4, -0.6)

@@ -154,6 +154,8 @@ def test_every_report_of_a_saved_model_shows_the_labels(tmp_path):
     for text in map(str, reports):
         assert any(label in text for label in LABELS.values()), text
         assert any(word in text for word in words), text
+    assert "v1: Pet at home" in str(rc.audit(labelled(X)))
+    assert "v1: Pet at home" in str(model.check(X.assign(v1=1)))
     assert "Age in years" in str(model.profile(X))
     assert "Cup size" in str(rc.plot.column_weights(model).get_yticklabels())
     assert {level.column for level in model.describe().levels} <= set(X)

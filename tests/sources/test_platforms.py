@@ -19,8 +19,8 @@ N_ROWS = 60
 QUESTIONS = ["Do you cook at home?", "Which shop do you use most?", "Do you own a car?"]
 OWN_COLUMNS = {
     "Qualtrics": "StartDate|EndDate|Status|IPAddress|Progress|Duration (in seconds)|Finished|"
-    "ResponseId|LocationLatitude|UserLanguage|Q7_First Click|Q7_Click Count|Q9_Browser|"
-    "Q9_Operating System|Q_RecaptchaScore|FL_12_DO",
+    "ResponseId|LocationLatitude|UserLanguage|Q7_First Click|Q7_Click Count|info_Browser|"
+    "info_Operating System|info_Version|Q_RecaptchaScore|FL_12_DO",
     "SurveyMonkey": "Respondent ID|Collector ID|Start Date|End Date|IP Address|Custom Data 1",
     "LimeSurvey by code": "id|submitdate|lastpage|startlanguage|seed|startdate|datestamp|ipaddr",
     "LimeSurvey by text": "Response ID|Date submitted|Last page|Start language|Date started",

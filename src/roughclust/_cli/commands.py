@@ -32,7 +32,7 @@ def audit(options: Namespace) -> None:
         report = audit_table(file, _make_model(options, file), find_weight(options, file))
     columns = (c._replace(override=as_options(c.override)) for c in report.columns)
     decisions = (d._replace(override=as_options(d.override)) for d in report.decisions)
-    _print(Audit(tuple(columns), tuple(decisions)))
+    _print(Audit(tuple(columns), tuple(decisions), report.display))
 
 
 def fit(options: Namespace) -> None:

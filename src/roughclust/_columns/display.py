@@ -1,13 +1,15 @@
 """How reports show columns and levels: by their labels, where a source declared any."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from roughclust._columns.kinds import Column
-from roughclust._columns.schema import Schema
 from roughclust._render import LONGEST_NAME, show
+
+_SHORT = LONGEST_NAME // 2
 
 
 @dataclass(frozen=True)
@@ -17,13 +19,13 @@ class DisplayNames:
     columns: dict[Hashable, Column] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, *schemas: Schema) -> "DisplayNames":
-        """Gather the labels of these schemas, of which the first to have one wins.
+    def of(cls, *tables: Iterable[Column]) -> "DisplayNames":
+        """Gather the labels of these tables' columns, of which the first to have one wins.
 
         Columns that share a label also show their names, so that they can be told apart.
         """
         columns: dict[Hashable, Column] = {}
-        for column in (column for schema in schemas for column in schema.columns):
+        for column in chain(*tables):
             if column.declared.label or column.declared.value_labels:
                 first = columns.get(column.name, column).declared
                 declared = first._replace(
@@ -43,6 +45,10 @@ class DisplayNames:
         if name in self.columns:
             return self.columns[name].display_name(level, longest)
         return show(name if level is ... else level, longest)
+
+    def with_name(self, name: Hashable) -> str:
+        """Return a column's name and then any label, for a report whose advice needs the name."""
+        return f"{show(name)}: {self(name, longest=_SHORT)}" if self.has_label(name) else show(name)
 
     def has_label(self, name: Hashable) -> bool:
         return name in self.columns and bool(self.columns[name].declared.label)

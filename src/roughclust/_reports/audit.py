@@ -1,9 +1,10 @@
 """What a fit decided about each column, and how a user overrides it."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from roughclust._columns.display import NO_LABELS, DisplayNames
 from roughclust._columns.kinds import Column
 from roughclust._messages import Argument, Message, ReadArgument
 from roughclust._reading.notices import show_gap
@@ -41,12 +42,13 @@ class Audit(Report):
 
     columns: tuple[ColumnAudit, ...]
     decisions: tuple[Decision, ...]
+    display: DisplayNames = field(default=NO_LABELS, compare=False)
 
     def _blocks(self) -> Iterator[str | Grid]:
         n_used = sum(column.is_used for column in self.columns)
         rows = [
             (
-                show(c.column),
+                self.display.with_name(c.column),
                 c.role,
                 f"{c.n_levels or ''}",
                 f"{c.missing_share:.1%}" if c.missing_share else "",
@@ -66,7 +68,7 @@ class Audit(Report):
 
 def audit_of(columns: Sequence[Column]) -> Audit:
     decisions = (Decision(c.name, *decision) for c in columns for decision in decisions_of(c))
-    return Audit(tuple(map(_audit_column, columns)), tuple(decisions))
+    return Audit(tuple(map(_audit_column, columns)), tuple(decisions), DisplayNames.of(columns))
 
 
 def _audit_column(column: Column) -> ColumnAudit:

@@ -51,7 +51,7 @@ def describe(model: Model, top: int | None) -> Description:
         {column.name: column.why for column in schema.columns if column.name not in ranks},
         tuple(notes),
         schema.layout.unit,
-        DisplayNames.of(schema),
+        DisplayNames.of(schema.columns),
     )
 
 
@@ -82,7 +82,7 @@ def cluster_names(model: Model) -> list[str]:
         return names.suggest(given, [()] * len(given))
     statistics = model.statistics.take(model.order)
     by_cluster: list[list[tuple[float, Hashable, str]]] = [[] for _ in given]
-    measured, display = set(), DisplayNames.of(model.schema)
+    measured, display = set(), DisplayNames.of(model.schema.columns)
     for index, column, summary in _summaries(model, statistics):
         measured.add(column.name)
         # As the model reads them, since a few wild values would dwarf a plain shift.

@@ -55,7 +55,7 @@ def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
     if corrected and has_outside and sums.posteriors.size > 1:
         correction = _correction(sums.posteriors)
         notes.append(_UNCORRECTED if correction is None else _CORRECTED)
-    display = DisplayNames.of(model.schema, schema)
+    display = DisplayNames.of(model.schema.columns, schema.columns)
     estimator = _Estimator(segments, sums, (1 + confidence) / 2)
     levels: list[LevelEstimate] = []
     numbers: list[NumberEstimate] = []

@@ -97,7 +97,7 @@ def rules(segments: Segments, most_rules: int, most_conditions: int) -> Rules:
     binnings = [Binning.of(segments, i, rows) for i in columns]
     search = _Search(binnings, rows, weights[rows] if is_small else np.ones(len(rows)))
     all_rules, covers = [], []
-    display = DisplayNames.of(segments.model.schema)
+    display = DisplayNames.of(segments.model.schema.columns)
     for cluster, name in enumerate(cluster_names(segments.model)):
         is_own, is_covered = labels == cluster, np.zeros(len(labels), bool)
         for choices in search.cover(is_own[rows], most_rules, most_conditions):

@@ -246,7 +246,7 @@ def summary(model: Model, X: Any, sample_weight: Any, workers: Workers) -> FitSu
         tuple(pairs),
         tuple(notes),
         layout.unit,
-        display=DisplayNames.of(model.schema),
+        display=DisplayNames.of(model.schema.columns),
     )
 
 

@@ -1,7 +1,7 @@
 """`check`: compares new rows with the schema and the statistics of a fit."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from roughclust._arrays import Floats
 from roughclust._checks import check_number
+from roughclust._columns.display import NO_LABELS, DisplayNames
 from roughclust._columns.gap_codes import Suspect, find_gap_codes
 from roughclust._columns.kinds import Column, Unseen
 from roughclust._columns.kinds.base import NewCells, name_of_numbers
@@ -38,6 +39,7 @@ class CheckReport:
 
     n_rows: int
     findings: tuple[Finding, ...]
+    display: DisplayNames = field(default=NO_LABELS, compare=False)
 
     @property
     def problems(self) -> list[Finding]:
@@ -59,6 +61,8 @@ class CheckReport:
         count = len(self.problems)
         verdict = f"not ok: {count} problem{'s' * (count > 1)}" if count else "ok: no problems"
         lines = [f"{verdict} in {self.n_rows:,} rows", *self.problems, *self.notes]
+        labelled = filter(self.display.has_label, dict.fromkeys(f.column for f in self.findings))
+        lines += map(self.display.with_name, labelled)
         return "\n".join(map(str, lines))
 
 
@@ -125,7 +129,7 @@ def check(
     findings = [*tally.findings, *(_shifts(model, tally, test) if tally.total else ())]
     places = {name: place for place, name in enumerate(model.schema)}
     findings.sort(key=lambda finding: places.get(finding.column, len(places)))
-    return CheckReport(tally.n_rows, tuple(findings))
+    return CheckReport(tally.n_rows, tuple(findings), DisplayNames.of(model.schema.columns))
 
 
 def _tally(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Workers) -> _Tally:

@@ -109,7 +109,7 @@ def explain(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Expla
         names,
         cells,
         [show_cluster(c, model.given_name(c)) for c in range(model.n_clusters)],
-        DisplayNames.of(schema),
+        DisplayNames.of(schema.columns),
     )
 
 

@@ -132,7 +132,7 @@ def explain_outliers(
         sizes,
         oddest,
         *printed_rows(schema, frame, table, oddest, workers),
-        DisplayNames.of(schema),
+        DisplayNames.of(schema.columns),
     )
 
 

@@ -26,7 +26,7 @@ from roughclust.exceptions import ReadingWarning
 
 MOST_LOADED_BYTES = 512 * 2**20  # of Arrow tables; a larger file is streamed
 _WORKBOOK_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0")  # a zip archive (.xlsx), and .xls
-_JSON_SUFFIXES = (".jsonl", ".ndjson")
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _SNIFFED_BYTES = 2**16
 _CONTROL_BYTES = bytes([*range(1, 9), *range(14, 26), *range(28, 32)])  # which text does not use
 

@@ -13,7 +13,7 @@ from roughclust._sources.base import Frame, no_matrix
 from roughclust._sources.cells import Level, to_level
 from roughclust._sources.declared import UNDECLARED, Declared
 from roughclust._sources.notation import Hints
-from roughclust._sources.platforms import own_columns
+from roughclust._sources.platforms import own_columns, plain_name
 from roughclust._sources.question_rows import (
     MOST_QUESTION_ROWS,
     QuestionRows,
@@ -25,8 +25,6 @@ from roughclust._sources.values import Factor, Values, as_factor
 from roughclust.exceptions import ReadingWarning
 
 _FIRST_ROWS = MOST_QUESTION_ROWS + 1  # with one response to compare them with
-# How exports start whose names alone do not show the platform, but whose next row does.
-_FIRST_NAMES = ("V1", "RespondentID", "Respondent ID")
 
 
 def with_declared(frame: Frame, declared: Mapping[int, Declared]) -> Frame:
@@ -85,12 +83,18 @@ def _question_rows(frame: Frame) -> QuestionRows:
     """Find the rows of wording. For most tables, a look at one column rules them out."""
     if not (frame.is_named and frame.names) or frame.n_rows < _FIRST_ROWS:
         return QuestionRows()
-    cells = _first_cells(frame, 0)
-    is_export = frame.names[0] in _FIRST_NAMES or bool(own_columns(frame.names))
-    if not any(map(is_import_id, cells)) and (not is_export or cells[0][:1].isdigit()):
+    if not _may_be_wording(frame.names, _first_cells(frame, 0)):
         return QuestionRows()
     columns = [_first_cells(frame, position) for position in range(len(frame.names))]
     return find_question_rows(frame.names, list(map(list, zip(*columns, strict=True))))
+
+
+def _may_be_wording(names: Sequence[Hashable], cells: list[str]) -> bool:
+    """Return whether the first cells of the first column leave room for rows of wording."""
+    if any(map(is_import_id, cells)) or plain_name(cells[0]) == "responseid":
+        return True
+    is_export = plain_name(names[0]) == "respondentid" or bool(own_columns(names))
+    return is_export and not cells[0][:1].isdigit()  # as a date or an id would
 
 
 def _first_cells(frame: Frame, position: int) -> list[str]:

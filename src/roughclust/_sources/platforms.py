@@ -5,6 +5,7 @@ also matches R's "Duration..in.seconds.", janitor's "duration_in_seconds" and SP
 """
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -23,6 +24,7 @@ class Platform(NamedTuple):
         needs_questions: Whether the marks are so common that they count only at the start of a
             table whose other names are worded like questions.
         needs_column: One more column that must be there too.
+        endings: The plain endings of columns that come as a set, after one question's name.
         timings_from: A column from which on all names with "time" in them are timers.
     """
 
@@ -32,6 +34,7 @@ class Platform(NamedTuple):
     others: str = ""
     needs_questions: bool = False
     needs_column: str = ""
+    endings: str = ""
     timings_from: str = ""
 
 
@@ -41,15 +44,14 @@ PLATFORMS = (
         marks=r"responseid recordeddate durationinseconds progress finished distributionchannel "
         r"userlanguage locationlatitude recipientemail externalreference responseset",
         least_marks=3,
-        # The last lines are page timers, the browser, fraud checks and the order of display.
+        # The last lines are page timers, fraud checks and the order of display.
         others=r"startdate enddate status ipaddress recipient(first|last)name name emailaddress "
         r"externaldatareference location(longitude|accuracy) "
         r".*(firstclick|lastclick|pagesubmit|clickcount)\d* "
-        r"(q\d+|.*meta|.*metainfo|.*browser)(browser|version|operatingsystem|resolution|useragent"
-        r"|screenresolution|flashversion|javasupport) "
         r"q(recaptcha|relevantid|ballotboxstuffing|duplicaterespondent|totalduration"
         r"|datapolicyviolations|terminateflag|straightlining|unanswered).* "
         r"fl\d+do.* q\d+do\d*",
+        endings="browser version operatingsystem resolution useragent flashversion javasupport",
     ),
     Platform(
         SURVEY_MONKEY,
@@ -100,6 +102,7 @@ PLATFORMS = (
     ),
 )
 
+_LEAST_ENDINGS = 3  # a survey may itself ask for an app's version and browser
 _FIRST_COLUMNS = 4  # room for row names and an id before a form's times
 _LEAST_QUESTION_SHARE = 0.25  # forms also ask for "Age" and "Gender"
 # A question mark, a question's word or number, four words, or six once R has joined them.
@@ -157,11 +160,18 @@ def _positions(platform: Platform, plain: list[str]) -> list[int]:
     """Return the positions of the platform's own columns among these plain names."""
     pattern = re.compile("|".join(f"{platform.marks} {platform.others}".split()))
     first_timer = re.compile("|".join(platform.timings_from.split()))
+    in_sets = _in_sets(platform.endings.split(), plain)
     positions, is_in_timings = [], False
     for position, name in enumerate(plain):
         starts_timings = bool(name and first_timer.fullmatch(name))
         is_in_timings |= starts_timings
         is_timer = starts_timings or (is_in_timings and "time" in name)
-        if is_timer or (name and pattern.fullmatch(name)):
+        if is_timer or name in in_sets or (name and pattern.fullmatch(name)):
             positions.append(position)
     return positions
+
+
+def _in_sets(endings: list[str], plain: list[str]) -> set[str]:
+    """Return the names with one of these endings whose start also occurs with other ones."""
+    starts = Counter(name.removesuffix(e) for e in endings for name in plain if name.endswith(e))
+    return {start + e for start, n in starts.items() if n >= _LEAST_ENDINGS for e in endings}
