@@ -174,7 +174,7 @@ def test_an_input_is_never_overwritten(link, succeed, refuse):
         ("fit in.csv -k 0", "-k"),
         ("fit in.csv -k 2 --method kmeans", "KModes"),
         ("fit in.csv -k 2 --encoding zip", "encoding"),
-        ("fit . -k 2", "folder"),
+        ("fit . -k 2", "bad.parquet' is damaged"),
         ("fit bad.parquet -k 2", "'bad.parquet'"),
         ("describe in.csv", "'in.csv' is damaged, or is not"),
         ("predict model.json old.csv --labels new.csv", "absent: 'b'"),
@@ -219,7 +219,7 @@ def test_a_large_file_is_streamed(name, succeed, monkeypatch):
     table.to_csv("in.csv", index=False)
     table.to_parquet("in.parquet", index=False)
     monkeypatch.setattr(files, "MOST_LOADED_BYTES", 1000)
-    monkeypatch.setattr(text_files, "_BLOCK_BYTES", 2**16)
+    monkeypatch.setattr(text_files, "MOST_ROW_BYTES", 2**16)
     monkeypatch.setattr(batches, "BATCH_CELLS", 1)
     monkeypatch.delattr(files.File, "frame")
     succeed(f"fit {name} -k 4 --labels out.csv")

@@ -173,9 +173,11 @@ def _read_fragment(fragment: Any, schema: Any, file_format: Any) -> Iterator[Any
         page_checksum_verification=checks_pages,
     ) as file:
         stored = set(schema.names) & set(file.schema_arrow.names) - set(keys)
-        groups = [group.id for group in fragment.row_groups]
-        batches = file.iter_batches(batch_rows(len(schema)), groups, list(stored)) if groups else ()
-        for batch in batches:
+        groups = [group.id for group in fragment.row_groups if group.num_rows]
+        if not groups:
+            yield schema.empty_table()
+            return
+        for batch in file.iter_batches(batch_rows(len(schema)), groups, list(stored)):
             columns = (
                 batch[name] if name in stored else pa.repeat(keys.get(name), len(batch))
                 for name in schema.names

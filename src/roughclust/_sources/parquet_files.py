@@ -43,7 +43,7 @@ class ParquetFiles(TableFile):
         self.source, self.hints = source, hints._replace(is_file=True)
         others = [path for path in paths if not is_parquet(path)]
         if len(others) == len(paths):
-            raise ValueError("It has no Parquet file. Only those can be read as one table.")
+            raise ValueError("It has no Parquet file. A folder or a glob must be of those.")
         if others:
             self.notices = [f"skipped the files that are not Parquet, such as {others[0]!r}."]
         self.parts = [self._survey(path) for path in paths if path not in others]
