@@ -112,6 +112,16 @@ READING = [
         {"_columns.type_rules.MOST_STEPS": 2, "_columns.batteries.MOST_STEPS": 2},
         latent(on.ratings),
     ),
+    Rule(
+        "Worded scales are ordered",
+        {"_columns.recognition.find_orders": passes_on(0)},
+        latent(on.worded_ratings),
+    ),
+    Rule(
+        "Dummies are one column",
+        {"_columns.recognition.find_sets": returns([])},
+        both(on.dummies),
+    ),
     Rule("Twins share a vote", {"_fit.training.share_votes": passes_on(0)}, both(on.copied_noise)),
 ]
 

@@ -134,6 +134,18 @@ def ratings(number: int, n_items: int = 12, n_rows: int = 150, shift: float = 1.
     return pd.DataFrame(answers.clip(0, 9)).add_prefix("q"), truth
 
 
+def worded_ratings(number: int) -> Labelled:
+    X, truth = ratings(number)
+    words = np.array(["Never", "Rarely", "Sometimes", "Often", "Always"])
+    return X.apply(lambda answers: words[answers.astype(int) // 2]), truth
+
+
+def dummies(number: int) -> Labelled:
+    rng, X, truth = faint_clusters(number)
+    noise = pd.DataFrame({name: rng.choice(list("abc"), N_ROWS) for name in ("plan", "region")})
+    return X.join(pd.get_dummies(noise)), truth
+
+
 def two_ratings(number: int) -> Labelled:
     return ratings(number, n_items=2, n_rows=N_ROWS, shift=5)
 

@@ -19,6 +19,7 @@ from zlib import crc32
 
 import roughclust as rc
 from benchmarks.timing import print_table
+from roughclust._reading.notices import NoColumnsError
 
 LABELS = Path(__file__).with_suffix(".json")
 MOST_ROWS, MOST_COLUMNS = 20_000, 200
@@ -49,9 +50,10 @@ def decisions_in(name: str, table: Any) -> Iterator[Decision]:
     """Yield each decision about the table that drops a column, or changes a value or an order."""
     try:
         schema = rc.LatentClass(1).fit(table).schema_
+    except NoColumnsError:
+        return
     except (ValueError, TypeError) as error:
-        if "No column is left" not in str(error):
-            yield Decision("Refused", name, str(error)[:160])
+        yield Decision("Refused", name, str(error)[:160])
         return
     for column in schema.columns:
         cells = table[column.name].dropna()

@@ -69,6 +69,7 @@ def audited(cells, name="v", **parameters):
         (range(1, 6), [-1]),
         (range(1, 6), [-9, -8, 98]),
         ([0, 1], [9]),
+        (range(9), [-1]),
         (range(11), [77, 88, 99]),
         (range(18, 66), [99]),
         (range(0, 200_000, 5_000), [-999]),
@@ -91,7 +92,8 @@ def test_codes_for_gaps_are_found(values, codes):
     [
         range(40, 100),
         [-1, 0, 1],
-        range(-1, 9),
+        range(-1, 3),
+        range(-2, 9),
         range(10),
         [*range(18, 91), 99],
         [1, 99],

@@ -29,6 +29,7 @@ SECRETS = {
     "shared_email": with_strays(["web", "app"], *["zqx@example.test"] * 9),
     "ssn": with_strays([f"zqx-{i}" for i in range(7)]),
     "last_name": with_strays([f"Zqx{letter}" for letter in "abcdef"]),
+    "patient": with_strays(["Ada Zqx", "Bo Zqx"]),
     "typed": pd.Categorical(with_strays(["red", "green"], "zqx blue")),
 }
 

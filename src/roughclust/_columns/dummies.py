@@ -1,6 +1,7 @@
 """Finds the sets of dummies: flags that are never 1 together, beyond what chance explains."""
 
 import re
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
@@ -45,7 +46,7 @@ def find_sets(
         if not is_taken[members].any() and rows.are_set(members, is_named=True):
             sets.append(members)
             is_taken[members] = True
-    start = 0
+    start, least_ticks = 0, min((2 * _LEAST_MEETINGS * min(rows.n_known)) ** 0.5, *rows.n_known)
     for first in np.flatnonzero(is_apart).tolist():
         if first < start or is_taken[first]:
             continue
@@ -54,7 +55,9 @@ def find_sets(
             if taken & rows.ones[stop]:
                 break
             stop, taken = stop + 1, taken | rows.ones[stop]
-        if stop - first > 1 and rows.are_set(members := list(range(first, stop)), is_named=False):
+        # Flags in fewer rows than this would not meet often enough.
+        is_large = stop - first > 1 and taken.bit_count() >= least_ticks
+        if is_large and rows.are_set(members := list(range(first, stop)), is_named=False):
             sets.append(members)
             start = stop
     return [positions[members] for members in sets]
@@ -108,8 +111,9 @@ def _ticks(flags: Sequence[ColumnProfile], n_rows: int) -> tuple[Indices, Mask]:
         ticks.append(codes[None, :n_rows] == one)
         if flag.copies:
             positions.append(flag.copies.positions)
-            ticks.append(flag.copies.codes(codes, np.arange(n_rows)) == one)
-    order = np.argsort(joined := np.concatenate(positions))
+            rows = np.arange(n_rows) if n_rows < len(codes) else None
+            ticks.append(flag.copies.codes(codes, rows) == one)
+    order = np.argsort(joined := np.concatenate(positions), kind="stable")
     return joined[order], np.concatenate(ticks)[order]
 
 
@@ -118,10 +122,16 @@ def _named_alike(names: Sequence[Hashable], glance: Mask) -> Iterator[list[int]]
 
     A level's name may hold a separator too, so the shortest starts come first.
     """
-    groups: dict[str, list[int]] = {}
-    for i, name in enumerate(names):
-        for start in _starts(name):
-            groups.setdefault(start, []).append(i)
-    for start in sorted(groups, key=len):
-        if len(members := groups[start]) > 1 and glance[members].sum(axis=0).max() <= 1:
-            yield members
+    texts: Any = names
+    groups = [(0, [i for i, name in enumerate(names) if isinstance(name, str)])]
+    for length, members in groups:  # which grows as groups divide
+        by_start = defaultdict(list)
+        for i in members:
+            if match := _SEPARATOR.search(texts[i], length + 1):
+                by_start[texts[i][: match.end()]].append(i)
+        for start, group in by_start.items():
+            if len(group) > 1:
+                groups.append((len(start), group))
+                # The first few mostly show that a large group is no set.
+                if all(glance[some].sum(axis=0).max() <= 1 for some in (group[:16], group)):
+                    yield group

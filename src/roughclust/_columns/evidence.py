@@ -55,7 +55,7 @@ class Evidence(NamedTuple):
 
     def private(self, cells: Factor) -> Mask:
         """Return a mask of the levels that must not be saved: text that too few rows share."""
-        if str not in map(type, cells.levels):
+        if not any(map(privacy.may_be_private, cells.levels)):
             return np.zeros(len(cells.levels), bool)
         if cells.all_occur(privacy.LEAST_SHARING):  # which saves counting all rows
             return np.array(list(map(privacy.is_contact, cells.levels)), bool)

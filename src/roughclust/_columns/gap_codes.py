@@ -52,6 +52,7 @@ _LEAST_DAYS_APART = 20 * 365
 # A value that occurs once may end a long tail. 999 is still far enough from ages of 0 to 100.
 _FAR, _FAR_IF_ALONE = 0.7, 8.0
 _LEAST_COLUMNS, _LEAST_COLUMNS_FOR_A_DIGIT = 2, 3
+_LEAST_TOP_COUNT = 4  # in a shorter range, −1 may be the step before 0
 _MOST_AT_AN_END = 8  # codes
 _TOP_CODE_MARKS = frozenset("0123456789")
 
@@ -202,7 +203,8 @@ def _is_apart_below(codes: Sequence[float], rest: Sequence[float], far: float) -
         return False
     if rest[0] >= 0:
         step = max(rest[1] - rest[0], 1) if codes[-1] in _SHORT else 1
-        return rest[0] - codes[-1] > step  # −1 may be the step before 0
+        is_count = tuple(codes) == (-1,) and rest[0] == 0 and rest[-1] >= _LEAST_TOP_COUNT
+        return rest[0] - codes[-1] > step or is_count
     return rest[0] - codes[-1] > max(3 * far * -rest[0], 1) and codes[-1] < -9
 
 

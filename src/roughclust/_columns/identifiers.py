@@ -74,7 +74,7 @@ def personal_name(evidence: Evidence) -> str | None:
     # A few values may also say whether there is a passport, or who made the phone.
     n_personal = sum(bool(_PERSONAL_TEXT.search(str(level))) for level in levels)
     is_text = is_secret and len(levels) > 3 and str in map(type, levels)
-    is_personal = is_text or ((is_secret or is_contact) and 2 * n_personal > len(levels))
+    is_personal = is_text or 2 * n_personal > len(levels)
     return "personal, by its name" if is_personal else None
 
 

@@ -18,7 +18,7 @@ from roughclust._sources.declared import Declared
 from roughclust._sources.notation import Hints, Notation
 from roughclust._sources.values import Factor, Values, concatenate
 from roughclust._text import FEW_LEVELS, names
-from roughclust._text.privacy import LEAST_SHARING, without_private_cells
+from roughclust._text.privacy import LEAST_SHARING, may_be_private, without_private_cells
 
 Result = TypeVar("Result")
 
@@ -106,7 +106,7 @@ class ColumnProfile(NamedTuple):
         if len(factor.levels) >= FEW_LEVELS or names.says_anything(factor.name):
             return self.position
         levels = frozenset(factor.levels)
-        if str in map(type, levels) and not factor.all_occur(LEAST_SHARING):
+        if any(map(may_be_private, levels)) and not factor.all_occur(LEAST_SHARING):
             return self.position  # which of its levels are private depends on their counts
         # In a set, True equals 1.
         types = bool in map(type, levels), self.cells is factor, factor.is_dictionary

@@ -47,7 +47,7 @@ def describe(model: Model, top: int | None) -> Description:
         tuple(level for _, _, level in _telling_levels(model, statistics, top)),
         tuple(sorted(numbers, key=lambda n: (n.cluster, ranks[n.column]))),
         tuple(columns),
-        {column.name: column.why for column in schema.columns if column.name not in ranks},
+        {c.name: c.why for c in schema.columns if not (c.name in ranks or c.kind.is_read_by_other)},
         tuple(notes),
         schema.layout.unit,
     )

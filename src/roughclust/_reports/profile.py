@@ -96,7 +96,7 @@ def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
         tuple(sorted(levels, key=lambda level: (level.cluster, ranks[level.column]))),
         tuple(sorted(numbers, key=lambda number: (number.cluster, ranks[number.column]))),
         tuple(columns),
-        {column.name: column.why for column in schema.columns if column.name not in ranks},
+        {c.name: c.why for c in schema.columns if not (c.name in ranks or c.kind.is_read_by_other)},
         tuple(notes),
         model.schema.layout.unit,
         confidence,

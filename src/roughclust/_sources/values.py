@@ -71,7 +71,7 @@ class Factor:
 
     def all_occur(self, times: int) -> bool:
         """Say whether every level is in at least so many rows. The first rows mostly settle it."""
-        counts, start, length = np.zeros(len(self.levels) + 1, np.int64), 0, 64 * times
+        counts, start, length = np.zeros(len(self.levels) + 1, np.int64), 0, 256
         while start < len(self):
             counts += np.bincount(self.codes[start : start + length], minlength=len(counts))
             if counts[1:].min(initial=times) >= times:

@@ -18,17 +18,18 @@ _ORDINARY_WORDS = re.compile(  # that end in "id" or "code"
     r"|.*(pa|ca|la|ra|sa|[hlmnr]o|ac|val|lip|flu|liqu|sol|hum|hybr|cov|yram|rb|rap|w)id"
 )
 _NUMBERED = _CODES | {"number", "num", "name"}
-_SECRETS = {"ssn", "iban", "passport", "surname", "username", "password", "firstname"}
+_SECRETS = {"ssn", "iban", "surname", "username", "password", "firstname"}
 _SECRETS |= {"lastname", "fullname"}
 _PERSON_NAMES = {"first", "last", "full", "given", "family", "middle", "maiden", "user", "contact"}
+_PERSON_NAMES |= {"manager", "owner", "agent", "doctor", "interviewer", "author"}
 _CONTACTS = {"email", "mail", "phone", "telephone", "tel", "mobile", "fax", "address", "ip"}
-_CONTACTS |= {"uuid", "guid", "serial"}
+_CONTACTS |= {"uuid", "guid", "serial", "passport"}
 _PERSONS = {"customer", "client", "user", "patient", "respondent", "member", "person", "employee"}
 _PERSONS |= {"student", "subject", "subj", "individual", "participant"}
 _RECORDS = _PERSONS | _CONTACTS | _SECRETS | {"account", "acct", "ticket", "household", "card"}
 _RECORDS |= {"order", "invoice", "session", "transaction", "case", "security"}
 _MEASURING = {"of", "per", "by", "avg", "mean", "n", "num", "has", "is"}
-_TELLING = re.compile("|".join(sorted(_CODES | _SECRETS | _CONTACTS | {"name"})))
+_TELLING = re.compile("|".join(sorted(_CODES | _SECRETS | _CONTACTS | {"name", "index"})))
 
 
 def _words(name: Hashable) -> list[str]:
@@ -39,14 +40,11 @@ def _words(name: Hashable) -> list[str]:
 
 def says_anything(name: Hashable) -> bool:
     """Say whether the name could change the role of a column that has only a few values."""
-    if not isinstance(name, str):
-        return False
-    if name in ROW_NAMES or is_stored_index(name):
-        return True
     # Most names hold none of the words anywhere, which is quicker to see than their last word.
-    return bool(_TELLING.search(name.lower())) and (
-        says_code(name) or says_secret(name) or says_contact(name)
-    )
+    if not (isinstance(name, str) and _TELLING.search(name.lower())):
+        return False
+    is_row_names = name in ROW_NAMES or is_stored_index(name)
+    return is_row_names or says_code(name) or says_secret(name) or says_contact(name)
 
 
 def is_stored_index(name: Hashable) -> bool:

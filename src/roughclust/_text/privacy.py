@@ -26,10 +26,14 @@ def are_contacts(levels: Sequence[Any]) -> bool:
     return 2 * sum(map(is_contact, levels)) > len(levels)
 
 
+def may_be_private(level: Any) -> bool:
+    """Say whether the level is text. One character is a code, which names no one."""
+    return type(level) is str and len(level) > 1
+
+
 def is_private(level: Any, count: float, n_rows: float) -> bool:
     """Say whether a level that `count` of the table's rows hold must stay out of what we write."""
-    is_text = type(level) is str and len(level) > 1  # one character is a code, and names no one
-    is_rare = is_text and count < LEAST_SHARING and n_rows >= LEAST_ROWS
+    is_rare = may_be_private(level) and count < LEAST_SHARING and n_rows >= LEAST_ROWS
     return is_rare or is_contact(level)
 
 
