@@ -71,7 +71,8 @@ def with_question_rows_as_labels(frame: Frame) -> Frame:
     rows = "row holds" if questions.n_rows == 1 else f"{questions.n_rows} rows hold"
     warn(
         f"The first {rows} the wording of {questions.platform}, which is read as the columns' "
-        "labels. A row of wording counts as blank. Drop it, or pass the file's path.",
+        "labels. Such a row counts as blank, and so gets a cluster if any column is a tick box. "
+        "Drop it, or pass the file's path.",
         ReadingWarning,
     )
     reader = partial(_read_below, frame.reader, questions.n_rows)
