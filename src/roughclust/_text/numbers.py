@@ -26,8 +26,6 @@ _VERSION = re.compile(r"([0-9]+)\.([0-9]{1,2})")
 _PAIR = re.compile(r"([1-9][0-9]?),([1-9][0-9]?)")
 _DOTTED = re.compile(r"[0-9]+\.[0-9]+")
 _MOST_CODES = 20_000  # the international classification of diseases has about 14,000
-_SYMBOLS = {"USD": "$", "CAD": "$", "AUD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "CNY": "¥"}
-_SYMBOLS |= {"INR": "₹"}
 _MOST_OPTIONS = 20
 _MOST_PAIRS = _MOST_OPTIONS**2
 
@@ -169,13 +167,6 @@ def are_dotted_codes(name: Hashable, levels: Sequence[Any], numbers: Floats) -> 
     if not tenths or any(match[2][0] == "0" and match[2][1:] for match in versions):
         return False
     return is_named or any({f"{n}.8", f"{n}.9", f"{n}.11"} <= spelled for n in tenths)
-
-
-def is_same_sign(first: str, second: str) -> bool:
-    """Say whether two currencies or percent signs may be one, as $ and USD are."""
-    symbols = {_SYMBOLS.get(sign, sign) for sign in (first, second)}
-    is_bare = first in _SYMBOLS.values() or second in _SYMBOLS.values()
-    return first == second or (is_bare and len({symbol[-1] for symbol in symbols}) == 1)
 
 
 def may_be_answers(levels: Sequence[Any]) -> str | None:

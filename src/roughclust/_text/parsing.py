@@ -19,12 +19,12 @@ from roughclust._text import FEW_LEVELS, names, privacy, without_gaps, words
 from roughclust._text.numbers import (
     are_dotted_codes,
     find_padded_pair,
-    is_same_sign,
     may_be_answers,
     may_be_grouped,
     read_numbers,
 )
 from roughclust._text.readings import Readings
+from roughclust._text.signs import check_sign
 from roughclust._text.stray_words import StrayWords, explain_strays
 from roughclust._text.times import find_first_year, read_times
 
@@ -64,7 +64,7 @@ def read_measure(
         parsed = _parse(values, notation.column_grammar, hints, notation.units, time)
         sign = parsed.readings.sign
         values = _as_numbers(parsed, _setting(parsed, notation), notation, is_fitted=True)
-    _check_sign(values, sign, notation, magnitude)
+    check_sign(values, sign, notation, magnitude)
     if notation.day_start is not None and values.time == "clock":
         return from_day_start(values, notation.day_start)
     return values
@@ -75,7 +75,7 @@ def read_levels(
 ) -> list[Any]:
     """Return the number or time that each level spells, or the level itself if it spells none."""
     parsed = _parse(factor, notation.column_grammar, hints, notation.units, time)
-    _check_sign(factor, parsed.readings.sign, notation, None)
+    check_sign(factor, parsed.readings.sign, notation, None)
     setting = _setting(parsed, notation) or parsed.readings.best()[0]
     numbers = parsed.readings.by_setting[setting]
     is_read = np.isfinite(numbers) & (np.abs(numbers) < 2**53)
@@ -87,32 +87,6 @@ def read_levels(
         typed.levels[code - 1] if code and (were_numbers or not _is_padded(level)) else level
         for code, level in zip(typed.codes.tolist(), parsed.levels, strict=True)
     ]
-
-
-def _check_sign(
-    values: Values, sign: str | None, notation: Notation, magnitude: float | None
-) -> None:
-    """Raise if new cells, which have this `sign`, are not in the fit's currency or percentages.
-
-    Bare numbers are in the fit's currency. 12% is 0.12, so it cannot stand beside a bare 12.
-    """
-    fitted = notation.sign
-    if not notation.grammar.checks_signs or sign == fitted:
-        return
-    if sign and fitted:
-        is_wrong = not is_same_sign(sign, fitted)
-    elif magnitude is None or not isinstance(values, Numbers):
-        is_wrong = False
-    elif fitted == "%":
-        is_wrong = values.range()[1] > max(10 * magnitude, 1)
-    else:
-        is_wrong = sign == "%" and magnitude > 2
-    if is_wrong:
-        before, now = (f"numbers in {x}" if x else "bare numbers" for x in (fitted, sign))
-        hint = " 12% is read as 0.12." if "%" in (fitted, sign) else ""
-        raise ValueError(
-            f"Column {values.name!r} held {before} at fit, but now holds {now}.{hint} Convert them."
-        )
 
 
 def _is_padded(level: Any) -> bool:
