@@ -1,3 +1,4 @@
+import gc
 import tracemalloc
 
 import numpy as np
@@ -163,6 +164,8 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch):
     def peak(n_batches):
         def source():
             for i in range(n_batches):
+                if i % 60 == 59:
+                    gc.collect()  # which empties Python's free lists, whose filling is no growth
                 yield X.assign(key=[f"{i}-{row}" for row in range(len(X))])
 
         tracemalloc.start()
@@ -171,4 +174,5 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch):
         tracemalloc.stop()
         return size
 
+    peak(3)  # the first fit imports modules
     assert peak(300) < 1.3 * peak(60)
