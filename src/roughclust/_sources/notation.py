@@ -1,11 +1,11 @@
 """How a column's cells are written: what a source says about that, and what a fit decided."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, Literal, NamedTuple, Self
 
 from roughclust._fields import Fields, write_value
 from roughclust._sources.cells import DAY, Level, to_level
-from roughclust._sources.declared import Labels, read_list
+from roughclust._sources.declared import Declared, Labels, read_list
 from roughclust._sources.grammar import CURRENT, DECIMAL_MARKS, Grammar
 
 __all__ = ["DATE_ORDERS", "DECIMAL_MARKS", "NO_HINTS", "PLAIN", "Hints", "Notation", "gap_values"]
@@ -23,6 +23,7 @@ class Hints(NamedTuple):
     is_file: bool = False  # people type a file's names and cells, so they are matched loosely
     has_semicolons: bool = False  # they separate the cells where the decimal mark is a comma
     labels: Labels = ()  # of the values of one column
+    by_column: tuple[tuple[Hashable, Declared], ...] = ()  # the user's labels, by column name
 
 
 class Notation(NamedTuple):
