@@ -96,6 +96,20 @@ def test_pickles_of_version_2_score_as_their_files():
         assert str(model.describe()) == str(saved.describe())
 
 
+@pytest.mark.parametrize("name", ["LatentClass", "KPrototypes"])
+def test_version_3_opens_whole(name, tmp_path):
+    folder = VERSION_1.with_name("version3")
+    rows = pd.read_csv(folder / "rows.csv", dtype=str, keep_default_na=False)
+    pickled = pickle.loads((folder / "models.pickle").read_bytes())[name]
+    expected = read("expected", folder)[name]
+    for model in pickled, load(folder / f"{name}.json"):
+        assert model.predict(rows).tolist() == expected["labels"]
+        np.testing.assert_allclose(model.transform(rows)[:3], expected["distances"], 1e-5, 1e-6)
+        np.testing.assert_allclose(model.outlier_scores(rows)[:3], expected["outliers"], atol=1e-4)
+    model.save(tmp_path / "again.json")
+    assert contains(read("again", tmp_path), lasting_fields(read(name, folder)))
+
+
 def test_layout_and_line_ends_may_change(tmp_path):
     text = json.dumps(read("LatentClass"), indent=4, sort_keys=True).replace("\n", "\r\n")
     (tmp_path / "model.json").write_bytes(text.encode("utf-8-sig"))

@@ -183,3 +183,13 @@ def test_5_many_columns(model_type):
 def test_5_many_clusters(hard_type):
     table = planted(3000, 300, keep=1)
     assert adjusted_rand_score(table.truth, hard_type(300).fit_predict(table.strings())) == 1
+
+
+def test_a_row_of_only_gaps_is_blank_beside_tick_boxes_unless_they_are_all(tmp_path):
+    rng = np.random.default_rng(0)
+    boxes = pd.DataFrame(np.where(rng.random((200, 4)) < 0.4, "Yes", None)).add_prefix("box")
+    X = boxes.assign(plan=rng.choice(["basic", "plus"], 200))
+    X.loc[7] = None
+    rc.KModes(2).fit(X).save(tmp_path / "model.json")
+    assert np.flatnonzero(rc.load(tmp_path / "model.json").predict(X) < 0).tolist() == [7]
+    assert rc.KModes(2).fit(X.drop(columns="plan")).labels_.min() == 0

@@ -70,7 +70,12 @@ class Schema(Mapping[Hashable, Column]):
         self.layout = Layout(
             n_codes[coded], len(used) - len(coded), skip_missing, group is not None
         )
-        self.has_gap_level = any(part.gap_is_level and part.missing_share for part in self._parts)
+        # Without a column that most rows fill, a row that ticks nothing cannot be told from none.
+        shows_rows = any(not p.gap_is_level and p.missing_share < 0.5 for p in self._parts)
+        self.has_gap_level = any(
+            p.gap_is_level and p.missing_share and (p.kind.gap_counts_alone or not shows_rows)
+            for p in self._parts
+        )
 
     def each(self, function: Callable[[Column], Any]) -> Array:
         """Return the function's result for every column. It must not read names or positions."""

@@ -135,6 +135,11 @@ class Kind:
         return self.time
 
     @property
+    def gap_counts_alone(self) -> bool:
+        """Whether a gap that is a level makes a row usable whose other cells are all gaps."""
+        return True
+
+    @property
     def pool(self) -> int | None:
         """The code that stands for many rare levels."""
         return None

@@ -165,11 +165,25 @@ class Levels(Kind):
         return cls(read_levels(fields))
 
 
+@dataclass(frozen=True)
 class TickBox(Levels):
     """One value or a blank, which is an answer too."""
 
     role = "tick box"
     counts_blanks = True
+
+    needs_respondent: bool = True  # whether it is no answer in a row without any other cell
+
+    @property
+    def gap_counts_alone(self) -> bool:
+        return not self.needs_respondent
+
+    def write(self) -> dict[str, Any]:
+        return super().write() | {"needs_respondent": self.needs_respondent}
+
+    @classmethod
+    def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        return cls(read_levels(fields), fields.get("needs_respondent", bool))
 
     def override(self, name: Hashable) -> str:
         return Message(Argument("missing", {name: "skip"}))

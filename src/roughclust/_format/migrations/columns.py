@@ -54,5 +54,7 @@ def from_version_2(document: Fields) -> None:
             entries["stated_by"] = named[1]
         if notation.get("case") == "exact":
             notation |= {"case": "keep", "matches_exactly": True}
+        if entries.get("role") == "tick box":
+            entries["needs_respondent"] = False
         if entries.get("role") == "constant":
             entries["is_private"] = not entries.pop("is_in_files", False)
