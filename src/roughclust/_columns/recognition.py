@@ -23,8 +23,8 @@ from roughclust._columns.kinds.scales import Scale
 from roughclust._columns.kinds.unused import Constant, Identifier, Ignored
 from roughclust._columns.orders import find_orders
 from roughclust._columns.profile import ColumnProfile, TableProfile
-from roughclust._render import show
 from roughclust._columns.reading import Given
+from roughclust._render import show_number
 from roughclust._sources.cells import sort_levels
 from roughclust._sources.declared import Declared
 from roughclust._sources.notation import Notation
@@ -221,7 +221,7 @@ def heaps_become_bands(
             return None
         if not (heap := find_heap(cells, weights, least_share=0 if is_refit else None)):
             return None
-        why = f"{verdict.why}; in bands, as {heap.share:.0%} are {show(heap.value)}"
+        why = f"{verdict.why}; in bands, as {heap.share:.0%} are {show_number(heap.value)}"
         return Decision(
             profile, verdict._replace(kind=Banded.around(heap, cells, weights), why=why)
         )

@@ -241,7 +241,8 @@ def summary(
             "Some columns have weights, as twins do, so this is a weighted likelihood. Compare it\n"
             "only under the same weights, or fit with feature_weights='equal'."
         )
-    if model.starts and model.starts.n_best == 1 < model.n_clusters:
+    n_starts, n_best_starts = model.starts or (None, None)
+    if n_best_starts == 1 < model.n_clusters:
         notes.append("Only one start reached this fit, so a higher n_init may find a better one.")
     return FitSummary(
         n_rows,
@@ -258,7 +259,8 @@ def summary(
         tuple(pairs),
         tuple(notes),
         layout.unit,
-        *(model.starts or ()),
+        n_starts,
+        n_best_starts,
         display=DisplayNames.of(model.schema.columns),
     )
 

@@ -18,7 +18,7 @@ from roughclust._columns.kinds.sql_cell import Sql, SqlCell
 from roughclust._columns.reading import Reading
 from roughclust._core.quantiles import quantiles
 from roughclust._fields import Fields
-from roughclust._render import show
+from roughclust._render import show_number
 from roughclust._sources.cells import TimeKind
 from roughclust._sources.values import Numbers, Values
 from roughclust._table.sampling import sample_positions
@@ -43,7 +43,7 @@ class Band(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return show(self.low) if self.low == self.high else f"{show(self.low)} to {show(self.high)}"
+        return " to ".join(dict.fromkeys(map(show_number, self)))
 
 
 def find_heap(cells: Numbers, weights: Floats | None, least_share: float | None) -> Heap | None:
@@ -59,11 +59,11 @@ def find_heap(cells: Numbers, weights: Floats | None, least_share: float | None)
             continue
         is_heap = cells.floats() == value
         if weights is None:
-            share = np.count_nonzero(is_heap) / (len(cells) - n_missing)
+            share = int(np.count_nonzero(is_heap)) / (len(cells) - n_missing)
         else:
             share = float(weights[is_heap].sum() / weights[~cells.is_gap()].sum())
         if share >= bar:
-            heaps.append(Heap(float(value), float(share)))
+            heaps.append(Heap(float(value), share))
     return max(heaps, key=lambda heap: (heap.share, -heap.value), default=None)
 
 

@@ -66,7 +66,7 @@ class Ordinal(Categorical):
 
     def n_parameters(self, statistics: Statistics) -> int:
         """A column has the whole table's shares, and a slope for each class but one."""
-        has_rows = statistics.level_counts().any(axis=1)
+        has_rows = statistics.level_counts().sum(axis=1) > 0
         n_gap_levels = np.count_nonzero(has_rows[self.layout.missing_slots])
         by_class = len(self.columns) + n_gap_levels
         shared = np.count_nonzero(has_rows) - len(self.columns)

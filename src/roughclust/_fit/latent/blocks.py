@@ -157,7 +157,7 @@ def find_blocks(
         gains -= (cells.shape[1] - 3) * np.log1p(-np.minimum(np.square(errors @ errors.T), 0.999))
     bar = max(len(classes) * np.log(n_rows), _LEAST_SQUARED_CORRELATION * n_rows)
     np.fill_diagonal(gains, 0)
-    is_linked = takes_all | (gains > bar).any(axis=1)
+    is_linked = takes_all | (gains.max(axis=1) > bar)
     firsts, seconds = np.nonzero(np.triu(is_linked[:, None] & is_linked, 1))
     block_of, gap_shares = np.arange(len(numbers)), np.isnan(numbers).mean(axis=1)
     for block in forced:
