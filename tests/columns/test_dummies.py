@@ -38,8 +38,18 @@ def test_dummies_fit_as_their_column(estimator, drop_first, form, original):
     model, expected = estimator(3).fit(X), estimator(3).fit(original)
     assert len(model.schema_.in_use) == 5
     assert model.cost_ == pytest.approx(expected.cost_, rel=1e-4)
-    assert ari(model.labels_, expected.labels_) > 0.98
+    is_clear = np.diff(np.sort(expected.transform(original)))[:, 0] > 1e-6  # ties go by position
+    assert ari(model.labels_[is_clear], expected.labels_[is_clear]) > 0.98
     assert_array_equal(model.predict(X), model.labels_)
+
+
+def test_a_weighted_dummy_stays_apart_and_any_dummy_joins_its_set(original):
+    X = pd.get_dummies(original)
+    first, second, *_ = rc.KModes(3).fit(X).schema_.in_use[0].names_read
+    weighted = rc.KModes(3, feature_weights={second: 5}).fit(X)
+    assert weighted.feature_weights_[X.columns.get_loc(second)] == 5
+    joined = (rc.LatentClass(2, together=[(x, X.columns[-1])]).fit(X) for x in (first, second))
+    assert next(joined).cost_ == next(joined).cost_
 
 
 @pytest.mark.parametrize("drop_first", [False, True])

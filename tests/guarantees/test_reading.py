@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import roughclust as rc
 from benchmarks.tables import planted
-from roughclust.exceptions import IdentifierWarning
+from roughclust.exceptions import IdentifierWarning, ReadingWarning
 
 
 def roles(model):
@@ -193,3 +193,11 @@ def test_a_row_of_only_gaps_is_blank_beside_tick_boxes_unless_they_are_all(tmp_p
     rc.KModes(2).fit(X).save(tmp_path / "model.json")
     assert np.flatnonzero(rc.load(tmp_path / "model.json").predict(X) < 0).tolist() == [7]
     assert rc.KModes(2).fit(X.drop(columns="plan")).labels_.min() == 0
+
+
+def test_write_ins_beside_a_few_levels_are_no_catalogue(tmp_path):
+    notes = [f"ring Secret{i} at home" if i < 20 else "abc"[i % 3] * 4 for i in range(400)]
+    X = {"customer": np.arange(400) % 90, "note": notes, "shop": list("xy") * 200}
+    with pytest.warns(ReadingWarning, match="Pooled"):
+        rc.LatentClass(2, group="customer").fit(X).save(tmp_path / "model.json")
+    assert "Secret" not in (tmp_path / "model.json").read_text()

@@ -12,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 from sklearn.base import clone
+from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score as ari
 
 import roughclust as rc
@@ -362,3 +363,13 @@ def test_a_wrong_group_is_refused(given, message):
     X = X.assign(tools=X.q0 + ";" + X.q1, spend=np.random.default_rng(0).normal(size=200))
     with pytest.raises(ValueError, match=message):
         rc.LatentClass(2, **given).fit(X)
+
+
+def test_later_starts_take_the_blocks_that_grew_from_a_group():
+    X = load_iris().data
+    model = rc.LatentClass(3, together=[(0, 1)], n_init=4).fit(X)._model
+    assert [len(block.numbers) for block in model.rule.terms(model.centres).blocks] == [4]
+
+
+def test_a_refit_passes_over_a_column_that_no_longer_varies(model, table):
+    assert model.refit(table.assign(again="ant")).schema_["again"].role == "constant"

@@ -80,6 +80,7 @@ class Reading:
     orders_levels: bool = False  # whether the model can use the order of levels
     bands_heaps: bool = False  # whether numbers that are heaped on one value become bands
     shares_votes: bool = False  # among columns that say the same
+    weighted: Selector = None  # the columns whose weights the user gives by name
     caps_quantities: bool = False  # of records, if some are wild
     keeps_levels: bool = True  # as they were read, which the papers' steps and samples need
     settled: Mapping[Hashable, Settled] = field(default_factory=dict)  # by name

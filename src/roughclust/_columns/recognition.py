@@ -28,6 +28,7 @@ from roughclust._render import show_number
 from roughclust._sources.cells import sort_levels
 from roughclust._sources.declared import Declared
 from roughclust._sources.notation import Notation
+from roughclust._sources.selectors import find_columns
 from roughclust._sources.values import Factor, Numbers, as_factor
 from roughclust._text.names import is_stored_index
 from roughclust._workers import Workers
@@ -140,6 +141,9 @@ def dummies_are_one_column(
     ]
     if reading.shares_votes and reading.group is None:
         flags = [d.profile for d in decisions if type(d.kind) is Levels and is_flag(d.profile)]
+        if weighted := set(find_columns("feature_weights", reading.weighted, names)):
+            singles = (single for flag in flags for single in flag.each_column())
+            flags = [flag for flag in singles if flag.position not in weighted]
         n_rows = table.n_sampled or table.n_rows
         sets += [(positions.tolist(), None) for positions in find_sets(flags, names, n_rows)]
     if not (members := set(chain.from_iterable(positions for positions, _ in sets))):

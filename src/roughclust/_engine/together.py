@@ -8,6 +8,7 @@ import numpy as np
 
 from roughclust._arrays import Floats, Indices
 from roughclust._columns.kinds import Column
+from roughclust._columns.kinds.unused import Constant, Empty
 from roughclust._columns.schema import Schema
 from roughclust._core.costs import MOST_CORRELATED
 from roughclust._engine.joints import MOST_BINS, MOST_COMBINATIONS
@@ -37,19 +38,33 @@ def check_together(parameter: Any) -> Together:
 def find_together(together: Together, schema: Schema) -> list[Indices]:
     """Return the groups, as ascending positions in the encoded table.
 
-    Tuples that share a column become one group.
+    Tuples that share a column become one group. A column that never varies depends on no other,
+    and is passed over.
 
     Raises:
         ValueError: A column is unknown or cannot be in a group, or a group is too large.
     """
     groups: list[set[int]] = []
     for names in together:
-        group = set(find_columns("together", names, list(schema)))
+        group = {_holder(p, schema) for p in find_columns("together", names, list(schema))}
         if len(group) < 2:
             raise _refusal(f" needs two or more different columns in each group, not {names!r}.")
         group = group.union(*(other for other in groups if other & group))
         groups = [*(other for other in groups if not other & group), group]
-    return [_encoded(sorted(group), schema) for group in sorted(groups, key=min)]
+    varying = ([p for p in sorted(group) if _varies(schema.column_at(p))] for group in groups)
+    return [_encoded(group, schema) for group in sorted(varying) if len(group) > 1]
+
+
+def _holder(position: int, schema: Schema) -> int:
+    """Return the position of the column that stands for this one: of a dummy, its set's first."""
+    column = schema.column_at(position)
+    if not column.kind.is_read_by_other:
+        return position
+    return next(other.position for other in schema.in_use if column.name in other.names_read)
+
+
+def _varies(column: Column) -> bool:
+    return not isinstance(column.kind, Constant | Empty)
 
 
 def _encoded(positions: list[int], schema: Schema) -> Indices:

@@ -417,8 +417,9 @@ class Clusterer(ClusterMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     def _reading(self) -> Reading:
         """Return how the table is to be read."""
         weights = self.feature_weights
-        is_open = weights is None or isinstance(weights, Mapping) or hasattr(weights, "to_dict")
-        reading = Reading.of_parameters(vars(self))
+        is_by_name = isinstance(weights, Mapping) or hasattr(weights, "to_dict")
+        is_open, reading = weights is None or is_by_name, Reading.of_parameters(vars(self))
+        reading = replace(reading, weighted=list(dict(weights)) if is_by_name else None)
         is_ours = not self._is_as_published
         return replace(
             reading, shares_votes=is_open and is_ours, caps_quantities=is_ours and self.gaps is None

@@ -213,7 +213,9 @@ class Pooled(Levels):
         is_rare = evidence.private(cells)
         if evidence.table.has_objects:
             # The long tail of a catalogue, as one item, would be in every basket.
-            if is_rare.any() and cells.counts()[is_rare].sum() > _MOST_POOLED_ITEMS * len(cells):
+            rare_share = cells.counts()[is_rare].sum() / len(cells) if is_rare.any() else 0
+            has_many_items = np.count_nonzero(~is_rare) > FEW_LEVELS
+            if rare_share > (_MOST_POOLED_ITEMS if has_many_items else _MOST_WRITE_INS):
                 return None
         elif len(cells.levels) > FEW_LEVELS:
             is_rare |= evidence.rare(cells.counts(evidence.weights))

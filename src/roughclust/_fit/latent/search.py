@@ -46,7 +46,10 @@ class LatentSearch:
         if not n_starts:
             self.most_work = max(_MOST_WORK - _WORK_KEPT_A_ROW * self.n_rows, _LEAST_WORK)
         for number in em.passes.workers.track(range(n_starts or _MOST_STARTS), "starts"):
-            run = em.run(self.rule, self.starts.nth(number, k), _SHORT_STEPS)
+            start = self.starts.nth(number, k)
+            if self.rule is not self.starts.rule:  # whose blocks have other products
+                start = start.without_products()
+            run = em.run(self.rule, start, _SHORT_STEPS)
             if is_promising := self._is_promising(run):
                 run = self.regroup(em.go_on(run), em)
             better = self._better_of(best, run) if best else run
