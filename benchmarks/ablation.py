@@ -225,22 +225,22 @@ SEARCH = [
 CHOOSING_K = [
     Rule(
         "A last sharp gain wins",
-        {"_fit.choosing.criteria._last_knee": returns(0)},
+        {"_fit.choosing.criteria._knees": returns([])},
         chosen_k(LatentClass) + chosen_k(KPrototypes),
     ),
     Rule(
-        "A silhouette's peak wins",
-        {"_fit.choosing.criteria._peak": returns(0)},
+        "Stability weighs the gain",
+        {"_fit.choosing.criteria._stability": returns(1.0)},
         chosen_k(LatentClass) + chosen_k(KPrototypes),
     ),
     Rule(
-        "Tiny classes do not count",
-        {"_fit.choosing.criteria._LEAST_SEGMENT": 0},
+        "Tiny gains and classes make no knee",
+        {"_fit.choosing.criteria._NEGLIGIBLE": 0},
         chosen_k(LatentClass),
     ),
     Rule(
-        "Each latent class has a price",
-        {"_fit.choosing.criteria._LATENT_POWER": 0},
+        "Each parameter has a price",
+        {"_fit.choosing.criteria._PRICE": 0},
         chosen_k(LatentClass),
     ),
     Rule(

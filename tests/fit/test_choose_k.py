@@ -1,4 +1,5 @@
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from benchmarks import planted_k
 from benchmarks.tables import planted
 from examples.customers import make_customers
 from roughclust import MatrixKModes, choose_k
+from roughclust._fit.choosing import trials
 from roughclust.exceptions import FitWarning, IdentifierWarning, ReadingWarning, TooFewRowsError
 from roughclust.metrics import accuracy, silhouette
 
@@ -250,3 +252,81 @@ def test_bad_arguments(customers, model, ks, error, message):
 def test_columns_that_each_have_several_humps_are_no_latent_classes(seed):
     X, _ = planted_k.tables(planted_k.FIRST_SEED + seed)["independent"]
     assert not rc.choose_k(rc.LatentClass(), X, range(2, 6)).has_structure
+
+
+def cloud(n_rows=600, width=5):
+    """Numbers that all follow one normal trait."""
+    rng = np.random.default_rng(0)
+    values = 0.75 * rng.normal(size=(n_rows, 1)) + 0.66 * rng.normal(size=(n_rows, width))
+    return pd.DataFrame(values).add_prefix("x")
+
+
+def test_one_correlated_cloud_is_one_latent_class():
+    with pytest.warns(FitWarning, match="the columns depend on each other"):
+        choice = choose_k(rc.LatentClass(), cloud(), range(1, 8))
+    assert (choice.best_k, choice.finer, choice.is_one_scale) == (1, (), False)
+
+
+@pytest.mark.parametrize("kind", [rc.LatentClass, rc.KPrototypes])
+def test_ratings_along_one_trait_are_slices_of_one_scale(kind):
+    X = cloud(1000, 8).apply(np.digitize, bins=[-1.2, -0.4, 0.4, 1.2]) + 1
+    choice = choose_k(kind(), X, range(1, 5))
+    assert (choice.is_one_scale, choice.restated_column) == (True, None)
+    assert "slices of one scale" in str(choice)
+
+
+def test_separate_clusters_on_one_line_are_not_slices():
+    X = cloud() + 5 * (np.arange(600) % 3)[:, None]
+    choice = choose_k(rc.KPrototypes(), X, [3], criterion="silhouette")
+    assert (choice.is_one_scale, choice.restated_column) == (False, None)
+
+
+def test_a_minority_is_no_slice():
+    assert not choose_k(rc.LatentClass(), minority(0), [2]).is_one_scale
+
+
+def test_clusters_that_restate_one_column():
+    X = independent(400, 0).assign(plan=np.arange(400) % 2 == 0)
+    model = rc.KModes(feature_weights={"plan": 5})
+    choice = choose_k(model, X, [2], criterion="silhouette")
+    assert choice.restated_column == "plan"
+    assert "merely restate the column 'plan'" in str(choice)
+
+
+def test_a_coarse_answer_names_the_finer_segments_that_are_stable():
+    fine = planted(1200, 4, 6, keep=0.8, seed=1)
+    rng = np.random.default_rng(0)
+    coarse = (fine.truth[:, None] < 2) ^ (rng.random((1200, 16)) < 0.05)
+    X = fine.strings().join(pd.DataFrame(coarse).add_prefix("side"))
+    choice = choose_k(rc.LatentClass(), X, range(1, 7), criterion="silhouette")
+    assert (choice.best_k, choice.finer[-1]) == (2, 4)
+    assert "Finer segments are stable too" in str(choice)
+
+
+def test_a_k_whose_halves_disagree_is_not_clear(customers):
+    choice = choose_k(rc.KPrototypes(), customers, [3, 4, 5])
+    for stability in 0.5, float("nan"), 1.0:
+        table = tuple(c._replace(stability=stability) for c in choice.table)
+        other = replace(choice, table=table)
+        assert other.is_clear == (stability == 1) == ("not stable" not in str(other))
+
+
+def test_a_k_that_loses_to_the_shuffles_is_never_chosen(customers, monkeypatch):
+    monkeypatch.setattr(trials, "_beat_shuffled", lambda contests: [True, True, False, True])
+    assert 4 not in choose_k(rc.KPrototypes(), customers, range(2, 6)).candidates
+
+
+def test_columns_that_go_together_are_shuffled_as_one():
+    X = independent(400, 0).drop(columns="x")
+    X["again"] = X["c1"].where(np.random.default_rng(1).random(400) < 0.7, X["c1"].values[::-1])
+    assert choose_k(rc.LatentClass(), X, [2, 3]).table[1].beats_shuffled
+    with pytest.warns(FitWarning, match="no k beats"):
+        choose_k(rc.LatentClass(together=[("c1", "again")]), X, [2, 3])
+    with pytest.raises(ValueError, match="goes together with"):
+        choose_k(rc.LatentClass(together=[("c1", "again")]), X[["c1", "again"]])
+
+
+def test_the_chosen_row_is_of_a_plain_fit():
+    X = planted(500, 6, 8, 5).mixed()
+    choice = choose_k(rc.LatentClass(), X, [5], criterion="silhouette")
+    assert choice.table[0].cost == choice.best_model.cost_ == rc.LatentClass(5).fit(X).cost_

@@ -9,13 +9,16 @@ from sklearn.base import clone
 
 from roughclust._checks import check_choice, check_count, make_generator, warn
 from roughclust._engine.passes import passes_over
+from roughclust._fit.choosing import remarks, samples
 from roughclust._fit.choosing.choice import KChoice, no_structure
-from roughclust._fit.choosing.criteria import CRITERIA
+from roughclust._fit.choosing.criteria import CRITERIA, stable_finer
 from roughclust._fit.choosing.trials import Trials
 from roughclust._fit.fit import column_weights, measured, read, search_model
+from roughclust._fit.latent.rows import Latent, LatentRows
 from roughclust._fit.starts import gives_centres
 from roughclust._models.base import Clusterer, keep_fit, plan_of
 from roughclust._models.latent_class import LatentClass
+from roughclust._table.table import Table
 from roughclust._workers import Workers
 from roughclust.exceptions import FitWarning, RoughclustWarning
 
@@ -32,7 +35,7 @@ def choose_k(
     sample_weight: Any = None,
     sample_size: int | None = None,
 ) -> KChoice:
-    """Fit each number of clusters, and choose one. The result names any close rivals.
+    """Fit each number of clusters, and choose one. The result names close rivals and finer k.
 
     Each k is fitted to all rows, or to the fit's sample of a table in parts. All share one
     encoding. One cluster is always tried too: if it is best, this warns and `best_k` is 1.
@@ -41,9 +44,10 @@ def choose_k(
         model: Any model of this package. It is copied, and its `n_clusters` is not used. Its
             `random_state` also seeds the sample and the shuffles.
         ks: The numbers of clusters to try.
-        criterion: "auto" first asks whether any k does better than on shuffled columns, and then
-            weighs each k's gain in fit against its number of clusters. "bic" and "aic" take the
-            least, and need `LatentClass`. "silhouette" takes the widest, and is never 1.
+        criterion: "auto" considers the k that do better than on shuffled columns and than one
+            cluster, and weighs their gain in fit and their stability against their number. "bic"
+            and "aic" take the least, and need `LatentClass`. "silhouette" takes the widest, and is
+            never 1.
         sample_weight: As in the model's `fit`.
         sample_size: The most rows, or objects, for silhouettes, halves and shuffles. By default
             4,000, or 100 for each cluster of the largest k if that is more.
@@ -53,7 +57,8 @@ def choose_k(
     if gives_centres(model.init):
         raise ValueError("Centres given as init fix the number of clusters. Use init='auto'.")
     criterion = check_choice("criterion", criterion, CRITERIA)
-    if criterion in ("bic", "aic") and not isinstance(model, LatentClass):
+    compares_likelihoods = criterion in ("bic", "aic")
+    if compares_likelihoods and not isinstance(model, LatentClass):
         raise ValueError(f"{criterion.upper()} needs a likelihood, which only LatentClass has.")
     ks = _check_ks(ks)
     if sample_size is None:
@@ -63,37 +68,52 @@ def choose_k(
     with Workers(model.n_jobs, model.verbose) as workers:
         plan = plan_of(clone(model).set_params(n_clusters=ks[-1]))
         whole = read(plan, X, sample_weight, workers)
-        used = whole.schema.in_use
-        if criterion == "auto" and len(used) == 1 and whole.schema.group is None:
+        method, weights = plan.method, column_weights(plan, whole)
+        together = method.together if isinstance(method, LatentRows) else ()
+        groups = samples.column_groups(whole.schema, together)
+        if criterion == "auto" and len(groups) == 1 and whole.schema.group is None:
+            name = whole.schema.used_at(int(groups[0][0])).name
             raise ValueError(
-                f"choose_k shuffles columns apart, so it needs two, but only {used[0].name!r} is "
-                "in use. Add columns, or pass another criterion."
+                f"choose_k shuffles columns apart, so it needs two, but only {name!r} is in use"
+                f"{', with those that it goes together with' if together else ''}. Add columns, or "
+                "pass another criterion."
             )
-        weights = column_weights(plan, whole)
+        # These likelihoods get compared with each other, and with published ones, to a unit or two.
+        needs_optima = compares_likelihoods or (isinstance(method, Latent) and not method.smoothing)
         in_memory = replace(whole, passes=passes_over(whole.usable, workers), parts=None)
+        sample = samples.draw(in_memory, sample_size, rng)
         with warnings.catch_warnings():
             # Too many clusters, or clusters of noise, are bound to collapse or drift.
             warnings.simplefilter("ignore", RoughclustWarning)
-            arena = Trials(plan, in_memory, weights, sample_size, rng)
-            trials = arena.run(ks, workers)
-        best_k, *rivals = CRITERIA[criterion](trials)
+            arena = Trials(plan, in_memory, weights, sample, needs_optima, rng)
+            trials = {trial.k: trial for trial in arena.run(ks, groups, workers)}
+        best_k, *rivals = CRITERIA[criterion](list(trials.values()))
         best_model = clone(model).set_params(n_clusters=best_k)
         best = search_model(replace(plan, n_clusters=best_k), whole, weights)
+        if not whole.is_sample:  # or else its cost would be of more rows than the others'
+            trials[best_k] = arena.with_model(trials[best_k], best)
         keep_fit(best_model, measured(best, whole), workers)
 
-    if best_k == 1:
-        warn(no_structure(criterion), FitWarning)
-    table = tuple(trial.candidate for trial in trials if trial.candidate.k in ks)
-    candidates = best_k, *(k for k in rivals if k in ks)
-    return KChoice(
-        table,
-        best_k,
-        best_model,
-        arena.sample.table.n_rows,
-        candidates,
-        criterion,
-        whole.usable.n_rows,
+    choice = KChoice(
+        table=tuple(trial.candidate for k, trial in trials.items() if k in ks),
+        best_k=best_k,
+        best_model=best_model,
+        sample_size=sample.table.n_rows,
+        candidates=(best_k, *(k for k in rivals if k in ks)),
+        criterion=criterion,
+        n_rows=whole.usable.n_rows,
+        finer=tuple(stable_finer(list(trials.values()), trials[best_k])),
     )
+    if best_k == 1:
+        warn(no_structure(choice), FitWarning)
+    elif isinstance(rows := sample.usable, Table):
+        labels = best.labels(rows, sample.workers)
+        return replace(
+            choice,
+            is_one_scale=remarks.is_one_scale(best, rows, labels),
+            restated_column=remarks.restated_column(best, rows, labels),
+        )
+    return choice
 
 
 def _check_ks(ks: Any) -> list[int]:

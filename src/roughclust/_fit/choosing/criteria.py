@@ -1,46 +1,52 @@
-"""From the trials to the numbers of clusters that the evidence supports, the best first."""
+"""From the trials to the numbers of clusters that the evidence supports, the best first.
+
+Every function takes the trials in ascending order, from k = 1.
+"""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+from roughclust._fit.choosing.choice import STABLE
 from roughclust._fit.choosing.trials import Trial
 
 # How close to the best a rival must be. Those of BIC and AIC are the customary ones.
-_CLOSE_BIC, _CLOSE_AIC, _CLOSE_SILHOUETTE, _CLOSE_MERIT = 6.0, 2.0, 0.02, 0.9
-# A gain must grow faster than these powers of k. Distances keep falling where a likelihood, which
-# also pays for its parameters, no longer does.
-_DISTANCE_POWER, _LATENT_POWER = 0.8, 0.2
-_SHARP = 3.0  # times any later gain
-_PEAK = 1.2
-_LEAST_SEGMENT = 0.015  # a smaller latent class is mostly one of extreme values
+_CLOSE_BIC, _CLOSE_AIC, _CLOSE_SILHOUETTE, _CLOSE_MERIT = 6.0, 2.0, 0.02, 0.1
+# What a parameter must gain. In one correlated cloud, the search finds about 1 by chance.
+_PRICE = 1.5
+_POWER = 0.7  # of k, faster than which a gain must grow
+_SHARP_GAIN, _SHARP_WIDTH = 3.0, 1.2  # times any later gain, or silhouette
+_NEGLIGIBLE = 0.01  # of the whole gain, or of the rows
 
 
 def by_auto(trials: Sequence[Trial]) -> list[int]:
-    """`trials` starts at k = 1."""
-    first, others = trials[0], trials[1:]
-    if not any(trial.candidate.beats_shuffled for trial in others):
+    """Rank the k that improve on one cluster by gain × stability / kᵖ, unless a knee is finer."""
+    first = trials[0]
+    merits = {
+        trial.k: (first.misfit - trial.misfit) * _stability(trial) / trial.k**_POWER
+        for trial in trials
+        if _improves(trial, first)
+    }
+    if not merits:
         return [1]
-    merits = {trial.candidate.k: _merit(trial, first) for trial in others}
-    ks = _near(merits, (1 - _CLOSE_MERIT) * abs(max(merits.values())))
-    if (sharp := max(_last_knee(trials), _peak(others))) >= ks[0]:
-        ks = [sharp]
+    ks = _near(merits, _CLOSE_MERIT * max(merits.values()))
+    ks = [k for k in _knees(trials) if k in merits and k >= ks[0]][-1:] or ks
     if first.candidate.bic is not None:
-        ks += by_bic(trials)[:1]
-    return list(dict.fromkeys(ks))
+        ks += [k for k in by_bic(trials)[:1] if k in merits and k not in ks]
+    return ks
 
 
 def by_bic(trials: Sequence[Trial]) -> list[int]:
-    return _near({t.candidate.k: -(t.candidate.bic or 0) for t in trials}, _CLOSE_BIC)
+    return _near({t.k: -(t.candidate.bic or 0) for t in trials}, _CLOSE_BIC)
 
 
 def by_aic(trials: Sequence[Trial]) -> list[int]:
-    return _near({t.candidate.k: -(t.candidate.aic or 0) for t in trials}, _CLOSE_AIC)
+    return _near({t.k: -(t.candidate.aic or 0) for t in trials}, _CLOSE_AIC)
 
 
 def by_silhouette(trials: Sequence[Trial]) -> list[int]:
-    return _near(
-        {t.candidate.k: t.candidate.silhouette for t in trials[1:] or trials}, _CLOSE_SILHOUETTE
-    )
+    return _near({t.k: t.candidate.silhouette for t in trials[1:] or trials}, _CLOSE_SILHOUETTE)
 
 
 CRITERIA: dict[str, Callable[[Sequence[Trial]], list[int]]] = {
@@ -51,46 +57,56 @@ CRITERIA: dict[str, Callable[[Sequence[Trial]], list[int]]] = {
 }
 
 
+def stable_finer(trials: Sequence[Trial], chosen: Trial) -> list[int]:
+    """Return the larger k that each add stable segments to the one before them in the list.
+
+    The halves of a fit that only splits noise still agree on the coarser clusters. So they must
+    come at least halfway from the coarser fit's agreement with it to full agreement.
+    """
+    kept = [chosen]
+    for trial in trials:
+        if trial.k > chosen.k > 1 and _improves(trial, kept[-1]):
+            halfway = (1 + adjusted_rand_score(kept[-1].labels, trial.labels)) / 2
+            if _is_stable(trial) and trial.candidate.stability >= halfway:
+                kept.append(trial)
+    return [trial.k for trial in kept[1:]]
+
+
 def _near(scores: dict[int, float], margin: float) -> list[int]:
     ranked = sorted(scores, key=lambda k: -scores[k])
     return [k for k in ranked if scores[k] >= scores[ranked[0]] - margin]
 
 
-def _merit(trial: Trial, first: Trial) -> float:
-    gain, k = first.misfit - trial.misfit, trial.candidate.k
-    if not trial.n_parameters:
-        return float(gain / k**_DISTANCE_POWER)
-    gain -= trial.n_parameters - first.n_parameters
-    return float(
-        gain * max(trial.candidate.silhouette, 0.01) / k**_LATENT_POWER if gain > 0 else gain
-    )
+def _stability(trial: Trial) -> float:
+    """Return the stability, but a little above 0 if the halves show none or are too small."""
+    return float(np.fmax(trial.candidate.stability, _NEGLIGIBLE))
 
 
-def _peak(trials: Sequence[Trial]) -> int:
-    """The k of the widest silhouette if all larger ones fall far short of it, or else 0."""
-    widths = [trial.candidate.silhouette for trial in trials]
-    i = widths.index(max(widths))
-    if widths[i] <= _PEAK * max(widths[i + 1 :], default=1):
-        return 0
-    return trials[i].candidate.k if trials[i].candidate.smallest >= _LEAST_SEGMENT else 0
+def _is_stable(trial: Trial) -> bool:
+    """Return whether the halves agree, and no cluster is a mere handful of extreme rows."""
+    return trial.candidate.stability >= STABLE and trial.candidate.smallest > _NEGLIGIBLE
 
 
-def _last_knee(trials: Sequence[Trial]) -> int:
-    """The largest k that gains far more than any of at least two larger ones, or else 0.
+def _improves(trial: Trial, coarser: Trial) -> bool:
+    """Return whether a fit beats the shuffles, and gains the price of its further parameters."""
+    price = _PRICE * max(trial.n_parameters - coarser.n_parameters, 0)
+    return trial.candidate.beats_shuffled and coarser.misfit - trial.misfit > price
+
+
+def _knees(trials: Sequence[Trial]) -> list[int]:
+    """Return the stable k past which the gains, or the widest silhouette, fall sharply.
 
     A small cluster adds little to the whole gain, but shows so.
     """
-    gains, least = [], trials[0].misfit
-    for before, trial in pairwise(trials):
-        gains.append(max(least - trial.misfit, 0) / (trial.candidate.k - before.candidate.k))
-        least = min(least, trial.misfit)
-    for i in reversed(range(len(gains) - 2)):
-        fewer, own = trials[i].candidate, trials[i + 1].candidate
-        # By chance alone, each parameter gains a half.
-        chance = (trials[i + 1].n_parameters - trials[i].n_parameters) / (own.k - fewer.k) / 2
-        is_class = own.bic is None or (
-            own.bic < (fewer.bic or 0) and own.smallest >= _LEAST_SEGMENT
-        )
-        if is_class and gains[i] > _SHARP * max(chance, *gains[i + 1 :]):
-            return own.k
-    return 0
+    ks, misfits = [t.k for t in trials], np.minimum.accumulate([t.misfit for t in trials])
+    gains = np.append(0, -np.diff(misfits) / np.diff(ks))  # of each k, over the one before
+    least, widths = (
+        _NEGLIGIBLE * (misfits[0] - misfits[-1]),
+        [t.candidate.silhouette for t in trials],
+    )
+
+    def is_knee(i: int) -> bool:
+        is_peak = widths[i] == max(widths) > _SHARP_WIDTH * max(widths[i + 1 :])
+        return bool(is_peak or gains[i] > _SHARP_GAIN * max(least, *gains[i + 1 :]))
+
+    return [trial.k for i, trial in enumerate(trials[:-1]) if _is_stable(trial) and is_knee(i)]

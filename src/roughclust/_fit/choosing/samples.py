@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from roughclust._arrays import Floats, Indices, Mask
+from roughclust._columns.schema import Schema
+from roughclust._engine.together import Together, find_together
 from roughclust._fit.training import Training
 from roughclust._table.bags import Bags
 from roughclust._table.sampling import sample_positions
@@ -50,20 +52,32 @@ def take(training: Training, rows: Indices) -> Training:
     return Training.of(part, Workers())  # too little work for threads or a progress bar
 
 
-def shuffled(training: Training, rng: np.random.Generator) -> Training:
-    """Return a table with each column's values, but no dependence between columns.
+def column_groups(schema: Schema, together: Together) -> list[Indices]:
+    """Return the encoded columns that a shuffle moves as one: a group of `together`, or a column.
 
-    Skipped gaps stay in place: they are no part of any cluster, but do lower costs.
+    The first part of a column with several answers stands for all.
+    """
+    joined = find_together(together, schema)
+    members = {i for group in joined for i in group.tolist()}
+    alone = (i for i, column in enumerate(schema.used) if not column.part and i not in members)
+    return [*joined, *(np.array([i]) for i in alone)]
+
+
+def shuffled(training: Training, groups: list[Indices], rng: np.random.Generator) -> Training:
+    """Return a table with each group's values, but no dependence between the `column_groups`.
+
+    Skipped gaps stay in place, if they fill their group: they are no part of any cluster, but do
+    lower costs.
     """
     typed, records, values = training.typed, training.records, dict(training.typed.all_values)
-    for i, column in enumerate(typed.schema.used):
-        if column.part:
-            continue
-        is_movable = ~records.is_gap(i) | column.gap_is_level
-        donors = _whole_object_donors(training, i, is_movable, rng)
+    for group in groups:
+        columns = {i: typed.schema.used_at(i) for i in group.tolist()}
+        is_movable = np.any([~records.is_gap(i) | c.gap_is_level for i, c in columns.items()], 0)
+        donors = _whole_object_donors(training, int(group[0]), is_movable, rng)
         if donors is None:
             donors = _donors(is_movable, records.weights, rng)
-        values[column.position] = values[column.position].take(donors)
+        for column in columns.values():
+            values[column.position] = values[column.position].take(donors)
     return Training.of(replace(typed, values=values, copies=()), Workers())
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import stdtrit
 from sklearn.metrics import adjusted_rand_score
 
-from roughclust._arrays import Floats
+from roughclust._arrays import Codes, Floats, Indices
 from roughclust._checks import is_auto
 from roughclust._engine.driver import Limits
 from roughclust._engine.families.distances import Representatives
@@ -45,9 +45,14 @@ class Trial(NamedTuple):
     """The fit at one k."""
 
     candidate: Candidate
-    misfit: float  # which falls with k only as far as the clusters fit better
+    misfit: float  # a mixture's objective, or else a cost that only better clusters lower
     n_parameters: int  # of latent classes of rows; most of those of items go unused
     model: Model
+    labels: Codes  # of the sample
+
+    @property
+    def k(self) -> int:
+        return self.candidate.k
 
 
 class _Outcome(NamedTuple):
@@ -66,35 +71,43 @@ class _Contest(NamedTuple):
 
 
 class Trials:
-    """Fits one plan at each k: to the `whole` table, to halves of a sample, and to its shuffles."""
+    """Fits one plan at each k: to the `whole` table, to halves of a sample, and to its shuffles.
+
+    Latent classes get one start with its moves, which is how every longer search begins. If it
+    `needs_optima`, the fits to the whole table search as long as a plain fit does.
+    """
 
     def __init__(
         self,
         plan: FitPlan,
         whole: Training,
         weights: Floats,
-        sample_size: int,
+        sample: Training,
+        needs_optima: bool,
         rng: np.random.Generator,
     ) -> None:
-        self.plan, self.whole, self.weights, self.rng = plan, whole, weights, rng
-        self.sample = samples.draw(whole, sample_size, rng)
-        order = rng.permutation(self.sample.table.n_rows)
-        self.halves = [
-            samples.take(self.sample, np.sort(h)) for h in np.array_split(order, 2) if len(h)
-        ]
+        self.whole, self.weights, self.sample, self.rng = whole, weights, sample, rng
+        order = rng.permutation(sample.table.n_rows)
+        self.halves = [samples.take(sample, np.sort(h)) for h in np.array_split(order, 2) if len(h)]
         self.is_latent = isinstance(plan.method, Latent)
+        self.short_plan = replace(plan, n_init=1) if self.is_latent and is_auto(plan.init) else plan
+        self.plan = plan if needs_optima or plan.n_init else self.short_plan
+        self.labels_by_halves: dict[int, list[Codes]] = {1: []}  # of the sample, at each k
 
-    def run(self, ks: Sequence[int], workers: Workers) -> list[Trial]:
-        """Of k = 1, and of each of the others that the table has enough distinct rows for."""
+    def run(self, ks: Sequence[int], groups: list[Indices], workers: Workers) -> list[Trial]:
+        """Try k = 1, and each of the others that the table has enough distinct rows for.
+
+        The columns of each of the `groups` are shuffled as one.
+        """
         n_shuffles = max(3, 1 + math.ceil(_LEAST_FREEDOM / sum(k > 1 for k in ks)))
-        shuffles = [samples.shuffled(self.sample, self.rng) for _ in range(n_shuffles)]
+        shuffles = [samples.shuffled(self.sample, groups, self.rng) for _ in range(n_shuffles)]
         trials: list[Trial] = []
         contests = []
         for k in workers.track(sorted({1, *ks}), "choose_k"):
             try:
-                trials.append(self._trial(k))
+                trials.append(self._measure(self._fit(self.plan, self.whole, k)))
             except TooFewRowsError:
-                if not any(trial.candidate.k in ks for trial in trials):
+                if not any(trial.k in ks for trial in trials):
                     raise
                 break
             contests.append(self._contest(k, shuffles))
@@ -102,11 +115,18 @@ class Trials:
         for i, trial in enumerate(trials):
             is_win = wins[i] or self._bic_finds_dependence(trial, trials[0], shuffles)
             silhouette, explained, _ = np.mean(contests[i].shuffled, axis=0).tolist()
-            candidate = trial.candidate._replace(
-                shuffled_silhouette=silhouette, shuffled_explained=explained, beats_shuffled=is_win
-            )
-            trials[i] = trial._replace(candidate=candidate)
+            trials[i] = _with_shuffles(trial, silhouette, explained, is_win)
         return trials
+
+    def with_model(self, trial: Trial, model: Model) -> Trial:
+        """Return the trial with the figures of another fit of its k to the whole table."""
+        old = trial.candidate
+        return _with_shuffles(
+            self._measure(model),
+            old.shuffled_silhouette,
+            old.shuffled_explained,
+            old.beats_shuffled,
+        )
 
     def _fit(self, plan: FitPlan, training: Training, k: int) -> Model:
         is_exact = training is self.whole and training.usable.n_rows <= _EXACT_ROWS
@@ -132,29 +152,35 @@ class Trials:
             method = ObjectDistances(coverage) if has_objects else RowDistances(Representatives)
         return replace(plan, method=method, n_init=1, limits=limits)
 
-    def _trial(self, k: int) -> Trial:
-        model, sample = self._fit(self.plan, self.whole, k), self.sample
+    def _stability(self, labels: Codes, k: int) -> float:
+        if k not in self.labels_by_halves:
+            self.labels_by_halves[k] = []
+            for half in self.halves:
+                with suppress(TooFewRowsError):
+                    model = self._fit(self.short_plan, half, k)
+                    self.labels_by_halves[k].append(model.labels(self.sample.usable, half.workers))
+        agreements = [adjusted_rand_score(labels, other) for other in self.labels_by_halves[k]]
+        return float(np.mean(agreements or [1.0 if k == 1 else math.nan]))
+
+    def _measure(self, model: Model) -> Trial:
+        sample, k = self.sample, model.n_clusters
         labels, sizes = model.labels(sample.usable, sample.workers), model.statistics.sizes
-        agreements = []
-        for half in self.halves if k > 1 else ():
-            with suppress(TooFewRowsError):
-                own = self._fit(self.plan, half, k).labels(sample.usable, sample.workers)
-                agreements.append(adjusted_rand_score(labels, own))
-        stability = float(np.mean(agreements or [1.0 if k == 1 else math.nan]))
         silhouette, explained = separation(model, sample.usable, labels, sample.workers)
         n_parameters, aic, bic, misfit = 0, None, None, model.cost
-        if self.is_latent:
-            n_parameters = model.rule.n_parameters(model.statistics)
+        if model.objective is not None:
+            n_parameters, misfit = model.rule.n_parameters(model.statistics), model.objective
             aic, bic, _ = Criteria.of(model.cost, n_parameters, sizes.sum())
         elif isinstance(bags := sample.usable, Bags):  # tiny ones gain from every further centre
             misfit = model.rule.scatter(bags, ObjectPasses(bags, sample.workers).count(labels, k))
         elif not model.rule.is_hard:  # a fuzzy cost falls with k whatever the rows
             misfit = model.rule.scatter(self.whole.usable, model.statistics)
-        smallest = float(sizes.min() / sizes.sum())
+        stability, smallest = self._stability(labels, k), float(sizes.min() / sizes.sum())
         candidate = Candidate(
             k, model.cost, silhouette, stability, smallest, bic, explained, 0, 0, False, aic
         )
-        return Trial(candidate, misfit, 0 if self.whole.typed.groups else n_parameters, model)
+        return Trial(
+            candidate, misfit, 0 if self.whole.typed.groups else n_parameters, model, labels
+        )
 
     def _contest(self, k: int, shuffles: list[Training]) -> _Contest:
         if k == 1:
@@ -190,7 +216,14 @@ class Trials:
         growth = self.whole.usable.total_weight / sum(s.usable.total_weight for s in shuffles)
         # On other rows, each parameter loses about what it gained by chance on its own.
         kept = (one - many) * growth + trial.n_parameters - first.n_parameters
-        return bool(kept < _MOST_SHUFFLED_GAIN * (first.misfit - trial.misfit))
+        return bool(kept < _MOST_SHUFFLED_GAIN * (first.model.cost - trial.model.cost))
+
+
+def _with_shuffles(trial: Trial, silhouette: float, explained: float, is_win: bool) -> Trial:
+    candidate = trial.candidate._replace(
+        shuffled_silhouette=silhouette, shuffled_explained=explained, beats_shuffled=is_win
+    )
+    return trial._replace(candidate=candidate)
 
 
 def _beat_shuffled(contests: Sequence[_Contest]) -> list[bool]:
