@@ -254,16 +254,18 @@ def test_columns_that_each_have_several_humps_are_no_latent_classes(seed):
     assert not rc.choose_k(rc.LatentClass(), X, range(2, 6)).has_structure
 
 
-def cloud(n_rows=600, width=5):
+def cloud(n_rows=600, width=5, loading=0.75):
     """Numbers that all follow one normal trait."""
     rng = np.random.default_rng(0)
-    values = 0.75 * rng.normal(size=(n_rows, 1)) + 0.66 * rng.normal(size=(n_rows, width))
+    values = loading * rng.normal(size=(n_rows, 1))
+    values = values + (1 - loading**2) ** 0.5 * rng.normal(size=(n_rows, width))
     return pd.DataFrame(values).add_prefix("x")
 
 
-def test_one_correlated_cloud_is_one_latent_class():
+@pytest.mark.parametrize("shape", [(600, 5, 0.75), (500, 15, 0.75), (1000, 6, 0.45)])
+def test_one_correlated_cloud_is_one_latent_class(shape):
     with pytest.warns(FitWarning, match="the columns depend on each other"):
-        choice = choose_k(rc.LatentClass(), cloud(), range(1, 8))
+        choice = choose_k(rc.LatentClass(), cloud(*shape), range(1, 7))
     assert (choice.best_k, choice.finer, choice.is_one_scale) == (1, (), False)
 
 

@@ -14,7 +14,7 @@ from roughclust._fit.choosing.choice import KChoice, no_structure
 from roughclust._fit.choosing.criteria import CRITERIA, stable_finer
 from roughclust._fit.choosing.trials import Trials
 from roughclust._fit.fit import column_weights, measured, read, search_model
-from roughclust._fit.latent.rows import Latent, LatentRows
+from roughclust._fit.latent.rows import LatentRows
 from roughclust._fit.starts import gives_centres
 from roughclust._models.base import Clusterer, keep_fit, plan_of
 from roughclust._models.latent_class import LatentClass
@@ -57,8 +57,7 @@ def choose_k(
     if gives_centres(model.init):
         raise ValueError("Centres given as init fix the number of clusters. Use init='auto'.")
     criterion = check_choice("criterion", criterion, CRITERIA)
-    compares_likelihoods = criterion in ("bic", "aic")
-    if compares_likelihoods and not isinstance(model, LatentClass):
+    if criterion in ("bic", "aic") and not isinstance(model, LatentClass):
         raise ValueError(f"{criterion.upper()} needs a likelihood, which only LatentClass has.")
     ks = _check_ks(ks)
     if sample_size is None:
@@ -78,16 +77,16 @@ def choose_k(
                 f"{', with those that it goes together with' if together else ''}. Add columns, or "
                 "pass another criterion."
             )
-        # These likelihoods get compared with each other, and with published ones, to a unit or two.
-        needs_optima = compares_likelihoods or (isinstance(method, Latent) and not method.smoothing)
         in_memory = replace(whole, passes=passes_over(whole.usable, workers), parts=None)
         sample = samples.draw(in_memory, sample_size, rng)
         with warnings.catch_warnings():
             # Too many clusters, or clusters of noise, are bound to collapse or drift.
             warnings.simplefilter("ignore", RoughclustWarning)
-            arena = Trials(plan, in_memory, weights, sample, needs_optima, rng)
+            arena = Trials(plan, in_memory, weights, sample, rng)
             trials = {trial.k: trial for trial in arena.run(ks, groups, workers)}
-        best_k, *rivals = CRITERIA[criterion](list(trials.values()))
+            best_k, *rivals = CRITERIA[criterion](list(trials.values()))
+            if criterion == "auto" and arena.is_one_cloud(trials[best_k], trials.values()):
+                best_k, rivals = 1, []
         best_model = clone(model).set_params(n_clusters=best_k)
         best = search_model(replace(plan, n_clusters=best_k), whole, weights)
         if not whole.is_sample:  # or else its cost would be of more rows than the others'

@@ -28,9 +28,8 @@ def restated_column(model: Model, table: Table, labels: Codes) -> Hashable | Non
 
 def is_one_scale(model: Model, table: Table, labels: Codes) -> bool:
     """Return whether the clusters are slices of one hump of rows, along the line of their means."""
-    labels = np.unique(labels, return_inverse=True)[1]
-    sizes = np.bincount(labels)
-    averaging = (labels[:, None] == np.arange(len(sizes))) / sizes  # [row, cluster]
+    clusters, sizes = np.unique(labels, return_counts=True)
+    averaging = (labels[:, None] == clusters) / sizes  # [row, cluster]
     products = _products_with_means(model, table, averaging)
     roots = np.sqrt(sizes)
     variances, axes = np.linalg.eigh(roots[:, None] * (averaging.T @ products) * roots)
@@ -86,7 +85,7 @@ def _products_with_means(model: Model, table: Table, averaging: Floats) -> Float
             np.add.at(shares, cells, averaging[rows])
             part = shares[cells] * (len(rows) / np.bincount(cells)[cells, None]) - shares.sum(0)
         else:
-            values = scores[cells] if i < table.layout.n_columns else cells.astype(np.float64)
+            values = cells.astype(np.float64) if scores is None else scores[cells]
             standard = (values - values.mean()) / values.std()
             part = np.outer(standard, standard @ averaging[rows])
         products[rows] += model.rule.weights[i] * part

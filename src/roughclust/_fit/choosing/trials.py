@@ -1,7 +1,7 @@
 """What `choose_k` measures at each k: a fit to all rows, and fits to samples of them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -17,17 +17,18 @@ from roughclust._engine.driver import Limits
 from roughclust._engine.families.distances import Representatives
 from roughclust._engine.model import Model
 from roughclust._engine.object_passes import ObjectPasses
-from roughclust._fit.choosing import samples
+from roughclust._fit.choosing import remarks, samples
 from roughclust._fit.choosing.choice import Candidate
 from roughclust._fit.distances import ObjectDistances, RowDistances
 from roughclust._fit.fit import search_model
-from roughclust._fit.latent.rows import Latent
+from roughclust._fit.latent.rows import Latent, LatentRows
 from roughclust._fit.plan import FitPlan
 from roughclust._fit.training import Training
 from roughclust._reports.describe import variation
 from roughclust._reports.silhouette import separation
 from roughclust._reports.summary import Criteria
 from roughclust._table.bags import Bags
+from roughclust._table.table import Table
 from roughclust._workers import Workers
 from roughclust.exceptions import TooFewRowsError
 
@@ -73,8 +74,8 @@ class _Contest(NamedTuple):
 class Trials:
     """Fits one plan at each k: to the `whole` table, to halves of a sample, and to its shuffles.
 
-    Latent classes get one start with its moves, which is how every longer search begins. If it
-    `needs_optima`, the fits to the whole table search as long as a plain fit does.
+    Latent classes get one start with its moves, which is how every longer search begins. Plain
+    maximum likelihood gets the whole search, since its figures are compared with published ones.
     """
 
     def __init__(
@@ -83,7 +84,6 @@ class Trials:
         whole: Training,
         weights: Floats,
         sample: Training,
-        needs_optima: bool,
         rng: np.random.Generator,
     ) -> None:
         self.whole, self.weights, self.sample, self.rng = whole, weights, sample, rng
@@ -91,7 +91,8 @@ class Trials:
         self.halves = [samples.take(sample, np.sort(h)) for h in np.array_split(order, 2) if len(h)]
         self.is_latent = isinstance(plan.method, Latent)
         self.short_plan = replace(plan, n_init=1) if self.is_latent and is_auto(plan.init) else plan
-        self.plan = plan if needs_optima or plan.n_init else self.short_plan
+        is_plain = isinstance(plan.method, Latent) and not plan.method.smoothing
+        self.plan = plan if is_plain or plan.n_init else self.short_plan
         self.labels_by_halves: dict[int, list[Codes]] = {1: []}  # of the sample, at each k
 
     def run(self, ks: Sequence[int], groups: list[Indices], workers: Workers) -> list[Trial]:
@@ -127,6 +128,23 @@ class Trials:
             old.shuffled_explained,
             old.beats_shuffled,
         )
+
+    def is_one_cloud(self, chosen: Trial, trials: Iterable[Trial]) -> bool:
+        """Return whether one normal cloud fits as well as the chosen latent classes.
+
+        The fit of one cluster may lack their correlations, if those are weak or very many. A
+        full covariance can be slow, so it is only tried if some k up to the chosen one is slices.
+        """
+        method, rows = self.plan.method, self.sample.usable
+        if not isinstance(method, LatentRows) or method.covariance == "diagonal":
+            return False
+        assert isinstance(rows, Table)
+        coarser = (trial for trial in trials if 1 < trial.k <= chosen.k)
+        if not any(remarks.is_one_scale(trial.model, rows, trial.labels) for trial in coarser):
+            return False
+        plan = replace(self.plan, method=replace(method, covariance="full"))
+        cloud = self._measure(self._fit(plan, self.whole, 1))
+        return (cloud.candidate.aic or 0) <= (chosen.candidate.aic or 0)
 
     def _fit(self, plan: FitPlan, training: Training, k: int) -> Model:
         is_exact = training is self.whole and training.usable.n_rows <= _EXACT_ROWS
