@@ -229,11 +229,6 @@ CHOOSING_K = [
         chosen_k(LatentClass) + chosen_k(KPrototypes),
     ),
     Rule(
-        "Stability weighs the gain",
-        {"_fit.choosing.criteria._stability": returns(1.0)},
-        chosen_k(LatentClass) + chosen_k(KPrototypes),
-    ),
-    Rule(
         "Tiny gains and classes make no knee",
         {"_fit.choosing.criteria._NEGLIGIBLE": 0},
         chosen_k(LatentClass),

@@ -45,7 +45,7 @@ def choose_k(
             `random_state` also seeds the sample and the shuffles.
         ks: The numbers of clusters to try.
         criterion: "auto" considers the k that do better than on shuffled columns and than one
-            cluster, and weighs their gain in fit and their stability against their number. "bic"
+            cluster, and weighs their gain in fit against their number. "bic"
             and "aic" take the least, and need `LatentClass`. "silhouette" takes the widest, and is
             never 1.
         sample_weight: As in the model's `fit`.

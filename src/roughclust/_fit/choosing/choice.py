@@ -123,7 +123,7 @@ class KChoice(Report):
         """The side, if any, beyond which a better k may lie untried."""
         if min(self.candidates) == self.table[0].k > 2:
             return "smaller"
-        return "larger" if self.best_k == self.table[-1].k > 1 else None
+        return "larger" if max(self.finer, default=self.best_k) == self.table[-1].k > 1 else None
 
     def _blocks(self) -> Iterator[str | Grid]:
         by = f", by {_NAMES.get(self.criterion, self.criterion)}" * (self.criterion != "auto")
@@ -135,7 +135,7 @@ class KChoice(Report):
         title += " (in brackets: with shuffled columns)"
         yield Grid(title, list(rows[0]), ">" * len(rows[0]), [list(r.values()) for r in rows])
         if self._edge:
-            yield f"A candidate ends the table, so a {self._edge} one may be better still."
+            yield f"A k named above ends the table, so a {self._edge} one may be better still."
 
     def _cells(self, c: Candidate) -> dict[str, str]:
         return {

@@ -15,16 +15,16 @@ from roughclust._fit.choosing.trials import Trial
 _CLOSE_BIC, _CLOSE_AIC, _CLOSE_SILHOUETTE, _CLOSE_MERIT = 6.0, 2.0, 0.02, 0.1
 # What a parameter must gain. In one correlated cloud, the search finds about 1 by chance.
 _PRICE = 1.5
-_POWER = 0.7  # of k, faster than which a gain must grow
+_POWER = 0.8  # of k, faster than which a gain must grow
 _SHARP_GAIN, _SHARP_WIDTH = 3.0, 1.2  # times any later gain, or silhouette
 _NEGLIGIBLE = 0.01  # of the whole gain, or of the rows
 
 
 def by_auto(trials: Sequence[Trial]) -> list[int]:
-    """Rank the k that improve on one cluster by gain × stability / kᵖ, unless a knee is finer."""
+    """Rank the k that improve on one cluster by gain / kᵖ, unless a knee is finer."""
     first = trials[0]
     merits = {
-        trial.k: (first.misfit - trial.misfit) * _stability(trial) / trial.k**_POWER
+        trial.k: (first.misfit - trial.misfit) / trial.k**_POWER
         for trial in trials
         if _improves(trial, first)
     }
@@ -75,11 +75,6 @@ def stable_finer(trials: Sequence[Trial], chosen: Trial) -> list[int]:
 def _near(scores: dict[int, float], margin: float) -> list[int]:
     ranked = sorted(scores, key=lambda k: -scores[k])
     return [k for k in ranked if scores[k] >= scores[ranked[0]] - margin]
-
-
-def _stability(trial: Trial) -> float:
-    """Return the stability, but a little above 0 if the halves show none or are too small."""
-    return float(np.fmax(trial.candidate.stability, _NEGLIGIBLE))
 
 
 def _is_stable(trial: Trial) -> bool:
