@@ -25,6 +25,7 @@ from roughclust._workers import Workers
 OTHER = "(other)"
 ONE_RARE = "1 rare level"  # which only loses its name, so that the fit is the same
 _MOST_POOLED_ITEMS = 0.01  # of the records of objects
+_MOST_WRITE_INS = 0.5  # of them, beside a few usual answers
 _TYPES = [
     (frozenset, "lists"),
     (str, "text"),
