@@ -332,3 +332,9 @@ def test_the_chosen_row_is_of_a_plain_fit():
     X = planted(500, 6, 8, 5).mixed()
     choice = choose_k(rc.LatentClass(), X, [5], criterion="silhouette")
     assert choice.table[0].cost == choice.best_model.cost_ == rc.LatentClass(5).fit(X).cost_
+
+
+def test_small_latent_classes_are_found_at_the_end_of_the_range():
+    X = planted(1200, 4, 10, keep=0.65, shares=[0.5, 0.3, 0.1, 0.1]).strings()
+    choice = rc.choose_k(rc.LatentClass(), X, range(1, 5))
+    assert choice.best_k == choice.table[-1].k == 4

@@ -86,7 +86,8 @@ def choose_k(
             warnings.simplefilter("ignore", RoughclustWarning)
             arena = Trials(plan, in_memory, weights, sample, rng)
             trials = {trial.k: trial for trial in arena.run(ks, groups, workers)}
-            best_k, *rivals = CRITERIA[criterion](list(trials.values()))
+            beyond = arena.beyond(trials[max(trials)]) if criterion == "auto" else []
+            best_k, *rivals = CRITERIA[criterion]([*trials.values(), *beyond])
             if criterion == "auto" and arena.is_one_cloud(trials[best_k], trials.values()):
                 best_k, rivals = 1, []
         best_model = clone(model).set_params(n_clusters=best_k)

@@ -119,6 +119,16 @@ class Trials:
             trials[i] = _with_shuffles(trial, silhouette, explained, is_win)
         return trials
 
+    def beyond(self, last: Trial) -> list[Trial]:
+        """Try one latent class more than the last trial, only to see whether the gains end there.
+
+        That trial never beats the shuffles, and so is never chosen.
+        """
+        with suppress(TooFewRowsError):
+            if self.is_latent:
+                return [self._measure(self._fit(self.plan, self.whole, last.k + 1))]
+        return []
+
     def with_model(self, trial: Trial, model: Model) -> Trial:
         """Return the trial with the figures of another fit of its k to the whole table."""
         old = trial.candidate
