@@ -309,7 +309,7 @@ def test_a_k_whose_halves_disagree_is_not_clear(customers):
     choice = choose_k(rc.KPrototypes(), customers, [3, 4, 5])
     for stability in 0.5, float("nan"), 1.0:
         table = tuple(c._replace(stability=stability) for c in choice.table)
-        other = replace(choice, table=table)
+        other = replace(choice, table=table, finer=())
         assert other.is_clear == (stability == 1) == ("not stable" not in str(other))
 
 
