@@ -17,7 +17,7 @@ _MOST_WITNESSES = 64  # columns, whose means are compared
 _LEVELS_OF_A_WITNESS = 3
 # An order is given up if lines miss more than this share of the differences between the levels,
 # and more than so many standard errors of what they would miss by chance.
-_MOST_MISSED, _STANDARD_ERRORS = 1 / 3, 4
+_MOST_MISSED, _STANDARD_ERRORS = 0.25, 2
 
 
 def shows_trend(table: Table, schema: Schema, columns: Indices) -> Mask:
