@@ -83,7 +83,7 @@ def test_files_queries_and_refits_agree(model, X, tmp_path):
     model.save(path := tmp_path / "model.json")
     new = customers(seed=2)
     assert_array_equal(rc.load(path).transform(new), model.transform(new))
-    labels = duckdb.connect().register("t", new).sql(model.to_sql("t")).df()["cluster"]
+    labels = duckdb.from_df(new).query("t", model.to_sql("t")).df()["cluster"]
     assert_array_equal(labels, model.predict(new))
     smoother = new.assign(days_away=new["days_away"] + np.arange(len(new)) % 5)
     assert banded(model.refit(smoother)) == banded(model)

@@ -3,6 +3,7 @@
 import json
 import re
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -58,7 +59,7 @@ def test_every_carrier_is_recognised(tmp_path):
     table.to_csv(tmp_path / "t.csv", index=False)
     table.to_excel(tmp_path / "t.xlsx", index=False)
     table.to_parquet(tmp_path / "t.parquet")
-    frames = [pl.from_pandas(table), pl.from_pandas(table).lazy(), pa.table(table)]
+    frames = [pl.from_pandas(table), duckdb.from_df(table), pa.table(table)]
     for X in [*frames, table.to_dict("list"), lambda: [table[:9], table[9:]], *tmp_path.iterdir()]:
         assert used(X) == QUESTIONS
 
