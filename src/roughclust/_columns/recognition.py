@@ -13,7 +13,7 @@ from roughclust._columns.identifiers import SERIAL
 from roughclust._columns.items import is_private, mark_shared_columns
 from roughclust._columns.jumps import mark_jumps, mark_uneven_codes
 from roughclust._columns.kinds import KINDS
-from roughclust._columns.kinds.banded import Banded, find_heap
+from roughclust._columns.kinds.banded import Banded, Heap, find_heap
 from roughclust._columns.kinds.base import Kind, Verdict
 from roughclust._columns.kinds.levels import Levels
 from roughclust._columns.kinds.number import Number
@@ -34,7 +34,7 @@ from roughclust._text.names import is_stored_index
 from roughclust._workers import Workers
 
 _LEAST_ORDERED_COLUMNS = 3
-_MOST_BANDED_COLUMNS = 10
+_MOST_BANDED_COLUMNS = 10  # labelled tables with 16 or more heaped columns lost by bands
 _LEAST_RANKINGS = 3
 
 
@@ -216,24 +216,28 @@ def heaps_become_bands(
         return decisions
     numbers = [d for d in decisions if type(d.kind) is Number and not d.kind.time]
 
-    def banded(decision: Decision) -> Decision | None:
-        profile, verdict = decision
-        cells, given = verdict.cells, profile.given
+    def heap_of(decision: Decision) -> Heap | None:
+        cells, given = decision.verdict.cells, decision.profile.given
         assert isinstance(cells, Numbers)
-        is_refit, weights = given and not given.is_stated, table.weights_of(len(cells))
+        is_refit = given and not given.is_stated
         if given and is_refit and given.argument != Banded.saved_role:
             return None
-        if not (heap := find_heap(cells, weights, least_share=0 if is_refit else None)):
-            return None
-        why = f"{verdict.why}; in bands, as {heap.share:.0%} are {show_number(heap.value)}"
-        return Decision(
-            profile, verdict._replace(kind=Banded.around(heap, cells, weights), why=why)
-        )
+        return find_heap(cells, table.weights_of(len(cells)), least_share=0 if is_refit else None)
 
-    found = workers.map(banded, numbers, table.n_rows * len(numbers))
-    by_position = {decision.profile.position: decision for decision in found if decision}
-    if len(by_position) > _MOST_BANDED_COLUMNS:
+    def in_bands(pair: tuple[Decision, Heap]) -> Decision:
+        (profile, verdict), heap = pair
+        cells = verdict.cells
+        assert isinstance(cells, Numbers)
+        kind = Banded.around(heap, cells, table.weights_of(len(cells)))
+        why = f"{verdict.why}; in bands, as {heap.share:.0%} are {show_number(heap.value)}"
+        return Decision(profile, verdict._replace(kind=kind, why=why))
+
+    heaps = workers.map(heap_of, numbers, table.n_rows * len(numbers))
+    heaped = [(decision, heap) for decision, heap in zip(numbers, heaps, strict=True) if heap]
+    if len(heaped) > _MOST_BANDED_COLUMNS:
         return decisions
+    banded = workers.map(in_bands, heaped, table.n_rows * len(heaped))
+    by_position = {decision.profile.position: decision for decision in banded}
     return [by_position.get(decision.profile.position, decision) for decision in decisions]
 
 

@@ -4,17 +4,15 @@ A Gaussian class can shrink onto the heap, and then means no more than "spent no
 bands, a class can only lean towards one end.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from roughclust._arrays import Array, Floats
-from roughclust._columns.kinds.base import CodedCells, Kind, NewCells
+from roughclust._columns.kinds.base import CodedCells
+from roughclust._columns.kinds.intervals import Intervals
 from roughclust._columns.kinds.number import Number
-from roughclust._columns.kinds.shifts import Finding, ShiftTest, show_change
-from roughclust._columns.kinds.sql_cell import Sql, SqlCell
 from roughclust._columns.reading import Reading
 from roughclust._core.quantiles import quantiles
 from roughclust._fields import Fields
@@ -26,7 +24,7 @@ from roughclust._table.sampling import sample_positions
 # The share of the cells that makes a heap. A rounded measurement, such as blood pressure, often
 # has a tenth of them on one value in its middle, and a Gaussian suits it better.
 _HEAP_AT_AN_END, _HEAP_ANYWHERE = 0.1, 0.5
-_BANDS_BESIDE_HEAP = 9
+_BANDS_BESIDE_HEAP = 9  # which makes ten, as many as a binned column has by default
 # A value is counted in all cells only if so many show it nearly half as often as a heap would.
 _GLANCED_CELLS, _SLACK = 2_000, 10
 
@@ -68,7 +66,7 @@ def find_heap(cells: Numbers, weights: Floats | None, least_share: float | None)
 
 
 @dataclass(frozen=True)
-class Banded(Kind):
+class Banded(Intervals):
     """Numbers whose code is their band. The heap has a band, and the others share the rest evenly.
 
     Bands are cut by rank, so they do not depend on the column's unit or skew.
@@ -76,10 +74,6 @@ class Banded(Kind):
 
     role = "numeric"
     saved_role = "banded"
-    lowers_to = "codes"
-    parameter = "numeric"
-    is_measured = True
-    other_roles = ("categorical",)
 
     bands: tuple[Band, ...]
     medians: tuple[float, ...]
@@ -142,13 +136,6 @@ class Banded(Kind):
         beyond = np.fmax(np.fmax(low - halves, halves - high), high - low)
         return 2 * (np.log10(beyond) - np.log10(high - low))
 
-    def in_sql(self, cell: SqlCell) -> list[Sql]:
-        return [cell.steps(cell.let(cell.number()), self.edges, self.n_codes)]
-
-    def decode(self, encoded: Array) -> list[Any]:
-        medians = [*self.medians, None]
-        return [medians[code] for code in encoded.tolist()]
-
     def level_at(self, code: int) -> Band | None:
         return self.bands[code] if code < self.n_codes else None
 
@@ -157,16 +144,8 @@ class Banded(Kind):
     ) -> CodedCells | Floats:
         return Number.for_papers(self, values, keeps_numbers, weights, reading)  # type: ignore[arg-type]
 
-    def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
-        old, counts = statistics[:-1], new.tally[:-1]
-        if (moved := test.most_moved(old, counts, counts.sum())) is not None:
-            change = show_change(old, counts / counts.sum(), moved)
-            message = f"The share of the band {self.bands[moved]} went from {change}."
-            yield Finding("numbers", new.name, message)
-
-    def in_new_units(self, refitted: Kind) -> Kind:
-        is_alike = isinstance(refitted, Banded) and refitted.n_codes == self.n_codes
-        return refitted if is_alike else self
+    def phrase_for(self, code: int) -> str:
+        return f"the band {self.bands[code]}"
 
     def write(self) -> dict[str, Any]:
         lows, highs = map(list, zip(*self.bands, strict=True))

@@ -1,6 +1,5 @@
 """Bins: measurements in the models that know only levels."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, NamedTuple, Self
@@ -9,13 +8,10 @@ from roughclust._arrays import Array, Floats, Mask
 from roughclust._columns.evidence import Evidence
 from roughclust._columns.kinds.base import (
     CodedCells,
-    Kind,
-    NewCells,
     Verdict,
 )
+from roughclust._columns.kinds.intervals import Intervals
 from roughclust._columns.kinds.scales import Bins, fit_bins
-from roughclust._columns.kinds.shifts import Finding, ShiftTest, show_change
-from roughclust._columns.kinds.sql_cell import Sql, SqlCell
 from roughclust._columns.reading import Reading
 from roughclust._fields import Fields
 from roughclust._render import Measure, show_measure
@@ -38,14 +34,10 @@ class Bin(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Binned(Kind):
+class Binned(Intervals):
     """Measurements or times, whose code is the bin in which they lie."""
 
     role = "binned"
-    lowers_to = "codes"
-    parameter = "numeric"
-    is_measured = True
-    other_roles = ("categorical",)
 
     bins: Bins
 
@@ -65,6 +57,10 @@ class Binned(Kind):
         return self.bins.n_bins
 
     @property
+    def edges(self) -> list[float]:
+        return self.bins.edges()
+
+    @property
     def magnitude(self) -> float:
         return max(abs(self.bins.low), abs(self.bins.high))
 
@@ -77,13 +73,6 @@ class Binned(Kind):
         (low, high, _), halves = self.bins, self.checked_numbers(values).floats() / 2
         reach = high / 4 - low / 4
         return (halves < low / 2 - reach) | (halves > high / 2 + reach)
-
-    def in_sql(self, cell: SqlCell) -> list[Sql]:
-        return [cell.steps(cell.let(cell.number()), self.bins.edges(), self.n_codes)]
-
-    def decode(self, encoded: Array) -> list[Any]:
-        middles = [*self.levels, None]
-        return self.user_values([middles[code] for code in encoded.tolist()])
 
     def level_at(self, code: int) -> Bin | None:
         low, high, n_bins = self.bins
@@ -101,17 +90,8 @@ class Binned(Kind):
     ) -> CodedCells:
         return self.bins.codes(self.checked_numbers(values).floats()), self.n_codes
 
-    def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
-        old, counts = statistics[:-1], new.tally[:-1]
-        if (moved := test.most_moved(old, counts, counts.sum())) is not None:
-            middle = self.show_number(self.levels[moved])
-            change = show_change(old, counts / counts.sum(), moved)
-            message = f"The share of values near {middle} went from {change}."
-            yield Finding("numbers", new.name, message)
-
-    def in_new_units(self, refitted: Kind) -> Kind:
-        is_alike = isinstance(refitted, Binned) and refitted.n_codes == self.n_codes
-        return refitted if is_alike else self
+    def phrase_for(self, code: int) -> str:
+        return f"values near {self.show_number(self.levels[code])}"
 
     def write(self) -> dict[str, Any]:
         return {"levels": list(self.levels), "bins": {"low": self.bins.low, "high": self.bins.high}}

@@ -37,7 +37,7 @@ _LONGEST_STEP = 3  # median steps, so that a stray count does not squeeze the ot
 
 @dataclass(frozen=True)
 class Ordered(Levels):
-    """Ordered levels, for the models that take levels. `LatentClass` uses their `scores`."""
+    """Ordered levels, for the models that take levels. `LatentClass` fits them as ordinal."""
 
     role = "ordered"
     parameter = "ordered"

@@ -22,7 +22,7 @@ _PAIRS_A_COLUMN = MOST_CORRELATED // 2  # that are tried, which is all pairs of 
 _SAMPLE_ROWS = 2_000
 _LEAST_SQUARED_CORRELATION = 0.04
 _WHOLE_TWIN = 0.6  # a column with less of a vote than this is a twin in full, and not in part
-_LEAST_VOTE = 0.5
+_LEAST_VOTE = 0.5  # of a column and its twins, to which a block gives a whole vote
 # The most gaps that a row may have on average, in a block and in each of its columns. Integrating
 # them out is slow, and columns that are seldom filled say little about their correlation.
 _MOST_GAPS, _MOST_GAPS_A_COLUMN = 2.0, 0.5

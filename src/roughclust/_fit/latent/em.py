@@ -20,6 +20,7 @@ _PLAIN_MARGIN = 0.02  # of that, since published likelihoods are compared to two
 # What a step takes, in microseconds on a typical core. Work is reckoned and never timed, so that a
 # busy machine gives the same result.
 _FAMILY_WORK, _PRODUCT_WORK, _CELL_WORK, _CLASSES_IN_A_VECTOR = 90, 0.3, 0.001, 8
+_CELLS_OF_AN_ENTRY = 20  # what NumPy spends on an entry of the statistics in an update
 _CELLS_OF_A_GAP = 20  # what a product costs in a row with a gap, which no vector loop takes
 
 
@@ -62,7 +63,9 @@ class Em:
             _FAMILY_WORK * (len(rule.families) + 2 * (n_products > 0))
             + _PRODUCT_WORK * k * n_products
         )
-        self.work += n_steps * (in_pass + in_update + _CELL_WORK * 20 * statistics.matrix.size)
+        self.work += n_steps * (
+            in_pass + in_update + _CELL_WORK * _CELLS_OF_AN_ENTRY * statistics.matrix.size
+        )
 
     @property
     def margin(self) -> float:

@@ -17,13 +17,16 @@ from roughclust._fit.latent.em import Em
 from roughclust._fit.latent.moves import combine, try_new_classes
 from roughclust._fit.latent.starts import LatentStarts
 
-_SHORT_STEPS = 5
+_SHORT_STEPS = 5  # of EM for every start; three did equally well on labelled tables
 _CONTINUED_SHARE = 0.25  # a start goes on unless more than this share of the earlier ones beat it
-_FAILED_MOVES = 2, 1  # in a row, after a start that gives a new best run, and after a worse one
+# So many failed moves in a row end the moves after a start. A move after each worse start too lets
+# a long search keep improving its best run.
+_FAILED_MOVES_OF_NEW_BEST, _FAILED_MOVES_AFTER_WORSE = 2, 1
 # With n_init="auto", the search ends once the best optimum has been reached this often, and once
 # more for each other optimum that it has met. It also ends at the most starts, or the most work.
 _STARTS_THAT_AGREE, _MOST_STARTS = 4, 100
-# In microseconds, as `Em` reckons them. A long table keeps most of that for its own passes.
+# In microseconds, as `Em` reckons them. The most keeps a fit of 2,000 rows under half a second. A
+# long table keeps most of that for its own passes.
 _MOST_WORK, _LEAST_WORK, _WORK_KEPT_A_ROW = 420_000, 100_000, 2
 
 
@@ -54,13 +57,13 @@ class LatentSearch:
                 run = self.regroup(em.go_on(run), em)
             better = self._better_of(best, run) if best else run
             if not best or better.objective < best.objective - em.margin:
-                best = self._moved(better, _FAILED_MOVES[0])
+                best = self._moved(better, _FAILED_MOVES_OF_NEW_BEST)
                 self.ends.append(best.objective)
             else:
-                self.ends += [run.objective] * is_promising
-                best = self._moved(
-                    better, _FAILED_MOVES[1] * (run.objective > better.objective + em.margin)
-                )
+                if is_promising:
+                    self.ends.append(run.objective)
+                is_worse = run.objective > better.objective + em.margin
+                best = self._moved(better, _FAILED_MOVES_AFTER_WORSE if is_worse else 0)
             n_best = int((np.array(self.ends) <= best.objective + em.margin).sum())
             if not n_starts and (k == 1 or self._is_enough(n_best)):
                 break

@@ -16,7 +16,8 @@ from roughclust._fit.starts import RowStarts
 from roughclust._table.sampling import sample_table
 from roughclust.exceptions import TooFewRowsError
 
-_HARD_STEPS, _HARD_TOL = 8, 1e-3
+# A start need only be rough, since EM goes on from it.
+_HARD_STEPS, _HARD_TOL, _STEPS_BEFORE_MERGING = 8, 1e-3, 6
 _BLEND = 0.25  # of the whole table, in classes that have no prior
 # How far a row's costs may spread over the classes, at each step of annealing.
 _SPREADS = np.geomspace(0.7, 4, 12)
@@ -54,7 +55,7 @@ class LatentStarts:
             kinds = [self.greedy, self.annealed, self.merged, self.random]
         try:
             return blended(kinds[number % len(kinds)](k), self.em.has_prior)
-        except TooFewRowsError:  # which twice the classes may be, where k are not
+        except TooFewRowsError:  # a table with k distinct rows may still lack 2k
             if not number:
                 raise
             return blended(self.annealed(k), self.em.has_prior)
@@ -72,7 +73,9 @@ class LatentStarts:
     def merged(self, k: int) -> Statistics:
         """Fit twice the classes and merge them down, which finds classes of unequal sizes."""
         start = blended(self.greedy(2 * k), self.em.has_prior)
-        return merge_down(self.rule, self.em.run(self.rule, start, 6).statistics, k)
+        return merge_down(
+            self.rule, self.em.run(self.rule, start, _STEPS_BEFORE_MERGING).statistics, k
+        )
 
     def annealed(self, k: int) -> Statistics:
         """Let twice the classes form by deterministic annealing, and merge them down to k.
