@@ -99,3 +99,19 @@ def test_files_queries_and_refits_agree(model, X, tmp_path):
 )
 def test_the_plain_forms_keep_numbers(X, plain):
     assert not banded(rc.LatentClass(1, **plain).fit(X))
+
+
+@pytest.mark.parametrize("weighting", ["entropy", "neighborhood"])
+def test_the_papers_weigh_a_banded_column_as_its_numbers(X, weighting):
+    model = rc.LatentClass(1, feature_weights=weighting).fit(X)
+    plain = rc.LatentClass(1, feature_weights=weighting, scale="standard").fit(X)
+    assert banded(model)
+    assert_allclose(model.feature_weights_, plain.feature_weights_)
+
+
+def test_a_banded_percentage_refuses_bare_numbers(X):
+    percents = X["refunds"].fillna(0).clip(upper=99)
+    model = rc.LatentClass(1).fit(X.assign(refunds=percents.map("{:.2f}%".format)))
+    assert "refunds" in banded(model)
+    with pytest.raises(ValueError, match="refunds"):
+        model.predict(X.assign(refunds=percents))

@@ -12,7 +12,7 @@ import numpy as np
 from roughclust._arrays import Array, Floats
 from roughclust._columns.kinds.base import CodedCells
 from roughclust._columns.kinds.intervals import Intervals
-from roughclust._columns.kinds.number import Number
+from roughclust._columns.kinds.number import numbers_for_papers
 from roughclust._columns.reading import Reading
 from roughclust._core.quantiles import quantiles
 from roughclust._fields import Fields
@@ -112,6 +112,10 @@ class Banded(Intervals):
         return len(self.bands)
 
     @property
+    def magnitude(self) -> float:
+        return max(abs(self.medians[0]), abs(self.medians[-1]))
+
+    @property
     def scores(self) -> Floats:
         return np.arange(self.n_codes, dtype=np.float64)
 
@@ -142,7 +146,7 @@ class Banded(Intervals):
     def for_papers(
         self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
     ) -> CodedCells | Floats:
-        return Number.for_papers(self, values, keeps_numbers, weights, reading)  # type: ignore[arg-type]
+        return numbers_for_papers(self.checked_numbers(values), keeps_numbers, weights, reading)
 
     def phrase_for(self, code: int) -> str:
         return f"the band {self.bands[code]}"

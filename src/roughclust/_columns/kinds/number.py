@@ -28,6 +28,17 @@ from roughclust._sources.values import Numbers, Values
 _FAR = 10  # units of the scale, beyond which a number adds to a row's outlier score
 
 
+def numbers_for_papers(
+    cells: Numbers, keeps_numbers: bool, weights: Floats | None, reading: Reading
+) -> CodedCells | Floats:
+    """Return measurements as the papers' weightings and seeders see them: plain, or in bins."""
+    if keeps_numbers:
+        return cells.floats()
+    if is_constant(*cells.range()[:2]):
+        return cells.is_gap(), 1
+    return fit_bins(cells, weights, reading.n_bins).codes(cells.floats()), reading.n_bins
+
+
 @dataclass(frozen=True)
 class Number(Kind):
     """Measurements or times, which the kernels see on a common `Scale`."""
@@ -95,10 +106,7 @@ class Number(Kind):
     def for_papers(
         self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
     ) -> CodedCells | Floats:
-        cells = self.checked_numbers(values)
-        if keeps_numbers or is_constant(*cells.range()[:2]):
-            return super().for_papers(values, keeps_numbers, weights, reading)
-        return fit_bins(cells, weights, reading.n_bins).codes(cells.floats()), reading.n_bins
+        return numbers_for_papers(self.checked_numbers(values), keeps_numbers, weights, reading)
 
     @property
     def _ends(self) -> tuple[float, float]:
