@@ -14,8 +14,9 @@ _LEAST_ITEMS = 3
 def mark_batteries(table: TableProfile) -> TableProfile:
     """Return the table with `battery` set for the items of each battery of numbers.
 
-    A battery is three or more columns with the same consecutive steps. An item that lacks some of
-    the steps belongs to it if it is named like the others.
+    A battery is three or more columns that hold the same consecutive whole numbers, its steps. A
+    column that lacks some of the steps belongs to it if it is named like the others, provided that
+    at least half of the items have all steps. Longer scales take their items first.
     """
     by_steps: dict[tuple[int, ...], list[ColumnProfile]] = {}
     for column in table.columns:
@@ -28,27 +29,30 @@ def mark_batteries(table: TableProfile) -> TableProfile:
         # Flags of 0 and 1 are no ratings, whatever their names.
         subsets = [steps for steps in by_steps if set(steps) < set(scale) and steps != (0, 1)]
         stems = {stem(name) for c in items for name in _names(c)} - {""} if subsets else set()
-        kin = {
+        # A profile stands for its copies too, whose names differ, so these are taken one by one.
+        related = {
             steps: [single for column in by_steps[steps] for single in column.each_column()]
             for steps in subsets
-            if any(_is_kin(name, steps, stems) for c in by_steps[steps] for name in _names(c))
+            if any(_is_named_like(n, steps, stems) for c in by_steps[steps] for n in _names(c))
         }
-        joining = [c for steps in kin for c in kin[steps] if _is_kin(c.name, steps, stems)]
+        partial_items = [
+            c for steps in related for c in related[steps] if _is_named_like(c.name, steps, stems)
+        ]
         n_full = sum(column.n_columns for column in items)
-        if n_full + len(joining) < _LEAST_ITEMS or n_full < len(joining):
+        if n_full + len(partial_items) < _LEAST_ITEMS or n_full < len(partial_items):
             continue
-        for steps, columns in kin.items():
-            by_steps[steps] = [c for c in columns if not _is_kin(c.name, steps, stems)]
+        for steps, columns in related.items():
+            by_steps[steps] = [c for c in columns if not _is_named_like(c.name, steps, stems)]
             marked |= {column.position: column for column in columns}
-        marked |= {c.position: c._replace(battery=scale) for c in items + joining}
-    if not marked:
-        return table
-    unchanged = [column for column in table.columns if column.position not in marked]
-    return table.with_columns([*unchanged, *marked.values()])
+        marked |= {c.position: c._replace(battery=scale) for c in items + partial_items}
+    return table.with_changed(marked) if marked else table
 
 
 def _steps(column: ColumnProfile) -> tuple[int, ...]:
-    """Return the few whole numbers of a column whose role is still open, or else none."""
+    """Return a column's sorted values if it could be a rating, and otherwise ().
+
+    It could be if its role is still open, and it holds a few whole numbers that repeat.
+    """
     factor = column.factor
     if factor is None or column.given or column.order or column.is_labelled:
         return ()
@@ -63,6 +67,7 @@ def _steps(column: ColumnProfile) -> tuple[int, ...]:
 
 
 def _names(column: ColumnProfile) -> Sequence[Hashable]:
+    """Return the names of the column and of its copies."""
     copies = column.copies
     return (
         [column.name, *(copies.frame.names[p] for p in copies.positions)]
@@ -71,6 +76,10 @@ def _names(column: ColumnProfile) -> Sequence[Hashable]:
     )
 
 
-def _is_kin(name: Hashable, steps: tuple[int, ...], stems: set[str]) -> bool:
-    """Q1 and Q2 may be any two questions, so two values need a grid's name, such as Q5_2."""
+def _is_named_like(name: Hashable, steps: tuple[int, ...], stems: set[str]) -> bool:
+    """Say whether a column with these steps has a name whose stem is one of a battery's.
+
+    Q1 and Q2 may be any two questions. So a column of only two values must be named as part of a
+    grid, such as Q5_2, and a stem of only letters is not enough.
+    """
     return (start := stem(name)) in stems and (len(steps) > 2 or not start.isalpha())

@@ -1,4 +1,4 @@
-"""The steps that give a table's cells their meaning, before any role is decided."""
+"""The reader's first steps: parse text, find the distinct values, and remove codes for gaps."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -24,12 +24,13 @@ from roughclust._workers import Workers
 
 
 def read_text(table: TableProfile) -> TableProfile:
-    """Return the table without its stated gaps, and with its text as the values that it spells.
+    """Return the table with its text parsed or tidied, and its stated gaps removed.
 
-    What one column leaves open, such as the date 01/02/2024, another column may settle.
+    Text that spells numbers or times becomes those. What one column leaves open, such as whether
+    01/02/2024 has the day first, another column may settle.
     """
     columns, parsed = [], {}
-    # The columns of a wide table share their few words.
+    # The cache pays because the columns of a wide table share their few words.
     are_plain = cache(partial(_are_only_words, table.hints))
     for column in map(_without_stated_gaps, table.columns):
         if _is_text(column, are_plain):
@@ -62,7 +63,10 @@ def _are_only_words(hints: Hints, levels: frozenset[Level], grammar: Grammar) ->
 
 
 def _is_text(column: ColumnProfile, are_plain: Callable[..., bool]) -> bool:
-    """Say whether there is text to read. Cells of several answers are read by `Answers`."""
+    """Say whether the column has text to parse or tidy. `are_plain` is `_are_only_words`.
+
+    Cells of several answers do not count, since `Answers` reads them.
+    """
     cells, parameter = column.cells, column.instructions.parameter
     if not isinstance(cells, Factor) or parameter in ("multi", "ignore"):
         return False
@@ -73,6 +77,7 @@ def _is_text(column: ColumnProfile, are_plain: Callable[..., bool]) -> bool:
 
 
 def _with_tidy_words(column: ColumnProfile, table: TableProfile) -> ColumnProfile:
+    """Return the column with its spellings merged, and with words such as NA as gaps."""
     cells, notation = column.cells, column.notation
     assert isinstance(cells, Factor)
     # Near-unique text will be left out, unless its values may repeat in other rows or objects.
@@ -88,7 +93,11 @@ def _with_tidy_words(column: ColumnProfile, table: TableProfile) -> ColumnProfil
 def _with_parsed_values(
     parsed: dict[int, Parsed], proven: set[tuple[str, str | None]], column: ColumnProfile
 ) -> ColumnProfile:
-    """Settle a column's notation. `proven` has the (option, setting) pairs of all columns."""
+    """Return the column as numbers or times, with its decimal mark or order of dates settled.
+
+    `parsed` has the parsed columns by position. `proven` has a pair of an option and the setting
+    that the cells prove, such as ("dates", "day-first"), from each of them.
+    """
     parsing, parameter = parsed[column.position], column.instructions.parameter
     settings = [s for option, s in proven if s and option == parsing.readings.option]
     if not parameter and len(column.declared.order) > FEW_LEVELS:  # numbers have their own order
@@ -110,7 +119,7 @@ def find_distinct_values(table: TableProfile, workers: Workers) -> TableProfile:
     wanted = [c for c in table.columns if c.factor is None and may_be_levels(c, table.reading)]
     if not wanted:
         return table
-    # Many columns are encoded faster together, but then an error in one would stop them all.
+    # Columns are factorized faster together, but an error in one would then stop them all.
     together = [column for column in wanted if not column.instructions.is_optional]
     factors = factorize([column.cells for column in together], workers)  # type: ignore[misc]
     changed = {c.position: c._replace(factor=f) for c, f in zip(together, factors, strict=True)}
@@ -130,7 +139,7 @@ def remove_gap_codes(table: TableProfile, workers: Workers) -> TableProfile:
     suspects: dict[int, Suspect] = {}
     for column in table.columns:
         suspect = _suspect(column)
-        # A proof rests on how often the code occurs, in which copies differ.
+        # The evidence for a code includes how often it occurs, and copies differ in that.
         if column.copies and suspect and may_prove_codes(suspect):
             columns += (singles := column.each_column())
             suspects |= {c.position: suspect._replace(cells=c.cells, n_columns=1) for c in singles}  # type: ignore[arg-type]
@@ -157,6 +166,7 @@ def remove_gap_codes(table: TableProfile, workers: Workers) -> TableProfile:
 
 
 def _suspect(column: ColumnProfile) -> Suspect | None:
+    """Return the column as a `Suspect`, or None if no code for a gap is to be sought in it."""
     cells, notation = column.cells, column.notation
     if not isinstance(cells, Numbers) or notation.keeps_codes or column.is_labelled or column.order:
         return None

@@ -1,17 +1,17 @@
-"""The columns of a matrix that have identical profiles, found with no Python for each column.
+"""Finds the columns of a matrix that have identical profiles, without a Python loop over them.
 
 The genotypes, flags or ratings of a wide table hold the same few small numbers. Only the first
 column of each such set is read. The others are its copies: they differ row by row, but have the
 same distinct values and as many gaps.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from roughclust._arrays import Array, Bytes, Indices
+from roughclust._arrays import Array, Bytes, Indices, Mask
 from roughclust._core.encoding import recode
 from roughclust._core.few_values import GAP, OTHER, TYPES, as_bytes
 from roughclust._sources import Frame
@@ -32,12 +32,16 @@ class MatrixCopies(NamedTuple):
     matrix: Bytes  # [column, row], with one byte for each distinct value
 
     def read(self, positions: list[int]) -> list[tuple[Values, Factor]]:
-        """Return the cells of some of the copies, both as they are and as levels."""
+        """Return the cells of the copies at these positions, each as read and as a `Factor`."""
         cells = self.frame.read(positions, Workers())
         return list(zip(cells, as_factors(cells, Workers()), strict=True))
 
     def codes(self, original_codes: Array, rows: Indices | None = None) -> Bytes:
-        """Return the copies' codes [copy, row], given the codes of all rows of the original."""
+        """Return the copies' codes [copy, row], for all rows or for `rows`.
+
+        `original_codes` [row] has the codes of all rows of the original. Each value gets the same
+        code in the copies as it has there.
+        """
         code_of_byte = np.zeros(OTHER + 1, np.uint8)
         original = self.matrix[self.matrix_positions.searchsorted(self.original)]
         code_of_byte[original] = original_codes
@@ -55,7 +59,8 @@ def find_copies(frame: Frame, excluded: Collection[int]) -> dict[int, MatrixCopi
     numbers = numbers.view(np.uint8) if numbers.dtype == bool else numbers
     if numbers.dtype not in TYPES or not numbers.flags.aligned:
         return {}
-    matrix, value_sets = as_bytes(numbers)  # a set has one bit for each byte in its column
+    # value_sets[column] has bit b set if the column holds byte b. GAP and OTHER are the top bits.
+    matrix, value_sets = as_bytes(numbers)
     may_join = value_sets < np.uint64(1 << OTHER)
     if frame.is_named:
         may_join &= [not names.says_anything(frame.names[p]) for p in matrix_positions.tolist()]
@@ -64,6 +69,7 @@ def find_copies(frame: Frame, excluded: Collection[int]) -> dict[int, MatrixCopi
     n_gaps = np.zeros(len(value_sets), np.int64)
     if (has_gaps := may_join & (value_sets >= np.uint64(1 << GAP))).any():
         n_gaps[has_gaps] = np.count_nonzero(matrix[has_gaps] == GAP, axis=1)
+    # Sorting brings together the columns that have the same values and as many gaps.
     order = np.lexsort((n_gaps, value_sets))
     order = order[may_join[order]]
     value_sets, n_gaps, positions = value_sets[order], n_gaps[order], matrix_positions[order]
@@ -76,3 +82,11 @@ def find_copies(frame: Frame, excluded: Collection[int]) -> dict[int, MatrixCopi
         if stop - start > 1 and int(value_sets[start]).bit_count() < FEW_LEVELS
     )
     return {one_set.original: one_set for one_set in copies}
+
+
+def without_copies(n_columns: int, sets: Iterable[MatrixCopies]) -> Mask:
+    """Return a mask [position] of the columns that are no copies, and so are read themselves."""
+    is_read = np.ones(n_columns, bool)
+    for one_set in sets:
+        is_read[one_set.positions] = False
+    return is_read

@@ -9,18 +9,22 @@ from typing import Any
 from roughclust._columns.kinds import Column
 from roughclust._render import LONGEST_NAME, show
 
-_SHORT = LONGEST_NAME // 2
+_LONGEST_LABEL_AFTER_NAME = LONGEST_NAME // 2
 
 
 @dataclass(frozen=True)
 class DisplayNames:
-    """The labelled columns of a model, by name. A report's records hold only names and values."""
+    """Looks up the text by which a report shows a column or a level.
+
+    A report's records hold only names and values. `columns` has, by name, those columns for which a
+    label or value labels were declared.
+    """
 
     columns: dict[Hashable, Column] = field(default_factory=dict)
 
     @classmethod
     def of(cls, *tables: Iterable[Column]) -> "DisplayNames":
-        """Gather the labels of these tables' columns, of which the first to have one wins.
+        """Gather the labels of these tables' columns. Where tables disagree, the first wins.
 
         Columns that share a label also show their names, so that they can be told apart.
         """
@@ -48,7 +52,11 @@ class DisplayNames:
 
     def with_name(self, name: Hashable) -> str:
         """Return a column's name and then any label, for a report whose advice needs the name."""
-        return f"{show(name)}: {self(name, longest=_SHORT)}" if self.has_label(name) else show(name)
+        return (
+            f"{show(name)}: {self(name, longest=_LONGEST_LABEL_AFTER_NAME)}"
+            if self.has_label(name)
+            else show(name)
+        )
 
     def has_label(self, name: Hashable) -> bool:
         return name in self.columns and bool(self.columns[name].declared.label)

@@ -15,7 +15,10 @@ from roughclust._text import privacy
 
 
 class Evidence(NamedTuple):
-    """What a kind's `recognise` sees. `cells`, `why` and `steps` are those of a `CellType`."""
+    """All that a kind's `recognise` may look at.
+
+    `cells`, `why` and `steps` come from the `CellType` that the type rules gave the column.
+    """
 
     profile: ColumnProfile
     table: TableProfile
@@ -26,11 +29,10 @@ class Evidence(NamedTuple):
 
     @classmethod
     def of(cls, profile: ColumnProfile, table: TableProfile) -> "Evidence":
+        """Apply the type rules to a column, and return the evidence. Infinite numbers raise."""
         cells, why, steps = decide_cell_type(profile, table)
         if isinstance(cells, Numbers):
-            low, high, n_missing = cells.range()
-            if n_missing < len(cells) and (low == -np.inf or high == np.inf):
-                raise infinity_error(cells.name)
+            refuse_infinity(cells)
         return cls(profile, table, cells, why, steps, table.weights_of(len(cells)))
 
     @property
@@ -42,12 +44,11 @@ class Evidence(NamedTuple):
         """Whether gaps count as a level, or None if the user left that open."""
         return self.profile.instructions.gap_is_level
 
-    @property
-    def missing_share(self) -> float:
-        return missing_share(self.cells, self.weights)
-
     def rare(self, counts: Array) -> Any:
-        """Return a mask of the levels that are too rare to inform a cluster, given their counts."""
+        """Return a mask of the levels that are too rare to inform a cluster, given their counts.
+
+        In a whole table of n rows, a level is rare below √n / 4 rows, and always below 2.
+        """
         n_cells = len(self.cells)
         rows_for_each_cell = max(self.table.n_rows / n_cells, 1)
         total = n_cells if self.weights is None else self.weights.sum()
@@ -62,16 +63,29 @@ class Evidence(NamedTuple):
         return self.private_among(cells.levels, cells.counts(self.frequencies))
 
     def private_among(self, levels: Sequence[Any], counts: Array) -> Mask:
-        """Return the same mask, given the levels' counts under the `frequencies`."""
+        """Return a mask of the levels that must not be saved, given their counts.
+
+        The counts must be weighted by `frequencies`.
+        """
         n_rows = max(self.table.n_rows, 0 if self.frequencies is None else self.frequencies.sum())
         pairs = zip(levels, counts.tolist(), strict=True)
         return np.array([privacy.is_private(*pair, n_rows) for pair in pairs], bool)
 
     @property
     def frequencies(self) -> Floats | None:
-        """The weights, if they may count rows. A record's quantity counts no persons."""
+        """The weights if they can be counts of persons, and otherwise None.
+
+        Fractions cannot be, nor can the quantities of an object's records.
+        """
         weights = self.weights
         return None if weights is None or self.table.has_objects or (weights % 1).any() else weights
+
+
+def refuse_infinity(cells: Numbers) -> None:
+    """Raise an error that names the column if any of its numbers is infinite."""
+    low, high, n_missing = cells.range()
+    if n_missing < len(cells) and (low == -np.inf or high == np.inf):
+        raise infinity_error(cells.name)
 
 
 def missing_share(cells: Values, weights: Floats | None) -> float:

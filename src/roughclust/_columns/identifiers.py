@@ -1,6 +1,7 @@
-"""The rules by which a column stands for single rows or persons, in order.
+"""The rules that recognise identifiers: columns whose values stand for single rows or persons.
 
-Each returns its reason if it applies. None looks at the order of the rows.
+Each rule returns its reason if it applies, and otherwise None. `IDENTIFIER_RULES` lists them in the
+order in which they are tried. None of them depends on the order of the rows.
 """
 
 import re
@@ -16,21 +17,25 @@ from roughclust._text import FEW_LEVELS, is_near_unique, names, privacy, words
 SERIAL = "serial numbers"
 
 _MOSTLY_RARE = 0.8  # the share of the rows in rare levels that makes a column useless
-_MOST_REPEATS = 0.02  # for each pair of neighbours, so that a counter survives a few copied rows
-_LEAST_NEIGHBOURS = FEW_LEVELS - 1  # for which chance would give about ten repeats
-_LEAST_NAMED = 10_000  # smaller numbers under a name such as address are years there, or a count
+# Neighbours are two values that differ by 1. Serial numbers may have this many repeats for each
+# pair of neighbours, so that they are still recognised in a table with a few duplicated rows.
+_MOST_REPEATS = 0.02
+_LEAST_NEIGHBOURS = FEW_LEVELS - 1  # pairs; with so many, a measurement would repeat about 10 times
+_LEAST_NAMED = 10_000  # smaller numbers under a name such as address are durations or counts
 _LEAST_LONG = 10**9
-_FREE_LENGTH = 8  # characters, on average
+_LEAST_FREE_LENGTH = 8  # characters, on average
 _HIGHEST_AGE = 120
 _YEARS = 1500, 2200
-_GLANCE = 10_000  # rows
+_FIRST_ROWS = 10_000  # at least so many are searched for repeats before the whole column is sorted
+# Four digits in a row, a street address, or a person's full name.
 _PERSONAL_TEXT = re.compile(r"\d{4}|\d+ \w+ \w|^[A-Z][\w.'-]+,? [A-Z]")
-# These may also name a product or a course. A person's name has a capital, and a subject a number.
+# A column called name or subject may also be about products or courses. It is about persons only if
+# most values match: a person's name has a capital, and the subject of a study has a number.
 _USUAL_FORMS = {"name": re.compile("[A-Z]"), "subject": re.compile("[0-9]")}
 
 
 def row_names(evidence: Evidence) -> str | None:
-    """The column in which R or pandas wrote the rows' names."""
+    """Recognise the column in which R or pandas wrote the rows' names."""
     cells = evidence.cells
     if cells.name not in names.ROW_NAMES:
         return None
@@ -39,7 +44,7 @@ def row_names(evidence: Evidence) -> str | None:
 
 
 def near_unique(evidence: Evidence) -> str | None:
-    """Many levels, of which few repeat."""
+    """Recognise a column of many levels, of which few repeat."""
     cells = evidence.cells
     if not (isinstance(cells, Factor) and is_near_unique(cells)):
         return None
@@ -47,14 +52,14 @@ def near_unique(evidence: Evidence) -> str | None:
 
 
 def contacts(evidence: Evidence) -> str | None:
-    """Email addresses, phone numbers and the like, however few they are."""
+    """Recognise email addresses, phone numbers and the like, however few they are."""
     cells = evidence.cells
     is_personal = isinstance(cells, Factor) and privacy.are_contacts(cells.levels)
     return "email addresses or personal numbers" if is_personal else None
 
 
 def personal_name(evidence: Evidence) -> str | None:
-    """A name such as ssn, phone or patient, if the values bear it out."""
+    """Recognise a column by a name such as ssn, phone or patient, if its values bear that out."""
     cells = evidence.cells
     if evidence.profile.order or not names.says_record(cells.name):
         return None
@@ -79,7 +84,7 @@ def personal_name(evidence: Evidence) -> str | None:
 
 
 def free_text(evidence: Evidence) -> str | None:
-    """A mostly empty column, whose few cells hardly repeat."""
+    """Recognise a mostly empty column of text, whose few cells hardly repeat."""
     cells = evidence.cells
     if not isinstance(cells, Factor) or len(cells.levels) >= FEW_LEVELS or evidence.profile.order:
         return None
@@ -91,12 +96,14 @@ def free_text(evidence: Evidence) -> str | None:
     if evidence.private(cells).all():
         return "only text that too few rows share"
     is_varied = not cells.is_dictionary and 3 * len(cells.levels) >= 2 * n_cells
-    is_long = sum(len(str(level)) for level in cells.levels) >= _FREE_LENGTH * len(cells.levels)
+    is_long = sum(len(str(level)) for level in cells.levels) >= _LEAST_FREE_LENGTH * len(
+        cells.levels
+    )
     return "a few cells of free text" if is_varied and is_long else None
 
 
 def mostly_rare(evidence: Evidence) -> str | None:
-    """Many levels, nearly all too rare to inform a cluster."""
+    """Recognise a column whose rows nearly all have levels too rare to inform a cluster."""
     cells = evidence.cells
     if not isinstance(cells, Factor) or len(cells.levels) <= FEW_LEVELS:
         return None
@@ -106,9 +113,11 @@ def mostly_rare(evidence: Evidence) -> str | None:
 
 
 def serial_numbers(evidence: Evidence) -> str | None:
-    """Whole numbers that never repeat, although many are neighbours, or that are very long.
+    """Recognise whole numbers that count the rows, or that are very long.
 
-    Two measurements are equal half as often as they differ by 1. That holds in a sample too.
+    A counter has many pairs of neighbours, which differ by 1, and next to no repeats. Two
+    measurements, in contrast, are equal half as often as they differ by 1. That holds in a sample
+    too. Large numbers at even steps, and long numbers of one width, are identifiers as well.
     """
     cells = evidence.cells
     if not isinstance(cells, Numbers) or cells.time or evidence.steps:
@@ -119,11 +128,13 @@ def serial_numbers(evidence: Evidence) -> str | None:
         return None
     if high - low + 1 < (1 - _MOST_REPEATS) * count or _may_be_time(low, high):
         return None
-    # Some of the rows repeat no more than all of them do, which mostly saves the sort.
-    first = np.sort(cells.take(slice(max(len(cells) // 8, _GLANCE))).floats())
-    if np.count_nonzero(first[1:] == first[:-1]) > _MOST_REPEATS * count or not _are_whole(cells):
+    # Too many repeats among the first rows rule the column out, which usually saves the full sort.
+    first_rows = np.sort(cells.take(slice(max(len(cells) // 8, _FIRST_ROWS))).floats())
+    if np.count_nonzero(
+        first_rows[1:] == first_rows[:-1]
+    ) > _MOST_REPEATS * count or not _are_whole(cells):
         return None
-    ordered = (first if len(first) == len(cells) else np.sort(cells.floats()))[:count]
+    ordered = (first_rows if len(first_rows) == len(cells) else np.sort(cells.floats()))[:count]
     steps = np.diff(ordered)
     n_repeats, n_neighbours = np.count_nonzero(steps == 0), np.count_nonzero(steps == 1)
     if n_neighbours >= _LEAST_NEIGHBOURS and n_repeats <= _MOST_REPEATS * n_neighbours:
@@ -132,7 +143,7 @@ def serial_numbers(evidence: Evidence) -> str | None:
         return SERIAL if is_counter or high > _HIGHEST_AGE else None
     if low >= _LEAST_LONG / 1000 and steps[0] > 0 and (steps == steps[0]).all():
         return SERIAL
-    # Amounts are rounded, or spread over several powers of ten.
+    # Large amounts, unlike identifiers, are rounded or spread over several powers of ten.
     is_one_width = low >= _LEAST_LONG and len(str(int(low))) == len(str(int(high)))
     return "long numbers" if is_one_width and (ordered % 10).any() else None
 

@@ -1,7 +1,8 @@
-"""Items: the cells of an object, which hold the values of all its records.
+"""The rules for columns under `group=`, where an object holds the values of all its records.
 
-What makes a value useful here is that objects share it, not that rows repeat it. Items from a
-large catalogue seldom repeat, but are shared; an order number repeats, but in one object only.
+Those values are its items. What makes one useful is that objects share it, not that rows repeat it.
+Items from a large catalogue seldom repeat, but are shared; an order number repeats, but in one
+object only.
 """
 
 import math
@@ -19,16 +20,17 @@ from roughclust._sources.values import Factor, Values, holds_sets
 from roughclust._text import FEW_LEVELS
 from roughclust._text.names import says_code
 
-_GLANCE = 20_000  # records, which mostly settle it
-_LEAST_SHARED = 0.02  # of a column's levels
+_FIRST_RECORDS = 20_000  # are tested first, since they usually give the answer
+_LEAST_SHARED = 0.02  # the share of a column's levels that must occur in several objects
 _SHARED = Given("categorical", "values that objects share", is_stated=False)
 _MEASURE = Given("numeric", "one number for each object", is_stated=False)
 
 
 def mark_shared_columns(table: TableProfile) -> TableProfile:
-    """Return the table with a role for the text and whole numbers that objects share.
+    """Return the table with a role for each column of text or whole numbers that objects share.
 
-    Those stay levels however seldom they repeat, unless each object has just one such number.
+    Such a column is categorical however seldom its values repeat. It is numeric instead if it has
+    many numbers, and each object has just one of them.
     """
     if (owners := table.owners) is None:
         return table
@@ -44,15 +46,18 @@ def mark_shared_columns(table: TableProfile) -> TableProfile:
     return table.with_columns(map(marked, table.columns))
 
 
-def is_private(cells: Values, owners: Codes) -> bool:
-    """Say whether a column has many levels, which stay within single objects."""
+def is_unshared(cells: Values, owners: Codes) -> bool:
+    """Say whether a column has many levels, nearly all of which occur in only one object."""
     if not isinstance(cells, Factor) or len(cells.levels) < FEW_LEVELS:
         return False
     return not _is_shared(cells, owners)
 
 
 def decode_items(kind: Kind, shares: Floats) -> dict[Any, float]:
-    """Return each value's positive share, largest first. A gap is None, and a bin its middle."""
+    """Return {value: share} for one column's positive `shares` [code], largest first.
+
+    A gap is shown as None, and a bin as its middle.
+    """
     codes = np.flatnonzero(shares)
     codes = codes[np.argsort(-shares[codes], kind="stable")]
     values = kind.decode(codes)
@@ -63,11 +68,11 @@ def decode_items(kind: Kind, shares: Floats) -> dict[Any, float]:
 
 
 def _measures_objects(cells: Values, factor: Factor, owners: Codes) -> bool:
-    """Say whether each object has just one of many numbers, such as its age."""
+    """Say whether the column has many numbers and is constant within objects, as an age is."""
     if isinstance(cells, Factor) or len(factor.levels) <= FEW_LEVELS or says_code(factor.name):
         return False
     codes, by_object = factor.codes, np.zeros(int(owners.max()) + 1, factor.codes.dtype)
-    for rows in slice(_GLANCE), slice(None):
+    for rows in slice(_FIRST_RECORDS), slice(None):
         by_object[owners[rows]] = codes[rows]
         if (by_object[owners[rows]] != codes[rows]).any():
             return False

@@ -1,6 +1,7 @@
-"""The steps that tell integer codes from quantities: by a leap in them, and by the jump test.
+"""The steps that tell whole numbers which name categories from those which are quantities.
 
-Along a quantity, the other columns change steadily. From one code to the next, they jump.
+The first looks for a hole in a column's values, as in 1, 2, 3, 99. The second is the jump test:
+along a quantity, the other columns change steadily, but from one category to the next they jump.
 """
 
 from typing import Any
@@ -15,11 +16,11 @@ from roughclust._core.dependence import departures_from_order
 from roughclust._sources.values import MOST_NARROW_LEVELS, Factor, Numbers
 from roughclust._table.coarsening import quartile_groups
 
-# The evidence of a longer table counts as that of so many rows, or any slight bend would do.
-_MOST_EVIDENCE = 2_000
+# A longer table counts as this many rows, since any slight curve would otherwise be significant.
+_MOST_ROWS_OF_EVIDENCE = 2_000
 _SPARSEST = 1.5  # codes use most of the whole numbers in their range
-_LEAST_STEPS_FOR_STYLE = 5
-_LEAST_BEYOND_A_LEAP = 10  # rows, which the thin tail of a count would not have there
+_LEAST_STEPS_FOR_STYLE = 5  # from which a battery's test allows for response styles
+_LEAST_PAST_A_HOLE = 10  # rows, which the thin tail of a count would not have there
 # These bound the work. A partner is one of the columns with which the candidates are compared.
 _COMPARED_CELLS = 4_000_000
 _MANY_ROWS = 100_000
@@ -32,19 +33,22 @@ def mark_uneven_codes(table: TableProfile) -> TableProfile:
     """Return the table with `why_codes` set for numbers such as 1, 2, 5, 9 or 1, 2, 3, 99."""
     columns: list[ColumnProfile] = []
     for column in table.columns:
-        if not (beyond := _beyond_a_leap(column, table)):
+        if not (beyond := _values_past_a_hole(column, table)):
             columns.append(column)
             continue
         for single in column.each_column():  # copies differ in their counts
             factor: Any = single.factor
             counts = factor.counts(table.weights_of(len(factor)))[np.isin(factor.levels, beyond)]
-            is_uneven = beyond[0] > 10 or counts.sum() >= _LEAST_BEYOND_A_LEAP
+            is_uneven = beyond[0] > 10 or counts.sum() >= _LEAST_PAST_A_HOLE
             columns.append(single._replace(why_codes="uneven codes") if is_uneven else single)
     return table.with_columns(columns)
 
 
-def _beyond_a_leap(column: ColumnProfile, table: TableProfile) -> list[int]:
-    """Return the values that lie well past a few steps from 0 or 1, if they look like codes."""
+def _values_past_a_hole(column: ColumnProfile, table: TableProfile) -> list[int]:
+    """Return the values that lie well past a run of steps from 0 or 1, if they look like codes.
+
+    In 1, 2, 3, 98, 99 those are 98 and 99. For any other column the list is empty.
+    """
     factor = column.factor
     if factor is None or len(factor.levels) > MOST_STEPS or not _is_undecided(column, table):
         return []
@@ -65,9 +69,10 @@ def _is_undecided(column: ColumnProfile, table: TableProfile) -> bool:
 
 
 def mark_jumps(table: TableProfile) -> TableProfile:
-    """Return the table with `why_codes` set for the columns of numbers that are codes.
+    """Return the table with `why_codes` set for the columns that the jump test finds to be codes.
 
-    All rows are compared, so their order does not matter. A battery is judged as a whole.
+    Each candidate is compared with some partner columns over all rows in memory, so their order
+    does not matter. A battery is judged as a whole.
     """
     groups: dict[object, list[ColumnProfile]] = {}
     for column in table.columns:
@@ -80,21 +85,24 @@ def mark_jumps(table: TableProfile) -> TableProfile:
     rows = _weighted_rows(table)
     n_rows = len(rows) if isinstance(rows, np.ndarray) else rows.stop
     n_pairs = max(_COMPARED_CELLS // (n_rows * len(groups)), 1)
-    if n_rows > _MANY_ROWS:  # a column of few levels need not be grouped
+    if n_rows > _MANY_ROWS:  # prefer partners of few levels, which need no grouping
         columns = [column for column in columns if _has_few_levels(column)] or columns
-    partners = _spread(columns, int(np.clip(n_pairs, _LEAST_PARTNERS, _MOST_PARTNERS)))
+    partners = _evenly_chosen(columns, int(np.clip(n_pairs, _LEAST_PARTNERS, _MOST_PARTNERS)))
     grouped = np.array([_in_few_groups(column, rows) for column in partners], np.uint8)
     n_items = int(np.clip(n_pairs // len(partners), 1, _MOST_PARTNERS))
     marked: dict[int, ColumnProfile] = {}
     for group in groups.values():
-        why = _WHY if _jump(_spread(group, n_items), rows, grouped) else None
+        why = _WHY if _partners_jump(_evenly_chosen(group, n_items), rows, grouped) else None
         marked |= {column.position: column._replace(why_codes=why) for column in group}
-    unchanged = [column for column in table.columns if column.position not in marked]
-    return table.with_columns([*unchanged, *marked.values()])
+    return table.with_changed(marked)
 
 
 def _may_be_codes(column: ColumnProfile, table: TableProfile) -> bool:
-    """Codes count up from 0 or 1. Any other numbers that jump are some attribute of a group."""
+    """Say whether the column is a candidate for the jump test.
+
+    Codes count up from 0 or 1, with few holes. Other numbers along which columns jump are some
+    attribute of a group, and stay numbers.
+    """
     factor = column.factor
     if factor is None or column.notation.labels or not _is_undecided(column, table):
         return False
@@ -105,15 +113,18 @@ def _may_be_codes(column: ColumnProfile, table: TableProfile) -> bool:
 
 
 def _weighted_rows(table: TableProfile) -> Indices | slice:
-    """Return the rows at hand, each as often as its weight says."""
-    n_rows, weights = table.n_sampled or table.n_rows, table.weights
+    """Return the positions of the rows in memory, each repeated as often as its weight says.
+
+    Large weights are first scaled down, to bound the length of the result.
+    """
+    n_rows, weights = table.n_in_memory, table.weights
     if weights is None:
         return slice(n_rows)
     shrink = min(max(n_rows, _MANY_ROWS) / weights.sum(), 1)
     return np.arange(n_rows).repeat(np.rint(weights * shrink).astype(np.int64))
 
 
-def _spread(columns: list[ColumnProfile], count: int) -> list[ColumnProfile]:
+def _evenly_chosen(columns: list[ColumnProfile], count: int) -> list[ColumnProfile]:
     """Return at most `count` columns at even steps across the table, copies included."""
     with_copies = [(column, column.copies.positions) for column in columns if column.copies]
     positions = np.concatenate([[c.position for c in columns], *(p for _, p in with_copies)])
@@ -130,7 +141,11 @@ def _has_few_levels(column: ColumnProfile) -> bool:
 
 
 def _in_few_groups(column: ColumnProfile, rows: Indices | slice) -> Any:
-    """Return each row's group from 1 on, or 0 for a gap: the commonest levels, or quartiles."""
+    """Return a partner column's group for each of the `rows`, from 1 on, with 0 for a gap.
+
+    A column of few values keeps them. Other numbers are cut at their quartiles. Of other levels,
+    the commonest keep a group each, and the rest share one.
+    """
     cells = column.cells
     if column.factor is not None and _has_few_levels(column):
         return column.factor.codes[rows]
@@ -142,8 +157,13 @@ def _in_few_groups(column: ColumnProfile, rows: Indices | slice) -> Any:
     return np.append(0, np.where(is_common, is_common.cumsum(), _PARTNER_LEVELS))[codes]
 
 
-def _jump(items: list[ColumnProfile], rows: Indices | slice, partners: Bytes) -> bool:
-    """Say whether the `partners` [partner, row] jump along these columns, taken together."""
+def _partners_jump(items: list[ColumnProfile], rows: Indices | slice, partners: Bytes) -> bool:
+    """Say whether the `partners` [partner, row] jump along these columns, taken together.
+
+    The χ² between the items and the partners is split into a steady trend along the items' order,
+    and all other contrasts. The partners jump if the latter exceed a multiple of the trend by four
+    standard deviations of a χ².
+    """
     factors: list[Any] = [item.factor for item in items]
     lengths = np.array([len(factor.levels) for factor in factors], np.int64)
     levels: Floats = np.concatenate([factor.levels for factor in factors], dtype=np.float64)
@@ -152,10 +172,10 @@ def _jump(items: list[ColumnProfile], rows: Indices | slice, partners: Bytes) ->
     steady, jumping, degrees = departures_from_order(codes, levels, starts, partners).sum(axis=0)
     if len(scale := items[0].battery) >= _LEAST_STEPS_FOR_STYLE:
         # Some people like the ends of a scale, and others its middle. That is no jump.
-        boldness = np.abs(levels - (scale[0] + scale[-1]) / 2)
-        style = departures_from_order(codes, boldness, starts, partners)[:, 0].sum()
+        from_middle = np.abs(levels - (scale[0] + scale[-1]) / 2)
+        style = departures_from_order(codes, from_middle, starts, partners)[:, 0].sum()
         steady, jumping = steady + style, jumping - style
     # In a random order, each of the other contrasts would have as much as the steady one.
-    bar = max((lengths.max() - 2) / 4, 1) * max(steady, 0)
-    share = min(_MOST_EVIDENCE / partners.shape[1], 1)
-    return bool((jumping - bar) * share > 4 * np.sqrt(2 * degrees))
+    threshold = max((lengths.max() - 2) / 4, 1) * max(steady, 0)
+    share = min(_MOST_ROWS_OF_EVIDENCE / partners.shape[1], 1)
+    return bool((jumping - threshold) * share > 4 * np.sqrt(2 * degrees))

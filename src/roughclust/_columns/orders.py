@@ -20,11 +20,16 @@ def find_orders(table: TableProfile) -> TableProfile:
     worded = Counter(c.order for c in columns if str in map(type, c.order) and not c.declared.order)
     shared = [order for order, n_columns in worded.items() if n_columns > 1]
     if orders := sorted(shared, key=lambda order: (-len(order), str(order))):
-        columns = [_with_whole_scale(column, orders) for column in columns]
+        columns = [_with_shared_scale(column, orders) for column in columns]
     return table._replace(columns=tuple(columns))
 
 
 def _with_order(column: ColumnProfile) -> ColumnProfile:
+    """Return the column with `order` and `is_labelled` set, and without any non-answers.
+
+    A declared order comes first, then that of a known scale of words, and then that of a rating
+    with labelled ends. Non-answers become gaps only in an ordered or numeric column.
+    """
     parameter, labels = column.instructions.parameter, dict(column.notation.labels)
     if parameter in ("ignore", "multi", "categorical") or not (labels or column.factor):
         return column
@@ -34,8 +39,11 @@ def _with_order(column: ColumnProfile) -> ColumnProfile:
         return column
     factor = as_factor(column.cells)
     gaps = set(map(meaning, column.notation.gaps))
+    # Each value's word is its label if it has one, and otherwise the value itself.
     words: dict[Level, Any] = {level: labels.get(level, level) for level in factor.levels}
-    is_labelled = bool(labels) and words.keys() <= labels.keys() and not _repeat_numbers(labels)
+    is_labelled = (
+        bool(labels) and words.keys() <= labels.keys() and not _labels_spell_values(labels)
+    )
     words |= {code: label for code, label in labels.items() if meaning(code) not in gaps}
 
     declared = with_their_codes(column.declared.order, column.notation.labels)
@@ -68,18 +76,21 @@ def _without_non_answers(column: ColumnProfile, words: dict[Level, Any]) -> Colu
 
 
 def _may_have_order(column: ColumnProfile) -> bool:
-    """Say quickly whether the words are a scale. The columns of a wide table share their words."""
+    """Say whether the column's levels are the words of a scale, which is quick to look up."""
     assert column.factor is not None
     return bool(scales.find_order(frozenset(column.factor.levels)))
 
 
-def _repeat_numbers(labels: dict[Level, str]) -> bool:
+def _labels_spell_values(labels: dict[Level, str]) -> bool:
     """Say whether many labels only spell their values, as those of an age may."""
     return sum(meaning(label) == code for code, label in labels.items()) > FEW_LEVELS
 
 
-def _with_whole_scale(column: ColumnProfile, orders: list[tuple[Level, ...]]) -> ColumnProfile:
-    """Give a column that uses only some steps of a battery's worded scale all of them."""
+def _with_shared_scale(column: ColumnProfile, orders: list[tuple[Level, ...]]) -> ColumnProfile:
+    """Give a column that uses only some words of a scale the order of the whole scale.
+
+    `orders` has the worded scales that several columns of the table use, longest first.
+    """
     factor = column.factor
     if factor is None or column.given or column.declared.order or column.notation.labels:
         return column
@@ -93,7 +104,10 @@ def _with_whole_scale(column: ColumnProfile, orders: list[tuple[Level, ...]]) ->
 
 
 def _order_of_words(words: dict[Level, Any]) -> tuple[Level, ...]:
-    """Return the values in the order of their words. Codes that run backwards stay ascending."""
+    """Return the values in the order of their words, or () if those are no known scale.
+
+    `words` maps each value to its word. Numeric codes that run against the scale stay ascending.
+    """
     values = {word: value for value, word in words.items()}
     if len(values) < len(words) and not all(
         scales.is_non_answer(word) for value, word in words.items() if values[word] != value
@@ -105,7 +119,10 @@ def _order_of_words(words: dict[Level, Any]) -> tuple[Level, ...]:
 
 
 def _points_of_rating(words: dict[Level, Any]) -> tuple[Level, ...]:
-    """Return the codes of a rating whose ends have words, and whose other points their numbers."""
+    """Return the sorted codes of a rating such as "Poor", "2", "3", "4", "Great", or else ().
+
+    Its two ends are labelled with words, and most of its other points with their own numbers.
+    """
     codes: list[Any] = [code for code, word in words.items() if not scales.is_non_answer(word)]
     if len(codes) < 3 or any(isinstance(code, str) for code in codes):
         return ()

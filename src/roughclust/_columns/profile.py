@@ -1,9 +1,9 @@
-"""Profiles: all that the rules may know about a column, and about its table.
+"""Profiles, which hold all that the rules for choosing roles may know of a column or a table.
 
 Profiles are immutable. A step of the reader takes a `TableProfile` and returns a new one.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple, TypeVar
 
@@ -24,10 +24,11 @@ Result = TypeVar("Result")
 
 
 class ColumnProfile(NamedTuple):
-    """One column, from which its role is decided.
+    """What is known about one column, from which its role is decided.
 
     `cells` gives the column's name and type, and computes its range, gaps and counts when a rule
-    asks. Of a table in parts they are a sample, and `totals` has those figures for all rows.
+    asks. If the table is read in parts, `cells` is a sample, and `totals` has those figures for all
+    rows.
     """
 
     position: int
@@ -38,7 +39,7 @@ class ColumnProfile(NamedTuple):
     factor: Factor | None = None  # the cells as distinct values, if they may be levels
     totals: Totals | None = None
     copies: MatrixCopies | None = None  # the unread columns for which this profile stands too
-    why_codes: str | None = None  # set if its numbers have been found to be mere codes
+    why_codes: str | None = None  # the reason, if its numbers were found to name categories
     order: tuple[Level, ...] = ()  # its levels from low to high, by declaration or by their words
     is_labelled: bool = False  # whether every value has a label
     battery: tuple[int, ...] = ()  # the steps of the scale, if it is one of several items on it
@@ -79,12 +80,12 @@ class ColumnProfile(NamedTuple):
         return self._replace(instructions=self.instructions._replace(given=given))
 
     def left_out(self, error: Exception) -> "ColumnProfile":
-        """Return the profile of an ignored column, which has this error as its reason."""
+        """Return this profile as that of an ignored column, with the error as the reason."""
         ignored = self.with_role(Given("ignore", without_private_cells(error).rstrip(".")))
         return ignored._replace(cells=no_cells(self.name), factor=None, totals=None)
 
     def read_copies(self, positions: list[int]) -> list["ColumnProfile"]:
-        """Return a profile of its own for each of the copies at these positions."""
+        """Read the copies at these positions, and return a separate profile for each."""
         assert self.copies
         columns = zip(positions, self.copies.read(positions), strict=True)
         return [
@@ -93,13 +94,20 @@ class ColumnProfile(NamedTuple):
         ]
 
     def each_column(self) -> list["ColumnProfile"]:
-        """Return one profile for each column, for a rule that depends on more than they share."""
+        """Return a separate profile for this column and for each of its copies.
+
+        A rule needs this if it depends on more than copies share, such as their counts or names.
+        """
         if not self.copies:
             return [self]
         return [self._replace(copies=None), *self.read_copies(self.copies.positions.tolist())]
 
     def signature(self) -> object:
-        """Return a key that is equal for profiles which no rule about levels can tell apart."""
+        """Return a key that is equal for columns whose levels the rules must treat alike.
+
+        Such columns are decided once. A column that needs a decision of its own gets its position
+        as the key, which no other column has.
+        """
         factor, instructions = self.factor, self.instructions
         if instructions.given or factor is None or self.declared.order or self.notation.labels:
             return self.position
@@ -108,19 +116,19 @@ class ColumnProfile(NamedTuple):
         levels = frozenset(factor.levels)
         if any(map(may_be_private, levels)) and not factor.all_occur(LEAST_SHARING):
             return self.position  # which of its levels are private depends on their counts
-        # In a set, True equals 1.
+        # A set cannot tell True from 1, so the key says whether there are booleans.
         types = bool in map(type, levels), self.cells is factor, factor.is_dictionary
         gaps = len(factor.codes), factor.n_missing, instructions.gap_is_level
         return levels, types, gaps, self.why_codes, self.battery, self.order
 
 
 def no_cells(name: Hashable) -> Factor:
-    """Return the cells of a column that is not read."""
+    """Return an empty placeholder for the cells of a column that is not read."""
     return Factor(name, np.zeros(0, np.uint8), [])
 
 
 def add_profiles(parts: Sequence[ColumnProfile]) -> ColumnProfile:
-    """Return the profile of a column, given those of its parts with their totals."""
+    """Join the profiles that one column has in several parts of a table, adding their totals."""
     if ignored := [part for part in parts if part.is_ignored]:
         return ignored[0]
     whole = parts[0].with_cells(concatenate([part.cells for part in parts]), parts[0].notation)
@@ -137,8 +145,8 @@ class TableProfile(NamedTuple):
     reading: Reading
     hints: Hints
     n_rows: int  # of the whole table
-    weights: Floats | None = None  # of the rows at hand
-    n_sampled: int | None = None  # set if the rows at hand are a sample
+    weights: Floats | None = None  # [row in memory]
+    n_sampled: int | None = None  # the number of rows in memory, if the table is read in parts
     owners: Codes | None = None  # each row's object, if some object has several records
     names: Sequence[Hashable] = ()  # of all columns by position, with the copies
 
@@ -146,11 +154,28 @@ class TableProfile(NamedTuple):
     def has_objects(self) -> bool:
         return self.owners is not None
 
+    @property
+    def n_in_memory(self) -> int:
+        """The number of rows whose cells the profiles hold: the sample's, or else the table's."""
+        return self.n_sampled or self.n_rows
+
+    def real_rows(self, cells: Values) -> Values:
+        """Return a column without the cells that `Totals.complete` appended to its sample."""
+        return cells.head(self.n_sampled) if self.n_sampled else cells
+
     def with_columns(self, columns: Iterable[ColumnProfile]) -> "TableProfile":
         return self._replace(columns=tuple(sorted(columns, key=lambda column: column.position)))
 
+    def with_changed(self, changed: Mapping[int, ColumnProfile]) -> "TableProfile":
+        """Return the table with these profiles, by position, added or in place of the old ones."""
+        unchanged = [column for column in self.columns if column.position not in changed]
+        return self.with_columns([*unchanged, *changed.values()])
+
     def weights_of(self, n_cells: int) -> Floats | None:
-        """Return a weight for each cell. The cells that complete a sample get the least weight."""
+        """Return the weights for a column of `n_cells` cells, or None if the rows have none.
+
+        Any cells that `Totals.complete` appended to a sample get the least weight of its rows.
+        """
         if self.weights is None or n_cells == len(self.weights):
             return self.weights
         return np.append(self.weights, np.full(n_cells - len(self.weights), self.weights.min()))

@@ -18,7 +18,11 @@ ROLES = ("categorical", "numeric", "ordered", "multi", "ignore")
 
 
 class Given(NamedTuple):
-    """A role that is settled before the cells are looked at."""
+    """A column's role, where that is settled before its cells are looked at.
+
+    The user may have stated it, an earlier fit may have chosen it, or a rule about the whole table
+    may set it before the column's own rules run.
+    """
 
     parameter: str  # the one of `ROLES` that asks for such a role
     why: str
@@ -29,6 +33,7 @@ class Given(NamedTuple):
 
     @classmethod
     def named_in(cls, stated_by: str, parameter: str, argument: Any = None) -> "Given":
+        """Return the role of a column that the user has named in the parameter `stated_by`."""
         return cls(parameter, f"named in {stated_by}=", argument, True, stated_by)
 
 
@@ -49,10 +54,10 @@ class Instructions(NamedTuple):
     gap_is_level: bool | None  # None leaves it to the column's kind
     notation: Notation
     keeps_gap_words: bool = False  # whether words such as NA are levels
-    is_optional: bool = False  # whether an error only leaves the column out
+    is_optional: bool = False  # whether an error leaves the column out, and is not raised
     recoding: Recoding = ()  # from the codes of the source to those of an earlier fit
     declared: Declared | None = None  # from an earlier fit, in place of what the source declares
-    fitted_levels: tuple[Level, ...] = ()  # of an earlier fit, so none is a code for a gap
+    fitted_levels: tuple[Level, ...] = ()  # an earlier fit's levels, which never become gap codes
     is_covariate: bool = False
 
     @property
@@ -66,9 +71,12 @@ class Instructions(NamedTuple):
 
 @dataclass(frozen=True)
 class Reading:
-    """How a table is to be read. Unless it is `mixed`, numbers become levels or bins."""
+    """An estimator's settings for how to read a table.
 
-    mixed: bool
+    The fields from `categorical` to `group` are the user's parameters of the same names.
+    """
+
+    mixed: bool  # whether the model takes numbers; if not, they become levels or bins
     categorical: Selector = None
     numeric: Selector = None
     ignore: Selector = None
@@ -84,10 +92,10 @@ class Reading:
     weight: Hashable = None  # the column of row weights, as a name or as `RowWeights`
     orders_levels: bool = False  # whether the model can use the order of levels
     bands_heaps: bool = False  # whether numbers that are heaped on one value become bands
-    shares_votes: bool = False  # among columns that say the same
+    shares_votes: bool = False  # whether columns that say the same thing count as one
     weighted: Selector = None  # the columns whose weights the user gives by name
-    caps_quantities: bool = False  # of records, if some are wild
-    keeps_levels: bool = True  # as they were read, which the papers' steps and samples need
+    caps_quantities: bool = False  # whether extreme weights of records are capped, under `group`
+    keeps_levels: bool = True  # whether columns of levels stay in memory once they are encoded
     settled: Mapping[Hashable, Settled] = field(default_factory=dict)  # by name
     skips_unreadable: bool = False  # whether an error in a column without a role leaves it out
     reads_bookkeeping: bool = False  # whether a survey platform's own columns are like any other
@@ -119,9 +127,9 @@ class Reading:
         """
         roles: dict[int, Given] = {}
         for parameter in ROLES:
-            for position, argument in (
-                self._named(parameter, names) if parameter != "ignore" else ()
-            ):
+            if parameter == "ignore":  # a column may be ignored and have a role too
+                continue
+            for position, argument in self._named(parameter, names):
                 given = Given.named_in(parameter, parameter, argument)
                 if (other := roles.setdefault(position, given).parameter) != parameter:
                     raise ValueError(
@@ -166,7 +174,7 @@ class Reading:
         return Instructions(None, None, notation, is_optional=self.skips_unreadable)
 
     def instructions(self, frame: Frame) -> dict[int, Instructions]:
-        """Return the instructions by position, for the columns of which anything is said."""
+        """Return the instructions by position, for the columns that need other than the usual."""
         names = frame.names
         roles, gaps = self.given_roles(names), self.stated_gaps(names)
         gap_levels, settled = self.gap_levels(names), self._settled_by_position(names)
@@ -201,7 +209,11 @@ class Reading:
         settled: Settled | None,
         hints: Hints,
     ) -> Instructions:
-        """Return one column's instructions. `gaps` is None unless the user has listed them."""
+        """Return one column's instructions, given all that is said about it.
+
+        `gaps` is None unless the user has listed them. `settled` comes from an earlier fit, whose
+        notation and codes the column then keeps. `hints` are the source's for this column.
+        """
         notation = Notation(labels=hints.labels, grammar=grammar.CURRENT)
         is_categorical = given is not None and given.parameter == "categorical"
         recoding: Recoding = ()
@@ -230,8 +242,9 @@ class Reading:
             notation = notation._replace(keeps_codes=True)
         is_optional = self.skips_unreadable and not given
         levels = settled.levels if settled and is_categorical else ()
+        keeps_gap_words = gaps == ()
         return Instructions(
-            given, gap_is_level, notation, gaps == (), is_optional, recoding, declared, levels
+            given, gap_is_level, notation, keeps_gap_words, is_optional, recoding, declared, levels
         )
 
     def _settled_by_position(self, names: Sequence[Hashable]) -> dict[int, Settled]:
@@ -258,10 +271,14 @@ class Reading:
         return dict.fromkeys(range(len(names)), True) if is_level(self.missing) else {}
 
     def find_group(self, names: Sequence[Hashable]) -> int | None:
+        """Return the position of the column of the objects' ids, or None without `group`."""
         return None if self.group is None else find_columns("group", [self.group], names)[0]
 
     def _named(self, parameter: str, names: Sequence[Hashable]) -> Iterator[tuple[int, Any]]:
-        """Return the position of each column that a parameter names, and what it maps it to."""
+        """Yield (position, argument) for each column that a parameter names.
+
+        The argument is the column's value if the parameter is a mapping, and otherwise None.
+        """
         value = getattr(self, parameter)
         if isinstance(value, Mapping):
             return zip(find_columns(parameter, list(value), names), value.values(), strict=True)

@@ -10,7 +10,7 @@ from roughclust._columns.cell_steps import find_distinct_values, remove_gap_code
 from roughclust._columns.dummies import common_name, find_sets, is_flag
 from roughclust._columns.evidence import Evidence
 from roughclust._columns.identifiers import SERIAL
-from roughclust._columns.items import is_private, mark_shared_columns
+from roughclust._columns.items import is_unshared, mark_shared_columns
 from roughclust._columns.jumps import mark_jumps, mark_uneven_codes
 from roughclust._columns.kinds import KINDS
 from roughclust._columns.kinds.banded import Banded, Heap, find_heap
@@ -34,7 +34,7 @@ from roughclust._text.names import is_stored_index
 from roughclust._workers import Workers
 
 _LEAST_ORDERED_COLUMNS = 3
-_MOST_BANDED_COLUMNS = 10  # labelled tables with 16 or more heaped columns lost by bands
+_MOST_BANDED_COLUMNS = 10  # bands did worse on labelled tables with 16 or more heaped columns
 _LEAST_RANKINGS = 3
 
 
@@ -47,6 +47,15 @@ class Decision(NamedTuple):
     @property
     def kind(self) -> Kind:
         return self.verdict.kind
+
+    def applied_to(self, column: ColumnProfile) -> "Decision":
+        """Return the same verdict about another column that has the same levels."""
+        assert column.factor is not None
+        return Decision(column, Verdict(column.factor, *self.verdict[1:]))
+
+    def each_column(self) -> "list[Decision]":
+        """Return a separate decision for the column and for each of its copies."""
+        return list(map(self.applied_to, self.profile.each_column()))
 
 
 TableRule = Callable[[list[Decision], TableProfile, Workers], list[Decision]]
@@ -68,7 +77,7 @@ def decide_columns(table: TableProfile, workers: Workers) -> list[Decision]:
 
 
 def _apply(rules: Sequence[TableRule], table: TableProfile, workers: Workers) -> list[Decision]:
-    """Apply the rules about one column, and then these rules about several."""
+    """Mark the table's profiles, give each column a kind, and then apply the table `rules`."""
     table = find_orders(table)
     table = find_distinct_values(table, workers)
     table = remove_gap_codes(table, workers)
@@ -85,7 +94,7 @@ def _apply(rules: Sequence[TableRule], table: TableProfile, workers: Workers) ->
 def _decide_each(
     profiles: Sequence[ColumnProfile], table: TableProfile, workers: Workers
 ) -> list[Decision]:
-    """Apply the rules about one column. Identical profiles are decided once."""
+    """Give each of these columns a kind. Profiles with equal signatures are decided once."""
 
     def decide_all(columns: list[ColumnProfile]) -> list[Decision]:
         n_cells = table.n_rows * sum(isinstance(column.cells, Numbers) for column in columns)
@@ -96,11 +105,11 @@ def _decide_each(
         identical.setdefault(profile.signature(), []).append(profile)
     groups, decisions, undecided = list(identical.values()), [], []
     firsts = decide_all([group[0] for group in groups])
-    for (first, verdict), (_, *others) in zip(firsts, groups, strict=True):
-        # A verdict on the distinct values holds for all. The scale of numbers does not.
+    for decision, (_, *others) in zip(firsts, groups, strict=True):
+        first, verdict = decision
+        # A verdict about levels holds for the whole group. Numbers each need their own scale.
         if verdict.cells is first.factor:
-            decisions.append(Decision(first, verdict))
-            decisions += [Decision(c, Verdict(c.factor, *verdict[1:])) for c in others]  # type: ignore[arg-type]
+            decisions += [decision, *map(decision.applied_to, others)]
         else:
             alone, *copies = first.each_column()
             decisions.append(Decision(alone, verdict))
@@ -128,7 +137,7 @@ def _decide(profile: ColumnProfile, table: TableProfile) -> Decision:
 def several_counters_are_ranks(
     decisions: list[Decision], table: TableProfile, workers: Workers
 ) -> list[Decision]:
-    """Three or more columns that count the rows, each in another order, rank them."""
+    """Keep serial numbers as numeric ranks if three or more share a range but differ in order."""
     by_range: dict[object, list[ColumnProfile]] = {}
     for profile, verdict in decisions:
         if verdict.why == SERIAL and isinstance(verdict.cells, Numbers):
@@ -150,7 +159,10 @@ def several_counters_are_ranks(
 def dummies_are_one_column(
     decisions: list[Decision], table: TableProfile, workers: Workers
 ) -> list[Decision]:
-    """A set of dummies is fitted as the column that it was made from. A refit keeps the sets."""
+    """Join each set of dummies into the one categorical column that it was made from.
+
+    A refit keeps the sets of the earlier fit. A flag whose weight the user gave joins no set.
+    """
     names, reading = table.names, table.reading
     sets: list[tuple[list[int], OneHot | None]] = [
         (list(map(names.index, given.argument.names)), given.argument)
@@ -162,20 +174,17 @@ def dummies_are_one_column(
         if weighted := set(find_columns("feature_weights", reading.weighted, names)):
             singles = (single for flag in flags for single in flag.each_column())
             flags = [flag for flag in singles if flag.position not in weighted]
-        n_rows = table.n_sampled or table.n_rows
-        sets += [(positions.tolist(), None) for positions in find_sets(flags, names, n_rows)]
+        new_sets = find_sets(flags, names, table.n_in_memory)
+        sets += [(positions.tolist(), None) for positions in new_sets]
     if not (members := set(chain.from_iterable(positions for positions, _ in sets))):
         return decisions
     by_position = {}
-    for profile, verdict in decisions:
+    for decision in decisions:
+        profile = decision.profile
         if profile.copies and not members.isdisjoint([profile.position, *profile.copies.positions]):
-            for single in profile.each_column():
-                assert single.factor is not None
-                by_position[single.position] = Decision(
-                    single, Verdict(single.factor, *verdict[1:])
-                )
+            by_position.update({d.profile.position: d for d in decision.each_column()})
         else:
-            by_position[profile.position] = Decision(profile, verdict)
+            by_position[profile.position] = decision
     for positions, kind in sets:
         joined = _as_one_column([by_position[p].profile for p in positions], kind, table)
         by_position.update(zip(positions, joined, strict=True))
@@ -185,17 +194,18 @@ def dummies_are_one_column(
 def _as_one_column(
     flags: list[ColumnProfile], kind: OneHot | None, table: TableProfile
 ) -> list[Decision]:
-    """Return a decision for each flag of a set. The first stands for all."""
+    """Return a decision for each flag of a set: `OneHot` for the first, and `Dummy` for the rest.
+
+    `kind` is the set's kind from an earlier fit, or None for a set that has just been found.
+    """
     names, first = [flag.name for flag in flags], flags[0]
-    columns = [
-        flag.cells.head(table.n_sampled) if table.n_sampled else flag.cells for flag in flags
-    ]
+    columns = [table.real_rows(flag.cells) for flag in flags]
     cells = (kind or OneHot.of(names, has_none=True)).combine(columns)
     kind = kind or OneHot.of(names, has_none=NONE in as_factor(cells).levels)
-    start, declared = common_name(names), first.declared
-    if start:
-        labels = tuple((str(name), str(name).removeprefix(start)) for name in names)
-        declared = Declared(start[:-1], labels)
+    prefix, declared = common_name(names), first.declared
+    if prefix:
+        labels = tuple((str(name), str(name).removeprefix(prefix)) for name in names)
+        declared = Declared(prefix[:-1], labels)
     first = first._replace(declared=declared, notation=Notation(grammar=first.notation.grammar))
     why = f"{len(flags)} dummies, as one column"
     return [
@@ -207,7 +217,7 @@ def _as_one_column(
 def too_few_for_order(
     decisions: list[Decision], table: TableProfile, workers: Workers
 ) -> list[Decision]:
-    """Ordered levels become numbers if the table has only one or two columns in use.
+    """Read ordered levels as numbers if the table has only one or two columns in use.
 
     The shares of so few columns cannot tell latent classes apart, but distances can.
     """
@@ -222,7 +232,7 @@ def too_few_for_order(
 def steps_are_numbers(
     decisions: list[Decision], table: TableProfile, workers: Workers
 ) -> list[Decision]:
-    """A covariate of a few plain numbers has one slope, as in any regression."""
+    """Read a covariate of a few plain numbers as numeric, so that it has a single slope."""
     return _as_numbers(lambda d: d.verdict.why == FEW_NUMBERS, decisions, table, workers)
 
 
@@ -242,9 +252,10 @@ def _as_numbers(
 def heaps_become_bands(
     decisions: list[Decision], table: TableProfile, workers: Workers
 ) -> list[Decision]:
-    """Numbers that are heaped on one value become ordered bands. A refit keeps each one's form.
+    """Cut numbers that are heaped on one value into ordered bands.
 
-    Among many such columns no single heap can capture a class, and their correlations matter more.
+    If many columns are heaped, all stay numbers: no single heap can then capture a class, and their
+    correlations matter more. A refit keeps each column's earlier form.
     """
     n_used = sum(d.profile.n_columns for d in decisions if d.kind.lowers_to)
     if not table.reading.bands_heaps or n_used < _LEAST_ORDERED_COLUMNS:
@@ -279,7 +290,10 @@ def heaps_become_bands(
 def private_to_objects(
     decisions: list[Decision], table: TableProfile, workers: Workers
 ) -> list[Decision]:
-    """Levels that objects do not share are identifiers, unless no other column is in use."""
+    """Leave out, as identifiers, the columns whose levels objects do not share.
+
+    They stay if no other column is in use.
+    """
     if table.owners is None:
         return decisions
     in_use = [decision for decision in decisions if decision.kind.lowers_to]
@@ -288,7 +302,7 @@ def private_to_objects(
             profile, Verdict(verdict.cells, Identifier(), "values that objects do not share")
         )
         for profile, verdict in in_use
-        if not profile.given and is_private(verdict.cells, table.owners)
+        if not profile.given and is_unshared(verdict.cells, table.owners)
     }
     if len(private) == len(in_use):
         return decisions
@@ -298,7 +312,7 @@ def private_to_objects(
 def nothing_varies(
     decisions: list[Decision], table: TableProfile, workers: Workers
 ) -> list[Decision]:
-    """If no column is in use, the constant ones serve. The table is then one cluster."""
+    """Put the constant columns in use if no other is, so that the table fits as one cluster."""
     if any(decision.kind.lowers_to for decision in decisions):
         return decisions
 

@@ -32,16 +32,43 @@ class Copies(NamedTuple):
     originals: Indices
 
 
+def _list_encoded_columns(part_counts: list[int], originals: Indices) -> tuple[Indices, Indices]:
+    """Return, for each encoded column in the user's order, its position and its part's index.
+
+    `part_counts` [original] says how many encoded columns each distinct `Column` becomes, and
+    `originals` is as in `Copies`. The index counts along the parts of all originals, end to end.
+    """
+    n_parts = np.array(part_counts, np.int64)
+    lengths = n_parts[originals]
+    positions = np.arange(len(lengths)).repeat(lengths)
+    offsets = n_parts.cumsum()[originals] - lengths.cumsum()
+    return positions, np.arange(len(positions)) + offsets[positions]
+
+
+def _is_row_of_gaps_usable(parts: Sequence[Column]) -> bool:
+    """Say whether a row of only gaps gets a cluster, because the fit saw some gaps as a level.
+
+    A blank tick box is not enough if the table has an ordinary column that most rows fill. Without
+    one, a person who ticked nothing cannot be told from an empty row.
+    """
+    has_filled_column = any(not p.gap_is_level and p.missing_share < 0.5 for p in parts)
+    return any(
+        p.gap_is_level and p.missing_share and (p.kind.gap_counts_alone or not has_filled_column)
+        for p in parts
+    )
+
+
 class Schema(Mapping[Hashable, Column]):
     """The fitted columns by name, in the user's order. An array's names are its positions.
 
-    If the rows are records of objects, `group` is the position of the column of their ids. Many
-    columns may be `copies` of one, which differ from it only in name and position. A fit never
-    makes a `Column` for each of those, so a wide table stays fast.
-
     `columns` has all of the user's columns, and `in_use` those that are clustered on. `used` has
     the columns of the encoded table, where a column of several answers has one for each answer.
-    Covariates are in neither. They are those of a second schema, `covariates`.
+    Covariates are in neither `in_use` nor `used`, but in those of a second schema, `covariates`.
+
+    If the rows are records of objects, `group` is the position of the column of their ids.
+    `library` names the kind of data frame that was fitted, if it was one. Many columns may be
+    `copies` of one, which differ from it only in name and position. A fit never makes a `Column`
+    for each of those, so a wide table stays fast.
     """
 
     def __init__(
@@ -56,17 +83,14 @@ class Schema(Mapping[Hashable, Column]):
         self.is_named = is_named
         self.library = library
         self.group = group
-        self.cap = cap  # the most that a record's quantity counts, if any was wild
+        self.cap = cap  # the most that a record's quantity counts, if some were extreme
         self._originals = tuple(columns)
         self._copies = copies or Copies([c.name for c in columns], np.arange(len(columns)))
         parts = [column.lowered if column.is_in_use else [] for column in columns]
         self._parts = [part for lowered in parts for part in lowered]
-        n_parts = np.array(list(map(len, parts)), np.int64)
-        lengths = n_parts[self._copies.originals]
-        positions = np.arange(len(lengths)).repeat(lengths)
-        shifts = n_parts.cumsum()[self._copies.originals] - lengths.cumsum()
-        used = np.arange(len(positions)) + shifts[positions]
-        # The encoded table has narrow codes, wide codes and then numbers.
+        positions, used = _list_encoded_columns(list(map(len, parts)), self._copies.originals)
+        # The encoded table has narrow codes, wide codes and then numbers. In that order, `_used`
+        # has each encoded column's index into `_parts`, and `used_positions` its user's column.
         n_codes = np.array([part.kind.n_codes for part in self._parts], np.int64)
         is_number = np.array([part.kind.lowers_to == "numbers" for part in self._parts], bool)
         order = np.argsort((2 * is_number + (n_codes > MOST_NARROW_LEVELS))[used], kind="stable")
@@ -76,31 +100,33 @@ class Schema(Mapping[Hashable, Column]):
         self.layout = Layout(
             n_codes[coded], len(used) - len(coded), skip_missing, group is not None
         )
-        # Without a column that most rows fill, a row that ticks nothing cannot be told from none.
-        shows_rows = any(not p.gap_is_level and p.missing_share < 0.5 for p in self._parts)
-        self.has_gap_level = any(
-            p.gap_is_level and p.missing_share and (p.kind.gap_counts_alone or not shows_rows)
-            for p in self._parts
-        )
+        self.has_gap_level = _is_row_of_gaps_usable(self._parts)
 
     def each(self, function: Callable[[Column], Any]) -> Array:
-        """Return the function's result for every column. It must not read names or positions."""
+        """Return the function's result for every column, as an array.
+
+        It is called once for a column and all its copies, so it must not read names or positions.
+        """
         return np.array(list(map(function, self._originals)))[self._copies.originals]
 
     def each_used(self, function: Callable[[Column], Any]) -> Array:
-        """Return the function's result for each of `used`, under the same condition."""
+        """Return the function's result for each of `used`, on the same terms as `each`."""
         return np.array(list(map(function, self._parts)))[self._used]
 
     def column_at(self, position: int) -> Column:
+        """Return `columns[position]`, without building all of `columns`."""
         return self._placed(self._originals[self._copies.originals[position]], position)
 
     def used_at(self, index: int) -> Column:
+        """Return `used[index]`, without building all of `used`."""
         return self._placed(self._parts[self._used[index]], int(self.used_positions[index]))
 
     def _placed(self, column: Column, position: int) -> Column:
         """Return the column that stands for this position, with that position and its name."""
-        is_own = column.position == position
-        return column if is_own else Column(self._copies.names[position], position, *column[2:])
+        is_original = column.position == position
+        return (
+            column if is_original else Column(self._copies.names[position], position, *column[2:])
+        )
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
@@ -122,6 +148,7 @@ class Schema(Mapping[Hashable, Column]):
         return self._only(covariates=False)
 
     def _only(self, covariates: bool) -> "Schema":
+        """Return the schema that uses only the covariates, or only the other columns."""
         columns = [
             column._replace(is_covariate=False)
             if column.is_covariate == covariates
@@ -147,10 +174,12 @@ class Schema(Mapping[Hashable, Column]):
 
     @cached_property
     def coded(self) -> list[Column]:
+        """The encoded table's categorical columns."""
         return list(map(self.used_at, range(self.layout.n_columns)))
 
     @cached_property
     def numeric(self) -> list[Column]:
+        """The encoded table's numeric columns."""
         return list(map(self.used_at, range(self.layout.n_columns, len(self._used))))
 
     @property
@@ -164,7 +193,7 @@ class Schema(Mapping[Hashable, Column]):
 
     @property
     def used_names(self) -> list[Hashable] | None:
-        """The only columns that a reader need give; None if columns go by position."""
+        """The names of the columns that scoring must read, or None if columns go by position."""
         return self._names_read if self.is_named else None
 
     @cached_property
@@ -184,9 +213,11 @@ class Schema(Mapping[Hashable, Column]):
         )
 
     def weights_for(self, frame: Frame | None, sample_weight: Any) -> Any:
-        """Return the given weights, or else the fit's column of them if the frame has it.
+        """Return `sample_weight`, or if that is None, the column of weights that the fit used.
 
-        That column keeps the meaning that it had in the fit, also if it is given by its bare name.
+        The result is None if the fit used no such column, or if a `frame` is given and lacks it.
+        The column keeps the meaning that it had in the fit, also if `sample_weight` is its bare
+        name.
         """
         if sample_weight is None:
             present = (w for w in self._weights if not frame or frame.find(w.source) is not None)
@@ -199,10 +230,11 @@ class Schema(Mapping[Hashable, Column]):
         return [RowWeights(c.name, c.stated_by) for c in self._originals if c.holds_weights]  # type: ignore[arg-type]
 
     def by_column(self, entries: Floats) -> Floats:
-        """Add up an entry for each of `used` to one for each of `in_use`."""
+        """Sum an array of one entry for each of `used` to one entry for each of `in_use`."""
         return np.bincount(self.sources, entries).astype(np.float64)
 
     def with_columns(self, columns: Sequence[Column]) -> "Schema":
+        """Return a schema of the same table, with these columns in place of all the old ones."""
         return Schema(columns, self.is_named, self.library, self.group, cap=self.cap)
 
     def with_changed(self, changed: Sequence[Column]) -> "Schema":
@@ -224,14 +256,19 @@ class Schema(Mapping[Hashable, Column]):
         return Schema([column._replace(position=0)], True, None)
 
     def positions_in(self, frame: Frame, owner: str = "the model") -> dict[Hashable, int]:
-        """Return the position of each of the frame's columns, under the name that it has here."""
+        """Return the position of each of the frame's columns, under the name that it has here.
+
+        Columns are matched by position unless both sides have names. In a file, an absent name also
+        matches the one other column whose name has the same `letters`. `owner` is what an error
+        calls the model.
+        """
         if self.is_named and frame.is_named:
             positions = dict(zip(frame.names, range(len(frame.names)), strict=True))
             if frame.hints.is_file and (absent := [name for name in self if name not in positions]):
-                spare = Counter(letters(name) for name in frame.names if name not in self)
+                n_alike = Counter(letters(name) for name in frame.names if name not in self)
                 alike = {letters(name): p for name, p in positions.items() if name not in self}
                 positions |= {
-                    name: alike[letters(name)] for name in absent if spare[letters(name)] == 1
+                    name: alike[letters(name)] for name in absent if n_alike[letters(name)] == 1
                 }
             return positions
         if len(frame.names) != len(self):
@@ -252,7 +289,10 @@ class Schema(Mapping[Hashable, Column]):
         return [positions[name] for name in self._names_read]
 
     def with_all_keys(self, frame: Frame) -> Frame:
-        """Return records with gaps for the keys in use that none of them has. A table stays."""
+        """Return a frame of dict records with gaps for each key in use that none of them has.
+
+        Any other frame is returned as it is.
+        """
         if not (frame.is_of_records and self.is_named):
             return frame
         positions = self.positions_in(frame)
@@ -277,6 +317,7 @@ class Schema(Mapping[Hashable, Column]):
         return columns
 
     def locate_group(self, frame: Frame) -> int:
+        """Return the position in the frame of the objects' ids. Raises if they are absent."""
         assert self.group is not None
         name, positions = self.columns[self.group].name, self.positions_in(frame)
         if name not in positions:
@@ -289,7 +330,7 @@ class Schema(Mapping[Hashable, Column]):
         return suggest(absent, extras) if extras else ""
 
     def blank_rows(self, table: AnyTable) -> Indices:
-        """Return the rows with no usable cell. A gap is usable if the fit saw it as a level."""
+        """Return the positions of the rows of only gaps, unless such rows are usable."""
         if self.has_gap_level and isinstance(table, Table):
             return np.zeros(0, np.int64)
         return table.empty_rows()

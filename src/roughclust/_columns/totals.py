@@ -28,7 +28,7 @@ class Totals(NamedTuple):
     counts: Mapping[Level, int] | None  # None if the values are continuous, or too many
     most_levels: int  # the number of distinct values past which they are no longer counted
     extremes: Numbers | None  # the least and the greatest numbers, with any codes beyond them
-    n_missing_in_sample: int = 0
+    n_missing_in_sample: int = 0  # set once the sample is drawn, before its text is read
 
     @classmethod
     def of(cls, cells: Values, factor: Factor | None, most_levels: int) -> "Totals":
@@ -41,12 +41,13 @@ class Totals(NamedTuple):
             if counts is not None and not cells.time:
                 repeats = np.minimum(list(counts.values()), LEAST_SHARING).astype(np.int64)
                 numbers = Numbers(cells.name, np.array(list(counts), float).repeat(repeats))
-            extremes = _outer(numbers)
+            extremes = _extremes_of(numbers)
         else:
-            extremes = _spelled_codes(cells)
+            extremes = _codes_in_text(cells)
         return cls((cells if factor is None else factor).n_missing, counts, most_levels, extremes)
 
     def merge(self, other: "Totals") -> "Totals":
+        """Return the totals of both sets of rows together."""
         counts = None
         if self.counts is not None and other.counts is not None:
             counts = dict(self.counts)
@@ -56,13 +57,14 @@ class Totals(NamedTuple):
         extremes = self.extremes or other.extremes
         if self.extremes and other.extremes:
             ends = np.concatenate([self.extremes.cells, other.extremes.cells])
-            extremes = _outer(replace(self.extremes, cells=ends))
+            extremes = _extremes_of(replace(self.extremes, cells=ends))
         return Totals(self.n_missing + other.n_missing, counts, self.most_levels, extremes)
 
     def complete(self, sample: Values) -> Values:
         """Return the sample, followed by cells for each level, extreme or gap that it lacks.
 
-        A value that repeats in the table then repeats here, so the rules need know no counts.
+        A value gets as many cells as it has in the table, up to `LEAST_SHARING`. So a value that
+        repeats in the table repeats here too, and the rules can work on these cells alone.
         """
         pieces = [sample]
         if self.counts is not None:
@@ -83,13 +85,14 @@ class Totals(NamedTuple):
         return concatenate([piece for piece in pieces if len(piece)])
 
 
-def _outer(numbers: Numbers) -> Numbers | None:
+def _extremes_of(numbers: Numbers) -> Numbers | None:
+    """Return the column's `outer_values` as a column, or None if it has only gaps."""
     cells = outer_values(numbers, LEAST_SHARING)
     return Numbers(numbers.name, cells, None, numbers.time) if len(cells) else None
 
 
-def _spelled_codes(text: Factor) -> Numbers | None:
-    """Return the long codes for gaps that lie at either end of a column of numbers as text."""
+def _codes_in_text(text: Factor) -> Numbers | None:
+    """Return the long codes for gaps at either end of text that mostly spells numbers, or None."""
     numbers, _ = plain_numbers_of(text.levels)
     if 2 * np.count_nonzero(numbers == numbers) <= len(numbers):
         return None

@@ -17,8 +17,8 @@ from roughclust._text import FEW_LEVELS, is_near_unique, names
 MOST_STEPS = 12  # of a rating scale
 _SPARSEST_CODES = 10  # codes use at least one in this many of the whole numbers in their range
 _LEAST_REPEATS = 4  # numbers are measurements unless the average value occurs this often
-_GLANCED_ROWS = 256  # enough to spare a continuous column the count of its values
-_LARGEST_EXACT = 2**53  # a float holds every whole number up to this
+_SAMPLED_ROWS = 256  # enough to see that a column is continuous, without factorizing it
+LARGEST_EXACT = 2**53  # a float holds every whole number up to this
 
 
 class CellType(NamedTuple):
@@ -59,9 +59,9 @@ def continuous_numbers(column: ColumnProfile, table: TableProfile) -> CellType |
     cells, factor = column.cells, column.factor
     assert isinstance(cells, Numbers)
     if factor is not None and factor.levels:
-        # New cells, with all their digits, would not equal floats that are so large.
+        # Floats this large have lost digits, so as levels they would not match exact new cells.
         levels: Any = factor.levels
-        if not (cells.cells.dtype.kind == "f" and max(map(abs, levels)) >= _LARGEST_EXACT):
+        if not (cells.cells.dtype.kind == "f" and max(map(abs, levels)) >= LARGEST_EXACT):
             return None
     return CellType(cells, "times" if cells.time else "numbers")
 
@@ -102,7 +102,7 @@ def code_by_name(column: ColumnProfile, table: TableProfile) -> CellType | None:
 
 
 def marked_as_codes(column: ColumnProfile, table: TableProfile) -> CellType | None:
-    """Numbers are codes if they are uneven, or if the other columns jump along them."""
+    """Numbers are levels if a step in `jumps.py` has found them to be codes."""
     return CellType(_factor(column), column.why_codes) if column.why_codes else None
 
 
@@ -142,7 +142,10 @@ def decide_cell_type(column: ColumnProfile, table: TableProfile) -> CellType:
 
 
 def may_be_levels(column: ColumnProfile, reading: Reading) -> bool:
-    """Say, from a glance at a column of numbers, whether a rule may need its distinct values."""
+    """Say whether a rule may need the distinct values of a column of numbers.
+
+    This looks at only a few of the cells, so that a continuous column is never factorized.
+    """
     numbers = column.cells
     if not isinstance(numbers, Numbers):
         return False
@@ -152,22 +155,21 @@ def may_be_levels(column: ColumnProfile, reading: Reading) -> bool:
         return bool(column.order) or column.is_labelled
     if not reading.mixed and numbers.cells.dtype.kind != "f":
         return True
-    step = max(len(numbers) // _GLANCED_ROWS, 1)
+    step = max(len(numbers) // _SAMPLED_ROWS, 1)
     cells = numbers.cells[::step]
     cells = cells if numbers.missing is None else cells[~numbers.missing[::step]]
     if cells.dtype.kind == "f":
         cells = cells[np.isfinite(cells)]
         if (cells != np.floor(cells)).any():
             return len(set(cells.tolist())) <= MOST_STEPS
-    # A glance sees few values in a column that is mostly 0, of which a tally has them all.
+    # A sample of a column that is mostly 0 shows few of its values. A tally has them all.
     tally = numbers.tally()
     seen = set((tally.values if tally else cells).tolist())
     if len(seen) <= FEW_LEVELS or not reading.mixed or names.says_code(numbers.name):
         return True
     extent = max(seen) - min(seen)
-    return extent <= _SPARSEST_CODES * MOST_NARROW_LEVELS or _are_too_long(
-        column, numbers.range()[:2]
-    )
+    is_compact = extent <= _SPARSEST_CODES * MOST_NARROW_LEVELS
+    return is_compact or _are_too_long(column, numbers.range()[:2])
 
 
 def is_whole(column: ColumnProfile) -> bool:
@@ -188,6 +190,7 @@ def _factor(column: ColumnProfile) -> Factor:
 
 
 def _are_too_long(column: ColumnProfile, values: Collection[Any]) -> bool:
+    """Say whether the column holds integers, and a float would round one of these `values`."""
     assert isinstance(column.cells, Numbers)
     is_integer = column.cells.cells.dtype.kind in "iu"
-    return is_integer and max(max(values), -min(values)) > _LARGEST_EXACT
+    return is_integer and max(max(values), -min(values)) > LARGEST_EXACT

@@ -1,1 +1,1 @@
-"""The one reader: from any source to a schema and an encoded table."""
+"""The reader, which turns any source of rows into a schema and an encoded table."""

@@ -1,4 +1,4 @@
-"""How a report reads a table beside a model, with the columns that the model does not use."""
+"""How a report reads a table under a fitted model, including columns that the model ignores."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
@@ -24,11 +24,12 @@ def under_fitted_names(schema: Schema, frame: Frame) -> Frame:
 def reading_beside(
     schema: Schema, head: Frame, weight: Hashable, gaps: Any, takes_outside: bool
 ) -> Reading:
-    """Return the reading of a frame that is `under_fitted_names`, for a report.
+    """Return how a report reads a frame, of which `head` has the names from `under_fitted_names`.
 
     The columns in use keep their roles, but numbers are never binned, and new levels count. If the
-    report `takes_outside` columns, they are read as a fit with these `gaps` would read them. One
-    that cannot be read is left out, with the error as its reason. `weight` names the weights.
+    report `takes_outside` columns, which the model does not use, they are read as a fit with these
+    `gaps` would read them. One that cannot be read is left out, with the error as its reason.
+    `weight` names the column of weights, if there is one.
     """
     settled = {}
     for name in head.names:
@@ -51,7 +52,7 @@ def reading_beside(
         if not column.kind.counts_blanks
     }
     return Reading(
-        True,
+        mixed=True,
         gaps=gaps,
         missing=missing,
         orders_levels=True,

@@ -13,7 +13,10 @@ from roughclust._sources.values import Factor, Values
 
 
 def in_fitted_columns(schema: Schema, frame: Frame) -> Frame:
-    """Return the table with just the fitted columns, in order. Unused ones may be absent."""
+    """Return a frame with just the schema's columns, in its order.
+
+    A column that is absent raises if the model needs it, and otherwise holds only gaps.
+    """
     if frame.is_void:
         return frame
     schema.locate(frame)
@@ -36,8 +39,10 @@ def in_fitted_columns(schema: Schema, frame: Frame) -> Frame:
         for fitted in schema.columns
         if positions.get(fitted.name) in frame.declared
     }
-    shape = list(schema), frame.n_rows, schema.is_named, library
-    return Frame(*shape, column, reader, frame.hints, declared=declared)
+    names, is_named = list(schema), schema.is_named
+    return Frame(
+        names, frame.n_rows, is_named, library, column, reader, frame.hints, declared=declared
+    )
 
 
 def with_fitted_roles(schema: Schema, reading: Reading) -> Reading:

@@ -1,4 +1,4 @@
-"""The user's rows as an encoded table under a fitted schema, and centres as the user's values."""
+"""Encodes the user's rows under a fitted schema, and decodes centres into the user's values."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
@@ -51,7 +51,8 @@ def encode_into(
 ) -> dict[Hashable, Unseen]:
     """Encode some columns into the table, and return their unseen cells by name.
 
-    `cells` goes by index into `schema.used`. It is emptied on the way, which frees its memory.
+    The keys of `cells` are indices into `schema.used`. The dict is emptied as the columns are
+    encoded, which frees their memory.
     """
     columns, by_kind = {i: schema.used_at(i) for i in cells}, dict[type[Kind], list[int]]()
     indices = list(columns)
@@ -100,17 +101,17 @@ def encode_keeping_values(
     """Return the encoded table, and by position the cells of the schema's `inputs`."""
     read = zip(schema.inputs, read_values(schema, frame, workers, owner), strict=True)
     values = {c.position: c.kind.prepare([cells], workers)[0] for c, cells in read}
-    return encode_values(
-        schema, list(values.values()), frame.n_rows, weights, workers
-    ).table, values
+    records = encode_values(schema, list(values.values()), frame.n_rows, weights, workers)
+    return records.table, values
 
 
 def weights_under(
     schema: Schema, frame: Frame, sample_weight: Any, workers: Workers
 ) -> Floats | None:
-    """Return the weights of new rows.
+    """Return the weights [row] of new rows under a fitted schema, or None if there are none.
 
-    The scores of objects depend on their records' quantities, so those need the fit's column.
+    An object's score depends on its records' quantities. So with no `sample_weight`, a model of
+    objects reads the column that it was fitted with, and raises if that is absent.
     """
     if schema.group is not None:
         check_quantities(sample_weight)
@@ -134,7 +135,7 @@ def gather(schema: Schema, records: Table, groups: Groups | None, workers: Worke
         return records
     owners, n_objects = groups.owners, len(groups.ids)
     if not schema.layout.skip_missing.all() and len(blank := schema.blank_rows(records)):
-        # Gaps that the fit never saw as a level are no items, unless the object has others.
+        # An object whose records are all blank gets no weight, or else its gaps would be items.
         is_usable = np.bincount(np.delete(owners, blank), minlength=n_objects)[owners] > 0
         weights = np.ones(records.n_rows) if records.weights is None else records.weights
         records = records.with_weights(weights * is_usable)
@@ -152,6 +153,7 @@ def encode(
 
 
 def warn_of_unseen(unseen: dict[Hashable, Unseen]) -> None:
+    """Warn of each column in which nearly all cells have levels that the fit did not see."""
     for name, cells in unseen.items():
         if cells.n_cells >= _ENOUGH_CELLS and cells.share >= _NEARLY_ALL:
             warning = UnseenLevelsWarning(
@@ -163,9 +165,10 @@ def warn_of_unseen(unseen: dict[Hashable, Unseen]) -> None:
 
 
 def decode_rows(schema: Schema, codes: Codes, numbers: Floats) -> Any:
-    """Return `[column, row]` arrays as the kind of table that was fitted.
+    """Return encoded rows as the user's values, in the kind of table that was fitted.
 
-    An array keeps the columns that are not in use, as gaps.
+    `codes` and `numbers` are [column, row]. If an array was fitted, the result keeps the columns
+    that are not in use, so that positions stay the same.
     """
     schema = schema.without_covariates() if schema.covariates else schema
     parts: dict[int, list[Any]] = {}
@@ -184,7 +187,7 @@ def decode_rows(schema: Schema, codes: Codes, numbers: Floats) -> Any:
 
 
 def decode_bag(schema: Schema, shares: Floats) -> dict[Hashable, dict[Any, float]]:
-    """Return the shares of all columns' codes as `{column: {value: weight}}`."""
+    """Return the `shares` [slot] of one bag or centre as `{column: {value: share}}`."""
     bag = {
         c.name: {} if c.kind.lowers_to else decode_items(c.kind, np.ones(1)) for c in schema.shown
     }

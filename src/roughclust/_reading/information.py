@@ -1,4 +1,4 @@
-"""The table as the papers' weights and seeders see it."""
+"""The table in the form that the papers' column weightings and seeders are defined on."""
 
 from dataclasses import dataclass
 
@@ -15,9 +15,11 @@ from roughclust._workers import Workers
 
 @dataclass(frozen=True)
 class InformationTable:
-    """Every gap is a level or its column's mean, and numbers are float64 from 0 to 1.
+    """A table without gaps, which is the "information system" of the papers.
 
-    `positions` has the user's position of each categorical column, and then of each numeric one.
+    In `codes`, a gap is one more level. `numbers` are float64 from 0 to 1, and a gap among them is
+    its column's mean. `positions` has the user's position of each categorical column, and then of
+    each numeric one.
     """
 
     codes: Table
@@ -34,13 +36,19 @@ class InformationTable:
         return np.ones(self.n_rows) if self.codes.weights is None else self.codes.weights
 
     def order(self) -> Array:
-        """Return the rows' `Table.order`. That of `codes` follows how levels were first met."""
+        """Return the `Table.order` of the source's rows.
+
+        `codes.order` would not do, since those codes depend on which levels came first.
+        """
         source = self.source
         return (source if isinstance(source, Table) else source.encode(Workers())).order
 
     @classmethod
     def of_frame(cls, frame: TypedFrame, keeps_numbers: bool) -> "InformationTable":
-        """Return all columns but identifiers and ignored ones. Numbers are kept, or else binned."""
+        """Return the table of all columns but identifiers, covariates and ignored ones.
+
+        Numbers are binned, unless `keeps_numbers` is set and the model takes numbers.
+        """
         coded: dict[int, tuple[Array, int]] = {}
         measured: dict[int, Floats] = {}
         all_values = frame.all_values

@@ -36,6 +36,7 @@ def report_decisions(columns: list[Column]) -> None:
 
 
 def _warn_of_decisions(columns: list[Column]) -> None:
+    """Give one warning that lists each sort of decision, its columns, and how to undo it."""
     left_out = [f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Identifier)]
     bookkeeping = [
         repr(c.name)
@@ -45,7 +46,8 @@ def _warn_of_decisions(columns: list[Column]) -> None:
     gaps = [
         f"{', '.join(map(repr, c.notation.gap_words))} in {c.name!r}"
         for c in columns
-        if c.notation.gap_words and not c.notation.is_text  # among numbers they can be nothing else
+        # Among numbers, such words can only be gaps, and need no warning.
+        if c.notation.gap_words and not c.notation.is_text
     ]
     gaps += [
         f"{', '.join(map(show_gap, c.notation.gap_codes))} in {c.name!r}"
@@ -55,10 +57,10 @@ def _warn_of_decisions(columns: list[Column]) -> None:
     pooled = [
         f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Pooled) and c.why != ONE_RARE
     ]
-    joined_sets = [
+    dummies = [
         f"{c.name!r} and {len(c.kind.other_names)} more" for c in columns if c.kind.other_names
     ]
-    ends = [
+    read_as_numbers = [
         f"{text!r} in {c.name!r}"
         for c in columns
         if not c.declared.value_labels
@@ -83,10 +85,14 @@ def _warn_of_decisions(columns: list[Column]) -> None:
             ("Name a column in ", Argument("use"), " or give it a role to keep it."),
         ),
         ("Read as gaps", gaps, ("To keep them, pass ", Argument("gaps", []), ".")),
-        ("Read as numbers", ends, ("Name a column in ", categorical, " to keep its levels.")),
+        (
+            "Read as numbers",
+            read_as_numbers,
+            ("Name a column in ", categorical, " to keep its levels."),
+        ),
         (
             "Dummies read as one column",
-            joined_sets,
+            dummies,
             ("Name them in ", categorical, " to keep them apart."),
         ),
         ("Pooled as one level", pooled, ("Name a column in ", categorical, " to keep them all.")),
@@ -112,6 +118,7 @@ def _first_few(items: list[str]) -> str:
 
 
 def check_not_empty(n_rows: int, n_columns: int) -> None:
+    """Raise if the table has no rows or no columns, in the words that scikit-learn uses."""
     if not (n_rows and n_columns):
         raise ValueError(
             f"The table has 0 {'feature(s)' if n_rows else 'sample(s)'} "

@@ -14,19 +14,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from roughclust._arrays import Array, Floats, Indices
+from roughclust._columns.type_rules import LARGEST_EXACT
 from roughclust._core import cell_hashes
 from roughclust._sources.cells import to_seconds
 from roughclust._sources.values import Factor, Values
 from roughclust._table.sampling import sample_positions
 
-_LARGEST_EXACT = 2**53  # whole number in a float
-_SKETCH_SHAPE = 3, 2**13
+_SKETCH_SHAPE = 3, 2**13  # hash functions, and buckets for each
 # A bucket holds a much repeated row if it lies this many rows and deviations above the median.
 _LEAST_EXCESS, _DEVIATIONS = 100, 6
 
 
 def hash_rows(columns: Iterable[Values], n_rows: int, seed: int) -> Array:
-    """Return a 64-bit hash of each row. Columns count by name, and cells by value."""
+    """Return a 64-bit hash of each row, which depends on its columns' names and its values.
+
+    It does not depend on the order of the columns, or on how their levels are coded.
+    """
     hashes = np.zeros(n_rows, np.uint64)
     for cells in columns:
         digest = hashlib.blake2b(ascii(f"{seed} {cells.name}").encode(), digest_size=8).digest()
@@ -38,24 +41,25 @@ def hash_rows(columns: Iterable[Values], n_rows: int, seed: int) -> Array:
         for rows, numbers in cells.chunks():
             cell_hashes.add_numbers(numbers, salt, hashes[rows])
         least, greatest, _ = cells.range()
-        if cells.cells.dtype.kind in "iu" and max(-least, greatest) >= _LARGEST_EXACT:
-            is_rounded = np.abs(cells.floats()) >= _LARGEST_EXACT  # so their last digits were lost
+        if cells.cells.dtype.kind in "iu" and max(-least, greatest) >= LARGEST_EXACT:
+            is_rounded = np.abs(cells.floats()) >= LARGEST_EXACT  # so their last digits were lost
             hashes[is_rounded] += cells.cells[is_rounded].astype(np.uint64) * np.uint64(salt | 1)
     return hashes
 
 
 def _text_or_float(level: Any) -> str | float:
+    """Return a level that is not text as the text or the number that is hashed for it."""
     if isinstance(level, date | time | timedelta):
         return to_seconds(level)
     if isinstance(level, frozenset):
         return repr(sorted(map(repr, level)))
-    return str(level) if isinstance(level, int) and abs(level) >= _LARGEST_EXACT else float(level)
+    return str(level) if isinstance(level, int) and abs(level) >= LARGEST_EXACT else float(level)
 
 
 class Sketch(NamedTuple):
-    """A count-min sketch: rows counted in buckets by hash, several times over. Sketches add up."""
+    """A count-min sketch, which counts rows in buckets under several hash functions."""
 
-    counts: Indices  # [way of choosing a bucket, bucket]
+    counts: Indices  # [hash function, bucket]
 
     @classmethod
     def of(cls, hashes: Array) -> "Sketch":
@@ -65,16 +69,23 @@ class Sketch(NamedTuple):
         return Sketch(self.counts + other.counts)
 
     def excess(self) -> Floats | None:
-        """Return how far each bucket stands out, in rows, or None if no row is much repeated."""
+        """Return the rows [hash function, bucket] by which a count lies above the median count.
+
+        An excess that chance could explain becomes 0. The result is None if no row repeats much.
+        """
         excess = self.counts - np.median(self.counts)
-        deviation = 1.5 * np.median(np.abs(excess))  # that of a normal distribution, nearly
+        deviation = 1.5 * np.median(np.abs(excess))  # estimates the standard deviation
         excess[excess < _LEAST_EXCESS + _DEVIATIONS * deviation] = 0
         return excess if excess.any(axis=1).all() else None
 
 
 def _buckets(hashes: Array) -> list[Indices]:
-    n_ways, n_buckets = _SKETCH_SHAPE
-    return [(hashes.view(np.int64) >> 16 * way) & (n_buckets - 1) for way in range(n_ways)]
+    """Return each row's bucket under each hash function. Each takes other bits of its hash."""
+    n_functions, n_buckets = _SKETCH_SHAPE
+    return [
+        (hashes.view(np.int64) >> 16 * function) & (n_buckets - 1)
+        for function in range(n_functions)
+    ]
 
 
 class Candidates(NamedTuple):
@@ -84,7 +95,7 @@ class Candidates(NamedTuple):
     boosts: Floats  # 1, or about the number of copies of a much repeated row
     counts: Floats  # the copies for which the row stands
     weights: Floats  # their total weight
-    bar: float = np.inf  # rows of greater keys have been dropped
+    bar: float = np.inf  # the cutoff: rows with greater keys have been dropped
 
     @classmethod
     def of(cls, hashes: Array, weights: Floats, excess: Floats | None) -> "Candidates":
@@ -92,8 +103,8 @@ class Candidates(NamedTuple):
         keys, ones = hashes * 2.0**-64, np.ones(len(hashes))
         if excess is None:
             return cls(keys, ones, ones, weights)
-        by_way = [counts[b] for counts, b in zip(excess, _buckets(hashes), strict=True)]
-        boosts = 1 + np.min(by_way, axis=0)
+        by_function = [counts[b] for counts, b in zip(excess, _buckets(hashes), strict=True)]
+        boosts = 1 + np.min(by_function, axis=0)
         return cls(keys / boosts, boosts, ones, weights)
 
     @classmethod
@@ -103,9 +114,10 @@ class Candidates(NamedTuple):
         return cls(keys, boosts, counts, weights, min(bars))
 
     def least(self, size: int, bar: float = np.inf) -> tuple[Indices, "Candidates"]:
-        """Return the `size` distinct rows of least key, in that order, and a position of each.
+        """Keep the `size` distinct rows of least key, in that order, and merge their copies.
 
-        Keys above `bar` are known to be too great.
+        Return a position in this object for each, and their `Candidates`. The caller may already
+        know that keys above `bar` are too great.
         """
         bar = min(bar, self.bar)
         keys = np.sort(self.keys[self.keys <= bar])
@@ -127,8 +139,8 @@ class Candidates(NamedTuple):
         `are_whole`, that is rounded up or down at random.
         """
         # A row was kept with the chance boost × bar, or else for certain.
-        advantages = np.clip(1 / self.bar, 1, self.boosts)
-        rows = sample_positions(len(self.keys), self.counts / advantages, size)
+        oversampling = np.clip(1 / self.bar, 1, self.boosts)
+        rows = sample_positions(len(self.keys), self.counts / oversampling, size)
         weights = self.weights[rows] / self.counts[rows]
         if are_whole:
             weights = np.floor(weights) + (np.random.default_rng(0).random(len(rows)) < weights % 1)

@@ -1,4 +1,4 @@
-"""The one reader: from the profiles of a table's columns to its schema and typed cells.
+"""The reader, which turns the profiles of a table's columns into its schema and typed cells.
 
 `read_frame` profiles a table in memory, and `survey.py` one in parts. Both end in `read_table`.
 """
@@ -11,7 +11,7 @@ import numpy as np
 
 from roughclust._arrays import Indices
 from roughclust._columns.cell_steps import read_text
-from roughclust._columns.copies import find_copies
+from roughclust._columns.copies import find_copies, without_copies
 from roughclust._columns.evidence import missing_share
 from roughclust._columns.kinds import Column, Reading
 from roughclust._columns.profile import ColumnProfile, TableProfile, no_cells
@@ -65,10 +65,7 @@ def read_frame(frame: Frame, reading: Reading, sample_weight: Any, workers: Work
     def profile() -> TableProfile:
         is_plain = not groups and kept is None and frame.hints == NO_HINTS
         copies = find_copies(frame, instructions) if is_plain else {}
-        is_read = np.ones(len(frame.names), bool)
-        for one_set in copies.values():
-            is_read[one_set.positions] = False
-        positions = np.flatnonzero(is_read).tolist()
+        positions = np.flatnonzero(without_copies(len(frame.names), copies.values())).tolist()
         columns = profile_columns(frame, positions, reading, instructions, workers, kept)
         if copies:
             columns = [column._replace(copies=copies.get(column.position)) for column in columns]
@@ -122,9 +119,11 @@ def read_table(
     group: int | None = None,
     cap: float | None = None,
 ) -> TypedFrame:
-    """Decide what each column is. `head` gives the table's names, and need not have rows.
+    """Decide what each column is, and return the typed cells with their schema.
 
-    Any `doubt` about the weights is raised here if the columns depend on their meaning.
+    `head` gives the table's names, and need not have rows. `doubt` is the error for weights that
+    could be counts or survey weights. It is raised here if the two would give different columns.
+    `group` and `cap` are as in `Schema`.
     """
     table = read_text(table._replace(names=head.names))
     if table.hints.is_file and not table.n_sampled:
@@ -132,10 +131,10 @@ def read_table(
     decisions = decide_columns(table, workers)
     if doubt and table.weights is not None:
         as_survey = table._replace(weights=table.weights / table.weights.mean())
-        if _outline(decide_columns(as_survey, workers)) != _outline(decisions):
+        if _roles_and_levels(decide_columns(as_survey, workers)) != _roles_and_levels(decisions):
             raise ValueError(doubt)
     if table.weights is not None:  # copies differ in the weight of their gaps
-        decisions = [single for decision in decisions for single in _with_own_gaps(decision)]
+        decisions = [single for decision in decisions for single in _split_if_gaps(decision)]
         decisions.sort(key=lambda decision: decision.profile.position)
     columns = [_fitted_column(decision, table) for decision in decisions]
     copies = tuple(profile.copies for profile, _ in decisions if profile.copies)
@@ -146,34 +145,28 @@ def read_table(
     report_decisions(columns)
     schema = Schema(columns, head.is_named, head.library, group, Copies(head.names, originals), cap)
     values = {
-        profile.position: _rows_at_hand(verdict.cells, table)
+        profile.position: table.real_rows(verdict.cells)
         for profile, verdict in decisions
         if not profile.is_ignored
     }
-    n_rows = table.n_sampled or table.n_rows
-    typed = TypedFrame(schema, values, n_rows, table.weights, table.reading, copies=copies)
-    return replace(typed, zone=table.hints.zone, doubt=doubt)
+    typed = TypedFrame(schema, values, table.n_in_memory, table.weights, table.reading)
+    return replace(typed, copies=copies, zone=table.hints.zone, doubt=doubt)
 
 
-def _outline(decisions: Sequence[Decision]) -> list[tuple[str, int]]:
+def _roles_and_levels(decisions: Sequence[Decision]) -> list[tuple[str, int]]:
     """Return each column's role and number of levels, which show whether rare ones were pooled."""
     kinds = (verdict.kind for _, verdict in decisions)
     return [(kind.role, len(getattr(kind, "levels", ()))) for kind in kinds]
 
 
-def _with_own_gaps(decision: Decision) -> list[Decision]:
+def _split_if_gaps(decision: Decision) -> list[Decision]:
+    """Return a separate decision for each copy of a column that has gaps, or else just this one."""
     profile, verdict = decision
-    if not (profile.copies and verdict.cells.n_missing):
-        return [decision]
-    return [Decision(c, verdict._replace(cells=c.factor)) for c in profile.each_column()]  # type: ignore[arg-type]
-
-
-def _rows_at_hand(cells: Values, table: TableProfile) -> Values:
-    """Return the cells without those that only complete a sample."""
-    return cells.head(table.n_sampled) if table.n_sampled else cells
+    return decision.each_column() if profile.copies and verdict.cells.n_missing else [decision]
 
 
 def _fitted_column(decision: Decision, table: TableProfile) -> Column:
+    """Return the schema's `Column` for a decision, without any values that must not be saved."""
     profile, (cells, kind, why, stated_by) = decision
     gap_is_level = profile.instructions.gap_is_level or kind.counts_blanks
     declared = profile.declared
@@ -206,7 +199,7 @@ def _missing_share(profile: ColumnProfile, cells: Values, table: TableProfile) -
     weights = table.weights_of(len(cells))
     if not (totals := profile.totals):
         return missing_share(cells, weights)
-    sample = _rows_at_hand(cells, table)
+    sample = table.real_rows(cells)
     if table.weights is not None and sample.n_missing:
         share = float(np.average(sample.is_gap(), weights=table.weights))
     else:  # Nulls were counted in all rows. Gaps that are spelled out are known from the sample.

@@ -29,7 +29,7 @@ from roughclust._workers import Workers
 Conform = Callable[[Frame], Frame] | None  # gives each part the columns that the reader expects
 
 SAMPLE_ROWS = 100_000
-_SAMPLE_CELLS = 10_000_000
+_SAMPLE_CELLS = 10_000_000  # a wide table's sample has fewer rows, to stay within this
 _MOST_PIECES = 32  # held before they are joined, since joining copies the whole sample
 MOST_LEVELS = 250_000  # of a column that is named in categorical=
 _MOST_UNNAMED_LEVELS = 1_000  # of any other column, where so many would be pooled or binned
@@ -61,6 +61,7 @@ class Survey:
     sketch: Sketch | None = None  # of all rows, if there are any
 
     def merge(self, later: "Survey") -> "Survey":
+        """Return the survey of both sets of parts. Its pieces are joined once they grow large."""
         if not (self.sketch and later.sketch):
             return later if later.n_rows else self
         if odd := set(self.head.names) ^ set(later.head.names):
@@ -93,7 +94,7 @@ class Survey:
         return replace(self, pieces=(Piece(candidates, columns),))
 
     def drawn(self) -> tuple[list[ColumnProfile], Floats]:
-        """Return the profiles of a `joined` survey with the sample's cells, and its weights."""
+        """Return the profiles of a `joined` survey with the sample's cells, and its raw weights."""
         ((candidates, columns),) = self.pieces
         if self.n_rows <= self.sample_size:
             return list(columns.values()), candidates.weights
@@ -119,7 +120,10 @@ class Survey:
 def survey_parts(
     parts: Parts, reading: Reading, seed: int, least_sample: int = 0, conform: Conform = None
 ) -> Survey:
-    """Return the joined survey of the parts. It takes one pass, or two if some rows repeat much."""
+    """Return the joined survey of the parts. It takes one pass, or two if some rows repeat much.
+
+    `least_sample` is the least size of the sample, however wide the table is.
+    """
     so_far: list[Survey] = []  # in a stream, the survey of earlier parts saves work on later ones
 
     def merge_and_remember(earlier: Survey, later: Survey) -> Survey:
@@ -161,7 +165,7 @@ def read_survey(survey: Survey, reading: Reading, workers: Workers) -> TypedFram
 
 
 def _completed(column: ColumnProfile) -> ColumnProfile:
-    """Return the profile with a cell for each value that its totals have and its sample lacks."""
+    """Return the profile with added cells for the values that its sample lacks."""
     if not (totals := column.totals):
         return column
     if totals.counts is None and _keeps_all_levels(column):
@@ -188,6 +192,12 @@ def _survey_part(
     frame: Frame,
     workers: Workers,
 ) -> Survey:
+    """Return the survey of one part. The last three arguments come from `Parts.fold`.
+
+    In a stream, `so_far` holds the survey of the earlier parts. It tells which rows can no longer
+    enter the sample, and which columns have too many values to count. `excess` is that of the whole
+    table's `Sketch` in a second pass, and None in the first.
+    """
     weights = raw_weights(frame, reading.weight, workers)
     frame = conform(frame) if conform else frame
     head = frame.with_values([], 0)
@@ -221,7 +231,10 @@ def _survey_part(
 def with_totals(
     columns: list[ColumnProfile], reading: Reading, uncounted: set[Hashable], workers: Workers
 ) -> list[ColumnProfile]:
-    """Return the profiles of one part with their totals. `uncounted` ones get no counts."""
+    """Return the profiles of one part with their totals.
+
+    The values of the columns that are named in `uncounted` are not counted.
+    """
     as_levels = replace(reading, mixed=False)  # another part may show that numbers are codes
     countable = [
         cells
@@ -242,5 +255,6 @@ def with_totals(
 
 
 def _keeps_all_levels(column: ColumnProfile) -> bool:
+    """Say whether the user has named the column in `categorical`, so that no level is pooled."""
     given = column.given
     return given is not None and given.parameter == "categorical" and given.is_stated

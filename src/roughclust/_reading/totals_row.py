@@ -8,9 +8,9 @@ from roughclust._arrays import Floats, Mask
 from roughclust._sources.values import Factor, Numbers, Values
 from roughclust._text import FEW_LEVELS
 
-_LEAST_SUMMED = 3  # rows above a row of totals
-_TRIED_ROWS = 3  # such as a total, an average and a count, one below the other
-_END_ROWS = 100  # among which those are looked for, above any blank rows and footnotes
+_LEAST_SUMMED = 3  # the least number of rows above a row of totals
+_TRIED_ROWS = 3  # the last rows with numbers, which may be a total, an average and a count
+_END_ROWS = 100  # those are sought this far from the end, since blanks and footnotes may follow
 _TOLERANCE = 1e-4
 _AVERAGE_WORDS = re.compile(
     r"\b(averages?|avg|means?|mittel(wert)?|durchschnitt|moyenne|m[eé]dia|promedio|ø)\b",
@@ -41,11 +41,11 @@ def refuse_totals(columns: list[Values]) -> None:
                 ("totals", "sum"): _find_totals(numbers, sums, measured, factors, row),
                 ("averages", "mean"): _find_averages(numbers, sums / counts, factors, row),
             }
-            for (what, figure), is_found in findings.items():
-                if is_found.any():
+            for (what, figure), is_summary in findings.items():
+                if is_summary.any():
                     where = "The last row" if row == n_rows - 1 else f"Row {row + 1:,} of the data"
                     raise ValueError(
-                        f"{where} holds {what}: its {measured[is_found.argmax()].name!r} is the "
+                        f"{where} holds {what}: its {measured[is_summary.argmax()].name!r} is the "
                         f"{figure} of the rows above. Remove it, and any notes below it."
                     )
             sums, counts = sums + np.nan_to_num(numbers), counts + ~np.isnan(numbers)
@@ -61,10 +61,11 @@ def _sums_above(column: Numbers, row: int) -> tuple[float, int]:
 def _find_totals(
     numbers: Floats, sums: Floats, measured: list[Numbers], factors: list[Factor], row: int
 ) -> Mask:
-    """Return the columns in which the row has the sum, if those are most of its numbers.
+    """Return a mask [column] of where the row holds the sum, if most of its numbers do.
 
-    One such number may be chance, as in 1, 1, 2, 4, so it counts only in a long table, or if the
-    row lacks the others' levels.
+    `numbers` [column] has the row's numbers, and `sums` those of the rows above. A single match may
+    be chance, as in 1, 1, 2, 4. It counts only in a long table, or if the row has a new level or
+    gap in a column whose levels repeat.
     """
     is_filled = np.nan_to_num(numbers) != 0
     is_sum = is_filled & (abs(sums - numbers) <= _TOLERANCE * abs(numbers))
@@ -74,14 +75,14 @@ def _find_totals(
         return is_sum & False
     repeating = (c for c in factors if 2 * len(c.levels) <= len(c))
     is_beyond_chance = is_sum.sum() > 1 or row >= FEW_LEVELS
-    return is_sum & (is_beyond_chance or any(_stands_out(c, row) for c in repeating))
+    return is_sum & (is_beyond_chance or any(_is_new_level(c, row) for c in repeating))
 
 
 def _find_averages(numbers: Floats, means: Floats, factors: list[Factor], row: int) -> Mask:
-    """Return the columns in which the row has the mean, if those are most of its numbers.
+    """Return a mask [column] of where the row holds the mean, if most of its numbers do.
 
-    Ordinary rows often lie near the mean. So the row must either be called an average, and then
-    may be rounded, or have the exact means and none of the other rows' levels.
+    Ordinary rows often lie near the mean. So the row must either be called an average, and then may
+    be rounded, or have the exact means and none of the other rows' levels.
     """
     is_exact = (abs(means - numbers) <= _TOLERANCE * abs(numbers)) & (numbers % 1 != 0)
     rounded = (np.round(means, digits) for digits in range(5))
@@ -89,7 +90,7 @@ def _find_averages(numbers: Floats, means: Floats, factors: list[Factor], row: i
     n_numbers = np.count_nonzero(~np.isnan(numbers))
     if 2 * is_rounded.sum() <= n_numbers:
         return is_rounded & False
-    unusual = [c for c in factors if _stands_out(c, row)]
+    unusual = [c for c in factors if _is_new_level(c, row)]
     texts = (str(c.levels[c.codes[row] - 1]) for c in unusual if c.codes[row])
     if any(map(_AVERAGE_WORDS.search, texts)):
         return is_rounded
@@ -98,6 +99,6 @@ def _find_averages(numbers: Floats, means: Floats, factors: list[Factor], row: i
     return is_exact & (lacks_levels and 2 * is_exact.sum() > n_numbers)
 
 
-def _stands_out(factor: Factor, row: int) -> bool:
+def _is_new_level(factor: Factor, row: int) -> bool:
     """Return whether the row's level, or its gap, occurs in no row above."""
     return not (factor.codes[:row] == factor.codes[row]).any()

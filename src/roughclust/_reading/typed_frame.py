@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from roughclust._arrays import Floats, Indices
-from roughclust._columns.copies import MatrixCopies
+from roughclust._columns.copies import MatrixCopies, without_copies
 from roughclust._columns.kinds import Reading
 from roughclust._columns.schema import Schema
 from roughclust._messages import Message
@@ -28,15 +28,16 @@ class TypedFrame:
     weights: Floats | None
     reading: Reading
     kept: Indices | None = None  # the positions of the rows, if any had weight 0
-    weight_unit: float = 1.0  # takes the place of equal weights, so that they change no rounding
+    # If all weights are equal, this is their value and `weights` is None, so they round nothing.
+    weight_unit: float = 1.0
     groups: Groups | None = None
     copies: tuple[MatrixCopies, ...] = ()
     zone: str | None = None  # the time zone of the source's times that have none
-    doubt: Message | None = None  # whether the weights count rows, as in `WeightTotals.doubt`
+    doubt: Message | None = None  # the error for ambiguous weights, from `WeightTotals.doubt`
 
     @cached_property
     def all_values(self) -> dict[int, Values]:
-        """The cells by position, with those of the copies, which are read for this."""
+        """The cells by position, including those of the copies, which are read on first use."""
         values = dict(self.values)
         for copies in self.copies:
             positions = copies.positions.tolist()
@@ -46,22 +47,21 @@ class TypedFrame:
     def encode(self, workers: Workers, drops_levels: bool = False) -> Table:
         """Return the table that the kernels take.
 
-        `drops_levels` hands the columns of levels over: each leaves `values` as it enters the
-        table, so that a large table is never in memory twice.
+        With `drops_levels`, each column of levels is removed from `values` as it enters the table,
+        so that a large table is never in memory twice.
         """
         schema, table = self.schema, self.schema.zeros(self.n_rows, self.weights)
         if schema.covariates and table.covariates:
             cells = {i: self.values[p] for i, p in enumerate(schema.covariates.used_positions)}
             encode_into(table.covariates, schema.covariates, cells, workers)
         positions = schema.used_positions
-        is_read = np.ones(len(schema), bool)
-        for copies in self.copies:
-            is_read[copies.positions] = False
+        is_read = without_copies(len(schema), self.copies)
         cells = {i: self.values[positions[i]] for i in np.flatnonzero(is_read[positions]).tolist()}
         coded = set(positions[: schema.layout.n_columns].tolist() if drops_levels else ())
         for position in [p for p, v in self.values.items() if p in coded and isinstance(v, Factor)]:
             del self.values[position]
         encode_into(table, schema, cells, workers)
+        # Copies were never read. Their values get the codes that they have in the original.
         index_in_table = np.full(len(schema), -1)
         index_in_table[positions] = np.arange(len(positions))
         for copies in self.copies:

@@ -31,7 +31,7 @@ class WeightTotals(NamedTuple):
     n_rows: int = 0
     total: float = 0.0
     are_counts: bool = True  # or else survey weights
-    n_large: int = 0  # of the weights, unless the user has stated their meaning
+    n_large: int = 0  # the weights above _LARGEST_SMALL, or 0 if the user stated their meaning
 
     @classmethod
     def of(cls, weights: Floats, sample_weight: Any = None) -> "WeightTotals":
@@ -55,10 +55,10 @@ class WeightTotals(NamedTuple):
         return 1.0 if self.are_counts or not self.n_rows else self.total / self.n_rows
 
     def in_rows(self, weights: Floats) -> Floats:
-        """Return the weights in units of one row."""
+        """Return the weights in units of one row. Counts stay, and others get a mean of 1."""
         if self.are_counts:
             return weights
-        # Rounding to seven digits leaves the same bits, whatever the scale was.
+        # Rounding to float32's precision gives the same bits, whatever scale the weights had.
         fractions, exponents = np.frexp(weights / self.unit)
         return np.ldexp(fractions.astype(np.float32).astype(np.float64), exponents)
 
@@ -85,7 +85,7 @@ def refuse_doubt(doubt: Message | None) -> None:
 
 
 def weight_column(sample_weight: Any) -> Any:
-    """Return the weights of a table in parts, after checking that they name a column."""
+    """Return `sample_weight` for a table in parts, after checking that it names a column."""
     if sample_weight is None or RowWeights.of(sample_weight).column is not None:
         return sample_weight
     raise ValueError("For a table that is read in parts, sample_weight must name a column.")

@@ -37,10 +37,13 @@ class Bags:
 
     @classmethod
     def of_records(cls, table: Table, owners: Codes, n_objects: int, workers: Workers) -> "Bags":
-        """Gather a table of records into bags. `owners` has each record's object, from 0."""
+        """Gather a table of records into bags. `owners` has each record's object, from 0.
+
+        The records are first sorted into buckets of objects, and threads then pack a bucket each.
+        """
         n_cells = table.n_rows * table.width
         n_buckets = n_cells // max(_BUCKET_CELLS, table.layout.n_slots) + 1
-        bits = (n_objects // n_buckets).bit_length()  # a bucket holds 2**bits objects
+        bits = (n_objects // n_buckets).bit_length()  # a bucket has 2**bits consecutive objects
         starts = bucket_starts(owners, n_objects, bits)
         if len(starts) > 2:
             table, owners = _ordered_by_bucket(table, owners, starts, bits, workers)
@@ -80,7 +83,7 @@ class Bags:
 
     @property
     def order(self) -> Indices:
-        """Objects are numbered by their sorted ids, so they are in order already."""
+        """The objects' positions. They are numbered by sorted id, so they are in order already."""
         return np.arange(self.n_rows)
 
     def empty_rows(self) -> Indices:
@@ -100,7 +103,7 @@ class Bags:
 
     @cached_property
     def cells(self) -> Indices:
-        """The flat position of each entry's [bag, column] in `totals`."""
+        """For each entry, the index of its [bag, column] in the flattened `totals`."""
         n_columns = self.layout.n_columns
         return self.owners() * n_columns + self.layout.per_slot(np.arange(n_columns))[self.slots]
 
@@ -115,10 +118,10 @@ class Bags:
         return self.shares * (self.totals / design_effects).ravel()[self.cells]
 
     def loyalties(self) -> Floats:
-        """Return how far beyond chance two records of one object agree, by column, from 0 to 1.
+        """Return, by column, how far beyond chance two records of one object agree, from 0 to 1.
 
-        This is 1 − within / overall, where each is the chance that two records differ: those of one
-        object, and those of any two.
+        This is 1 − within / overall. `within` is the chance that two records of one object differ,
+        and `overall` the chance that the records of any two objects do.
         """
         totals, layout, pooled = self.totals, self.layout, self.pooled[0]
         squares = np.bincount(self.cells, np.square(self.shares), totals.size).reshape(totals.shape)
@@ -133,7 +136,7 @@ class Bags:
         return Entries(self.starts, self.slots, self.shares, self.layout.n_slots)
 
     def tally(self, members: Indices) -> tuple[Floats, Floats]:
-        """Return, by slot, the sum of the member bags' shares and how many have the level."""
+        """Return two arrays [slot]: the sum of these bags' shares, and how many have the level."""
         totals, holders = np.zeros((2, self.layout.n_slots))
         tally(self.entries, members.astype(np.int64, copy=False), totals, holders)
         return totals, holders
@@ -194,6 +197,9 @@ def _ordered_by_bucket(
 
 
 def spans_of_size(starts: Indices, size: int) -> list[tuple[int, int]]:
-    """Return (start, stop) ranges of whole bags that hold about `size` entries each."""
+    """Return (start, stop) ranges of whole bags that hold about `size` entries each.
+
+    `starts` is that of the `Bags`.
+    """
     cuts = np.searchsorted(starts, range(size, starts[-1], size)).tolist()
     return list(pairwise(sorted({0, *cuts, len(starts) - 1})))

@@ -11,10 +11,10 @@ from roughclust._sources.values import Numbers
 
 @dataclass(frozen=True)
 class Histogram:
-    """The numbers of a column in ascending buckets, of which only those in use are listed.
+    """A column's numbers counted in ascending buckets. Only the occupied buckets are listed.
 
-    The buckets' edges may depend on the order of the rows. So the histogram only says where to
-    look, and `condensed` gives the column's own numbers there.
+    The buckets' edges may depend on the order of the rows, so no result is read from them. The
+    histogram only says which buckets to open, and `condensed` gives the exact numbers in those.
     """
 
     cells: Numbers
@@ -27,19 +27,19 @@ class Histogram:
 
     @classmethod
     def of(cls, cells: Numbers, weights: Floats | None) -> "Histogram":
-        """Count a column that has some number."""
+        """Return the histogram of a column, which must have at least one number."""
         least, greatest, _ = cells.range()
         # Any centre is right, but one among the usual numbers makes their buckets finest.
-        glance = np.sort(cells.take(slice(None, None, len(cells) // 64 + 1)).floats())
-        centre = np.nan_to_num(glance[np.count_nonzero(~np.isnan(glance)) // 2], nan=least)
+        sample = np.sort(cells.take(slice(None, None, len(cells) // 64 + 1)).floats())
+        centre = np.nan_to_num(sample[np.count_nonzero(~np.isnan(sample)) // 2], nan=least)
         reach = max(greatest / 2 - centre / 2, centre / 2 - least / 2, 1e-300)
-        buckets, counts = np.empty(len(cells), np.uint16), np.empty((N_BUCKETS, 3))
-        counts[:] = 0, np.inf, -np.inf
+        buckets, figures = np.empty(len(cells), np.uint16), np.empty((N_BUCKETS, 3))
+        figures[:] = 0, np.inf, -np.inf  # each bucket's weight, least number and greatest
         for rows, numbers in cells.chunks():
             chunk_weights = None if weights is None else weights[rows]
-            add_numbers(numbers, chunk_weights, centre, reach, buckets[rows], counts)
-        in_use = np.flatnonzero(counts[:-1, 0])
-        return cls(cells, weights, buckets, in_use, *counts[in_use].T.copy())
+            add_numbers(numbers, chunk_weights, centre, reach, buckets[rows], figures)
+        in_use = np.flatnonzero(figures[:-1, 0])
+        return cls(cells, weights, buckets, in_use, *figures[in_use].T.copy())
 
     @property
     def is_mostly_repeats(self) -> bool:
@@ -47,7 +47,7 @@ class Histogram:
         return bool(self.weights[self.lows == self.highs].sum() > 0.8 * self.weights.sum())
 
     def holds_shares(self, shares: Floats) -> Mask:
-        """Return which buckets hold the numbers at these shares of the column's weight."""
+        """Return a mask of the buckets that hold the quantiles at `shares`, from 0 to 1."""
         ends = np.cumsum(self.weights)
         is_holder = np.zeros(len(ends), bool)
         is_holder[np.searchsorted(ends[:-1], shares * ends[-1], "right")] = True
@@ -56,7 +56,8 @@ class Histogram:
     def condensed(self, is_opened: Mask | bool) -> tuple[Floats, Floats]:
         """Return a short column of numbers with weights, which is exact within the opened buckets.
 
-        Every other bucket gives its two ends, each with half of its weight.
+        `is_opened` is a mask [bucket], or True for all. Every other bucket is represented by its
+        least and its greatest number, each with half of its weight.
         """
         is_opened = (self.lows < self.highs) & is_opened
         is_wanted = np.zeros(N_BUCKETS, np.uint8)

@@ -15,12 +15,12 @@ from roughclust._sources.values import Numbers
 from roughclust._table.sampling import sample_positions
 
 # A longer column gets a larger sample, or the numbers inside its brackets would take much memory.
-_SAMPLE_ROWS, _ROWS_FOR_ONE = 16_384, 64
+_SAMPLE_ROWS, _ROWS_PER_SAMPLED = 16_384, 64
 # The median's rank in a sample of n has a standard deviation of √n / 2. A bracket reaches this many
 # times √n to each side, which is four deviations.
 _MARGIN = 2.0
 # The shares of the weight at which the two middle values lie. The median is their mean.
-_HALVES = np.array([0.5 - 1e-12, 0.5 + 1e-12])
+MIDDLE_SHARES = np.array([0.5 - 1e-12, 0.5 + 1e-12])
 
 
 class Summary(NamedTuple):
@@ -59,9 +59,10 @@ class Summary(NamedTuple):
 
 
 def pooled(seen: Floats, means: Floats, deviations: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the weight, mean and deviation of the union of the groups along the first axis.
+    """Return the weight, mean and standard deviation of several groups taken together.
 
-    Numbers are halved before they are subtracted, and are never squared, so nothing overflows.
+    The groups lie along the first axis. Numbers are halved before they are subtracted, and are
+    never squared, so nothing overflows.
     """
     total = seen.sum(axis=0)
     shares = seen / np.where(total > 0, total, 1)
@@ -76,7 +77,7 @@ class _Brackets(NamedTuple):
 
     low: Floats
     high: Floats
-    origin: Floats  # a number of the group; moments about it do not cancel to noise
+    origin: Floats  # one of the group's numbers; sums are taken from it, to avoid cancellation
 
 
 class _Sums(NamedTuple):
@@ -107,10 +108,11 @@ def summarise(cells: Numbers, labels: Codes, weights: Floats | None, n_clusters:
     brackets = _guess_brackets(cells, labels, weights, n_clusters)
     while True:
         sums, inside = _sift(cells, labels, weights, brackets, factor)
-        lower, upper = sums.weight * _HALVES[:, None]
+        lower, upper = sums.weight * MIDDLE_SHARES[:, None]
         is_missed = ((lower < sums.below_low) | (upper >= sums.through_high)) & (sums.weight > 0)
         if not is_missed.any():
             break
+        # These medians lie outside their brackets, so the next pass keeps all of their numbers.
         brackets.low[is_missed], brackets.high[is_missed] = -np.inf, np.inf
 
     seen = sums.weight[:-1]
@@ -125,10 +127,10 @@ def summarise(cells: Numbers, labels: Codes, weights: Floats | None, n_clusters:
 def _medians(
     brackets: _Brackets, sums: _Sums, inside: tuple[Floats, Floats | None, Codes]
 ) -> Floats:
-    """Return each median, whose middle values are ends of its bracket or numbers inside it."""
-    targets, passed = sums.weight[:, None] * _HALVES, sums.through_low[:, None]
-    middles = quantiles(*inside, targets - passed)
-    middles = np.where(targets < passed, brackets.low[:, None], middles)
+    """Return each group's median, from its bracket's ends and the numbers inside it."""
+    targets, through_low = sums.weight[:, None] * MIDDLE_SHARES, sums.through_low[:, None]
+    middles = quantiles(*inside, targets - through_low)
+    middles = np.where(targets < through_low, brackets.low[:, None], middles)
     middles = np.where(targets >= sums.below_high[:, None], brackets.high[:, None], middles)
     middles[sums.weight == 0] = 0
     return np.where(middles[:, 0] == middles[:, 1], middles[:, 0], (middles / 2).sum(axis=1))
@@ -138,7 +140,9 @@ def _guess_brackets(cells: Numbers, labels: Codes, weights: Floats | None, k: in
     """Return brackets from a sample. They are infinite for a short column or a rare cluster."""
     is_sampled = len(cells) > 2 * _SAMPLE_ROWS
     if is_sampled:
-        rows = sample_positions(len(cells), weights, max(_SAMPLE_ROWS, len(cells) // _ROWS_FOR_ONE))
+        rows = sample_positions(
+            len(cells), weights, max(_SAMPLE_ROWS, len(cells) // _ROWS_PER_SAMPLED)
+        )
         cells, labels = cells.take(rows), labels.take(rows)
     is_known = ~cells.is_gap() & (labels >= 0)
     # Each number appears twice: in its cluster, and in group k, which stands for all rows.

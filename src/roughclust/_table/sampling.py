@@ -17,14 +17,15 @@ from roughclust._workers import spans
 
 # Weights are cut into at most this many units, so that the products below fit in 64 bits.
 _MOST_UNITS = 2**31
-_MOST_DISTINCT = 0.9  # of the rows; above it, collapsing would save less than a tenth of a pass
-_ROWS_AT_ONCE = 2**16  # that are compared with their neighbours, so that no table is copied whole
+# If a greater share of the rows is distinct, merging repeats would save under a tenth of a pass.
+_MOST_DISTINCT = 0.9
+_ROWS_AT_ONCE = 2**16  # are compared with their neighbours, so that no table is copied whole
 
 
 def sample_positions(
     n_rows: int, weights: Floats | None, size: int, rng: np.random.Generator | None = None
 ) -> Indices:
-    """Return up to `size` ascending positions, which stand for equally many of `n_rows` rows.
+    """Return up to `size` ascending positions among `n_rows` rows, as a stratified sample.
 
     The table is cut into equal stretches, and one row is drawn from each, so a sorted table is
     covered evenly. A row of weight 2 counts as two rows, and so can be drawn twice. Without `rng`,
@@ -39,7 +40,7 @@ def sample_positions(
 
 
 def sample_rows(table: EncodedTable, size: int, rng: np.random.Generator | None = None) -> Indices:
-    """Return the positions of up to `size` rows that represent the table equally, in its `order`.
+    """Return the positions of a stratified sample of up to `size` rows, in the table's `order`.
 
     Equal rows are neighbours in that order, so they are drawn in proportion to their number, just
     as one row with their total weight would be.
@@ -119,6 +120,7 @@ def _draw_units(n_units: int, size: int, rng: np.random.Generator) -> Indices:
 
 @lru_cache(maxsize=8)  # each numeric column of a table asks for the same positions
 def _fixed_units(n_units: int, size: int) -> Indices:
+    """Return `_draw_units` under a fixed seed, as a read-only array."""
     units = _draw_units(n_units, size, np.random.default_rng(0))
     units.flags.writeable = False
     return units

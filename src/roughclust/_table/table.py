@@ -161,7 +161,7 @@ class Table:
         narrow, wide, numbers = map(
             np.vstack, zip(self.arrays, self.covariates.arrays, strict=True)
         )
-        starts = np.zeros(len(narrow) + len(wide) + 1, np.int64)  # which the order does not read
+        starts = np.zeros(len(narrow) + len(wide) + 1, np.int64)  # not needed for sorting
         return content_order(Rows(narrow, wide, numbers, starts, self.weights, self.n_rows))
 
     def rows(self) -> Rows:
@@ -218,6 +218,7 @@ class Table:
         if self.covariates:
             table = replace(table, covariates=self.covariates.take(rows))
         # Reading the rows in rising order is several times as fast, on a table beyond the cache.
+        # A move has the source row in its upper 32 bits, and the target row in its lower 32.
         moves = np.sort(rows.astype(np.uint64) << 32 | np.arange(len(rows), dtype=np.uint64))
         for source, target in zip(self.arrays, table.arrays, strict=True):
             if len(source) and len(rows):
@@ -254,4 +255,5 @@ class Table:
 
     @property
     def all_arrays(self) -> list[Array]:
+        """The `arrays` of this table, and then those of any covariates."""
         return [array for layer in self.layers for array in layer.arrays]

@@ -1,4 +1,4 @@
-"""The only code that knows what a column is. Each kind has a class, and a line in `KINDS`."""
+"""The kinds of column, such as levels or numbers. Each has a class, and a line in `KINDS`."""
 
 from roughclust._columns.kinds.answers import Answers
 from roughclust._columns.kinds.banded import Banded
@@ -13,7 +13,8 @@ from roughclust._columns.reading import Given, Reading
 
 __all__ = ["KINDS", "Column", "Given", "Kind", "Reading", "Unseen"]
 
-# The rules about one column, in order: it is of the first kind whose `recognise` applies.
+# A column is of the first kind whose `recognise` applies. Those that recognise nothing are chosen
+# in `recognition.py`, and are listed so that model files can name them.
 KINDS: list[type[Kind]] = [
     Answers,
     Empty,

@@ -29,18 +29,22 @@ from roughclust._workers import Workers
 
 MOST_ANSWERS = 256
 _SEPARATORS = ";|,"
-_GLANCE = 2_000  # distinct cells
+_SAMPLED_CELLS = 2_000  # distinct cells in which a separator is sought
 # A separator is proven if these shares of the answers occur in varying places, and more than once.
-_LEAST_FREE = 0.25
+_LEAST_MOVING = 0.25
 _LEAST_COMMON = 0.8
 
 
 @dataclass(slots=True)
-class _Ticks(Factor):
-    """Levels that are sets. `holders` has the codes of those that hold each answer's meaning."""
+class _IndexedSets(Factor):
+    """A factor whose levels are sets of answers, with an index of the answers.
+
+    Both dicts go by an answer's `meaning`, so its spellings count as one. `holders` has the codes
+    of the sets that hold it, and `spellings` its commonest spelling.
+    """
 
     holders: dict[Any, Indices] = field(default_factory=dict)
-    spellings: dict[Any, Level] = field(default_factory=dict)  # the commonest of each meaning
+    spellings: dict[Any, Level] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -59,9 +63,14 @@ class Answers(Kind):
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> Verdict | None:
+        """Recognise a column that is named in `multi`, holds lists, or has a proven separator.
+
+        The verdict is `Empty` or `Identifier` instead if no answer can be kept.
+        """
         cells, given = evidence.cells, evidence.given
         if given and given.parameter == "categorical" and evidence.table.has_objects:
-            given = given if given.is_stated else None  # objects share its cells
+            # A column that is categorical only because objects share its cells may hold answers.
+            given = given if given.is_stated else None
         if not isinstance(cells, Factor) or (given and given.parameter != "multi"):
             return None
         separator, why = given.argument if given else None, evidence.why
@@ -75,28 +84,19 @@ class Answers(Kind):
             why = f"answers between {separator!r}"
         else:
             return None
-        ticks = _index(_as_sets(cells, separator, evidence.profile.notation.grammar))
-        counts = np.append(0, ticks.counts(evidence.weights))
-        totals = np.array([counts[codes].sum() for codes in ticks.holders.values()])
-        answers = list(ticks.spellings.values())
-        rows = np.append(0, ticks.counts(evidence.frequencies))
-        n_rows = np.array([rows[codes].sum() for codes in ticks.holders.values()])
-        is_kept = ~evidence.private_among(answers, n_rows)
-        if len(answers) > FEW_LEVELS:
-            least = np.sort(totals)[-MOST_ANSWERS - 1] if len(totals) > MOST_ANSWERS else 0
-            is_kept &= ~evidence.rare(totals) & (totals > least)
-        answers = [answers[i] for i in np.flatnonzero(is_kept).tolist()]
-        if not ticks.levels:
-            return Verdict(ticks, Empty(), "no values")
+        sets = _index_answers(_as_sets(cells, separator, evidence.profile.notation.grammar))
+        if not sets.levels:
+            return Verdict(sets, Empty(), "no values")
+        answers, n_distinct = _answers_to_keep(sets, evidence), len(sets.holders)
         is_personal = privacy.are_contacts(answers) or (
-            len(totals) >= FEW_LEVELS and names.says_record(cells.name)
+            n_distinct >= FEW_LEVELS and names.says_record(cells.name)
         )
         if not answers or (is_personal and not given):
-            return Verdict(ticks, Identifier(), "answers that are rare or personal")
-        if n_rare := len(totals) - len(answers):
+            return Verdict(sets, Identifier(), "answers that are rare or personal")
+        if n_rare := n_distinct - len(answers):
             why += f", without {n_rare:,} rare ones"
         kind = cls(sort_levels(answers), separator, n_rare > 0, bool(evidence.gap_is_level))
-        return Verdict(ticks, kind, why, given.stated_by if given else None)
+        return Verdict(sets, kind, why, given.stated_by if given else None)
 
     @property
     def argument(self) -> Any:
@@ -144,7 +144,7 @@ class Answer(Kind):
     lowers_to = "codes"
 
     whole: Answers
-    place: int
+    place: int  # of its answer in `whole.levels`
 
     @property
     def n_codes(self) -> int:
@@ -155,12 +155,14 @@ class Answer(Kind):
 
     @classmethod
     def prepare(cls, columns: list[Values], workers: Workers) -> list[Values]:
+        """Index each column of sets once, although all of its parts are given the same cells."""
         distinct = {id(cells): cells for cells in columns}
-        indexed = {key: _index(as_factor(cells)) for key, cells in distinct.items()}
+        indexed = {key: _index_answers(as_factor(cells)) for key, cells in distinct.items()}
         return [indexed[id(cells)] for cells in columns]
 
     def encode(self, values: Values, out: Array) -> Unseen | None:
-        assert isinstance(values, _Ticks)
+        """Write this answer's flags. Only the first part reports the column's unseen answers."""
+        assert isinstance(values, _IndexedSets)
         whole, codes = self.whole, np.zeros(len(values.levels) + 1, out.dtype)
         codes[0] = 0 if whole.blank_is_none else self.n_codes
         codes[values.holders.get(meaning(whole.levels[self.place]), [])] = 1
@@ -177,9 +179,9 @@ class Answer(Kind):
         return Unseen(count, count / int(counts.sum()), example, is_private)
 
     def strays(self, values: Values, encoded: Array) -> Mask | None:
-        """The first part answers for the cells that hold an answer which has no part."""
-        assert isinstance(values, _Ticks)
-        if self.place or self.whole.has_rare:  # then such answers are usual
+        """Mark the cells that hold an unseen answer. Only the first part does, for the column."""
+        assert isinstance(values, _IndexedSets)
+        if self.place or self.whole.has_rare:  # with rare answers left out, unseen ones are usual
             return None
         is_stray = np.zeros(len(values.levels) + 1, bool)
         for key in values.holders.keys() - set(map(meaning, self.whole.levels)):
@@ -203,6 +205,26 @@ class Answer(Kind):
             yield Finding("levels", new.name, message, True, move.share, test.tolerance)
 
 
+def _answers_to_keep(sets: _IndexedSets, evidence: Evidence) -> list[Level]:
+    """Return the answers that get a flag each.
+
+    Private answers never do. Of many answers, rare ones are left out too, as are any beyond the
+    `MOST_ANSWERS` commonest.
+    """
+
+    def count_answers(weights: Floats | None) -> Array:
+        by_code = np.append(0, sets.counts(weights))
+        return np.array([by_code[codes].sum() for codes in sets.holders.values()])
+
+    answers = list(sets.spellings.values())
+    is_kept = ~evidence.private_among(answers, count_answers(evidence.frequencies))
+    if len(answers) > FEW_LEVELS:
+        totals = count_answers(evidence.weights)
+        cutoff = np.sort(totals)[-MOST_ANSWERS - 1] if len(totals) > MOST_ANSWERS else 0
+        is_kept &= ~evidence.rare(totals) & (totals > cutoff)
+    return [answers[i] for i in np.flatnonzero(is_kept).tolist()]
+
+
 def _as_sets(factor: Factor, separator: str | None, grammar: Grammar) -> Factor:
     """Return the column with each cell as the set of its answers."""
 
@@ -223,25 +245,25 @@ def _as_sets(factor: Factor, separator: str | None, grammar: Grammar) -> Factor:
     return factor.relabelled(list(map(answers, factor.levels)))
 
 
-def _index(sets: Factor) -> _Ticks:
-    """Return a column of sets, with the levels that hold each answer."""
-    if isinstance(sets, _Ticks):
+def _index_answers(sets: Factor) -> _IndexedSets:
+    """Return a column of sets, together with the index of which sets hold each answer."""
+    if isinstance(sets, _IndexedSets):
         return sets
     cells: Any = sets.levels
-    answers, distinct = encode_objects(objects(list(chain.from_iterable(cells))))
-    owners = np.repeat(np.arange(1, len(cells) + 1), list(map(len, cells)))
-    ends = np.cumsum(np.bincount(answers, minlength=len(distinct) + 1))[1:-1]
-    holders = np.split(owners[np.argsort(answers, kind="stable")], ends) if distinct else []
-    ticks, counts = _Ticks(sets.name, sets.codes, sets.levels), np.append(0, sets.counts())
+    answer_codes, distinct = encode_objects(objects(list(chain.from_iterable(cells))))
+    set_codes = np.repeat(np.arange(1, len(cells) + 1), list(map(len, cells)))
+    ends = np.cumsum(np.bincount(answer_codes, minlength=len(distinct) + 1))[1:-1]
+    holders = np.split(set_codes[np.argsort(answer_codes, kind="stable")], ends) if distinct else []
+    indexed, counts = _IndexedSets(sets.name, sets.codes, sets.levels), np.append(0, sets.counts())
     by_count: list[Any] = sorted(
         zip(distinct, holders, strict=True), key=lambda a: (-counts[a[1]].sum(), str(a[0]))
     )
     for answer, codes in by_count:
-        ticks.spellings.setdefault(key := meaning(answer), answer)
-        ticks.holders[key] = (
-            np.union1d(ticks.holders[key], codes) if key in ticks.holders else codes
+        indexed.spellings.setdefault(key := meaning(answer), answer)
+        indexed.holders[key] = (
+            np.union1d(indexed.holders[key], codes) if key in indexed.holders else codes
         )
-    return ticks
+    return indexed
 
 
 def _likeliest_separator(factor: Factor) -> str:
@@ -255,23 +277,24 @@ def _proven_separator(factor: Factor) -> str | None:
 
     An address has none, since its parts are in fixed places from one end.
     """
-    text = "".join(cell for cell in factor.levels[:_GLANCE] if type(cell) is str)
+    text = "".join(cell for cell in factor.levels[:_SAMPLED_CELLS] if type(cell) is str)
     if not any(map(text.__contains__, _SEPARATORS)):
         return None
-    # Cells are chosen by their content, and not by where they came first.
+    # Cells are chosen by a hash, so that the order of the rows does not matter.
     texts = (cell for cell in factor.levels if type(cell) is str)
-    cells = nsmallest(_GLANCE, texts, key=lambda cell: crc32(cell.encode(errors="replace")))
+    cells = nsmallest(_SAMPLED_CELLS, texts, key=lambda cell: crc32(cell.encode(errors="replace")))
     text = "".join(cells)
     for separator in filter(text.__contains__, _SEPARATORS):
         lists = [[part.strip().lower() for part in cell.split(separator)] for cell in cells]
         counts = Counter(part for parts in lists for part in parts if part)
+        # For each answer, the number of different places in which it occurs, from either end.
         from_start = Counter(a for a, _ in {(a, i) for p in lists for i, a in enumerate(p)})
         from_end = Counter(a for a, _ in {(a, i) for p in lists for i, a in enumerate(p[::-1])})
-        n_free = sum(n for a, n in counts.items() if min(from_start[a], from_end[a]) > 1)
+        n_moving = sum(n for a, n in counts.items() if min(from_start[a], from_end[a]) > 1)
         n_common = sum(n for n in counts.values() if n > 1)
         if (
             len(counts) < len(cells)
-            and n_free >= _LEAST_FREE * counts.total()
+            and n_moving >= _LEAST_MOVING * counts.total()
             and n_common >= _LEAST_COMMON * counts.total()
         ):
             return separator

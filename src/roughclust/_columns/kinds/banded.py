@@ -26,11 +26,14 @@ from roughclust._table.sampling import sample_positions
 # has a tenth of them on one value in its middle, and a Gaussian suits it better.
 _HEAP_AT_AN_END, _HEAP_ANYWHERE = 0.1, 0.5
 _BANDS_BESIDE_HEAP = 9  # which makes ten, as many as a binned column has by default
-# A value is counted in all cells only if so many show it nearly half as often as a heap would.
-_GLANCED_CELLS, _SLACK = 2_000, 10
+# A value is counted in the whole column only if a sample of _SAMPLED_CELLS has it at least half as
+# often as a heap would be, less _SLACK cells.
+_SAMPLED_CELLS, _SLACK = 2_000, 10
 
 
 class Heap(NamedTuple):
+    """A value that many of a column's cells hold, and its share of those that are no gaps."""
+
     value: float
     share: float
 
@@ -46,30 +49,34 @@ class Band(NamedTuple):
 
 
 def find_heap(cells: Numbers, weights: Floats | None, least_share: float | None) -> Heap | None:
-    """Return the value on which the column is heaped, if it has the usual share or the given."""
+    """Return the value on which the column is heaped, or None if there is none.
+
+    The candidates are its least, greatest and commonest values. A heap needs `least_share` of the
+    cells or, if that is None, the default share for its place in the column.
+    """
     cells, weights = cells.condensed(weights)
     low, high, n_missing = cells.range()
-    glanced = cells.take(sample_positions(len(cells), weights, _GLANCED_CELLS)).floats()
-    values, counts = np.unique(glanced[~np.isnan(glanced)], return_counts=True)
+    sample = cells.take(sample_positions(len(cells), weights, _SAMPLED_CELLS)).floats()
+    values, counts = np.unique(sample[~np.isnan(sample)], return_counts=True)
     heaps = []
     for value in {low, high, *values[counts.argsort()[-1:]].tolist()}:
-        usual = _HEAP_AT_AN_END if value in (low, high) else _HEAP_ANYWHERE
-        bar = usual if least_share is None else least_share
-        if counts[values == value].sum() < bar / 2 * counts.sum() - _SLACK:
+        default = _HEAP_AT_AN_END if value in (low, high) else _HEAP_ANYWHERE
+        needed = default if least_share is None else least_share
+        if counts[values == value].sum() < needed / 2 * counts.sum() - _SLACK:
             continue
         is_heap = cells.floats() == value
         if weights is None:
             share = int(np.count_nonzero(is_heap)) / (len(cells) - n_missing)
         else:
             share = float(weights[is_heap].sum() / weights[~cells.is_gap()].sum())
-        if share >= bar:
+        if share >= needed:
             heaps.append(Heap(float(value), share))
     return max(heaps, key=lambda heap: (heap.share, -heap.value), default=None)
 
 
 @dataclass(frozen=True)
 class Banded(Intervals):
-    """Numbers whose code is their band. The heap has a band, and the others share the rest evenly.
+    """Numbers that are coded by their band: one for the heap, and even shares of the rest.
 
     Bands are cut by rank, so they do not depend on the column's unit or skew.
     """
@@ -87,7 +94,8 @@ class Banded(Intervals):
         numbers = cells.floats()
         is_other = (numbers != heap.value) & ~np.isnan(numbers)
         others, weights = numbers[is_other], None if weights is None else weights[is_other]
-        # Each band's median and its greatest value alternate. The nudge settles exact ties.
+        # These quantiles alternate between a band's median and its greatest value. Subtracting
+        # 1e-10 settles exact ties.
         shares = np.arange(1, 2 * _BANDS_BESIDE_HEAP + 1) / (2 * _BANDS_BESIDE_HEAP) - 1e-10
         if len(others) >= LONG_COLUMN:
             histogram = Histogram.of(Numbers(cells.name, others), weights)
@@ -144,7 +152,10 @@ class Banded(Intervals):
         self.checked_numbers(values).map(find_bands, out)
 
     def strays(self, values: Values, encoded: Array) -> Array:
-        """Count two for each power of ten beyond the bulk's width from the end bands' medians."""
+        """Return 2·log10 of each number's distance beyond the end bands' medians, or else 0.
+
+        The distance is in units of that between the two medians, and counts from one unit on.
+        """
         low, high = self.medians[0] / 2, self.medians[-1] / 2
         halves = self.checked_numbers(values).floats() / 2
         beyond = np.fmax(np.fmax(low - halves, halves - high), high - low)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from roughclust._arrays import Array, Floats
-from roughclust._columns.evidence import Evidence
+from roughclust._columns.evidence import Evidence, refuse_infinity
 from roughclust._columns.kinds.scales import Bins, Scale
 from roughclust._columns.kinds.shifts import Finding, ShiftTest
 from roughclust._columns.kinds.sql_cell import Sql, SqlCell
@@ -15,7 +15,7 @@ from roughclust._columns.reading import Given, Reading, Settled
 from roughclust._fields import Fields
 from roughclust._messages import Argument, joined
 from roughclust._render import LONGEST_NAME, show, show_number
-from roughclust._sources.cells import Level, TimeKind, from_seconds, infinity_error
+from roughclust._sources.cells import Level, TimeKind, from_seconds
 from roughclust._sources.declared import UNDECLARED, Declared
 from roughclust._sources.notation import PLAIN, Hints, Notation
 from roughclust._sources.row_weights import MEANINGS
@@ -43,6 +43,7 @@ class Unseen(NamedTuple):
         return "" if self.is_private else f", such as {self.example!r},"
 
     def finding(self, name: Hashable, is_problem: bool, limit: float) -> Finding:
+        """Return the finding by which `check` reports these cells."""
         message = (
             f"Levels not seen at fit{self.such_as} are in {self.n_cells:,} "
             f"cell{'s' * (self.n_cells > 1)} ({self.share:.1%}), and score as missing."
@@ -50,7 +51,10 @@ class Unseen(NamedTuple):
         return Finding("unseen", name, message, is_problem, self.share, limit)
 
     def compare(self, name: Hashable, n_old: float, test: ShiftTest) -> Finding:
-        """Return the finding for a column in which the fit gave no sign of further levels."""
+        """Return the finding for a column in which no unseen levels were to be expected.
+
+        It is a problem if their share differs from 0 by the `test`. `n_old` counts the fit's rows.
+        """
         is_problem = test.share_moved(0, max(n_old, 1), self.share, self.n_cells / self.share)
         return self.finding(name, is_problem, test.tolerance)
 
@@ -64,13 +68,16 @@ class Averages(NamedTuple):
 
 
 class NewCells(NamedTuple):
-    """What `check` has summed of a column of new rows. Weights are in independent draws."""
+    """What `check` has summed over one column of new rows, for its kind's `compare`.
+
+    Weights are scaled so that 1 is one independent observation.
+    """
 
     name: Hashable
     tally: Floats  # from its kind's `tally`
     heaviest: float  # the weight of the heaviest row
     unseen: Unseen | None
-    averages: tuple[Averages, Averages] | None  # at fit and now, if it lowers to numbers
+    averages: tuple[Averages, Averages] | None  # at fit and now, if it is encoded as numbers
     quote: Callable[[Any], str]  # the column's `quoted_level`
 
 
@@ -78,21 +85,22 @@ class NewCells(NamedTuple):
 class Kind:
     """What a fit learned about a column's values, and all that depends on what they are.
 
-    A kind in use `lowers_to` one of the kernels' primitives, on which the rules estimate centres
-    and costs for all columns at once. Its `statistics` are then its rows of the engine's: a count
-    for each code and for gaps, or the count, sum and sum of squares of its scaled numbers.
+    The kernels know only codes and scaled numbers. `lowers_to` says which of the two a kind is
+    encoded as, and is None for a kind that no cluster depends on. The `statistics` that some
+    methods take are the column's rows of the engine's `Statistics`: a count for each code and a
+    last for gaps, or the count, sum and sum of squares of its scaled numbers.
     """
 
     role: ClassVar[str]  # its name in `schema_` and in model files
     saved_role: ClassVar[str | None] = None  # its name in files, if another kind has its role
     lowers_to: ClassVar[Literal["codes", "numbers"] | None] = None
-    parameter: ClassVar[str | None] = None  # the one that asks for this kind
+    parameter: ClassVar[str | None] = None  # the estimator's parameter that asks for this kind
     is_left_out: ClassVar[bool] = False  # whether none of its values is kept or shown
     is_read_by_other: ClassVar[bool] = False  # whether another kind lists it in `other_names`
     is_measured: ClassVar[bool] = False  # whether a fit keeps the plain averages of its cells
     counts_blanks: ClassVar[bool] = False  # whether its gaps are a level by default
-    note: ClassVar[str | None] = None  # what a reader must know about its averages
-    other_roles: ClassVar[tuple[str, ...]] = ("ignore",)  # for a user who disagrees
+    note: ClassVar[str | None] = None  # a footnote on its averages, which `describe` shows
+    other_roles: ClassVar[tuple[str, ...]] = ("ignore",)  # the parameters that `override` offers
 
     time: TimeKind | None = field(default=None, kw_only=True)  # if its numbers are seconds
 
@@ -112,10 +120,11 @@ class Kind:
 
     @property
     def parts(self) -> "Sequence[Kind]":
-        """The kernels' columns, if it lowers to several. `join` puts their values together."""
+        """The kinds of its encoded columns if it has several, such as one for each answer."""
         return ()
 
     def join(self, parts: Sequence[list[Any]]) -> list[Any]:
+        """Return the column's values by row, given the decoded values of each of its parts."""
         return parts[0]
 
     @property
@@ -128,26 +137,27 @@ class Kind:
         return columns[0]
 
     def unfold(self, name: Hashable, values: list[Any]) -> dict[Hashable, list[Any]]:
-        """Return decoded values by the user's columns. It undoes `combine`."""
+        """Return decoded values by the name of each user's column, which undoes `combine`."""
         return {name: values}
 
     @property
     def scores(self) -> Floats | None:
-        """The place of each code on a line, if they have an order."""
+        """The position of each code on a line, or None if the codes have no order."""
         return None
 
     @property
     def numbers(self) -> Floats | None:
-        """The number that each code is, if they are steps of a quantity."""
+        """The number that each code stands for, or None unless they are steps of a quantity."""
         return None
 
     @property
     def magnitude(self) -> float | None:
-        """How large its numbers usually are, which tells 0.12 from 12 for 12%."""
+        """How large its numbers usually are, which tells whether 12% was fitted as 0.12 or 12."""
         return None
 
     @property
     def time_of_cells(self) -> TimeKind | None:
+        """The type of time that its cells hold, as numbers or as levels, or else None."""
         return self.time
 
     @property
@@ -157,7 +167,7 @@ class Kind:
 
     @property
     def pool(self) -> int | None:
-        """The code that stands for many rare levels."""
+        """The code that stands for all rare levels, or None if it has no such code."""
         return None
 
     @property
@@ -184,7 +194,10 @@ class Kind:
         raise NotImplementedError
 
     def strays(self, values: Values, encoded: Array) -> Array | None:
-        """Return numbers above 0 for the cells that are far rarer than their encoding shows."""
+        """Return, by row, how much rarer a cell is than its encoding shows, for outlier scores.
+
+        An ordinary cell gets 0, and an unseen level 1. None or an empty array means 0 for all.
+        """
         return (encoded == self.n_codes) & ~values.is_gap() if self.lowers_to == "codes" else None
 
     def in_sql(self, cell: SqlCell) -> list[Sql]:
@@ -202,7 +215,10 @@ class Kind:
     def for_papers(
         self, values: Values, keeps_numbers: bool, weights: Floats | None, reading: Reading
     ) -> CodedCells | Floats:
-        """Return the training cells as the papers' weightings and seeders see them."""
+        """Return the training cells as an `InformationTable` holds them.
+
+        Those are codes with their highest value, or floats if the table `keeps_numbers`.
+        """
         if isinstance(values, Factor):
             return values.codes, len(values.levels)
         return values.floats() if keeps_numbers else (values.is_gap(), 1)
@@ -213,7 +229,7 @@ class Kind:
         return values
 
     def summarise(self, statistics: Floats) -> Summary | None:
-        """Return its averages, if its [code, cluster] counts tell them exactly."""
+        """Return its averages by cluster if its counts [code, cluster] give them, or else None."""
         return None
 
     def cell_types(self) -> set[str]:
@@ -221,7 +237,7 @@ class Kind:
         return {name_of_numbers(self.time)}
 
     def tally(self, encoded: Array, weights: Floats | None) -> Floats:
-        """Return the sums that `compare` needs, of encoded cells that are no gaps."""
+        """Return the sums that `compare` needs, given the new encoded cells that are no gaps."""
         return np.bincount(encoded, weights, self.n_codes + 1).astype(np.float64)
 
     def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
@@ -229,7 +245,10 @@ class Kind:
         raise NotImplementedError
 
     def in_new_units(self, refitted: "Kind") -> "Kind":
-        """Return the kind under which an old model reads this column if its unit has changed."""
+        """Return the kind under which an old model reads this column if its unit has changed.
+
+        `refitted` is the kind that a refit has given the same column.
+        """
         return self
 
     def for_file(self) -> "Kind":
@@ -242,6 +261,7 @@ class Kind:
 
     @classmethod
     def read(cls, fields: Fields, time: TimeKind | None) -> Self:
+        """Return the kind whose fields `write` gave, after checking them."""
         return cls(time=time)
 
     def user_values(self, numbers: list[Any]) -> list[Any]:
@@ -262,11 +282,9 @@ class Kind:
         assert isinstance(values, Numbers)
         if values.is_integer and values.time == self.time:  # which saves a look at each cell
             return values
-        low, high, n_missing = values.range()
-        if n_missing == len(values):
+        if values.n_missing == len(values):
             return values
-        if low == -np.inf or high == np.inf:
-            raise infinity_error(values.name)
+        refuse_infinity(values)
         fitted, given = name_of_numbers(self.time), name_of_numbers(values.time)
         if fitted != given:
             raise ValueError(
@@ -285,13 +303,17 @@ class Verdict(NamedTuple):
 
     @classmethod
     def by_type(cls, evidence: Evidence, kind: Kind) -> "Verdict":
-        """Return a verdict that needs no other reason than the one for the cells' type."""
+        """Return the verdict for this kind, with the reason that the type rules gave."""
         given = evidence.given
         return cls(evidence.cells, kind, evidence.why, given.stated_by if given else None)
 
 
 class Column(NamedTuple):
-    """A fitted column: its role, and why it has it. It shares its `vote` with its `twins`."""
+    """A fitted column: its role, why it has that role, and how its cells are read.
+
+    Its `twins` are the columns that say the same thing. They share one `vote`, which is a column's
+    default weight.
+    """
 
     name: Hashable
     position: int
@@ -320,7 +342,7 @@ class Column(NamedTuple):
 
     @property
     def settled(self) -> Settled:
-        """What makes other rows keep the column's role and notation."""
+        """The role and notation that a refit or a report keeps for this column."""
         if not (parameter := self.kind.parameter):
             return Settled(None, self.notation)
         role = Given(parameter, self.why, self.kind.argument, False, self.stated_by)
@@ -396,4 +418,5 @@ class Column(NamedTuple):
 
 
 def name_of_numbers(time: TimeKind | None) -> str:
+    """Return what a message calls numbers of this type of time, or plain ones."""
     return {None: "numbers", "duration": "durations", "clock": "clock times"}.get(time, "dates")

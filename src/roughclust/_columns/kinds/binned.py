@@ -6,10 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from roughclust._arrays import Array, Floats, Mask
 from roughclust._columns.evidence import Evidence
-from roughclust._columns.kinds.base import (
-    CodedCells,
-    Verdict,
-)
+from roughclust._columns.kinds.base import CodedCells, Verdict
 from roughclust._columns.kinds.intervals import Intervals
 from roughclust._columns.kinds.scales import Bins, fit_bins
 from roughclust._columns.reading import Reading
@@ -69,10 +66,10 @@ class Binned(Intervals):
             out[rows] = self.bins.codes(floats)
 
     def strays(self, values: Values, encoded: Array) -> Mask:
-        """Mark the numbers that lie far beyond the end bins, which take them all the same."""
+        """Mark the numbers that lie beyond the bins by more than half of their whole range."""
         (low, high, _), halves = self.bins, self.checked_numbers(values).floats() / 2
-        reach = high / 4 - low / 4
-        return (halves < low / 2 - reach) | (halves > high / 2 + reach)
+        half_margin = high / 4 - low / 4
+        return (halves < low / 2 - half_margin) | (halves > high / 2 + half_margin)
 
     def level_at(self, code: int) -> Bin | None:
         low, high, n_bins = self.bins

@@ -23,9 +23,11 @@ from roughclust._text import FEW_LEVELS, parsing, privacy, without_gaps, words
 from roughclust._workers import Workers
 
 OTHER = "(other)"
-ONE_RARE = "1 rare level"  # which only loses its name, so that the fit is the same
-_MOST_POOLED_ITEMS = 0.01  # of the records of objects
-_MOST_WRITE_INS = 0.5  # of them, beside a few usual answers
+ONE_RARE = "1 rare level"  # a lone pooled level only loses its name, and the fit is the same
+# Under `group=`, the greatest share of the records that may be pooled: in a column of many items,
+# and in one of a few usual answers beside write-ins.
+_MOST_POOLED_ITEMS = 0.01
+_MOST_WRITE_INS = 0.5
 _TYPES = [
     (frozenset, "lists"),
     (str, "text"),
@@ -37,7 +39,7 @@ _TYPES = [
 
 
 class Without(NamedTuple):
-    """The level of the rows that did not give an answer."""
+    """The level of the rows that did not tick an answer, which reports show as "not ..."."""
 
     answer: Level
 
@@ -100,7 +102,7 @@ class Levels(Kind):
 
         levels = zip(values.levels, typed, codes, strict=True)
         return values.relabelled(
-            [v if code < len(self.levels) else respell(t) for v, t, code in levels]
+            [level if code < len(self.levels) else respell(read) for level, read, code in levels]
         )
 
     @cached_property
@@ -143,10 +145,11 @@ class Levels(Kind):
         return set(map(name_of_type, self.levels))
 
     def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
+        """Yield a finding for any unseen levels, and one if the known levels' shares moved."""
         old, counts, unseen = statistics[:-1], new.tally, new.unseen
         n_old, n_new = max(old.sum(), 1), counts.sum()
         if unseen:
-            # Good and Turing: new levels turn up as often as the training table's lone ones did.
+            # Good–Turing: expect new levels as often as the training table had levels of one row.
             expected = old[old < 1.5 * new.heaviest].sum() / n_old
             share = counts[-1] / n_new
             is_problem = bool(share > expected and test.share_moved(expected, n_old, share, n_new))
@@ -168,12 +171,12 @@ class Levels(Kind):
 
 @dataclass(frozen=True)
 class TickBox(Levels):
-    """One value or a blank, which is an answer too."""
+    """A column of one value and blanks, in which a blank is an answer too: not ticked."""
 
     role = "tick box"
     counts_blanks = True
 
-    needs_respondent: bool = True  # whether it is no answer in a row without any other cell
+    needs_respondent: bool = True  # whether a blank is no answer in a row that has only gaps
 
     @property
     def gap_counts_alone(self) -> bool:
@@ -208,6 +211,10 @@ class Pooled(Levels):
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> Verdict | None:
+        """Recognise a column that has private levels, or many levels of which some are rare.
+
+        Under `group=`, only private levels are pooled, and only if few records have them.
+        """
         cells, given = evidence.cells, evidence.given
         if not isinstance(cells, Factor) or (given and given.is_stated):
             return None
@@ -252,10 +259,12 @@ class Pooled(Levels):
 
 
 def name_of_type(level: Level) -> str:
+    """Return what a message calls cells of this level's type, such as "text"."""
     return next((name for type_, name in _TYPES if isinstance(level, type_)), "numbers")
 
 
 def read_levels(fields: Fields) -> tuple[Level, ...]:
+    """Return the "levels" of a column in a model file, after checking them."""
     levels = tuple(map(read_value, fields.get("levels", list)))
     are_plain = not any(level is None or isinstance(level, tuple) for level in levels)
     fields.require(levels and are_plain, "levels", "one or more plain values")

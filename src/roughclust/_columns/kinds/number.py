@@ -9,13 +9,7 @@ import numpy as np
 
 from roughclust._arrays import Array, Floats
 from roughclust._columns.evidence import Evidence
-from roughclust._columns.kinds.base import (
-    CodedCells,
-    Kind,
-    NewCells,
-    Unseen,
-    Verdict,
-)
+from roughclust._columns.kinds.base import CodedCells, Kind, NewCells, Unseen, Verdict
 from roughclust._columns.kinds.scales import Scale, fit_bins, fit_scale, is_constant
 from roughclust._columns.kinds.shifts import Finding, ShiftTest
 from roughclust._columns.kinds.sql_cell import Sql, SqlCell
@@ -62,7 +56,7 @@ class Number(Kind):
 
     @property
     def variance(self) -> float:
-        """1 under scale="auto", where a rare flag has less on purpose."""
+        """The scaled variance. Under scale="auto" it is 1, even for a rare flag that has less."""
         return 1.0 if self.scale.tail else self.scale.variance
 
     @property
@@ -74,20 +68,24 @@ class Number(Kind):
         return None
 
     def strays(self, values: Values, encoded: Array) -> Array:
-        """Count two for each power of ten beyond `_FAR` units, since the scale pulls those in."""
+        """Return 2 for each power of ten by which a number lies beyond `_FAR` units.
+
+        Only scale="auto" pulls such numbers in, so other scales have no strays.
+        """
         if not self.scale.tail:
             return np.zeros(0)
-        cells, origin = self.checked_numbers(values), self.scale.origin / 2
-        (low, high, _), bar = cells.range(), self.scale.unit * (_FAR / 2)
-        if not max(origin - low / 2, high / 2 - origin) > bar:
+        cells, half_origin = self.checked_numbers(values), self.scale.origin / 2
+        (low, high, _), half_limit = cells.range(), self.scale.unit * (_FAR / 2)
+        if not max(half_origin - low / 2, high / 2 - half_origin) > half_limit:
             return np.zeros(0)
         strays = np.zeros(len(cells))
         for rows, floats in cells.chunks():
-            far = np.flatnonzero((halves := np.abs(floats / 2 - origin)) > bar)
-            strays[rows][far] = 2 * (np.log10(halves[far]) - np.log10(bar))
+            far = np.flatnonzero((halves := np.abs(floats / 2 - half_origin)) > half_limit)
+            strays[rows][far] = 2 * (np.log10(halves[far]) - np.log10(half_limit))
         return strays
 
     def in_sql(self, cell: SqlCell) -> list[Sql]:
+        """Return the formula of `Scale` in SQL."""
         scale, t = self.scale, (cell.number() - self.scale.origin) / self.scale.unit
         if skew := abs(scale.skew):
             sign, ratio = math.copysign(1, scale.skew), (1 + skew) / (1 - skew)
@@ -118,34 +116,38 @@ class Number(Kind):
         return (-end - scale.mean) / scale.spread, (end - scale.mean) / scale.spread
 
     def tally(self, encoded: Array, weights: Floats | None) -> Floats:
+        """Return the weight, sum and sum of squares of the scaled numbers, clipped to `ends`."""
         if not len(encoded):
             return np.zeros(3)
         clipped = np.clip(encoded, *self.ends, dtype=np.float64)
         return np.array(bent_moments(clipped, weights, Scale(0.0, 1.0)))
 
     def show_length(self, length: float) -> str:
+        """Return the text for a distance along the column, such as a standard deviation."""
         return show_duration(self.user_length(length)) if self.time else show_number(length)
 
     def compare(self, statistics: Floats, new: NewCells, test: ShiftTest) -> Iterator[Finding]:
+        """Yield a finding if the mean has moved, or else if the spread has changed."""
         (n_old, total, squares), n_new = statistics.tolist(), float(new.tally[0])
         if not (n_old > 0 and n_new > 0 and new.averages):
             return
-        mean, (clipped, clipped_square) = total / n_old, new.tally[1:] / n_new
+        mean, (new_mean, new_square) = total / n_old, new.tally[1:] / n_new
         # A constant column is in use only if all are, and then any other value is far out.
         deviation = math.sqrt(max(squares / n_old - mean * mean, 1e-12))
+        # These three are measured from the old mean, in old standard deviations.
         reach = max(*(abs(end - mean) for end in self.ends), deviation) / deviation
-        shift = (clipped - mean) / deviation
-        square = max(clipped_square - clipped**2, 0) / deviation**2 + shift**2
+        shift = (new_mean - mean) / deviation
+        mean_square = max(new_square - new_mean**2, 0) / deviation**2 + shift**2
         before, now = new.averages
         went = "went from" if before.are_exact else "went from about"
-        if test.mean_moved(shift, square, n_old, n_new):
+        if test.mean_moved(shift, mean_square, n_old, n_new):
             message = (
                 f"The mean {went} {self.show_number(before.mean)} to {self.show_number(now.mean)}. "
                 f"With extreme values pulled in, it moved by {shift:+.2g} deviations."
             )
             yield Finding("numbers", new.name, message, True, abs(shift), test.deviations)
-        elif test.spread_changed(square, n_old, n_new, reach):
-            ratio = math.sqrt(square)
+        elif test.spread_changed(mean_square, n_old, n_new, reach):
+            ratio = math.sqrt(mean_square)
             message = (
                 f"The standard deviation {went} {self.show_length(before.deviation)} to "
                 f"{self.show_length(now.deviation)}. With extreme values pulled in, the spread is "

@@ -19,11 +19,11 @@ from roughclust._sources.values import Factor, Numbers, Values, merge_levels
 from roughclust._text import meaning
 
 NONE, SEVERAL = "(none)", "(several)"
-DUMMIES = "dummies"  # in place of a parameter, for a refit or a report that keeps the set
+DUMMIES = "dummies"  # acts as a parameter's name, by which a refit or a report keeps a set
 
 
 class Dummy(Kind):
-    """A member of a `OneHot` set other than the first, which reads it."""
+    """A member of a set of dummies other than the first. The first, a `OneHot`, reads its cells."""
 
     role = "dummy"
     parameter = DUMMIES
@@ -67,18 +67,22 @@ class OneHot(Levels):
         return self.names[1:]
 
     def combine(self, columns: Sequence[Values]) -> Values:
-        """Return the name of each row's dummy. Several dummies are a level that no fit has seen."""
+        """Return, for each row, the name of the dummy that is 1.
+
+        A row with several gets the level `SEVERAL`, which no fit has seen. A row with none gets
+        `NONE` if the fit had that level and none of its dummies is a gap, and is otherwise a gap.
+        """
         n_names, n_rows = len(self.names), len(columns[0])
         codes, has_gap = np.zeros(n_rows, np.int32), np.zeros(n_rows, bool)
         for code, cells in enumerate(columns, 1):
-            is_one, is_zero = read_flags(cells)
+            is_one, is_zero = _read_flags(cells)
             rows = np.flatnonzero(is_one)
             codes[rows] = np.where(codes[rows], n_names + 1, code)
             has_gap |= ~(is_one | is_zero)
         if self.has_none:
             codes[(codes == 0) & ~has_gap] = n_names + 2
-        occurs = np.bincount(codes, minlength=n_names + 3).tolist()
-        levels = zip([None, *map(str, self.names), SEVERAL, NONE], occurs, strict=True)
+        counts = np.bincount(codes, minlength=n_names + 3).tolist()
+        levels = zip([None, *map(str, self.names), SEVERAL, NONE], counts, strict=True)
         return merge_levels(columns[0].name, codes, [v if count else None for v, count in levels])
 
     def unfold(self, name: Hashable, values: list[Any]) -> dict[Hashable, list[Any]]:
@@ -110,7 +114,7 @@ class OneHot(Levels):
         return kind
 
 
-def read_flags(cells: Values) -> tuple[Mask, Mask]:
+def _read_flags(cells: Values) -> tuple[Mask, Mask]:
     """Return the masks of the cells that are 1 or true, and of those that are 0 or false."""
     if isinstance(cells, Numbers):
         is_known = True if cells.missing is None else ~cells.missing
@@ -119,4 +123,5 @@ def read_flags(cells: Values) -> tuple[Mask, Mask]:
 
 
 def _holds(cells: Factor, meanings: tuple[Any, ...]) -> Array:
+    """Return a mask of the cells whose `meaning` is one of these."""
     return np.array([False, *(meaning(level) in meanings for level in cells.levels)])[cells.codes]

@@ -9,12 +9,7 @@ import numpy as np
 
 from roughclust._arrays import Array, Floats, Mask
 from roughclust._columns.evidence import Evidence
-from roughclust._columns.kinds.base import (
-    Kind,
-    NewCells,
-    Unseen,
-    Verdict,
-)
+from roughclust._columns.kinds.base import Kind, NewCells, Unseen, Verdict
 from roughclust._columns.kinds.levels import Levels
 from roughclust._columns.kinds.number import Number
 from roughclust._columns.kinds.scales import fit_scale
@@ -27,13 +22,15 @@ from roughclust._render import show
 from roughclust._sources.cells import Level, TimeKind, sort_levels, to_level
 from roughclust._sources.notation import Hints, Notation
 from roughclust._sources.values import MOST_NARROW_LEVELS, Factor, Numbers, Values
-from roughclust._table.measures import Summary
+from roughclust._table.measures import MIDDLE_SHARES, Summary
 from roughclust._text import meaning
 from roughclust._text.labels import with_their_codes
 from roughclust._workers import Workers
 
 FEW_NUMBERS = "few numbers"
-_LONGEST_STEP = 3  # median steps, so that a stray count does not squeeze the others together
+# A step between levels counts as at most this many median steps, so that one far value does not
+# squeeze the other levels together.
+_LONGEST_STEP = 3
 
 
 @dataclass(frozen=True)
@@ -49,9 +46,9 @@ class Ordered(Levels):
         reading = evidence.table.reading
         if evidence.steps is not None and reading.orders_levels:
             return Verdict(evidence.steps, cls(sort_levels(evidence.steps.levels)), FEW_NUMBERS)
-        if (reading.mixed and not reading.orders_levels) or not (order := _order(evidence)):
+        if (reading.mixed and not reading.orders_levels) or not (order := _level_order(evidence)):
             return None
-        return _verdict(evidence, cls(order))
+        return _ordered_verdict(evidence, cls(order))
 
     @property
     def argument(self) -> Any:
@@ -72,18 +69,24 @@ class Ordered(Levels):
         return np.append(0.0, np.cumsum(steps))
 
     @property
-    def _reach(self) -> tuple[float, float]:
+    def _accepted_range(self) -> tuple[float, float]:
         """The range within which a new number counts as the nearest level."""
         assert self.numbers is not None
         low, high = float(self.numbers[0]), float(self.numbers[-1])
         return low - (high - low) / 2, high + (high - low) / 2
 
+    @property
+    def _midpoints(self) -> Floats:
+        """The numbers halfway between neighbouring levels."""
+        assert self.numbers is not None
+        return (self.numbers[1:] + self.numbers[:-1]) / 2
+
     def codes_of(self, values: Sequence[Any]) -> list[int]:
-        """A new number counts as the nearest level, unless it is far outside them."""
-        codes, numbers = super().codes_of(values), self.numbers
-        if numbers is None or self.n_codes not in codes:
+        """Return each value's code. A new number gets the nearest level's, unless it is far out."""
+        codes = super().codes_of(values)
+        if self.numbers is None or self.n_codes not in codes:
             return codes
-        (low, high), middles = self._reach, (numbers[1:] + numbers[:-1]) / 2
+        (low, high), middles = self._accepted_range, self._midpoints
         return [
             int(middles.searchsorted(x))
             if code == self.n_codes and type(x) in (int, float) and low <= x <= high
@@ -92,22 +95,23 @@ class Ordered(Levels):
         ]
 
     def in_sql(self, cell: SqlCell) -> list[Sql]:
-        if (numbers := self.numbers) is None:
+        if self.numbers is None:
             return super().in_sql(cell)
-        (low, high), middles = self._reach, (numbers[1:] + numbers[:-1]) / 2
+        (low, high), middles = self._accepted_range, self._midpoints
         x = cell.let(cell.number())
         nearest = cell.steps(x, np.nextafter(middles, np.inf).tolist(), self.n_codes)
         return [cell.case([((x >= low) & (x <= high), nearest)], self.n_codes)]
 
     def summarise(self, statistics: Floats) -> Summary | None:
+        """Return the exact averages by cluster if the levels are numbers, or else None."""
         if (numbers := self.numbers) is None or len(numbers) < 2:
             return None
         counts, offsets = statistics[:-1], numbers - numbers[0]
         seen = counts.sum(axis=0)
         means, squares = np.array([offsets, offsets**2]) @ counts / np.where(seen > 0, seen, 1)
         deviations = np.sqrt(np.maximum(squares - np.square(means), 0))
-        below = (counts.cumsum(axis=0) <= seen * half for half in (0.5 - 1e-12, 0.5 + 1e-12))
-        lower, upper = (numbers.take(own.sum(axis=0), mode="clip") for own in below)
+        n_below = ((counts.cumsum(axis=0) <= seen * half).sum(axis=0) for half in MIDDLE_SHARES)
+        lower, upper = (numbers.take(codes, mode="clip") for codes in n_below)
         return Summary(seen, numbers[0] + means, (lower + upper) / 2, deviations)
 
 
@@ -124,12 +128,12 @@ class Ranked(Number):
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> Verdict | None:
-        if not (order := _order(evidence)):
+        if not (order := _level_order(evidence)):
             return None
         steps, cells, table = Ordered(order), evidence.cells, evidence.table
         ranks = Numbers(cells.name, _ranks(steps, cells)[0])
         scale = fit_scale(ranks, evidence.weights, table.reading.scale)
-        return _verdict(evidence, cls(scale, steps))
+        return _ordered_verdict(evidence, cls(scale, steps))
 
     @property
     def levels(self) -> tuple[Level, ...]:
@@ -199,7 +203,8 @@ def _ranks(steps: Ordered, cells: Values) -> tuple[Floats, Unseen | None]:
     return np.where(codes < steps.n_codes, codes, np.nan), unseen
 
 
-def _verdict(evidence: Evidence, kind: Kind) -> Verdict:
+def _ordered_verdict(evidence: Evidence, kind: Kind) -> Verdict:
+    """Return the verdict for an ordered column, with the source of its order as the reason."""
     if evidence.given:
         return Verdict.by_type(evidence, kind)
     is_declared = evidence.profile.declared.order
@@ -207,18 +212,25 @@ def _verdict(evidence: Evidence, kind: Kind) -> Verdict:
     return Verdict(evidence.cells, kind, why)
 
 
-def _order(evidence: Evidence) -> tuple[Level, ...]:
-    """Return the levels from low to high, with stated ones that do not occur; none if unordered."""
+def _level_order(evidence: Evidence) -> tuple[Level, ...]:
+    """Return the column's levels from low to high, or () if it has no order.
+
+    The user's list comes first, then the profile's order, and then an earlier fit's. Numbers that
+    are named in `ordered` without a list are sorted. Listed levels stay even if they do not occur.
+    An order that misses some of the cells raises if the user asked for it, and is otherwise
+    dropped.
+    """
     cells, given = evidence.cells, evidence.given
     if not isinstance(cells, Factor) or (given and given.parameter != "ordered"):
         return ()
-    stated = given.argument if given and given.is_stated else None
+    is_stated = bool(given and given.is_stated)
+    stated = given.argument if given and is_stated else None
     if stated is None:
         stated = evidence.profile.order or (given.argument if given else ())
     if stated is None:
         if str not in map(type, cells.levels) and len(cells.levels) <= MOST_NARROW_LEVELS:
             return sort_levels(cells.levels)
-        if not (given and given.is_stated):
+        if not is_stated:
             return ()
         raise ValueError(
             Message(
@@ -236,13 +248,14 @@ def _order(evidence: Evidence) -> tuple[Level, ...]:
     listed = [to_level(level, cells.name) for level in stated]
     if not (listed := with_their_codes(listed, evidence.profile.notation.labels)) and not given:
         return ()
+    # A listed level may be spelled otherwise than in the cells, as "1" is for 1.
     if set(listed).issuperset(cells.levels):
         by_meaning: dict[Any, Any] = {}
     else:
         by_meaning = {meaning(level): level for level in cells.levels}
     order = dict.fromkeys(by_meaning.get(meaning(level), level) for level in listed)
     if unlisted := [level for level in cells.levels if level not in order]:
-        if not (given and given.is_stated):
+        if not is_stated:
             return ()
         raise ValueError(
             Message(

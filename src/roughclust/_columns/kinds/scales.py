@@ -1,4 +1,7 @@
-"""The scale or the bins of a numeric column. All of them count a weight of 2 as two rows."""
+"""Fits the scale or the bins of a numeric column. A weight of 2 always counts as two rows.
+
+Numbers are halved before they are subtracted, here and in the kinds, so that nothing overflows.
+"""
 
 import math
 import sys
@@ -23,25 +26,29 @@ _LEAST_SPREAD = 0.5
 # a factor in this range. A small far cluster lengthens only one, and a logarithm would blur it.
 _GROWTH = 7 / 6, 3 / 2
 _LEAST_SKEW, _MOST_SKEW = 0.01, 0.8
-# A far group is at least _FAR units out, and within some units or a share of that distance of its
-# middle. It is tight if it has most of the rows that are even half as far.
+# A far group is sought among the numbers more than _FAR units out. Its members lie near the median
+# of those: within _GROUP_UNITS units, or _GROUP_SHARE of that median. It is tight if it has most of
+# the rows that are even half as far. Each pair below is where a criterion starts to count, and
+# where it counts in full.
 _FAR = 5.0
 _GROUP_UNITS, _GROUP_SHARE = 2.0, 0.03
 _TIGHT = 0.6, 0.9
 _LEAST_GROUP = 4, 10  # rows
-_REACH = 3.0  # its share times its squared distance may come to this squared
-_NUDGE = 1e-6  # of a bin, which keeps a number on an edge in one bin whatever its unit
+_REACH = 3.0  # a tight group with a share p of the rows gets _REACH / √p units of extra room
+_NUDGE = 1e-6  # of a bin's width, so that a number on an edge is in the same bin in any unit
 _PERCENTS = 1, 5, 10, 50, 90, 95, 99
 _SHARES = np.array([percent / 100 + (1e-10 if percent < 50 else -1e-10) for percent in _PERCENTS])
 
 
 class Scale(NamedTuple):
-    """x becomes t = (x − origin) / unit, and then (t − mean) / spread.
+    """How a column's numbers are centred and scaled for the kernels.
 
-    Two things may happen to t in between. With a `skew` s > 0, it becomes the logarithm that
-    takes −1, −s and 1 to −1, 0 and 1, continued as a line below −1; a negative skew mirrors that.
-    Then a |t| that is `past` beyond the knee becomes knee + tail · past / (tail + past).
-    `variance` is that of the scaled training values, with a far group pulled in.
+    A number x becomes t = (x − origin) / unit, and then (t − mean) / spread. Two things may happen
+    to t in between. With a `skew` s > 0, it becomes the logarithm that takes −1, −s and 1 to −1, 0
+    and 1, continued as a line below −1; a negative skew mirrors that. Then, with a `tail`, a |t|
+    that lies d beyond the `knee` becomes knee + tail · d / (tail + d).
+
+    `variance` is that of the scaled training values, with any far group pulled in.
     """
 
     origin: float
@@ -149,10 +156,10 @@ def is_constant(low: float, high: float) -> bool:
 def fit_scale(cells: Numbers, weights: Floats | None, method: str | None) -> Scale:
     """Return the scale of a column that varies. `method` is the model's `scale` parameter."""
     if method == "auto":
-        ranks = Percentiles.of(cells, weights)
-        numbers, weights = ranks.numbers, ranks.weights
-        origin, unit, knee = _bulk(ranks)
-        scale = Scale(origin, unit, knee, _TAIL, skew=_skew(ranks))
+        percentiles = Percentiles.of(cells, weights)
+        numbers, weights = percentiles.numbers, percentiles.weights
+        origin, unit, knee = _bulk(percentiles)
+        scale = Scale(origin, unit, knee, _TAIL, skew=_skew(percentiles))
     else:
         numbers, (low, high, _) = cells.floats(), cells.range()
         scale = Scale(low / 2 + high / 2, high / 2 - low / 2)
@@ -161,7 +168,8 @@ def fit_scale(cells: Numbers, weights: Floats | None, method: str | None) -> Sca
     deviation = math.sqrt(max(squares / weight - mean * mean, 0))
     if method == "auto":
         spread = max(deviation, _LEAST_SPREAD)
-        scale = scale._replace(tail=_tail(ranks, scale))  # after the spread, which is the bulk's
+        # The tail grows only now, so that a far group does not inflate the spread.
+        scale = scale._replace(tail=_tail(percentiles, scale))
     elif method == "standard":
         spread = max(deviation, 1 / scaling.LIMIT)
     elif method == "minmax":
@@ -178,42 +186,51 @@ def fit_scale(cells: Numbers, weights: Floats | None, method: str | None) -> Sca
 
 def fit_bins(cells: Numbers, weights: Floats | None, n_bins: int) -> Bins:
     """Return bins over those values of a varying column that are not extreme."""
-    ranks = Percentiles.of(cells, weights)
-    origin, unit, knee = _bulk(ranks)
-    low, high = ranks.range_where(
+    percentiles = Percentiles.of(cells, weights)
+    origin, unit, knee = _bulk(percentiles)
+    low, high = percentiles.range_where(
         lambda numbers: np.abs(numbers / 2 - origin / 2) / knee <= unit / 2 * (1 + 1e-9)
     )
-    if is_constant(low, high):  # the others are further off than a float can say
-        low, high = ranks.least, ranks.greatest
+    if is_constant(low, high):  # the values that are not extreme differ only by rounding
+        low, high = percentiles.least, percentiles.greatest
     return Bins(low, high, n_bins)
 
 
-def _tail_percent(ranks: Percentiles) -> int:
+def _tail_percent(percentiles: Percentiles) -> int:
     """Return the percentage of the rows at each end that lie outside a column's bulk."""
-    origin, unit = ranks[10] / 2 + ranks[90] / 2, ranks[90] / 2 - ranks[10] / 2
+    origin, unit = (
+        percentiles[10] / 2 + percentiles[90] / 2,
+        percentiles[90] / 2 - percentiles[10] / 2,
+    )
     # One far row in twenty is no longer a few extreme values, but a segment.
-    is_far = max(origin - ranks[5], ranks[95] - origin) > (_KNEE + _TAIL) * unit * (1 + 1e-9)
-    return 5 if is_far and not is_constant(ranks[10], ranks[90]) else 10
+    distance = max(origin - percentiles[5], percentiles[95] - origin)
+    is_far = distance > (_KNEE + _TAIL) * unit * (1 + 1e-9)
+    return 5 if is_far and not is_constant(percentiles[10], percentiles[90]) else 10
 
 
-def _bulk(ranks: Percentiles) -> tuple[float, float, float]:
+def _bulk(percentiles: Percentiles) -> tuple[float, float, float]:
     """Return the middle and the half width of a column's bulk, and its knee in such half widths."""
-    low, high = ranks[tail := _tail_percent(ranks)], ranks[100 - tail]
+    low, high = percentiles[tail := _tail_percent(percentiles)], percentiles[100 - tail]
     if not is_constant(low, high):
         return low / 2 + high / 2, high / 2 - low / 2, _KNEE
     # Most cells hold one value. The others are all rare, so any past their own bulk is extreme.
-    others = np.flatnonzero(ranks.numbers != low)
-    halves = np.abs(ranks.numbers[others] / 2 - low / 2)
+    others = np.flatnonzero(percentiles.numbers != low)
+    halves = np.abs(percentiles.numbers[others] / 2 - low / 2)
     halves[halves <= max(math.ulp(low), 1e-301) / 2] = np.nan
-    half = Percentiles(halves, None if ranks.weights is None else ranks.weights[others])[90]
+    weights = None if percentiles.weights is None else percentiles.weights[others]
+    half = Percentiles(halves, weights)[90]
     return low, min(2 * half, sys.float_info.max), 1.0
 
 
-def _skew(ranks: Percentiles) -> float:
-    """Return how far the median lies from the middle of the bulk, in units, if a tail is long."""
-    median, tail = ranks[50] / 2, _tail_percent(ranks)
+def _skew(percentiles: Percentiles) -> float:
+    """Return the scale's `skew`, which is 0 unless the column has one long tail.
+
+    It is the median's distance from the middle of the bulk, in units, and is positive for a long
+    upper tail. It fades to 0 as the steps between percentiles grow by less than `_GROWTH` asks.
+    """
+    median, tail = percentiles[50] / 2, _tail_percent(percentiles)
     for percents in (tail, 100 - tail, 99), (100 - tail, tail, 1):
-        near, far, furthest = (ranks[percent] / 2 for percent in percents)
+        near, far, furthest = (percentiles[percent] / 2 for percent in percents)
         short, long = abs(median - near), abs(far - median)
         if is_constant(min(near, far), max(near, far)) or long <= _GROWTH[0] * short:
             continue
@@ -224,28 +241,31 @@ def _skew(ranks: Percentiles) -> float:
     return 0.0
 
 
-def _tail(ranks: Percentiles, scale: Scale) -> float:
-    """Return the room beyond the knee, in units, which lets a tight group far out stay far.
+def _tail(percentiles: Percentiles, scale: Scale) -> float:
+    """Return the scale's `tail`, which is longer if a tight group of rows lies far out.
 
-    Scattered values, and repeats of one value, get only the usual room.
+    The extra room keeps that group apart from the bulk. Scattered values, and repeats of one value,
+    get only the usual room.
     """
-    tail, weights = _TAIL, ranks.weights
-    for sign, end in (-1, ranks.least), (1, ranks.greatest):
+    tail, weights = _TAIL, percentiles.weights
+    for sign, end in (-1, percentiles.least), (1, percentiles.greatest):
         if not _FAR < sign * (end / 2 - scale.origin / 2) / (scale.unit / 2) < 1e100:
             continue
         halfway = scale.origin + sign * _FAR / 2 * scale.unit
-        rows = np.flatnonzero(ranks.numbers > halfway if sign > 0 else ranks.numbers < halfway)
-        units = sign * (ranks.numbers[rows] / 2 - scale.origin / 2) / (scale.unit / 2)
-        far_weights = np.ones(len(rows)) if weights is None else weights[rows]
-        if far_weights[is_far := units > _FAR].sum() <= _LEAST_GROUP[0]:
-            continue
-        middle = Percentiles(units[is_far], far_weights[is_far])[50]
-        is_near = np.abs(units - middle) <= max(_GROUP_UNITS, _GROUP_SHARE * middle)
-        size, total = far_weights[is_near].sum(), ranks.total
-        tightness = _ramp(size / far_weights[units > middle / 2].sum(), *_TIGHT) * _ramp(
-            size, *_LEAST_GROUP
+        rows = np.flatnonzero(
+            percentiles.numbers > halfway if sign > 0 else percentiles.numbers < halfway
         )
-        tightness *= 1 - _ramp(far_weights[units == middle].sum() / size, *_TIGHT)
+        distances = sign * (percentiles.numbers[rows] / 2 - scale.origin / 2) / (scale.unit / 2)
+        far_weights = np.ones(len(rows)) if weights is None else weights[rows]
+        if far_weights[is_far := distances > _FAR].sum() <= _LEAST_GROUP[0]:
+            continue
+        middle = Percentiles(distances[is_far], far_weights[is_far])[50]
+        is_near = np.abs(distances - middle) <= max(_GROUP_UNITS, _GROUP_SHARE * middle)
+        size, total = far_weights[is_near].sum(), percentiles.total
+        tightness = _ramp(size / far_weights[distances > middle / 2].sum(), *_TIGHT)
+        tightness *= _ramp(size, *_LEAST_GROUP)
+        # Repeats of a single value make no group.
+        tightness *= 1 - _ramp(far_weights[distances == middle].sum() / size, *_TIGHT)
         tail = max(tail, _TAIL + tightness * _REACH / math.sqrt(max(size / total, 1e-6)))
     return float(tail)
 

@@ -1,4 +1,4 @@
-"""What a kind may ask for, to write its `encode` in SQL. `_scoring/sql` provides it."""
+"""The building blocks from which a kind writes its `encode` in SQL. `_scoring/sql` has them."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any, Literal, Protocol
@@ -12,28 +12,32 @@ SqlDialect = Literal["duckdb", "sqlite", "postgres", "postgresql", "spark", "big
 class SqlCell(Protocol):
     """One typed column of a table in a database."""
 
-    def refuse(self, what: str) -> ValueError: ...
+    def refuse(self, what: str) -> ValueError:
+        """Return the error which says that this column, being `what`, cannot be scored in SQL."""
 
     def number(self) -> Sql:
-        """A float, in seconds for times. Gaps and their codes are null."""
+        """Return the cell as a float, in seconds for times. Gaps and their codes are null."""
 
     def code(self, kind: Any) -> Sql:
-        """What the `encode` of a kind of levels gives them and their other spellings."""
+        """Return the code that a kind of levels gives the cell, under any of its spellings."""
 
     def ticks(self, answers: Sequence[Level], separator: str, blank: int) -> list[Sql]:
-        """For each answer, 1 if it is in the cell and 0 if not; `blank` if none is given."""
+        """Return, for each answer, 1 if the cell has it and 0 if not, or `blank` if it has none."""
 
     def flag(self, name: Hashable) -> Sql:
-        """1 where the column of this name is 1 or true, 0 where it is 0 or false, and else null."""
+        """Return 1 where the named column is 1 or true, 0 where it is 0 or false, or else null."""
 
-    def total(self, parts: Sequence[Sql]) -> Sql: ...
+    def total(self, parts: Sequence[Sql]) -> Sql:
+        """Return the sum of the expressions."""
 
     def let(self, value: Sql) -> Sql:
-        """A name for a value that is used more than once."""
+        """Return a name for a value that is used more than once."""
 
-    def case(self, branches: Sequence[tuple[Sql, Sql]], default: Sql = None) -> Sql: ...
+    def case(self, branches: Sequence[tuple[Sql, Sql]], default: Sql = None) -> Sql:
+        """Return the value of the first (condition, value) pair that holds, or else `default`."""
 
     def steps(self, number: Sql, edges: Sequence[float], gap: int) -> Sql:
-        """How many of the rising edges the number reaches."""
+        """Return how many of the rising edges the number reaches, or `gap` if it is null."""
 
-    def call(self, function: str, *arguments: Sql) -> Sql: ...
+    def call(self, function: str, *arguments: Sql) -> Sql:
+        """Return a call of the SQL function of this name."""

@@ -12,12 +12,14 @@ from roughclust._columns.kinds.base import CodedCells, Kind, Verdict
 from roughclust._columns.kinds.levels import read_levels
 from roughclust._columns.kinds.scales import is_constant
 from roughclust._columns.reading import ROLES, Given, Reading
+from roughclust._columns.type_rules import LARGEST_EXACT
 from roughclust._fields import Fields, read_value, write_value
 from roughclust._sources.cells import Level, TimeKind
 from roughclust._sources.values import Factor, Values
 from roughclust._text.words import is_no
 
-# A value in fewer rows, and in a smaller share, is a stray entry and no tick box.
+# A column of one value and blanks is a tick box if the value is in this many rows, or in this share
+# of them. Otherwise the value is a stray entry.
 _LEAST_TICKS, _LEAST_TICKED = 5, 0.05
 
 
@@ -94,6 +96,7 @@ class Constant(Kind):
 
     @classmethod
     def recognise(cls, evidence: Evidence) -> Verdict | None:
+        """Recognise a column of one value, unless its blanks are an answer, as in a tick box."""
         if isinstance(cells := evidence.cells, Factor):
             if len(cells.levels) > 1:
                 return None
@@ -107,7 +110,7 @@ class Constant(Kind):
         low, high, _ = cells.range()
         if not is_constant(low, high):
             return None
-        value = low if cells.time or abs(low) > 2**53 or low % 1 else int(low)
+        value = low if cells.time or abs(low) > LARGEST_EXACT or low % 1 else int(low)
         return Verdict(cells, cls(value, time=cells.time), "one value")
 
     @property
