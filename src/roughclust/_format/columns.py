@@ -1,4 +1,4 @@
-"""Arrays of the engine, spread over the entries of their columns in a model file."""
+"""Spreads the engine's arrays over the entries of their columns in a model file, and back."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,11 +10,15 @@ from roughclust._columns.kinds import Column
 from roughclust._engine.families.base import Saved
 from roughclust._fields import Fields
 
-Entries = dict[str, Any]
+Entries = dict[str, Any]  # a JSON object that is being written; `Fields` is one that is being read
 
 
 def entries_of(columns: Sequence[Entries], column: Column) -> Entries:
-    """Return the entries of one of the encoded table's columns, which may be a part of a user's."""
+    """Return the dict in which to write about one column of the encoded table.
+
+    `columns` has a dict for each of the user's columns. A part, such as one answer, has its own
+    dict in that column's "parts", which is made on first use.
+    """
     if column.part is None:
         return columns[column.position]
     parts = columns[column.position].setdefault("parts", [])
@@ -23,7 +27,7 @@ def entries_of(columns: Sequence[Entries], column: Column) -> Entries:
 
 
 def fields_of(columns: Sequence[Fields], column: Column) -> Fields:
-    """Return what `entries_of` wrote."""
+    """Return the fields of one column of the encoded table, from where `entries_of` put them."""
     fields = columns[column.position]
     if column.part is None:
         return fields
@@ -35,7 +39,11 @@ def fields_of(columns: Sequence[Fields], column: Column) -> Fields:
 def write_array(
     key: str, saved: Saved, array: Array, columns: Sequence[Column], entries: Sequence[Entries]
 ) -> None:
-    """Give each column its part of a [column, cluster] or [slot, cluster] array, by cluster."""
+    """Write each column's slice of an array under `key` in its entries.
+
+    An array of [column, cluster] gives slices of [cluster], and one of [slot, cluster] gives slices
+    of [cluster, code].
+    """
     parts: Any = array
     if saved.per == "slot":
         ends = np.cumsum([column.kind.n_codes + 1 for column in columns])
@@ -54,8 +62,7 @@ def read_array(
         codes = [f.indices(key, (k,), c.kind.n_codes + c.gap_is_level) for c, f in pairs]
         return np.array(codes, np.int32).reshape(-1, k)
     if saved.per == "column":
-        return np.array([f.numbers(key, (k,), saved.low, saved.high) for f in fields]).reshape(
-            -1, k
-        )
+        rows = [f.numbers(key, (k,), saved.low, saved.high) for f in fields]
+        return np.array(rows).reshape(-1, k)
     parts = [f.numbers(key, (k, c.kind.n_codes + 1), saved.low, saved.high).T for c, f in pairs]
     return np.ascontiguousarray(np.concatenate([np.zeros((0, k)), *parts]))

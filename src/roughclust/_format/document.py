@@ -18,12 +18,13 @@ from roughclust._version import __version__
 from roughclust.exceptions import ModelFileError
 
 FORMAT = "roughclust-model"
-_LARGE, _GLANCE = 2**26, 2**20  # bytes: a larger file must name its format in the first so many
-_MOST_PLAIN = 500_000  # numbers in a file, past which its arrays are packed
+# A file of more than _LARGE bytes is read whole only if its first _HEAD bytes name the format.
+_LARGE, _HEAD = 2**26, 2**20
+_MOST_PLAIN = 500_000  # a file with more numbers in its arrays than this has them packed
 
 
 class Origin(NamedTuple):
-    """What a file says besides its model. One of 0.2.0 or earlier has no version."""
+    """The release that wrote a file (None up to 0.2.0), and the user's metadata."""
 
     package_version: str | None
     metadata: dict[str, Any]
@@ -53,7 +54,8 @@ def _as_json(value: Any, path: str) -> Any:
     )
 
 
-def _plain(value: Any) -> Any:
+def _array_as_list(value: Any) -> Any:
+    """Convert an array for `json.dumps`, which calls this on any value that it cannot write."""
     if isinstance(value, np.ndarray):
         return value.tolist()
     raise TypeError(f"{value!r} cannot be saved. Use text, a finite number or a date in its place.")
@@ -63,7 +65,7 @@ def checksum(document: dict[str, Any]) -> str:
     """Return the SHA-256 of the values, so that layout and the order of keys may change."""
     content = {key: value for key, value in document.items() if key != "sha256"}
     text = json.dumps(
-        content, sort_keys=True, separators=(",", ":"), allow_nan=False, default=_plain
+        content, sort_keys=True, separators=(",", ":"), allow_nan=False, default=_array_as_list
     )
     return hashlib.sha256(text.encode()).hexdigest()
 
@@ -85,7 +87,7 @@ def write_document(content: dict[str, Any], metadata: Mapping[str, Any]) -> byte
 
 
 def _arrays(value: Any) -> Iterator[tuple[dict[str, Any], str]]:
-    """Yield the dict and the key under which each array stands."""
+    """Yield (dict, key) for each array in the document that may be packed."""
     for key, field in value.items() if isinstance(value, dict) else ():
         if isinstance(field, np.ndarray):
             yield value, key
@@ -98,7 +100,7 @@ def _lay_out(document: dict[str, Any]) -> str:
     """Return the JSON text, with a line for each field and for each column."""
 
     def text(value: Any) -> str:
-        return json.dumps(value, ensure_ascii=False, default=_plain)
+        return json.dumps(value, ensure_ascii=False, default=_array_as_list)
 
     lines = {key: text(value) for key, value in document.items() if key != "columns"}
     lines["columns"] = "[\n  " + ",\n  ".join(map(text, document["columns"])) + "\n ]"
@@ -107,14 +109,23 @@ def _lay_out(document: dict[str, Any]) -> str:
 
 def open_to_write(target: FileOrPath) -> AbstractContextManager[IO[bytes]]:
     """Open a path so that its file is replaced whole or not at all. A file object stays open."""
-    return replacing(target) if isinstance(target, str | os.PathLike) else _given(target, "write")
+    return (
+        replacing(target)
+        if isinstance(target, str | os.PathLike)
+        else _checked_file(target, "write")
+    )
 
 
 def _open_to_read(source: FileOrPath) -> AbstractContextManager[IO[bytes]]:
-    return open(source, "rb") if isinstance(source, str | os.PathLike) else _given(source, "read")
+    return (
+        open(source, "rb")
+        if isinstance(source, str | os.PathLike)
+        else _checked_file(source, "read")
+    )
 
 
-def _given(file: IO[bytes], method: str) -> AbstractContextManager[IO[bytes]]:
+def _checked_file(file: IO[bytes], method: str) -> AbstractContextManager[IO[bytes]]:
+    """Return a context that leaves the user's file open. It must be binary, and have `method`."""
     if isinstance(file, io.TextIOBase) or not hasattr(file, method):
         raise TypeError(
             "A model needs a path or a file of bytes, such as io.BytesIO or "
@@ -131,13 +142,19 @@ def _name_of(source: FileOrPath) -> str:
 
 @contextmanager
 def open_document(source: FileOrPath) -> Iterator[Fields]:
-    """Yield the migrated fields of an intact file. The block's errors are blamed on the file."""
+    """Yield the fields of a model file, checked and migrated to the latest version.
+
+    Errors in the file, and any ValueError or ArithmeticError that the caller's block raises while
+    reading the fields, become a `ModelFileError` that names the file.
+    """
     name = _name_of(source)
-    foreign = ModelFileError(f"{name} is not a roughclust model. Give a file that save() wrote.")
+    not_a_model = ModelFileError(
+        f"{name} is not a roughclust model. Give a file that save() wrote."
+    )
     with _open_to_read(source) as file:
-        data = file.read(_GLANCE)
+        data = file.read(_HEAD)
         if FORMAT.encode() not in data and len(data := data + file.read(_LARGE)) > _LARGE:
-            raise foreign
+            raise not_a_model
         data += file.read()
     if not data and file is source:
         raise ModelFileError(f"{name} is empty, or was not rewound with seek(0).")
@@ -148,7 +165,7 @@ def open_document(source: FileOrPath) -> Iterator[Fields]:
             f"{name} is damaged, or is not a roughclust model: it is not valid JSON ({error})."
         ) from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise foreign
+        raise not_a_model
     if type(version := document.get("version")) is int and version > VERSION:
         raise ModelFileError(
             f"{name} is from a newer release: its format is version {version}, and this release "

@@ -1,7 +1,7 @@
-"""A `Model` in a model file.
+"""Writes and reads a `Model` as the fields of a model file.
 
-The file goes column by column in the user's order, and lists clusters by the user's numbers, so
-it does not depend on how the engine lays out its arrays.
+The file goes column by column in the user's order, and lists clusters by the user's numbers, so it
+does not depend on how the engine lays out its arrays.
 """
 
 import math
@@ -71,6 +71,7 @@ def read_model(document: Fields, name: str) -> Model:
     rule = read_rule(clusters, columns, schema, weights[schema.used_positions])
     statistics = _read_statistics(document, schema)
     k = statistics.n_clusters
+    # The engine keeps its clusters in this order, since the first of equal costs wins.
     tie_order = clusters.indices("tie_order", (k,), k)
     clusters.require(len(set(tie_order.tolist())) == k, "tie_order", "each cluster once")
 
@@ -102,6 +103,7 @@ def _read_starts(fields: Fields) -> StartCounts:
 
 
 def _read_schema(document: Fields, clusters: Fields, n_columns: int) -> Schema:
+    """Return the schema, after checking that it suits a model of objects if it is one."""
     if not clusters.has("group"):
         return read_schema(document)
     group = int(clusters.indices("group", (), n_columns))
@@ -112,6 +114,7 @@ def _read_schema(document: Fields, clusters: Fields, n_columns: int) -> Schema:
 
 
 def _read_statistics(document: Fields, schema: Schema) -> Statistics:
+    """Return the statistics, with the clusters in the file's order."""
     clusters, columns = document.child("clusters"), document.children("columns")
     k = len(clusters.get("sizes", list))
     check_size(schema, k)
@@ -124,6 +127,7 @@ def _read_statistics(document: Fields, schema: Schema) -> Statistics:
 
 
 def _write_measures(measures: Measures, columns: Sequence[Entries]) -> Entries:
+    """Add the columns' averages and ranges to their entries, and return the other measures."""
     for position, summary in measures.summaries.items():
         columns[position]["measures"] = summary._asdict()
     for position, ends in measures.ranges.items():
@@ -133,6 +137,8 @@ def _write_measures(measures: Measures, columns: Sequence[Entries]) -> Entries:
 
 
 def _read_measures(fields: Fields, schema: Schema, columns: Sequence[Fields], k: int) -> Measures:
+    """Return what `_write_measures` wrote, for a model of k clusters."""
+
     def summary(position: int) -> Summary:
         saved = columns[position].child("measures")
         bounds = _SUMMARY_BOUNDS.items()
@@ -162,6 +168,7 @@ def _read_names(clusters: Fields, k: int) -> tuple[str | None, ...]:
 
 
 def _write_front(front: Front, model: Model) -> Entries:
+    """Return the entries of a Pareto front, with each solution's objectives and centres."""
     solutions = []
     for solution, centres in zip(front.solutions, front.centres, strict=True):
         columns: list[Entries] = [{} for _ in model.schema]
@@ -172,6 +179,7 @@ def _write_front(front: Front, model: Model) -> Entries:
 
 
 def _read_front(document: Fields, schema: Schema, rule: Rule, tie_order: Indices) -> Front:
+    """Return the Pareto front, with each solution's clusters in the engine's order."""
     front, clusters = document.child("front"), document.child("clusters")
     solutions, centres = [], []
     for fields in front.children("solutions"):

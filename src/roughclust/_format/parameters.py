@@ -1,4 +1,4 @@
-"""An estimator's parameters in a model file."""
+"""Writes and reads an estimator's parameters in a model file."""
 
 import inspect
 from collections.abc import Iterable, Mapping
@@ -18,7 +18,11 @@ def _is_method(value: Any) -> bool:
 
 
 def write_parameters(parameters: dict[str, Any], column_weights: Any) -> dict[str, Any]:
-    """Return the parameters as JSON values, without any that hold code or training rows."""
+    """Return the parameters as JSON values, replacing any that hold code or training rows.
+
+    Such an `init` becomes "auto". A weighting of the user's own becomes the `column_weights` that
+    it gave.
+    """
     init, weights = parameters["init"], parameters["feature_weights"]
     # Given centres are often training rows, and a seeder or weighting of the user's own is code.
     if not isinstance(init, str) and not _is_method(init):
@@ -33,9 +37,10 @@ def write_parameters(parameters: dict[str, Any], column_weights: Any) -> dict[st
 
 
 def _write(value: Any) -> Any:
+    """Return one parameter as a JSON value. A random generator becomes a seed."""
     if _is_method(value):
-        own = {name: _write(item) for name, item in value.get_params(deep=False).items()}
-        return {"method": type(value).__name__, "parameters": own}
+        its_parameters = {name: _write(item) for name, item in value.get_params(deep=False).items()}
+        return {"method": type(value).__name__, "parameters": its_parameters}
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return int(make_generator(value).integers(2**31))
     if isinstance(value, Mapping):
@@ -46,9 +51,10 @@ def _write(value: Any) -> Any:
 
 
 def build(fields: Fields, key: str, base: type, method_base: type) -> Any:
-    """Return the unfitted estimator that `key` names. Absent parameters have their defaults.
+    """Return the unfitted estimator whose class `key` names, with its saved parameters.
 
-    It must be a public subclass of `base`, and any that is a parameter one of `method_base`.
+    Absent parameters have their defaults. The class must be a public subclass of `base`. A seeder
+    or weighting among its parameters must be a public subclass of `method_base`.
     """
     cls = PUBLIC[fields.choice(key, [name for name, c in PUBLIC.items() if issubclass(c, base)])]
     parameters = fields.child("parameters")
@@ -60,6 +66,7 @@ def build(fields: Fields, key: str, base: type, method_base: type) -> Any:
 
 
 def _read(parameters: Fields, name: str, method_base: type) -> Any:
+    """Return the value of one parameter that `_write` saved."""
     match parameters.entries[name]:
         case {"method": _}:
             return build(parameters.child(name), "method", method_base, method_base)

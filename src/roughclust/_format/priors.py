@@ -1,4 +1,4 @@
-"""The prior of a rule in a model file."""
+"""Writes and reads a rule's prior, such as class shares or a regression, in a model file."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from roughclust._fields import Fields
 from roughclust._format.columns import Entries, entries_of, fields_of
 from roughclust._format.statistics import MOST_COUNT, read_statistics, write_statistics
 
-_MOST_EFFECT = 1e18  # whose product with any scaled number is still a float32
+_MOST_EFFECT = 1e18  # its product with any scaled number still fits in a float32
 
 
 def write_prior(
@@ -38,6 +38,7 @@ def write_prior(
 
 
 def read_prior(clusters: Fields, columns: Sequence[Fields], schema: Schema) -> Prior:
+    """Return the saved prior without its parameters, which `read_parameters` gives."""
     is_mixture = clusters.has(ClassShares.key)
     if not schema.covariates:
         clusters.require(not clusters.has("regression"), "regression", "on some covariates")

@@ -1,4 +1,4 @@
-"""A rule and its centres in a model file. Each family says for itself what it needs."""
+"""Writes and reads a rule and its centres in a model file. Each family lists what it saves."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -57,8 +57,8 @@ def read_rule(clusters: Fields, columns: Sequence[Fields], schema: Schema, weigh
     for i, (name, fields) in enumerate(zip(names, listed, strict=True)):
         members = np.flatnonzero(choices == i)
         fields.require(_may_cover(types[name], members, schema), "name", "fit for its columns")
-        own_fields = [by_column[j] for j in members]
-        families.append(types[name].read(schema.layout, members, fields, own_fields))
+        member_fields = [by_column[j] for j in members]
+        families.append(types[name].read(schema.layout, members, fields, member_fields))
 
     is_mixture = clusters.has(ClassShares.key)
     are_alike = all(family.is_density == is_mixture for family in families)
@@ -76,6 +76,7 @@ def read_rule(clusters: Fields, columns: Sequence[Fields], schema: Schema, weigh
 
 
 def _may_cover(family: type[Family], columns: Any, schema: Schema) -> bool:
+    """Say whether a family of this type may have these columns, as indices into `schema.used`."""
     layout = schema.layout
     if not len(columns) or issubclass(family, ItemFamily) != layout.has_items:
         return False

@@ -1,4 +1,4 @@
-"""A schema in a model file."""
+"""Writes and reads a schema in a model file."""
 
 from collections import Counter
 from typing import Any, get_args
@@ -59,6 +59,7 @@ def read_schema(document: Fields, group: int | None = None) -> Schema:
 
 
 def _read_column(fields: Fields, position: int, grammar: Grammar) -> Column:
+    """Return one fitted column. `grammar` is the table's, which all of its columns share."""
     kinds = {kind.saved_role or kind.role: kind for kind in KINDS}
     time = fields.choice("time", [None, *get_args(TimeKind)])
     return Column(

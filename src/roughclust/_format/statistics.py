@@ -1,4 +1,4 @@
-"""The statistics of some columns, spread over their entries in a model file."""
+"""Writes and reads the clusters' statistics, which a model file keeps with their columns."""
 
 from collections.abc import Sequence
 
@@ -22,6 +22,7 @@ _MOMENTS = {
 
 
 def write_statistics(statistics: Statistics, schema: Schema, columns: Sequence[Entries]) -> None:
+    """Add the counts and the moments of the schema's columns in use to their entries."""
     coded, numeric = ([entries_of(columns, c) for c in cs] for cs in (schema.coded, schema.numeric))
     write_array("counts", _COUNTS, statistics.counts, schema.coded, coded)
     for (key, saved), moment in zip(_MOMENTS.items(), statistics.moments, strict=True):
@@ -31,7 +32,7 @@ def write_statistics(statistics: Statistics, schema: Schema, columns: Sequence[E
 def read_statistics(
     statistics: Statistics, document: Fields, columns: Sequence[Fields], schema: Schema
 ) -> Statistics:
-    """Fill in the counts and the moments of the schema's columns in use, and return them."""
+    """Fill `statistics` with the counts and moments of the columns in use, and return it."""
     k = statistics.n_clusters
     coded, numeric = ([fields_of(columns, c) for c in cs] for cs in (schema.coded, schema.numeric))
     statistics.counts[:] = read_array("counts", _COUNTS, k, schema.coded, coded)

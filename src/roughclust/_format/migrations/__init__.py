@@ -1,4 +1,4 @@
-"""From each released version of the format to the next. No other code knows an older version."""
+"""Upgrades model files from each released version to the next. No other code knows old ones."""
 
 from roughclust._fields import Fields
 from roughclust._format.migrations import clusters, columns, measures

@@ -15,7 +15,7 @@ _FAMILIES = {
 
 
 def from_version_1(document: Fields) -> None:
-    """Version 1 had no correlated numbers."""
+    """Give a mixture an empty list of covariance blocks, which version 1 did not have."""
     if document.has("clusters") and document.child("clusters").has("priors"):
         document.child("clusters").entries["bundles"] = []
 
@@ -53,7 +53,7 @@ def from_version_2(document: Fields) -> None:
 
 
 def _bundles(clusters: Fields, n_numbers: int) -> list[list[int]]:
-    """Return the covariance blocks, which listed positions among all numeric columns."""
+    """Return version 2's covariance blocks, as lists of positions among all numeric columns."""
     listed = clusters.get("bundles", list)
     clusters.require(all(type(block) is list for block in listed), "bundles", "lists of columns")
     return [

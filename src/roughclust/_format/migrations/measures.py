@@ -27,6 +27,7 @@ _BINNED = "Binned numbers are mean ± deviation of bin middles. The end bins hol
 
 
 def from_version_2(document: Fields) -> None:
+    """Add approximate averages, and caveats that say so, to a file that has no "measures"."""
     fit, clusters = document.child("fit"), document.child("clusters")
     if fit.has("measures"):
         return
@@ -51,6 +52,7 @@ def from_version_2(document: Fields) -> None:
 
 
 def _of_scaled(column: Fields, scale: Scale, k: int) -> Summary:
+    """Return a numeric column's approximate summary, from the moments of its scaled numbers."""
     keys = "counts", "sums", "squares"
     moments = _with_total(np.array([column.numbers(key, (k,), -1e100, 1e100) for key in keys]))
     means, deviations = _means_and_deviations(*moments)
@@ -67,6 +69,7 @@ def _of_scaled(column: Fields, scale: Scale, k: int) -> Summary:
 
 
 def _of_bins(column: Fields, k: int) -> Summary:
+    """Return a binned column's approximate summary, taking each number as its bin's middle."""
     low, high, n_bins = Binned.read(column, None).bins
     counts = _with_total(column.numbers("counts", (k, n_bins + 1), 0, 1e100).T[:-1].copy())
     seen, middles = counts.sum(axis=0), (np.arange(n_bins) + 0.5) / n_bins
@@ -76,6 +79,7 @@ def _of_bins(column: Fields, k: int) -> Summary:
 
 
 def _with_total(by_cluster: Floats) -> Floats:
+    """Return an array of [row, cluster] with one more column, which sums the clusters."""
     return np.hstack([by_cluster, by_cluster.sum(axis=1, keepdims=True)])
 
 
