@@ -1,9 +1,9 @@
 """Rough sets: partitions, approximations, dependency, reducts, and the regions of clusters.
 
-In `partition` and `entropy`, every distinct value is a level, and so is a gap. The others read
-columns as `KModes` does, but keep measurements as numbers from 0 to 1, where a gap is the mean. Two
-rows are then neighbours, and cannot be told apart, if they agree in the levels and lie within
-`radius` of each other in the numbers.
+In `partition` and `entropy`, every distinct value is a level, and so is a gap. The other functions
+read columns as `KModes` does, but keep measurements as numbers scaled from 0 to 1, in which a gap
+counts as the mean. Two rows are then neighbours, and cannot be told apart, if they agree in the
+levels and lie within `radius` of each other in the numbers.
 """
 
 from collections.abc import Hashable, Iterator
@@ -36,20 +36,23 @@ _RADIUS = 0.15  # as in IKP-ODD
 
 
 class Approximations(NamedTuple):
+    """Masks of the rows that are surely in a target set (`lower`), and possibly in it (`upper`)."""
+
     lower: Mask
     upper: Mask
 
 
 def partition(X: Any, columns: Selector = None) -> Indices:
-    """Each row's block in U/B: rows share one if they agree on all of `columns`.
+    """Return each row's block in the partition U/B, where B is the set of `columns`.
 
-    Blocks are numbered in order of first appearance. None means all columns.
+    Rows share a block if they agree in all of those columns, and None means all columns. Blocks are
+    numbered in order of first appearance.
     """
     return np.unique(_blocks(X, columns).first_rows, return_inverse=True)[1]
 
 
 def entropy(X: Any, columns: Selector = None) -> float:
-    """−Σ p log₂ p over the shares of the blocks of `partition(X, columns)`."""
+    """Return the entropy −Σ p log₂ p of the shares p of the blocks of `partition(X, columns)`."""
     return _blocks(X, columns).entropy()
 
 
@@ -62,7 +65,7 @@ def approximations(
     categorical: Selector = None,
     numeric: Selector = None,
 ) -> Approximations:
-    """Masks of the rows that `columns` place surely in the target, and possibly in it.
+    """Return masks of the rows that `columns` place surely in the target, and possibly in it.
 
     A row is in the lower approximation if all its neighbours are in the target, and in the upper
     if any is. `target` is a mask of the rows. The other arguments are those of `reducts`.
@@ -82,7 +85,7 @@ def dependency(
     categorical: Selector = None,
     numeric: Selector = None,
 ) -> float:
-    """The share of the rows whose neighbours in `columns` all have their decision.
+    """Return the share of the rows whose neighbours in `columns` all have the row's decision.
 
     The arguments are those of `reducts`.
     """
@@ -99,7 +102,7 @@ def core(
     categorical: Selector = None,
     numeric: Selector = None,
 ) -> tuple[Hashable, ...]:
-    """The columns without which the dependency falls. They are in every reduct.
+    """Return the columns without any one of which the dependency falls. Every reduct has them.
 
     The arguments are those of `reducts`, and there is no limit on the table's size.
     """
@@ -117,15 +120,15 @@ def reducts(
     categorical: Selector = None,
     numeric: Selector = None,
 ) -> list[tuple[Hashable, ...]]:
-    """The sets of columns that keep the dependency of all, and have none to spare; shortest first.
+    """Return the minimal sets of columns that keep the dependency of all columns, shortest first.
 
     Args:
         X: A table in memory, or a file.
         decision: The name of a column, or a label for each row, such as a model's `labels_`.
-        columns: Those to choose from. None is all but the decision and identifiers.
+        columns: The columns to choose from. None means all but the decision and identifiers.
         method: "all" takes up to 24 columns, if rows × 2^columns is at most 2^35. "greedy" gives
             one reduct, which need not be the shortest, of a table of any size.
-        radius: Of a neighbourhood, in the Euclidean distance of numbers scaled from 0 to 1.
+        radius: The greatest Euclidean distance between neighbours, in numbers scaled from 0 to 1.
         categorical, numeric: The columns whose role is not to be inferred.
 
     Example:
@@ -141,12 +144,13 @@ def reducts(
 
 
 def regions(model: Any, X: Any, *, confidence: float = 0.9) -> list[Region]:
-    """For each cluster, the positions of its `certain` rows, and of those on its `boundary`.
+    """Return, for each cluster, the positions of its `certain` rows and of its `boundary` rows.
 
-    A row is certain if its cluster beats each other one with that confidence. Otherwise it is on
-    the boundary of its own, and of each that it does not beat so. `LatentClass` gives the odds.
-    For the other models they follow from how the leads of two clusters' rows spread in X. A row
-    without a cluster is in no region.
+    A row is certain if its own cluster is likelier than each other one, with that confidence.
+    Otherwise it is on the boundary of its own cluster, and of each that it could not rule out.
+    `LatentClass` gives the odds itself. For the other models they are estimated from how the
+    difference between two clusters' costs varies among their rows in X. A row without a cluster is
+    in no region.
     """
     fitted, frame = model_of(model), open_input(X).frame
     confidence = check_number("confidence", confidence, 0.5, 1, strict=True)
@@ -156,23 +160,25 @@ def regions(model: Any, X: Any, *, confidence: float = 0.9) -> list[Region]:
 
 
 def _open(X: Any, columns: Selector) -> tuple[Frame, list[int]]:
+    """Return the table as a frame, and the ascending positions of the selected columns."""
     frame = open_input(X).frame
     if not frame.n_rows:
         raise ValueError("The table has no rows to partition.")
-    every = range(len(frame.names))
-    positions = every if columns is None else find_columns("columns", columns, frame.names)
+    all_positions = range(len(frame.names))
+    positions = all_positions if columns is None else find_columns("columns", columns, frame.names)
     return frame, sorted(set(positions))
 
 
 def _blocks(X: Any, columns: Selector) -> Blocks:
+    """Return the partition of the rows by their values in the selected columns."""
     frame, positions = _open(X, columns)
     with Workers(None) as workers:
         factors = [as_factor(values) for values in frame.read(positions, workers)]
     return Blocks(table_of_codes([(f.codes, len(f.levels)) for f in factors], frame.n_rows, None))
 
 
-def _codes(decisions: Values, frame: Frame) -> Array:
-    """Return a code for each decision. They are read as any column is, so that Yes is yes."""
+def _decision_codes(decisions: Values, frame: Frame) -> Array:
+    """Return a code for each decision. They are read as any column is, so "Yes" equals "yes"."""
     reading = Reading(mixed=False)
     instructions = reading.usual_instructions(frame.hints)._replace(keeps_gap_words=True)
     column = ColumnProfile.of(0, decisions, UNDECLARED, instructions)
@@ -189,6 +195,10 @@ def _decision_table(
     categorical: Selector,
     numeric: Selector,
 ) -> Iterator[tuple[DecisionTable, Frame]]:
+    """Yield the decision table that the public arguments describe, and the frame that it is from.
+
+    This is a context manager because the table's threads must end with the call.
+    """
     frame, positions = _open(X, columns)
     radius = check_number("radius", radius, 0, 1e3)
     with Workers(None) as workers:
@@ -206,9 +216,10 @@ def _decision_table(
                     f"{frame.n_rows:,} rows. To use a column, give just its name."
                 )
             labels = read_array("decision", cells)
-        reading, codes = Reading(False, categorical, numeric, gaps=()), _codes(labels, frame)
-        are_named = columns is not None
-        yield (
-            DecisionTable.read(frame, positions, are_named, reading, codes, radius, workers),
-            frame,
+        reading, codes = (
+            Reading(False, categorical, numeric, gaps=()),
+            _decision_codes(labels, frame),
         )
+        are_named = columns is not None
+        table = DecisionTable.read(frame, positions, are_named, reading, codes, radius, workers)
+        yield table, frame

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -24,20 +24,26 @@ from roughclust.exceptions import IdentifierWarning
 
 _QUERIES_A_TASK = 1_024
 _MOST_BINS = 64
-# Of one search for neighbours, which then takes a few minutes on one core. No tree makes that
-# search linear in the rows once there are many columns of numbers.
+# The limit on one search for neighbours, which then takes a few minutes on one core. No tree makes
+# that search linear in the rows once there are many columns of numbers.
 MOST_COMPARED_CELLS = 2**38
 _PROBES = 256  # rows from which the work for all is estimated
 
 
 @dataclass(frozen=True)
 class DecisionTable:
-    """Two rows are neighbours if they agree in `codes`, and lie within `radius` in `numbers`.
+    """Some columns of a table, with a decision for each row.
 
-    Both go by the columns' positions. Numbers run from 0 to 1.
+    Two rows are neighbours if they agree in the coded columns, and lie within `radius` in the
+    numbers. Columns are identified by their positions in the user's table.
+
+    Attributes:
+        codes: For each coded column, its codes [row] and the highest possible code.
+        numbers: For each numeric column, its values [row], scaled from 0 to 1.
+        decisions: The code of each row's decision.
     """
 
-    codes: dict[int, tuple[Array, int]]  # and the highest
+    codes: dict[int, tuple[Array, int]]
     numbers: dict[int, Floats]
     decisions: Array
     radius: float
@@ -82,7 +88,7 @@ class DecisionTable:
         return len(self.decisions)
 
     @property
-    def limit(self) -> float:
+    def squared_radius(self) -> float:
         """The squared radius, with room for rounding."""
         return (self.radius + 1e-12) ** 2
 
@@ -92,43 +98,59 @@ class DecisionTable:
 
     @cached_property
     def positive(self) -> Mask:
-        """The rows whose neighbours in all columns share their decision."""
+        """The positive region: a mask of the rows whose neighbours all share their decision."""
         return self.conflicts(self.columns) < 0
 
     def conflicts(
         self, columns: Sequence[int], asked: Mask | None = None, any_will_do: bool = False
     ) -> Indices:
-        """Return, for each asked row, a neighbour in these columns of another decision, or −1."""
+        """Return, for each row, a neighbour in these columns that has another decision, or −1.
+
+        Rows outside the mask `asked` get −1. With `any_will_do`, the search may stop once some row
+        has such a neighbour, and leave −1 for the rest.
+        """
         coded = [self.codes[j] for j in columns if j in self.codes]
         firsts = self.first_rows(coded, self.n_rows)
-        strays = np.flatnonzero(self.decisions != self.decisions[firsts])
-        rivals = np.full(self.n_rows, -1, np.int64)
-        rivals[firsts[strays]] = strays
-        rivals = rivals[firsts]
-        rivals[strays] = firsts[strays]
-        if len(coded) < len(columns) and len(rows := np.flatnonzero(rivals >= 0)):
-            # Each block lies further from the next than any radius reaches.
+        # Within a block of equal codes, a row whose decision differs from the first row's conflicts
+        # with that row. The block's other rows conflict with any one such dissenter.
+        dissenters = np.flatnonzero(self.decisions != self.decisions[firsts])
+        opponents = np.full(self.n_rows, -1, np.int64)
+        opponents[firsts[dissenters]] = dissenters
+        opponents = opponents[firsts]
+        opponents[dissenters] = firsts[dissenters]
+        if len(coded) < len(columns) and len(rows := np.flatnonzero(opponents >= 0)):
+            # Numbers may still part those rows. A first coordinate sets the blocks more than the
+            # radius apart, so that one tree serves them all.
             cells = [self.numbers[j][rows] for j in columns if j in self.numbers]
             points = np.column_stack([firsts[rows] * (self.radius + 1), *cells])
-            rivals[rows] = self._near(points, rows, asked, any_will_do)
-        return rivals if asked is None else np.where(asked, rivals, -1)
+            opponents[rows] = self._search_tree(points, rows, asked, any_will_do)
+        return opponents if asked is None else np.where(asked, opponents, -1)
 
     def preserves(self, columns: Sequence[int]) -> bool:
-        """Say whether these columns make as many rows certain as all columns do."""
+        """Return whether these columns alone give the same positive region as all columns do."""
         return bool(self.conflicts(columns, self.positive, any_will_do=True).max() < 0)
 
-    def gaps(self, firsts: Indices, seconds: Indices, columns: Sequence[int]) -> Floats:
-        """Return what each column adds to the squared distance of pairs of rows: [pair, column]."""
-        gaps = np.empty((len(columns), len(firsts)))
-        for j, out in zip(columns, gaps, strict=True):
+    def squared_distances(
+        self, firsts: Indices, seconds: Indices, columns: Sequence[int]
+    ) -> Floats:
+        """Return what each column adds to the squared distance of pairs of rows, as [pair, column].
+
+        Different codes add twice the squared radius, so that such rows are never neighbours.
+        """
+        distances = np.empty((len(columns), len(firsts)))
+        for j, out in zip(columns, distances, strict=True):
             if j in self.numbers:
                 out[:] = np.square(self.numbers[j][firsts] - self.numbers[j][seconds])
             else:
-                out[:] = 2 * self.limit * (self.codes[j][0][firsts] != self.codes[j][0][seconds])
-        return gaps.T
+                codes, _ = self.codes[j]
+                out[:] = 2 * self.squared_radius * (codes[firsts] != codes[seconds])
+        return distances.T
 
-    def coarse(self, column: int, rows: Indices) -> tuple[Array, int]:
-        """Return a column's codes and the highest. Numbers go into bins as wide as the radius."""
+    def binned_codes(self, column: int, rows: Indices) -> tuple[Array, int]:
+        """Return a column's codes in these rows, and the highest possible code.
+
+        Numbers are cut into bins that are about as wide as the radius.
+        """
         if column in self.codes:
             return self.codes[column][0][rows], self.codes[column][1]
         n_bins = int(1 / max(self.radius, 1 / _MOST_BINS)) + 1
@@ -139,11 +161,17 @@ class DecisionTable:
         """Return, for each row, the first row that agrees with it in all the columns."""
         return Partitioner(table_of_codes(columns, n_rows, None).rows()).first_rows()
 
-    def _near(self, points: Floats, rows: Indices, asked: Any, any_will_do: bool) -> Indices:
-        """Return what `conflicts` does for these rows, by a search of a tree of their points."""
-        tree = Neighborhoods(points, self.decisions[rows], self.limit)
+    def _search_tree(
+        self, points: Floats, rows: Indices, asked: Mask | None, any_will_do: bool
+    ) -> Indices:
+        """Return the result of `conflicts` for these rows, by a search of a tree of their points.
+
+        `points` is [row, block and numbers]. If the search could exceed `MOST_COMPARED_CELLS`, a
+        few rows are tried first to estimate its work.
+        """
+        tree = Neighborhoods(points, self.decisions[rows], self.squared_radius)
         places = np.arange(len(rows)) if asked is None else np.flatnonzero(asked[rows[tree.rows]])
-        rivals, is_settled = np.full(len(rows), -1, np.int64), False
+        opponents, is_settled = np.full(len(rows), -1, np.int64), False
 
         if len(places) * points.size > MOST_COMPARED_CELLS:
             probes = places[:: len(places) // _PROBES + 1].astype(np.int64)
@@ -157,11 +185,11 @@ class DecisionTable:
             if not is_settled:
                 queries = places[slice(*span)].astype(np.int64)
                 others, _ = tree.conflicts(queries)
-                rivals[tree.rows[queries]] = np.where(others < 0, -1, rows[others])
+                opponents[tree.rows[queries]] = np.where(others < 0, -1, rows[others])
                 is_settled |= any_will_do and bool(others.max() >= 0)
 
         self.workers.map(search, spans(len(places), _QUERIES_A_TASK), 20 * points.size)
-        return rivals
+        return opponents
 
 
 def _check_work(n_visits: float, points: Floats) -> None:

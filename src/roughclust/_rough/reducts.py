@@ -15,13 +15,13 @@ from roughclust._rough.decisions import DecisionTable
 from roughclust._workers import spans
 
 MOST_COLUMNS = 24
-MOST_SUBSET_ROWS = 2**35
-_SAMPLE_ROWS = 50_000  # of more rows than this, a sample ranks the columns by entropy
+MOST_SUBSET_ROWS = 2**35  # the limit on rows × 2^columns in the search for all reducts
+_SAMPLE_ROWS = 50_000  # beyond this many rows, a sample ranks the columns by entropy
 _SAMPLE_ROWS_PER_BLOCK = 5_000
-_CHUNK_CELLS = 2**21  # sorted at once, which bounds the memory
-_WITNESS_ROWS = 2_000  # among which a proof is sought that a column is in the core
-_MOST_UNPROVEN = 2  # columns, after which that search is given up
-_MOST_CONFLICTS = 2_000  # examined for each set that fails
+_CHUNK_CELLS = 2**21  # cells that are sorted at once, which bounds the memory
+_WITNESS_ROWS = 2_000  # the rows in which `_proven_core` looks for conflicts
+_MOST_UNPROVEN = 2  # `_proven_core` gives up after failing for this many columns
+_MOST_CONFLICTS = 2_000  # the conflicts that are examined for each set that fails
 _FIRST_ROUND_FAILURES = 8  # failures before the candidates are listed again; doubles each round
 
 
@@ -33,18 +33,18 @@ def greedy_reduct(table: DecisionTable, needed: Sequence[int] = ()) -> list[int]
     """
     chosen, rng = list(needed), np.random.default_rng(0)
     remaining = [column for column in table.columns if column not in needed]
-    doubtful = table.positive
-    while (doubtful := (opponents := table.conflicts(chosen, doubtful)) >= 0).any():
-        rows = _sample_conflicts(np.flatnonzero(doubtful), rng)
-        is_involved = doubtful.copy()
-        is_involved[opponents[doubtful]] = True
+    in_conflict = table.positive
+    while (in_conflict := (opponents := table.conflicts(chosen, in_conflict)) >= 0).any():
+        rows = _sample_conflicts(np.flatnonzero(in_conflict), rng)
+        is_involved = in_conflict.copy()
+        is_involved[opponents[in_conflict]] = True
         entropies = _conditional_entropies(
             table, chosen, remaining, np.flatnonzero(is_involved), rng
         )
         # Entropies use binned numbers, and bins can part neighbours that still conflict. So a
         # column must separate some conflict, and ties go to the one that separates them most.
-        distances = table.gaps(rows, opponents[rows], remaining)
-        separation = np.minimum(distances, table.limit).sum(axis=0)
+        distances = table.squared_distances(rows, opponents[rows], remaining)
+        separation = np.minimum(distances, table.squared_radius).sum(axis=0)
         best = np.lexsort([-separation, entropies.round(6), separation == 0])[0]
         chosen.append(remaining.pop(best))
     for column in chosen[-2::-1]:  # the last one was needed
@@ -72,8 +72,8 @@ def core_columns(table: DecisionTable) -> list[int]:
 def _proven_core(table: DecisionTable) -> list[int]:
     """Return some columns of the core: those without which a row of a sample becomes uncertain.
 
-    The search for all rows' neighbours is slow where numbers lie close together. But just there, a
-    few rows nearly always prove that a column is needed.
+    The search for all rows' neighbours is slow where numbers lie close together. But in just those
+    tables, a few rows nearly always suffice to prove that a column is needed.
     """
     if not table.numbers or table.n_rows < 2 * _WITNESS_ROWS:
         return []
@@ -96,7 +96,9 @@ def all_reducts(table: DecisionTable) -> list[list[int]]:
     not known to fail, and one that passes is a reduct. The conflicts of one that fails rule out
     many other sets, which then need no test.
     """
-    columns = [j for j in table.columns if np.ptp(table.coarse(j, np.arange(table.n_rows))[0])]
+    columns = [
+        j for j in table.columns if np.ptp(table.binned_codes(j, np.arange(table.n_rows))[0])
+    ]
     width, rng = len(columns), np.random.default_rng(0)
     if width > MOST_COLUMNS or table.n_rows << width > MOST_SUBSET_ROWS:
         raise ValueError(
@@ -115,8 +117,8 @@ def all_reducts(table: DecisionTable) -> list[list[int]]:
             if not len(rows := _sample_conflicts(np.flatnonzero(opponents >= 0), rng)):
                 reducts[subset] = candidate
                 continue
-            distances = table.gaps(rows, opponents[rows], columns)
-            fails[_widest_failing(distances, is_in, table.limit)] = True
+            distances = table.squared_distances(rows, opponents[rows], columns)
+            fails[_widest_failing(distances, is_in, table.squared_radius)] = True
             if (n_failures := n_failures + 1) == most_failures:
                 break
         most_failures *= 2
@@ -124,20 +126,21 @@ def all_reducts(table: DecisionTable) -> list[list[int]]:
 
 
 def _sample_conflicts(rows: Indices, rng: np.random.Generator) -> Indices:
+    """Return these rows, or a random `_MOST_CONFLICTS` of them if there are more."""
     if len(rows) <= _MOST_CONFLICTS:
         return rows
     return rng.choice(rows, _MOST_CONFLICTS, replace=False)
 
 
-def _widest_failing(distances: Floats, is_in: Mask, limit: float) -> Indices:
+def _widest_failing(distances: Floats, is_in: Mask, squared_radius: float) -> Indices:
     """Return, for each conflict, a large set of columns that still leaves it, as bits.
 
     `distances` is each column's part of the squared distance, as [conflict, column]. The set starts
-    as `is_in`, and gains the nearest columns while the two rows stay within `limit`.
+    as `is_in`, and gains the nearest columns while the two rows stay within `squared_radius`.
     """
     order = np.argsort(np.where(is_in, -1, distances), axis=1)
     running = np.take_along_axis(distances, order, axis=1).cumsum(axis=1)
-    stay_neighbors = running <= limit * (1 - 1e-12)
+    stay_neighbors = running <= squared_radius * (1 - 1e-12)
     return ((stay_neighbors | is_in[order]).astype(np.int64) << order).sum(axis=1)
 
 
@@ -155,12 +158,12 @@ def _minimal_candidates(fails: Mask, width: int) -> Indices:
         return words.reshape(-1, 2, 1 << max(bit - 3, 0)).transpose(1, 0, 2)  # type: ignore[return-value]
 
     for bit in range(width):
-        without, within = halves(fails, bit)
-        without |= within
-    is_least = ~fails
+        without_bit, with_bit = halves(fails, bit)
+        without_bit |= with_bit
+    is_minimal = ~fails
     for bit in range(width):
-        halves(is_least, bit)[1][:] &= halves(fails, bit)[0]
-    return np.flatnonzero(is_least)
+        halves(is_minimal, bit)[1][:] &= halves(fails, bit)[0]
+    return np.flatnonzero(is_minimal)
 
 
 def _conditional_entropies(
@@ -172,9 +175,9 @@ def _conditional_entropies(
 ) -> Floats:
     """Return H(decision | chosen columns and j) among `rows`, for each remaining column j.
 
-    All results share a positive factor, and numbers are binned.
+    Numbers are binned. The results are not divided by the number of rows, which keeps their order.
     """
-    blocks = table.first_rows([table.coarse(j, rows) for j in chosen], len(rows))
+    blocks = table.first_rows([table.binned_codes(j, rows) for j in chosen], len(rows))
     if len(rows) > _SAMPLE_ROWS:  # whole blocks, since rows of different ones never conflict
         chances = np.minimum(_SAMPLE_ROWS_PER_BLOCK / np.bincount(blocks)[blocks], 1)
         is_drawn = rng.random(len(rows))[blocks] < _SAMPLE_ROWS / chances.sum()
@@ -184,7 +187,7 @@ def _conditional_entropies(
     classes, decisions = np.unique(table.decisions[rows], return_inverse=True)
     entropies = []
     for start, stop in spans(len(remaining), _CHUNK_CELLS // len(rows) + 1):
-        codes = np.array([table.coarse(j, rows)[0] for j in remaining[start:stop]], np.int64)
+        codes = np.array([table.binned_codes(j, rows)[0] for j in remaining[start:stop]], np.int64)
         keys = np.sort((codes * len(rows) + blocks) * len(classes) + decisions, axis=1)
         entropies.append(_sum_n_log_n(keys // len(classes)) - _sum_n_log_n(keys))
     return np.concatenate(entropies)
