@@ -110,7 +110,7 @@ _MODULES = (
     "runtime",
     "seeding",
 )
-_HOMES = {
+_NAMES_BY_MODULE = {
     "_columns.kinds.base": ["Column"],
     "_columns.kinds.shifts": ["Finding"],
     "_columns.schema": ["Schema"],
@@ -150,11 +150,12 @@ _HOMES = {
 
 
 def _import_name(name: str) -> Any:
+    """Import a public module or name on its first use. A name is then kept in `globals()`."""
     if name in _MODULES:
         return import_module(f"roughclust.{name}")
-    for home, names in _HOMES.items():
+    for path, names in _NAMES_BY_MODULE.items():
         if name in names:
-            module = import_module(f"roughclust.{home}")
+            module = import_module(f"roughclust.{path}")
             globals()[name] = getattr(module, "get_level" if name == "vector_level" else name)
             return globals()[name]
     raise AttributeError(f"module 'roughclust' has no attribute {name!r}")

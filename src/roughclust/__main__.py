@@ -1,4 +1,4 @@
-"""`python -m roughclust`"""
+"""The entry point of `python -m roughclust`, which runs the command."""
 
 import sys
 

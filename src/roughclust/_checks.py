@@ -52,7 +52,10 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
 
 
 def check_extra(module: str, extra: str, what: str) -> None:
-    """Raise an error with the install command if `what` needs a module that is absent."""
+    """Raise an error with the install command, unless an optional module is installed.
+
+    `extra` is the pip extra that brings the module, and `what` names the feature, as in "A report".
+    """
     if not find_spec(module):
         raise ModuleNotFoundError(
             f"{what} needs {module}. Run: pip install 'roughclust[{extra}]'", name=module

@@ -59,8 +59,8 @@ def pack(array: Any) -> dict[str, str]:
 def _unpack(text: str, count: int) -> Floats:
     """Return the flat numbers that `pack` wrote, of which `count` are expected.
 
-    At most one more is unpacked. That shows a wrong length, and a small file cannot fill the
-    memory.
+    At most `count` + 1 numbers are unpacked. That is enough to show a wrong length, and keeps a
+    small, highly compressed file from filling the memory.
     """
     try:
         return np.frombuffer(zlib.decompressobj().decompress(b64decode(text), 8 * count + 8), "<f8")
@@ -102,9 +102,11 @@ class Fields:
         return value
 
     def child(self, key: str) -> "Fields":
+        """Return the reader of a field that is itself a JSON object."""
         return Fields(self.entries.get(key), f"{self.where}{key}.")
 
     def children(self, key: str) -> list["Fields"]:
+        """Return a reader for each JSON object in a field that is a list."""
         items = self.get(key, list)
         return [Fields(item, f"{self.where}{key}[{i}].") for i, item in enumerate(items)]
 

@@ -1,4 +1,4 @@
-"""The public classes: their names in pickles and model files, and their whole `help()`."""
+"""The registry of the classes that files may name, and the completion of their docstrings."""
 
 import re
 from collections.abc import Callable
@@ -7,12 +7,16 @@ from typing import TypeVar
 
 Class = TypeVar("Class", bound=type)
 
-# The names are part of the saved format.
+# The public classes by name. The names are part of the saved format.
 PUBLIC: dict[str, type] = {}
 
 
 def public(module: str = "roughclust") -> Callable[[Class], Class]:
-    """Registers a class, under the documented module that exports it."""
+    """Return a class decorator that adds the class to `PUBLIC` and completes its docstring.
+
+    `module` is the documented module that exports the class. It becomes the class's `__module__`,
+    so that pickles do not depend on where the source lies.
+    """
 
     def register(cls: Class) -> Class:
         cls.__module__ = module
@@ -24,17 +28,20 @@ def public(module: str = "roughclust") -> Callable[[Class], Class]:
 
 
 def _with_inherited_sections(cls: type) -> str:
-    """Each argument and attribute as the nearest class describes it, and the nearest example."""
+    """Return the class's docstring, with the Args, Attributes and Example of its bases merged in.
+
+    Where several classes describe one name, or have an example, the nearest to `cls` wins. Args
+    lists only the parameters that `cls` takes, in the order of its signature.
+    """
     sections: dict[str, dict[str, str]] = {"Args": {}, "Attributes": {}, "Example": {}}
     path = f"{cls.__module__}.{cls.__name__}".replace("roughclust", "rc")
-    for base in (
-        base for base in reversed(cls.__mro__) if base.__module__.startswith("roughclust")
-    ):
+    bases = [base for base in reversed(cls.__mro__) if base.__module__.startswith("roughclust")]
+    for base in bases:  # `cls` comes last, so its summary is the one that remains
         summary, *parts = re.split(r"\n\n(\w+):\n", cleandoc(base.__doc__ or ""))
         for title, text in zip(parts[::2], parts[1::2], strict=True):
             if title == "Example":
                 example = text.strip()
-                if base is not cls:  # its first call is of the base, or of one that stands for it
+                if base is not cls:  # make the example's first call construct this class
                     example = re.sub(r"rc\.\w+\(", f"{path}(", example, count=1)
                 sections[title] = {"": example}
                 continue
@@ -42,5 +49,9 @@ def _with_inherited_sections(cls: type) -> str:
                 sections[title][entry.partition(":")[0]] = entry
     described = sections["Args"]
     sections["Args"] = {n: described[n] for n in signature(cls).parameters if n in described}
-    blocks = (f"{t}:\n    " + "\n    ".join(own.values()) for t, own in sections.items() if own)
+    blocks = (
+        "\n    ".join([f"{title}:", *entries.values()])
+        for title, entries in sections.items()
+        if entries
+    )
     return "\n\n".join([summary, *blocks])

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 Measure = float | date | time | timedelta
 LONGEST_NAME = 48  # characters, in a table
+LONGEST_CLUSTER_NAME = 144
+UNCUT = 2_000  # characters: no question or answer is so long, so this limit cuts none
 # The signs that reports use, for an output whose encoding lacks them.
 _PLAIN_SIGNS = {"≥": ">=", "≤": "<=", "±": "+/-", "×": "x", "²": "^2", "–": "-", "…": "..."}
 
@@ -113,6 +115,30 @@ def show_measure(value: Measure | None, spread: float | timedelta | None) -> str
     return show(value)
 
 
+def show_cluster(cluster: int, name: str | None) -> str:
+    """Return a cluster's number, followed by its name if it has one."""
+    return f"{cluster} ({show(name, LONGEST_CLUSTER_NAME)})" if name else str(cluster)
+
+
+def count_of(number: float, noun: str) -> str:
+    """Return a phrase such as "1 row" or "2,000 rows"."""
+    return f"{show_number(number)} {noun}{'s' * (number != 1)}"
+
+
+def show_spread(spread: float | timedelta) -> str:
+    """Format a standard deviation or a standard error to three digits."""
+    return show_duration(spread) if isinstance(spread, timedelta) else show_number(spread, 3)
+
+
+def show_p_value(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+def title_if_cut(title: str, n_shown: int, n_rows: int) -> str:
+    """Return a table's title, which says so if only the first of its rows are shown."""
+    return title if n_shown == n_rows else f"{title} (the first {n_shown} of {n_rows:,})"
+
+
 def _width(text: str) -> int:
     """Return the width of text in a terminal, where East Asian characters take two cells."""
     return sum(
@@ -122,6 +148,7 @@ def _width(text: str) -> int:
 
 
 def _as_text(grid: Grid, spell: Callable[[str], str]) -> str:
+    """Lay out a table in aligned columns. `spell` adapts each cell to the output's encoding."""
     rows = [list(map(spell, row)) for row in (grid.header, *grid.rows)]
     widths = [max(map(_width, cells)) for cells in zip(*rows, strict=True)]
 
@@ -133,11 +160,14 @@ def _as_text(grid: Grid, spell: Callable[[str], str]) -> str:
 
 
 def _escape(text: str) -> str:
-    # JupyterLab ignores the classes above, but no formula spans elements.
+    """Escape text for HTML, so that a notebook reads neither markup nor a formula in it."""
+    # JupyterLab ignores the classes in `_repr_html_`, but MathJax finds no formula across elements.
     return escape(text).replace("$", "<span>$</span>")
 
 
 def _as_html(grid: Grid) -> str:
+    """Return a table and its title as HTML, with all text escaped."""
+
     def row(tag: str, cells: Sequence[str]) -> str:
         sides = ("left" if side == "<" else "right" for side in grid.align)
         inner = (
@@ -151,8 +181,3 @@ def _as_html(grid: Grid) -> str:
         f"<p><b>{_escape(grid.title)}</b></p>"
         f"<table><thead>{row('th', grid.header)}</thead><tbody>{body}</tbody></table>"
     )
-
-
-def show_cluster(cluster: int, name: str | None) -> str:
-    """Return a cluster's number, followed by its name if it has one."""
-    return f"{cluster} ({show(name, 144)})" if name else str(cluster)

@@ -11,7 +11,8 @@ DEBUG, INFO = 10, 20  # as in `logging`
 class Stage:
     """A context manager that logs to "roughclust" once its block has ended without an error.
 
-    A record has the further attributes `stage` and `seconds`. It never holds a cell of the table.
+    The block may set `decisions` to a function that returns the message. A log record has the
+    further attributes `stage` and `seconds`, and never holds a cell of the table.
     """
 
     def __init__(self, name: str, level: int = INFO) -> None:
@@ -27,6 +28,7 @@ class Stage:
             self.log(self.decisions, self.level)
 
     def log(self, message: Callable[[], str], level: int = DEBUG) -> None:
+        """Log a message with the stage's time so far. `message` is called only if it is read."""
         # Nobody can be listening before `logging` is imported, and scoring should not wait for it.
         logging = sys.modules.get("logging")
         if logging and (logger := logging.getLogger("roughclust")).isEnabledFor(level):

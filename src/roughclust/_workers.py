@@ -66,12 +66,12 @@ class Workers:
         results: list[Any] = [None] * len(items)
         pending = enumerate(items)
 
-        def drain() -> None:
+        def work() -> None:
             try:
                 for position, item in pending:
                     results[position] = function(item)
             finally:
-                deque(pending, maxlen=0)  # after an error or Ctrl-C, the others stop too
+                deque(pending, maxlen=0)  # after an error or Ctrl-C, leave the others no items
 
         helpers = []
         with suppress(RuntimeError):  # no new threads once the main thread has ended
@@ -79,8 +79,8 @@ class Workers:
 
             self._pool = self._pool or ThreadPoolExecutor(self.count - 1, "roughclust")
             for _ in range(min(self.count, len(items)) - 1):
-                helpers.append(self._pool.submit(drain))
-        drain()
+                helpers.append(self._pool.submit(work))
+        work()
         for helper in helpers:
             helper.result()
         return results

@@ -1,4 +1,4 @@
-"""Scoring in Spark under a name of your choice. Every model's `fit` takes a Spark DataFrame."""
+"""Labelling a Spark DataFrame. To fit on one, pass it to any model's `fit`."""
 
 from typing import Any
 
@@ -11,10 +11,10 @@ __all__ = ["predict_spark"]
 
 
 def predict_spark(model: Any, frame: Any, column: str = "cluster") -> Any:
-    """The Spark DataFrame, lazily, with each row's cluster in one more column.
+    """Return a lazy Spark DataFrame that has each row's cluster in a new `column`.
 
-    Rows go through `mapInArrow`, on one thread a task. Executors need roughclust and pyarrow.
-    Times without a zone stand in the session's, `spark.sql.session.timeZone`.
+    Rows go through `mapInArrow`, on one thread for each task. Executors need roughclust and
+    pyarrow. Times without a zone are read in the session's zone, `spark.sql.session.timeZone`.
     """
     label = by_part(model_of(model), LABELS)
     if not isinstance(source := open_input(frame), SparkFrame):

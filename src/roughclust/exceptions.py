@@ -12,15 +12,15 @@ class RoughclustWarning(UserWarning):
 
 
 class ReadingWarning(RoughclustWarning):
-    """A fit took some cells for gaps or respellings, or skipped a file's title."""
+    """A fit read some cells as gaps, merged the spellings of a level, or skipped a file's title."""
 
 
 class IdentifierWarning(ReadingWarning):
-    """The same, and columns that look like identifiers were left out."""
+    """A `ReadingWarning` which also says that columns that look like identifiers were left out."""
 
 
 class UnseenLevelsWarning(RoughclustWarning):
-    """Next to none of a column's values were seen at fit. `column` is its name."""
+    """Almost none of a column's values occurred in the training table. `column` is its name."""
 
     column: Hashable = None
 

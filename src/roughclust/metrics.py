@@ -1,4 +1,4 @@
-"""Measures of a clustering."""
+"""Measures of a clustering: against known classes, or by how well its clusters separate."""
 
 from typing import Any
 
@@ -21,34 +21,41 @@ from roughclust._workers import Workers
 
 __all__ = ["accuracy", "precision", "recall", "silhouette", "silhouette_scorer", "xie_beni"]
 
-_MOST_PAIRS = 2**27
+_MOST_PAIRS = 2**27  # clusters × classes, which is the size of the contingency table
 
 
 def accuracy(truth: Any, labels: Any, matching: str = "one-to-one") -> float:
-    """The share of rows whose cluster is matched to their class.
+    """Return the share of the rows whose cluster is matched to their true class.
 
-    "one-to-one" matches clusters to distinct classes so as to maximise that share. "majority"
-    gives each cluster its commonest class, which is purity. A row labelled −1 is in no cluster,
-    and counts as wrong.
+    `truth` has each row's class, and `labels` its cluster. With `matching="one-to-one"`, clusters
+    are matched to distinct classes so as to maximise that share. "majority" gives each cluster its
+    commonest class, and the result is then the purity. A row labelled −1 is in no cluster, and
+    counts as wrong.
     """
     hits, _, _ = _match(truth, labels, matching)
     return float(hits.sum() / len(labels))
 
 
 def precision(truth: Any, labels: Any, matching: str = "one-to-one") -> float:
-    """The mean over clusters of the share of the cluster that is in its class."""
+    """Return the share of a cluster's rows that are in its matched class, averaged over clusters.
+
+    The arguments are those of `accuracy`. A cluster without a match counts as 0.
+    """
     hits, cluster_sizes, _ = _match(truth, labels, matching)
     return float((hits / cluster_sizes).sum() / max(len(hits), 1))
 
 
 def recall(truth: Any, labels: Any, matching: str = "one-to-one") -> float:
-    """The mean over clusters of the share of its class that is in the cluster."""
+    """Return the share of the matched class's rows that a cluster holds, averaged over clusters.
+
+    The arguments are those of `accuracy`. A cluster without a match counts as 0.
+    """
     hits, _, class_sizes = _match(truth, labels, matching)
     return float((hits / class_sizes).sum() / max(len(hits), 1))
 
 
 def silhouette(model: Any, X: Any, *, sample_weight: Any = None) -> float:
-    """The mean silhouette width of X under a fitted model's labels, from −1 to 1.
+    """Return the mean silhouette width of X under a fitted model's labels, from −1 to 1.
 
     A row's width is (b − a) / max(a, b), where a is its mean distance to the rest of its cluster
     and b that to the nearest other cluster. The distance is the model's own, such as
@@ -66,10 +73,10 @@ def silhouette(model: Any, X: Any, *, sample_weight: Any = None) -> float:
 
 
 def silhouette_scorer(estimator: Any, X: Any, y: Any = None) -> float:
-    """`silhouette` as the `scoring` of `GridSearchCV`, for a model or a pipeline that ends in one.
+    """Return the `silhouette` of a model, or of a pipeline that ends in one, as a scorer does.
 
-    It compares numbers of clusters, seeders and the like. Parameters that change the distance,
-    such as `gamma`, change the yardstick too.
+    Pass it as the `scoring` of `GridSearchCV` to compare numbers of clusters, seeders and the like.
+    Parameters that change the distance, such as `gamma`, also change what the silhouette measures.
     """
     while isinstance(estimator, Pipeline):
         X, estimator = estimator[:-1].transform(X) if len(estimator) > 1 else X, estimator[-1]
@@ -77,10 +84,11 @@ def silhouette_scorer(estimator: Any, X: Any, y: Any = None) -> float:
 
 
 def xie_beni(model: Any, X: Any) -> float:
-    """A fuzzy model's cost Σ u^f D on X, over rows × the least distance between two centres.
+    """Return the Xie-Beni index of a fuzzy model on X. Lower is better.
 
-    Lower is better. That distance is ½ Σ |ω − ω'|, which for modes is their mismatch count. The
-    index is infinite if two centres coincide.
+    It is the cost Σ u^f D, divided by the number of rows and by the least distance between two
+    centres. That distance is ½ Σ |ω − ω'| over the centres' weights of the levels, which for modes
+    is their mismatch count. The index is infinite if two centres coincide.
     """
     fitted = model_of(model)
     if not isinstance(fitted.rule.membership, Fuzzy):
@@ -94,6 +102,10 @@ def xie_beni(model: Any, X: Any) -> float:
 
 
 def _sorted_codes(name: str, values: Any) -> tuple[Any, tuple[Any, ...]]:
+    """Return each row's position among the sorted distinct values, and those values.
+
+    `name` is that of the argument, for errors.
+    """
     cells = objects(values) if isinstance(values, list | tuple) else np.asarray(values)
     if cells.ndim != 1 or not len(cells):
         raise ValueError(f"{name} must have one value for each row, but has shape {cells.shape}.")
@@ -105,26 +117,33 @@ def _sorted_codes(name: str, values: Any) -> tuple[Any, tuple[Any, ...]]:
 
 
 def _match(truth: Any, labels: Any, matching: str) -> tuple[Floats, Floats, Floats]:
-    """For each cluster: its rows in its class, its size, and that class's size."""
+    """Match clusters to classes, and return three arrays of [cluster], without the label −1.
+
+    They are the number of a cluster's rows that are in its matched class, the cluster's size, and
+    that class's size. A cluster without a match has 0 such rows, of a class of size 1.
+    """
     matching = check_choice("matching", matching, ["one-to-one", "majority"])
-    (classes, names), (clusters, numbers) = (
-        _sorted_codes("truth", truth),
-        _sorted_codes("labels", labels),
-    )
+    classes, class_names = _sorted_codes("truth", truth)
+    clusters, cluster_names = _sorted_codes("labels", labels)
     if len(classes) != len(clusters):
         raise ValueError(f"truth has {len(classes)} rows, but labels has {len(clusters)}.")
-    if len(numbers) * len(names) > _MOST_PAIRS:
+    if len(cluster_names) * len(class_names) > _MOST_PAIRS:
         raise ValueError(
-            f"{len(numbers):,} clusters × {len(names):,} classes are too many to match."
+            f"{len(cluster_names):,} clusters × {len(class_names):,} classes are too many to match."
         )
-    counts = np.bincount(clusters * len(names) + classes, minlength=len(numbers) * len(names))
-    counts = counts.reshape(len(numbers), len(names))
+    counts = np.bincount(
+        clusters * len(class_names) + classes, minlength=len(cluster_names) * len(class_names)
+    )
+    counts = counts.reshape(len(cluster_names), len(class_names))
     class_sizes = counts.sum(axis=0)
-    counts = counts[[number != -1 for number in numbers]]
+    counts = counts[[number != -1 for number in cluster_names]]
     if matching == "majority":
-        matched, given = np.arange(len(counts)), counts.argmax(axis=1)
+        matched, their_classes = np.arange(len(counts)), counts.argmax(axis=1)
     else:
-        matched, given = linear_sum_assignment(counts, maximize=True)
-    hits, sizes = np.zeros(len(counts)), np.ones(len(counts))
-    hits[matched], sizes[matched] = counts[matched, given], class_sizes[given]
-    return hits, counts.sum(axis=1), sizes
+        matched, their_classes = linear_sum_assignment(counts, maximize=True)
+    hits, matched_sizes = np.zeros(len(counts)), np.ones(len(counts))
+    hits[matched], matched_sizes[matched] = (
+        counts[matched, their_classes],
+        class_sizes[their_classes],
+    )
+    return hits, counts.sum(axis=1), matched_sizes

@@ -40,14 +40,18 @@ _PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LONGEST_NAME = 28
 _MOST_CLUSTERS = 50
 _DARKEST_SHIFT = 2.0  # in standard deviations
-_BAR_WIDTH = 0.04  # of the distance between the old clusters and the new
+_BAR_WIDTH = 0.04  # as a share of the distance between the old clusters and the new
+
+# A row's name, and for each cluster the cell's text and its shift in standard deviations.
+_HeatMapRow = tuple[str, list[tuple[str, float | None]]]
 
 
 def profiles(model: Any, top: int = 3, most_numbers: int = 8, ax: Axes | None = None) -> Axes:
-    """Draw a heat map of each cluster's `top` telling levels and the most separating numbers.
+    """Draw a heat map of each cluster's `top` most telling levels, and of some numbers.
 
-    A cell shows a level's share or a number's median. Its colour is the distance from the whole
-    table, in the table's standard deviations; a level counts as a column of 0 and 1.
+    The numbers are the `most_numbers` columns that separate the clusters most. A cell shows a
+    level's share or a number's median. Its colour is the distance from the whole table, in the
+    table's standard deviations; a level counts as a column of 0 and 1.
     """
     most_numbers = check_count("most_numbers", most_numbers, least=0)
     description = model.describe(check_count("top", top))
@@ -80,16 +84,14 @@ def profiles(model: Any, top: int = 3, most_numbers: int = 8, ax: Axes | None = 
 
 
 def cluster_map(model: Any, X: Any, sample_weight: Any = None, ax: Axes | None = None) -> Axes:
-    """Draw up to 2,000 rows of X, seen from where the clusters lie furthest apart."""
+    """Draw up to 2,000 rows of X, along the two directions that separate the clusters most."""
     fitted = model_of(model)
     with Workers(model.n_jobs) as workers:
         table = fitted.encode(open_input(X).frame, sample_weight, workers)
-        row_map = maps.cluster_map(
-            fitted, table, fitted.labels(table, workers), maps.MAP_ROWS, workers
-        )
+        row_map = maps.cluster_map(fitted, table, fitted.labels(table, workers), workers)
     ax = ax or _new_axes(8.5, 4.8)
     names = model.cluster_names_
-    colours = np.take(maps.COLOURS, np.arange(len(names)), mode="wrap")
+    colours = np.array([maps.colour_of(cluster) for cluster in range(len(names))])
     ax.scatter(
         row_map.points[:, 0],
         row_map.points[:, 1],
@@ -152,14 +154,7 @@ def flows(comparison: Comparison, ax: Axes | None = None) -> Axes:
                 size="small",
                 **_PLAIN_TEXT,
             )
-    x, moves = np.linspace(0, 1, 50), set(comparison.moves)
-    # Ribbons leave and arrive in the order of their other ends, so that few of them cross.
-    for flow in sorted(comparison.flows, key=lambda f: (old_tops[f.old], new_tops[f.new])):
-        old, new, size = flow
-        edge = old_tops[old] + (new_tops[new] - old_tops[old]) * x**2 * (3 - 2 * x)
-        old_tops[old], new_tops[new] = old_tops[old] + size, new_tops[new] + size
-        alpha, colour = 0.8 if flow in moves else 0.2, colours[0].get(old, "grey")
-        ax.fill_between(x, edge, edge + size, color=colour, alpha=alpha, linewidth=0)
+    _draw_ribbons(ax, comparison, old_tops, new_tops, colours[0])
     ax.set_xticks([-_BAR_WIDTH / 2, 1 + _BAR_WIDTH / 2], ["old", "new"])
     ax.set(xlim=(-_BAR_WIDTH, 1 + _BAR_WIDTH), yticks=[], frame_on=False)
     ax.tick_params(length=0)
@@ -229,11 +224,6 @@ def pareto_front(model: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-_HeatMapRow = tuple[
-    str, list[tuple[str, float | None]]
-]  # a name, and each cluster's text and shift
-
-
 def _new_axes(width: float, height: float) -> Axes:
     return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
 
@@ -248,8 +238,26 @@ def _check_fit_in_picture(n_clusters: int, advice: str) -> None:
 
 def _flow_colours(comparison: Comparison) -> tuple[dict[int, str], dict[int, str]]:
     """Return the colours of the old clusters, and of the new ones that have a match."""
-    olds = {old: maps.COLOURS[old % len(maps.COLOURS)] for old in range(len(comparison.old_names))}
+    olds = {old: maps.colour_of(old) for old in range(len(comparison.old_names))}
     return olds, {new: olds[old] for old, new in comparison.matches.items()}
+
+
+def _draw_ribbons(
+    ax: Axes,
+    comparison: Comparison,
+    old_tops: dict[int, float],
+    new_tops: dict[int, float],
+    old_colours: dict[int, str],
+) -> None:
+    """Draw a ribbon for each flow. Each moves the tops of its two bars down by its size."""
+    x, moves = np.linspace(0, 1, 50), set(comparison.moves)
+    # Ribbons leave and arrive in the order of their other ends, so that few of them cross.
+    for flow in sorted(comparison.flows, key=lambda f: (old_tops[f.old], new_tops[f.new])):
+        old, new, size = flow
+        edge = old_tops[old] + (new_tops[new] - old_tops[old]) * x**2 * (3 - 2 * x)
+        old_tops[old], new_tops[new] = old_tops[old] + size, new_tops[new] + size
+        alpha, colour = 0.8 if flow in moves else 0.2, old_colours.get(old, "grey")
+        ax.fill_between(x, edge, edge + size, color=colour, alpha=alpha, linewidth=0)
 
 
 def _new_order(comparison: Comparison, sizes: dict[int, float]) -> list[int]:
@@ -266,7 +274,10 @@ def _stack(order: list[int], sizes: dict[int, float], gap: float) -> dict[int, f
 
 
 def _level_rows(telling: Description, everything: Description) -> list[_HeatMapRow]:
-    """Return a row for each level that is telling in some cluster, with its share in all."""
+    """Return a heat map row for each level that `telling` lists for any cluster.
+
+    `everything` describes all levels, and so gives that level's share in the other clusters too.
+    """
     cells: dict[Any, list[tuple[str, float | None]]] = {
         (level.column, level.level): [] for level in telling.levels
     }

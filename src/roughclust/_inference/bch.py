@@ -1,7 +1,8 @@
 """Bolck, Croon and Hagenaars' correction (BCH), which turns sums by label into sums by class.
 
-It mixes the labels by the inverse of the chances that a class's row gets each label. Those chances
-are estimates, whose error adds to that of every corrected figure (Bakk, Oberski and Vermunt, 2014).
+A row's label is not always its true class. The correction multiplies the sums by label by the
+inverse of the classification table, P(label | class). That table is an estimate, whose error adds
+to that of every corrected figure (Bakk, Oberski and Vermunt, 2014).
 """
 
 from typing import NamedTuple
@@ -11,16 +12,24 @@ import numpy as np
 from roughclust._arrays import Codes, Floats
 from roughclust._inference.uncertainty import Uncertainty
 
-_WORST_CONDITION = 50.0  # beyond which the correction is mostly noise
+# The largest norm of the inverted classification table. Beyond it the correction is mostly noise.
+_WORST_CONDITION = 50.0
 
 
 class Mixing(NamedTuple):
-    """How the figures of the clusters follow from sums by label."""
+    """The linear map from sums by label to sums by cluster: BCH's correction, or the identity.
 
-    weights: Floats  # what a row of each label counts in each cluster, as [label, cluster]
-    chances: Floats  # that a cluster's row gets each label, as [cluster, label]
+    Attributes:
+        weights: What a row of each label counts in each cluster, as [label, cluster].
+        chances: The classification table P(label | cluster), as [cluster, label].
+        is_by_label: Whether this is the identity, which simply groups the rows by label.
+        errors: The sampling error of `chances`, as `with_errors` describes, if it is estimated.
+    """
+
+    weights: Floats
+    chances: Floats
     is_by_label: bool = False
-    errors: Floats | None = None  # [class, class, class, class], as `with_errors` describes
+    errors: Floats | None = None  # [class, class, class, class]
 
     @classmethod
     def by_label(cls, n_clusters: int) -> "Mixing":
@@ -28,7 +37,7 @@ class Mixing(NamedTuple):
 
     @classmethod
     def by_class(cls, posteriors: Floats) -> "Mixing | None":
-        """Return the correction for these sums of posteriors [label, class], unless unstable."""
+        """Return the correction for sums of posteriors [label, class], or None if unstable."""
         chances = (posteriors / np.maximum(posteriors.sum(axis=0), 1e-200)).T
         if np.linalg.svd(chances, compute_uv=False)[-1] * _WORST_CONDITION <= 1:
             return None
@@ -49,32 +58,42 @@ class Mixing(NamedTuple):
     def with_errors(self, uncertainty: Uncertainty, labels: Codes) -> "Mixing":
         """Return the correction with the sampling error of its chances.
 
-        Under the true chances, the rows of class a would count a mean of 1 in class a and of 0 in
-        any other class c. An error in that mean mixes some of a into c. `errors[a, c]` has its
-        covariances with the others, less twice those with the sums by label themselves, which
-        follow from BCH's assumption that a column depends on the answers only through the class.
+        Under the true chances, the rows of class a would have a mean BCH weight of 1 for class a,
+        and of 0 for any other class c. An error in that mean mixes some of a into c.
+        `errors[a, c, b, d]` is the covariance of the errors for (a, c) and (b, d), less twice their
+        covariance with the sums by label themselves. That second part follows from BCH's assumption
+        that a column depends on the answers only through the class.
         """
-        k, counted = len(self.weights), self.weights[labels]
-        means = uncertainty.class_means(counted)
+        k, bch_weights = len(self.weights), self.weights[labels]
+        means = uncertainty.class_means(bch_weights)
         shares = uncertainty.posteriors / (uncertainty.posteriors @ uncertainty.weights)[:, None]
-        sums = np.hstack(list(shares[:, :, None] * counted))
+        sums = np.hstack(list(shares[:, :, None] * bch_weights))
         errors = uncertainty.covariances(means._replace(direct=means.direct - sums))
         errors -= (sums.T * uncertainty.draws) @ sums
         return self._replace(errors=errors.reshape(k, k, k, k))
 
-    def covariances(self, known: Floats, means: Floats, sizes: Floats) -> Floats:
+    def covariances(self, under_known_chances: Floats, means: Floats, sizes: Floats) -> Floats:
         """Return the covariances [variable, cluster, cluster] of some corrected means or shares.
 
-        `known` has those that they would have under known chances. `means` is [variable, cluster],
-        and `sizes` has the weight of each cluster's rows that have a value.
+        This adds the error of the chances to the covariances `under_known_chances`. `means` is
+        [variable, cluster], and `sizes` has the weight of each cluster's rows that have a value.
         """
         if self.errors is None:
-            return known
-        pulls = (means[:, :, None] - means[:, None]) * sizes[:, None] / np.maximum(sizes, 1e-100)
+            return under_known_chances
+        # How far cluster c's mean moves if some of class a is mixed into it, as [variable, a, c].
+        sensitivities = (
+            (means[:, :, None] - means[:, None]) * sizes[:, None] / np.maximum(sizes, 1e-100)
+        )
         by_cluster = [
-            np.einsum("vbd,vbd->vd", np.tensordot(pulls[:, :, c], self.errors[:, c], 1), pulls)
+            np.einsum(
+                "vbd,vbd->vd",
+                np.tensordot(sensitivities[:, :, c], self.errors[:, c], 1),
+                sensitivities,
+            )
             for c in range(len(sizes))
         ]
         # In a sample, the added part can have a negative variance along some contrast.
         values, vectors = np.linalg.eigh(np.stack(by_cluster, axis=1))
-        return known + (vectors * values.clip(0)[:, None]) @ vectors.transpose(0, 2, 1)
+        return under_known_chances + (vectors * values.clip(0)[:, None]) @ vectors.transpose(
+            0, 2, 1
+        )

@@ -1,4 +1,4 @@
-"""What a block of parameters tells the mechanism in `uncertainty.py`, and the prior's block."""
+"""The interface by which parameters give their derivatives, and the block of the class shares."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,27 +10,27 @@ from roughclust._table.bags import AnyTable
 
 
 class Derivatives(NamedTuple):
-    """The derivatives of a block's term in the log density of a row, if its class were known."""
+    """The derivatives of a block's part of a row's log density, given the row's class."""
 
     gradients: Floats  # [class, row, term]
     curvatures: Floats  # minus the second derivatives, summed over the rows, as [class, term, term]
 
 
 class Smoothing(NamedTuple):
-    """Sums over the imaginary rows that smoothing adds to each class."""
+    """The derivatives of the log prior, as sums over the imaginary rows that smoothing adds."""
 
     gradients: Floats  # [class, term]
-    products: Floats  # of the gradients with themselves, as [class, term, term]
+    products: Floats  # the outer products of the gradients, as [class, term, term]
     curvatures: Floats  # [class, term, term]
 
     @classmethod
     def unbiased(cls, information: Floats) -> "Smoothing":
-        """Return the sums of rows that have this information, and pull the estimates nowhere."""
+        """Return the sums of a prior that adds this information, but has a gradient of 0."""
         return cls(np.zeros(information.shape[:2]), information, information)
 
 
 class Block:
-    """Some parameters that enter a row's log density through one term, such as a column's.
+    """Some parameters that make up one summand of a row's log density, such as a column's.
 
     Each class depends on `n_shared` parameters that all classes have in common, and then on
     `n_by_class` of its own. Those are its **terms**. Any smooth, unconstrained parameters will do,
@@ -46,23 +46,23 @@ class Block:
         return self.n_shared + n_classes * self.n_by_class
 
     def positions(self, n_classes: int) -> Indices:
-        """Return the position of each [class, term] among the block's parameters."""
+        """Return the position of each term among the block's parameters, as [class, term]."""
         shared = np.tile(np.arange(self.n_shared), (n_classes, 1))
         by_class = np.arange(self.n_shared, self.n_parameters(n_classes))
         return np.hstack([shared, by_class.reshape(n_classes, self.n_by_class)])
 
     def derivatives(self, table: AnyTable, masses: Floats) -> Derivatives:
-        """Return the derivatives. `masses` [class, row] are the weights times the posteriors."""
+        """Return the derivatives at these rows. `masses` [class, row] is weight × posterior."""
         raise NotImplementedError
 
     def smoothing(self) -> Smoothing | None:
-        """Return the sums of its imaginary rows, if it has any."""
+        """Return the derivatives of the block's log prior, or None if it has no smoothing."""
         return None
 
 
 @dataclass
 class ClassSharesBlock(Block):
-    """The log odds of each class against class 0."""
+    """The block of the class shares, whose parameters are each class's log odds against class 0."""
 
     shares: Floats  # [class]
 

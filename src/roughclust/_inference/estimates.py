@@ -15,14 +15,15 @@ class Differences(NamedTuple):
 
     differences: Floats
     standard_errors: Floats
-    p_values: Floats  # not adjusted for their number
+    p_values: Floats  # not adjusted for multiple comparisons
 
 
 class Shares(NamedTuple):
-    """Estimated shares. All arrays are [level, cluster].
+    """Estimated shares with their sampling error. All arrays are [level, cluster].
 
-    If the true share is p, the estimate has the variance p (1 − p) / `n_rows` + `noise`. The noise
-    is what does not vanish at 0 or 1, such as the error of telling overlapping classes apart.
+    If the true share is p, the estimate has the variance p (1 − p) / `n_rows` + `noise`, so
+    `n_rows` is an effective sample size. The noise is the part that does not vanish at 0 or 1, such
+    as the error of telling overlapping classes apart.
     """
 
     shares: Floats
@@ -31,10 +32,14 @@ class Shares(NamedTuple):
 
     @classmethod
     def of(cls, shares: Floats, variances: Floats, n_rows: Floats) -> "Shares":
-        """Split the variances. `n_rows` is the number of equal rows that each cluster is worth."""
+        """Split each variance into a binomial part and noise, given the effective sample sizes.
+
+        A variance below the binomial one has no noise, and raises the effective sample size
+        instead.
+        """
         binomial = shares * (1 - shares) / np.maximum(n_rows, _TINY)
-        is_less = (variances > 0) & (variances < binomial)
-        gains = np.divide(binomial, variances, out=np.ones(shares.shape), where=is_less)
+        is_below_binomial = (variances > 0) & (variances < binomial)
+        gains = np.divide(binomial, variances, out=np.ones(shares.shape), where=is_below_binomial)
         return cls(shares, np.maximum(n_rows * gains, 1e-50), np.maximum(variances - binomial, 0))
 
     def variances(self) -> Floats:
@@ -50,19 +55,23 @@ class Shares(NamedTuple):
         return low.clip(0, shares), high.clip(shares, 1)
 
     def compare(self, firsts: Indices, seconds: Indices, covariances: Floats) -> Differences:
-        """Test whether pairs of clusters have equal shares. `covariances` is [level, pair].
+        """Test whether the clusters `firsts` [pair] have the same shares as `seconds` [pair].
 
-        The test is the likelihood ratio of the rows that they are worth, divided by its design
-        effect. Far in the tail, where adjusted tests look, Wald's and Pearson's reject too often.
+        `covariances` [level, pair] are those between the two estimates. The statistic is the
+        likelihood ratio at the effective sample sizes, divided by its design effect. Wald's and
+        Pearson's tests reject too often at the small p-values that matter after an adjustment for
+        multiple comparisons.
         """
         shares, n_rows, noise = (np.array([x[:, firsts], x[:, seconds]]) for x in self)
         pooled = (shares * n_rows).sum(axis=0) / n_rows.sum(axis=0)
         divergences = rel_entr(shares, pooled) + rel_entr(1 - shares, 1 - pooled)
         binomial = (pooled * (1 - pooled) / n_rows).sum(axis=0)
-        further = np.maximum(noise.sum(axis=0) - 2 * covariances, 0)
-        ratios = 2 * (n_rows * np.nan_to_num(divergences, posinf=0)).sum(axis=0).clip(0)
-        statistics = ratios * binomial / np.maximum(binomial + further, _TINY)
-        errors = np.sqrt((shares * (1 - shares) / n_rows).sum(axis=0) + further)
+        noise_of_difference = np.maximum(noise.sum(axis=0) - 2 * covariances, 0)
+        likelihood_ratios = 2 * (n_rows * np.nan_to_num(divergences, posinf=0)).sum(axis=0).clip(0)
+        statistics = (
+            likelihood_ratios * binomial / np.maximum(binomial + noise_of_difference, _TINY)
+        )
+        errors = np.sqrt((shares * (1 - shares) / n_rows).sum(axis=0) + noise_of_difference)
         return Differences(shares[0] - shares[1], errors, chdtrc(1, statistics))
 
 

@@ -10,13 +10,13 @@ from roughclust._engine.rule import Rule
 from roughclust._engine.statistics import Statistics
 from roughclust._messages import Message, Parameter
 
-_ENOUGH_COLUMNS = 64  # which have more patterns than any model has parameters
+_ENOUGH_COLUMNS = 64  # so many columns have more patterns than any model has parameters
 
 
 def n_free_cells(rule: Rule, statistics: Statistics) -> int:
     """Return the number of possible answer patterns, less 1 since their shares sum to 1.
 
-    Columns that are together count as one, whose levels are the combinations that occur.
+    The columns of a joint table count as one, whose levels are the combinations that occur.
     """
     n_levels = rule.layout.per_column(np.sign(statistics.level_counts().sum(axis=1)))
     for family in rule.families:

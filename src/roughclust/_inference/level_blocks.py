@@ -1,4 +1,4 @@
-"""The blocks of coded columns, each of which is a log-linear model of some cells' shares."""
+"""The parameter blocks of coded columns. Each is a log-linear model of the shares of its cells."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ class LevelBlock(Block):
     """
 
     joint: Joint  # a single column is a grid with one axis
-    pseudo_counts: Floats  # that smoothing adds to each class, as [*grid, 1]
+    pseudo_counts: Floats  # the counts that smoothing adds to each class, as [*grid, 1]
     weight: float = 1.0
 
     def __post_init__(self) -> None:
@@ -39,6 +39,7 @@ class LevelBlock(Block):
         self.cells: Indices = np.flatnonzero(shares.max(axis=1) > LEAST_PROBABILITY)
         self.shares: Floats = np.maximum(shares[self.cells].T, LEAST_PROBABILITY)  # [class, cell]
         n_bins = int(np.prod(grid.shape[len(grid.coded) :]))
+        # Each stratum's first cell is the reference for the log odds of its other cells.
         _, self._references, self._strata = np.unique(
             self.cells % n_bins, return_index=True, return_inverse=True
         )
@@ -58,35 +59,37 @@ class LevelBlock(Block):
 
     @cached_property
     def _in_stratum(self) -> Floats:
+        """The one-hot matrix of each cell's stratum, as [cell, stratum]."""
         return np.eye(len(self._references))[self._strata]
 
     def _stratum_sums(self, values: Floats) -> Floats:
         """Replace each of the [class, cell] values by their sum over its stratum."""
         return (values @ self._in_stratum)[:, self._strata]
 
-    def _spread(self, counts: Floats) -> Floats:
-        """Return the [class, cell] counts that the model expects, given those of the strata."""
+    def _expected_counts(self, counts: Floats) -> Floats:
+        """Return the [class, cell] counts that the model expects, at the same stratum totals."""
         return self._stratum_sums(counts) * self.shares / self._stratum_sums(self.shares)
 
     def derivatives(self, table: AnyTable, masses: Floats) -> Derivatives:
-        """A row with gaps has the mean gradient of the cells that it could be."""
+        """Return the derivatives. A row with gaps has the mean gradient of its possible cells."""
         assert isinstance(table, Table)
         all_codes = self.joint.grid.codes(table)
         codes = np.flatnonzero(np.bincount(all_codes))
         counts = np.array([np.bincount(all_codes, of_class)[codes] for of_class in masses], float)
-        chances = self._could_be(codes) * self.shares[:, None]  # [class, code, cell]
+        chances = self._compatible_cells(codes) * self.shares[:, None]  # [class, code, cell]
         chances /= np.maximum(chances.sum(axis=2, keepdims=True), NEGLIGIBLE)
         gradients = chances @ self._gradients
+        # The counts [class, cell], once each row with gaps is shared among its possible cells.
         completed = (counts[:, None] @ chances)[:, 0]
-        shortfalls = self._spread(completed) - completed
+        shortfalls = self._expected_counts(completed) - completed
         if len(self.joint.skips) > 1:
             # These vanish at the maximum. Short of it, gaps could make a curvature negative.
             shortfalls = shortfalls.clip(0)
         curvatures = _outer_sums(self._gradients, shortfalls) + _outer_sums(gradients, counts)
         return Derivatives(gradients.take(codes.searchsorted(all_codes), axis=1), curvatures)
 
-    def _could_be(self, codes: Indices) -> Mask:
-        """Return whether a row of each joint code could be each cell, as [code, cell]."""
+    def _compatible_cells(self, codes: Indices) -> Mask:
+        """Return a mask [code, cell] of the cells that agree with each joint code, gaps aside."""
         shape, agrees = self.joint.grid.shape, np.ones((len(codes), len(self.cells)), bool)
         axes = np.unravel_index(codes, shape), np.unravel_index(self.cells, shape)
         for of_codes, of_cells, length, skips in zip(*axes, shape, self.joint.skips, strict=True):
@@ -97,7 +100,9 @@ class LevelBlock(Block):
     def smoothing(self) -> Smoothing:
         counts = np.broadcast_to(self.pseudo_counts.ravel()[self.cells], self.shares.shape)
         gradients = self._gradients
-        products, curvatures = (_outer_sums(gradients, x) for x in (counts, self._spread(counts)))
+        products, curvatures = (
+            _outer_sums(gradients, x) for x in (counts, self._expected_counts(counts))
+        )
         return Smoothing((counts[:, None] @ gradients)[:, 0], products, curvatures)
 
     def share_gradients(self) -> Iterator[tuple[int, Floats]]:
@@ -111,7 +116,11 @@ class LevelBlock(Block):
 
 @dataclass
 class OrdinalBlock(LevelBlock):
-    """Heights of the levels that all classes share, and each class's slope along the scale."""
+    """The block of an ordered column, whose log shares are height[level] + slope · score[level].
+
+    All classes have the heights and the scores in common, and each has its own slope. The scores
+    count as known. Gaps that are a level have a further parameter in each class.
+    """
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -127,14 +136,17 @@ class OrdinalBlock(LevelBlock):
         logs -= logs.mean(axis=0)
         scores = np.linalg.svd(logs - logs.mean(axis=1, keepdims=True))[2][0]
         steps, gap = np.split(np.eye(len(self.cells)), [self._n_steps], axis=1)
-        # The sum of 1 and the slopes already settle the heights of both ends.
+        # Two heights are not free, since the shares sum to 1 and the slopes tilt the whole scale.
         heights = np.delete(steps, [scores.argmin(), scores.argmax()], axis=1)
         return np.column_stack([heights, steps @ scores, gap])
 
 
 @dataclass
 class ItemBlock(LevelBlock):
-    """The log odds of one column's items, of which an object has several."""
+    """The log odds of one column's items, of which an object has several.
+
+    `likeness` is the correlation between an object's records, as in `Bags.draws`.
+    """
 
     likeness: Floats | float = field(default=1.0, kw_only=True)
 
@@ -143,7 +155,7 @@ class ItemBlock(LevelBlock):
         shape = table.n_rows, table.layout.n_slots
         draws = csr_array((table.draws(self.likeness), table.slots, table.starts), shape)
         counts = draws[:, table.layout.starts[self.joint.grid.coded[0]] + self.cells].toarray()
-        curvatures = _outer_sums(self._gradients, self._spread(masses @ counts))
+        curvatures = _outer_sums(self._gradients, self._expected_counts(masses @ counts))
         return Derivatives(counts @ self._gradients, curvatures)
 
 
@@ -152,10 +164,10 @@ def _outer_sums(gradients: Floats, counts: Floats) -> Floats:
     return (gradients * counts[:, :, None]).transpose(0, 2, 1) @ gradients
 
 
-def _columns(
+def _block_fields(
     family: Categorical, parameters: Parameters, whole: Statistics, weights: Floats
 ) -> Iterator[tuple[Joint, Floats, float]]:
-    """Yield the fields of a `LevelBlock` for each of a family's columns."""
+    """Yield the joint, pseudo-counts and weight of a `LevelBlock` for each column of a family."""
     layout, shares = family.layout, family.shares(parameters)
     pseudo_counts = layout.per_slot(family.pseudo_counts[:, None]) * family.own(whole).shares()
     for i, column in enumerate(family.columns.tolist()):
@@ -167,25 +179,26 @@ def _columns(
 def categorical_blocks(
     family: Categorical, parameters: Parameters, whole: Statistics, weights: Floats
 ) -> list[Block]:
-    return [LevelBlock(*fields) for fields in _columns(family, parameters, whole, weights)]
+    return [LevelBlock(*fields) for fields in _block_fields(family, parameters, whole, weights)]
 
 
 def ordinal_blocks(
     family: Ordinal, parameters: Parameters, whole: Statistics, weights: Floats
 ) -> list[Block]:
-    return [OrdinalBlock(*fields) for fields in _columns(family, parameters, whole, weights)]
+    return [OrdinalBlock(*fields) for fields in _block_fields(family, parameters, whole, weights)]
 
 
 def item_blocks(
     family: ItemMultinomial, parameters: Parameters, whole: Statistics, weights: Floats
 ) -> list[Block]:
-    columns = _columns(family, parameters, whole, weights)
+    columns = _block_fields(family, parameters, whole, weights)
     return [ItemBlock(*fields, likeness=family.likeness) for fields in columns]
 
 
 def joint_blocks(
     family: JointCategorical, parameters: Parameters, whole: Statistics, weights: Floats
 ) -> list[Block]:
+    """Return a block for each joint table. Its smoothing pulls towards independent columns."""
     overall = family.joints({"joint_shares": family.independent(family.own(whole).shares())})
     return [
         LevelBlock(joint, family.smoothing * prior.shares, float(weights[joint.grid.coded[0]]))

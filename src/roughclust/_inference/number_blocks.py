@@ -1,4 +1,4 @@
-"""The blocks of numeric columns, each of which is a Gaussian of one or more numbers."""
+"""The parameter blocks of numeric columns. Each is a Gaussian of one or more numbers."""
 
 from dataclasses import dataclass
 
@@ -17,14 +17,14 @@ from roughclust._table.table import Table
 
 @dataclass
 class GaussianBlock(Block):
-    """Each class's means, and then the lower triangle of its covariance matrix.
+    """The block of a Gaussian: each class's means, and then its covariances' lower triangle.
 
     The curvatures are their expected values, which the observed ones equal at a maximum of the
     likelihood without gaps. Unlike those, they stay positive where a variance rests on its floor.
     """
 
     gaussian: CovarianceBlock
-    prior_rows: float  # that smoothing adds to a class's covariances
+    prior_rows: float  # the imaginary rows that smoothing adds to a class's covariances
     weight: float = 1.0
 
     def __post_init__(self) -> None:
@@ -35,7 +35,7 @@ class GaussianBlock(Block):
         self.n_by_class = self._width + len(self._factors)
 
     def derivatives(self, table: AnyTable, masses: Floats) -> Derivatives:
-        """Gaps are integrated out, so each pattern of them has a precision matrix of its own."""
+        """Return the derivatives. Each pattern of gaps has the precision matrix of its marginal."""
         assert isinstance(table, Table)
         numbers, means, covariances = self.gaussian
         cells = table.numbers[numbers, : table.n_rows].T
@@ -48,17 +48,23 @@ class GaussianBlock(Block):
         for c, covariance in enumerate(covariances):
             precisions = np.linalg.inv(np.where(are_known, covariance, np.eye(self._width)))
             precisions *= are_known
-            by_row, errors = precisions[patterns], np.where(is_known, cells - means[:, c], 0)
-            pulls = np.einsum("ijl,il->ij", by_row, errors)
-            products = pulls[:, self._firsts] * pulls[:, self._seconds]
-            products -= by_row[:, self._firsts, self._seconds]
-            gradients[c] = np.hstack([pulls, products * self._factors])
+            by_row, residuals = precisions[patterns], np.where(is_known, cells - means[:, c], 0)
+            mean_gradients = np.einsum("ijl,il->ij", by_row, residuals)
+            covariance_gradients = (
+                mean_gradients[:, self._firsts] * mean_gradients[:, self._seconds]
+            )
+            covariance_gradients -= by_row[:, self._firsts, self._seconds]
+            gradients[c] = np.hstack([mean_gradients, covariance_gradients * self._factors])
             counts = np.bincount(patterns, masses[c]).astype(float)
             curvatures.append(self._information(precisions, counts))
         return Derivatives(gradients, np.array(curvatures))
 
     def _information(self, precisions: Floats, counts: Floats) -> Floats:
-        """Return the Fisher information of `counts` rows that have each of these precisions."""
+        """Return the Fisher information [term, term] of some rows of one class.
+
+        `counts` [pattern] has the weight of the rows that have each of the `precisions` [pattern,
+        number, number].
+        """
         width, flat = self._width, precisions.reshape(len(counts), -1)
         products = ((flat.T * counts) @ flat).reshape([width] * 4)
         rows, columns = self._firsts[:, None], self._seconds[:, None]
@@ -80,6 +86,7 @@ class GaussianBlock(Block):
 def gaussian_blocks(
     family: Gaussian, parameters: Parameters, whole: Statistics, weights: Floats
 ) -> list[Block]:
+    """Return a block of one number for each of the family's columns."""
     means, variances = parameters["means"], parameters["variances"]
     return [
         GaussianBlock(
@@ -94,7 +101,11 @@ def gaussian_blocks(
 def correlated_blocks(
     family: CorrelatedGaussian, parameters: Parameters, whole: Statistics, weights: Floats
 ) -> list[Block]:
-    """The rows of the family's two priors add up: 1, and then the block's numbers + 2."""
+    """Return a block for each covariance block.
+
+    The family has two priors, of `smoothing` rows and of `smoothing` · (numbers + 2) rows, which
+    add up.
+    """
     return [
         GaussianBlock(gaussian, family.smoothing * (len(gaussian.numbers) + 3))
         for gaussian in family.covariance_blocks(parameters)

@@ -30,8 +30,9 @@ def _class_shares_blocks(
     return [ClassSharesBlock(parameters[prior.key])]
 
 
-# By the exact type of a prior or a family, since a subclass has other parameters. Each function
-# takes that object, its parameters, the statistics of the table as one class, and column weights.
+# The function that makes the blocks of each prior or family. The exact type is the key, since a
+# subclass has other parameters. Each function takes that object, its parameters, the statistics of
+# the whole table as one class, and the column weights.
 BLOCKS: dict[type, Callable[[Any, Parameters, Statistics, Floats], list[Block]]] = {
     ClassShares: _class_shares_blocks,
     Regression: regression_blocks,
@@ -49,10 +50,10 @@ class UnavailableError(Exception):
 
 
 class ParameterBlocks(NamedTuple):
-    """The blocks, of which the prior's come first, and where their parameters lie among all."""
+    """All blocks of a model, the prior's first, and their places in one vector of parameters."""
 
     blocks: list[Block]
-    positions: list[Indices]  # of each block's [class, term]
+    positions: list[Indices]  # for each block, the positions [class, term] in that vector
     n_parameters: int
 
     @classmethod
@@ -67,10 +68,7 @@ class ParameterBlocks(NamedTuple):
             if type(part) not in BLOCKS:
                 raise UnavailableError(f"the derivatives of {type(part).__name__} are not known")
             blocks += BLOCKS[type(part)](part, parameters, whole, rule.weights)
-        return cls.side_by_side(blocks, model.n_clusters)
-
-    @classmethod
-    def side_by_side(cls, blocks: list[Block], k: int) -> "ParameterBlocks":
+        k = model.n_clusters
         starts = np.cumsum([0, *(block.n_parameters(k) for block in blocks)]).tolist()
         positions = [start + b.positions(k) for start, b in zip(starts, blocks, strict=False)]
         return cls(blocks, positions, starts[-1])
@@ -83,23 +81,23 @@ class ParameterBlocks(NamedTuple):
     def derivatives(self, table: AnyTable, masses: Floats) -> Derivatives:
         """Return the gradients [class, row, term] and the curvature [parameter, parameter]."""
         gradients, curvature = [], np.zeros((self.n_parameters, self.n_parameters))
-        for block, positions in self._placed():
+        for block, positions in self.with_positions():
             by_row, curvatures = block.derivatives(table, masses)
             gradients.append(by_row if block.weight == 1 else block.weight * by_row)
-            _add(curvature, positions, block.weight * curvatures)
+            _add_by_class(curvature, positions, block.weight * curvatures)
         return Derivatives(np.concatenate(gradients, axis=2), curvature)
 
     def smoothing(self) -> Smoothing:
         """Return the sums of all blocks and classes, as [parameter] and [parameter, parameter]."""
         n = self.n_parameters
         sums = Smoothing(np.zeros(n), np.zeros((n, n)), np.zeros((n, n)))
-        for block, positions in self._placed():
+        for block, positions in self.with_positions():
             if (added := block.smoothing()) is None:
                 continue
             gradients, products, curvatures = added
             np.add.at(sums.gradients, positions, block.weight * gradients)
-            _add(sums.products, positions, block.weight**2 * products)
-            _add(sums.curvatures, positions, block.weight * curvatures)
+            _add_by_class(sums.products, positions, block.weight**2 * products)
+            _add_by_class(sums.curvatures, positions, block.weight * curvatures)
         return sums
 
     def scores(self, gradients: Floats, posteriors: Floats) -> Floats:
@@ -111,16 +109,20 @@ class ParameterBlocks(NamedTuple):
             scores[positions] += of_class.T * chances
         return scores.T
 
-    def _placed(self) -> Iterator[tuple[Block, Indices]]:
+    def with_positions(self) -> Iterator[tuple[Block, Indices]]:
         return zip(self.blocks, self.positions, strict=True)
 
 
-def _add(matrix: Floats, positions: Indices, by_class: Floats) -> None:
+def _add_by_class(matrix: Floats, positions: Indices, by_class: Floats) -> None:
+    """Add each class's [term, term] matrix into `matrix`, at the `positions` [class, term]."""
     np.add.at(matrix, (positions[:, :, None], positions[:, None]), by_class)
 
 
 def with_smoothing(model: Model, of_levels: float, of_numbers: float) -> Model:
-    """Return the model with families that have so many rows of smoothing. Files keep none."""
+    """Return the model with this many rows of smoothing in its coded and its numeric families.
+
+    A model file does not keep its families' smoothing, so it is set again here.
+    """
     families = tuple(
         replace(family, smoothing=of_levels if isinstance(family, Categorical) else of_numbers)
         if isinstance(family, Categorical | Gaussian)

@@ -13,12 +13,18 @@ from roughclust._inference.blocks import Block, Derivatives, Smoothing
 from roughclust._table.bags import AnyTable
 from roughclust._table.table import Table
 
-_COLLINEAR = 1e-8  # a variance of standardised terms, well above the rounding of float32 cells
+# A combination of standardised terms is constant if its variance is below this, which is well above
+# the rounding of float32 cells.
+_COLLINEAR = 1e-8
 
 
 @dataclass
 class RegressionBlock(Block):
-    """The log odds of each further class against class 0, as [class − 1, term] flattened."""
+    """The block of a multinomial logistic regression of the classes on the covariates.
+
+    Its parameters are the `coefficients` [class − 1, term] of each class against class 0,
+    flattened.
+    """
 
     prior: Regression
     coefficients: Floats
@@ -28,10 +34,10 @@ class RegressionBlock(Block):
 
     def derivatives(self, table: AnyTable, masses: Floats) -> Derivatives:
         design, k = design_matrix(self.prior, table), len(masses)
-        odds = np.hstack([np.zeros((len(design), 1)), design @ self.coefficients.T])
-        chances, weights = softmax(odds, axis=1)[:, 1:], masses.sum(axis=0)
-        errors = np.eye(k)[:, None, 1:] - chances
-        gradients = (errors[..., None] * design[:, None]).reshape(k, len(design), self.n_shared)
+        log_odds = np.hstack([np.zeros((len(design), 1)), design @ self.coefficients.T])
+        chances, weights = softmax(log_odds, axis=1)[:, 1:], masses.sum(axis=0)
+        residuals = np.eye(k)[:, None, 1:] - chances
+        gradients = (residuals[..., None] * design[:, None]).reshape(k, len(design), self.n_shared)
         expected = (chances[:, :, None] * design[:, None]).reshape(len(design), self.n_shared)
         weighted, n_terms = expected.T * weights, design.shape[1]
         curvature = -weighted @ expected

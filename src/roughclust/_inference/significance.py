@@ -9,8 +9,8 @@ from scipy.special import chdtrc, fdtrc
 from roughclust._arrays import Floats
 from roughclust._inference.estimates import Means
 
-# A cell's design effect, or a variance, counts half if it rests on so many rows.
-STEADY_ROWS = 10
+# A design effect or a variance is shrunk towards a default, which weighs as much as this many rows.
+SHRINKAGE_ROWS = 10
 
 
 def welch_test(means: Means) -> float:
@@ -20,16 +20,19 @@ def welch_test(means: Means) -> float:
     precisions = 1 / means.covariances.diagonal().clip(1e-100)
     shares = precisions / precisions.sum()
     wald = precisions @ np.square(means.means - shares @ means.means)
-    doubt = max(float((np.square(1 - shares) / means.degrees).sum()) / (k * k - 1), 1e-12)
-    return float(fdtrc(k - 1, 1 / (3 * doubt), wald / (k - 1) / (1 + 2 * (k - 2) * doubt)))
+    correction = max(float((np.square(1 - shares) / means.degrees).sum()) / (k * k - 1), 1e-12)
+    return float(
+        fdtrc(k - 1, 1 / (3 * correction), wald / (k - 1) / (1 + 2 * (k - 2) * correction))
+    )
 
 
 def rao_scott_test(counts: Floats, draws: Floats) -> float:
     """Return the p-value of a χ² test that all labels have equal shares of the levels.
 
-    Both arrays are [level, label]. Each label counts as the equal rows that its weights are worth,
-    since weights may differ by label. Rao and Scott's correction of the second order then allows
-    for weights that differ by level. Without survey weights this is Pearson's test.
+    Both arrays are [level, label]: `counts` sums the rows' weights, and `draws` what they count in
+    a variance. Each label is first scaled to its effective sample size, since weights may differ by
+    label. Rao and Scott's second-order correction then allows for weights that differ by level.
+    Without survey weights this is Pearson's test.
     """
     is_seen = np.ix_(counts.any(axis=1), counts.any(axis=0))
     counts, draws = counts[is_seen], draws[is_seen]
@@ -51,13 +54,13 @@ def rao_scott_test(counts: Floats, draws: Floats) -> float:
 
 
 def design_effects(counts: Floats, draws: Floats, usual: Floats | float) -> Floats:
-    """Return the variance of each cell's count over its mean, pulled to the `usual` if few rows."""
-    added = STEADY_ROWS * usual
+    """Return each cell's design effect, draws / counts. Few rows shrink it towards `usual`."""
+    added = SHRINKAGE_ROWS * usual
     return (draws + added * usual) / (counts + added)
 
 
 def holm(p_values: Floats) -> Floats:
-    """Return Holm's adjusted p-values, which reject any true hypothesis with a chance ≤ α."""
+    """Return the p-values with Holm's adjustment, which bounds the family-wise error rate."""
     order = np.argsort(p_values, axis=None, kind="stable")
     adjusted = np.empty(p_values.size)
     adjusted[order] = np.maximum.accumulate(p_values.ravel()[order] * np.arange(len(order), 0, -1))

@@ -33,24 +33,29 @@ _FEWEST_ROWS, _MOST_ROWS, _MOST_GRADIENTS = 10_000, 50_000, 4_000_000
 # A direction is flat if less than this share is left of the information that known classes give.
 _FLAT = 1e-4
 _RIDGE = 1e-8  # keeps the information of known classes invertible, if one of them has no rows
-# Without smoothing, estimates on a boundary are moved inside by EM under so many rows of it.
+# If a fit without smoothing has a share near 0, some EM steps with light smoothing move it inside.
 _LIGHT_SMOOTHING, _STEPS_INSIDE = 1.0, 50
-_SAME_TABLE = 1e-3  # the share of its weight by which the clusters' sizes may differ from the fit's
+# A table counts as the training table if its sizes by label differ from the fit's by at most this
+# share of its weight.
+_SAME_TABLE = 1e-3
 
 
 class Rows(NamedTuple):
-    """Some usable rows of a table, and the totals of all, with weights in units of one row."""
+    """The usable rows of a table, or a sample of them, with the totals of the whole table.
+
+    Weights are in units of one row.
+    """
 
     table: AnyTable
-    are_counts: bool  # or else survey weights
-    sizes: Floats  # of the whole table, by label
-    draws: float  # of the whole table
+    are_counts: bool  # whether the weights are counts, and not survey weights
+    sizes: Floats  # [label]: the weight of the whole table's rows
+    draws: float  # the sum of the whole table's draws
 
 
 class Linearised(NamedTuple):
-    """Some statistics, as linear functions of the rows and of the parameters."""
+    """The first-order dependence of some statistics on the rows and on the parameters."""
 
-    direct: Floats  # [row, statistic]: what a row of weight 1 adds, if the parameters stay
+    direct: Floats  # [row, statistic]: what a row of weight 1 adds, at fixed parameters
     jacobian: Floats  # [statistic, parameter]
 
 
@@ -61,12 +66,13 @@ class Uncertainty:
     are then independent of them, and as precise as the fit's number of rows makes them.
 
     Attributes:
-        table: The rows in use.
-        weights, draws: Theirs, which sum to the whole table's.
-        rows_in_use: Their positions in the table that was given.
-        posteriors: Theirs, as [class, row].
-        model: The model at which the scores are taken. It is off any boundary.
-        parameters, covariance: Its blocks, and the covariance [parameter, parameter].
+        table: The rows in use, which are a sample if the table is large.
+        weights, draws: Those of the rows in use, scaled to sum to the whole table's.
+        rows_in_use: The positions of those rows in the table that was given.
+        posteriors: The posteriors of those rows, as [class, row].
+        model: The model at which the scores are taken, as `_smoothed` returns it.
+        parameters: That model's blocks of parameters.
+        covariance: The sandwich covariance of the parameters, as [parameter, parameter].
         usual_covariance: The inverse of the information, as maximum likelihood reports it. Under
             survey weights or column weights that is wrong, and this is the sandwich too.
         bias: How far smoothing has moved each parameter, to the first order.
@@ -82,10 +88,10 @@ class Uncertainty:
         centres, statistics = model.centres.take(order), model.statistics.take(order)
         model = replace(model, centres=centres, statistics=statistics, order=np.arange(len(order)))
         total = float(rows.sizes.sum())
-        self._is_fitted = np.abs(rows.sizes - statistics.sizes).sum() <= _SAME_TABLE * total
+        self._is_training_table = np.abs(rows.sizes - statistics.sizes).sum() <= _SAME_TABLE * total
         self.parameters = ParameterBlocks.of(model)
         _check_size(self.parameters.n_parameters, model.n_clusters)
-        if not self._is_fitted and total <= self.parameters.n_parameters:
+        if not self._is_training_table and total <= self.parameters.n_parameters:
             raise UnavailableError("the table has no more rows than the model has parameters")
 
         self._take_rows(model, rows)
@@ -94,11 +100,16 @@ class Uncertainty:
         _check_size(self.parameters.n_parameters, model.n_clusters)
         self.posteriors = self._posteriors(self.table)
         self._estimate(has_bias=smoothing > 0)
-        are_counts = rows.are_counts and (self._is_fitted or model.measures.heaviest == 1)
+        are_counts = rows.are_counts and (self._is_training_table or model.measures.heaviest == 1)
         is_likelihood = are_counts and (model.rule.weights == 1).all()
         self.usual_covariance = self._inverse if is_likelihood else self.covariance
 
     def _take_rows(self, model: Model, rows: Rows) -> None:
+        """Choose the rows in use, and scale their weights.
+
+        `weights` and `draws` sum to the totals of the given table. `_fit_weights` sum to the weight
+        of the training table, on which the precision of the parameters depends.
+        """
         table, n_gradients = rows.table, max(self.parameters.all_positions.size, 1)
         size = int(np.clip(_MOST_GRADIENTS // n_gradients, _FEWEST_ROWS, _MOST_ROWS))
         self.rows_in_use = np.arange(table.n_rows)
@@ -110,9 +121,8 @@ class Uncertainty:
         draws = weights if rows.are_counts else np.square(weights)
         self.weights: Floats = weights * (rows.sizes.sum() / weights.sum())
         self.draws: Floats = draws * (rows.draws / draws.sum())
-        # The parameters are as precise as the fit's table was large.
         total, self._design_effect = model.statistics.sizes.sum(), rows.draws / rows.sizes.sum()
-        if not self._is_fitted:
+        if not self._is_training_table:
             self._design_effect = 1.0 if model.measures.heaviest == 1 else total / model.n_rows
         self._fit_weights = weights * (total / weights.sum())
         self.table = table.with_weights(self._fit_weights) if isinstance(table, Table) else table
@@ -149,26 +159,29 @@ class Uncertainty:
         return np.ascontiguousarray(posteriors / posteriors.sum(axis=0))
 
     def _estimate(self, has_bias: bool) -> None:
-        parameters, weights, effect = self.parameters, self._fit_weights, self._design_effect
+        """Compute the rows' scores, and from them `covariance`, `bias` and `is_flat`."""
+        parameters, weights, design_effect = self.parameters, self._fit_weights, self._design_effect
         masses, prior = self.posteriors * weights, parameters.smoothing()
+        # `complete` is the information that the rows would give if their classes were known.
         self._gradients, complete = parameters.derivatives(self.table, masses)
         self._scores = parameters.scores(self._gradients, self.posteriors)
         complete += prior.curvatures
         complete += np.diag(_RIDGE * (1 + complete.diagonal()))
 
+        # Louis's formula subtracts each row's covariance of the gradients over its classes.
         products = _outer_sum(self._scores, weights)
         information = complete + products
         by_class = zip(parameters.all_positions, self._gradients, masses, strict=True)
         for positions, gradients, of_class in by_class:
             information[np.ix_(positions, positions)] -= _outer_sum(gradients, of_class)
-        draws = self.draws * (effect * weights.sum() / self.draws.sum())
+        draws = self.draws * (design_effect * weights.sum() / self.draws.sum())
         if not np.allclose(draws, weights, atol=0):
             products = _outer_sum(self._scores, draws)
 
         # Each eigenvalue is the share of the information that is left in one direction.
-        shares, directions = eigh(information, complete, check_finite=False)
-        directions /= np.sqrt(np.maximum(np.abs(shares), _FLAT))
-        flat, firm = directions[:, shares < _FLAT], directions[:, shares >= _FLAT]
+        eigenvalues, directions = eigh(information, complete, check_finite=False)
+        directions /= np.sqrt(np.maximum(np.abs(eigenvalues), _FLAT))
+        flat, firm = directions[:, eigenvalues < _FLAT], directions[:, eigenvalues >= _FLAT]
         inverse = directions @ directions.T
         self._inverse, self.bias = inverse, np.zeros(len(inverse))
         if has_bias:
@@ -176,7 +189,7 @@ class Uncertainty:
             self.bias = firm @ (prior.gradients @ firm)
             self._inverse = inverse + inverse @ prior.curvatures @ inverse
         # The scores vanish along a flat direction too, so the sandwich alone would hide it.
-        self.covariance = self._inverse @ products @ self._inverse + effect * (
+        self.covariance = self._inverse @ products @ self._inverse + design_effect * (
             inverse @ prior.products @ inverse + flat @ flat.T
         )
         self.is_flat = bool(flat.size)
@@ -204,17 +217,20 @@ class Uncertainty:
         """Linearise each class's means of the values [row, variable], in which NaN is a gap."""
         is_known, masses = ~np.isnan(values), self.posteriors * self.weights / self.weights.sum()
         values, seen = np.where(is_known, values, 0), np.maximum(masses @ is_known, 1e-100)
-        errors = is_known * (values - (masses @ values / seen)[:, None])
-        return self.class_sums(errors / seen[:, None])
+        deviations = is_known * (values - (masses @ values / seen)[:, None])
+        return self.class_sums(deviations / seen[:, None])
 
     def covariances(self, statistics: Linearised) -> Floats:
-        """Return the covariance matrix of the statistics."""
+        """Return the covariance matrix [statistic, statistic], by the delta method.
+
+        On the training table, the rows and the parameters are correlated, which adds cross terms.
+        """
         direct, jacobian = statistics
         covariances = _outer_sum(direct, self.draws) + jacobian @ self.covariance @ jacobian.T
-        if not self._is_fitted:
+        if not self._is_training_table:
             return covariances
-        both = (direct.T * self.draws) @ self._scores @ self._inverse @ jacobian.T
-        return covariances + both + both.T
+        cross_terms = (direct.T * self.draws) @ self._scores @ self._inverse @ jacobian.T
+        return covariances + cross_terms + cross_terms.T
 
     def variances(self, statistics: Linearised) -> Floats:
         return self.covariances(statistics).diagonal().clip(0)
@@ -223,7 +239,7 @@ class Uncertainty:
         """Return the variances and the biases of the model's shares of levels, as [slot, class]."""
         layout = self.model.schema.layout
         variances, biases = np.zeros((2, layout.n_slots, len(self.posteriors)))
-        for block, positions in zip(self.parameters.blocks, self.parameters.positions, strict=True):
+        for block, positions in self.parameters.with_positions():
             if not isinstance(block, LevelBlock):
                 continue
             covariances = self.covariance[positions[:, :, None], positions[:, None]]
@@ -238,9 +254,10 @@ class Uncertainty:
         return variances.clip(0), biases
 
     def _counted_variances(self, column: int) -> Floats:
-        """Return the variances of a column's counted shares, as [code, class].
+        """Return the variances [code, class] of a column's shares, as counted by the posteriors.
 
-        They include the error of the shares of any numbers' bins, which are no parameters.
+        In a joint table with numbers, a column's shares also depend on the shares of the numbers'
+        bins. Those are not parameters, so only this way includes their error.
         """
         assert isinstance(self.table, Table)
         layout, codes = self.table.layout, self.table.column(column)[:, None]
@@ -249,7 +266,10 @@ class Uncertainty:
         return self.variances(self.class_means(flags)).reshape(len(self.posteriors), -1).T
 
     def leverages(self, patterns: Table) -> Floats:
-        """Return how much of each weighted answer pattern's freedom the parameters use up."""
+        """Return each weighted answer pattern's leverage, the diagonal of the scores' hat matrix.
+
+        That is how much of the pattern's degree of freedom the parameters use up.
+        """
         assert patterns.weights is not None
         posteriors = self._posteriors(patterns)
         gradients, _ = self.parameters.derivatives(patterns, posteriors)

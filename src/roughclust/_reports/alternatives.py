@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from roughclust._columns.display import DisplayNames
-from roughclust._render import Grid, Report, show
+from roughclust._render import LONGEST_CLUSTER_NAME, Grid, Report, show
 
-KEY = "alternative"  # of each model's entry in its `metadata_`
+KEY = "alternative"  # the key in each model's `metadata_` that has the facts of its search
 _PRINTED_COLUMNS = 8
 
 
@@ -28,7 +28,8 @@ class Alternatives(Report, list[Any]):
             )
             clusters = zip(model.cluster_names_, model.describe().clusters, strict=True)
             rows = [
-                (str(i), show(name, 144), f"{c.share:.1%}") for i, (name, c) in enumerate(clusters)
+                (str(i), show(name, LONGEST_CLUSTER_NAME), f"{c.share:.1%}")
+                for i, (name, c) in enumerate(clusters)
             ]
             yield Grid(
                 f"Its clusters, by {type(model).__name__}",

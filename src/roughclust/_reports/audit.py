@@ -14,7 +14,20 @@ _MOST_PRINTED = 500  # lines of a table
 
 
 class ColumnAudit(NamedTuple):
-    """One column's role. `gaps` means missing, and `override` would give it another role."""
+    """How a fit reads one column.
+
+    Attributes:
+        column: The column's name.
+        role: What the column is read as.
+        why: The reason for that role.
+        is_used: Whether the clusters depend on the column.
+        n_levels: The number of its levels, or 0 if it has none or is not used.
+        missing_share: The share of its cells that are gaps.
+        gaps: The values and words that are read as gaps.
+        twins: The columns that say the same thing, and so share one vote with it.
+        vote: Its default weight.
+        override: The argument that would give it another role, or "" if its role was stated.
+    """
 
     column: Hashable
     role: str
@@ -67,6 +80,7 @@ class Audit(Report):
 
 
 def audit_of(columns: Sequence[Column]) -> Audit:
+    """Return the audit of a schema's columns."""
     decisions = (Decision(c.name, *decision) for c in columns for decision in decisions_of(c))
     return Audit(tuple(map(_audit_column, columns)), tuple(decisions), DisplayNames.of(columns))
 

@@ -1,4 +1,4 @@
-"""A two-dimensional map of a sample of the rows, which shows the clusters furthest apart."""
+"""A two-dimensional map of a sample of the rows, in the directions that separate the clusters."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,15 +14,20 @@ from roughclust._table.bags import AnyTable
 from roughclust._table.sampling import sample_positions
 from roughclust._workers import Workers
 
-MAP_ROWS = 2_000
-# Dark enough for white text, and apart for most colour-blind readers in the first six.
+_MAP_ROWS = 2_000
+# Dark enough for white text. Most colour-blind readers can tell the first six apart.
 COLOURS = (
     *("#1f6fb2", "#d9730d", "#1b8a5a", "#b8336a", "#6b4fbb", "#8c6d1f"),
     *("#0f8b9d", "#c0392b", "#5c6f7b", "#7a9a01", "#a64fc4", "#2b3a8c"),
 )
 _JITTER = 0.04  # in standard deviations, so that equal rows show as a cloud
-_LEAST_ALIGNED = 0.3  # of a trait's variance between clusters, that an axis must explain
+# A trait may label an axis that explains at least this share of its variance between clusters.
+_LEAST_ALIGNED = 0.3
 _LONGEST_LABEL = 60  # characters, past which an end of an axis has one trait and not two
+
+
+def colour_of(cluster: int) -> str:
+    return COLOURS[cluster % len(COLOURS)]
 
 
 class Axis(NamedTuple):
@@ -32,7 +37,7 @@ class Axis(NamedTuple):
     high: str
 
 
-_DISTANCE = Axis("typical of its segment", "unusual for its segment")
+_DISTANCE_AXIS = Axis("typical of its segment", "unusual for its segment")
 
 
 class ClusterMap(NamedTuple):
@@ -50,10 +55,8 @@ class ClusterMap(NamedTuple):
         return {c: np.median(self.points[self.labels == c], axis=0) for c in clusters}
 
 
-def cluster_map(
-    model: Model, table: AnyTable, labels: Codes, size: int, workers: Workers
-) -> ClusterMap:
-    """Map up to `size` rows by the principal components of their mean distances to the clusters.
+def cluster_map(model: Model, table: AnyTable, labels: Codes, workers: Workers) -> ClusterMap:
+    """Map a sample of the rows by the principal components of their mean distances to the clusters.
 
     That is a linear view of the levels and scaled numbers, so it can hide a gap between clusters
     but cannot invent one.
@@ -62,16 +65,15 @@ def cluster_map(
     rows = np.flatnonzero(labels >= 0 if weights is None else (labels >= 0) & (weights > 0))
     if not len(rows):
         raise ValueError("No row of the table has a cluster, so there is nothing to draw.")
-    rows = rows[sample_positions(len(rows), None if weights is None else weights[rows], size)]
+    rows = rows[sample_positions(len(rows), None if weights is None else weights[rows], _MAP_ROWS)]
     sample, labels = table.take(rows), labels[rows]
     if sample.weights is not None:  # the rows were drawn by weight, so they now count equally
         sample = replace(sample, weights=None)
     distances = mean_distances(model, sample, labels, workers)
     to_own_cluster = distances[np.arange(len(rows)), labels]
     distances = distances[:, np.unique(labels)]  # [row, cluster that has rows]
-    distances -= distances.mean(
-        axis=1, keepdims=True
-    )  # being far from all clusters tells none apart
+    # How far a row lies from all clusters at once does not tell them apart.
+    distances -= distances.mean(axis=1, keepdims=True)
     distances -= distances.mean(axis=0)
     _, singular_values, axes = np.linalg.svd(distances, full_matrices=False)
     n_axes = min(int(np.count_nonzero(singular_values > 1e-4 * singular_values[0])), 2)
@@ -90,18 +92,18 @@ def cluster_map(
     points = (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-9)
     jitter = np.random.default_rng(0).normal(0, _JITTER, points.shape)
     traits = find_traits(model)
-    across = _axis(traits, points[:, 0], labels)
-    up = _axis(traits, points[:, 1], labels) if n_axes == 2 else _DISTANCE
+    across = _label_axis(traits, points[:, 0], labels)
+    up = _label_axis(traits, points[:, 1], labels) if n_axes == 2 else _DISTANCE_AXIS
     return ClusterMap(np.clip(points, -4, 4) + jitter, labels, caption, across, up)
 
 
-def _axis(traits: Traits, places: Floats, labels: Codes) -> Axis:
-    """Name each end of an axis after the traits that grow commonest from cluster to cluster.
+def _label_axis(traits: Traits, coordinates: Floats, labels: Codes) -> Axis:
+    """Label each end of an axis with the traits that grow commoner in the clusters towards it.
 
-    `places` are the rows' on the axis, with a mean of 0.
+    `coordinates` [row] are the rows' positions on the axis, with a mean of 0.
     """
     k = traits.shares.shape[1]
-    sizes, moments = (np.bincount(labels, x, k) / len(labels) for x in (None, places))
+    sizes, moments = (np.bincount(labels, x, k) / len(labels) for x in (None, coordinates))
     shares = traits.shares * traits.answered
     shares = shares - (shares @ sizes)[:, None]
     covariances = shares @ moments
@@ -109,7 +111,8 @@ def _axis(traits: Traits, places: Floats, labels: Codes) -> Axis:
     is_aligned = np.square(covariances) >= _LEAST_ALIGNED * variances
     strengths = covariances * is_aligned / (1 + np.maximum(traits.clumsiness, 0))
 
-    def end(strengths: Floats) -> str:
+    def label_end(strengths: Floats) -> str:
+        """Return the one or two strongest traits, which must be of different columns."""
         texts, column = list[str](), -1
         for trait in np.argsort(-strengths.round(6), kind="stable").tolist():
             if strengths[trait] <= 1e-6 or len(texts) == 2:
@@ -119,4 +122,4 @@ def _axis(traits: Traits, places: Floats, labels: Codes) -> Axis:
                 column = traits.columns[trait]
         return "; ".join(texts if sum(map(len, texts)) <= _LONGEST_LABEL else texts[:1])
 
-    return Axis(end(-strengths), end(strengths))
+    return Axis(label_end(-strengths), label_end(strengths))

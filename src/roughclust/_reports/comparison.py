@@ -12,13 +12,13 @@ from roughclust._arrays import Codes, Floats
 from roughclust._engine.model import Model
 from roughclust._reading.encoding import find_groups
 from roughclust._reading.weights import WeightTotals, raw_weights
-from roughclust._render import Grid, Report, show_cluster, show_number
+from roughclust._render import Grid, Report, show_cluster, show_number, title_if_cut
 from roughclust._reports.names import cluster_names
 from roughclust._scoring.predict import open_for, weights_of
 from roughclust._sources import Frame
 from roughclust._workers import Workers
 
-_MOST_PAIRS = 2**24  # of an old and a new cluster, whose table takes 128 MB
+_MOST_PAIRS = 2**24  # old × new clusters, at which the contingency table takes 128 MB
 _PRINTED_CLUSTERS, _PRINTED_MOVES = 30, 10
 
 
@@ -84,21 +84,21 @@ class Comparison(Report):
         if self.same_number < self.agreement:
             yield f"The numbering differs, so only {self.same_number:.1%} keep their number."
         old_sizes, new_sizes = sizes_of(self.flows)
-        yield self._clusters(old_sizes, new_sizes)
+        yield self._matches_grid(old_sizes, new_sizes)
         if moves := self.moves:
             rows = [
                 (
-                    show_label(old, self.old_names),
-                    show_label(new, self.new_names),
+                    _show_label(old, self.old_names),
+                    _show_label(new, self.new_names),
                     show_number(size),
                     f"{size / old_sizes[old]:.1%}",
                 )
                 for old, new, size in moves[:_PRINTED_MOVES]
             ]
-            title = _title("Who moved where", len(rows), len(moves))
+            title = title_if_cut("Who moved where", len(rows), len(moves))
             yield Grid(title, ("old", "new", f"{self.unit}s", "share of old"), "<<>>", rows)
 
-    def _clusters(self, old_sizes: dict[int, float], new_sizes: dict[int, float]) -> Grid:
+    def _matches_grid(self, old_sizes: dict[int, float], new_sizes: dict[int, float]) -> Grid:
         """Return a row for each old cluster with its match, and for each new one without any."""
         shared = {(old, new): size for old, new, size in self.flows}
         rows = []
@@ -106,21 +106,17 @@ class Comparison(Report):
             size, match = old_sizes.get(old, 0), ("(no match)", "", "")
             if (new := self.matches.get(old)) is not None:
                 stay = f"{shared[old, new] / size:.1%}"
-                match = show_label(new, self.new_names), show_number(new_sizes[new]), stay
-            rows.append((show_label(old, self.old_names), show_number(size), *match))
+                match = _show_label(new, self.new_names), show_number(new_sizes[new]), stay
+            rows.append((_show_label(old, self.old_names), show_number(size), *match))
         for new in sorted(set(range(len(self.new_names))) - set(self.matches.values())):
             size = new_sizes.get(new, 0)
-            rows.append(("(no match)", "", show_label(new, self.new_names), show_number(size), ""))
+            rows.append(("(no match)", "", _show_label(new, self.new_names), show_number(size), ""))
         header = "old", f"{self.unit}s", "new", f"{self.unit}s", "stay"
-        title = _title("Matched clusters", min(len(rows), _PRINTED_CLUSTERS), len(rows))
+        title = title_if_cut("Matched clusters", min(len(rows), _PRINTED_CLUSTERS), len(rows))
         return Grid(title, header, "<><>>", rows[:_PRINTED_CLUSTERS])
 
 
-def _title(title: str, n_shown: int, n_rows: int) -> str:
-    return title if n_shown == n_rows else f"{title} (the first {n_shown} of {n_rows:,})"
-
-
-def show_label(label: int, names: tuple[str, ...]) -> str:
+def _show_label(label: int, names: tuple[str, ...]) -> str:
     return "(no label)" if label < 0 else show_cluster(label, names[label])
 
 
@@ -134,11 +130,11 @@ def sizes_of(flows: tuple[Flow, ...]) -> tuple[dict[int, float], dict[int, float
 
 
 class _Counts(NamedTuple):
-    """The sums of some rows, which add up over the parts of a table."""
+    """The contingency table of the old and the new labels. Those of a table's parts add up."""
 
     shared: Floats  # [old label + 1, new label + 1]
     totals: WeightTotals
-    squares: float  # of the weights of the rows that have a label
+    squares: float  # the sum of the squared weights of the rows that have a label
 
     def merge(self, other: "_Counts") -> "_Counts":
         totals = self.totals.merge(other.totals)
@@ -155,7 +151,7 @@ def comparison(old: Model, new: Model, X: Any, sample_weight: Any, workers: Work
     source = open_for(new, open_for(old, X))
     weights = weights_of(new, source, sample_weight)
     weights = weights_of(old, source, None) if weights is None else weights
-    count = partial(_count, old, new, sample_weight, weights)
+    count = partial(_count_part, old, new, sample_weight, weights)
     shared, totals, squares = source.fold(count, _Counts.merge, workers)
     if not (shared[1:].any() or shared[:, 1:].any()):
         raise ValueError("compare needs a row with a usable cell and a weight above 0.")
@@ -164,7 +160,7 @@ def comparison(old: Model, new: Model, X: Any, sample_weight: Any, workers: Work
     labelled = shared.copy()
     labelled[0, 0] = 0
     total, matches = labelled.sum(), _match(shared[1:, 1:])
-    # A row makes no pair with itself. One of a whole weight stands for that many rows.
+    # The pairs of a row with itself do not count. A weight that is a count stands for so many rows.
     self_pairs = total if totals.are_counts else squares / totals.unit**2
     stay = sum(shared[before + 1, now + 1] for before, now in matches.items())
     return Comparison(
@@ -180,18 +176,19 @@ def comparison(old: Model, new: Model, X: Any, sample_weight: Any, workers: Work
 
 
 def _share(part: float, total: float) -> float:
-    """Round away the last bits, by which the weights of all rows could miss a share of 1."""
+    """Return part / total, rounded so that the weights of all rows give exactly 1."""
     return round(float(part / total), 12)
 
 
 def _have_same_objects(old: Model, new: Model) -> bool:
+    """Return whether both models group the records by the same column."""
     ids = [
         m.schema.column_at(m.schema.group).name for m in (old, new) if m.schema.group is not None
     ]
     return len(ids) == 2 and ids[0] == ids[1]
 
 
-def _count(
+def _count_part(
     old: Model,
     new: Model,
     quantities: Any,
@@ -200,7 +197,11 @@ def _count(
     frame: Frame,
     workers: Workers,
 ) -> _Counts:
-    """Count one part's rows by both labels. Objects count once if both models have them."""
+    """Count one part's rows by both labels, or its objects if both models have the same ones.
+
+    `quantities` is the user's own `sample_weight`, which weighs the records within each object of a
+    model of objects. `sample_weight` weighs the rows in the counts.
+    """
     shape, frame = (old.n_clusters + 1, new.n_clusters + 1), frame.remembering()
     by_object = _have_same_objects(old, new)
 
@@ -228,7 +229,11 @@ def _match(shared: Floats) -> dict[int, int]:
 
 
 def adjusted_rand(shared: Floats, self_pairs: float) -> float:
-    """Return Hubert and Arabie's index, from the pairs of rows that share a cluster."""
+    """Return Hubert and Arabie's adjusted Rand index of a contingency table [old, new].
+
+    `self_pairs` is the weight of the pairs of a row with itself, which do not count. Without
+    weights, it is the number of rows.
+    """
     in_both, in_old, in_new, in_all = (
         float(np.square(sizes).sum() - self_pairs)
         for sizes in (shared, shared.sum(axis=1), shared.sum(axis=0), shared.sum())

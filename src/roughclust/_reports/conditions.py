@@ -1,4 +1,4 @@
-"""A column as a few bins, so that a set of its bins reads as a condition in the user's values."""
+"""The conditions of if-then rules, and the binned columns in which the search finds them."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -14,14 +14,16 @@ from roughclust._render import LONGEST_NAME
 from roughclust._reports.round_numbers import roundest, show_exactly
 from roughclust._reports.segments import Segments
 
-BINS = 64  # and one more for the cells that no condition holds for
-_BREAKS = 8  # edges that go into the widest empty stretches of a column
+BINS = 64  # the most bins of a column; one more holds the cells that meet no condition
+_BREAKS = 8  # this many edges go into the widest empty stretches of a column
 
 
 class Condition(NamedTuple):
-    """A test of one column. A gap meets none, unless gaps are a level, which is then None.
+    """A test of one column, such as "age ≥ 30".
 
-    "in" and "not in" have a tuple of levels, and "has" and "lacks" one of a cell's answers.
+    For "in" and "not in", `value` is a tuple of levels. For "has" and "lacks", it is one answer of
+    a column that allows several. A gap meets no condition, unless gaps are a level, which is then
+    None.
     """
 
     column: Hashable
@@ -48,19 +50,29 @@ class Condition(NamedTuple):
 
 @dataclass(frozen=True)
 class Binning:
-    """A column in bins. `values` has each bin's level, or where each but the first starts."""
+    """One encoded column, cut into at most `BINS` bins. A set of its bins is a condition.
+
+    Attributes:
+        column: The column.
+        cells: Each row's number or code.
+        values: Each bin's level. For numbers, the edges in the user's units.
+        edges: For numbers, where each bin but the first starts.
+        bin_of_code: For levels, the bin of each code.
+        is_ordered: Whether the bins have an order.
+        has_all_levels: Whether each level that occurs has a bin.
+    """
 
     column: Column
     cells: Array
     values: Sequence[Any]
-    edges: Floats | None = None  # of numbers
-    bin_of_code: Indices | None = None  # of levels
+    edges: Floats | None = None
+    bin_of_code: Indices | None = None
     is_ordered: bool = True
-    is_whole: bool = True  # whether each level has a bin
+    has_all_levels: bool = True
 
     @classmethod
     def of(cls, segments: Segments, index: int, rows: Indices) -> "Binning":
-        """Return the bins of the encoded column at this index. These rows place the edges."""
+        """Bin the encoded column at this index. The edges of numbers are placed by `rows` alone."""
         column, codes = segments.typed.schema.used[index], segments.table.column(index)
         kind = column.kind
         if kind.is_measured:
@@ -75,9 +87,9 @@ class Binning:
         levels = {code: level for code in kept if (level := kind.level_at(code)) is not OTHER}
         bins = np.full(kind.n_codes + 1, BINS)
         bins[list(levels)] = np.arange(len(levels))
-        is_whole = len(levels) == np.count_nonzero(counts)
-        is_ordered = kind.scores is not None and is_whole and not column.gap_is_level
-        return cls(column, codes, list(levels.values()), None, bins, is_ordered, is_whole)
+        has_all_levels = len(levels) == np.count_nonzero(counts)
+        is_ordered = kind.scores is not None and has_all_levels and not column.gap_is_level
+        return cls(column, codes, list(levels.values()), None, bins, is_ordered, has_all_levels)
 
     @property
     def n_bins(self) -> int:
@@ -93,6 +105,7 @@ class Binning:
         return self.cells < self.edges[chosen[-1]]
 
     def bins(self, rows: Indices) -> Indices:
+        """Return the bin of each of these rows, which is `BINS` for a cell that is in none."""
         cells = self.cells[rows]
         if self.edges is None:
             assert self.bin_of_code is not None
@@ -118,14 +131,19 @@ class Binning:
             return (
                 Condition(name, ">=", levels[0]) if chosen[0] else Condition(name, "<=", levels[-1])
             )
-        is_short = not self.is_whole or 2 * len(levels) <= self.n_bins
-        levels = [level for i, level in enumerate(self.values) if (i in chosen) == is_short]
+        # List the chosen levels, or the others if those are fewer and all are known.
+        lists_chosen = not self.has_all_levels or 2 * len(levels) <= self.n_bins
+        levels = [level for i, level in enumerate(self.values) if (i in chosen) == lists_chosen]
         plain = tuple(None if isinstance(level, Without) else level for level in levels)
-        return Condition(name, "in" if is_short else "not in", plain)
+        return Condition(name, "in" if lists_chosen else "not in", plain)
 
 
 def _round_edges(ordered: Floats, is_time: bool) -> Floats:
-    """Return the roundest number just above each of some quantiles, and in the widest breaks."""
+    """Return the edges of the bins of some sorted numbers.
+
+    Each is the roundest number just above one of the evenly spaced quantiles, or within one of the
+    widest empty stretches.
+    """
     ordered, n_quantiles = ordered[~np.isnan(ordered)], BINS - 1 - _BREAKS
     lows = np.arange(n_quantiles * bool(len(ordered))) * len(ordered) // n_quantiles
     highs = np.maximum(

@@ -1,6 +1,6 @@
 """`describe`: what sets each cluster apart, from the fit's statistics and without any rows."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Hashable, Iterator
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from roughclust._arrays import Floats
 from roughclust._checks import check_count
 from roughclust._columns.display import DisplayNames
 from roughclust._columns.kinds import Column
+from roughclust._columns.schema import Schema
 from roughclust._engine.model import Model
 from roughclust._engine.statistics import Statistics
 from roughclust._reports.description import (
@@ -19,14 +20,17 @@ from roughclust._reports.description import (
 )
 from roughclust._reports.names import cluster_names
 from roughclust._reports.separation import discounted, filled_shares, ratio, variation
+from roughclust._reports.traits import weight_of_one_row
 from roughclust._table.measures import Summary
 
-# In nats: 57% against 50% overall, or 2.7% against 1%.
+# The least divergence of a telling level, in nats: 57% against 50% overall, or 2.7% against 1%.
 _LEAST_TELLING = 0.01
-_RECORDS_A_ROW = 10  # an object shows a share on many records, so a smaller change tells
+# That limit is divided by this for objects, whose shares each rest on many records.
+_RECORDS_A_ROW = 10
 
 
 def describe(model: Model, top: int | None) -> Description:
+    """Describe a model's clusters, each with its `top` telling levels, or with all if None."""
     top = None if top is None else check_count("top", top)
     schema, statistics, measures = model.schema, model.statistics.take(model.order), model.measures
     summaries = list(_summaries(model, statistics))
@@ -46,7 +50,7 @@ def describe(model: Model, top: int | None) -> Description:
         tuple(_telling_levels(model, statistics, top)),
         tuple(sorted(numbers, key=lambda n: (n.cluster, ranks[n.column]))),
         tuple(columns),
-        {c.name: c.why for c in schema.columns if not (c.name in ranks or c.kind.is_read_by_other)},
+        unused_columns(schema, ranks),
         tuple(notes),
         schema.layout.unit,
         DisplayNames.of(schema.columns),
@@ -54,8 +58,18 @@ def describe(model: Model, top: int | None) -> Description:
 
 
 def size_records(model: Model, sizes: Floats) -> tuple[ClusterSize, ...]:
+    """Return each cluster's size, share and name, given the sizes [cluster]."""
     rows = zip(sizes.tolist(), (sizes / sizes.sum()).tolist(), cluster_names(model), strict=True)
     return tuple(ClusterSize(cluster, *fields) for cluster, fields in enumerate(rows))
+
+
+def unused_columns(schema: Schema, reported: Container[Hashable]) -> dict[Hashable, str]:
+    """Return why each column is left out, unless it is `reported` or read as part of another."""
+    return {
+        column.name: column.why
+        for column in schema.columns
+        if not (column.name in reported or column.kind.is_read_by_other)
+    }
 
 
 def _separations(
@@ -74,62 +88,62 @@ def _separations(
     return sorted(columns, key=lambda column: -column.separation)
 
 
-def _shares(statistics: Statistics) -> Floats:
+def _level_shares(statistics: Statistics) -> Floats:
+    """Return each level's share of the values in its column, as [slot, cluster]."""
     layout, counts = statistics.layout, statistics.level_counts()
     return ratio(counts, layout.per_slot(layout.per_column(counts)))
 
 
 def _divergence(p: Floats, q: Floats) -> Floats:
-    """Return p · ln(p / q), or 0 where p is. SciPy has it, but `runtime` names clusters too."""
+    """Return p · ln(p / q), or 0 where p is 0. This is `rel_entr`, without importing SciPy."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(p == 0, 0, p * np.log(p / q))
 
 
 def _telling_levels(model: Model, statistics: Statistics, top: int | None) -> Iterator[LevelShare]:
-    """Yield the levels that are commoner in a cluster, by their divergence from the table's share.
+    """Yield the levels that are commoner in a cluster than overall, the most telling first.
 
-    Lift alone would put first the rare levels that say nothing of most of the cluster. So would
-    the few answers in a column of gaps, if the divergence were not scaled by the share that answer.
+    Levels are ranked by the Kullback-Leibler divergence of the cluster's share from the table's.
+    Lift would put first the rare levels that say nothing about most of the cluster. The divergence
+    is scaled by the share of the cluster that has a value, or else a column of mostly gaps would do
+    the same. If `top` is None, all levels that occur are yielded.
     """
     layout, counts = statistics.layout, statistics.level_counts()
-    starts, overall = layout.starts, _shares(statistics.pooled())[:, 0]
+    starts, overall = layout.starts, _level_shares(statistics.pooled())[:, 0]
     answered = layout.per_slot(ratio(layout.per_column(counts), statistics.sizes))
-    heaviest = model.measures.heaviest
-    # An object's levels are shares of it, and so tell nothing of how many have them.
-    is_shared = counts > (0 if layout.has_items else heaviest * (1 + 1e-6))
+    has_several_rows = counts > weight_of_one_row(model)
     least = _LEAST_TELLING / (_RECORDS_A_ROW if layout.has_items else 1)
-    for cluster, shares in enumerate(_shares(statistics).T):
+    for cluster, shares in enumerate(_level_shares(statistics).T):
         telling = _divergence(shares, overall) + _divergence(1 - shares, 1 - overall)
         telling = np.nan_to_num(telling, posinf=0) * answered[:, cluster]
-        telling[(shares <= overall) | ~is_shared[:, cluster]] *= -1
+        telling[(shares <= overall) | ~has_several_rows[:, cluster]] *= -1
         slots = np.flatnonzero(overall if top is None else telling >= least)
         for slot in slots[np.argsort(-telling[slots], kind="stable")[:top]]:
             index = int(np.searchsorted(starts, slot, "right")) - 1
-            column, share, usual = (
-                model.schema.used_at(index),
-                float(shares[slot]),
-                float(overall[slot]),
-            )
+            column = model.schema.used_at(index)
+            share, usual = float(shares[slot]), float(overall[slot])
             level = column.kind.level_at(int(slot - starts[index]))
             yield LevelShare(cluster, column.name, level, share, usual, share / usual)
 
 
 def _summaries(model: Model, statistics: Statistics) -> Iterator[tuple[int, Column, Summary]]:
-    """Yield the index, column and averages of each encoded column that is a quantity."""
+    """Yield the index, column and `Summary` of each encoded column that is a quantity."""
     both = np.hstack([statistics.matrix, statistics.pooled().matrix])
     statistics = Statistics(statistics.layout, both)  # the whole table is the last cluster
     measured = model.measures.summaries
     for i, column in enumerate(model.schema.used):
-        if summary := measured.get(column.position) or column.kind.summarise(
-            statistics.of_column(i)
-        ):
+        summary = measured.get(column.position) or column.kind.summarise(statistics.of_column(i))
+        if summary:
             yield i, column, summary
 
 
 def number_records(
     column: Column, summary: Summary, has_means: bool = True
 ) -> Iterator[NumberSummary]:
-    """Yield a record for each cluster. Unless it `has_means`, the summary is only approximate."""
+    """Yield a column's record for each cluster, in the user's units.
+
+    `has_means` is false if the summary is only approximate. The means are then None.
+    """
     kind = column.kind
     *medians, overall = kind.user_values(summary.medians.tolist())
     means = kind.user_values(summary.means.tolist()) if has_means else [None] * len(summary.means)

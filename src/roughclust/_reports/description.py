@@ -10,13 +10,13 @@ from roughclust._render import (
     Grid,
     Measure,
     Report,
+    count_of,
     show_cluster,
-    show_duration,
     show_measure,
-    show_number,
+    show_spread,
 )
 
-_MOST_PRINTED_COLUMNS = 20
+MOST_PRINTED_COLUMNS = 20
 
 
 class ClusterSize(NamedTuple):
@@ -78,11 +78,11 @@ class Description(Report):
 
     Attributes:
         clusters: The size and the name of each cluster.
-        levels: Each cluster's telling levels, the most telling first.
+        levels: The levels that are commoner in a cluster than overall, the most telling first.
         numbers: Each numeric or binned column in each cluster.
         columns: The columns in use, the most separating first.
         unused: Why each other column plays no part.
-        notes: What the numbers are, where they are not plain.
+        notes: Remarks on how to read the figures, such as that medians are those of a sample.
         unit: What the sizes count: "row" or "object".
         display: Gives the label by which a column or a level is shown.
     """
@@ -100,7 +100,7 @@ class Description(Report):
         k, total = len(self.clusters), sum(cluster.size for cluster in self.clusters)
         yield f"{count_of(k, 'cluster')} of {count_of(total, self.unit)}"
         levels, numbers = grouped(self.levels, "cluster"), grouped(self.numbers, "cluster")
-        printed = self.columns[:_MOST_PRINTED_COLUMNS]
+        printed = self.columns[:MOST_PRINTED_COLUMNS]
         names = {column.column for column in printed}
         for cluster, size, share, name in self.clusters:
             title = (
@@ -126,15 +126,10 @@ class Description(Report):
             notes.insert(0, f"{hidden:,} columns that separate less are in .columns and .numbers.")
         if self.unused:
             reasons = [f"{self.display(name)} ({why})" for name, why in self.unused.items()]
-            more = ", …" * (len(reasons) > _MOST_PRINTED_COLUMNS)
-            notes.append(f"Not clustered on: {', '.join(reasons[:_MOST_PRINTED_COLUMNS])}{more}.")
+            more = ", …" * (len(reasons) > MOST_PRINTED_COLUMNS)
+            notes.append(f"Not clustered on: {', '.join(reasons[:MOST_PRINTED_COLUMNS])}{more}.")
         if notes:
             yield "\n".join(notes)
-
-
-def count_of(number: float, noun: str) -> str:
-    """Return a phrase such as "1 row" or "2,000 rows"."""
-    return f"{show_number(number)} {noun}{'s' * (number != 1)}"
 
 
 def grouped(records: Iterable[Any], attribute: str) -> dict[Any, list[Any]]:
@@ -148,10 +143,6 @@ def grouped(records: Iterable[Any], attribute: str) -> dict[Any, list[Any]]:
 def _level_row(level: LevelShare, display: DisplayNames) -> tuple[str, ...]:
     shares = f"{level.share:.1%}", f"{level.overall:.1%}"
     return display(level.column), display(level.column, level.level), *shares, f"×{level.lift:.1f}"
-
-
-def show_spread(spread: float | timedelta) -> str:
-    return show_duration(spread) if isinstance(spread, timedelta) else show_number(spread, 3)
 
 
 def _number_row(number: NumberSummary, display: DisplayNames) -> tuple[str, ...]:

@@ -19,17 +19,19 @@ from roughclust._reports.traits import Traits, find_traits
 
 _MOST_TRAITS = 3
 _BEAM = 3
-_MOST_PAIRS = 200_000  # of a trait and another cluster, summed over the clusters' searches
+_MOST_PAIRS = 200_000  # candidate traits × other clusters, summed over all clusters' searches
 _FEWEST_CANDIDATES = 20
 # A name's score is the share of its cluster that it holds for, less the mean share of the others.
 # These are in the same unit. They were set by reading the names of the benchmark's tables.
-_CONFUSION_COST = 0.5  # for each cluster that it does not tell apart
+_CONFUSION_COST = 0.5  # for each cluster that the name does not tell apart from its own
 _CLUMSINESS_COST = 0.04
 _CHARACTER_COST = 0.001
 _THIRD_TRAIT_COST = 0.1
-_SECOND_TRAIT_GAIN = 0.4  # times its own score: two telling traits say more than one
-_MOST_MISSED = 0.47  # of the members; below a half, since a number's shares are estimates
-_LEAST_CONTRAST = 0.1  # between two clusters' shares, for a trait to tell them apart
+_SECOND_TRAIT_GAIN = 0.4  # times the weaker trait's score: two telling traits say more than one
+# The largest share of its members that a name may fail for. It is below a half, since a number's
+# shares are estimates.
+_MOST_MISSED = 0.47
+_LEAST_CONTRAST = 0.1  # a trait tells two clusters apart only if their shares differ by more
 _LEAST_LEAN = 0.1  # in Cohen's h, for "more often": 55% against 50%, or 2.2% against 1%
 _USUAL_LENGTH = 50  # characters of column names, past which a name gets only the traits it needs
 
@@ -84,18 +86,22 @@ def cluster_names(model: Model) -> list[str]:
 
 
 class _Draft(NamedTuple):
-    """A name in the making. Its arrays have an entry for each other cluster."""
+    """A candidate name. Its arrays have an entry for each other cluster."""
 
     score: float
-    chosen: tuple[int, ...]  # traits
+    chosen: tuple[int, ...]  # the indices of its traits
     missed: float  # at most this share of the members fails one of them
     covered: Floats  # the share that meets all of them, if columns are independent in a cluster
-    is_confused: Mask
-    extras: float  # what its wording adds to the score
+    is_confused: Mask  # whether none of them tells that cluster from this one
+    wording_score: float  # what its wording adds to the score
 
 
 class _Namer:
-    """The beam search for one cluster's name. `totals` are each trait's shares, summed."""
+    """The beam search for one cluster's name.
+
+    `totals` [trait] sums each trait's shares over the clusters. The cluster's **rivals** are the
+    other clusters that have rows.
+    """
 
     def __init__(
         self, traits: Traits, totals: Floats, cluster: int, has_rows: Mask, has_objects: bool
@@ -103,7 +109,7 @@ class _Namer:
         self.traits, self.shares = traits, traits.shares[:, cluster]
         self.answered = traits.answered[:, cluster]
         self.rivals = np.flatnonzero(has_rows & (np.arange(len(has_rows)) != cluster))
-        self.elsewhere = (totals - self.shares) / max(len(self.rivals), 1)  # their mean share
+        self.rivals_mean = (totals - self.shares) / max(len(self.rivals), 1)
         # Of objects, only the mean share of their records is known. If a trait misses a share m of
         # those, at most 2m of the objects miss it in most of theirs (Markov's inequality).
         self.misses = (1 - self.shares * self.answered) * (1 + has_objects)
@@ -115,50 +121,65 @@ class _Namer:
             return "all"
         draft = self._best_draft()
         phrases = [str(self.traits.wordings[trait]()) for trait in draft.chosen]
-        leanings: dict[str, list[str]] = {}
-        for trait in self._leanings(draft):
+        commoner: dict[str, list[str]] = {}
+        for trait in self._commoner_traits(draft):
             subject, predicate, _ = self.traits.wordings[trait]()
-            leanings.setdefault(subject, []).append(predicate)
-        phrases += (f"{s}: more often {' and '.join(said)}" for s, said in leanings.items())
+            commoner.setdefault(subject, []).append(predicate)
+        phrases += (
+            f"{s}: more often {' and '.join(predicates)}" for s, predicates in commoner.items()
+        )
         are_clauses = any(", " in phrase or len(phrase) > _USUAL_LENGTH for phrase in phrases)
         return ("; " if are_clauses else ", ").join(phrases)
 
     def _best_draft(self) -> _Draft:
+        """Return the name of the highest score that the search finds. It may have no traits."""
         n_rivals = len(self.rivals)
         candidates = np.flatnonzero(self.misses < _MOST_MISSED)
-        contrasts = (1 - self.misses - self.elsewhere)[candidates]
+        contrasts = (1 - self.misses - self.rivals_mean)[candidates]
         count = max(_MOST_PAIRS // n_rivals**2, _FEWEST_CANDIDATES)
         kept = np.argsort(-contrasts.round(6), kind="stable")[:count]
         candidates, contrasts = candidates[kept], contrasts[kept]
         others = self.traits.shares[candidates][:, self.rivals]
-        tells = (others < 0.5) & (others < self.shares[candidates, None] - _LEAST_CONTRAST)
+        tells_apart = (others < 0.5) & (others < self.shares[candidates, None] - _LEAST_CONTRAST)
         best = _Draft(-np.inf, (), 0.0, np.ones(n_rivals), np.ones(n_rivals, bool), 0.0)
         beam = [best]
         for _ in range(_MOST_TRAITS):
-            longer = (self._extend(draft, candidates, others, contrasts, tells) for draft in beam)
+            longer = (
+                self._extend(draft, candidates, others, contrasts, tells_apart) for draft in beam
+            )
             drafts = [draft for drafts in longer for draft in drafts]
             beam = sorted(drafts, key=lambda draft: -draft.score)[:_BEAM]
             best = max([best, *beam], key=lambda draft: draft.score)
         return best
 
     def _extend(
-        self, draft: _Draft, candidates: Indices, others: Floats, contrasts: Floats, tells: Mask
+        self,
+        draft: _Draft,
+        candidates: Indices,
+        others: Floats,
+        contrasts: Floats,
+        tells_apart: Mask,
     ) -> list[_Draft]:
-        """Return the best drafts that have one more trait. The arrays go by `candidates`."""
+        """Return the best drafts that add one of the `candidates` to this draft.
+
+        `others` [candidate, rival] has the rivals' shares, and `tells_apart` whether the trait
+        tells that rival from this cluster. `contrasts` [candidate] is the share of this cluster
+        that has the trait, less the rivals' mean share.
+        """
         traits, chosen = self.traits, list(draft.chosen)
         missed, lengths = draft.missed + self.misses[candidates], traits.lengths[candidates]
-        covered, is_confused = draft.covered * others, draft.is_confused & ~tells
-        extras = draft.extras - _CLUMSINESS_COST * traits.clumsiness[candidates]
-        extras -= _CHARACTER_COST * lengths + _THIRD_TRAIT_COST * (len(chosen) == 2)
+        covered, is_confused = draft.covered * others, draft.is_confused & ~tells_apart
+        wording_score = draft.wording_score - _CLUMSINESS_COST * traits.clumsiness[candidates]
+        wording_score -= _CHARACTER_COST * lengths + _THIRD_TRAIT_COST * (len(chosen) == 2)
         if len(chosen) == 1:
             is_plain = lengths + traits.lengths[chosen[0]] <= _USUAL_LENGTH
             is_plain &= traits.clumsiness[candidates] <= 1
             first = contrasts[candidates == chosen[0]]
-            extras += _SECOND_TRAIT_GAIN * np.minimum(contrasts, first) * is_plain
-        scores = 1 - missed - covered.mean(axis=1) + extras
+            wording_score += _SECOND_TRAIT_GAIN * np.minimum(contrasts, first) * is_plain
+        scores = 1 - missed - covered.mean(axis=1) + wording_score
         scores = (scores - _CONFUSION_COST * is_confused.sum(axis=1)).round(6)
         is_new = (traits.columns[candidates, None] != traits.columns[chosen]).all(axis=1)
-        allowed = np.flatnonzero(is_new & (missed < _MOST_MISSED) & tells.any(axis=1))
+        allowed = np.flatnonzero(is_new & (missed < _MOST_MISSED) & tells_apart.any(axis=1))
         return [
             _Draft(
                 scores[i],
@@ -166,22 +187,23 @@ class _Namer:
                 missed[i],
                 covered[i],
                 is_confused[i],
-                extras[i],
+                wording_score[i],
             )
             for i in allowed[np.argsort(-scores[allowed], kind="stable")[:_BEAM]].tolist()
         ]
 
-    def _leanings(self, draft: _Draft) -> list[int]:
-        """Return the traits that are commoner here than in the clusters still confused with it.
+    def _commoner_traits(self, draft: _Draft) -> list[int]:
+        """Return the traits to word as "more often", against the rivals that are still confused.
 
-        No item is most of a basket, so objects get such traits even if no cluster is confused.
+        Objects get such traits even if no rival is confused, since a single item seldom makes up
+        most of an object's records.
         """
         traits, is_confused = self.traits, draft.is_confused
         if not (len(self.shares) and (is_confused.any() or self.has_objects)):
             return []
-        # "More often" is also read as against the others at large, so that must be true too.
+        # A reader also takes "more often" to compare with all other clusters, so that must hold.
         confused = traits.shares[:, self.rivals[is_confused]]
-        others = np.maximum(self.elsewhere, confused.max(axis=1, initial=0))
+        others = np.maximum(self.rivals_mean, confused.max(axis=1, initial=0))
         # This is Cohen's h, by which 20% against 5% is more than 65% against 50%.
         leads = 2 * np.subtract(*np.arcsin(np.sqrt(np.clip([self.shares, others], 0, 1))))
         leads *= self.answered * (traits.clumsiness >= 0) / (1 + np.abs(traits.clumsiness))

@@ -4,7 +4,9 @@ All of it follows from sums by label. Bolck, Croon and Hagenaars' correction (BC
 sums by latent class, with the inverse of the chances that a class's row gets each label.
 """
 
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,26 +17,24 @@ from roughclust._inference.parameters import UnavailableError
 from roughclust._inference.uncertainty import Rows, Uncertainty
 from roughclust._reading.weights import refuse_doubt
 from roughclust._reports.audit import decisions_of
-from roughclust._reports.describe import size_records
+from roughclust._reports.describe import size_records, unused_columns
 from roughclust._reports.profile_comparisons import (
     compare_levels,
     compare_numbers,
     count_comparisons,
 )
-from roughclust._reports.profile_estimates import Effect, Estimator, ImpossibleError
+from roughclust._reports.profile_estimates import ColumnEstimates, ColumnEstimator, ImpossibleError
 from roughclust._reports.profile_records import (
     ColumnEffect,
     LevelComparison,
-    LevelEstimate,
     NumberComparison,
-    NumberEstimate,
     Profile,
 )
 from roughclust._reports.profile_sums import Sums, sums_of
 from roughclust._reports.segments import Segments
 from roughclust._reports.separation import discounted, filled_shares
 
-# If each class's rows get its label so surely, the error of that chance is not worth estimating.
+# If every class's rows get its label with a higher chance, that chance's error is not estimated.
 _NEARLY_CERTAIN = 0.999
 _MOST_COMPARISONS = 100_000  # in all; their number grows with the square of the clusters
 
@@ -48,89 +48,110 @@ _UNCORRECTED = (
 )
 
 
+class _ProfiledColumn(NamedTuple):
+    column: Column
+    estimates: ColumnEstimates
+    is_corrected: bool
+
+
 def profile(segments: Segments, corrected: bool, confidence: float) -> Profile:
     """Return the profile of all columns. Those outside the model may be `corrected` by BCH."""
-    model, schema, k = segments.model, segments.typed.schema, segments.model.n_clusters
-    sums, notes, correction = sums_of(segments), list[str](), None
+    model, schema, sums = segments.model, segments.typed.schema, sums_of(segments)
     if model.schema.group is None:
         refuse_doubt(sums.weights.doubt(segments.weight))
-    has_outside = not all(segments.is_used(column.name) for column in schema.in_use)
-    estimator = of_outside = Estimator(segments, sums, confidence)
-    if corrected and has_outside and sums.posteriors.size > 1:
-        if model.schema.covariates:
-            # BCH assumes that a column and the labels are independent within each class.
-            blind = segments.by_answers_alone()
-            of_outside = Estimator(blind, sums_of(blind), confidence)
-        correction, notes = _correction(of_outside.segments, of_outside.sums)
     display = DisplayNames.of(model.schema.columns, schema.columns)
-    by_label = Mixing.by_label(k)
-    levels: list[LevelEstimate] = []
-    numbers: list[NumberEstimate] = []
-    by_level: list[LevelComparison] = []
-    by_mean: list[NumberComparison] = []
-    columns, n_uncompared = [], 0
-    for column, indices in zip(schema.in_use, schema.parts_of_columns(), strict=True):
-        is_outside, estimates = not segments.is_used(column.name), None
-        if correction is not None and is_outside:
-            with suppress(ImpossibleError):
-                estimates = of_outside.of_column(indices, correction)
-            if not estimates:
-                notes.append(
-                    f"{display(column.name)} is by label: corrected, it would be impossible."
-                )
-        is_corrected = estimates is not None
-        estimates = estimates or estimator.of_column(indices, by_label)
-        columns.append(_column_effect(segments, column, estimates.effects, is_corrected))
-        levels += (record for part in estimates.levels for record in part.records)
-        numbers += (record for part in estimates.numbers for record in part.records)
-        if not is_outside:
-            continue
-        if len(by_level) + len(by_mean) + count_comparisons(estimates) > _MOST_COMPARISONS:
-            n_uncompared += 1
-            continue
-        by_level += compare_levels(column, estimates.levels)
-        by_mean += (
-            record for part in estimates.numbers for record in compare_numbers(column, part)
-        )
-    if n_uncompared:
-        notes.append(
-            f"A profile has at most {_MOST_COMPARISONS:,} pairwise comparisons, so "
-            f"{n_uncompared:,} of its columns have none.\nProfile fewer columns at a time."
-        )
+    profiled, notes = _estimate_columns(segments, sums, corrected, confidence, display)
+    outside = [p for p in profiled if not segments.is_used(p.column.name)]
+    by_level, by_mean, notes_on_comparisons = _compare_clusters(outside)
 
-    separations = np.array([column.separation for column in columns])
+    effects = [_column_effect(segments, p) for p in profiled]
+    separations = np.array([effect.separation for effect in effects])
     separations = discounted(separations, filled_shares(schema, sums.counts))
-    columns = [c._replace(separation=s) for c, s in zip(columns, separations.tolist(), strict=True)]
-    columns.sort(key=lambda column: (column.is_used, -column.separation))
-    ranks = {column.column: rank for rank, column in enumerate(columns)}
-    notes.append("The clusters were built to differ in the columns in use, so those have no test.")
-    notes += [
-        f"{display(column.name)}: {decision}."
-        for column in schema.in_use
-        if not segments.is_used(column.name)
-        for decision, _ in decisions_of(column)
-    ]
-    if segments.parts and sums.weights.n_rows > (n_sampled := segments.scored.n_rows):
-        notes.append(f"Medians, rules and maps are those of a sample of {n_sampled:,} rows.")
-    if n_blank := sums.n_blank:
-        notes.append(f"Left out: {n_blank:,} without a cluster, for lack of any usable cell.")
+    effects = [e._replace(separation=s) for e, s in zip(effects, separations.tolist(), strict=True)]
+    effects.sort(key=lambda effect: (effect.is_used, -effect.separation))
+    ranks = {effect.column: rank for rank, effect in enumerate(effects)}
+
+    levels = (record for p in profiled for part in p.estimates.levels for record in part.records)
+    numbers = (record for p in profiled for part in p.estimates.numbers for record in part.records)
     return Profile(
         size_records(model, sums.counts.sizes),
         tuple(sorted(levels, key=lambda level: (level.cluster, ranks[level.column]))),
         tuple(sorted(numbers, key=lambda number: (number.cluster, ranks[number.column]))),
-        tuple(columns),
+        tuple(effects),
         tuple(sorted(by_level, key=lambda comparison: ranks[comparison.column])),
         tuple(sorted(by_mean, key=lambda comparison: ranks[comparison.column])),
-        {c.name: c.why for c in schema.columns if not (c.name in ranks or c.kind.is_read_by_other)},
-        tuple(notes),
+        unused_columns(schema, ranks),
+        (*notes, *notes_on_comparisons, *_notes_on_table(segments, sums, display)),
         model.schema.layout.unit,
         confidence,
         display,
     )
 
 
+def _estimate_columns(
+    segments: Segments, sums: Sums, corrected: bool, confidence: float, display: DisplayNames
+) -> tuple[list[_ProfiledColumn], list[str]]:
+    """Return the estimates of each column, and notes on the correction."""
+    model, schema = segments.model, segments.typed.schema
+    estimator = outside_estimator = ColumnEstimator(segments, sums, confidence)
+    correction, notes = None, list[str]()
+    has_outside = not all(segments.is_used(column.name) for column in schema.in_use)
+    if corrected and has_outside and sums.posteriors.size > 1:
+        if model.schema.covariates:
+            # BCH assumes that a column and the labels are independent within each class, so the
+            # labels must not depend on any covariate.
+            relabelled = segments.by_answers_alone()
+            outside_estimator = ColumnEstimator(relabelled, sums_of(relabelled), confidence)
+        correction, notes = _correction(outside_estimator.segments, outside_estimator.sums)
+    by_label, profiled = Mixing.by_label(model.n_clusters), []
+    for column, indices in zip(schema.in_use, schema.parts_of_columns(), strict=True):
+        estimates = None
+        if correction is not None and not segments.is_used(column.name):
+            with suppress(ImpossibleError):
+                estimates = outside_estimator.of_column(indices, correction)
+            if not estimates:
+                name = display(column.name)
+                notes.append(f"{name} is by label: corrected, it would be impossible.")
+        is_corrected = estimates is not None
+        estimates = estimates or estimator.of_column(indices, by_label)
+        profiled.append(_ProfiledColumn(column, estimates, is_corrected))
+    return profiled, notes
+
+
+def _compare_clusters(
+    columns: Iterable[_ProfiledColumn],
+) -> tuple[list[LevelComparison], list[NumberComparison], list[str]]:
+    """Compare each two clusters in these columns. Also return a note if some had to be skipped."""
+    by_level, by_mean, n_skipped = list[LevelComparison](), list[NumberComparison](), 0
+    for column, estimates, _ in columns:
+        if len(by_level) + len(by_mean) + count_comparisons(estimates) > _MOST_COMPARISONS:
+            n_skipped += 1
+            continue
+        by_level += compare_levels(column, estimates.levels)
+        for part in estimates.numbers:
+            by_mean += compare_numbers(column, part)
+    note = (
+        f"A profile has at most {_MOST_COMPARISONS:,} pairwise comparisons, so "
+        f"{n_skipped:,} of its columns have none.\nProfile fewer columns at a time."
+    )
+    return by_level, by_mean, [note] if n_skipped else []
+
+
+def _notes_on_table(segments: Segments, sums: Sums, display: DisplayNames) -> Iterator[str]:
+    """Yield notes on which columns are tested, how they were read, and which rows were used."""
+    yield "The clusters were built to differ in the columns in use, so those have no test."
+    for column in segments.typed.schema.in_use:
+        if not segments.is_used(column.name):
+            for decision, _ in decisions_of(column):
+                yield f"{display(column.name)}: {decision}."
+    if segments.parts and sums.weights.n_rows > (n_sampled := segments.scored.n_rows):
+        yield f"Medians, rules and maps are those of a sample of {n_sampled:,} rows."
+    if sums.n_blank:
+        yield f"Left out: {sums.n_blank:,} without a cluster, for lack of any usable cell."
+
+
 def _correction(segments: Segments, sums: Sums) -> tuple[Mixing | None, list[str]]:
-    """Return BCH's correction, unless it is unstable, and notes on it."""
+    """Return BCH's correction, or None if it is unstable, and the notes that tell the user so."""
     if (correction := Mixing.by_class(sums.posteriors)) is None:
         return None, [_UNCORRECTED]
     if correction.chances.diagonal().min() > _NEARLY_CERTAIN:
@@ -144,19 +165,17 @@ def _correction(segments: Segments, sums: Sums) -> tuple[Mixing | None, list[str
     try:
         uncertainty = Uncertainty(segments.model, rows, segments.smoothing, segments.workers)
     except UnavailableError as error:
-        known = f"Their intervals take the classes as known, since {error}."
-        return correction, [_CORRECTED, known]
+        note = f"Their intervals take the classes as known, since {error}."
+        return correction, [_CORRECTED, note]
     labels = labels[uncertainty.rows_in_use]
-    return correction.without_bias(uncertainty, labels).with_errors(uncertainty, labels), [
-        _CORRECTED
-    ]
+    correction = correction.without_bias(uncertainty, labels).with_errors(uncertainty, labels)
+    return correction, [_CORRECTED]
 
 
-def _column_effect(
-    segments: Segments, column: Column, parts: list[Effect], is_corrected: bool
-) -> ColumnEffect:
+def _column_effect(segments: Segments, profiled: _ProfiledColumn) -> ColumnEffect:
     """Combine the effects of a column's parts. Only a column outside the model is tested."""
-    between, total, p_values = np.array(parts).T
+    column, estimates, is_corrected = profiled
+    between, total, p_values = np.array(estimates.effects).T
     model, is_used = segments.model, segments.is_used(column.name)
     fitted = model.schema[column.name] if is_used else None
     tested = p_values[~np.isnan(p_values) & (not is_used)]

@@ -1,4 +1,4 @@
-"""A profile's comparisons of each two clusters, adjusted for their number within a column."""
+"""A profile's pairwise comparisons of clusters, with Holm's adjustment within each column."""
 
 import math
 from collections.abc import Iterator
@@ -13,29 +13,30 @@ from roughclust._reports.profile_records import LevelComparison, NumberCompariso
 
 
 def count_comparisons(estimates: ColumnEstimates) -> int:
+    """Return how many records `compare_levels` and `compare_numbers` would give for a column."""
     by_level = (len(p.levels) * math.comb(p.has_values.sum(), 2) for p in estimates.levels)
     return sum(by_level) + sum(math.comb(p.has_values.sum(), 2) for p in estimates.numbers)
 
 
 def compare_levels(column: Column, parts: list[LevelPart]) -> Iterator[LevelComparison]:
     """Yield the comparisons of all levels of a column's parts, which are adjusted together."""
-    keys, figures, tests, n_tests = [], [], [], 0
+    keys, figures, test_numbers, n_tests = [], [], [], 0
     for part in parts:
         firsts, seconds = _pairs(part.has_values)
         shape = len(part.levels), len(firsts)
-        between = (
+        covariances = (
             np.zeros(shape) if part.covariances is None else part.covariances[:, firsts, seconds]
         )
-        figures.append(np.reshape(part.shares.compare(firsts, seconds, between), (3, -1)))
+        figures.append(np.reshape(part.shares.compare(firsts, seconds, covariances), (3, -1)))
         pairs = list(zip(firsts.tolist(), seconds.tolist(), strict=True))
         keys += [(column.name, level, *pair) for level in part.levels for pair in pairs]
         # Two levels mirror each other, so they make one test.
         n_distinct = len(pairs) * (1 if len(part.levels) == 2 else len(part.levels))
-        tests.append(n_tests + np.resize(np.arange(n_distinct), math.prod(shape)))
+        test_numbers.append(n_tests + np.resize(np.arange(n_distinct), math.prod(shape)))
         n_tests += n_distinct
     if not keys:
         return
-    (differences, errors, p_values), test_of_key = np.hstack(figures), np.concatenate(tests)
+    (differences, errors, p_values), test_of_key = np.hstack(figures), np.concatenate(test_numbers)
     by_test = np.empty(n_tests)
     by_test[test_of_key] = p_values
     rows = np.column_stack([differences, errors, holm(by_test)[test_of_key], by_test[test_of_key]])
@@ -43,6 +44,7 @@ def compare_levels(column: Column, parts: list[LevelPart]) -> Iterator[LevelComp
 
 
 def compare_numbers(column: Column, part: NumberPart) -> Iterator[NumberComparison]:
+    """Yield the comparisons of a column's means, in the user's units."""
     firsts, seconds = _pairs(part.has_values)
     differences, errors, p_values = part.means.compare(firsts, seconds)
     fields = firsts, seconds, differences, errors, holm(p_values), p_values

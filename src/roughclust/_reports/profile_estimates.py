@@ -8,7 +8,7 @@ from roughclust._arrays import Floats, Indices, Mask
 from roughclust._columns.kinds import Column
 from roughclust._inference.bch import Mixing
 from roughclust._inference.estimates import Means, Shares
-from roughclust._inference.significance import STEADY_ROWS, rao_scott_test, welch_test
+from roughclust._inference.significance import SHRINKAGE_ROWS, rao_scott_test, welch_test
 from roughclust._reports.describe import number_records
 from roughclust._reports.profile_records import LevelEstimate, NumberEstimate
 from roughclust._reports.profile_sums import NumberSums, Sums, as_numbers
@@ -16,21 +16,24 @@ from roughclust._reports.segments import Segments
 from roughclust._reports.separation import ratio
 from roughclust._table.measures import Summary
 
-_MOST_NEGATIVE = 0.05  # of a class, in corrected counts that are below zero
-_MEDIAN_STEPS = 2_000
-_LEAST_DEGREES = 0.5  # of freedom, below which Student's quantiles soon overflow
-_ROUNDING = 1e-20  # a variance of a mean, in the column's variances, that is only rounding
+_MOST_NEGATIVE = 0.05  # the share of a class that its negative corrected counts may add up to
+_MEDIAN_STEPS = 2_000  # a corrected median is one of at most about this many quantiles
+_LEAST_DEGREES = 0.5  # degrees of freedom, below which Student's quantiles soon overflow
+_ROUNDING = 1e-20  # a mean's variance below this, in the column's variances, is only rounding
 
 
 class ImpossibleError(Exception):
-    """The correction assumes that a label tells nothing of a column beyond the class. It does."""
+    """The correction gives impossible figures, such as negative counts or a mean out of range.
+
+    BCH assumes that a column is independent of the labels within each class. This column is not.
+    """
 
 
-class Effect(NamedTuple):
+class PartEffect(NamedTuple):
     """How much the clusters differ in one column of the encoded table."""
 
-    between: float  # sums of squares
-    total: float
+    between: float  # the sum of squares between clusters
+    total: float  # the total sum of squares
     p_value: float
 
 
@@ -50,21 +53,25 @@ class NumberPart(NamedTuple):
     records: list[NumberEstimate]
     means: Means
     unit: float
-    has_values: Mask  # [cluster]: whether it has enough for a variance
+    has_values: Mask  # [cluster]: whether it has enough values for a variance
 
 
 class ColumnEstimates(NamedTuple):
-    """All about one of the user's columns, with an entry for each of its encoded parts."""
+    """The estimates of one of the user's columns, with an entry for each of its encoded parts.
+
+    A part whose levels are numbers, such as a rating, has an entry in both `levels` and `numbers`.
+    """
 
     levels: list[LevelPart]
     numbers: list[NumberPart]
-    effects: list[Effect]
+    effects: list[PartEffect]
 
 
-class Estimator:
+class ColumnEstimator:
     """Turns sums by label into estimates by cluster, with their intervals.
 
-    A column is independent of the classes just if it is of the labels, so tests go by label.
+    Tests need no correction, since a column is independent of the classes if and only if it is
+    independent of the labels.
     """
 
     def __init__(self, segments: Segments, sums: Sums, confidence: float) -> None:
@@ -84,7 +91,10 @@ class Estimator:
             estimates.effects.append(effect)
         return estimates
 
-    def _of_levels(self, column: Column, index: int, mixing: Mixing) -> tuple[LevelPart, Effect]:
+    def _of_levels(
+        self, column: Column, index: int, mixing: Mixing
+    ) -> tuple[LevelPart, PartEffect]:
+        """Estimate the shares of the levels of the encoded column at this index."""
         n_levels = column.kind.n_codes + column.gap_is_level
         counts, draws = (s.of_column(index)[:n_levels] for s in (self.sums.counts, self.sums.draws))
         codes = np.flatnonzero(counts.any(axis=1))
@@ -108,52 +118,67 @@ class Estimator:
         between = total - seen @ (1 - np.square(shares).sum(axis=0))
         p_value = np.nan if self.segments.is_used(column.name) else rao_scott_test(counts, draws)
         part = LevelPart(records, levels, estimates, covariances, seen > 0)
-        return part, Effect(between, total, p_value)
+        return part, PartEffect(between, total, p_value)
 
-    def _of_numbers(self, column: Column, index: int, mixing: Mixing) -> tuple[NumberPart, Effect]:
+    def _of_numbers(
+        self, column: Column, index: int, mixing: Mixing
+    ) -> tuple[NumberPart, PartEffect]:
+        """Estimate the means, medians and spreads of the encoded column at this index."""
         sums = self.sums.numbers[index]
-        plain, _, least, most = sums
-        # In deviations of the whole column from its mean, so that nothing overflows.
-        mean, unit = plain.means[-1], plain.deviations[-1] or 1.0
-        seen = np.maximum(plain.seen[:-1] @ mixing.weights, 0)
-        _require(np.array_equal(seen > 0, plain.seen[:-1] > 0))
-        estimates, is_sure = _mean_errors(sums, mixing)
+        summary = sums.plain
+        # Means are in standard deviations from the overall mean, so that nothing overflows.
+        unit = summary.deviations[-1] or 1.0
+        seen = np.maximum(summary.seen[:-1] @ mixing.weights, 0)
+        _require(np.array_equal(seen > 0, summary.seen[:-1] > 0))
+        estimates, has_enough = _mean_errors(sums, mixing)
         means, margins = estimates.means, estimates.margins(self.confidence)
-
-        summary = plain
         with np.errstate(over="ignore"):
             if not mixing.is_by_label:
-                deviations = plain.deviations[:-1] / unit
-                squares = deviations[:, None] ** 2 + (plain.shifts[:-1, None] - means) ** 2
-                variances = ratio(plain.seen[:-1] @ (mixing.weights * squares), seen)
-                corrected = (
-                    seen,
-                    mean + unit * means,
-                    self._mixed_medians(index, mixing.weights),
-                    unit * np.sqrt(np.where(variances > 0, variances, deviations**2)),
-                )
-                summary = Summary(
-                    *(np.append(x, whole[-1]) for x, whole in zip(corrected, plain, strict=True))
-                )
-                _require(
-                    (np.abs(summary.means.clip(least, most) - summary.means) <= 1e-9 * unit).all()
-                )
+                summary = self._corrected_summary(index, mixing, seen, means)
             lows, highs = (
                 column.kind.user_values((summary.means[:-1] + sign * unit * margins).tolist())
                 for sign in (-1, 1)
             )
         records = [
-            NumberEstimate(*record, *((low, high) if sure else (None, None)))
-            for record, low, high, sure in zip(
-                number_records(column, summary), lows, highs, is_sure, strict=True
+            NumberEstimate(*record, *((low, high) if has_interval else (None, None)))
+            for record, low, high, has_interval in zip(
+                number_records(column, summary), lows, highs, has_enough, strict=True
             )
         ]
         p_value = np.nan if self.segments.is_used(column.name) else _test_means(sums)
-        part = NumberPart(records, _testable(estimates), float(unit), is_sure)
-        return part, Effect(float(seen @ np.square(means)), seen.sum(), p_value)
+        part = NumberPart(records, _with_positive_variances(estimates), float(unit), has_enough)
+        return part, PartEffect(float(seen @ np.square(means)), seen.sum(), p_value)
 
-    def _mixed_medians(self, index: int, mixing: Floats) -> Floats:
-        """Return corrected medians. Corrected shares can fall, so count the steps below a half."""
+    def _corrected_summary(
+        self, index: int, mixing: Mixing, seen: Floats, means: Floats
+    ) -> Summary:
+        """Return a column's summary by class, given the corrected weights and standardised means.
+
+        Where a corrected variance is not positive, the one by label stands in.
+        """
+        plain, _, least, most = self.sums.numbers[index]
+        mean, unit = plain.means[-1], plain.deviations[-1] or 1.0
+        deviations = plain.deviations[:-1] / unit
+        squares = deviations[:, None] ** 2 + (plain.shifts[:-1, None] - means) ** 2
+        variances = ratio(plain.seen[:-1] @ (mixing.weights * squares), seen)
+        corrected = (
+            seen,
+            mean + unit * means,
+            self._corrected_medians(index, mixing.weights),
+            unit * np.sqrt(np.where(variances > 0, variances, deviations**2)),
+        )
+        summary = Summary(
+            *(np.append(x, whole[-1]) for x, whole in zip(corrected, plain, strict=True))
+        )
+        _require((np.abs(summary.means.clip(least, most) - summary.means) <= 1e-9 * unit).all())
+        return summary
+
+    def _corrected_medians(self, index: int, bch_weights: Floats) -> Floats:
+        """Return each class's median, from its corrected distribution function at some steps.
+
+        Negative weights can make that function fall. So this counts the steps at which it is below
+        a half, and does not look for the first that is above.
+        """
         segments = self.segments
         cells = as_numbers(segments.typed.schema, segments.typed.values, segments.table, index)
         assert cells is not None
@@ -162,9 +187,9 @@ class Estimator:
         if not len(ordered := np.sort(numbers[is_known])):
             return np.zeros(self.k)
         steps = np.unique(np.append(ordered[:: -(-len(ordered) // _MEDIAN_STEPS)], ordered[-1]))
-        places = steps.searchsorted(numbers[is_known]) * self.k + segments.labels[is_known]
-        counts = np.bincount(places, segments.weights[is_known], len(steps) * self.k)
-        below = (counts.reshape(-1, self.k) @ mixing).cumsum(axis=0)
+        slots = steps.searchsorted(numbers[is_known]) * self.k + segments.labels[is_known]
+        counts = np.bincount(slots, segments.weights[is_known], len(steps) * self.k)
+        below = (counts.reshape(-1, self.k) @ bch_weights).cumsum(axis=0)
         return steps.take((below < below[-1] / 2).sum(axis=0), mode="clip")
 
 
@@ -186,19 +211,19 @@ def _share_errors(
     variances = (draws @ squares) * (1 - shares) ** 2 + (others @ squares) * shares**2
     covariances = None
     if not mixing.is_by_label:
-        yes, no = ((weights.T * x[:, None]) @ weights for x in (draws, others))
-        known = yes * _outer(1 - shares) + no * _outer(shares)
-        covariances = mixing.covariances(known, shares, seen)
+        with_level, without_level = ((weights.T * x[:, None]) @ weights for x in (draws, others))
+        under_known_chances = with_level * _outer(1 - shares) + without_level * _outer(shares)
+        covariances = mixing.covariances(under_known_chances, shares, seen)
         variances = np.einsum("vcc->vc", covariances)
 
-    # What a cluster's own rows are worth, which get each label by its chances.
-    effects = ratio(all_draws, counts.sum(axis=0))
-    n_rows = ratio(np.ones(len(seen)), seen * (effects @ (mixing.chances.T * squares)))
+    # Each cluster's effective sample size, given the chance that its rows get each label.
+    design_effects = ratio(all_draws, counts.sum(axis=0))
+    n_rows = ratio(np.ones(len(seen)), seen * (design_effects @ (mixing.chances.T * squares)))
     # A few rows that happen to be light would give too small a variance.
     binomial = ratio(shares * (1 - shares), n_rows)
     n_rarer = n_rows * np.minimum(shares, 1 - shares)
-    steadied = (n_rarer * variances + STEADY_ROWS * binomial) / (n_rarer + STEADY_ROWS)
-    return Shares.of(shares, np.maximum(variances, steadied), n_rows), covariances
+    shrunk = (n_rarer * variances + SHRINKAGE_ROWS * binomial) / (n_rarer + SHRINKAGE_ROWS)
+    return Shares.of(shares, np.maximum(variances, shrunk), n_rows), covariances
 
 
 def _outer(values: Floats) -> Floats:
@@ -208,25 +233,27 @@ def _outer(values: Floats) -> Floats:
 def _mean_errors(sums: NumberSums, mixing: Mixing) -> tuple[Means, Mask]:
     """Return the means with their sandwich covariances, and which clusters have enough values.
 
-    They are in deviations of the whole column from its mean.
+    The means are in standard deviations of the whole column, from its mean.
     """
-    plain, drawn = sums.plain, sums.drawn
+    plain, by_draws = sums.plain, sums.by_draws
     mean, unit = plain.means[-1], plain.deviations[-1] or 1.0
     seen = np.maximum(plain.seen[:-1] @ mixing.weights, 0)
-    weights, draws = ratio(mixing.weights, seen), drawn.seen[:-1]  # [label, cluster]
+    weights, draws = ratio(mixing.weights, seen), by_draws.seen[:-1]  # [label, cluster]
     means = (plain.shifts * plain.seen)[:-1] @ weights
-    gaps = weights * ((drawn.means[:-1, None] / 2 - mean / 2) / (unit / 2) - means)
-    known = (weights.T * draws * (drawn.deviations[:-1] / unit) ** 2) @ weights
-    known += (gaps.T * draws) @ gaps
+    offsets = weights * ((by_draws.means[:-1, None] / 2 - mean / 2) / (unit / 2) - means)
+    under_known_chances = (weights.T * draws * (by_draws.deviations[:-1] / unit) ** 2) @ weights
+    under_known_chances += (offsets.T * draws) @ offsets
     degrees = ratio(np.ones(len(seen)), draws @ np.square(weights)) - 1
-    is_sure = degrees > _LEAST_DEGREES
-    degrees = np.where(is_sure, degrees, 1)
-    factors = np.sqrt((degrees + 1) / degrees)  # for the freedom that each mean takes
-    (covariances,) = mixing.covariances(known * _outer(factors[None]), means[None], seen)
-    return Means(means, covariances, degrees), is_sure
+    has_enough = degrees > _LEAST_DEGREES
+    degrees = np.where(has_enough, degrees, 1)
+    factors = np.sqrt((degrees + 1) / degrees)  # Bessel's correction
+    (covariances,) = mixing.covariances(
+        under_known_chances * _outer(factors[None]), means[None], seen
+    )
+    return Means(means, covariances, degrees), has_enough
 
 
-def _testable(means: Means) -> Means:
+def _with_positive_variances(means: Means) -> Means:
     """Give a cluster whose values are all the same the spread of the whole column.
 
     A few equal values, such as zeros, would otherwise make its mean seem certain.
@@ -239,6 +266,8 @@ def _test_means(sums: NumberSums) -> float:
     """Return the p-value of the test that all labels with enough values have the same mean."""
     if not sums.plain.deviations[-1]:
         return np.nan
-    estimates, is_sure = _mean_errors(sums, Mixing.by_label(len(sums.plain.seen) - 1))
-    means, covariances, degrees = _testable(estimates)
-    return welch_test(Means(means[is_sure], covariances[is_sure][:, is_sure], degrees[is_sure]))
+    estimates, has_enough = _mean_errors(sums, Mixing.by_label(len(sums.plain.seen) - 1))
+    means, covariances, degrees = _with_positive_variances(estimates)
+    return welch_test(
+        Means(means[has_enough], covariances[has_enough][:, has_enough], degrees[has_enough])
+    )

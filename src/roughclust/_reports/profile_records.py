@@ -7,10 +7,19 @@ from typing import Any, NamedTuple
 
 from roughclust._columns.display import NO_LABELS, DisplayNames
 from roughclust._columns.kinds.levels import Without
-from roughclust._render import Grid, Measure, Report, show, show_cluster, show_measure
-from roughclust._reports.description import ClusterSize, count_of, grouped, show_spread
+from roughclust._render import (
+    Grid,
+    Measure,
+    Report,
+    count_of,
+    show,
+    show_cluster,
+    show_measure,
+    show_p_value,
+    show_spread,
+)
+from roughclust._reports.description import MOST_PRINTED_COLUMNS, ClusterSize, grouped
 
-_MOST_PRINTED_COLUMNS = 20
 _PRINTED_LEVELS = 4
 _PRINTED_PAIRS = 10
 
@@ -104,8 +113,8 @@ class Profile(Report):
         levels: Each level of each column in each cluster that has a value there.
         numbers: Each column of numbers or times in each cluster.
         columns: Those that were not clustered on and then the others, the most separating first.
-        level_comparisons, number_comparisons: Each two clusters, in each column that was not
-            clustered on.
+        level_comparisons, number_comparisons: A test of each pair of clusters, in each column
+            that was not clustered on.
         unused: Why each other column has no profile.
         notes: How to read the figures.
         unit: What the sizes count: "row" or "object".
@@ -141,24 +150,24 @@ class Profile(Report):
         numbers, levels = grouped(self.numbers, "column"), grouped(self.levels, "column")
         by_mean = grouped(self.number_comparisons, "column")
         by_level = grouped(self.level_comparisons, "column")
-        for column in self.columns[:_MOST_PRINTED_COLUMNS]:
-            title = f"{self.display(column.column)}: {show_effect(column)}"
+        for column in self.columns[:MOST_PRINTED_COLUMNS]:
+            title = f"{self.display(column.column)}: {_show_effect(column)}"
             if column.column in numbers:
                 yield self._number_grid(title, numbers[column.column])
             elif column.column in levels:
                 yield self._level_grid(title, levels[column.column])
             if comparisons := by_mean.get(column.column) or by_level.get(column.column):
-                yield self._differing(comparisons)
+                yield self._differing_pairs(comparisons)
         notes = list(self.notes)
-        if (hidden := len(self.columns) - _MOST_PRINTED_COLUMNS) > 0:
+        if (hidden := len(self.columns) - MOST_PRINTED_COLUMNS) > 0:
             notes.insert(0, f"{hidden:,} more columns are in .levels and .numbers.")
-        unused = list(self.unused.items())[:_MOST_PRINTED_COLUMNS]
+        unused = list(self.unused.items())[:MOST_PRINTED_COLUMNS]
         yield "\n".join(
             notes
             + [f"No profile of {self.display(name)}: {show(why, 400)}." for name, why in unused]
         )
 
-    def _differing(self, comparisons: Iterable[LevelComparison | NumberComparison]) -> str:
+    def _differing_pairs(self, comparisons: Iterable[LevelComparison | NumberComparison]) -> str:
         """Return a sentence that lists the pairs of clusters that differ in one column."""
         limit = 1 - self.confidence
         pairs = sorted({(c.cluster, c.other) for c in comparisons if c.p_value < limit})
@@ -175,7 +184,7 @@ class Profile(Report):
             (
                 self._name(n.cluster),
                 show_measure(n.mean, n.spread),
-                show_interval(n),
+                _show_interval(n),
                 show_measure(n.typical, n.spread),
                 show_spread(n.spread),
             )
@@ -194,7 +203,7 @@ class Profile(Report):
 
     def _level_grid(self, title: str, estimates: list[LevelEstimate]) -> Grid:
         """Lay out the shares of a column's most telling levels, with a row for each cluster."""
-        shown = most_telling(estimates, _PRINTED_LEVELS)
+        shown = _most_telling(estimates, _PRINTED_LEVELS)
         rows = [
             (
                 self._name(of_cluster[0].cluster),
@@ -212,7 +221,14 @@ def widest_spread(numbers: list[NumberEstimate]) -> float | timedelta | None:
     return max((n.spread for n in numbers if n.spread is not None), default=None)
 
 
-def most_telling(estimates: list[LevelEstimate], count: int) -> list[list[LevelEstimate]]:
+def most_different_first(
+    levels: Iterable[Any], by_level: dict[Any, list[LevelEstimate]]
+) -> list[Any]:
+    """Sort levels by the largest difference between a cluster's share and the overall one."""
+    return sorted(levels, key=lambda level: -max(abs(e.share - e.overall) for e in by_level[level]))
+
+
+def _most_telling(estimates: list[LevelEstimate], count: int) -> list[list[LevelEstimate]]:
     """Return, as [level][cluster], the `count` levels of a column whose shares differ most.
 
     The levels keep their order. False and "not chosen" are left out, as they mirror another level.
@@ -223,28 +239,18 @@ def most_telling(estimates: list[LevelEstimate], count: int) -> list[list[LevelE
         if estimate.level is not False and not isinstance(estimate.level, Without)
     )
     by_level = grouped(shown, "level")
-    ranked = sorted(
-        by_level,
-        key=lambda level: (
-            -max(abs(estimate.share - estimate.overall) for estimate in by_level[level])
-        ),
-    )
-    kept = set(ranked[:count])
+    kept = set(most_different_first(by_level, by_level)[:count])
     return [of_level for level, of_level in by_level.items() if level in kept]
 
 
-def show_interval(number: NumberEstimate) -> str:
+def _show_interval(number: NumberEstimate) -> str:
     ends = (show_measure(end, number.spread) for end in (number.low, number.high))
     return "" if number.low is None else " to ".join(ends)
 
 
-def show_effect(column: ColumnEffect) -> str:
+def _show_effect(column: ColumnEffect) -> str:
     """Return a phrase such as "separation 0.31, p < 0.001"."""
     separation = f"separation {column.separation:.2f}"
     if column.p_value is None:
         return separation
     return f"{separation}, {show_p_value(column.p_value)}"
-
-
-def show_p_value(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"

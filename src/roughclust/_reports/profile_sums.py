@@ -1,4 +1,4 @@
-"""The sums by label that a profile follows from. Those of separate rows add up."""
+"""The sums by label from which a profile is computed. Those of a table's parts add up."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -26,29 +26,36 @@ from roughclust._workers import Workers
 
 
 class NumberSums(NamedTuple):
-    """A column's summaries under the weights and under the `draws`, and its range."""
+    """A column's summary under the rows' weights, its summary under their draws, and its range."""
 
     plain: Summary
-    drawn: Summary
+    by_draws: Summary
     least: float
     most: float
 
     def merge(self, other: "NumberSums") -> "NumberSums":
         ends = min(self.least, other.least), max(self.most, other.most)
-        return NumberSums(self.plain.merge(other.plain), self.drawn.merge(other.drawn), *ends)
+        return NumberSums(self.plain.merge(other.plain), self.by_draws.merge(other.by_draws), *ends)
 
 
 class Sums(NamedTuple):
     """All sums by label of some rows.
 
-    Variances weigh a row by its `draws`: its weight if that is a count, and else the weight's
-    square.
+    Attributes:
+        counts: The statistics under the rows' weights.
+        draws: The same under their draws, by which variances weigh a row. A row's draws are its
+            weight if that is a count, and else the weight's square.
+        numbers: The sums of each column that has numbers, by its index in `Schema.used`.
+        posteriors: The weighted sums of the posteriors, as [label, class]. It is empty unless the
+            classes are latent.
+        n_blank: The number of rows or objects that have no label.
+        weights: The totals of the rows' weights.
     """
 
     counts: Statistics
     draws: Statistics
-    numbers: dict[int, NumberSums]  # by index into `used`
-    posteriors: Floats  # [label, class]; empty unless the classes are latent
+    numbers: dict[int, NumberSums]
+    posteriors: Floats
     n_blank: int
     weights: WeightTotals
 
@@ -70,20 +77,21 @@ def sums_of(segments: Segments) -> Sums:
     totals = WeightTotals.of(segments.weights, segments.weight)
     are_counts = model.schema.group is not None or totals.are_counts
     cells = schema, segments.typed.values, table, segments.labels
-    at_hand = _sums(
+    in_memory = _sums(
         model, segments.scored, segments.scored_labels, *cells, totals, are_counts, workers
     )
     if not segments.parts:
-        return at_hand
+        return in_memory
     measure = partial(_sum_part, model, segments.labeller or model, schema, segments.weight)
     whole = segments.parts.fold(measure, Sums.merge)
+    # The parts were summed under the weights as given. Turn those into units of one row.
     unit, are_counts, numbers = whole.weights.unit, whole.weights.are_counts, {}
-    for i, (plain, drawn, *ends) in whole.numbers.items():
-        sampled = at_hand.numbers[i].plain
+    for i, (plain, by_draws, *ends) in whole.numbers.items():
+        sampled = in_memory.numbers[i].plain
         medians = np.where(sampled.seen > 0, sampled.medians, plain.means)
         plain = plain._replace(seen=plain.seen / unit, medians=medians)
-        drawn = plain if are_counts else drawn._replace(seen=drawn.seen / unit**2)
-        numbers[i] = NumberSums(plain, drawn, *ends)
+        by_draws = plain if are_counts else by_draws._replace(seen=by_draws.seen / unit**2)
+        numbers[i] = NumberSums(plain, by_draws, *ends)
     draws = whole.counts if are_counts else whole.draws * unit**-2
     return whole._replace(counts=whole.counts * (1 / unit), draws=draws, numbers=numbers)
 
@@ -109,6 +117,7 @@ def _sum_part(
     frame: Frame,
     workers: Workers,
 ) -> Sums:
+    """Return the sums of one part of a table, under the labels that `labeller` gives."""
     weights = raw_weights(frame, weight, workers)
     frame = under_fitted_names(model.schema, frame)
     scored = encode_records(model.schema, frame, workers).table.with_weights(weights)
@@ -131,16 +140,24 @@ def _sums(
     are_counts: bool,
     workers: Workers,
 ) -> Sums:
+    """Return the sums of some rows, which come in two encodings, as in `Segments`.
+
+    `scored` and `scored_labels` are the rows or objects as the model reads them. `schema`,
+    `values`, `table` and `labels` are the rows as the report reads them.
+    """
     assert table.weights is not None
-    k, both = model.n_clusters, [table.weights] + [np.square(table.weights)] * (not are_counts)
+    k, weightings = (
+        model.n_clusters,
+        [table.weights] + [np.square(table.weights)] * (not are_counts),
+    )
     counts = [
         TablePasses(table.with_weights(row_weights), workers).count(labels, k)
-        for row_weights in both
+        for row_weights in weightings
     ]
     numbers = {}
     for i in range(table.width):
         if (cells := as_numbers(schema, values, table, i)) is not None:
-            summaries = [summarise(cells, labels, row_weights, k) for row_weights in both]
+            summaries = [summarise(cells, labels, row_weights, k) for row_weights in weightings]
             numbers[i] = NumberSums(summaries[0], summaries[-1], *cells.range()[:2])
     is_latent = isinstance(model.rule.membership, Posterior)
     by_label = np.zeros((k + 1, k * is_latent))

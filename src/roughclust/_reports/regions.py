@@ -14,7 +14,7 @@ from roughclust._table.bags import AnyTable
 from roughclust._workers import Workers, spans
 
 _CHUNK_DISTANCES = 2**20
-MOST_CLUSTERS = 4_000  # since several arrays are [cluster, cluster]
+_MOST_CLUSTERS = 4_000  # since several arrays are [cluster, cluster]
 
 
 class Region(NamedTuple):
@@ -30,9 +30,9 @@ def regions_of(model: Model, table: AnyTable, confidence: float, workers: Worker
     A row may belong to another cluster unless the odds for its own against that one exceed
     `confidence / (1 − confidence)`. If it may belong to several, it is in the boundary of each.
     """
-    labels, k = model.labels(table, workers), model.n_clusters
-    if k > MOST_CLUSTERS:
-        raise ValueError(f"regions takes at most {MOST_CLUSTERS:,} clusters, not {k:,}.")
+    if (k := model.n_clusters) > _MOST_CLUSTERS:
+        raise ValueError(f"regions takes at most {_MOST_CLUSTERS:,} clusters, not {k:,}.")
+    labels = model.labels(table, workers)
     if isinstance(model.rule.membership, Posterior):  # its excess costs are log odds already
         scales = np.ones((k, k))
     else:

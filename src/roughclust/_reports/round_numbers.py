@@ -15,15 +15,20 @@ _MONTH_STEPS = 1200, 600, 240, 120, 60, 24, 12, 6, 3, 1
 
 
 def roundest(low: float, high: float, is_time: bool) -> float:
-    """Return the number of the fewest digits that is above `low` and at most `high`."""
+    """Return the number of the fewest digits that is above `low` and at most `high`.
+
+    Times are in seconds, and a whole day, hour, minute or second is preferred, in that order.
+    """
     middle = low / 2 + high / 2
     for step in TIME_STEPS if is_time else ():
         for count in (round(middle / step), high // step):
             if low < count * step <= high:
                 return float(count * step)
-    first = -math.floor(math.log10(max(abs(low), abs(high)))) - 1
+    fewest_decimals = -math.floor(math.log10(max(abs(low), abs(high)))) - 1
     rounded = (
-        round(x, n) + 0.0 for n in range(max(first, -307), first + 16) for x in (middle, high)
+        round(x, n) + 0.0
+        for n in range(max(fewest_decimals, -307), fewest_decimals + 16)
+        for x in (middle, high)
     )
     return next((x for x in rounded if low < x <= high), high)
 
@@ -34,13 +39,15 @@ def show_exactly(number: float) -> str:
 
 
 def is_dated(time: TimeKind | None) -> bool:
+    """Return whether a kind of time has dates, which durations and times of day do not."""
     return time not in (None, "duration", "clock")
 
 
 def calendar_cuts(low: float, high: float, fewest: int) -> list[float]:
     """Return the starts of years or months that lie above `low` and at most at `high`, in seconds.
 
-    They are as far apart as gives at least `fewest`. If even months are too few, there are none.
+    Their step is the longest that gives at least `fewest` cuts. If even single months give too few,
+    the list is empty.
     """
     first, last = np.array([low, high]).astype("M8[s]").astype("M8[M]").astype(int).tolist()
     for step in _MONTH_STEPS:

@@ -1,4 +1,4 @@
-"""A table, or a sample of it, beside its rows' clusters: what profiles, rules and reports read."""
+"""A table, or a sample of it, with its rows' clusters. Profiles, rules and reports read this."""
 
 import warnings
 from collections.abc import Hashable
@@ -28,31 +28,48 @@ from roughclust.exceptions import ReadingWarning
 
 @dataclass(frozen=True)
 class Segments:
-    """The rows that have a cluster and a weight. Numbers are never binned, and new levels count.
+    """A table's rows with their clusters, both as the model reads them and as a report does.
 
-    `scored` is the table as the model reads it, and `scored_labels` are its rows' or objects'.
+    A report never bins numbers, counts levels that the fit did not see, and may have columns that
+    were not clustered on. It keeps only the rows that have a cluster and a weight above 0.
+
+    Attributes:
+        model: The fitted model.
+        scored: All rows or objects, as the model reads them.
+        scored_labels: The cluster of each of those, or −1.
+        typed: The rows as the report reads them.
+        table: `typed`, encoded.
+        labels: The cluster of each row of `table`.
+        weights: The weight of each row of `table`. Those of an object's records sum to 1.
+        workers: The threads of the call.
+        weight: The `sample_weight` of the call.
+        smoothing: The fit's smoothing, if the classes are latent.
+        head: Some rows, with the columns as the source has them.
+        rows: The frame that `scored` was read from, and its `sample_weight`.
+        parts: The parts of the whole table, if the rows above are only a sample of it.
+        labeller: The model that gave the labels, if that is not `model`.
     """
 
     model: Model
     scored: AnyTable
     scored_labels: Codes
     typed: TypedFrame
-    table: Table  # `typed`, encoded
+    table: Table
     labels: Codes
-    weights: Floats  # the records of an object share one
+    weights: Floats
     workers: Workers
-    weight: Any  # the `sample_weight`
-    smoothing: float  # of the fit, if the classes are latent
-    head: Frame  # some rows, with the columns as the source has them
-    rows: tuple[Frame, Any]  # those that `scored` was read from, and their `sample_weight`
-    parts: Parts | None = None  # of the table, if the rows are a sample
-    labeller: Model | None = None  # that gave the labels, if it is not `model`
+    weight: Any
+    smoothing: float
+    head: Frame
+    rows: tuple[Frame, Any]
+    parts: Parts | None = None
+    labeller: Model | None = None
 
     def by_answers_alone(self) -> "Segments":
         """Return the same rows, with labels that do not depend on any covariate."""
         labeller = self.model.of_answers_alone()
         labels = labeller.labels(self.scored, self.workers)
-        _, kept = _labelled(labels, self.scored.weights)
+        _, kept = _weights_of_labelled(labels, self.scored.weights)
         return replace(self, labeller=labeller, scored_labels=labels, labels=labels[kept])
 
     def is_used(self, name: Hashable) -> bool:
@@ -69,16 +86,19 @@ def read_segments(
     workers: Workers,
     takes_outside: bool = True,
 ) -> Segments:
-    """Read a table once, and label its rows. `reading_beside` says how each column is read."""
+    """Read a table once, and label its rows. Of a table in parts, only a sample is kept.
+
+    `reading_beside` says how each column is read, and what `gaps` and `takes_outside` mean.
+    """
     source, schema = open_for(model, X), model.schema
     sample_weight, head = weights_of(model, source, sample_weight), source.head
     if not head.is_void:
         schema.locate(head, model.name)
-    name = RowWeights.of(sample_weight).column
-    position = None if name is None else head.find(name)
+    weight_column = RowWeights.of(sample_weight).column
+    position = None if weight_column is None else head.find(weight_column)
     head = under_fitted_names(schema, head)
-    weight = None if position is None else head.names[position]
-    reading = reading_beside(schema, head, weight, gaps, takes_outside)
+    weight_name = None if position is None else head.names[position]
+    reading = reading_beside(schema, head, weight_name, gaps, takes_outside)
     with warnings.catch_warnings(action="ignore", category=ReadingWarning):  # they become notes
         if source.is_in_memory:
             return _of_frame(model, head.remembering(), sample_weight, reading, smoothing, workers)
@@ -94,12 +114,13 @@ def _of_frame(
     smoothing: float,
     workers: Workers,
 ) -> Segments:
+    """Return the segments of a table in memory. An object's records all get its label."""
     weights = weights_under(model.schema, frame, sample_weight, workers)
     scored = model.encode(frame, sample_weight, workers)
     labels = scored_labels = model.labels(scored, workers)
     if groups := find_groups(model.schema, frame, workers):
         labels, weights = labels[groups.owners], by_object(weights, groups)
-    weights, kept = _labelled(labels, weights)
+    weights, kept = _weights_of_labelled(labels, weights)
     typed = read_frame(frame, reading, kept, workers)
     table = typed.encode(workers)
     labelled = scored, scored_labels, typed, table, labels[kept], weights[kept]
@@ -110,12 +131,13 @@ def _of_frame(
 def _of_parts(
     model: Model, head: Frame, parts: Parts, reading: Reading, smoothing: float, workers: Workers
 ) -> Segments:
+    """Return the segments of a sample of a table in parts, which one survey of the parts draws."""
     survey = survey_parts(parts, reading, 0, conform=partial(under_fitted_names, model.schema))
     typed = read_survey(survey, reading, workers)
     sample = survey.sample()
     scored = model.encode(*sample, workers)
     scored_labels = model.labels(scored, workers)
-    weights, kept = _labelled(scored_labels, typed.weights)
+    weights, kept = _weights_of_labelled(scored_labels, typed.weights)
     rows = np.flatnonzero(kept)
     values = {position: cells.take(rows) for position, cells in typed.values.items()}
     typed = replace(typed, values=values, n_rows=len(rows), weights=None)
@@ -124,7 +146,7 @@ def _of_parts(
     return Segments(model, *labelled, workers, reading.weight, smoothing, head, sample, parts)
 
 
-def _labelled(labels: Codes, weights: Floats | None) -> tuple[Floats, Mask]:
+def _weights_of_labelled(labels: Codes, weights: Floats | None) -> tuple[Floats, Mask]:
     """Return each row's weight, which is 0 without a cluster, and the mask of those above 0."""
     weights = np.where(labels >= 0, 1.0 if weights is None else weights, 0.0)
     if not weights.any():

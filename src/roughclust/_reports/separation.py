@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from roughclust._arrays import Floats
+from roughclust._arrays import Floats, Indices
 from roughclust._columns.schema import Schema
 from roughclust._engine.statistics import Statistics
 
 
 def variation(statistics: Statistics) -> tuple[Floats, Floats]:
-    """Return each column's sum of squares between clusters, and its total one.
+    """Return each encoded column's sum of squares between clusters, and its total sum of squares.
 
     Levels count as one-hot columns. The ratio is R² for numbers, and Goodman and Kruskal's τ for
     levels.
@@ -25,21 +25,35 @@ def variation(statistics: Statistics) -> tuple[Floats, Floats]:
     return total - within(statistics), total
 
 
-def ratio(above: Floats, below: Floats) -> Floats:
+def most_separating_first(statistics: Statistics) -> Indices:
+    """Return the indices of the encoded columns, in descending order of their separation."""
+    return np.argsort(-ratio(*variation(statistics)), kind="stable")
+
+
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
     """Divide, and give 0 where there is nothing to divide by."""
-    return np.divide(above, below, out=np.zeros(above.shape), where=below > 1e-250)
+    return np.divide(
+        numerator, denominator, out=np.zeros(numerator.shape), where=denominator > 1e-250
+    )
+
+
+def weight_with_values(statistics: Statistics) -> Floats:
+    """Return the weight of the rows that have a value, as [encoded column, cluster]."""
+    of_levels = statistics.layout.per_column(statistics.level_counts())
+    return np.vstack([of_levels, statistics.moments.seen])
 
 
 def filled_shares(schema: Schema, statistics: Statistics) -> Floats:
     """Return the share of the rows that have a value, for each of the schema's `in_use`."""
     whole = statistics.pooled()
-    seen = np.append(whole.layout.per_column(whole.level_counts()), whole.moments.seen)
+    seen = weight_with_values(whole)[:, 0]
     return schema.by_column(seen) / (np.bincount(schema.sources) * whole.sizes)
 
 
 def discounted(separations: Floats, filled: Floats) -> Floats:
-    """Scale down the separations of the columns that under half the rows have `filled`.
+    """Scale down the separation of each column in which under half of the rows have a value.
 
-    Two cells in different clusters lie wholly between clusters, yet say nothing of the rest.
+    `filled` has that share for each column. A column with just two values, in different clusters,
+    has a separation of 1, yet says nothing about the other rows.
     """
     return separations * np.minimum(2 * filled, 1)

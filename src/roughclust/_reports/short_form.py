@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from roughclust._columns.display import DisplayNames
-from roughclust._render import Grid, Report, show
+from roughclust._render import LONGEST_CLUSTER_NAME, Grid, Report, show
 
-_PRINTED_CLUSTERS = 12  # that fit side by side
+_PRINTED_CLUSTERS = 12  # so many fit side by side
 
 
 class FormLength(NamedTuple):
-    """How well a form of `n_columns` questions places rows that it was not chosen on."""
+    """How well a form of `n_columns` questions assigns held-out rows to the model's clusters."""
 
     n_columns: int
     column: Hashable  # the question that this length adds; of a set of dummies, the first
@@ -71,7 +71,10 @@ class ShortForm(Report):
         header = "questions", "adds", "all", *map(str, shown)
         yield Grid("Agreement by length and cluster", header, "><>" + ">" * len(shown), rows)
         shares = zip(names, self.curve[-1].by_cluster, strict=True)
-        clusters = [(str(c), show(name, 144), _percent(x)) for c, (name, x) in enumerate(shares)]
+        clusters = [
+            (str(c), show(name, LONGEST_CLUSTER_NAME), _percent(x))
+            for c, (name, x) in enumerate(shares)
+        ]
         yield Grid("The whole form", ("cluster", "name", "agreement"), "><>", clusters)
 
 

@@ -25,14 +25,19 @@ _ROUNDING = 1e-9
 
 
 class Separation(NamedTuple):
+    """Two measures of how well clusters are separated."""
+
     silhouette: float  # the mean width
     explained: float  # the share of the rows' dispersion that lies between clusters
 
 
 def separation(model: Model, table: AnyTable, labels: Codes, workers: Workers) -> Separation:
-    """Measure rows that all have a cluster, in the model's distance between rows."""
+    """Return the silhouette and the explained dispersion of rows that all have a cluster.
+
+    Both are in the model's distance between two rows, or between two objects.
+    """
     if isinstance(table, Table):
-        return _of_rows(model, table, labels, workers)
+        return _separation_of_rows(model, table, labels, workers)
     sizes = np.bincount(labels).astype(np.float64)
     means = _mean_bag_distances(table, model.rule.weights, labels, sizes)
     within, whole = means[np.arange(len(labels)), labels].sum(), (means @ sizes).mean()
@@ -63,17 +68,18 @@ def _mean_distance_costs(distance: Rule, members: Statistics) -> Costs:
     return terms.for_kernels()
 
 
-def _of_rows(model: Model, table: Table, labels: Codes, workers: Workers) -> Separation:
+def _separation_of_rows(model: Model, table: Table, labels: Codes, workers: Workers) -> Separation:
     distance, k = model.rule.row_distance(model.schema), model.n_clusters
     members = TablePasses(table, workers).count(labels, k)
     costs, widths = _mean_distance_costs(distance, members), np.empty(table.n_rows)
-    # With fractional weights a row is its own lightest copy, or else a cluster could weigh under 1.
+    # A row's distance to itself is left out of its cluster's mean with this weight. It is below 1
+    # under fractional weights, where a whole cluster could weigh less than 1.
     one_row = 1.0 if table.weights is None else min(1.0, float(table.weights.min()))
     for start, stop in spans(table.n_rows, max(_CHUNK_DISTANCES // k, 1)):
         means = TablePasses(table.take(np.arange(start, stop)), workers).distances(costs)
         widths[start:stop] = _widths(means, labels[start:stop], members.sizes, one_row)
     weights = distance.weights.copy()
-    weights[: distance.layout.n_columns] *= distance.gamma / 2  # one-hot, a mismatch is 2
+    weights[: distance.layout.n_columns] *= distance.gamma / 2  # one-hot, a mismatch adds 2
     between, whole = (float(weights @ part) for part in variation(members))
     mean = float(np.average(widths, weights=table.weights))
     return Separation(mean, between / whole if whole else 0.0)

@@ -11,7 +11,7 @@ from roughclust._engine.together import Together
 from roughclust._inference.identification import unidentified
 from roughclust._inference.parameters import UnavailableError
 from roughclust._inference.uncertainty import Rows, Uncertainty
-from roughclust._reports.residuals import DependentPair, advice, dependent_pairs
+from roughclust._reports.residuals import DependentPair, advice_on_joining, dependent_pairs
 from roughclust._reports.summary_effects import Effects
 from roughclust._reports.summary_estimates import ClassEstimates
 from roughclust._reports.summary_patterns import PatternFit, pattern_fit
@@ -22,7 +22,10 @@ from roughclust._workers import Workers
 
 
 class Criteria(NamedTuple):
-    """Less is better. Sclove's adjusted BIC counts (rows + 2) / 24 for the rows."""
+    """Information criteria, of which lower is better.
+
+    Sclove's adjusted BIC is BIC with (rows + 2) / 24 in place of the number of rows.
+    """
 
     aic: float
     bic: float
@@ -30,13 +33,15 @@ class Criteria(NamedTuple):
 
     @classmethod
     def of(cls, cost: float, n_parameters: int, n_rows: float) -> "Criteria":
+        """Return the criteria of a fit whose negative log-likelihood is `cost`."""
         if not n_rows:
             raise ValueError("The table has no row with a usable cell.")
-        prices = 2, math.log(n_rows), math.log((n_rows + 2) / 24)
-        return cls(*(float(2 * cost + n_parameters * price) for price in prices))
+        penalties = 2, math.log(n_rows), math.log((n_rows + 2) / 24)
+        return cls(*(float(2 * cost + n_parameters * penalty) for penalty in penalties))
 
 
 def criteria_of(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Criteria:
+    """Return the information criteria of a latent class model on any source of rows."""
     n_rows, likelihood = likelihood_of(model, X, sample_weight, workers).in_rows()
     return Criteria.of(-likelihood, model.rule.n_parameters(model.statistics), n_rows)
 
@@ -50,11 +55,17 @@ def summary(
     confidence: float,
     workers: Workers,
 ) -> FitSummary:
+    """Return the summary of a latent class model on any source of rows.
+
+    `together` and `smoothing` are the estimator's parameters, and `confidence` is the level of the
+    intervals. Standard errors and bivariate residuals come from a sample if the table is large.
+    """
     sums = sums_of(model, X, sample_weight, workers)
     totals, n_parameters = sums.likelihood.weights, model.rule.n_parameters(model.statistics)
     unit, (n_rows, likelihood) = totals.unit, sums.likelihood.in_rows()
     criteria = Criteria.of(-likelihood, n_parameters, n_rows)
-    sizes, (entropy, errors) = sums.classes.sizes / unit, sums.doubts / (n_rows * unit)
+    sizes = sums.classes.sizes / unit
+    entropy, error_rate = sums.entropy / (n_rows * unit), sums.misclassified / (n_rows * unit)
 
     sample, notes, pairs = sums.sample.table, list[str](), list[DependentPair]()
     if isinstance(sample, Table) and sample.weights is not None:
@@ -62,7 +73,7 @@ def summary(
         pairs, notes = dependent_pairs(model, sample, totals.are_counts, workers)
         if sample.n_rows < sums.n_usable:
             notes.append(f"The pairs' residuals are those of a sample of {SAMPLE_ROWS:,} rows.")
-        notes += advice(model, pairs, together)
+        notes += advice_on_joining(model, pairs, together)
     draws = n_rows if totals.are_counts else sums.classes.squares.sum() / unit**2
     rows, uncertainty = Rows(sample, totals.are_counts, sums.label_sizes / unit, draws), None
     try:
@@ -88,9 +99,11 @@ def summary(
         fit.g_squared,
         fit.degrees,
         fit.p_value,
-        float(1 - entropy / whole) if (whole := entr(sizes / n_rows).sum()) > 1e-9 else 1.0,
+        float(1 - entropy / prior_entropy)
+        if (prior_entropy := entr(sizes / n_rows).sum()) > 1e-9
+        else 1.0,
         float(1 - entropy / math.log(len(sizes))) if len(sizes) > 1 else 1.0,
-        float(errors),
+        float(error_rate),
         estimates.sizes(),
         tuple(estimates.probabilities()),
         tuple(estimates.means()),
@@ -106,6 +119,7 @@ def summary(
 
 
 def _notes_on_fit(model: Model) -> list[str]:
+    """Return notes if the model is unidentified, has column weights, or may be a local optimum."""
     notes: list[str] = []
     if problem := unidentified(model.rule, model.statistics):
         notes.append(problem)

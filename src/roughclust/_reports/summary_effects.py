@@ -15,14 +15,17 @@ from roughclust._inference.uncertainty import Uncertainty
 from roughclust._reports.summary_records import INTERCEPT, MISSING, CovariateTest, Effect
 
 _SECONDS_A_DAY = 86_400
-# Odds of 3,000 to 1, for a level or a standard deviation. Only the prior holds such an effect back.
+# A level or a standard deviation that moves the log odds by this much, to about 3,000 to 1, nearly
+# separates the classes. Only the prior then keeps the effect finite.
 _SEPARATED = 8
 
 
 class Effects:
-    """Makes the records of a model that has covariates.
+    """Makes a summary's records of the effects of the covariates, and their tests.
 
-    Without an `uncertainty`, they have no standard errors or tests.
+    Without an `uncertainty`, they have no standard errors or tests. Entries and terms are explained
+    in `_engine/regression.py`. `terms` lists each term after the intercept as (its number, (its
+    encoded covariate, its entry of that)), in the order of the user's columns.
     """
 
     def __init__(self, model: Model, uncertainty: Uncertainty | None, confidence: float) -> None:
@@ -71,6 +74,7 @@ class Effects:
             yield CovariateTest(name, statistic, len(at), float(chdtrc(len(at), statistic)))
 
     def notes(self) -> Iterator[str]:
+        """Yield notes on the reference levels, on collinear covariates, and on separation."""
         references = [
             f"{column.display_name(self._level(index, self.prior.reference(index)))} in "
             f"{column.display_name()}"
@@ -79,8 +83,8 @@ class Effects:
         ]
         if references:
             yield f"The effects of levels are against {', '.join(references)}."
-        entangled = (self.columns[i] for term, (i, _) in self.terms if term in self.collinear)
-        if len(names := dict.fromkeys(column.display_name() for column in entangled)) > 1:
+        collinear = (self.columns[i] for term, (i, _) in self.terms if term in self.collinear)
+        if len(names := dict.fromkeys(column.display_name() for column in collinear)) > 1:
             yield (
                 f"Some effects of {', '.join(names)} cannot be told apart, as with a whole set of\n"
                 "dummies or with gaps in the same rows. Each still counts as a parameter."
@@ -107,9 +111,9 @@ class Effects:
         return MISSING if level is None and self._is_gap(index, code) else level
 
     def _to_user_units(self) -> Floats:
-        """Return the [term, term] matrix that turns coefficients into the usual regression's.
+        """Return the [term, term] matrix that turns the fitted coefficients into the reported ones.
 
-        Those go by the user's units, and their intercept is for the first levels and numbers of 0.
+        Those are in the user's units, and their intercept is for the first levels and numbers of 0.
         """
         units, layout = np.eye(1 + len(self.terms)), self.prior.layout
         for term, (index, code) in self.terms:
@@ -122,7 +126,7 @@ class Effects:
 
 
 def _zero_and_unit(column: Column) -> tuple[float, float]:
-    """Return the scaled number that stands for 0, and the length of 1 or of a day."""
+    """Return where the user's 0 lies on a column's scale, and how long 1, or a day, is on it."""
     scale = column.scale
     assert scale
     zero = -(scale.origin / scale.unit + scale.mean) / scale.spread

@@ -19,7 +19,10 @@ _WIDEST = 0.5  # the largest standard deviation of anything that lies between 0 
 
 
 class ClassEstimates:
-    """Makes the records. Without an `uncertainty`, they have no standard errors or intervals."""
+    """Makes a summary's records of the class sizes, answer probabilities and means.
+
+    Without an `uncertainty`, they have no standard errors or intervals.
+    """
 
     def __init__(
         self, model: Model, sums: Sums, uncertainty: Uncertainty | None, confidence: float
@@ -27,7 +30,7 @@ class ClassEstimates:
         self.model, self.sums, self.uncertainty = model, sums, uncertainty
         self.confidence, self.totals = confidence, sums.likelihood.weights
         self.draws = sums.classes.sizes if self.totals.are_counts else sums.classes.squares
-        self.n_rows = ratio(np.square(sums.classes.sizes), self.draws)  # that each class is worth
+        self.n_rows = ratio(np.square(sums.classes.sizes), self.draws)  # effective, by class
         self.is_sampled = uncertainty is not None and uncertainty.table.n_rows < sums.n_usable
 
     def notes(self) -> Iterator[str]:
@@ -41,6 +44,7 @@ class ClassEstimates:
             )
 
     def sizes(self) -> tuple[ClassSize, ...]:
+        """Return each class's expected size, which is the weighted sum of its posteriors."""
         sizes = self.sums.classes.sizes
         records = size_records(self.model, sizes / self.totals.unit)
         if not self.uncertainty:
@@ -54,6 +58,7 @@ class ClassEstimates:
         return tuple(ClassSize(*record, *x) for record, x in zip(records, errors, strict=True))
 
     def probabilities(self) -> Iterator[AnswerProbability]:
+        """Yield each level's probability in each class, in the order of the user's columns."""
         model, schema = self.model, self.model.schema
         shares = model.rule.shares(model.centres)[:, model.order]
         errors = np.zeros((*shares.shape, 0))
@@ -68,20 +73,28 @@ class ClassEstimates:
                     yield AnswerProbability(cluster, column.name, level, share, *error)
 
     def _level_shares(self, uncertainty: Uncertainty, shares: Floats) -> tuple[Shares, Floats]:
-        """Return the shares [slot, class] with their variances, and their biases."""
-        (variances, biases), inside = uncertainty.level_errors(), uncertainty.model
-        at = inside.rule.shares(inside.centres).clip(0, 1)
-        most_rows = np.tile(self.n_rows, (len(at), 1))
-        for family in inside.rule.families:
-            if isinstance(family, Ordinal):  # whose classes borrow from each other
+        """Return the shares [slot, class] with their variances, and their biases.
+
+        The variances are those of `uncertainty.model`, whose shares may have been moved away from
+        0.
+        """
+        (variances, biases), smoothed = uncertainty.level_errors(), uncertainty.model
+        smoothed_shares = smoothed.rule.shares(smoothed.centres).clip(0, 1)
+        most_rows = np.tile(self.n_rows, (len(smoothed_shares), 1))
+        for family in smoothed.rule.families:
+            if isinstance(family, Ordinal):  # its classes have parameters in common
                 most_rows[family.slots] = self.n_rows.sum()
-        estimates = Shares.of(at, self._floored(variances, at, most_rows), self.n_rows)
-        # An estimate that is nearer its boundary than `at` keeps the variance that it has there.
-        lost = (at * (1 - at) - shares * (1 - shares)).clip(0) / estimates.n_rows
+        estimates = Shares.of(
+            smoothed_shares, self._floored(variances, smoothed_shares, most_rows), self.n_rows
+        )
+        # An estimate that is nearer to 0 or 1 than the smoothed share keeps that share's variance.
+        lost = (smoothed_shares * (1 - smoothed_shares) - shares * (1 - shares)).clip(
+            0
+        ) / estimates.n_rows
         return Shares(shares, estimates.n_rows, estimates.noise + lost), biases
 
     def _floored(self, variances: Floats, shares: Floats, n_rows: Floats) -> Floats:
-        """Keep the variances from a sample above the binomial ones, as it can miss a rare level."""
+        """Keep variances at least binomial if they come from a sample, which can miss a level."""
         return np.maximum(variances, ratio(shares * (1 - shares), n_rows) * self.is_sampled)
 
     def _errors(self, shares: Shares, biases: Floats) -> Floats:
@@ -95,6 +108,7 @@ class ClassEstimates:
         return np.stack([errors, low.clip(max=shares.shares), high.clip(shares.shares)], axis=-1)
 
     def means(self) -> Iterator[ClassMean]:
+        """Yield each numeric column's mean in each class, with Student's interval."""
         schema, classes = self.model.schema, self.sums.classes
         means, errors = ratio(classes.numbers, classes.seen), np.full(classes.seen.shape, np.nan)
         sampled = self.uncertainty.table.n_rows / self.sums.n_usable if self.uncertainty else 0

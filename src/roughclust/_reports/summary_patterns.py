@@ -14,8 +14,9 @@ from roughclust._workers import Workers
 
 # Among more patterns than this, the parameters use up little of any one's freedom.
 _MOST_LEVERAGES = 5_000
-_POWER = 2 / 3  # Cressie and Read's, whose test keeps its level on small counts where G² does not
-_LEAST_MEAN_COUNT = 5  # of the possible patterns, which is the usual condition for a χ² test
+# The power of Cressie and Read's test, which keeps its level on small counts where G² does not.
+_POWER = 2 / 3
+_LEAST_MEAN_COUNT = 5  # rows for each possible pattern, which is the usual condition for a χ² test
 
 
 class PatternFit(NamedTuple):
@@ -34,7 +35,11 @@ def pattern_fit(
     uncertainty: Uncertainty | None,
     workers: Workers,
 ) -> PatternFit:
-    """Compare the patterns, which are `in_rows`, with the model. `n_rows` includes gaps."""
+    """Compare the counts of the answer patterns with those that the model expects.
+
+    The patterns' weights must be in units of one row. `n_rows` also counts the rows with gaps,
+    which are in no pattern.
+    """
     counts, n_cells = patterns.counts, n_free_cells(model.rule, model.statistics)
     log_ratios = np.log(counts / counts.sum()) - model.log_likelihoods(patterns.table, workers)
     degrees = min(round(n_rows), n_cells) - model.rule.n_parameters(model.statistics)
@@ -48,7 +53,8 @@ def pattern_fit(
 def _design_effect(patterns: Patterns, uncertainty: Uncertainty | None) -> float:
     """Return the factor by which the weights inflate G², which is Rao and Scott's correction.
 
-    It is the mean of the patterns' design effects, by the freedom that the model leaves to each.
+    It is the mean of the patterns' design effects. Each is weighted by the part of its degree of
+    freedom that the model leaves, which is 1 less its share and its leverage.
     """
     counts, draws = patterns.counts, patterns.squares
     if np.array_equal(counts, draws):

@@ -6,14 +6,23 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from roughclust._columns.display import NO_LABELS, DisplayNames
-from roughclust._render import Grid, Measure, Report, show_cluster, show_measure, show_number
-from roughclust._reports.description import count_of, show_spread
-from roughclust._reports.profile_records import show_p_value
+from roughclust._render import (
+    Grid,
+    Measure,
+    Report,
+    count_of,
+    show_cluster,
+    show_measure,
+    show_number,
+    show_p_value,
+    show_spread,
+    title_if_cut,
+)
 from roughclust._reports.residuals import DependentPair
 
 INTERCEPT, MISSING = "(intercept)", "(missing)"
 _PRINTED_PAIRS = 5
-_PRINTED_LEVELS = 100
+_PRINTED_ROWS = 100
 
 
 class ClassSize(NamedTuple):
@@ -86,13 +95,14 @@ class FitSummary(Report):
 
     Attributes:
         n_rows: The weight of the rows that have a usable cell.
-        log_likelihood, n_parameters, aic, bic, adjusted_bic: Densities are of the scaled numbers.
+        log_likelihood, n_parameters, aic, bic, adjusted_bic: The fit and its information criteria.
+            The densities of numeric columns are those of the scaled numbers.
         g_squared, degrees_of_freedom: The likelihood ratio against the observed answer patterns,
             of the rows without gaps. None if the model has numbers, covariates or column weights,
             or a table in parts has more than 250,000 patterns. Under survey weights, G² is divided
             by its design effect.
-        p_value: Of Cressie and Read's test that the model fits those patterns. None also if there
-            are fewer than five rows for each possible pattern, or no degrees of freedom.
+        p_value: The p-value of Cressie and Read's test that the model fits those patterns. It is
+            also None with fewer than five rows for each possible pattern, or no degrees of freedom.
         entropy_r2: 1 less the entropy of the posteriors, over that of the class sizes.
         relative_entropy: The same over ln k, which Mplus calls entropy.
         classification_error: The expected share of the rows whose label is not their class.
@@ -136,11 +146,8 @@ class FitSummary(Report):
             ("log-likelihood", f"{self.log_likelihood:,.2f}"),
             ("parameters", f"{self.n_parameters:,}"),
         ]
-        rows += zip(
-            ("AIC", "BIC", "adjusted BIC"),
-            map("{:,.2f}".format, (self.aic, self.bic, self.adjusted_bic)),
-            strict=True,
-        )
+        criteria = {"AIC": self.aic, "BIC": self.bic, "adjusted BIC": self.adjusted_bic}
+        rows += ((name, f"{value:,.2f}") for name, value in criteria.items())
         if self.g_squared is not None:
             rows.append(
                 (f"G² ({self.degrees_of_freedom:,} degrees of freedom)", f"{self.g_squared:,.2f}")
@@ -161,7 +168,7 @@ class FitSummary(Report):
         title = f"{k} latent class{'es' * (k > 1)} of {count_of(round(self.n_rows), self.unit)}"
         yield Grid(title, ("", ""), "<>", self.figures())
         sizes = [
-            (show_cluster(c.cluster, c.name), _show_share(c.share, c.standard_error, ".1%"))
+            (show_cluster(c.cluster, c.name), _show_with_error(c.share, c.standard_error, ".1%"))
             for c in self.clusters
         ]
         has_errors = self.clusters[0].standard_error is not None
@@ -173,16 +180,16 @@ class FitSummary(Report):
                 (
                     self.display(answer[0].column),
                     self.display(answer[0].column, answer[0].level),
-                    *(_show_share(x.probability, x.standard_error, ".3f") for x in answer),
+                    *(_show_with_error(x.probability, x.standard_error, ".3f") for x in answer),
                 )
-                for answer in answers[:_PRINTED_LEVELS]
+                for answer in answers[:_PRINTED_ROWS]
             ]
             yield self._by_class("Answer probabilities", ("column", "level"), rows, len(answers))
         if self.means:
             numbers = [self.means[i : i + k] for i in range(0, len(self.means), k)]
             rows = [
                 (self.display(means[0].column), *map(_show_mean, means))
-                for means in numbers[:_PRINTED_LEVELS]
+                for means in numbers[:_PRINTED_ROWS]
             ]
             yield self._by_class("Means", ("column",), rows, len(numbers))
         yield from self._covariate_grids()
@@ -197,19 +204,20 @@ class FitSummary(Report):
             yield "\n".join(self.notes)
 
     def _covariate_grids(self) -> Iterator[Grid]:
-        if effects := self.effects[:_PRINTED_LEVELS]:
+        if effects := self.effects[:_PRINTED_ROWS]:
             rows = [
                 (
                     self.display(x.column),
                     "" if x.level is None else self.display(x.column, x.level),
                     str(x.cluster),
-                    _show_share(x.estimate, x.standard_error, "#.3g"),
+                    _show_with_error(x.estimate, x.standard_error, "#.3g"),
                     "" if x.p_value is None else show_p_value(x.p_value),
                 )
                 for x in effects
             ]
-            more = f" (the first {len(rows)} of {len(self.effects):,})"
-            title = "Effects on the log odds against class 0" + more * (effects != self.effects)
+            title = title_if_cut(
+                "Effects on the log odds against class 0", len(rows), len(self.effects)
+            )
             yield Grid(title, ("column", "level", "class", "log odds", "test"), "<<>>>", rows)
         if self.covariate_tests:
             tests = [
@@ -223,13 +231,12 @@ class FitSummary(Report):
         self, title: str, header: tuple[str, ...], rows: list[tuple[str, ...]], n_rows: int
     ) -> Grid:
         """Lay out the first of `n_rows` rows, which end with a cell for each class."""
-        k, more = len(self.clusters), f" (the first {len(rows)} of {n_rows:,})"
-        title += more * (len(rows) < n_rows)
+        k, title = len(self.clusters), title_if_cut(title, len(rows), n_rows)
         return Grid(title, (*header, *map(str, range(k))), "<" * len(header) + ">" * k, rows)
 
 
-def _show_share(share: float, error: float | None, style: str) -> str:
-    return f"{share:{style}}" + ("" if error is None else f" ({error:{style}})")
+def _show_with_error(estimate: float, error: float | None, style: str) -> str:
+    return f"{estimate:{style}}" + ("" if error is None else f" ({error:{style}})")
 
 
 def _show_mean(mean: ClassMean) -> str:

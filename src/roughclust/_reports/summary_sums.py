@@ -1,6 +1,6 @@
-"""The sums that a summary follows from, under the weights as the user gave them.
+"""The sums from which a summary is computed, under the weights as the user gave them.
 
-Those of separate rows add up.
+Those of a table's parts add up.
 """
 
 from functools import partial
@@ -22,9 +22,9 @@ from roughclust._table.table import Table
 from roughclust._workers import Workers
 
 SAMPLE_ROWS = 50_000
-_MOST_PATTERNS = 250_000  # that wait for the next part
+_MOST_PATTERNS = 250_000  # the limit on the distinct rows that are kept between parts
 _SALT = 0x5A3B1E  # under a plain seed, the keys would repeat the draws of a simulated table
-_FURTHEST = 1e100  # units of a column's scale, so that squares stay finite
+_FURTHEST = 1e100  # centred numbers are clipped to this, so that their squares stay finite
 
 
 class Likelihood(NamedTuple):
@@ -39,7 +39,7 @@ class Likelihood(NamedTuple):
         return Likelihood(self.weights.merge(other.weights), *sums)
 
     def in_rows(self) -> tuple[float, float]:
-        """Return the two sums under weights in units of one row."""
+        """Return `n_rows` and `log_likelihood`, with the weights scaled to units of one row."""
         return self.n_rows / self.weights.unit, self.log_likelihood / self.weights.unit
 
 
@@ -49,11 +49,14 @@ class ClassSums(NamedTuple):
     sizes: Floats  # [class], of the weights
     squares: Floats  # [class], of their squares
     seen: Floats  # [class, number], of the weights of the rows that have the number
-    numbers: Floats  # [class, number], of the weights times `centred_numbers`
+    numbers: Floats  # [class, number], of the weights times `_centred_numbers`
 
 
 class Patterns(NamedTuple):
-    """The distinct rows without gaps, whose weights are sums, and the sums of squared weights."""
+    """The answer patterns: the distinct rows without gaps.
+
+    The weights of `table` sum those of each pattern's rows, and `squares` sums their squares.
+    """
 
     table: Table
     squares: Floats
@@ -69,6 +72,7 @@ class Patterns(NamedTuple):
         return Patterns(self.table.with_weights(self.counts / totals.unit), squares)
 
     def distinct(self) -> "Patterns":
+        """Return the patterns with equal rows merged, and without those of no weight."""
         if not self.table.n_rows:
             return self
         firsts = Partitioner(self.table.rows()).first_rows()
@@ -79,13 +83,18 @@ class Patterns(NamedTuple):
         return Patterns(self.table.take(rows).with_weights(counts[rows]), squares[rows])
 
     def merge(self, other: "Patterns") -> "Patterns | None":
+        """Return the patterns of both, or None if they are more than `_MOST_PATTERNS`."""
         both = Patterns(self.table.followed_by(other.table), np.append(self.squares, other.squares))
         both = both.distinct()
         return both if both.table.n_rows <= _MOST_PATTERNS else None
 
 
 class Sample(NamedTuple):
-    """The rows that drew the least random keys, and their `centred_numbers`."""
+    """A random sample of the rows, with their `_centred_numbers`.
+
+    Each row draws a random key, and those of the least keys are kept, so that samples can be
+    merged.
+    """
 
     keys: Floats
     table: AnyTable
@@ -107,17 +116,19 @@ class Sums(NamedTuple):
 
     likelihood: Likelihood
     n_usable: int
-    doubts: Floats  # the posteriors' entropy, and the expected errors of the labels
-    label_sizes: Floats
+    entropy: float  # the weighted sum of the entropies of the rows' posteriors
+    misclassified: float  # the expected weight of the rows whose label is not their class
+    label_sizes: Floats  # [label]
     classes: ClassSums
-    patterns: Patterns | None  # None if they are of no use
+    patterns: Patterns | None  # None if G² does not apply, or they are too many
     sample: Sample
 
     def merge(self, other: "Sums") -> "Sums":
         return Sums(
             self.likelihood.merge(other.likelihood),
             self.n_usable + other.n_usable,
-            self.doubts + other.doubts,
+            self.entropy + other.entropy,
+            self.misclassified + other.misclassified,
             self.label_sizes + other.label_sizes,
             ClassSums(*map(np.add, self.classes, other.classes)),
             self.patterns and other.patterns and self.patterns.merge(other.patterns),
@@ -126,6 +137,7 @@ class Sums(NamedTuple):
 
 
 def likelihood_of(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Likelihood:
+    """Return the likelihood of any source of rows, which is cheaper than all of `sums_of`."""
     source = open_for(model, X)
     sample_weight = weights_of(model, source, sample_weight)
     measure = partial(_likelihood_of_part, model, sample_weight)
@@ -135,6 +147,7 @@ def likelihood_of(model: Model, X: Any, sample_weight: Any, workers: Workers) ->
 
 
 def sums_of(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Sums:
+    """Return the sums of any source of rows, in one pass over its parts."""
     source = open_for(model, X)
     sample_weight = weights_of(model, source, sample_weight)
     sums = source.fold(partial(_sum_part, model, sample_weight), Sums.merge, workers)
@@ -143,13 +156,16 @@ def sums_of(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Sums:
 
 
 def origin_and_unit(column: Column) -> tuple[float, float]:
-    """Return the number that is 0 among a column's `centred_numbers`, and the length of 1."""
+    """Return the origin and unit of a column's centred numbers, which are (x − origin) / unit."""
     assert column.scale
     return column.scale.origin, column.scale.unit
 
 
-def centred_numbers(model: Model, frame: Frame, workers: Workers) -> Floats:
-    """Return the numbers as [row, number], without the bends of their scales. NaN is a gap."""
+def _centred_numbers(model: Model, frame: Frame, workers: Workers) -> Floats:
+    """Return (x − origin) / unit of each numeric column, as [row, number]. NaN is a gap.
+
+    Unlike the encoded table's numbers, these are linear in the user's, so their means are too.
+    """
     schema = model.schema
     numbers = np.empty((len(schema.numeric), frame.n_rows))
     if not numbers.size:
@@ -190,21 +206,23 @@ def _likelihood_of_part(
 
 
 def _sum_part(model: Model, sample_weight: Any, part: int, frame: Frame, workers: Workers) -> Sums:
+    """Return the sums of one part of a table. Its number, `part`, seeds the sample's keys."""
     table, usable, likelihood = _usable_rows(model, sample_weight, frame, workers)
     weights = np.ones(table.n_rows) if table.weights is None else table.weights
     numbers, k = np.zeros((table.n_rows, 0)), model.n_clusters
     if model.schema.numeric:
-        numbers = centred_numbers(model, frame, workers)
+        numbers = _centred_numbers(model, frame, workers)
         numbers = numbers if len(usable) == len(numbers) else numbers[usable]
 
-    doubts, label_sizes = np.zeros(2), np.zeros(k)
+    entropy, misclassified, label_sizes = 0.0, 0.0, np.zeros(k)
     sizes, squares = np.zeros((2, k))
     seen, sums = np.zeros((2, k, numbers.shape[1]))
     for rows, posteriors in posteriors_in_chunks(model, table, workers):
         chunk = slice(rows[0], rows[-1] + 1)
         masses, labels = posteriors.T * weights[chunk], posteriors.argmax(axis=1)
         errors = 1 - posteriors[np.arange(len(rows)), labels]
-        doubts += (weights[chunk] @ entr(posteriors)).sum(), weights[chunk] @ errors
+        entropy += float((weights[chunk] @ entr(posteriors)).sum())
+        misclassified += float(weights[chunk] @ errors)
         label_sizes += np.bincount(labels, weights[chunk], k)
         sizes += masses.sum(axis=1)
         squares += masses @ weights[chunk]
@@ -216,10 +234,16 @@ def _sum_part(model: Model, sample_weight: Any, part: int, frame: Frame, workers
     sample = Sample(keys, table, numbers).least()
     classes = ClassSums(sizes, squares, seen, sums)
     patterns = _patterns(model, table)
-    return Sums(likelihood, table.n_rows, doubts, label_sizes, classes, patterns, sample)
+    return Sums(
+        likelihood, table.n_rows, entropy, misclassified, label_sizes, classes, patterns, sample
+    )
 
 
 def _patterns(model: Model, table: AnyTable) -> Patterns | None:
+    """Return the answer patterns, or None for a model to which G² does not apply.
+
+    That is a model of objects, or one with numbers, column weights or covariates.
+    """
     if not isinstance(table, Table) or table.layout.n_numbers or (model.rule.weights != 1).any():
         return None
     if table.covariates:  # with which the chance of a pattern differs from row to row

@@ -9,14 +9,12 @@ import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from roughclust._arrays import Floats, Indices, Mask
 from roughclust._columns.display import DisplayNames
-from roughclust._columns.kinds import Column
-from roughclust._columns.kinds.levels import Without
 from roughclust._columns.kinds.ordered import Ordered
 from roughclust._core.scaling import scale_numbers
 from roughclust._engine.model import Model
@@ -24,53 +22,49 @@ from roughclust._engine.statistics import Statistics
 from roughclust._reports.round_numbers import (
     calendar_cuts,
     is_dated,
-    range_text,
     roundest,
-    show_cut,
 )
 from roughclust._reports.separation import ratio
+from roughclust._reports.wording import ColumnWords, Wording
+from roughclust._sources.cells import TimeKind
 from roughclust._table.measures import Summary
 
-WHOLE = 2_000  # characters: no question or answer is so long, so none is cut
 _ADJECTIVE, _TIME_ADJECTIVE = -2.0, -0.5  # the clumsiness of "high", and of "late"
-_COLUMNS_A_CLUSTER = 12  # those in which it differs most, in a table of over `_MOST_COLUMNS`
-_MOST_COLUMNS = 40
-_MOST_STEPS = 24  # of an ordered column or a number; a longer one is cut at fewer places
+# In a table of more columns, only those in which some cluster differs most have traits.
+_MOST_COLUMNS, _COLUMNS_A_CLUSTER = 40, 12
+_MOST_STEPS = 24  # an ordered column or a number is cut into at most this many steps
 _LEVELS_A_CLUSTER = 3
-_EXTREME = 0.25  # of the clusters' range: only those so near its end are called high or low
-_MOST_CALLED_HIGH = 0.6  # of the table
-_LONGEST_RATING = 10  # steps, as from 0 to 10. Its numbers say more than "high" would.
-
-
-class Wording(NamedTuple):
-    """A trait in words: the column, and what is said of it."""
-
-    subject: str
-    predicate: str
-    is_adjective: bool = False  # as in "high income", where "income: high" would also do
-
-    def __str__(self) -> str:
-        if self.is_adjective:
-            return f"{self.predicate} {self.subject}"
-        return f"{self.subject}: {self.predicate}"
+# A cluster is called high or low only within this share of the clusters' range from its end.
+_EXTREME = 0.25
+_MOST_CALLED_HIGH = 0.6  # the largest share of the table that "high" or "low" may hold for
 
 
 class Traits(NamedTuple):
-    """The traits that a model's columns offer. The arrays have one entry for each trait."""
+    """The traits of a model's columns. The first axis of each array is the trait.
 
-    shares: Floats  # [trait, cluster], of the members that have a value in the column
-    answered: Floats  # [trait, cluster]: the share of the members that have one
-    columns: Indices  # into `Schema.used`
-    clumsiness: (
-        Floats  # 0 for one level or an end of a number, and below 0 only for "high" and such
-    )
-    is_level: Mask  # whether it is one level of a column without an order
-    lengths: Indices  # of the column's name or label
-    wordings: list[Callable[[], Wording]]  # most traits are never put into words
+    Attributes:
+        shares: The share that each trait holds for, among a cluster's members that have a value in
+            its column, as [trait, cluster].
+        answered: The share of the members that have such a value, as [trait, cluster].
+        columns: The index of the trait's column in `Schema.used`.
+        clumsiness: How badly the trait reads in a name. It is 0 for one level or for a range with
+            an open end, and negative only for adjectives such as "high".
+        is_level: Whether the trait is a single level, as opposed to a range or several levels.
+        lengths: The length of the column's name or label.
+        wordings: Functions that put the traits into words, which most never need.
+    """
+
+    shares: Floats
+    answered: Floats
+    columns: Indices
+    clumsiness: Floats
+    is_level: Mask
+    lengths: Indices
+    wordings: list[Callable[[], Wording]]
 
 
-class _Offer(NamedTuple):
-    """The traits of one column."""
+class _ColumnTraits(NamedTuple):
+    """Some traits of one column, with fields as in `Traits`. `has_levels` is false for ranges."""
 
     shares: Floats
     clumsiness: list[float]
@@ -89,25 +83,23 @@ def find_traits(model: Model) -> Traits:
     is_level: list[bool] = []
     for index, column in zip(indices, columns, strict=True):
         sums, summary = statistics.of_column(index), model.measures.summaries.get(column.position)
-        words = _Words(column, display)
+        words = ColumnWords(column, display)
         if column.kind.lowers_to == "numbers":
             seen = sums[0]
-            offers = _of_numbers(words, sums, summary) if summary else iter(())
+            groups = _of_numbers(words, sums, summary) if summary else iter(())
         else:
             counts = sums[: column.kind.n_codes + column.gap_is_level]
             seen = counts.sum(axis=0)
-            # An object's levels are shares of it, and so tell nothing of how many have them.
-            lone = 0 if statistics.layout.has_items else model.measures.heaviest * (1 + 1e-6)
-            offers = _of_codes(words, counts, summary, lone)
-        for offer in offers:
-            n_traits = len(offer.shares)
-            shares.append(offer.shares)
+            groups = _of_codes(words, counts, summary, weight_of_one_row(model))
+        for group in groups:
+            n_traits = len(group.shares)
+            shares.append(group.shares)
             answered.append(np.tile(ratio(seen, statistics.sizes).clip(0, 1), (n_traits, 1)))
             owners += [index] * n_traits
             lengths += [len(words.subject)] * n_traits
-            clumsiness += offer.clumsiness
-            is_level += [offer.has_levels and not x for x in offer.clumsiness]
-            wordings += offer.wordings
+            clumsiness += group.clumsiness
+            is_level += [group.has_levels and not x for x in group.clumsiness]
+            wordings += group.wordings
     return Traits(
         np.vstack(shares),
         np.vstack(answered),
@@ -117,6 +109,14 @@ def find_traits(model: Model) -> Traits:
         np.array(lengths, np.int64),
         wordings,
     )
+
+
+def weight_of_one_row(model: Model) -> float:
+    """Return the weight that a level's count must exceed to stand for more than one row.
+
+    It is 0 for objects, whose counts are sums of shares and do not show how many objects there are.
+    """
+    return 0 if model.schema.layout.has_items else model.measures.heaviest * (1 + 1e-6)
 
 
 def _telling_columns(statistics: Statistics) -> list[int]:
@@ -132,7 +132,7 @@ def _telling_columns(statistics: Statistics) -> list[int]:
     seen, sums, squares = statistics.moments
     mean, square = (ratio(x.sum(axis=1), seen.sum(axis=1))[:, None] for x in (sums, squares))
     shifts = (ratio(sums, seen) - mean) / np.sqrt(np.maximum(square - mean**2, 1e-12))
-    of_numbers = seen * (2 * _normal_below(np.abs(shifts) / 2) - 1)
+    of_numbers = seen * (2 * _normal_cdf(np.abs(shifts) / 2) - 1)
     differences = ratio(np.vstack([of_levels, of_numbers]), sizes).round(6)
     count = max(_COLUMNS_A_CLUSTER, _MOST_COLUMNS // len(sizes))
     return _distinct(np.argsort(-differences, axis=0, kind="stable")[:count])
@@ -143,34 +143,44 @@ def _distinct(indices: Indices) -> list[int]:
     return sorted(set(indices.ravel().tolist()))
 
 
-def _normal_below(deviations: Floats) -> Floats:
+def _normal_cdf(deviations: Floats) -> Floats:
     """Return the normal distribution function to within 0.01, by a logistic curve."""
     return (1 + np.tanh(0.851 * deviations)) / 2
 
 
 def _of_codes(
-    words: "_Words", counts: Floats, summary: Summary | None, lone: float
-) -> Iterator[_Offer]:
-    """Yield the traits of a coded column. A level with no more than `lone` weight has none."""
+    words: ColumnWords, counts: Floats, summary: Summary | None, one_row: float
+) -> Iterator[_ColumnTraits]:
+    """Yield the traits of a coded column, given its `counts` [code, cluster].
+
+    An ordered column has ranges, and any other has levels. A level whose weight is at most
+    `one_row` is no trait.
+    """
     kind, shares = words.column.kind, ratio(counts, counts.sum(axis=0))
-    is_open = counts.sum(axis=1) > lone
+    is_eligible = counts.sum(axis=1) > one_row
     if kind.pool is not None:
-        is_open[kind.pool] = False
+        is_eligible[kind.pool] = False
     if (isinstance(kind, Ordered) or kind.is_measured) and kind.n_codes > 2:
         steps, seen = np.arange(kind.n_codes), counts[: kind.n_codes].sum(axis=0)
         starts = _distinct(np.arange(_MOST_STEPS + 1) * kind.n_codes // _MOST_STEPS)
         below = np.vstack([np.zeros_like(seen), shares[steps].cumsum(axis=0)])[starts]
-        places = ratio(steps @ counts[steps], seen)
+        mean_steps = ratio(steps @ counts[steps], seen)
         yield _ranges(below, partial(words.of_steps, starts), words.has_labels)
         if summary:
-            yield from _adjectives(words, below, places, summary)
-        is_open[steps] = False
-    yield _of_levels(words, shares, ratio(counts.sum(axis=1), counts.sum()), is_open)
+            yield from _adjectives(words, below, mean_steps, summary)
+        is_eligible[steps] = False
+    yield _of_levels(words, shares, ratio(counts.sum(axis=1), counts.sum()), is_eligible)
 
 
-def _of_levels(words: "_Words", shares: Floats, overall: Floats, is_open: Mask) -> _Offer:
-    """Offer single levels, the two commonest of each cluster, and "not" a common level."""
-    codes = np.flatnonzero(is_open)
+def _of_levels(
+    words: ColumnWords, shares: Floats, overall: Floats, is_eligible: Mask
+) -> _ColumnTraits:
+    """Return the traits of the eligible levels, given their `shares` [code, cluster].
+
+    They are each cluster's commonest and most telling levels, the pair of its two commonest, and
+    the negation of its commonest. `overall` [code] has the whole table's shares.
+    """
+    codes = np.flatnonzero(is_eligible)
     commonest, telling = (
         codes[np.argsort(-x[codes], axis=0, kind="stable")[:_LEVELS_A_CLUSTER]]
         for x in (shares, shares - overall[:, None])
@@ -183,7 +193,7 @@ def _of_levels(words: "_Words", shares: Floats, overall: Floats, is_open: Mask) 
         sets += [(list(pair), False) for pair in sorted(pairs)]
     has_values = shares.sum(axis=0)
     rows = [has_values - shares[c[0]] if is_not else shares[c].sum(axis=0) for c, is_not in sets]
-    return _Offer(
+    return _ColumnTraits(
         np.reshape(rows, (len(sets), shares.shape[1])),
         [2.0 if is_not else 1.5 * (len(c) - 1) for c, is_not in sets],
         [partial(words.of_levels, *chosen) for chosen in sets],
@@ -191,131 +201,89 @@ def _of_levels(words: "_Words", shares: Floats, overall: Floats, is_open: Mask) 
     )
 
 
-def _of_numbers(words: "_Words", moments: Floats, summary: Summary) -> Iterator[_Offer]:
-    """Yield the ranges of a number between round cuts, which lie between the clusters' medians."""
+def _of_numbers(words: ColumnWords, moments: Floats, summary: Summary) -> Iterator[_ColumnTraits]:
+    """Yield the ranges of a number between round cuts, which lie between the clusters' medians.
+
+    `moments` has the counts, sums and sums of squares of the scaled numbers, as [moment, cluster].
+    """
     kind, scale, (seen, sums, squares) = words.column.kind, words.column.scale, moments
     assert scale is not None
-    medians, places = summary.medians[:-1].copy(), np.empty(len(seen), np.float32)
-    scale_numbers(medians, scale, places)
+    medians, scaled_medians = summary.medians[:-1].copy(), np.empty(len(seen), np.float32)
+    scale_numbers(medians, scale, scaled_medians)
     deviations = np.sqrt(np.maximum(ratio(squares, seen) - ratio(sums, seen) ** 2, 1e-6))
     ranked = [c for c in np.argsort(medians, kind="stable").tolist() if summary.seen[c] > 0]
-    pairs = [(a, b) for a, b in pairwise(ranked) if places[a] < places[b]]
-    widest = sorted(pairs, key=lambda pair: places[pair[0]] - places[pair[1]])[: _MOST_STEPS - 1]
-    cuts, cut_places = [], []
-    for low, high in (pair for pair in pairs if pair in widest):
+    pairs = [(a, b) for a, b in pairwise(ranked) if scaled_medians[a] < scaled_medians[b]]
+    by_distance = sorted(pairs, key=lambda pair: scaled_medians[pair[0]] - scaled_medians[pair[1]])
+    furthest_apart = by_distance[: _MOST_STEPS - 1]
+    cuts, scaled_cuts = [], []
+    for low, high in (pair for pair in pairs if pair in furthest_apart):
         # A cut lies nearer to the tighter of its two clusters.
-        part = min(max(deviations[low] / (deviations[low] + deviations[high]), 0.25), 0.75)
-        near = places[low] + (places[high] - places[low]) * (part + np.array([-0.12, 0, 0.12]))
+        fraction = min(max(deviations[low] / (deviations[low] + deviations[high]), 0.25), 0.75)
+        distance = scaled_medians[high] - scaled_medians[low]
+        near = scaled_medians[low] + distance * (fraction + np.array([-0.12, 0, 0.12]))
         first, _, last = scale.restore(near).clip(medians[low], medians[high]).tolist()
-        if not (medians[[low, high]] % 1).any():
-            first, last = math.ceil(first) - 1, math.ceil(last)
-        first = max(first, float(medians[low]))
-        dates = calendar_cuts(first, last, 1) if is_dated(kind.time) else []
-        cut = roundest(first, last, kind.time is not None) if first < last else medians[high]
-        cuts.append(dates[0] if dates else cut)
-        cut_places.append(near[1])
+        cuts.append(_round_cut(first, last, medians[[low, high]], kind.time))
+        scaled_cuts.append(near[1])
     if cuts:
-        below = _normal_below((np.array(cut_places)[:, None] - places) / deviations)
+        below = _normal_cdf((np.array(scaled_cuts)[:, None] - scaled_medians) / deviations)
         below = np.vstack([np.zeros(len(seen)), below, np.ones(len(seen))]) * (seen > 0)
-        wording = partial(words.of_cuts, [None, *kind.user_values(list(map(float, cuts))), None])
-        offer = _ranges(below, wording)
+        wording = partial(words.of_cuts, [None, *kind.user_values(cuts), None])
+        group = _ranges(below, wording)
         if kind.time:  # two times make a long name
-            offer = offer._replace(clumsiness=[1 + 3 * x for x in offer.clumsiness])
-        yield offer
-        yield from _adjectives(words, below, places.astype(float), summary)
+            group = group._replace(clumsiness=[1 + 3 * x for x in group.clumsiness])
+        yield group
+        yield from _adjectives(words, below, scaled_medians.astype(float), summary)
+
+
+def _round_cut(first: float, last: float, medians: Floats, time: TimeKind | None) -> float:
+    """Return a round number from about `first` to `last`, which parts two ascending medians."""
+    if not (medians % 1).any():  # the column seems to have whole numbers, so let the cut be one
+        first, last = math.ceil(first) - 1, math.ceil(last)
+    first = max(first, float(medians[0]))
+    if is_dated(time) and (dates := calendar_cuts(first, last, 1)):
+        return dates[0]
+    return roundest(first, last, time is not None) if first < last else float(medians[1])
 
 
 def _ranges(
     below: Floats, wording: Callable[[int, int], Wording], has_labels: bool = False
-) -> _Offer:
-    """Offer each range between two cuts. `below` is [cut, cluster], with a cut at each end.
+) -> _ColumnTraits:
+    """Return a trait for the range between each two cuts, other than the whole column.
 
-    A range of over two labelled steps is clumsy, as in "Strongly disagree to Neutral".
+    `below` [cut, cluster] is each cluster's share below each cut, with a cut at both ends.
+    `wording` takes the indices of two cuts. A range of over two labelled steps is clumsy, as in
+    "Strongly disagree to Neutral".
     """
     last = len(below) - 1
     ends = [pair for pair in combinations(range(last + 1), 2) if pair != (0, last)]
     starts, stops = np.transpose(ends)
     clumsiness = [(a > 0 and b < last) + 5.0 * (has_labels and b - a > 2) for a, b in ends]
-    return _Offer(below[stops] - below[starts], clumsiness, [partial(wording, *e) for e in ends])
+    return _ColumnTraits(
+        below[stops] - below[starts], clumsiness, [partial(wording, *e) for e in ends]
+    )
 
 
 def _adjectives(
-    words: "_Words", below: Floats, places: Floats, summary: Summary
-) -> Iterator[_Offer]:
-    """Offer "low" and "high", each if an end of the column holds just the clusters at that end.
+    words: ColumnWords, below: Floats, positions: Floats, summary: Summary
+) -> Iterator[_ColumnTraits]:
+    """Yield the traits "low" and "high", where they suit the column.
 
-    `below` is as in `_ranges`, and `places` says where on the column each cluster lies.
+    Each stands for an open range that holds for most of every cluster near that end, and for most
+    of no other. `below` is as in `_ranges`, and `positions` [cluster] says where each cluster lies.
     """
     seen, medians, overall = summary.seen[:-1], summary.medians[:-1], float(summary.medians[-1])
     if not (seen.any() and words.takes_adjectives(summary)):
         return
-    low, high = places[seen > 0].min(), places[seen > 0].max()
+    low, high = positions[seen > 0].min(), positions[seen > 0].max()
     for sign, ranges, end in (-1, below[1:-1], low), (1, below[-1] - below[1:-1], high):
-        is_extreme = (np.abs(places - end) <= _EXTREME * (high - low)) & (seen > 0)
+        is_extreme = (np.abs(positions - end) <= _EXTREME * (high - low)) & (seen > 0)
         is_minority = ranges @ seen <= _MOST_CALLED_HIGH * seen.sum()
         fitting = ranges[is_minority & ((ranges > 0.5) == is_extreme).all(axis=1)]
         if len(fitting):
-            # A reader may take any cluster past the table's median as high. A share of a half
-            # neither tells it from the highest, nor lets it have the word itself.
+            # A reader may take any cluster past the table's median as high. It gets a share of a
+            # half, so that "high" neither names it, nor counts as telling it from the highest.
             is_past = (seen > 0) & (sign * medians >= sign * overall)
             shares = np.maximum(fitting, 0.5 * is_past)
             wording = partial(words.of_end, sign > 0)
             clumsiness = _TIME_ADJECTIVE if words.column.time else _ADJECTIVE
-            yield _Offer(shares, [clumsiness] * len(shares), [wording] * len(shares))
-
-
-class _Words:
-    """Puts the traits of one column into words, with its labels."""
-
-    def __init__(self, column: Column, display: DisplayNames) -> None:
-        self.column, self.display = column, display
-        name = display(column.name, longest=WHOLE)
-        is_named = isinstance(column.name, str) or display.has_label(column.name)
-        self.subject = name if is_named else f"column {name}"
-        self.has_labels = bool(column.declared.value_labels) or column.has_words
-
-    def level(self, level: Any) -> str:
-        return "blank" if level is None else self.display(self.column.name, level, WHOLE)
-
-    def of_levels(self, codes: list[int], is_negated: bool) -> Wording:
-        first, *others = levels = list(map(self.column.kind.level_at, codes))
-        if not others and not is_negated:
-            if isinstance(first, Without):
-                return Wording(self.subject, f"not {self.level(first.answer)}")
-            if isinstance(first, bool) and not self.column.declared.value_labels:
-                return Wording(self.subject, "yes" if first else "no")
-        return Wording(self.subject, "not " * is_negated + " or ".join(map(self.level, levels)))
-
-    def of_steps(self, starts: list[int], start: int, stop: int) -> Wording:
-        """Word the ordered levels, bins or bands between two of the `starts`."""
-        kind, codes = self.column.kind, range(starts[start], starts[stop])
-        first, last = kind.level_at(codes[0]), kind.level_at(codes[-1])
-        if kind.is_measured:
-            return Wording(self.subject, str(first._replace(high=last.high)))
-        if len(codes) <= 2:
-            return self.of_levels(list(codes), False)
-        return Wording(self.subject, f"{self.level(first)} to {self.level(last)}")
-
-    def of_cuts(self, cuts: list[Any], start: int, stop: int) -> Wording:
-        """Word the numbers from one cut to just below another. The first and last are None."""
-        low, high = (None if cuts[i] is None else self._cut(cuts[i]) for i in (start, stop))
-        return Wording(self.subject, range_text(low, high, self.column.time))
-
-    def _cut(self, cut: Any) -> str:
-        if self.column.levels or any(cut == code for code, _ in self.column.declared.value_labels):
-            return self.level(cut)
-        return show_cut(cut)
-
-    def takes_adjectives(self, summary: Summary) -> bool:
-        """Say whether "high" and "low" suit the column. On a rating, they would mean its ends."""
-        medians = summary.medians
-        is_rating = not (medians % 0.5).any() and np.ptp(medians / 2) <= _LONGEST_RATING / 2
-        return not (is_rating or self.has_labels or self.column.role == "ranked")
-
-    def of_end(self, is_high: bool) -> Wording:
-        """Word one end of a number, as in "high income". Durations are long, and times late."""
-        if (time := self.column.time) not in (None, "duration"):
-            return Wording(self.subject, "late" if is_high else "early")
-        adjectives = ("short", "long") if time else ("low", "high")
-        is_phrase = len(self.subject.split()) <= 3 and not self.subject.endswith("?")
-        return Wording(self.subject, adjectives[is_high], is_phrase)
+            yield _ColumnTraits(shares, [clumsiness] * len(shares), [wording] * len(shares))

@@ -9,7 +9,10 @@ from roughclust._reports.report.records import Figures
 
 
 def writer_for(path: FilePath) -> Callable[[Figures], bytes]:
-    """Return the view that the path's suffix asks for. Raises if its library is absent."""
+    """Return the function that writes the kind of file that the path's suffix asks for.
+
+    It raises an error if that kind is not supported, or if its library is not installed.
+    """
     suffix = Path(path).suffix.lower()
     if suffix in (".xls", ".xlsm", ".ods", ".csv", ".pdf", ".docx", ".pptx"):
         raise ValueError(f"A report cannot be a {suffix} file. Name it .html or .xlsx.")

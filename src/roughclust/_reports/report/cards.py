@@ -8,15 +8,16 @@ import numpy as np
 
 from roughclust._reports.report.records import Finding, Question, Row, Table, percent
 
-_LEAST_GAP = 0.08  # between a segment's share and the whole table's
-_RARE_ITEM = 0.01  # of the records; a rarer item gains no more weight by its rarity
-_LEAST_ERRORS = 2.5  # standard errors of that gap
-_PLAINNESS = 0.8  # a range in the middle, or a missing "yes", must differ more to be chosen
-_SIGNIFICANT = 0.01  # for a column that was not clustered on, of which there may be many
-_FEW_SEGMENTS = 6  # which leave room on one screen for fuller cards
-_ROOM = 330, 120  # characters of questions and answers on a card, among few and among many
+_LEAST_DIFFERENCE = 0.08  # between a segment's share and the whole table's
+_LEAST_ERRORS = 2.5  # that difference must also be this many standard errors
+_RARE_ITEM = 0.01  # an item in a smaller share of the records gains no more weight by its rarity
+_PLAINNESS = 0.8  # discounts a range in the middle, or a rare "yes", which must differ more
+_SIGNIFICANT = 0.01  # the p-value for a column that was not clustered on, of which there are many
+_FEW_SEGMENTS = 6  # so few leave room on one screen for fuller cards
+# Each is a pair, for a card among few segments and for one among many.
+_ROOM = 330, 120  # the characters of its questions and answers
 _MOST_FINDINGS = 4, 3
-_QUESTION_WORDS = 4  # from which a column's label reads as a question
+_QUESTION_WORDS = 4  # a column's label of this many words reads as a question
 
 
 class _Answer(NamedTuple):
@@ -28,6 +29,8 @@ class _Answer(NamedTuple):
 
 
 class _Candidate(NamedTuple):
+    """A finding that could go on a card, how telling it is, and the table that it is from."""
+
     strength: float
     finding: Finding
     table: Table
@@ -36,7 +39,11 @@ class _Candidate(NamedTuple):
 def describe_segments(
     defining: list[Question], others: list[Question], bases: list[int], has_objects: bool
 ) -> Iterator[tuple[list[str], list[Finding]]]:
-    """Yield each segment's sentences, and the findings for its chart."""
+    """Yield each segment's sentences, and the findings for its chart.
+
+    `defining` are the columns that were clustered on, and `bases` has each segment's unweighted
+    size.
+    """
     others = [q for q in others if q.p_value is not None and q.p_value < _SIGNIFICANT]
     is_crowded = len(bases) > _FEW_SEGMENTS
     inside, outside = (
@@ -48,9 +55,9 @@ def describe_segments(
             room -= len(finding.question) + len(finding.answer)
             if room >= 0 or not findings:
                 findings.append(finding)
-        # The second sentence says who they are, if a column that was not clustered on tells.
-        told = best[:1] + ([] if is_crowded else (best_other or best[1:])[:1])
-        sentences = [_sentence(finding, table, has_objects) for _, finding, table in told]
+        # The second sentence is about a column that was not clustered on, if one stands out.
+        in_sentences = best[:1] + ([] if is_crowded else (best_other or best[1:])[:1])
+        sentences = [_sentence(finding, table, has_objects) for _, finding, table in in_sentences]
         yield sentences or ["No answer sets this segment apart from the whole table."], findings
 
 
@@ -66,19 +73,21 @@ def _candidates(
         values = {id(row): [cell.value or 0.0 for cell in row.cells] for row in table.rows}
         shares = np.array([np.sum([values[id(r)] for r in a.rows], axis=0) for a in answers])
         shares, overall = shares[:, :-1].clip(0, 1), shares[:, -1:].clip(0, 1)
-        gaps, n_rows = shares - overall, np.array(question.bases[:-1])
+        differences, n_rows = shares - overall, np.array(question.bases[:-1])
         if table.form == "flag":
-            gaps = np.maximum(gaps, -_PLAINNESS * gaps)
+            differences = np.maximum(differences, -_PLAINNESS * differences)
         # An object's share is a mean over its records, so it varies less than a row's 0 or 1.
-        is_sure = has_objects | (gaps**2 * n_rows >= _LEAST_ERRORS**2 * overall * (1 - overall))
-        gaps *= is_sure * np.array([[answer.plainness] for answer in answers])
-        gaps *= n_rows / np.maximum(bases, 1)  # few answers say little of a segment
+        is_beyond_chance = has_objects | (
+            differences**2 * n_rows >= _LEAST_ERRORS**2 * overall * (1 - overall)
+        )
+        differences *= is_beyond_chance * np.array([[answer.plainness] for answer in answers])
+        differences *= n_rows / np.maximum(bases, 1)  # few answers say little of a segment
         if has_objects:  # an item at 20% against 5% says more than 65% against 50%
-            gaps /= 2 * np.sqrt(np.maximum(overall * (1 - overall), _RARE_ITEM))
+            differences /= 2 * np.sqrt(np.maximum(overall * (1 - overall), _RARE_ITEM))
         n_best = _MOST_FINDINGS[0] if has_objects and table.form == "levels" else 1
-        for segment, of_segment in enumerate(gaps.T.round(6)):
+        for segment, of_segment in enumerate(differences.T.round(6)):
             for i in np.argsort(-of_segment, kind="stable")[:n_best].tolist():
-                if of_segment[i] >= _LEAST_GAP:
+                if of_segment[i] >= _LEAST_DIFFERENCE:
                     cells = (
                         percent(x, table.decimals) for x in (shares[i, segment], overall[i, 0])
                     )
@@ -112,16 +121,16 @@ def _sentence(finding: Finding, table: Table, has_objects: bool) -> str:
     """Return a sentence such as: For 81%, plan is “Pro”, against 19% overall."""
     question, answer, share, overall = finding
     only = "only " if (share.value or 0) < (overall.value or 0) else ""
-    its, usual = (
+    in_segment, in_table = (
         cell.text.replace(">", "over ").replace("<", "under ") for cell in (share, overall)
     )
     answer = answer if table.form == "number" else f"“{answer}”"
     if has_objects:
-        clause = f"In {only}{its} of their records, {question} is {answer}"
+        clause = f"In {only}{in_segment} of their records, {question} is {answer}"
     elif question.endswith("?") or (
         table.form != "number" and len(question.split()) >= _QUESTION_WORDS
     ):
-        clause = f"{only.capitalize()}{its} answer {answer} to “{question}”"
+        clause = f"{only.capitalize()}{in_segment} answer {answer} to “{question}”"
     else:
-        clause = f"For {only}{its}, {question} is {answer}"
-    return f"{clause}, against {usual} overall."
+        clause = f"For {only}{in_segment}, {question} is {answer}"
+    return f"{clause}, against {in_table} overall."

@@ -13,9 +13,9 @@ from roughclust._engine.passes import TablePasses
 from roughclust._reading.beside import under_fitted_names
 from roughclust._reading.encoding import encode_records
 from roughclust._reading.weights import raw_weights
-from roughclust._render import show
-from roughclust._reports.cluster_map import MAP_ROWS, cluster_map
-from roughclust._reports.description import count_of, grouped
+from roughclust._render import UNCUT, count_of, show
+from roughclust._reports.cluster_map import cluster_map
+from roughclust._reports.description import grouped
 from roughclust._reports.profile import profile as profile_of
 from roughclust._reports.profile_records import Profile
 from roughclust._reports.profile_sums import as_numbers
@@ -27,15 +27,14 @@ from roughclust._reports.report.numbers import averages, number_table
 from roughclust._reports.report.records import Card, Figures, Question, RuleLine, Stability, percent
 from roughclust._reports.rules import rules
 from roughclust._reports.segments import Segments
-from roughclust._reports.separation import ratio
-from roughclust._reports.traits import WHOLE
+from roughclust._reports.separation import ratio, weight_with_values
 from roughclust._sources import Frame
 from roughclust._sources.frames import listed_levels
 from roughclust._sources.row_weights import RowWeights
 from roughclust._workers import Workers
 
 _MOST_SEGMENTS = 50
-_MOST_COLUMNS = 2_000  # of those that were clustered on, and again of the others
+_MOST_COLUMNS = 2_000  # the limit on the columns that were clustered on, and again on the others
 
 
 def check_segment_count(model: Model) -> None:
@@ -54,11 +53,11 @@ def gather(segments: Segments, stability: Stability, title: str) -> Figures:
     defining, others = (list(_questions(segments, profile, bases, used)) for used in (True, False))
     described = describe_segments(defining, others, bases, has_objects)
     cards = [
-        Card(show(cluster.name, 4 * WHOLE), percent(cluster.share), base, *description)
+        Card(show(cluster.name, 4 * UNCUT), percent(cluster.share), base, *description)
         for cluster, base, description in zip(profile.clusters, bases, described, strict=True)
     ]
     return Figures(
-        show(title, WHOLE),
+        show(title, UNCUT),
         _summary(segments, profile, sum(bases)),
         _weighting(segments, sum(bases)),
         profile.unit,
@@ -66,7 +65,7 @@ def gather(segments: Segments, stability: Stability, title: str) -> Figures:
         defining,
         others,
         [] if has_objects or len(cards) == 1 else list(_rule_lines(segments, profile)),
-        cluster_map(model, segments.scored, segments.scored_labels, MAP_ROWS, segments.workers),
+        cluster_map(model, segments.scored, segments.scored_labels, segments.workers),
         method.verdicts(stability),
         method.paragraphs(segments, profile, stability),
         list(method.column_lines(segments, profile)),
@@ -74,11 +73,12 @@ def gather(segments: Segments, stability: Stability, title: str) -> Figures:
 
 
 def _summary(segments: Segments, profile: Profile, base: int) -> str:
+    """Return the opening sentence, as in: 3 segments of 900 rows, found from 7 columns."""
     schema, n_used = segments.model.schema, sum(column.is_used for column in profile.columns)
     total = count_of(base, profile.unit)
     if schema.group is not None:
         total += (
-            f" (one for each {profile.display(schema.column_at(schema.group).name, longest=WHOLE)})"
+            f" (one for each {profile.display(schema.column_at(schema.group).name, longest=UNCUT)})"
         )
     n_segments = count_of(len(profile.clusters), "segment")
     return f"{n_segments} of {total}, found from {count_of(n_used, 'column')}."
@@ -89,7 +89,7 @@ def _weighting(segments: Segments, base: int) -> str:
     if segments.weight is None:
         return ""
     name = RowWeights.of(segments.weight).column
-    by = "" if name is None else f" by “{show(name, WHOLE)}”"
+    by = "" if name is None else f" by “{show(name, UNCUT)}”"
     if segments.model.schema.group is not None:
         return f"Each object's records are weighted{by}. Sizes and bases are unweighted."
     return f"All figures are weighted{by}. The unweighted base is {count_of(base, 'row')}."
@@ -108,6 +108,7 @@ def _bases(segments: Segments, profile: Profile) -> list[int]:
 
 
 def _count_part(model: Model, weight: Any, _: int, frame: Frame, workers: Workers) -> Indices:
+    """Return each segment's unweighted number of rows in one part of a table."""
     weights = raw_weights(frame, weight, workers)
     table = encode_records(model.schema, under_fitted_names(model.schema, frame), workers).table
     labels = model.labels(table, workers)
@@ -118,24 +119,24 @@ def _questions(
     segments: Segments, profile: Profile, bases: list[int], is_used: bool
 ) -> Iterator[Question]:
     """Yield the columns that were clustered on, or the others, the most separating first."""
-    schema, k, lower = segments.typed.schema, len(bases), exceeding(profile)
+    schema, k, exceeded = segments.typed.schema, len(bases), exceeding(profile)
     numbers, levels = grouped(profile.numbers, "column"), grouped(profile.levels, "column")
-    firsts = {
+    first_parts = {
         c.name: int(i[0]) for c, i in zip(schema.in_use, schema.parts_of_columns(), strict=True)
     }
     counts = TablePasses(segments.table.with_weights(None), segments.workers).count(
         segments.labels, k
     )
-    seen = np.vstack([schema.layout.per_column(counts.level_counts()), counts.moments.seen])
-    # This is a plain count, unless the rows are records of objects or a sample.
-    answering = np.rint(ratio(seen, counts.sizes) * bases).astype(int)
+    # The unweighted number that have a value, as [encoded column, segment]. It is an estimate if
+    # the rows are a sample, or the records of objects.
+    answering = np.rint(ratio(weight_with_values(counts), counts.sizes) * bases).astype(int)
     for effect in [c for c in profile.columns if c.is_used == is_used][:_MOST_COLUMNS]:
         name = effect.column
-        column, index, table = schema[name], firsts[name], None
-        rows, decimals = averages(numbers[name], lower) if name in numbers else ([], 0)
+        column, index, table = schema[name], first_parts[name], None
+        rows, decimals = averages(numbers[name], exceeded) if name in numbers else ([], 0)
         if name in levels:
             listed = listed_levels(segments.head, name)
-            by_level = LevelTable(column, levels[name], listed, profile.display, lower, k)
+            by_level = LevelTable(column, levels[name], listed, profile.display, exceeded, k)
             table = by_level.flag() or by_level.rating() or (None if rows else by_level.levels())
             if table and table.form == "rating":
                 table = table._replace(rows=table.rows + rows, number_decimals=decimals)
@@ -144,11 +145,12 @@ def _questions(
             assert cells is not None
             table = number_table(segments, column, cells, rows, decimals)
         if table:
-            text, n_rows = profile.display(name, longest=WHOLE), answering[index].tolist()
+            text, n_rows = profile.display(name, longest=UNCUT), answering[index].tolist()
             yield Question(text, table, [*n_rows, sum(n_rows)], effect.separation, effect.p_value)
 
 
 def _rule_lines(segments: Segments, profile: Profile) -> Iterator[RuleLine]:
+    """Yield up to two if-then rules for each segment."""
     for rule in rules(segments, most_rules=2, most_conditions=3).rules:
-        texts = [condition.text(profile.display, WHOLE) for condition in rule.conditions]
+        texts = [condition.text(profile.display, UNCUT) for condition in rule.conditions]
         yield RuleLine(rule.cluster, texts, percent(rule.coverage), percent(rule.precision))

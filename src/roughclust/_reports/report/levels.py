@@ -9,16 +9,17 @@ import numpy as np
 from roughclust._columns.display import DisplayNames
 from roughclust._columns.kinds import Column
 from roughclust._columns.kinds.levels import OTHER, Without
+from roughclust._render import UNCUT
 from roughclust._reports.description import grouped
-from roughclust._reports.profile_records import LevelEstimate
+from roughclust._reports.profile_records import LevelEstimate, most_different_first
 from roughclust._reports.report.marks import Exceeding, shade_of_share
-from roughclust._reports.report.records import Cell, Role, Row, Table, percent
-from roughclust._reports.traits import WHOLE
+from roughclust._reports.report.records import Cell, Role, Row, Table, n_top_points, percent
 from roughclust._text import scales
 
-_MOST_POINTS = 11  # of a rating, as from 0 to 10
-_LEAST_TOP = 0.05  # of the table. Bare numbers whose top two hold less are a count with a tail.
-_TELLING_LEVELS = 20
+_MOST_POINTS = 11  # the longest rating, as from 0 to 10
+# Unlabelled numbers whose top points hold a smaller share of the table are a count, not a rating.
+_LEAST_TOP = 0.05
+_TELLING_LEVELS = 20  # the page shows this many of a column's levels, or two for each segment
 _MOST_LEVELS = 500
 _SMALL_SHARE = 0.1  # if no share of a column reaches this, all get a decimal
 _YES = {"yes", "y", "true", "1", "selected", "checked", "ticked", "mentioned"}
@@ -38,8 +39,8 @@ class LevelTable:
         n_segments: int,
     ) -> None:
         self.column, self.listed, self.exceeding, self.k = column, listed, exceeding, n_segments
-        self.label = partial(display, column.name, longest=WHOLE)
-        self.labelled = display.columns.get(column.name, column).declared.value_labels
+        self.label = partial(display, column.name, longest=UNCUT)
+        self.value_labels = display.columns.get(column.name, column).declared.value_labels
         self.by_level: dict[Any, list[LevelEstimate]] = grouped(estimates, "level")
         self.answering = {estimate.cluster for estimate in estimates}
         chosen = (e.share for e in estimates if not isinstance(e.level, Without))
@@ -65,23 +66,19 @@ class LevelTable:
         labels = list(map(self.label, points))
         # A questionnaire may code "Strongly agree" as 1.
         is_falling = list(scales.find_order(frozenset(labels))) == labels[::-1]
-        n_top = 2 if len(points) > 3 else 1
+        n_top = n_top_points(len(points))
         top = self._row(points[:n_top] if is_falling else points[-n_top:], "top")
-        is_bare = self.column.kind.numbers is not None and not self.labelled
-        if is_bare and (top.cells[-1].value or 0) < _LEAST_TOP:
+        is_unlabelled = self.column.kind.numbers is not None and not self.value_labels
+        if is_unlabelled and (top.cells[-1].value or 0) < _LEAST_TOP:
             return None
         steps = [self._row([point], "step") for point in points]
         blank = [self._row([None], "level")] if None in self.by_level else []
-        return Table("rating", [top, *steps, *blank], self.decimals)
+        return Table("rating", [top, *steps, *blank], self.decimals, is_falling=is_falling)
 
     def levels(self) -> Table:
         """Return a row for each level in its own order, and mark those that differ most."""
         levels = [level for level in self._in_order() if not isinstance(level, Without)]
-
-        def difference(level: Any) -> float:
-            return max(abs(estimate.share - estimate.overall) for estimate in self.by_level[level])
-
-        ranks = {level: i for i, level in enumerate(sorted(levels, key=difference, reverse=True))}
+        ranks = {level: i for i, level in enumerate(most_different_first(levels, self.by_level))}
         n_telling = max(_TELLING_LEVELS, 2 * self.k)
         rows = [
             self._row([level], "level")._replace(is_telling=ranks[level] < n_telling)
@@ -91,24 +88,28 @@ class LevelTable:
         return Table("levels", rows, self.decimals, n_omitted=len(levels) - len(rows))
 
     def _points(self) -> list[Any]:
-        """Return all points of an ordered column, with those that nobody chose."""
+        """Return the points of an ordered column, including any that nobody chose.
+
+        The list is empty if the column has no order, or has unlabelled numbers that cannot be a
+        rating.
+        """
         kind, levels = self.column.kind, list(self.column.levels)
         if kind.scores is None:
             return []
         if kind.numbers is None:
             return levels
         if (kind.numbers % 1).any() or np.ptp(kind.numbers) >= _MOST_POINTS:
-            return levels if self.labelled else []
+            return levels if self.value_labels else []
         known = [*map(int, kind.numbers), *self.column.declared.order]
         ends = [end for end in known if type(end) is int and end not in self.column.notation.gaps]
-        every = range(min(ends), max(ends) + 1)
-        is_scale = len(every) <= _MOST_POINTS and len(self.labelled) < len(levels)
-        return list(every) if is_scale else levels
+        whole_range = range(min(ends), max(ends) + 1)
+        is_scale = len(whole_range) <= _MOST_POINTS and len(self.value_labels) < len(levels)
+        return list(whole_range) if is_scale else levels
 
     def _in_order(self) -> list[Any]:
         """Return the levels that occur, as their source lists them or else as the model does."""
-        codes = [code for code, _ in self.labelled]
-        words = [word for _, word in self.labelled]
+        codes = [code for code, _ in self.value_labels]
+        words = [word for _, word in self.value_labels]
         listed = [] if self.column.kind.scores is not None else [*self.listed, *codes, *words]
         order = dict.fromkeys([*listed, *self.column.levels, OTHER, *self.by_level])
         return [level for level in order if level in self.by_level]

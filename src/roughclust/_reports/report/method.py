@@ -3,13 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from roughclust._render import show
+from roughclust._render import UNCUT, count_of, show
 from roughclust._reports.audit import audit_of
-from roughclust._reports.description import count_of, grouped
+from roughclust._reports.description import grouped
 from roughclust._reports.profile_records import Profile
 from roughclust._reports.report.records import Cell, ColumnLine, Stability, percent
 from roughclust._reports.segments import Segments
-from roughclust._reports.traits import WHOLE
 from roughclust._version import __version__
 
 # Hennig's guide to the Jaccard index, from the help of R's fpc::clusterboot.
@@ -58,7 +57,7 @@ def paragraphs(segments: Segments, profile: Profile, stability: Stability) -> di
     notes = [note.replace("\n", " ") for note in profile.notes]
     if any(column.is_corrected for column in profile.columns):
         notes.append("The distributions of numbers are plain counts by label.")
-    if unused := [profile.display(name, longest=WHOLE) for name in profile.unused]:
+    if unused := [profile.display(name, longest=UNCUT) for name in profile.unused]:
         more = f" and {len(unused) - _MOST_LISTED:,} more" * (len(unused) > _MOST_LISTED)
         notes.append(f"Not shown: {', '.join(unused[:_MOST_LISTED])}{more}.")
     return texts | {"Notes": " ".join(notes)}
@@ -71,10 +70,10 @@ def column_lines(segments: Segments, profile: Profile) -> Iterator[ColumnLine]:
     decisions = grouped(audit.decisions, "column")
     for column in audit.columns:
         name = column.column
-        text = show(name, WHOLE)
+        text = show(name, UNCUT)
         if audit.display.has_label(name):
-            text += f": {audit.display(name, longest=WHOLE)}"
+            text += f": {audit.display(name, longest=UNCUT)}"
         reasons = [column.why, *(d.decision for d in decisions.get(name, ()))]
         gaps = percent(column.missing_share) if column.missing_share else Cell()
-        why = show("; ".join(filter(None, reasons)) or column.role, WHOLE)
+        why = show("; ".join(filter(None, reasons)) or column.role, UNCUT)
         yield ColumnLine(text, column.role, separations.get(name), gaps, why)

@@ -9,7 +9,7 @@ import numpy as np
 
 from roughclust._arrays import Floats
 from roughclust._columns.kinds import Column
-from roughclust._render import show_measure
+from roughclust._render import UNCUT, show_measure
 from roughclust._reports.profile_records import NumberEstimate, widest_spread
 from roughclust._reports.report.marks import MEAN, Exceeding, shade
 from roughclust._reports.report.records import Cell, Role, Row, Table, percent
@@ -23,15 +23,15 @@ from roughclust._reports.round_numbers import (
 )
 from roughclust._reports.segments import Segments
 from roughclust._reports.separation import ratio
-from roughclust._reports.traits import WHOLE
 from roughclust._sources.cells import TimeKind
 from roughclust._sources.values import Numbers
 from roughclust._table.sampling import sample_positions
 
-_STEPS = 12  # about so many
-_SAMPLE_ROWS = 10_000  # that place the steps
-_BULK = 0.01, 0.5, 0.99  # the end steps are open, and take the rest
-_SKEWED = 6  # times as far from the median to the top of the bulk as to its bottom
+_STEPS = 12  # a distribution has about this many steps
+_SAMPLE_ROWS = 10_000  # the rows from which the cuts are chosen
+# The quantiles of the bulk's bottom, middle and top. The first and last steps take what is beyond.
+_BULK = 0.01, 0.5, 0.99
+_SKEWED = 6  # a tail is long if the top is this many times as far from the median as the bottom
 _MOST_DECIMALS = 6
 
 
@@ -67,7 +67,7 @@ def averages(numbers: list[NumberEstimate], exceeding: Exceeding) -> tuple[list[
 
 
 def _show_duration(duration: timedelta, usual: Any) -> str:
-    """Format a duration in the unit that suits the column's usual one."""
+    """Format a duration in the unit that suits `usual`, so that a column's cells share a unit."""
     seconds = abs(usual.total_seconds()) if isinstance(usual, timedelta) else 0
     step = next((step for step in TIME_STEPS if seconds >= step), 1)
     decimals = 1 if seconds >= 1 else _MOST_DECIMALS
@@ -89,7 +89,7 @@ def number_table(
     k, numbers = segments.model.n_clusters, cells.floats()
     sample = numbers[sample_positions(len(numbers), None, _SAMPLE_ROWS)]
     sample = sample[~np.isnan(sample)]
-    if column.role == "ranked":  # as a scale is in a table of very few columns
+    if column.role == "ranked":  # ordered levels that the model reads as numbers
         cuts = [float(rank) for rank in range(1, len(column.levels))]
     else:
         cuts = _cuts(sample if len(sample) else numbers[~np.isnan(numbers)], column.time)
@@ -112,7 +112,7 @@ def _word_steps(column: Column, cuts: list[Any], is_whole: bool, start: int, sto
     """Word the steps from `start` to just below `stop`. The first and the last cut are None."""
     if column.role == "ranked":
         levels = column.levels[start], column.levels[stop - 1]
-        return " to ".join(dict.fromkeys(column.display_name(level, WHOLE) for level in levels))
+        return " to ".join(dict.fromkeys(column.display_name(level, UNCUT) for level in levels))
     low, high = cuts[start], cuts[stop]
     # "20 to 29" reads better than "20 to under 30", but "2,000 to 2,999" does not.
     if is_whole and low is not None and high is not None and abs(high) < 1000:
@@ -122,28 +122,41 @@ def _word_steps(column: Column, cuts: list[Any], is_whole: bool, start: int, sto
 
 
 def _cuts(numbers: Floats, time: TimeKind | None) -> list[float]:
-    """Return round cuts over the bulk: even ones, or 1, 2, 5, 10 and so on for a long tail."""
+    """Return round cuts over the bulk of the numbers: by the calendar, growing, or even."""
     if not len(numbers):
         return []
     low, median, high = np.quantile(numbers, _BULK, method="nearest").tolist()
     if low == high:
         low, high = float(numbers.min()), float(numbers.max())
-    if not 1e-300 < (width := high - low) < math.inf:
+    if not 1e-300 < high - low < math.inf:
         return []
     if is_dated(time) and (dates := calendar_cuts(low, high, _STEPS // 2)):
         return dates
-    if not time and low >= 0 and high - median > _SKEWED * (median - low):
-        least = max(float(np.quantile(numbers[numbers > 0], _BULK[0], method="lower")), high / 1e5)
-        powers = range(math.floor(math.log10(least)), math.floor(math.log10(high)) + 1)
-        ladder = [float(f"{digit}e{power}") for power in powers for digit in (1, 2, 5)]
-        # The first cut parts the zeros from the rest.
-        start = max(cut for cut in ladder if cut <= least)
-        if len(cuts := [cut for cut in ladder if start <= cut <= high and cut > low]) >= _STEPS / 2:
-            return cuts
+    has_long_tail = not time and low >= 0 and high - median > _SKEWED * (median - low)
+    if has_long_tail and len(cuts := _growing_cuts(numbers, low, high)) >= _STEPS / 2:
+        return cuts
+    return _even_cuts(numbers, low, high, time)
+
+
+def _growing_cuts(numbers: Floats, low: float, high: float) -> list[float]:
+    """Return the cuts of the series 1, 2, 5, 10 and so on, above `low` and up to `high`."""
+    least = max(float(np.quantile(numbers[numbers > 0], _BULK[0], method="lower")), high / 1e5)
+    powers = range(math.floor(math.log10(least)), math.floor(math.log10(high)) + 1)
+    series = [float(f"{digit}e{power}") for power in powers for digit in (1, 2, 5)]
+    # The first cut parts the zeros from the rest.
+    start = max(cut for cut in series if cut <= least)
+    return [cut for cut in series if start <= cut <= high and cut > low]
+
+
+def _even_cuts(numbers: Floats, low: float, high: float, time: TimeKind | None) -> list[float]:
+    """Return the multiples of a round step, above `low` and up to `high`.
+
+    The step is 1, 2 or 5 times a power of ten, and at least 1 if all the numbers are whole.
+    """
+    width = high - low
     unit = next((s for s in TIME_STEPS if s <= width / _STEPS), 1) if time else 1
-    least = max(width / unit / (1.5 * _STEPS), float(not (numbers % 1).any()))
-    power = math.floor(math.log10(least))
-    digit = next(digit for digit in (1, 2, 5, 10) if digit * 10.0**power >= least)
+    least_step = max(width / unit / (1.5 * _STEPS), float(not (numbers % 1).any()))
+    power = math.floor(math.log10(least_step))
+    digit = next(digit for digit in (1, 2, 5, 10) if digit * 10.0**power >= least_step)
     first, last = (math.floor(end / unit / (digit * 10.0**power)) for end in (low, high))
-    cuts = [float(f"{i * digit * unit}e{power}") for i in range(first + 1, last + 1)]
-    return sorted(set(cuts))
+    return sorted({float(f"{i * digit * unit}e{power}") for i in range(first + 1, last + 1)})

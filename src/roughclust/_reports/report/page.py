@@ -7,9 +7,9 @@ import jinja2
 import numpy as np
 
 from roughclust._arrays import Floats
-from roughclust._reports.cluster_map import COLOURS, ClusterMap
-from roughclust._reports.profile_records import show_p_value
-from roughclust._reports.report.records import Figures, Table
+from roughclust._render import show_p_value
+from roughclust._reports.cluster_map import ClusterMap, colour_of
+from roughclust._reports.report.records import Figures, Table, n_top_points
 
 _MAP_SIZE, _MAP_MARGIN = (640, 400), 20  # pixels
 _CARDS_ACROSS = {1: 1, 2: 2, 3: 3, 5: 3, 6: 3, 9: 3}  # by the number of cards; otherwise four
@@ -37,7 +37,7 @@ def write_page(figures: Figures) -> bytes:
     page = environment.get_template("page.html").render(
         figures._asdict(),
         k=k,
-        colours=[COLOURS[segment % len(COLOURS)] for segment in range(k)],
+        colours=[colour_of(segment) for segment in range(k)],
         across=_CARDS_ACROSS.get(k, 4),
         has_headings=k <= _HEADED_SEGMENTS and all(map(_fits_heading, names)),
         longest_figure=max(map(len, _words_of_figures(figures)), default=0),
@@ -59,12 +59,11 @@ def _fits_heading(name: str) -> bool:
 
 def _point_colours(table: Table) -> list[str]:
     """Return a colour for each point of a rating: greys, and a hue for those at the top."""
-    steps, (top,) = table.having("step"), table.having("top")
-    n_top = 2 if len(steps) > 3 else 1
+    steps = table.having("step")
+    n_top = n_top_points(len(steps))
     greys = np.linspace(_PALEST, _DARKEST, len(steps) - n_top).astype(int).tolist()
     colours = [*(f"#{r:02x}{g:02x}{b:02x}" for r, g, b in greys), *_TOP_COLOURS[-n_top:]]
-    is_falling = top.label == " or ".join(step.label for step in steps[:n_top])
-    return colours[::-1] if is_falling else colours
+    return colours[::-1] if table.is_falling else colours
 
 
 def _drawing(row_map: ClusterMap) -> dict[str, Any]:

@@ -20,7 +20,11 @@ class Cell(NamedTuple):
 
 
 class Row(NamedTuple):
-    """One line of a table. A "step" is a point of a rating, or a range of a number."""
+    """One line of a table.
+
+    A "step" is a point of a rating, or a range of a number. The "top" is a rating's highest points
+    together.
+    """
 
     label: str
     role: Role
@@ -41,14 +45,25 @@ class Row(NamedTuple):
 
 
 class Table(NamedTuple):
-    """The rows that show one column. A "flag" is a yes/no item, which has one row."""
+    """The rows that show one column.
+
+    Attributes:
+        form: The layout. A "flag" is a yes/no item, which has one row.
+        rows: The lines of the table.
+        decimals: The decimals of its percentages.
+        number_decimals: The decimals of its means and medians.
+        word_steps: For a number, a function that words the steps from `start` to before `stop`.
+        n_omitted: The number of levels that have no row.
+        is_falling: For a rating, whether its steps run from the top down.
+    """
 
     form: Literal["levels", "flag", "rating", "number"]
     rows: list[Row]
-    decimals: int = 0  # of its percentages
-    number_decimals: int = 0  # of its means and medians
-    word_steps: Callable[[int, int], str] | None = None  # of a number: a slice of its steps
-    n_omitted: int = 0  # levels that have no row
+    decimals: int = 0
+    number_decimals: int = 0
+    word_steps: Callable[[int, int], str] | None = None
+    n_omitted: int = 0
+    is_falling: bool = False
 
     def having(self, *roles: Role) -> list[Row]:
         return [row for row in self.rows if row.role in roles]
@@ -59,7 +74,7 @@ class Question(NamedTuple):
 
     text: str
     table: Table
-    bases: list[int]  # the unweighted rows that have a value, as in `Row.cells`
+    bases: list[int]  # the unweighted number that have a value, in each segment and then in all
     separation: float
     p_value: float | None
 
@@ -107,7 +122,7 @@ class Stability(NamedTuple):
 
     overlaps: Floats  # [cluster]: the mean Jaccard index with its closest match; NaN if unknown
     n_fits: int
-    n_rows: int  # of the sample
+    n_rows: int  # the size of the sample
 
 
 class Figures(NamedTuple):
@@ -127,8 +142,13 @@ class Figures(NamedTuple):
     columns: list[ColumnLine]
 
 
+def n_top_points(n_points: int) -> int:
+    """Return how many of a rating's points count as its top."""
+    return 2 if n_points > 3 else 1
+
+
 def percent(share: float, decimals: int = 0) -> Cell:
-    """Return the cell of a share. Only none is 0%, and only all is 100%."""
+    """Return the cell of a share. One that would only round to 0% or 100% reads <1% or >99%."""
     step = 10.0 ** -(decimals + 2)
     if 1e-12 < share <= step / 2:
         return Cell(share, f"<{step:.{decimals}%}")

@@ -7,8 +7,8 @@ from typing import Any
 
 from xlsxwriter import Workbook
 
-from roughclust._reports.cluster_map import COLOURS
-from roughclust._reports.profile_records import show_p_value
+from roughclust._render import show_p_value
+from roughclust._reports.cluster_map import colour_of
 from roughclust._reports.report.records import Cell, Figures, Question, Row, Table
 
 _FILLS = {-3: "#93bde4", -2: "#c3dbf1", -1: "#e6f0f9", 1: "#fdeedd", 2: "#fbd3a8", 3: "#f5ab5f"}
@@ -25,12 +25,12 @@ def write_workbook(figures: Figures) -> bytes:
     """Return the workbook as the bytes of an .xlsx file."""
     with Workbook(file := BytesIO(), {"in_memory": True}) as book:
         styles: dict[Any, Any] = {}
-        _segments(_Sheet(book, styles, "Segments"), figures)
-        _tables(_Sheet(book, styles, "Tables"), figures, shows_indices=False)
-        _tables(_Sheet(book, styles, "Indices"), figures, shows_indices=True)
+        _write_segments(_Sheet(book, styles, "Segments"), figures)
+        _write_tables(_Sheet(book, styles, "Tables"), figures, shows_indices=False)
+        _write_tables(_Sheet(book, styles, "Indices"), figures, shows_indices=True)
         if figures.rules:
-            _rules(_Sheet(book, styles, "Rules"), figures)
-        _method(_Sheet(book, styles, "Method"), figures)
+            _write_rules(_Sheet(book, styles, "Rules"), figures)
+        _write_method(_Sheet(book, styles, "Method"), figures)
     return file.getvalue()
 
 
@@ -52,6 +52,7 @@ class _Sheet:
             self.sheet.set_column(column, column, width)
 
     def style(self, **properties: Any) -> Any:
+        """Return the cell format that has these properties. All sheets share the formats."""
         if (key := tuple(properties.items())) not in self.styles:
             self.styles[key] = self.book.add_format(
                 {"valign": "top", "text_wrap": True} | properties
@@ -92,18 +93,20 @@ class _Sheet:
         self.end_row()
 
     def introduce(self, title: str, *notes: str) -> None:
+        """Write the sheet's title, a line for each note that is not empty, and a blank row."""
         self.line(title, bold=True, font_size=12, text_wrap=False)
         for note in filter(None, notes):
             self.line(note, font_color=_GREY, text_wrap=False)
         self.end_row()
 
 
-def _badge(segment: int) -> dict[str, Any]:
-    colour = COLOURS[segment % len(COLOURS)]
+def _badge_style(segment: int) -> dict[str, Any]:
+    colour = colour_of(segment)
     return {"bold": True, "font_color": "#ffffff", "bg_color": colour, "align": "center"}
 
 
-def _segments(sheet: _Sheet, figures: Figures) -> None:
+def _write_segments(sheet: _Sheet, figures: Figures) -> None:
+    """Write a row for each segment, with what its card says and its stability."""
     sheet.set_widths([11, 44, 8, 14, 64, 10, 18])
     sheet.introduce(figures.title, figures.summary, figures.weighting)
     base = "Unweighted base" if figures.weighting else "Base"
@@ -112,7 +115,7 @@ def _segments(sheet: _Sheet, figures: Figures) -> None:
     )
     for segment, card in enumerate(figures.cards):
         overlap, verdict = figures.stability[segment]
-        sheet.put(segment, **_badge(segment))
+        sheet.put(segment, **_badge_style(segment))
         sheet.put(card.name, bold=True)
         sheet.put(card.share.value, num_format="0%", align="left")
         sheet.put(card.base, num_format="#,##0", align="left")
@@ -121,7 +124,7 @@ def _segments(sheet: _Sheet, figures: Figures) -> None:
         sheet.line(verdict)
 
 
-def _tables(sheet: _Sheet, figures: Figures, shows_indices: bool) -> None:
+def _write_tables(sheet: _Sheet, figures: Figures, shows_indices: bool) -> None:
     """Write every question. Each segment has a column of figures, and one of marks beside it."""
     k = len(figures.cards)
     sheet.set_widths([48, 34, 12, *[12, 11] * k])
@@ -131,7 +134,7 @@ def _tables(sheet: _Sheet, figures: Figures, shows_indices: bool) -> None:
         sheet.put(heading, **_HEADING)
     sheet.put("All", align="right", **_HEADING)
     for segment, card in enumerate(figures.cards):
-        sheet.put(f"{segment}: {card.name}", span=2, **_badge(segment))
+        sheet.put(f"{segment}: {card.name}", span=2, **_badge_style(segment))
     sheet.sheet.repeat_rows(sheet.row)
     sheet.end_row()
     sheet.sheet.freeze_panes(sheet.row, 2)
@@ -140,10 +143,13 @@ def _tables(sheet: _Sheet, figures: Figures, shows_indices: bool) -> None:
         if questions:
             sheet.line(heading, *[None] * (2 * k + 2), bold=True, bg_color="#e2e5e9")
         for question in questions:
-            _question(sheet, question, bool(figures.weighting), shows_indices)
+            _write_question(sheet, question, bool(figures.weighting), shows_indices)
 
 
-def _question(sheet: _Sheet, question: Question, is_weighted: bool, shows_indices: bool) -> None:
+def _write_question(
+    sheet: _Sheet, question: Question, is_weighted: bool, shows_indices: bool
+) -> None:
+    """Write one column's bases, and then the rows of its table, as figures or as indices."""
     table, (*bases, total) = question.table, question.bases
     sheet.put(question.text, bold=True, top=1)
     counts = [total, *(cell for base in bases for cell in (base, None))]
@@ -155,23 +161,24 @@ def _question(sheet: _Sheet, question: Question, is_weighted: bool, shows_indice
         sheet.put(notes.pop(0) if notes else None, font_color=_GREY)
         sheet.put(f"Top: {row.label}" if row.role == "top" else row.label, bold=row.role == "top")
         number_format = _number_format(table, row)
-        _figure(sheet, row.cells[-1], number_format)
+        _write_figure(sheet, row.cells[-1], number_format)
         for cell, index in zip(row.cells, row.indices, strict=False):
             if shows_indices:
-                _figure(sheet, Cell(index, shade=cell.shade), "0")
+                _write_figure(sheet, Cell(index, shade=cell.shade), "0")
             else:
-                _figure(sheet, cell, number_format)
+                _write_figure(sheet, cell, number_format)
             sheet.put(_marks(cell), font_color=_GREY, font_size=9)
         sheet.end_row()
 
 
 def _number_format(table: Table, row: Row) -> str:
+    """Return Excel's format for a row's figures, such as "0.0%" or "#,##0.00"."""
     decimals = table.decimals if row.is_share else min(table.number_decimals, 30)
     fraction = "." * bool(decimals) + "0" * decimals
     return f"0{fraction}%" if row.is_share else f"#,##0{fraction}"
 
 
-def _figure(sheet: _Sheet, cell: Cell, number_format: str) -> None:
+def _write_figure(sheet: _Sheet, cell: Cell, number_format: str) -> None:
     fill: dict[str, Any] = {"bg_color": _FILLS[cell.shade]} if cell.shade else {}
     value = cell.text if cell.value is None else cell.value
     sheet.put(value, num_format=number_format, align="right", **fill)
@@ -182,7 +189,7 @@ def _marks(cell: Cell) -> str:
     return f"{arrow} > {', '.join(map(str, cell.exceeds))}".lstrip() if cell.exceeds else arrow
 
 
-def _rules(sheet: _Sheet, figures: Figures) -> None:
+def _write_rules(sheet: _Sheet, figures: Figures) -> None:
     sheet.set_widths([11, 100, 10, 10])
     sheet.introduce(
         "How to recognise them",
@@ -190,12 +197,13 @@ def _rules(sheet: _Sheet, figures: Figures) -> None:
     )
     sheet.line("Segment", "If", "Finds", "Is right", **_HEADING)
     for rule in figures.rules:
-        sheet.put(rule.segment, **_badge(rule.segment))
+        sheet.put(rule.segment, **_badge_style(rule.segment))
         sheet.put("\nand ".join(rule.conditions))
         sheet.line(rule.coverage.value, rule.precision.value, num_format="0%", align="left")
 
 
-def _method(sheet: _Sheet, figures: Figures) -> None:
+def _write_method(sheet: _Sheet, figures: Figures) -> None:
+    """Write the paragraphs on the method, and then how the fit read each column."""
     sheet.set_widths([48, 90, 13, 8])
     sheet.introduce("Method")
     for heading, text in figures.method.items():
