@@ -1,1 +1,4 @@
-"""From a training table to its best run. One search serves every model."""
+"""Fitting a model to a table, and the tools built on fits, such as the choice of k.
+
+Start with `fit.py`.
+"""

@@ -15,7 +15,11 @@ from roughclust._fit.training import Training
 
 @dataclass(frozen=True)
 class RowDistances(Method):
-    """Each row goes to its nearest centre. A `gamma` of None is balanced against the numbers."""
+    """A hard clustering of rows, in which each row goes to its nearest centre.
+
+    `gamma` weighs the coded columns against the numbers. None derives it from the numbers'
+    variance.
+    """
 
     distance: type[LevelDistance] = Modes
     gamma: float | None = None
@@ -28,12 +32,17 @@ class RowDistances(Method):
 
 @dataclass(frozen=True)
 class ObjectDistances(Method):
-    """k-mw-modes. A `coverage` of None widens the centres in item columns alone."""
+    """k-mw-modes, the hard clustering of objects that have many records.
+
+    `coverage` is the least share of a column's weight that a centre keeps. None takes
+    `wide_coverage`, which departs from the paper only in item columns.
+    """
 
     coverage: float | None = None
     balances_columns: bool = False  # whether an item column outweighs the others
 
     def adjust_weights(self, weights: Floats, training: Training) -> Floats:
+        """Multiply the weights of item columns by their `balancing_weights`, if that is wanted."""
         if not self.balances_columns:
             return weights
         bags: Any = training.usable

@@ -7,6 +7,7 @@ import numpy as np
 
 from roughclust._arrays import Array, Codes, Floats
 from roughclust._checks import is_auto, make_generator, warn
+from roughclust._columns.schema import Schema
 from roughclust._engine.driver import Run
 from roughclust._engine.model import Model
 from roughclust._engine.passes import TablePasses
@@ -31,8 +32,8 @@ class Fitted(NamedTuple):
 
     model: Model
     table: AnyTable | None  # the rows or objects to label; None if they were read in parts
-    labels: Codes | None = None  # theirs, if the fit has them already
-    group_ids: Array | None = None
+    labels: Codes | None = None  # of `table`, if the fit has computed them already
+    group_ids: Array | None = None  # the objects' ids, under `group=`
 
 
 def fit(plan: FitPlan, X: Any, sample_weight: Any, workers: Workers) -> Fitted:
@@ -43,11 +44,22 @@ def fit(plan: FitPlan, X: Any, sample_weight: Any, workers: Workers) -> Fitted:
     return measured(search_model(plan, training, column_weights(plan, training)), training)
 
 
-def read(plan: FitPlan, X: Any, sample_weight: Any, workers: Workers) -> Training:
-    """Return the table as the plan reads it. It serves fits of up to the plan's `n_clusters`."""
-    reading, k = plan.reading, plan.n_clusters
+def read(
+    plan: FitPlan, X: Any, sample_weight: Any, workers: Workers, fitted: Schema | None = None
+) -> Training:
+    """Read and encode the table as the plan says, for fits of up to the plan's `n_clusters`.
+
+    Given the schema of a `fitted` model, the table keeps that model's columns and their roles.
+    """
     return read_training(
-        X, reading, sample_weight, k, workers, plan.random_state, is_order_free=is_auto(plan.init)
+        X,
+        plan.reading,
+        sample_weight,
+        plan.n_clusters,
+        workers,
+        plan.random_state,
+        fitted=fitted,
+        is_order_free=is_auto(plan.init),
     )
 
 
@@ -61,7 +73,11 @@ def column_weights(plan: FitPlan, training: Training) -> Floats:
 
 
 def search_model(plan: FitPlan, training: Training, weights: Floats) -> Model:
-    """Return the best model of rows that are already read. It is not yet `measured`."""
+    """Search the training rows, and return the best model, which is not yet `measured`.
+
+    `weights` has a weight for each of the user's columns. The clusters are numbered by size, unless
+    the user gave the centres.
+    """
     rng = make_generator(plan.random_state)
     search = Search(
         training, plan.n_clusters, plan.init, plan.n_init, plan.limits, rng, is_trial=plan.is_trial
@@ -83,7 +99,10 @@ def run_search(plan: FitPlan, search: Search, rule: Rule, weights: Floats) -> Mo
 
 
 def model_of_run(plan: FitPlan, run: Run, training: Training, weights: Floats) -> Model:
-    """Return the run as a model whose clusters keep their order, and warn of what went wrong."""
+    """Return the run as a model whose clusters keep their order.
+
+    It warns if the run did not converge, left a cluster empty, or has an unidentified mixture.
+    """
     rule, schema, unit = run.rule, training.schema, training.typed.weight_unit
     statistics = run.by_label(training.passes)
     sizes = statistics.sizes
@@ -114,7 +133,7 @@ def model_of_run(plan: FitPlan, run: Run, training: Training, weights: Floats) -
 
 
 def measured(model: Model, training: Training) -> Fitted:
-    """Label the training rows, and give the model the plain averages that the reports show."""
+    """Label the training rows, and add the clusters' averages in the user's units for reports."""
     with Stage("label") as stage:
         stage.decisions = lambda: logs.of_labels(model)
         typed, passes, workers = training.typed, training.passes, training.workers

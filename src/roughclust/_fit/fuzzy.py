@@ -17,10 +17,10 @@ from roughclust._fit.search import Search
 from roughclust._fit.training import Training
 from roughclust.exceptions import FitWarning
 
-# Two levels of `contrast`. A given fuzziness warns below the first, and a tuned one is lowered
-# until the fit has the second.
+# Two thresholds of `contrast`. A fuzziness that the user gave warns below the first, and a tuned
+# one is lowered until the fit reaches the second.
 _UNIFORM, _DISTINCT = 0.1, 0.3
-# The nearest two centres must keep this share of the distance that their own rows' centres have.
+# The nearest two centres must keep this share of the distance that hard labels would give them.
 _LEAST_SEPARATION = 0.5
 _NEARLY_HARD = 0.95  # a confidence at which less fuzziness would change little
 _MOST_HALVINGS = 10
@@ -65,24 +65,29 @@ class FuzzyMethod(Method):
         starts = search.starts_on_sample(hard_rule)
         hard, sample = search.on_sample(starts), TablePasses(starts.table, starts.workers)
         centres = rule.update(hard.statistics)
-        first = self.tuned(
+        on_sample = self.tuned(
             lambda tried: refine(sample, tried, centres, search.limits), rule, sample
         )
-        final = first and self.tuned(
-            lambda tried: search.finish(replace(first, rule=tried)), first.rule, passes
+        final = on_sample and self.tuned(
+            lambda tried: search.finish(replace(on_sample, rule=tried)), on_sample.rule, passes
         )
         return final or around_hard_centres(hard, rule, passes)
 
     def tuned(self, fit: Callable[[Rule], Run], rule: Rule, passes: Passes) -> Run | None:
-        """Return the fit at a given fuzziness, or else the softest one that works, if any does."""
+        """Return `fit(rule)` or, if the fuzziness is tuned, the fuzziest fit that `works`.
+
+        The result is None if no fuzziness works. `passes` go over the rows that `fit` uses.
+        """
         if not self.is_tuned:
             return fit(rule)
         return next((run for run in _ever_harder(fit, rule) if self.works(run, passes)), None)
 
     def works(self, run: Run, passes: Passes) -> bool:
+        """Return whether the run's clusters have stayed apart, and its centres do not cycle."""
         return not (has_collapsed(run, passes) or _is_cycling(run, passes))
 
     def warn_of_collapse(self, run: Run, passes: Passes) -> None:
+        """Warn if the clusters have collapsed at a fuzziness that the user gave."""
         if not self.is_tuned and has_collapsed(run, passes, _UNIFORM):
             warn(
                 f"At fuzziness={self.fuzziness:g} clusters collapse into each other, so rows share "
@@ -92,6 +97,7 @@ class FuzzyMethod(Method):
 
 
 def xie_beni_index(mean_cost: float, separation: float) -> float:
+    """Return the rows' mean cost over the distance between the two nearest centres."""
     return mean_cost / separation if separation else math.inf
 
 
@@ -134,10 +140,11 @@ def _ever_harder(fit: Callable[[Rule], Run], rule: Rule) -> Iterator[Run]:
 
 
 def around_hard_centres(hard: Run, rule: Rule, passes: Passes) -> Run:
-    """Return distinct memberships around a hard run's centres, which stay put.
+    """Keep a hard run's centres, and lower the fuzziness until their memberships are distinct.
 
-    This is the last resort: modes that meet never part, and Ng's variant can cycle, at any
-    fuzziness. Around bare modes Ng's costs are mismatches, so the hard run's labels stay too.
+    This is the last resort if no fuzziness works: modes that meet never part, and Ng's variant can
+    cycle, at any fuzziness. Ng's costs around bare modes are plain mismatches, so the hard run's
+    labels are kept too.
     """
     (at_modes,) = rule.start(hard.rule.typical(hard.centres)).families
     centres = Centres(({**at_modes, **hard.centres.families[0]},), {})

@@ -6,8 +6,9 @@ from roughclust._arrays import Floats, Mask
 from roughclust._table.bags import Bags
 from roughclust._text import FEW_LEVELS
 
-_LEAST_VALUES = 1.5  # so that a published centre has two or more
-_COVERAGE = 0.9
+# The mean number of values in a bag from which a centre of the paper's length has two or more.
+_LEAST_VALUES = 1.5
+_COVERAGE = 0.9  # the share of an item column's weight that a centre keeps by default
 
 
 def item_columns(bags: Bags) -> Mask:
@@ -25,10 +26,12 @@ def wide_coverage(bags: Bags) -> Floats:
 
 
 def balancing_weights(bags: Bags) -> Floats:
-    """An item column weighs its effective number of values in a bag, 1 / Σ p², and others 1.
+    """Return a weight for each column, so that the other columns do not drown an item column.
 
-    A basket's distances differ by the share of one item, so a weekday's noise would decide. A
-    usual store is one value, and gains nothing.
+    A basket's distances from two centres differ by about the share of one item, so the noise in a
+    column such as the weekday would decide its cluster. An item column therefore weighs its
+    effective number of values in a bag, 1 / Σ p², and any other weighs 1. A column in which one
+    value fills most of a bag, such as a customer's usual store, gains little.
     """
     if bags.layout.n_columns == 1 or not item_columns(bags).any():
         return np.ones(bags.layout.n_columns)

@@ -28,7 +28,7 @@ from roughclust._table.table import Layout
 from roughclust.seeding import Seeder
 from roughclust.seeding.ic2sacmd import choose_sets
 
-_CANDIDATES = 8  # for each greedy seed
+_CANDIDATES = 8  # objects that are tried for each greedy seed
 
 
 class ObjectStarts(Starts):
@@ -38,7 +38,7 @@ class ObjectStarts(Starts):
     rule: ObjectRule
 
     random_starts = ("random", "greedy")
-    own_seeders = ("ic2sacmd",)
+    seeder_names = ("ic2sacmd",)
     failed_swaps = 3
 
     @classmethod
@@ -74,7 +74,7 @@ class ObjectStarts(Starts):
         return self.seeds_at(np.append(first, others))
 
     def swap(self, run: Run, n_failures: int) -> Centres:
-        """After a failure, the next weakest centre has its turn."""
+        """Replace a weak centre by a greedy seed. After each failure, the next weakest is tried."""
         passes, costs = ObjectPasses(self.table, self.workers), self.rule.costs(run.centres)
         (labels, least), second = passes.nearest(costs), passes.second_nearest(costs)
         losses = np.bincount(labels, second - least)
@@ -100,7 +100,10 @@ class ObjectStarts(Starts):
         )
 
     def given(self, init: Sequence[Mapping[Any, Any]], schema: Schema) -> Centres:
-        """A column may have one value in place of a mapping to weights."""
+        """Return the user's centres, each of which is `{column: {value: weight}}`.
+
+        A column may have one value in place of a mapping to weights.
+        """
         cells: dict[Any, list[tuple[int, Any, float]]] = {name: [] for name in schema}
         for cluster, centre in enumerate(init):
             for name, values in centre.items():
@@ -114,16 +117,16 @@ class ObjectStarts(Starts):
                     cells[name].append((cluster, value, weight))
         shares, workers = np.zeros((len(init), schema.layout.n_slots)), self.workers
         for i, column in enumerate(schema.coded):
-            if not (own := cells[column.name]):
+            if not (entries := cells[column.name]):
                 continue
-            owners, values, weights = zip(*own, strict=True)
+            clusters, values, weights = zip(*entries, strict=True)
             read = [column.interpret(read_array(column.name, objects(values)), NO_HINTS)]
             table, unseen = encode_values(
-                schema.alone(column), read, len(own), np.array(weights), workers
+                schema.alone(column), read, len(entries), np.array(weights), workers
             )
             if unseen:
                 raise unknown_value_error(column.name, unseen[column.name].example)
-            bags = Bags.of_records(table, np.array(owners, np.int32), len(init), workers)
+            bags = Bags.of_records(table, np.array(clusters, np.int32), len(init), workers)
             shares[:, schema.layout.slots(i)] = bags.dense(np.arange(len(init)))
         return self.rule.centres_from(shares, self.whole)
 
@@ -138,10 +141,12 @@ class ObjectStarts(Starts):
         return bags.take(np.delete(np.arange(bags.n_rows), schema.blank_rows(training.table)))
 
     def _centres_of(self, sets: Sequence[Indices]) -> Centres:
+        """Return one centre for each set of objects."""
         statistics = ObjectPasses(self.table, self.workers).count_sets(sets)
         return self.rule.centres_from(self.rule.family.centres(statistics), self.whole)
 
     def _distances(self, rows: Indices) -> Floats:
+        """Return each object's distance from each of these, as [object, len(rows)]."""
         return ObjectPasses(self.table, self.workers).distances(
             self.rule.costs(self.seeds_at(rows))
         )

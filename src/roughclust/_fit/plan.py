@@ -42,4 +42,4 @@ class FitPlan:
     limits: Limits
     feature_weights: Any
     random_state: RandomState
-    is_trial: bool = False  # one of many fits that are only compared, and so get little work each
+    is_trial: bool = False  # whether it is one of many fits to compare, which get short searches

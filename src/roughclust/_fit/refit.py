@@ -1,7 +1,6 @@
 """A refit, which keeps the old columns, the old clusters and their numbers."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from roughclust._engine.passes import passes_over
 from roughclust._engine.rule import Rule
 from roughclust._engine.statistics import Statistics
 from roughclust._fit.fit import Fitted, column_weights, measured, run_search
+from roughclust._fit.labels import cross_table
 from roughclust._fit.plan import FitPlan
 from roughclust._fit.search import Search
 from roughclust._fit.starts import Starts
@@ -28,13 +28,13 @@ from roughclust._sources.row_weights import RowWeights
 from roughclust._workers import Workers
 from roughclust.exceptions import FitWarning
 
-# Units are taken to have changed if the old clusters then fit at below this share of the cost.
+# The numbers' units are taken to have changed if assuming so cuts the scatter below this share.
 _MUCH_CHEAPER = 0.9
 
 
 @dataclass(frozen=True)
 class RefitSearch(Search):
-    """`init="auto"`, with known clusters in place of the starts. Each method goes on as usual."""
+    """A search that makes no starts, and hands the method the old model's clusters instead."""
 
     statistics: Statistics  # of those clusters among the new rows
     labels: Codes  # of `training.table`, in the order of the fit
@@ -52,19 +52,21 @@ def refit(plan: FitPlan, old: Model, X: Any, sample_weight: Any, workers: Worker
     """Fit the plan to new rows, starting from the clusters that the old model gives them."""
     source, k = open_input(X), old.n_clusters
     sample_weight = weights_of(old, source, sample_weight)
-    reading = earlier.with_fitted_roles(old.schema, plan.reading)
-    conform = partial(earlier.in_fitted_columns, old.schema)
-    training = read_training(source, reading, sample_weight, k, workers, plan.random_state, conform)
+    training = read_training(
+        source, plan.reading, sample_weight, k, workers, plan.random_state, fitted=old.schema
+    )
 
     weights = column_weights(plan, training)
     rule = plan.method.rule(training, weights[training.schema.used_positions])
-    before, statistics = old_clusters(old, training, rule)
-    labels = np.where(before < 0, -1, old.order[before]).astype(np.int32)
+    old_labels, statistics = old_clusters(old, training, rule)
+    labels = np.where(old_labels < 0, -1, old.order[old_labels]).astype(np.int32)
     rng = make_generator(plan.random_state)
     search = RefitSearch(training, k, "auto", 1, plan.limits, rng, statistics, labels)
     model = run_search(plan, search, rule, weights)
 
-    order = match_clusters(before, model.labels(training.table, workers), training.table.weights, k)
+    order = match_clusters(
+        old_labels, model.labels(training.table, workers), training.table.weights, k
+    )
     schema = earlier.with_fitted_reasons(old.schema, model.schema, RowWeights.of(sample_weight))
     return measured(replace(model, order=order, schema=schema, names=old.names), training)
 
@@ -77,14 +79,14 @@ def old_clusters(old: Model, training: Training, rule: Rule) -> tuple[Codes, Sta
     """
     typed, workers = training.typed, training.workers
 
-    def under(schema: Schema) -> tuple[Codes, Statistics]:
+    def clusters_under(schema: Schema) -> tuple[Codes, Statistics]:
         labels = old.labels(
             gather(schema, typed.encode_under(schema, workers), typed.groups, workers), workers
         )
         statistics = passes_over(training.table, workers).count(labels, old.n_clusters)
         return labels, statistics.take(np.argsort(old.order))
 
-    as_fitted = under(old.schema)
+    as_fitted = clusters_under(old.schema)
     if not (as_fitted[0] >= 0).any():
         raise ValueError("No new row has a value that the model knows. Use fit, not refit.")
     columns = [
@@ -93,15 +95,15 @@ def old_clusters(old: Model, training: Training, rule: Rule) -> tuple[Codes, Sta
     ]
     if tuple(columns) == old.schema.columns:
         return as_fitted
-    rescaled = under(old.schema.with_columns(columns))
-    now, before = (rule.scatter(training.table, found[1]) for found in (rescaled, as_fitted))
-    return rescaled if now < _MUCH_CHEAPER * before else as_fitted
+    rescaled = clusters_under(old.schema.with_columns(columns))
+    in_new_units = rule.scatter(training.table, rescaled[1])
+    in_old_units = rule.scatter(training.table, as_fitted[1])
+    return rescaled if in_new_units < _MUCH_CHEAPER * in_old_units else as_fitted
 
 
 def match_clusters(old: Codes, new: Codes, weights: Floats | None, n_clusters: int) -> Indices:
     """Return the new cluster that takes each old one's number, so that most rows keep theirs."""
-    pairs = (old.astype(np.int64) + 1) * (n_clusters + 1) + new + 1
-    shared = np.bincount(pairs, weights, (n_clusters + 1) ** 2).reshape(n_clusters + 1, -1)[1:, 1:]
+    shared = cross_table(old, new, weights, n_clusters)[1:, 1:]
     order = linear_sum_assignment(shared, maximize=True)[1]
     kept = shared[np.arange(n_clusters), order]
     if len(changed := np.flatnonzero(2 * kept <= shared.sum(axis=0)[order])):

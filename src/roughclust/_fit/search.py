@@ -17,19 +17,20 @@ from roughclust._fit.training import Training, sample_size
 from roughclust._table.sampling import sample_table
 from roughclust.exceptions import TooFewRowsError
 
-_STARTS_THAT_AGREE = 3  # on the best cost, which end the default search early
-_GROWTH = 8  # from the first sample to the second
-# Passes over all rows cost most and mend least, so they stop at this many times the usual noise.
-_LAST_NOISE = 12
+_STARTS_THAT_AGREE = 3  # the default search ends once this many starts have reached the best cost
 
 
 def starts_type(has_objects: bool) -> type[Starts]:
+    """Return the class that makes the starts of objects, or of single rows."""
     return ObjectStarts if has_objects else RowStarts
 
 
 @dataclass(frozen=True)
 class Search:
-    """The starts that one fit may make, and their refinement. `n_init` is None for "auto"."""
+    """The rows and settings of one fit's search, with the steps from which a `Method` builds it.
+
+    The fields are those of the `FitPlan`, so an `n_init` of None leaves the number of starts open.
+    """
 
     training: Training
     n_clusters: int
@@ -39,7 +40,7 @@ class Search:
     rng: np.random.Generator
     is_trial: bool = field(default=False, kw_only=True)  # as in `FitPlan`
 
-    is_refit: ClassVar[bool] = False  # which must keep the clusters that it starts from
+    is_refit: ClassVar[bool] = False  # a refit must keep the clusters that it starts from
 
     @property
     def is_auto(self) -> bool:
@@ -80,22 +81,9 @@ class Search:
         """Iterate on all rows from these centres."""
         return refine(self.training.passes, rule, centres, self.limits, self.training.workers)
 
-    def finish(self, on_sample: Run, is_larger: bool = False) -> Run:
-        """Carry a run on to all rows.
-
-        If it may stop within noise, a larger sample comes first, unless the run's own `is_larger`.
-        """
-        rule, centres, training = on_sample.rule, on_sample.centres, self.training
-        size, limits = _GROWTH * sample_size(self.n_clusters), self.limits
-        if limits.noise and (training.is_sample or training.usable.n_rows > 2 * size):
-            if not is_larger:
-                larger = passes_over(
-                    sample_table(training.usable, size, self.rng), training.workers
-                )
-                on_sample = refine(larger, rule, centres, limits)
-            centres = on_sample.updated
-            limits = replace(limits, noise=_LAST_NOISE * limits.noise)
-        final = refine(training.passes, rule, centres, limits, training.workers)
+    def finish(self, on_sample: Run) -> Run:
+        """Carry a sample's run on to all rows. It reports the steps of the longer of the two."""
+        final = self.refine(on_sample.rule, on_sample.centres)
         return replace(final, n_iter=max(final.n_iter, on_sample.n_iter))
 
     @property
@@ -103,6 +91,7 @@ class Search:
         return starts_type(self.training.schema.layout.has_items)
 
     def _starts_and_swaps(self, starts: Starts) -> Run:
+        """Return the best run from greedy seeds, improved by moving its least useful centres."""
         passes, rule = passes_over(starts.table, starts.workers), starts.rule
         k, n_starts = self.n_clusters, self.n_init or N_STARTS
 

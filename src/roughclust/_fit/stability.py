@@ -6,30 +6,32 @@ This is Hennig's cluster-wise assessment by subsetting. Its cost does not grow w
 import warnings
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from roughclust._arrays import Codes, Floats
 from roughclust._fit.choosing import samples
 from roughclust._fit.fit import search_model
+from roughclust._fit.labels import cross_table
 from roughclust._fit.plan import FitPlan
 from roughclust._fit.starts import gives_centres
 from roughclust._fit.training import Training, read_training
-from roughclust._reading import earlier
 from roughclust._reading.encoding import gather
 from roughclust._reports.report.records import Stability
 from roughclust._reports.segments import Segments
 from roughclust._reports.separation import ratio
 from roughclust.exceptions import RoughclustWarning, TooFewRowsError
 
-_SAMPLE_ROWS, _ROWS_A_CLUSTER = 4_000, 200
+_SAMPLE_ROWS, _ROWS_A_CLUSTER = 4_000, 200  # the sample has whichever is more
 _SPLITS = 2  # of the sample, each into two halves
-_FEWEST_MEMBERS = 10  # in the sample, of a cluster that is judged
+_FEWEST_MEMBERS = 10  # a cluster with fewer rows in the sample gets NaN
 
 
 def stability(plan: FitPlan, segments: Segments) -> Stability:
-    """Return how well fits of the plan agree with the segments' model, for each of its clusters."""
+    """Fit the plan to halves of a sample, and return how well each cluster is found again.
+
+    A cluster's figure is its Jaccard index with its best match, averaged over those fits.
+    """
     model, k = segments.model, segments.model.n_clusters
     init = "auto" if gives_centres(plan.init) else plan.init
     plan = replace(plan, n_clusters=k, init=init, n_init=1, is_trial=True, random_state=0)
@@ -55,15 +57,12 @@ def stability(plan: FitPlan, segments: Segments) -> Stability:
 
 def _read(plan: FitPlan, segments: Segments) -> Training:
     """Read the segments' rows as a refit would."""
-    schema, (frame, weights) = segments.model.schema, segments.rows
-    reading = earlier.with_fitted_roles(schema, replace(plan.reading, shares_votes=False))
-    conform = partial(earlier.in_fitted_columns, schema)
-    return read_training(frame, reading, weights, 1, segments.workers, 0, conform)
+    (frame, weights), reading = segments.rows, replace(plan.reading, shares_votes=False)
+    return read_training(frame, reading, weights, 1, segments.workers, fitted=segments.model.schema)
 
 
 def _overlaps(labels: Codes, others: Codes, weights: Floats | None, k: int) -> Floats:
     """Return each cluster's Jaccard index with the most similar cluster of the other labels."""
-    pairs = (labels.astype(np.int64) + 1) * (k + 1) + others + 1
-    shared = np.bincount(pairs, weights, (k + 1) ** 2).reshape(k + 1, -1)[1:, 1:].astype(float)
+    shared = cross_table(labels, others, weights, k)[1:, 1:]
     either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
     return ratio(shared, either).max(axis=1)

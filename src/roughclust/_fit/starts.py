@@ -47,15 +47,15 @@ class Starts:
     workers: Workers
 
     random_starts: ClassVar[tuple[str, ...]]  # names for `init`, each also the name of a method
-    own_seeders: ClassVar[tuple[str, ...]] = ()  # names that `chosen` takes in place of a seeder
-    failed_swaps: ClassVar[int]  # in a row, after which the search stops swapping
+    seeder_names: ClassVar[tuple[str, ...]] = ()  # names that `chosen` takes in place of a seeder
+    failed_swaps: ClassVar[int]  # the search stops swapping after this many failures in a row
 
     @classmethod
     def resolve(cls, init: Any) -> Any:
         """Return a known name in its usual spelling, or its seeder, or whatever else was given."""
         if not isinstance(init, str):
             return init
-        name = check_choice("init", init, ["auto", *cls.own_seeders, *SEEDERS, *cls.random_starts])
+        name = check_choice("init", init, ["auto", *cls.seeder_names, *SEEDERS, *cls.random_starts])
         return SEEDERS[name]() if name in SEEDERS else name
 
     @classmethod
@@ -83,14 +83,22 @@ class Starts:
         return passes_over(self.table, self.workers).count_all()
 
     def seeds_at(self, rows: Indices) -> Any:
+        """Return these rows of the table as seeds, with their gaps filled."""
         return self.rule.seeds_at(self.table, rows, self.whole)
 
     def greedy(self, n_clusters: int) -> Any:
-        """Return a random row, and then each time the candidate that lowers the total cost most."""
+        """Return greedy k-means++ seeds.
+
+        The first is a random row. Each other is the one of a few candidates that lowers the total
+        cost most.
+        """
         raise NotImplementedError
 
     def swap(self, run: Run, n_failures: int) -> Any:
-        """Return the run's centres, with the one that would be missed least where it helps most."""
+        """Return the run's centres as seeds, with the least useful one replaced by a greedy seed.
+
+        `n_failures` is the number of swaps of this run that have just failed.
+        """
         raise NotImplementedError
 
     def chosen(self, seeder: Any, training: Training, n_clusters: int) -> Any:
@@ -115,7 +123,7 @@ class RowStarts(Starts):
         n_drawn = 2 * n_clusters
         while True:
             drawn: Seeds = self.seeds_at(self._draw(min(n_drawn, self.table.n_rows), replace=False))
-            cells = np.vstack([drawn.modes, drawn.means]).T + 0.0  # which makes −0 plain 0
+            cells = np.vstack([drawn.modes, drawn.means]).T + 0.0  # adding 0 turns −0 into 0
             first_of_each = {row.tobytes(): i for i, row in reversed(list(enumerate(cells)))}
             if len(first_of_each) >= n_clusters or n_drawn >= self.table.n_rows:
                 return drawn.take(np.resize(sorted(first_of_each.values()), n_clusters))
@@ -149,12 +157,8 @@ class RowStarts(Starts):
         seeds, k = run.rule.typical(run.centres), len(run.centres)
         losses = TablePasses(self.table, self.workers).removal_losses(run.rule.costs(run.centres))
         is_weakest = np.arange(k) == losses.argmin()
-        added = self.greedy_next(seeds.take(np.flatnonzero(~is_weakest)))
+        added = self.seeds_at(self._greedy_rows(seeds.take(np.flatnonzero(~is_weakest)), 1))
         return seeds.followed_by(added).take(np.where(is_weakest, k, np.arange(k)))
-
-    def greedy_next(self, seeds: Seeds) -> Seeds:
-        """Return the one seed that these lack most."""
-        return self.seeds_at(self._greedy_rows(seeds, 1))
 
     def chosen(self, seeder: Seeder, training: Training, n_clusters: int) -> Seeds:
         information = InformationTable.of_frame(training.typed, seeder.keeps_numbers)
@@ -166,6 +170,7 @@ class RowStarts(Starts):
         return seeds.take(np.resize(np.arange(len(groups)), n_clusters))
 
     def given(self, init: Any, schema: Schema) -> Seeds:
+        """Return a table of centres as seeds. Unnamed columns may be just those of the centres."""
         try:
             frame, shown = open_input(init).frame, [column.name for column in schema.shown]
             if schema.is_named and not frame.is_named and len(frame.names) == len(shown):
@@ -188,6 +193,7 @@ class RowStarts(Starts):
 
     @cached_property
     def _overall_costs(self) -> Any:
+        """The costs of a single cluster at the centre of the whole table."""
         prototypes = self.rule.prototypes
         return prototypes.costs(prototypes.update(self.whole))
 
@@ -198,12 +204,14 @@ class RowStarts(Starts):
         return TablePasses(self.table, self.workers).least_costs(costs)
 
     def _draw(self, count: int, replace: bool) -> Indices:
+        """Return the positions of `count` rows, drawn in proportion to their weights."""
         weights = self.table.weights
         chances = None if weights is None else np.maximum(weights / weights.sum(), 1e-300)
         return self.rng.choice(self.table.n_rows, count, replace, chances)
 
 
 def unknown_value_error(name: object, value: object) -> ValueError:
+    """Return the error for a given centre that has a level which the table lacks."""
     return ValueError(
         f"init has {value!r} in column {name!r}, where the table does not. Use one of the "
         "column's values, or a gap."

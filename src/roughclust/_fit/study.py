@@ -1,4 +1,4 @@
-"""A sample of a table as a fitted model reads it, on which that model's clusters are studied."""
+"""The sample on which short forms and alternatives study the clusters of a fitted model."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,10 +28,10 @@ def frame_to_study(source: Input, sample_weight: Any, workers: Workers) -> tuple
 
 @dataclass(frozen=True)
 class Study:
-    """Usable rows in an order that depends on their content alone.
+    """A sample of a table's usable rows, encoded by a fitted model and sorted by their content.
 
-    Frequencies have become repeated rows. Other `weights` sum to the number of equal rows that
-    they are worth, so that a prior or a test can count them as rows.
+    Frequency weights have become repeated rows. Other `weights` sum to Kish's effective number of
+    rows, so that a prior or a test can count them as rows.
     """
 
     table: Table
@@ -48,16 +48,15 @@ class Study:
         weights = np.ones(whole.n_rows) if whole.weights is None else whole.weights.copy()
         weights[model.schema.blank_rows(whole)] = 0
         are_counts = not (weights % 1).any()
-        if (
-            n_rows := int(weights.sum() if are_counts else np.count_nonzero(weights))
-        ) < _LEAST_ROWS:
+        n_rows = int(weights.sum() if are_counts else np.count_nonzero(weights))
+        if n_rows < _LEAST_ROWS:
             raise ValueError(
                 f"At least {_LEAST_ROWS} rows must have both a cluster and a weight above zero, "
                 f"but the table has {n_rows}."
             )
         if are_counts:
             rows = sample_rows(whole.with_weights(weights), size)
-        else:  # equal rows go by their weights, whatever order they came in
+        else:  # equal rows are sorted by weight, so that the order they came in has no effect
             usable = np.flatnonzero(weights)
             usable = usable[np.argsort(weights[usable], kind="stable")]
             rows = usable[sample_rows(whole.take(usable).with_weights(None), size)]

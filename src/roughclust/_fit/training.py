@@ -1,6 +1,7 @@
 """The rows of one fit, read and encoded once."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from roughclust._engine.part_passes import PartPasses
 from roughclust._engine.passes import Passes, TablePasses, passes_over
 from roughclust._engine.statistics import Statistics, check_size
 from roughclust._fit import logs
+from roughclust._reading import earlier
 from roughclust._reading.encoding import encode_records, gather
 from roughclust._reading.reader import read_frame
 from roughclust._reading.survey import Conform, read_survey, survey_parts
@@ -33,17 +35,23 @@ _SAMPLE_ROWS_A_CLUSTER = 100
 # A table of up to this many rows is sorted, so that even its sums round alike in any order. On a
 # longer one, that copy would cost more than the few passes that it gets.
 _SORTED_ROWS = 20_000
-_FEW_CLUSTERS = 50  # past which distinct rows are counted before the search
+_FEW_CLUSTERS = 50  # with more, the distinct rows are counted before the search
 
 
 @dataclass(frozen=True)
 class Training:
     """The rows of one fit, in each form that it needs.
 
-    Column weights and seeds come from `typed`, and `passes` go over every usable row. `records` is
-    `typed` encoded, `table` has the rows or objects that get labels, and `usable` is that without
-    its blank rows, perhaps in another order. For a table in parts these are a sample, and there is
-    no `frame`.
+    For a table in parts, only `passes` and `parts` reach all rows. The other forms hold a sample.
+
+    Attributes:
+        typed: The cells as they were read, from which column weights and seeders work.
+        records: `typed` encoded, with a row for each of the user's rows.
+        table: What gets labels: the `records`, or the objects that they make up.
+        usable: `table` without its blank rows, perhaps in another order.
+        passes: The passes over every usable row.
+        frame: The user's table, if it is in memory.
+        parts: The parts of any other table, as its source gives them.
     """
 
     typed: TypedFrame
@@ -53,7 +61,7 @@ class Training:
     passes: Passes
     workers: Workers
     frame: Frame | None = None
-    parts: Parts | None = None  # as the source gives them
+    parts: Parts | None = None
 
     @classmethod
     def of(
@@ -63,6 +71,7 @@ class Training:
         passes: Passes | None = None,
         frame: Frame | None = None,
     ) -> "Training":
+        """Encode the typed cells. Without `passes`, those over the encoded rows are used."""
         records = typed.encode(workers, drops_levels=not typed.reading.keeps_levels)
         table = gather(typed.schema, records, typed.groups, workers)
         usable = typed.schema.usable(table)
@@ -76,10 +85,11 @@ class Training:
 
     @property
     def is_sample(self) -> bool:
+        """Whether the table is in parts, so that the rows in memory are only a sample of it."""
         return isinstance(self.passes, PartPasses)
 
     def order_free(self) -> "Training":
-        """Return the same rows, with passes in memory that make no use of their positions."""
+        """Return the same rows, such that a fit does not depend on the order in which they came."""
         if not isinstance(usable := self.usable, Table) or self.is_sample:
             return self
         usable = in_order(usable) if usable.n_rows <= _SORTED_ROWS else usable
@@ -107,68 +117,87 @@ def read_training(
     n_clusters: int,
     workers: Workers,
     random_state: RandomState = 0,
-    conform: Conform = None,
+    *,
+    fitted: Schema | None = None,
     is_order_free: bool = True,
 ) -> Training:
     """Read and encode the table of a fit, from any source.
 
-    `n_clusters` is the most that will be fitted, so that too many are refused at once. `conform`
-    gives the table, or each part, the columns of an earlier fit. Only the papers' methods are not
-    `is_order_free`: they break ties by position.
+    Args:
+        n_clusters: The most that will be fitted, so that too many are refused at once.
+        random_state: Seeds the sample of a table in parts.
+        fitted: The schema of an earlier fit, whose columns and roles the table is to keep.
+        is_order_free: False for the papers' methods, which break ties by position.
     """
+    conform = None
+    if fitted is not None:
+        reading = earlier.with_fitted_roles(fitted, reading)
+        conform = partial(earlier.in_fitted_columns, fitted)
     with Stage("read") as stage:
-        training = _read(
-            X, reading, sample_weight, n_clusters, workers, random_state, conform, is_order_free
-        )
-        schema, n_rows = training.schema, training.typed.n_rows
-        stage.decisions = lambda: logs.of_reading(schema, n_rows, training.is_sample)
+        source, frame, parts = open_input(X), None, None
+        if source.is_in_memory or reading.group is not None:
+            frame, sample_weight = _conformed(source.frame, sample_weight, conform, workers)
+            typed = read_frame(frame, reading, sample_weight, workers)
+        else:
+            reading = replace(reading, weight=weight_column(sample_weight))
+            parts = Watched(source.parts(workers))
+            seed = int(make_generator(random_state).integers(2**63))
+            survey = survey_parts(parts, reading, seed, sample_size(n_clusters), conform)
+            typed = read_survey(survey, reading, workers)
+        _check_sizes(typed, n_clusters)
+
+        passes = PartPasses(parts, typed.schema, sample_weight, is_order_free) if parts else None
+        training = replace(Training.of(typed, workers, passes, frame), parts=parts)
+        _check_usable_rows(training, n_clusters)
+        if reading.shares_votes:
+            training = _with_shared_votes(training)
+        if is_order_free:
+            training = training.order_free()
+
+        schema = training.schema
+        stage.decisions = lambda: logs.of_reading(schema, typed.n_rows, training.is_sample)
         stage.log(lambda: logs.of_columns(schema))
     return training
 
 
-def _read(
-    X: Any,
-    reading: Reading,
-    sample_weight: Any,
-    n_clusters: int,
-    workers: Workers,
-    random_state: RandomState,
-    conform: Conform,
-    is_order_free: bool,
-) -> Training:
-    source, frame, parts = open_input(X), None, None
-    if source.is_in_memory or reading.group is not None:
-        frame = source.frame
-        if conform and sample_weight is not None:  # which may drop the column of weights
-            weights = raw_weights(frame, sample_weight, workers)
-            sample_weight = replace(RowWeights.of(sample_weight), source=weights)
-        frame = conform(frame) if conform else frame
-        typed = read_frame(frame, reading, sample_weight, workers)
-    else:
-        reading = replace(reading, weight=weight_column(sample_weight))
-        parts, seed = (
-            Watched(source.parts(workers)),
-            int(make_generator(random_state).integers(2**63)),
-        )
-        survey = survey_parts(parts, reading, seed, sample_size(n_clusters), conform)
-        typed = read_survey(survey, reading, workers)
-    schema, n_rows = typed.schema, len(typed.groups.ids) if typed.groups else typed.n_rows
+def _conformed(
+    frame: Frame, sample_weight: Any, conform: Conform, workers: Workers
+) -> tuple[Frame, Any]:
+    """Return the frame with the columns of an earlier fit, if there is one, and its row weights."""
+    if not conform:
+        return frame, sample_weight
+    if sample_weight is not None:  # read them first, since `conform` may drop their column
+        weights = raw_weights(frame, sample_weight, workers)
+        sample_weight = replace(RowWeights.of(sample_weight), source=weights)
+    return conform(frame), sample_weight
+
+
+def _check_sizes(typed: TypedFrame, n_clusters: int) -> None:
+    """Refuse more clusters than there are rows, or than the limit on clusters × levels allows."""
+    n_rows = len(typed.groups.ids) if typed.groups else typed.n_rows
     if n_clusters > n_rows:
-        raise TooFewRowsError(n_clusters, n_rows, schema.layout.unit)
-    check_size(schema, n_clusters)
-    passes = PartPasses(parts, schema, sample_weight, is_order_free) if parts else None
-    training = Training.of(typed, workers, passes, frame)
-    if not training.usable.n_rows:
-        raise TooFewRowsError(n_clusters, 0, schema.layout.unit)
+        raise TooFewRowsError(n_clusters, n_rows, typed.schema.layout.unit)
+    check_size(typed.schema, n_clusters)
+
+
+def _check_usable_rows(training: Training, n_clusters: int) -> None:
+    """Refuse a table that has only blank rows, or too few distinct ones for many clusters."""
+    usable, unit = training.usable, training.schema.layout.unit
+    if not usable.n_rows:
+        raise TooFewRowsError(n_clusters, 0, unit)
     # The search would find this too, but with many clusters only after long work.
-    is_checked = n_clusters > _FEW_CLUSTERS and frame and isinstance(training.usable, Table)
-    if is_checked and (n_distinct := training.usable.count_distinct(n_clusters)) < n_clusters:  # type: ignore[union-attr]
-        raise TooFewRowsError(n_clusters, n_distinct, schema.layout.unit)
-    if reading.shares_votes:
-        # The search sorts the usable rows anyway, which then serves here too.
-        schema = share_votes(schema, training.records if typed.groups else training.usable)  # type: ignore[arg-type]
-    training = replace(training, typed=replace(typed, schema=schema), parts=parts)
-    return training.order_free() if is_order_free else training
+    if n_clusters > _FEW_CLUSTERS and training.frame and isinstance(usable, Table):
+        n_distinct = usable.count_distinct(n_clusters)
+        if n_distinct < n_clusters:
+            raise TooFewRowsError(n_clusters, n_distinct, unit)
+
+
+def _with_shared_votes(training: Training) -> Training:
+    """Return the same rows under a schema in which twin columns share one vote."""
+    # The search needs the order of the usable rows too, so they are sorted only once.
+    rows = training.usable if isinstance(training.usable, Table) else training.records
+    typed = replace(training.typed, schema=share_votes(training.schema, rows))
+    return replace(training, typed=typed)
 
 
 def sample_size(n_clusters: int) -> int:

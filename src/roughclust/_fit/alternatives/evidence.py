@@ -13,8 +13,8 @@ from roughclust._arrays import Array, Floats, Indices, Mask, Singles
 from roughclust._columns.schema import Schema
 from roughclust._fit.study import Groups, Study
 
-_MOST_LEVELS = 8  # that are told apart in a column
-_MOST_ANCHORS = 200  # columns, against which every column's dependence is measured
+_MOST_LEVELS = 8  # of a column; rarer ones are pooled
+_MOST_ANCHORS = 200  # anchors are the columns against which every column's dependence is measured
 # Hard labels leave a little dependence even where the clusters are all there is. On planted
 # tables a bar of 0.02 let some of that through, and this one gained as much on real tables.
 _LEAST_LINK = 0.05
@@ -35,7 +35,10 @@ class Dependence(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
-    """The measures of any labels of a study's rows. A column is one of `schema.in_use`."""
+    """Measures what any labels of a study's rows say about the columns of `schema.in_use`.
+
+    It works on `Groups`, so a group here is one quartile or level of an encoded column.
+    """
 
     schema: Schema
     study: Study
@@ -64,7 +67,10 @@ class Evidence:
         return self.schema.by_column(information)
 
     def dependence_within(self, classes: Indices) -> Dependence:
-        """Return the dependence that is left within these classes, which are numbered from 0."""
+        """Return the dependence that is left within these classes, which are numbered from 0.
+
+        A pair of columns is a link if a χ² test finds it, and its φ² is large enough to matter.
+        """
         residuals, anchors = self._residuals(classes), self.anchors
         owners = self.schema.sources[self._encoded]
         by_column = sparse.csr_array((np.ones(len(owners)), (owners, np.arange(len(owners)))))
@@ -112,7 +118,10 @@ class Evidence:
         return sparse.csr_array((self.study.weights, (classes, np.arange(len(classes)))))
 
     def _residuals(self, classes: Indices) -> Singles:
-        """Return each [row, group] flag less its class's share, so that products sum to a φ."""
+        """Return whether each row is in each group, less its class's share, as [row, group].
+
+        They are scaled so that the squared products of two columns' residuals sum to their φ².
+        """
         members, weights = self._members(classes), self.study.weights
         flags = self._groups.indicators.astype(np.float32).toarray()
         is_known = (self._groups.codes >= 0)[self._encoded].T

@@ -3,21 +3,21 @@
 import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from roughclust._arrays import Codes
-from roughclust._checks import is_auto
 from roughclust._engine.model import Model
 from roughclust._fit.alternatives.evidence import Dependence, Evidence, crossed
 from roughclust._fit.alternatives.views import views
-from roughclust._fit.fit import Fitted, column_weights, measured, search_model
+from roughclust._fit.fit import Fitted, column_weights, measured, read, search_model
+from roughclust._fit.labels import cross_table
 from roughclust._fit.latent.rows import LatentRows
 from roughclust._fit.plan import FitPlan
 from roughclust._fit.study import Study, frame_to_study
-from roughclust._fit.training import Training, read_training
+from roughclust._fit.training import Training
 from roughclust._reading import earlier
 from roughclust._reports.comparison import adjusted_rand
 from roughclust._reports.summary import Criteria
@@ -26,11 +26,13 @@ from roughclust._sources.row_weights import RowWeights
 from roughclust._workers import Workers
 from roughclust.exceptions import RoughclustWarning, TooFewRowsError
 
-# The rows on which fits are compared. A wide table gets fewer, down to the first figure.
-_STUDY_ROWS, _STUDY_CELLS = (500, 5_000), 500_000
+# Fits are compared on a sample of about this many cells, within these bounds on its rows.
+_STUDY_CELLS, _STUDY_ROWS = 500_000, (500, 5_000)
 _NEAR_COPY = 0.8  # the adjusted Rand index from which two segmentations count as one
 _OWN_SUPPORT = 0.5  # what a fit counts for itself, against 1 for another fit that agrees with it
-_RIVAL = 0.9  # of the first fit's information; from 0.7 to this did alike on labelled tables
+# A fit rivals the first if it has this share of its information. From 0.7 to this did alike on
+# labelled tables.
+_RIVAL = 0.9
 _LEAST_SHARE_OF_STRONGEST = 0.25  # of the information, for a column that a segmentation rests on
 
 
@@ -60,11 +62,12 @@ class AlternativeSearch:
         return [[name for i in np.flatnonzero(m) for name in columns[i].names_read] for m in masks]
 
     def best(self, plans: Sequence[FitPlan], n_wanted: int) -> Iterator[Candidate]:
-        """Yield the fits of those plans that best stand for the others, beside the first fit.
+        """Fit the plans, and yield up to `n_wanted` fits that add most to the first segmentation.
 
-        Nothing is offered once the known segmentations leave no link between columns, since any
-        other is then noise or a blurred copy. Otherwise a fit must explain one of those links, or
-        rival the first in what it says about the columns.
+        The fits are ranked by how many informative fits resemble them, beyond resembling a known
+        segmentation. Nothing is offered once the known ones leave no link between columns, since
+        any other is then noise or a blurred copy. Otherwise a fit must explain one of those links,
+        or rival the first in what it says about the columns.
         """
         evidence, left = self._evidence, self._left_by_first
         if not left.is_link.any():
@@ -72,26 +75,34 @@ class AlternativeSearch:
         fits = [fit for fit in map(self._fit, range(len(plans)), plans) if fit]
         labellings = [self._first_labels, *(fit.labels for fit in fits)]  # so fit i is at i + 1
         similarities = np.array([[self._similarity(a, b) for a in labellings] for b in labellings])
-        strengths = np.array([(evidence.votes * evidence.information(x)).sum() for x in labellings])
-        known, covered = crossed(labellings[:1]), similarities[0]
+        information = np.array(
+            [(evidence.votes * evidence.information(x)).sum() for x in labellings]
+        )
+        known = crossed(labellings[:1])  # each row's combination of labels in the known fits
+        likeness_to_known = similarities[0]  # of each fit, to the most similar known one
         is_refused = np.zeros(len(labellings), bool)
         for _ in range(n_wanted):
             # A segmentation that several fits come near is the likeliest to be a real one.
-            support = (similarities - covered).clip(0) * strengths
+            support = (similarities - likeness_to_known).clip(0) * information
             gains = support.sum(axis=1) - (1 - _OWN_SUPPORT) * support.diagonal()
             for i in np.argsort(-gains.round(6), kind="stable").tolist():
-                if is_refused[i] or covered[i] >= _NEAR_COPY or not left.is_link.any():
+                if is_refused[i] or likeness_to_known[i] >= _NEAR_COPY:
                     continue
                 fit, finer = fits[i - 1], crossed([known, labellings[i]])
                 still_left = evidence.dependence_within(finer)
-                is_new = left.is_explained_in(still_left) or strengths[i] > _RIVAL * strengths[0]
+                is_new = (
+                    left.is_explained_in(still_left) or information[i] > _RIVAL * information[0]
+                )
                 if is_new and not self._is_one_cloud(plans[fit.plan], fit):
                     break
                 is_refused[i] = True
             else:
                 return
             yield fit
-            known, left, covered = finer, still_left, np.maximum(covered, similarities[i])
+            known, left = finer, still_left
+            if not left.is_link.any():
+                return
+            likeness_to_known = np.maximum(likeness_to_known, similarities[i])
 
     def telling_columns(self, candidate: Candidate) -> list[Hashable]:
         """Return the columns that the candidate rests on, the most informative first."""
@@ -110,6 +121,7 @@ class AlternativeSearch:
 
     @cached_property
     def _frame(self) -> tuple[Frame, Any]:
+        """The rows in memory, or a sample of a table in parts, and their `sample_weight`."""
         return frame_to_study(self.source, self.sample_weight, self.workers)
 
     @cached_property
@@ -123,22 +135,18 @@ class AlternativeSearch:
 
     @cached_property
     def _left_by_first(self) -> Dependence:
+        """The dependence between columns that is left within the first fit's clusters."""
         return self._evidence.dependence_within(crossed([self._first_labels]))
 
     def _similarity(self, labels: Codes, others: Codes) -> float:
         """Return the adjusted Rand index of two labellings of the study's rows, or 0 if below."""
-        size, weights = self.first.n_clusters + 1, self._evidence.study.weights
-        pairs = (labels.astype(np.int64) + 1) * size + others + 1
-        shared = np.bincount(pairs, weights, size**2).reshape(size, size).astype(np.float64)
+        weights = self._evidence.study.weights
+        shared = cross_table(labels, others, weights, self.first.n_clusters)
         return max(adjusted_rand(shared, float(np.square(weights).sum())), 0)
 
     def _read(self, plan: FitPlan) -> Training:
         """Read the table for the plan. Its columns keep the roles that the first fit gave them."""
-        schema = self.first.schema
-        reading = earlier.with_fitted_roles(schema, plan.reading)
-        conform = partial(earlier.in_fitted_columns, schema)
-        rest = self.sample_weight, plan.n_clusters, self.workers, plan.random_state
-        return read_training(self.source, reading, *rest, conform, is_auto(plan.init))
+        return read(plan, self.source, self.sample_weight, self.workers, self.first.schema)
 
     def _fit(self, number: int, plan: FitPlan) -> Candidate | None:
         """Fit the plan, or return None if it does not find all its clusters."""
@@ -157,7 +165,7 @@ class AlternativeSearch:
         return Candidate(number, model, labels[self._evidence.study.positions])
 
     def _is_one_cloud(self, plan: FitPlan, candidate: Candidate) -> bool:
-        """Return whether it rests on numbers alone, and BIC prefers one class to its classes.
+        """Return whether the candidate rests on numbers alone, and BIC prefers one Gaussian class.
 
         Slices of one Gaussian cloud explain links between its numbers too, but are no segments.
         """
@@ -166,7 +174,8 @@ class AlternativeSearch:
             return False
         with _quietly():
             training = self._read(plan)
-            weights, method = column_weights(plan, training), LatentRows(1.0, True, "auto")
+            weights = column_weights(plan, training)
+            method = LatentRows(smoothing=1.0, stops_within_noise=True, covariance="auto")
             mixture = replace(plan, method=method, init="auto", n_init=1)
             one_class = replace(mixture, method=replace(method, covariance="full"), n_clusters=1)
             one = search_model(one_class, training, weights)
@@ -177,7 +186,11 @@ class AlternativeSearch:
 
 
 def _quietly() -> Any:
-    """The first fit has said how the columns are read, and most candidates are bound to be poor."""
+    """Return a context without our warnings.
+
+    The first fit has already said how the columns are read, and most candidates are bound to be
+    poor.
+    """
     return warnings.catch_warnings(action="ignore", category=RoughclustWarning)
 
 

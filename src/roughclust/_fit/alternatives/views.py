@@ -8,18 +8,21 @@ from roughclust._arrays import Codes, Floats, Mask
 from roughclust._fit.alternatives.evidence import Dependence, Evidence
 
 # These shares, and the kinds of view, did best among those tried on 63 labelled tables.
-_SHARE_OF_A_GROUP = 0.9  # of the loadings on a dependence, which its columns hold
+_SHARE_OF_A_GROUP = 0.9  # of the squared loadings, which the columns of a dependent group hold
 _SHARE_DROPPED, _SHARE_KEPT = 0.7, 0.6  # of the information that the first segmentation explains
 
 
 def views(
     evidence: Evidence, labels: Codes, dependence: Dependence, is_usable: Mask, n_groups: int
 ) -> list[Mask]:
-    """Return distinct masks of the columns in use, each with two or more of the usable ones.
+    """Return the sets of columns that are worth a fit, as masks of the columns in use.
 
-    They are the groups of columns that have some `dependence` within the clusters of `labels`, the
-    columns outside the strongest group, those that the clusters explain least, those that they
-    explain best, the numbers, and the other columns.
+    Each is distinct, and has two or more of the usable columns, but not all. They are:
+
+    - up to `n_groups` groups of columns with some `dependence` within the clusters of `labels`;
+    - the columns outside the strongest of those groups;
+    - the columns that the clusters explain least, and those that they explain best;
+    - the numbers, and the other columns.
     """
     groups = list(_dependent_groups(evidence, dependence, is_usable, n_groups))
     explained = evidence.information(labels).clip(0) * evidence.votes * is_usable

@@ -28,12 +28,12 @@ from roughclust._fit.training import Training
 from roughclust._messages import Argument, Message, Parameter
 from roughclust._table.table import Table
 
-LEVEL, N_REPLICATES = 0.05, 199
+LEVEL, N_REPLICATES = 0.05, 199  # the significance level, and the default number of replicates
 _LEAST_REPLICATES, _MOST_REPLICATES = 99, 99_999  # for p-values down to 0.01 and to 0.00001
-# Each replicate has as many, and takes hundreds of passes over them.
+# The largest table. Each replicate is as large, and takes hundreds of passes.
 _MOST_ROWS, _MOST_CELLS = 100_000, 10_000_000
 _SAME_RATIO = 0.01  # closer ratios differ only by rounding, or by where EM stopped
-_NAMED_COLUMNS = 5
+_NAMED_COLUMNS = 5  # the most that an error lists
 
 
 def check_replicates(n_replicates: Any) -> int:
@@ -45,7 +45,10 @@ def check_replicates(n_replicates: Any) -> int:
 
 
 def check_testable(training: Training, weights: Floats) -> None:
-    """Refuse a table of which no true replicates can be drawn. `weights` are its columns'."""
+    """Raise a ValueError if the model cannot draw replicates of this table, or they are too large.
+
+    `weights` has a weight for each of the user's columns.
+    """
     table, schema = training.usable, training.schema
     instead = " Or pass ", Argument("criterion", "bic"), "."
     if not isinstance(table, Table):
@@ -110,7 +113,7 @@ class Bootstrap:
         self.enough = max(math.floor(LEVEL * (n_replicates + 1)), 10)
 
     def tested(self, trials: Sequence[Trial]) -> Iterator[Trial]:
-        """Yield each of these trials of k = 1, 2, 3, … but the first, with its p-value."""
+        """Take the trials of k = 1, 2, 3, …, and yield all but the first with their p-values."""
         for fewer, more in pairwise(trials):
             p_value = self.p_value(fewer.model, more.model)
             yield more._replace(candidate=more.candidate._replace(p_value=p_value))
@@ -125,7 +128,10 @@ class Bootstrap:
         k, workers = null.n_clusters + 1, self.training.workers
         observed = ratio.of(self.table, np.random.default_rng([self.seed, k]))
         reaches = np.zeros(self.n_replicates, bool)
-        ticks, ticking = iter(workers.track(range(self.n_replicates), f"bootstrap k={k}")), Lock()
+        progress, progress_lock = (
+            iter(workers.track(range(self.n_replicates), f"bootstrap k={k}")),
+            Lock(),
+        )
 
         def replicate(number: int) -> None:
             # Only earlier replicates can spare this one, so the threads' pace changes nothing.
@@ -135,8 +141,8 @@ class Bootstrap:
             with suppress(Abandoned):
                 table = draw_table(null.rule, null.centres, self.table, rng)
                 reaches[number] = ratio.of(table, rng) >= observed - _SAME_RATIO
-            with ticking:
-                next(ticks)
+            with progress_lock:
+                next(progress)
 
         try:
             workers.map(replicate, range(self.n_replicates), math.inf)
@@ -145,7 +151,7 @@ class Bootstrap:
         return sequential_p_value(reaches, self.enough)
 
     def _null_model(self, fewer: Model, more: Model) -> Model:
-        """Return the first fit, or its like with full covariances if either fit has found blocks.
+        """Return `fewer`, or its refit with full covariances if either model has found blocks.
 
         A search that picks blocks leaves the weaker correlations out. The replicates would lack
         those, and so the test would take them for a further class.

@@ -48,8 +48,8 @@ class Candidate(NamedTuple):
             sample. NaN if no half has k distinct rows.
         smallest: The smallest cluster's share.
         log_likelihood, n_parameters, aic, bic, adjusted_bic, relative_entropy: For `LatentClass`.
-        p_value: Of the bootstrap test of k − 1 classes against k. It is None for k = 1, and under
-            any other criterion.
+        p_value: The p-value of the bootstrap test of k − 1 classes against k. It is None for
+            k = 1, and under any other criterion.
         explained: The share of the rows' dispersion that lies between clusters.
         shuffled_silhouette, shuffled_explained: The means of the same on shuffled columns.
         beats_shuffled: Whether the real columns cluster better than those, beyond chance.
@@ -84,7 +84,7 @@ class KChoice(Report, Generic[Estimator]):
         best_model: A copy of the model with that many clusters, fitted to all rows.
         sample_size: The number of rows, or of objects, in the sample.
         candidates: `best_k`, and then any other k that the evidence supports nearly as well.
-        criterion: The one that chose.
+        criterion: The criterion that made the choice.
         n_rows: The rows, or objects, that each k was fitted to. Of a long table or one in parts,
             they may be a sample.
         finer: The k above `best_k` whose further segments are stable too, in ascending order.
@@ -116,6 +116,7 @@ class KChoice(Report, Generic[Estimator]):
         return len(self.candidates) == 1 and not self._edge and not any(self._doubts())
 
     def _doubts(self) -> Iterator[str]:
+        """Yield a sentence for each test that the chosen k fails."""
         for chosen in (c for c in self.table if c.k == self.best_k > 1):
             if not chosen.stability >= STABLE:  # which NaN is not
                 yield "Halves of the sample do not find the same clusters, so these are not stable."
@@ -123,6 +124,7 @@ class KChoice(Report, Generic[Estimator]):
                 yield "Shuffled columns cluster about as well at that k."
 
     def _remarks(self) -> Iterator[str]:
+        """Yield the sentences that follow the verdict in the printed result."""
         if self.candidates[1:]:
             rivals = " or ".join(map(str, sorted(self.candidates[1:])))
             yield f"The evidence does not single out one k: {rivals} may serve as well."
@@ -158,6 +160,7 @@ class KChoice(Report, Generic[Estimator]):
             yield f"A k named above ends the table, so a {self._edge} one may be better still."
 
     def _grid(self, title: str, cells: Callable[[Candidate], dict[str, str]]) -> Grid:
+        """Return a table with a row for each k, in which * marks the best and ? its rivals."""
         marks = dict.fromkeys(self.candidates, "?") | {self.best_k: "*"}
         rows = [{"k": f"{marks.get(c.k, '')} {c.k}", **cells(c)} for c in self.table]
         return Grid(title, list(rows[0]), ">" * len(rows[0]), [list(r.values()) for r in rows])

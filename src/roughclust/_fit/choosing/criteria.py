@@ -1,6 +1,7 @@
-"""From the trials to the numbers of clusters that the evidence supports, the best first.
+"""The criteria of `choose_k`.
 
-Every function takes the trials in ascending order, from k = 1.
+Each takes the trials in ascending order from k = 1. It returns the chosen k, followed by any rivals
+that the evidence supports nearly as well. A trial's gain is the fall in its `misfit`.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,15 +17,20 @@ from roughclust._fit.choosing.trials import Trial
 # How close to the best a rival must be. Those of BIC and AIC are the customary ones.
 _CLOSE_BIC, _CLOSE_AIC, _CLOSE_SILHOUETTE, _CLOSE_MERIT = 6.0, 2.0, 0.02, 0.1
 _CLOSE_LEVELS = 0.01, 0.1  # the other customary levels of a test, whose choices are rivals
-# What a parameter must gain. In one correlated cloud, the search finds about 1 by chance.
+# What each added parameter must gain. In one correlated cloud, the search finds about 1 by chance.
 _PRICE = 1.5
-_POWER = 0.8  # of k, faster than which a gain must grow
-_SHARP_GAIN, _SHARP_WIDTH = 3.0, 1.2  # times any later gain, or silhouette
-_NEGLIGIBLE = 0.01  # of the whole gain, or of the rows
+_POWER = 0.8  # a k's merit is its gain over one cluster, divided by this power of k
+# At a knee, the added gain or the silhouette is over this many times any later one.
+_SHARP_GAIN, _SHARP_WIDTH = 3.0, 1.2
+_NEGLIGIBLE = 0.01  # a share of the whole gain, or of the rows, that counts as nothing
 
 
 def by_auto(trials: Sequence[Trial]) -> list[int]:
-    """Rank the k that improve on one cluster by gain / kᵖ, unless a knee is finer."""
+    """Rank the k that improve on one cluster by their merit, gain / k^0.8.
+
+    A knee at that best k or a larger one wins outright. For latent classes, BIC's choice is a
+    rival.
+    """
     first = trials[0]
     merits = {
         trial.k: (first.misfit - trial.misfit) / trial.k**_POWER
@@ -74,10 +80,11 @@ CRITERIA: dict[str, Callable[[Sequence[Trial]], list[int]]] = {
 
 
 def stable_finer(trials: Sequence[Trial], chosen: Trial) -> list[int]:
-    """Return the larger k that each add stable segments to the one before them in the list.
+    """Return the k above the chosen one that each add stable segments to the last k listed.
 
-    The halves of a fit that only splits noise still agree on the coarser clusters. So they must
-    come at least halfway from the coarser fit's agreement with it to full agreement.
+    If a fit only splits noise, the fits to halves of the sample still agree with it on the coarser
+    clusters. So its stability must be at least halfway from its agreement with the coarser fit to
+    1.
     """
     kept = [chosen]
     for trial in trials:
@@ -89,6 +96,7 @@ def stable_finer(trials: Sequence[Trial], chosen: Trial) -> list[int]:
 
 
 def _near(scores: dict[int, float], margin: float) -> list[int]:
+    """Return the k whose scores are within the margin of the highest, the best first."""
     ranked = sorted(scores, key=lambda k: -scores[k])
     return [k for k in ranked if scores[k] >= scores[ranked[0]] - margin]
 
@@ -105,16 +113,14 @@ def _improves(trial: Trial, coarser: Trial) -> bool:
 
 
 def _knees(trials: Sequence[Trial]) -> list[int]:
-    """Return the stable k past which the gains, or the widest silhouette, fall sharply.
+    """Return the stable k after which the added gain, or the widest silhouette, falls sharply.
 
-    A small cluster adds little to the whole gain, but shows so.
+    A small cluster adds little to the whole gain, but it does make such a knee.
     """
     ks, misfits = [t.k for t in trials], np.minimum.accumulate([t.misfit for t in trials])
     gains = np.append(0, -np.diff(misfits) / np.diff(ks))  # of each k, over the one before
-    least, widths = (
-        _NEGLIGIBLE * (misfits[0] - misfits[-1]),
-        [t.candidate.silhouette for t in trials],
-    )
+    least = _NEGLIGIBLE * (misfits[0] - misfits[-1])
+    widths = [t.candidate.silhouette for t in trials]
 
     def is_knee(i: int) -> bool:
         is_peak = widths[i] == max(widths) > _SHARP_WIDTH * max(widths[i + 1 :])

@@ -25,8 +25,9 @@ from roughclust._workers import Workers
 _LEAST_STARTS, _STARTS_A_CLASS, _CONTINUED = 8, 2, 2
 _SHORT, _LONG = Limits(20, 1e-6), Limits(300, 1e-6)
 _CELLS_OF_ONE_PIECE = 1_000_000  # on which a long run takes well under a second
-_TILT = 0.3  # how much of a new class is one row, beside the class that it splits
-_NEW_SHARES = 0.5, 0.1  # of that class, in turn, since a further class may be large or small
+_TILT = 0.3  # the share of a new class that comes from one row, and not from the class it splits
+# A new class takes these shares of the old one in turn, since it may be large or small.
+_NEW_SHARES = 0.5, 0.1
 
 
 class Abandoned(Exception):
@@ -49,7 +50,10 @@ class LikelihoodRatio:
     is_over: Event
 
     def of(self, table: Table, rng: np.random.Generator) -> float:
-        """Return twice the fall in the objective, which without a prior is minus the likelihood."""
+        """Return twice the fall in the objective that one more class gives on this table.
+
+        Without a prior, that is the usual likelihood ratio statistic.
+        """
         passes = TablePasses(patterns(table), Workers())
         em = Em(passes, _LONG, self.row_weight, self.has_prior, table.n_rows)
         fewer = self._run(em, self.statistics, _LONG)
@@ -79,9 +83,10 @@ class LikelihoodRatio:
     def _starts(
         self, fewer: Optimum, passes: TablePasses, rng: np.random.Generator
     ) -> Iterator[Statistics]:
-        """Yield the run's classes, with a part of one split off and tilted towards one of its rows.
+        """Yield starts of k + 1 classes, each of which splits a new class off one of the run's.
 
-        The classes take turns. The last start is around the row that fits worst.
+        The new class is tilted towards a random row of its parent, and the parents take turns. In
+        the last start it is tilted towards the row that fits worst.
         """
         table, k = passes.table, fewer.k
         row_costs = np.empty(table.n_rows, np.float32)

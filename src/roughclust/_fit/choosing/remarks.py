@@ -9,7 +9,7 @@ from roughclust._arrays import Array, Codes, Floats
 from roughclust._engine.model import Model
 from roughclust._table.table import Table
 
-# The shares, of a variance or of Goodman and Kruskal's τ, that these words stand for.
+# Thresholds on shares: of a variance, of a window's rows, or Goodman and Kruskal's τ.
 _NEARLY_ALL, _MOST, _HALF = 0.9, 0.7, 0.5
 _BINS = 20  # of equal counts, into which a number is cut
 
@@ -27,7 +27,11 @@ def restated_column(model: Model, table: Table, labels: Codes) -> Hashable | Non
 
 
 def is_one_scale(model: Model, table: Table, labels: Codes) -> bool:
-    """Return whether the clusters are slices of one hump of rows, along the line of their means."""
+    """Return whether the clusters are only slices of one scale, such as low, middle and high.
+
+    They are if their means lie nearly on a line, the rows' density along it has no dip between two
+    means, and a row's place on it mostly decides its cluster.
+    """
     clusters, sizes = np.unique(labels, return_counts=True)
     averaging = (labels[:, None] == clusters) / sizes  # [row, cluster]
     products = _products_with_means(model, table, averaging)
@@ -47,7 +51,7 @@ def is_one_scale(model: Model, table: Table, labels: Codes) -> bool:
 
 
 def _bins(numbers: Array) -> Array:
-    """Return each number's bin among some of equal counts, or −1 for a gap."""
+    """Cut the numbers into bins of equal counts, and return each one's bin, or −1 for a gap."""
     edges = np.sort(numbers)[:: -(-len(numbers) // _BINS)]
     return np.where(np.isnan(numbers), -1, np.searchsorted(edges, numbers, "right"))
 
@@ -71,8 +75,9 @@ def _tau(cells: Array, labels: Codes) -> float:
 def _products_with_means(model: Model, table: Table, averaging: Floats) -> Floats:
     """Return the inner product of each row with each cluster's mean, as [row, cluster].
 
-    Numbers and ordered levels are standardised. Other levels have the χ² metric, as in
-    correspondence analysis. A gap stands at the table's mean.
+    `averaging` is [row, cluster], with 1 / size in each row's own cluster. Numbers and ordered
+    levels are standardised. Other levels have the χ² metric, as in correspondence analysis. A gap
+    stands at the table's mean.
     """
     products = np.zeros(averaging.shape)
     for i, column in enumerate(model.schema.used):

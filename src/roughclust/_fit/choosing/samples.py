@@ -16,9 +16,10 @@ _LONG_TABLE = 100_000  # rows, past which fits to all of them would take most of
 
 
 def draw(training: Training, size: int, rng: np.random.Generator) -> Training:
-    """Return a sample of at most `size` rows or objects, of which none is blank or tiny.
+    """Return a sample of at most `size` rows or objects.
 
-    Whole-number weights are counts, so their rows are drawn as if they were repeated.
+    It has no blank rows, and no objects of very few records. Whole-number weights are counts, so
+    their rows are drawn as if they were repeated.
     """
     table = training.table
     rows = table.order
@@ -74,10 +75,10 @@ def column_groups(schema: Schema, together: Together) -> list[Indices]:
 
 
 def shuffled(training: Training, groups: list[Indices], rng: np.random.Generator) -> Training:
-    """Return a table with each group's values, but no dependence between the `column_groups`.
+    """Return a copy in which each of the `column_groups` is permuted by itself.
 
-    Skipped gaps stay in place, if they fill their group: they are no part of any cluster, but do
-    lower costs.
+    That keeps each group's values, and destroys the dependence between groups. A row that has only
+    skipped gaps in a group keeps them, since gaps belong to no cluster but do lower costs.
     """
     typed, records, values = training.typed, training.records, dict(training.typed.all_values)
     for group in groups:

@@ -35,11 +35,13 @@ from roughclust.exceptions import TooFewRowsError
 
 # The scatter between shuffles is pooled over all k, with at least this many degrees of freedom.
 _LEAST_FREEDOM = 16
-_FALSE_ALARMS = 0.001
+_FALSE_ALARMS = 0.001  # the level of the test against shuffles, over all k
 _ROUNDING = 1e-6
-# Clusters of noise creep on for many passes, by steps far below the sampling error.
+# Clusters of noise creep on for many passes, by steps far below the sampling error. So fits stop at
+# this tolerance, except those to a whole table of up to this many rows.
 _TRIAL_TOL, _EXACT_ROWS = 1e-4, 100_000
-_QUICK_STEPS = 8
+_QUICK_STEPS = 8  # the most updates of a fit in a `_Contest`
+# BIC's choice counts as dependence if less than this share of its gain remains on the shuffles.
 _MOST_SHUFFLED_GAIN = 0.5
 
 
@@ -48,7 +50,7 @@ class Trial(NamedTuple):
 
     candidate: Candidate
     misfit: float  # a mixture's objective, or else a cost that only better clusters lower
-    n_parameters: int  # of latent classes of rows; most of those of items go unused
+    n_parameters: int  # 0 but for latent classes of rows, since objects leave most of theirs unused
     model: Model
     labels: Codes  # of the sample
 
@@ -75,9 +77,9 @@ class _Contest(NamedTuple):
 class Trials:
     """Fits one plan at each k: to the `whole` table, to halves of a sample, and to its shuffles.
 
-    The caller may give a sample of a long table as `whole`. Latent classes get one start with its
-    moves, which is how every longer search begins. If `is_thorough`, the fits to `whole` get the
-    full search instead.
+    The caller may give a sample of a long table as `whole`. To save time, latent classes get only
+    the first start of their usual search, with its moves. The fits to `whole` get the full search
+    if `is_thorough`, or if the user gave `n_init`.
     """
 
     def __init__(
@@ -146,10 +148,11 @@ class Trials:
         )
 
     def is_one_cloud(self, chosen: Trial, trials: Iterable[Trial]) -> bool:
-        """Return whether one normal cloud fits as well as the chosen latent classes.
+        """Return whether one Gaussian with a full covariance has as good an AIC as the chosen fit.
 
-        The fit of one cluster may lack their correlations, if those are weak or very many. A
-        full covariance can be slow, so it is only tried if some k up to the chosen one is slices.
+        The trial of one cluster may lack the correlations, if they are weak or very many. A full
+        covariance can be slow, so it is only tried if the classes of some k up to the chosen one
+        are slices of one scale.
         """
         method, rows = self.plan.method, self.sample.usable
         if not isinstance(method, LatentRows) or method.covariance == "diagonal":
@@ -169,16 +172,13 @@ class Trials:
 
     @cached_property
     def _quick_plan(self) -> FitPlan:
-        """The plan of the fits to shuffled rows, and of their rival on the real ones.
+        """The plan of the fits in a `_Contest`: one start and a few steps.
 
         On noise, latent classes mostly end in one class but now and then do not, which a few
-        shuffles cannot measure. Their hard start always splits the rows, so it stands in.
+        shuffles cannot measure. A hard clustering always splits the rows, so it stands in for them.
         """
-        plan = self.plan
-        method, limits = (
-            plan.method,
-            replace(plan.limits, max_iter=min(plan.limits.max_iter, _QUICK_STEPS)),
-        )
+        plan, method = self.plan, self.plan.method
+        limits = replace(plan.limits, max_iter=min(plan.limits.max_iter, _QUICK_STEPS))
         if self.is_latent:
             limits = Limits(_QUICK_STEPS, _TRIAL_TOL)
             coverage = None if is_auto(plan.init) else 0.0
@@ -187,6 +187,7 @@ class Trials:
         return replace(plan, method=method, n_init=1, limits=limits, is_trial=True)
 
     def _stability(self, labels: Codes, k: int) -> float:
+        """Return the mean adjusted Rand index of the sample's labels with fits to its halves."""
         if k not in self.labels_by_halves:
             self.labels_by_halves[k] = []
             for half in self.halves:
@@ -197,6 +198,7 @@ class Trials:
         return float(np.mean(agreements or [1.0 if k == 1 else math.nan]))
 
     def _measure(self, model: Model) -> Trial:
+        """Return the trial of a fit to the whole table, as yet without the shuffles' figures."""
         sample, k = self.sample, model.n_clusters
         labels, sizes = model.labels(sample.usable, sample.workers), model.statistics.sizes
         silhouette, explained = separation(model, sample.usable, labels, sample.workers)
@@ -216,7 +218,7 @@ class Trials:
                 adjusted_bic=adjusted_bic,
                 relative_entropy=_relative_entropy(model, self.whole),
             )
-        elif isinstance(bags := sample.usable, Bags):  # tiny ones gain from every further centre
+        elif isinstance(bags := sample.usable, Bags):  # tiny bags gain from every added centre
             misfit = model.rule.scatter(bags, ObjectPasses(bags, sample.workers).count(labels, k))
         elif not model.rule.is_hard:  # a fuzzy cost falls with k whatever the rows
             misfit = model.rule.scatter(self.whole.usable, model.statistics)
@@ -225,6 +227,7 @@ class Trials:
         )
 
     def _contest(self, k: int, shuffles: list[Training]) -> _Contest:
+        """Make a quick fit of k clusters to the sample and to each shuffle, and measure them."""
         if k == 1:
             return _Contest(_Outcome(0, 0, 0), [_Outcome(0, 0, 0)])
 
@@ -234,12 +237,12 @@ class Trials:
             except TooFewRowsError:  # k clusters hold its few distinct rows perfectly
                 return _Outcome(1, 1, 1)
             labels = model.labels(training.usable, training.workers)
-            found = separation(model, training.usable, labels, training.workers)
+            separated = separation(model, training.usable, labels, training.workers)
             if not training.typed.groups:
-                return _Outcome(*found, found.explained)
+                return _Outcome(*separated, separated.explained)
             # Shuffled bags are all alike, so that a chance split explains much of their distances.
             between, total = variation(model.statistics)
-            return _Outcome(*found, float(between.sum() / (total.sum() or 1)))
+            return _Outcome(*separated, float(between.sum() / (total.sum() or 1)))
 
         return _Contest(measure(self.sample), list(map(measure, shuffles)))
 
@@ -251,14 +254,16 @@ class Trials:
         bic, first_bic = trial.candidate.bic, first.candidate.bic
         if bic is None or first_bic is None or bic >= first_bic:
             return False
-        one, many = (
-            sum(own.model.count(shuffle.passes).loss.sum() for shuffle in shuffles)
-            for own in (first, trial)
+        cost_of_one, cost_of_many = (
+            sum(fit.model.count(shuffle.passes).loss.sum() for shuffle in shuffles)
+            for fit in (first, trial)
         )
         growth = self.whole.usable.total_weight / sum(s.usable.total_weight for s in shuffles)
         # On other rows, each parameter loses about what it gained by chance on its own.
-        kept = (one - many) * growth + trial.n_parameters - first.n_parameters
-        return bool(kept < _MOST_SHUFFLED_GAIN * (first.model.cost - trial.model.cost))
+        shuffled_gain = (
+            (cost_of_one - cost_of_many) * growth + trial.n_parameters - first.n_parameters
+        )
+        return bool(shuffled_gain < _MOST_SHUFFLED_GAIN * (first.model.cost - trial.model.cost))
 
 
 def _relative_entropy(model: Model, training: Training) -> float:
@@ -284,7 +289,9 @@ def _beat_shuffled(contests: Sequence[_Contest]) -> list[bool]:
     if not contests:
         return []
     real = np.array([contest.real.evidence for contest in contests])
-    shuffled = np.array([[own.evidence for own in contest.shuffled] for contest in contests])
+    shuffled = np.array(
+        [[outcome.evidence for outcome in contest.shuffled] for contest in contests]
+    )
     n_tests, n_shuffles = shuffled.shape
     error = math.sqrt(shuffled.var(axis=1, ddof=1).mean() * (1 + 1 / n_shuffles))
     margin = error * stdtrit(n_tests * (n_shuffles - 1), 1 - _FALSE_ALARMS / n_tests)

@@ -29,7 +29,7 @@ from roughclust._table.table import Layout, Table
 from roughclust._workers import Workers
 from roughclust.exceptions import FitWarning
 
-_SPREAD = 0.1  # the paper's β: what a first centre gives to the levels that its row lacks
+_SPREAD = 0.1  # the paper's β: the share of a first centre on the levels that its row lacks
 _START_LIMITS = Limits(300, 1e-6)  # the defaults of `FuzzyCentroids`
 
 
@@ -45,6 +45,11 @@ class Evolution(FuzzyMethod):
     needs_mass: bool  # whether the objectives read `Statistics.mass`
 
     def best_run(self, search: Search, rule: Rule) -> Run:
+        """Evolve a front on a sample, and return the adopted solution's run on all rows.
+
+        A tuned fuzziness is lowered until a solution works. If none does, the result of the plain
+        fuzzy iteration is the whole front.
+        """
         training, k = search.training, search.n_clusters
         self._check_size(rule.layout, k)
         sample = draw_sample(training.usable, self.sample_size, k, search.rng)
@@ -79,6 +84,7 @@ class Evolution(FuzzyMethod):
         return not has_collapsed(run, passes)
 
     def _check_size(self, layout: Layout, k: int) -> None:
+        """Refuse a population whose statistics would pass the limit on clusters × levels."""
         size, height = self.population_size, Statistics.height(layout)
         if size * k * height > MOST_CLUSTER_LEVELS:
             raise ValueError(
@@ -96,7 +102,10 @@ class Evolution(FuzzyMethod):
 def adopt(
     model: Model, solution: int, X: Any, sample_weight: Any, keeps_order: bool, workers: Workers
 ) -> Fitted:
-    """Return the model with another member of its front in use, measured on the training table."""
+    """Return the model with another member of its front in use, measured on the training table.
+
+    The clusters are numbered by size, unless it `keeps_order`.
+    """
     front, rule = model.front, model.rule
     assert front
     if check_count("solution", solution, least=0) >= len(front.centres):
@@ -135,7 +144,7 @@ def _first_population(search: Search, rule: Rule, plain: Run | None, size: int) 
 
 
 def _spread(one_hot: Floats, layout: Layout) -> Floats:
-    """Move a share β from each centre's own level to the column's others."""
+    """Move a share β from each centre's own level to the column's others, in [slot, cluster]."""
     n_others = layout.per_slot(layout.missing_codes - layout.skip_missing)[:, None]
     shares = np.where(one_hot > 0, 1 - _SPREAD, _SPREAD / np.maximum(n_others, 1))
     shares[layout.skipped_slots] = 0
@@ -151,7 +160,10 @@ def _change_shares(centres: Centres, change: Callable[[Floats], Floats]) -> Cent
 
 
 def _on_all_rows(training: Training, sample: Table, front: list[Run], best: int) -> Run:
-    """Carry the front from the sample to all rows, and return the best solution's run."""
+    """Carry the front from the sample to all rows, and return the best solution's run.
+
+    The centres stay as they are, except that levels which the sample missed get a small share.
+    """
     rule, solutions = front[best].rule, [run.centres for run in front]
     sampled = TablePasses(sample, training.workers).count_all().level_counts()[:, 0]
     is_level = np.ones(len(sampled), bool)
@@ -171,6 +183,7 @@ def _on_all_rows(training: Training, sample: Table, front: list[Run], best: int)
 
 
 def _measure(run: Run, total_weight: float) -> Solution:
+    """Return the figures of a sample's run, with its compactness scaled to all rows' weight."""
     mass, separation = float(run.statistics.mass.sum()), run.rule.separation(run.centres)
     return Solution(
         float(run.cost * total_weight / mass),

@@ -14,11 +14,12 @@ from roughclust._fit.evolution.population import Operators, Population
 _PRESSURE = 0.1  # of GAFcentroids' roulette: each rank is drawn this much less often than the last
 
 Objectives = Callable[[Rule, Population], Floats]  # [solution, objective], to be minimised
+# Given the size of a population that is sorted best first, it returns as many parents' positions.
 Selection = Callable[[int, np.random.Generator], Indices]
 
 
 class Outcome(NamedTuple):
-    """The solutions that no other dominates, without repeats and by their first objective."""
+    """The result of `evolve`. The `front` has no repeats, and is sorted by the first objective."""
 
     front: list[Centres]
     n_generations: int
@@ -76,7 +77,7 @@ def pareto_ranks(objectives: Floats) -> Indices:
 def crowding(objectives: Floats, ranks: Indices) -> Floats:
     """Return the crowding distances: the gaps between neighbours, as shares of the front's span.
 
-    The ends of a front are infinitely far from the crowd.
+    `objectives` is [solution, objective]. The two ends of a front get an infinite distance.
     """
     distances, sizes = np.zeros(len(ranks)), np.bincount(ranks)
     lasts = sizes.cumsum() - 1

@@ -31,7 +31,10 @@ _BATCH = 48  # clusters in one kernel call, so that a block's costs stay in the 
 
 @dataclass(frozen=True)
 class Population:
-    """Solution i has clusters i·k to (i + 1)·k. `statistics` are of a pass at `centres`."""
+    """Solutions of k clusters each, side by side, with the `statistics` of a pass at `centres`.
+
+    Solution i has the clusters from i·k up to (i + 1)·k.
+    """
 
     k: int
     centres: Centres
@@ -67,6 +70,7 @@ class Operators:
     needs_mass: bool = False
 
     def evaluate(self, centres: Centres) -> Population:
+        """Make a fuzzy pass of each solution in `centres`, and return them as a population."""
         return Population(self.k, centres, self._share(centres, 0.0))
 
     def breed(self, parents: Population) -> Population:
@@ -78,15 +82,15 @@ class Operators:
 
     def _share(self, centres: Centres, mutation: float) -> Statistics:
         """Make a fuzzy pass of each solution, in which rows have that chance of mutating."""
-        table, k, rule, (joint, members, holders) = self.table, self.k, self.rule, self._joint
+        table, k, rule, (joint, members, to_slots) = self.table, self.k, self.rule, self._joint
         rows, fuzziness = joint.rows(), rule.fuzziness
         joint_costs = members @ rule.terms(centres).level_table()
 
-        def run(task: tuple[tuple[int, int], np.random.Generator]) -> Floats:
+        def count_batch(task: tuple[tuple[int, int], np.random.Generator]) -> Floats:
             (start, stop), rng = task
-            none = np.zeros((3, stop - start, 0), np.float32)
+            no_numbers = np.zeros((3, stop - start, 0), np.float32)
             costs = Costs.of_table(
-                joint_costs[:, start:stop], np.zeros(stop - start, np.float32), none
+                joint_costs[:, start:stop], np.zeros(stop - start, np.float32), no_numbers
             )
             width = -(-(stop - start) // GROUP) * GROUP
             part = Statistics(
@@ -104,12 +108,13 @@ class Operators:
         if mutation and len(batches) > 1:
             rngs = [np.random.default_rng(s) for s in self.rng.integers(2**63, size=len(batches))]
         cells = table.n_rows * table.width * len(centres) / GROUP
-        parts = self.workers.map(run, list(zip(batches, rngs, strict=True)), cells)
+        parts = self.workers.map(count_batch, list(zip(batches, rngs, strict=True)), cells)
         header, counts = np.split(np.hstack(parts), [HEADER])
-        return Statistics(table.layout, np.vstack([header, holders @ counts]))
+        return Statistics(table.layout, np.vstack([header, to_slots @ counts]))
 
     @cached_property
     def _joint(self) -> tuple[Table, csr_array, csr_array]:
+        """The table of `join_columns`, its [joint slot, slot] matrix, and the transpose of that."""
         joint, members = join_columns(self.table)
         return joint, members, members.T.tocsr()
 
@@ -117,7 +122,11 @@ class Operators:
 def draw_mutations(
     n_cells: int, chance: float, k: int, fuzziness: float, rng: np.random.Generator
 ) -> tuple[Indices, Singles]:
-    """Draw ascending cells with that chance, and u^f [cluster, cell] of random memberships."""
+    """Choose the rows that mutate, and draw their random memberships u.
+
+    A cell is one row of one solution, and each mutates with the given `chance`. The result is those
+    cells in ascending order, and their u^f as [cluster, mutated cell].
+    """
     if not chance:
         return np.zeros(0, np.int64), np.zeros((k, 0), np.float32)
     # The gaps between hits are geometric, and far fewer than the cells.

@@ -13,11 +13,14 @@ from roughclust._reading.information import table_of_codes
 from roughclust._table.sampling import sample_table
 from roughclust._table.table import Layout, Table
 
-_MOST_COMBINATIONS = 32
+_MOST_COMBINATIONS = 32  # the levels of a joined column
 
 
 def draw_sample(table: Any, size: Any, k: int, rng: np.random.Generator) -> Table:
-    """Return the distinct rows of a sample, or of the whole table if the sample has under k."""
+    """Return the distinct rows of a sample, or of the whole table if the sample has under k.
+
+    `size` is the estimator's `sample_size`: "auto", a number of rows or a share.
+    """
     if is_auto(size):
         size = sample_size(k)
     elif isinstance(size, Integral):
@@ -68,10 +71,11 @@ def join_columns(table: Table) -> tuple[Table, csr_array]:
 
 
 def add_rare_levels(shares: Floats, layout: Layout, sampled: Floats, counts: Floats) -> Floats:
-    """Give a share to each level that has `counts` in the table but none in `sampled`.
+    """Give a share to each level that the table has and the sample missed.
 
-    It takes the least share of its column's sampled levels, scaled down by the ratio of the two
-    levels' counts. The column is then renormalised.
+    `shares` is [slot, cluster]. `sampled` and `counts` have each slot's count in the sample and in
+    the table. A missed level takes the least share of its column's sampled levels, scaled down by
+    the ratio of the two levels' counts. The column is then renormalised.
     """
     shares, is_missed = shares.copy(), (sampled == 0) & (counts > 0)
     for column in np.flatnonzero(layout.per_column(is_missed * 1.0)):

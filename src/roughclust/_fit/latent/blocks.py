@@ -16,28 +16,33 @@ from roughclust._engine.rule import Rule
 from roughclust._fit.latent.em import Em, Optimum
 from roughclust._table.table import Table
 
-_MOST_CANDIDATES = 256  # columns, all of whose pairs are compared
-_PAIRS_A_COLUMN = MOST_CORRELATED // 2  # that are tried, which is all pairs of one full block
+_MOST_CANDIDATES = 256  # the columns whose pairs are all compared
+# Only this many pairs for each column may join blocks, which is enough for all pairs of a full one.
+_PAIRS_A_COLUMN = MOST_CORRELATED // 2
 _LEAST_SQUARED_CORRELATION = 0.04
-_WHOLE_TWIN = 0.6  # a column with less of a vote than this is a twin in full, and not in part
-_LEAST_VOTE = 0.5  # of a column and its twins, to which a block gives a whole vote
+_WHOLE_TWIN = 0.6  # a twin with a lower vote than this counts as a full copy, and not a partial one
+_LEAST_VOTE = 0.5  # that a column and its twins must have, since a block gives them a whole vote
 # The most gaps that a row may have on average, in a block and in each of its columns. Integrating
 # them out is slow, and columns that are seldom filled say little about their correlation.
 _MOST_GAPS, _MOST_GAPS_A_COLUMN = 2.0, 0.5
-_WORK, _WORK_A_PAIR = 400, 0.01  # of a proposal, in microseconds; the latter for each class
+# The work of a proposal, in `Em`'s microseconds: once, and for each pair of columns in each class.
+_WORK, _WORK_A_PAIR = 400, 0.01
 _ROUNDS = 2  # of finding blocks, since classes that have some show the others better
 
 
 @dataclass(frozen=True)
 class BlockChoice:
-    """Proposes covariance blocks for a run. `covariance` is as in `LatentClass`."""
+    """Groups correlated numbers into covariance blocks. `covariance` is as in `LatentClass`."""
 
     plain: Rule  # whose only blocks are those of `together`
     schema: Schema
     covariance: str
 
     def __call__(self, run: Optimum, em: Em) -> Optimum:
-        """Return the run under the blocks that its classes suggest, if its objective gains."""
+        """Return the run under the blocks that its classes suggest, if they lower its objective.
+
+        With `covariance="full"`, a run that has no blocks yet takes them in any case.
+        """
         for _ in range(0 if self.covariance == "diagonal" else _ROUNDS):
             rule = self._proposal(run, em)
             if not rule or _blocks_of(rule) == _blocks_of(run.rule):
@@ -65,30 +70,38 @@ class BlockChoice:
         return {column: list[int]() for column in given} | twins
 
     def _proposal(self, run: Optimum, em: Em) -> Rule | None:
-        rule, table, gaussian, twins = self.plain, em.passes.table, self._gaussian, self._twins
-        if not gaussian or len(twins) < 2:
-            return None
-        forced = _blocks_of(rule)
-        given = [column for block in forced for column in block]
-        candidates = np.array(list(twins))
-        unexplained = run.statistics.squared_errors(run.statistics.means()).sum(axis=1)
-        ranks = np.argsort(unexplained[candidates - rule.layout.n_columns], kind="stable")
-        candidates = np.union1d(candidates[ranks[:_MOST_CANDIDATES]], np.array(given, int))
-        sample = em.few_rows
-        assert isinstance(sample, Table)
-        labels = TablePasses(sample, em.passes.workers).label(run.costs)
-        numbers = sample.numbers[candidates - rule.layout.n_columns, : sample.n_rows].astype(float)
-        places = [candidates.searchsorted(block) for block in forced]
-        found = find_blocks(numbers, labels, self.covariance == "full", places)
-        em.work += _WORK + _WORK_A_PAIR * len(candidates) ** 2 * run.k
-        if not (blocks := [candidates[block] for block in found]):
+        """Return the rule with the blocks that the run's classes suggest, or None if none."""
+        rule, gaussian, twins = self.plain, self._gaussian, self._twins
+        if not gaussian or len(twins) < 2 or not (blocks := self._suggested_blocks(run, em)):
             return None
         # A block has no weights, so one of a set of twins joins it with the whole vote of all.
         members = np.concatenate(blocks).tolist()
         joined = np.sort([*members, *(twin for column in members for twin in twins[column])])
-        price = em.row_weight * np.log(max(table.total_weight / em.row_weight, 1)) / 2  # as in BIC
+        n_rows = max(em.passes.table.total_weight / em.row_weight, 1)
+        price = em.row_weight * np.log(n_rows) / 2  # of a pair in a block, as in BIC
         others = [family for family in rule.families if not isinstance(family, Gaussian)]
         return replace(rule, families=(*others, *_split(gaussian, joined, blocks, price)))
+
+    def _suggested_blocks(self, run: Optimum, em: Em) -> list[Indices]:
+        """Return the table's columns in each block, from their correlations within the classes.
+
+        Of very many numbers, only those with the least variance within the classes are compared.
+        """
+        forced, n_coded = _blocks_of(self.plain), self.plain.layout.n_columns
+        given = np.array([column for block in forced for column in block], int)
+        candidates = np.array(list(self._twins))
+        unexplained = run.statistics.squared_errors(run.statistics.means()).sum(axis=1)
+        ranks = np.argsort(unexplained[candidates - n_coded], kind="stable")
+        candidates = np.union1d(candidates[ranks[:_MOST_CANDIDATES]], given)
+
+        sample = em.few_rows
+        assert isinstance(sample, Table)
+        labels = TablePasses(sample, em.passes.workers).label(run.costs)
+        numbers = sample.numbers[candidates - n_coded, : sample.n_rows].astype(float)
+        places = [candidates.searchsorted(block) for block in forced]
+        blocks = find_blocks(numbers, labels, self.covariance == "full", places)
+        em.work += _WORK + _WORK_A_PAIR * len(candidates) ** 2 * run.k
+        return [candidates[block] for block in blocks]
 
 
 def _all_gaussians(rule: Rule) -> Gaussian | None:
@@ -120,6 +133,7 @@ def _split(
 
 
 def _blocks_of(rule: Rule) -> list[list[int]]:
+    """Return the table's columns in each of the rule's covariance blocks."""
     correlated = (f for f in rule.families if isinstance(f, CorrelatedGaussian))
     return [family.columns[block].tolist() for family in correlated for block in family.blocks]
 
@@ -148,16 +162,44 @@ def _twins_of(columns: Indices, weights: Floats, schema: Schema) -> dict[int, li
 def find_blocks(
     numbers: Floats, labels: Codes, takes_all: bool, forced: Sequence[Indices] = ()
 ) -> list[Indices]:
-    """Group the rows of `numbers` [column, row] into blocks, and return those of two or more.
+    """Group the columns of `numbers` [column, row] into blocks, and return those of two or more.
 
-    A column joins one if BIC favours its correlation with any other within classes. Such columns
-    share a block as far as the limits on columns and gaps allow, the most correlated first, since
-    other classes may show links that these hide. Each of `forced` is a block from the start.
+    A column joins one if BIC favours its correlation with any other within classes, or if the
+    choice `takes_all`. Such columns share a block as far as the limits on columns and gaps allow,
+    the most correlated first, since other classes may show links that these hide. Each of `forced`
+    is a block from the start.
     """
-    gains, n_rows = np.zeros((len(numbers),) * 2), len(labels)
-    classes = np.flatnonzero(np.bincount(labels) > 3)
-    gap_shares = np.isnan(numbers).mean(axis=1)
-    has_gaps = gap_shares.any()
+    classes, n_rows = np.flatnonzero(np.bincount(labels) > 3), len(labels)
+    gap_shares = np.isnan(numbers).mean(axis=1).tolist()
+    gains = _correlation_gains(numbers, labels, classes, any(gap_shares))
+    least_gain = max(len(classes) * np.log(n_rows), _LEAST_SQUARED_CORRELATION * n_rows)
+    is_linked = takes_all | (gains.max(axis=1) > least_gain)
+    firsts, seconds = np.nonzero(np.triu(is_linked[:, None] & is_linked, 1))
+    if len(firsts):
+        strongest = costliest_rows(gains[firsts, seconds].round(3), _PAIRS_A_COLUMN * len(numbers))
+        firsts, seconds = firsts[strongest], seconds[strongest]
+
+    block_of = [[j] for j in range(len(numbers))]  # the columns of a block share one list
+    for block in map(np.ndarray.tolist, forced):
+        for j in block:
+            block_of[j] = block
+    for first, second in zip(firsts.tolist(), seconds.tolist(), strict=True):
+        one, other = block_of[first], block_of[second]
+        if one is not other and len(one) + len(other) <= MOST_CORRELATED:
+            shares = [gap_shares[j] for j in one + other]
+            if takes_all or (sum(shares) <= _MOST_GAPS and max(shares) <= _MOST_GAPS_A_COLUMN):
+                one += other
+                for j in other:
+                    block_of[j] = one
+    return [np.array(sorted(b)) for j, b in enumerate(block_of) if len(b) > 1 and j == min(b)]
+
+
+def _correlation_gains(numbers: Floats, labels: Codes, classes: Indices, has_gaps: bool) -> Floats:
+    """Return twice the log-likelihood that each pair gains from a correlation in every class.
+
+    `numbers` is [column, row], and the result is [column, column].
+    """
+    gains = np.zeros((len(numbers),) * 2)
     for label in classes:
         cells = numbers[:, labels == label]
         if has_gaps:
@@ -169,25 +211,5 @@ def find_blocks(
         errors /= np.sqrt(np.square(errors).sum(axis=1, keepdims=True)) + 1e-6
         # Twice the log-likelihood that a pair gains from a correlation r is −n ln(1 − r²).
         gains -= (cells.shape[1] - 3) * np.log1p(-np.minimum(np.square(errors @ errors.T), 0.999))
-    bar = max(len(classes) * np.log(n_rows), _LEAST_SQUARED_CORRELATION * n_rows)
     np.fill_diagonal(gains, 0)
-    is_linked = takes_all | (gains.max(axis=1) > bar)
-    firsts, seconds = np.nonzero(np.triu(is_linked[:, None] & is_linked, 1))
-    block_of, gaps = [[j] for j in range(len(numbers))], gap_shares.tolist()
-    for block in map(np.ndarray.tolist, forced):
-        for j in block:
-            block_of[j] = block
-    pairs = (
-        costliest_rows(gains[firsts, seconds].round(3), _PAIRS_A_COLUMN * len(numbers))
-        if len(firsts)
-        else firsts
-    )
-    for first, second in zip(firsts[pairs].tolist(), seconds[pairs].tolist(), strict=True):
-        one, other = block_of[first], block_of[second]
-        if one is not other and len(one) + len(other) <= MOST_CORRELATED:
-            shares = [gaps[j] for j in one + other]
-            if takes_all or (sum(shares) <= _MOST_GAPS and max(shares) <= _MOST_GAPS_A_COLUMN):
-                one += other
-                for j in other:
-                    block_of[j] = one
-    return [np.array(sorted(b)) for j, b in enumerate(block_of) if len(b) > 1 and j == min(b)]
+    return gains

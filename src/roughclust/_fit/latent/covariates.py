@@ -28,7 +28,7 @@ from roughclust._engine.regression import (
 from roughclust._engine.rule import Rule
 from roughclust._engine.statistics import Statistics
 from roughclust._fit.latent.em import Em, Optimum
-from roughclust._fit.latent.finish import FURTHER
+from roughclust._fit.latent.finish import TIGHTER
 from roughclust._fit.search import Search
 from roughclust._fit.training import Training
 from roughclust._messages import Argument, Message, Parameter
@@ -38,13 +38,15 @@ from roughclust._workers import Workers
 
 # A pass sums a square matrix of this many effects a side, and each step solves it.
 MOST_EFFECTS = 2_000
+# Beside the best fit, the starts are this many optima of the search and cuts along a covariate.
 _MOST_RIVALS, _MOST_CUTS = 4, 2
-_RIVALS_TOL = 1e-6  # at which optima are told apart
-# Rivals meet on the first many rows. The winner settles on the second, and then on all.
+_RIVALS_TOL = 1e-6  # the tolerance of EM while the starts are compared
+# All starts are compared on a sample of the first size. The best go on to one of the second.
 _SCREENED_ROWS, _SAMPLED_ROWS = 5_000, 50_000
-_LEAST_GAIN = 2e-4  # a row, by which a rival must win: one unit of log-likelihood on those rows
-# Above so many rows the tolerance shrinks, to a share of it that stays far above a pass's rounding.
-_ROWS_OF_TOL, _CLOSEST = 20_000, 0.01
+_LEAST_GAIN = 2e-4  # for each row, by which a rival must win: 1 in log-likelihood on 5,000 rows
+# Above this many rows the tolerance shrinks in proportion, but only down to this share of itself,
+# which stays far above a pass's rounding.
+_ROWS_OF_TOL, _LEAST_SHARE_OF_TOL = 20_000, 0.01
 # Each class starts with this share of all rows, since EM could not move a probability of 0.
 _BLEND = 0.01
 _JITTER = 1e-10  # of the curvature, which keeps collinear covariates solvable under any weights
@@ -91,10 +93,10 @@ class Rivals:
 
     def __init__(self) -> None:
         self.optima: list[Optimum] = []
-        self.margin = 0.0
+        self.margin = 0.0  # within which two objectives are the same optimum
 
     def note(self, run: Optimum, em: Em) -> Optimum:
-        """Keep the run if it is one of those, and return it."""
+        """Remember the run if it is a new optimum and among the best few. Return it unchanged."""
         self.margin = em.margin
         if all(abs(run.objective - other.objective) > em.margin for other in self.optima):
             self.optima = sorted([*self.optima, run], key=lambda optimum: optimum.objective)
@@ -102,7 +104,7 @@ class Rivals:
         return run
 
     def of(self, best: Run) -> list[Run]:
-        """Return those that differ from the search's result."""
+        """Return the remembered optima that differ from the search's result."""
         return [x.as_run() for x in self.optima if abs(x.objective - best.objective) > self.margin]
 
 
@@ -117,36 +119,48 @@ def regress(best: Run, rivals: Rivals, prior: Regression, search: Search) -> Run
         centres = replace(best.centres, prior=prior.update(statistics))
         return Run(rule, centres, statistics, best.n_iter, best.converged, starts=best.starts)
 
-    schema, limits = training.schema, search.limits
-    rough = Limits(limits.max_iter, max(limits.tol, _RIVALS_TOL))
+    run = _best_on_samples(best, rivals, prior, search)
+    # The effects have the standard errors of all rows, so a longer table needs a closer fit.
+    share = float(np.clip(_ROWS_OF_TOL / prior.whole.sizes[0], _LEAST_SHARE_OF_TOL, 1))
+    schema, limits = training.schema, Limits(search.limits.max_iter, search.limits.tol * share)
+    final = _iterate(training.passes, run.rule, run.centres, schema, limits, training.workers)
+    is_small = table.n_rows <= _SCREENED_ROWS and not training.is_sample
+    if is_small and prior.precision == LEAST_PRECISION:  # to match published fits to the decimal
+        passes = TablePasses(table, training.workers)
+        limits = replace(limits, tol=limits.tol * TIGHTER)
+        further = _iterate(passes, final.rule, final.centres, schema, limits)
+        final = replace(further, converged=final.converged or further.converged)
+    return replace(final, n_iter=max(best.n_iter, run.n_iter, final.n_iter), starts=best.starts)
+
+
+def _best_on_samples(best: Run, rivals: Rivals, prior: Regression, search: Search) -> Run:
+    """Run EM with the covariates from several starts, on samples, and return the best run."""
+    training, table = search.training, search.training.usable
+    assert isinstance(table, Table)
+    rough = Limits(search.limits.max_iter, max(search.limits.tol, _RIVALS_TOL))
 
     def on_sample(size: int) -> TablePasses:
         rows = table if table.n_rows <= size else sample_table(table, size, search.rng)
         return TablePasses(rows, training.workers)
 
     def carry_on(starts: list[Run], passes: TablePasses) -> list[Run]:
-        return [_iterate(passes, *_start(run, prior, passes), schema, rough) for run in starts]
+        return [
+            _iterate(passes, *_start(run, prior, passes), training.schema, rough) for run in starts
+        ]
 
     few, starts = on_sample(_SCREENED_ROWS), [best]
-    if is_thorough := rivals.optima and not search.is_trial:  # only many starts leave any
+    # A refit or a named `init` notes no optima, and keeps to its one start.
+    if is_thorough := rivals.optima and not search.is_trial:
         starts += [*rivals.of(best), *_along_covariates(best, few)]
     runs = carry_on(starts, few)
     run = best_run(runs)
     if is_thorough:
         run = best_run([run, *carry_on(_from_labels(run, best.rule, few), few)])
-    if few.table is not table:  # a few rows can miss a small class, so more of them decide
-        is_better = runs[0].objective - run.objective > _LEAST_GAIN * few.table.total_weight
-        run = best_run(carry_on([best, run] if is_better else [best], on_sample(_SAMPLED_ROWS)))
-
-    # The effects have the standard errors of all rows, so a longer table needs a closer fit.
-    tol = limits.tol * float(np.clip(_ROWS_OF_TOL / prior.whole.sizes[0], _CLOSEST, 1))
-    limits = Limits(limits.max_iter, tol)
-    final = _iterate(training.passes, run.rule, run.centres, schema, limits, training.workers)
-    if few.table is table and not training.is_sample and prior.precision == LEAST_PRECISION:
-        limits = replace(limits, tol=tol * FURTHER)  # for the published decimals
-        further = _iterate(few, final.rule, final.centres, schema, limits)
-        final = replace(further, converged=final.converged or further.converged)
-    return replace(final, n_iter=max(best.n_iter, run.n_iter, final.n_iter), starts=best.starts)
+    if few.table is table:
+        return run
+    # A few rows can miss a small class, so more of them decide.
+    is_better = runs[0].objective - run.objective > _LEAST_GAIN * few.table.total_weight
+    return best_run(carry_on([best, run] if is_better else [best], on_sample(_SAMPLED_ROWS)))
 
 
 def _along_covariates(best: Run, passes: TablePasses) -> list[Run]:
@@ -178,6 +192,7 @@ def _from_labels(run: Run, rule: Rule, passes: TablePasses) -> list[Run]:
 
 
 def _start(run: Run, prior: Regression, passes: TablePasses) -> tuple[Rule, Centres]:
+    """Return the run's rule under the regression, and first centres with no probability of 0."""
     rule, statistics = replace(run.rule, prior=prior), passes.share(run.rule, run.centres)
     shares = np.maximum(statistics.sizes / statistics.sizes.sum(), _BLEND**2)
     others = Statistics(rule.layout, statistics.pooled().matrix * shares)
@@ -192,6 +207,7 @@ def _iterate(
     limits: Limits,
     workers: Workers | None = None,
 ) -> Run:
+    """Run EM under a rule whose prior is a `Regression`, from these centres."""
     mixture = RegressionMixture(passes, rule, centres, schema, workers)
     state, _, matrix, _, n_updates, converged = iterate(mixture, mixture.share(0), *astuple(limits))
     statistics = Statistics(rule.layout, mixture.of_families(matrix))
@@ -201,9 +217,9 @@ def _iterate(
 class RegressionMixture(StepwiseMixture):
     """The steps of EM under a `Regression`.
 
-    Below the statistics of a pass, its matrices hold the effects that Newton's step leads to. So
-    `iterate` extrapolates those too. They are multiplied by a class's mean size, to move about as
-    much as the counts do.
+    Its matrices are [entry, class]: the statistics of a pass, followed by the effects that Newton's
+    step leads to. So `iterate` extrapolates those too. The effects are multiplied by the mean size
+    of a class, to move about as much as the counts do.
     """
 
     passes: RowPasses
@@ -223,13 +239,15 @@ class RegressionMixture(StepwiseMixture):
         self.n_entries = n_entries(self.prior.layout)
         self.precisions = self.prior.row_weight * self.prior.precisions(len(centres))
         self.curvature = np.zeros(self.precisions.shape)  # of the latest pass
-        self.reaches = np.array([np.abs(c.kind.ends).max() for c in schema.covariates.numeric])  # type: ignore[attr-defined]
+        ends = [column.kind.ends for column in schema.covariates.numeric]  # type: ignore[attr-defined]
+        self.largest_numbers = np.array([np.abs(pair).max() for pair in ends])
 
     def of_families(self, matrix: Floats) -> Floats:
         """Return the statistics of the pass, without the effects."""
         return matrix[: -self.n_entries]
 
     def update(self, state: int, matrix: Floats) -> None:
+        """Make the M step: estimate the families, and take the effects from the matrix."""
         statistics = Statistics(self.rule.layout, self.of_families(matrix))
         families = tuple(family.update(family.own(statistics)) for family in self.rule.families)
         total = statistics.sizes.sum()
@@ -238,6 +256,7 @@ class RegressionMixture(StepwiseMixture):
         self.states[state] = Centres(families, prior)
 
     def share(self, state: int) -> Floats:
+        """Make the E step, and return its statistics and the effects after a Newton step."""
         next(self._ticks)
         centres = self.states[state]
         sums = self.passes.share_with_derivatives(self.rule, centres)
@@ -257,12 +276,14 @@ class RegressionMixture(StepwiseMixture):
         """
         layout, changes = self.prior.layout, step.max(axis=1) - step.min(axis=1)
         of_levels, of_numbers = changes[1:][: layout.n_slots], changes[1:][layout.n_slots :]
-        most = changes[0] + np.maximum(of_numbers[::2] * self.reaches, of_numbers[1::2]).sum()
-        most += np.maximum.reduceat(of_levels, layout.starts[:-1]).sum()
-        return float(np.log1p(most) / most) if most else 1.0
+        delta = (
+            changes[0] + np.maximum(of_numbers[::2] * self.largest_numbers, of_numbers[1::2]).sum()
+        )
+        delta += np.maximum.reduceat(of_levels, layout.starts[:-1]).sum()
+        return float(np.log1p(delta) / delta) if delta else 1.0
 
     def movement(self, old: int, new: int, matrix: Floats) -> float:
-        """Return the families' movement, in which the rows' chances count as one more column."""
+        """Return the families' movement, with that of the class priors as one more column."""
         before, now = (self.prior.coefficients(self.states[state].prior) for state in (old, new))
         step = (now - before).ravel()
         of_prior = step @ self.curvature @ step / matrix[0].sum() / len(self.rule.weights)

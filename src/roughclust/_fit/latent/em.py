@@ -17,21 +17,23 @@ from roughclust._table.bags import AnyTable
 from roughclust._table.sampling import sample_rows
 from roughclust._table.table import Table
 
-# Optima are told apart at this tolerance. Only the best is then refined to the user's.
-# Without a prior the likelihood has long flat ridges, on which optima take longer to show.
+# Optima are told apart at the first tolerance. Only the best is then refined to the user's.
+# Without a prior the likelihood has long flat ridges, so the second applies.
 _SEARCH_TOL, _PLAIN_SEARCH_TOL = 1e-5, 1e-8
 _MOST_STEPS = 200
 _FEW_ROWS = 2_000  # on which a correlation has a standard error of about 0.02
 # Two objectives are the same optimum within half a unit of log-likelihood, or this much a row.
 _SAME_OPTIMUM, _SAME_OPTIMUM_A_ROW = 0.5, 1e-4
-_PLAIN_MARGIN = 0.02  # of that, since published likelihoods are compared to two decimals
-# What a step takes, in microseconds on a typical core. Work is reckoned and never timed, so that a
-# busy machine gives the same result.
-_CELL_WORK, _CLASSES_IN_A_VECTOR = 0.0008, 8  # for each vector of classes
-_ROW_WORK, _PRODUCT_WORK = 0.0005, 0.00006  # for each class, in a pass
-_ENTRY_WORK, _MATRIX_WORK = 0.02, 0.1  # for each class, in an update; the latter for a product
-_COMPILED_WORK, _PYTHON_WORK = 2, 40  # for each family
-_SLOWNESS_OF_A_GAP = 40  # of a product in a row with a gap, which no vector loop takes
+# Without a prior that margin has this factor, since published likelihoods have two decimals.
+_PLAIN_MARGIN = 0.02
+# The time that a step of EM takes, in microseconds on a typical core. Work is estimated from these
+# and never timed, so that a busy machine gives the same result.
+_CELL_WORK, _CLASSES_IN_A_VECTOR = 0.0008, 8  # in a pass, for each cell and vector of classes
+_ROW_WORK = 0.0005  # in a pass, for each row and class
+_PRODUCT_WORK = 0.00006  # the same, for each product of two numbers in a covariance block
+_ENTRY_WORK, _MATRIX_WORK = 0.02, 0.1  # in an update, for each statistic, and more for a product
+_COMPILED_WORK, _PYTHON_WORK = 2, 40  # for the calls of each family, if compiled or in Python
+_SLOWNESS_OF_A_GAP = 40  # the factor on products in a row with a gap, which no vector loop takes
 
 
 @dataclass
@@ -67,7 +69,10 @@ class Optimum:
 
 @dataclass
 class Em:
-    """Runs EM on one table. `row_weight` is the weight of a row that counts once."""
+    """Runs EM on one table, and adds up the estimated `work` in microseconds.
+
+    `row_weight` is the weight of a row that counts once. `has_prior` is false at `smoothing=0`.
+    """
 
     passes: TablePasses | ObjectPasses
     limits: Limits
@@ -95,7 +100,10 @@ class Em:
         return self._mixtures[rule]
 
     def run(self, rule: Rule, start: Statistics, n_steps: int = _MOST_STEPS) -> Optimum:
-        """Start from the classes that these statistics describe, and iterate."""
+        """Run EM from the classes that `start` describes, to the search's rough tolerance.
+
+        With `n_steps=0`, it only estimates the centres from `start` and makes one pass at them.
+        """
         limits = self.limits
         tol = max(limits.tol, _SEARCH_TOL if self.has_prior else _PLAIN_SEARCH_TOL)
         return self.run_within(
@@ -124,17 +132,18 @@ class Em:
     def merge_and_list(
         self, rule: Rule, statistics: Statistics, k: int
     ) -> tuple[Statistics, list[int]]:
-        """Do as `merge_down`, and also return the first class that each is made of, ascending."""
+        """Do as `merge_down`, and also return the lowest old number in each class, ascending."""
         matrix, kept = merge_down(self.mixture(rule), statistics.matrix, k)
         return Statistics(rule.layout, matrix), kept
 
     def count_steps(self, rule: Rule, statistics: Statistics, n_steps: float) -> None:
         """Add the work of so many steps that each give statistics like these."""
         if (key := (rule, statistics.matrix.shape)) not in self._work_of_a_step:
-            self._work_of_a_step[key] = self._reckon_step(rule, statistics)
+            self._work_of_a_step[key] = self._estimate_work(rule, statistics)
         self.work += n_steps * self._work_of_a_step[key] + _PYTHON_WORK
 
-    def _reckon_step(self, rule: Rule, statistics: Statistics) -> float:
+    def _estimate_work(self, rule: Rule, statistics: Statistics) -> float:
+        """Return the microseconds of one step: its pass, its update and the calls between them."""
         table, k, n_products = self.passes.table, statistics.n_clusters, len(statistics.products)
         n_cells = (
             table.n_rows * table.width

@@ -24,12 +24,15 @@ from roughclust._fit.starts import gives_centres
 from roughclust._fit.training import Training, sample_size
 from roughclust._table.sampling import sample_table
 
-_NOISE = 1e-6
-_BLEND = 0.001  # of the table's shares in given ones, since a share of zero never recovers
+_NOISE = 1e-6  # the `Limits.noise` of objects
+# Given centres get this much of the whole table's shares, since EM never raises a share of zero.
+_BLEND = 0.001
 
 
 @dataclass(frozen=True)
 class LatentObjects(Latent):
+    """A mixture in which an object's records are draws from its class's shares of each column."""
+
     def rule(self, training: Training, weights: Floats) -> Rule:
         bags: Any = training.usable
         families = (ItemMultinomial.for_objects(bags, self.smoothing),)
@@ -38,37 +41,43 @@ class LatentObjects(Latent):
         )
 
     def best_run(self, search: Search, rule: Rule) -> Run:
+        """Run EM from a refit's clusters, from a given or named `init`, or from many starts."""
         assert isinstance(rule, ObjectRule)
         if self.stops_within_noise:
             search = replace(search, limits=replace(search.limits, noise=_NOISE))
         hard, training = ObjectRule.of_modes(rule.layout, rule.weights), search.training
         bags: Any = training.usable
-        every = ObjectPasses(bags, training.workers)
+        passes = ObjectPasses(bags, training.workers)
 
         def from_labels(table: Any, labels: Codes) -> Run:
-            passes, likeness = ObjectPasses(table, training.workers), rule.family.likeness
-            statistics = passes.count_draws(labels, search.n_clusters, likeness)
+            labelled, likeness = ObjectPasses(table, training.workers), rule.family.likeness
+            statistics = labelled.count_draws(labels, search.n_clusters, likeness)
             return search.refine(rule, rule.update(blended(statistics, self.smoothing > 0)))
 
         if isinstance(search, RefitSearch):
             return from_labels(training.table, search.labels)
         if gives_centres(search.init):
             given = hard.shares(next(search.seeds(hard)))
-            overall = rule.shares(rule.update(every.count_all()))
+            overall = rule.shares(rule.update(passes.count_all()))
             shares = {"shares": given * (1 - _BLEND) + _BLEND * overall}
-            return search.refine(
-                rule, Centres((shares,), ClassShares.parameters(np.ones(len(given.T))))
-            )
+            equal_sizes = ClassShares.parameters(np.ones(search.n_clusters))
+            return search.refine(rule, Centres((shares,), equal_sizes))
         if not search.is_auto:
             runs = (search.refine(hard, seeds) for seeds in search.seeds(hard))
-            return best_run(from_labels(bags, every.label(hard.costs(run.centres))) for run in runs)
+            labellings = (passes.label(hard.costs(run.centres)) for run in runs)
+            return best_run(from_labels(bags, labels) for labels in labellings)
+        return self._from_many_starts(search, rule, passes)
 
+    def _from_many_starts(self, search: Search, rule: ObjectRule, passes: ObjectPasses) -> Run:
+        """Search a sample of the objects of `passes`, and carry the best run on to them all."""
+        bags = passes.table
         sample = sample_table(bags, sample_size(search.n_clusters), search.rng)
-        passes = every if sample is bags else ObjectPasses(sample, training.workers)
+        if sample is not bags:
+            passes = ObjectPasses(sample, passes.workers)
         em = Em(passes, search.limits, 1.0, self.smoothing > 0, sample.n_rows)
         smooth = replace(rule.family, smoothing=self.smoothing or 1.0)
         starts = LatentStarts(em, replace(rule, families=(smooth,)), search.rng, None)
-        best, counts = LatentSearch(
-            starts, rule, lambda run, _: run, work_allowed(search, len(bags.slots), 1)
-        ).run(search.n_clusters, search.n_init)
+        most_work = work_allowed(search, len(bags.slots), 1)
+        latent_search = LatentSearch(starts, rule, lambda run, _: run, most_work)
+        best, counts = latent_search.run(search.n_clusters, search.n_init)
         return replace(finish(best, em, search), starts=counts)

@@ -15,14 +15,17 @@ from roughclust.exceptions import TooFewRowsError
 
 # A start need only be rough, since EM goes on from it. Eight hard steps did no better than two.
 _HARD_STEPS, _HARD_TOL, _STEPS_BEFORE_MERGING = 2, 1e-3, 6
-_BLEND = 0.25  # of the whole table, in classes that have no prior
-# How far a row's costs may spread over the classes, at each step of annealing.
+_BLEND = 0.25  # the share of the whole table that `blended` spreads over the classes
+# The standard deviation of a row's costs over the classes, at each step of annealing.
 _SPREADS = np.geomspace(0.7, 4, 12)
 _PROBES = 128  # rows, on which that spread is measured
 
 
 def blended(statistics: Statistics, has_prior: bool) -> Statistics:
-    """EM never raises a zero share, so classes without a prior start with a part of the table."""
+    """Return a start's statistics, with some of the whole table in each class if there is no prior.
+
+    Otherwise a level that a class lacks would have a share of zero, which EM never raises.
+    """
     if has_prior:
         return statistics
     return statistics + statistics.pooled() * (_BLEND / statistics.n_clusters)
@@ -32,7 +35,7 @@ def blended(statistics: Statistics, has_prior: bool) -> Statistics:
 class LatentStarts:
     """Makes starts on the rows of `em`.
 
-    `hard` seeds K-representatives there, and is None for objects. `rule` has
+    `hard` draws the seeds of K-representatives from those rows, and is None for objects. `rule` has
     none of the covariance blocks that the search may find.
     """
 
@@ -77,8 +80,8 @@ class LatentStarts:
     def annealed(self, k: int) -> Statistics:
         """Let twice the classes form by deterministic annealing, and merge them down to k.
 
-        A row with many cells would be held fast in its first random class, unless the costs are
-        flattened at first.
+        Classes with many parameters overfit their first random rows, and plain EM never moves
+        those. So the first steps flatten the costs.
         """
         passes, rule = self.em.passes, self.rule
         n_rows = passes.table.n_rows
@@ -94,6 +97,7 @@ class LatentStarts:
         return self.em.merge_down(rule, self.em.run(rule, statistics, 1).statistics, k)
 
     def _hard_classes(self, seeds: object, n_steps: int) -> Statistics:
+        """Return the statistics after at most `n_steps` updates of K-representatives."""
         assert self.hard
         rule = self.hard.rule
         run = refine(self.em.passes, rule, rule.start(seeds), Limits(n_steps, _HARD_TOL))

@@ -53,7 +53,10 @@ def shorten(
     rng: np.random.Generator,
     workers: Workers,
 ) -> Shortened:
-    """Choose `length` of the model's columns in use, on a sample of any source of rows."""
+    """Choose `length` of the `full` model's columns in use, and return the model of just those.
+
+    The choice is made on a sample of the rows, and the model's statistics are of all rows.
+    """
     source, k = open_input(X), full.n_clusters
     sample_weight = weights_of(full, source, sample_weight)
     size = min(_MOST_ROWS, _MOST_MEMBERSHIPS // k)
@@ -96,11 +99,11 @@ def _agreement(
 
 
 def _as_model(classifier: Classifier, schema: Schema) -> Model:
-    """Return the classifier as a latent class model of this schema, which has counted no rows."""
+    """Return the classifier as a latent class model of this schema, with empty statistics."""
     cells, tuned, layout = classifier.cells, classifier.distributions, schema.layout
     k, weights = len(tuned.priors), np.zeros(len(schema))
     weights[[column.position for column in schema.in_use]] = tuned.weights[:, 0]
-    # The classifier goes question by question, and a table by the type of column.
+    # The classifier orders its columns by question, but a table orders them by type.
     places = np.concatenate(schema.parts_of_columns())
     coded, numeric = places[places < layout.n_columns], places[places >= layout.n_columns]
     families: dict[Family, Parameters] = {}
@@ -131,7 +134,7 @@ def _measured(
 ) -> tuple[Model, AnyTable | None]:
     """Return the model with the statistics of all rows, and those rows if they are in memory.
 
-    A row is worth `efficiency` rows of equal weight.
+    `efficiency` is Kish's effective number of rows divided by their actual number.
     """
     passes, table = open_passes(model, source, sample_weight, workers)
     statistics = passes.assign(model.rule, model.centres)

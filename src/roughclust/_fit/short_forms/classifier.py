@@ -17,7 +17,7 @@ from scipy.optimize import minimize
 from roughclust._arrays import Floats, Indices
 from roughclust._table.table import Table
 
-_PRIOR_ROWS = 4  # like the whole table's, which each cluster gains
+_PRIOR_ROWS = 4  # each cluster gains this many rows that are like the whole table
 # The standard deviations of the priors on each kind of change from naive Bayes. On twelve real
 # tables, halving or doubling that of the shares changed the agreement by less than 0.1 points.
 _WEIGHT_SPREAD, _PRIOR_SPREAD, _SHARE_SPREAD, _NUMBER_SPREAD = 1.0, 1.0, 0.3, 0.3
@@ -27,11 +27,11 @@ _MOST_STEPS, _TOLERANCE = 40, 1e-4  # of L-BFGS
 class Changes(NamedTuple):
     """How the parameters differ from those of naive Bayes. The last axis is the cluster."""
 
-    log_priors: Floats
+    log_priors: Floats  # [cluster]
     log_weights: Floats  # [question, 1]
     log_shares: Floats  # [level, cluster]
     means: Floats  # [number, cluster], in the standard deviations of the whole table
-    log_variances: Floats
+    log_variances: Floats  # [number, cluster]
 
 
 class Distributions(NamedTuple):
@@ -46,9 +46,10 @@ class Distributions(NamedTuple):
 
 @dataclass(frozen=True)
 class Cells:
-    """The cells of some questions, in a form in which a row's log-likelihood is linear.
+    """The cells of some questions, as features in which a row's log-likelihood is linear.
 
-    A question is a list of the table's encoded columns, such as the answers of one column.
+    A question is one of the user's columns, given as the table's encoded columns that it became. It
+    has several if its cells hold several answers.
     """
 
     table: Table
@@ -56,10 +57,12 @@ class Cells:
 
     @cached_property
     def coded(self) -> Indices:
+        """The table's columns that the questions have, and that hold levels."""
         return self._columns[self._columns < self.table.layout.n_columns]
 
     @cached_property
     def numeric(self) -> Indices:
+        """The table's columns that the questions have, and that hold numbers."""
         return self._columns[self._columns >= self.table.layout.n_columns]
 
     @cached_property
@@ -86,7 +89,10 @@ class Cells:
 
     @cached_property
     def deviations(self) -> Floats:
-        """The unit of each of `numeric`, as [number, 1]. The table's numbers are centred."""
+        """The standard deviation of each of `numeric`, as [number, 1].
+
+        The table's numbers are already centred.
+        """
         squares = np.square(self._numbers)
         n_known = np.maximum((~np.isnan(squares)).sum(axis=1), 1)
         deviations = np.sqrt(np.nansum(squares, axis=1) / n_known)
@@ -163,7 +169,7 @@ class Classifier:
         counts, seen, sums, squares = cells.split(self._sums)
         overall = counts.sum(axis=1, keepdims=True) + 0.5  # a level may be in none of these rows
         counts = counts + _PRIOR_ROWS * overall / cells.column_totals(overall)
-        seen = seen + _PRIOR_ROWS  # of rows that have the mean 0 and the variance 1
+        seen = seen + _PRIOR_ROWS  # the added rows have the mean 0 and the variance 1
         means = sums / seen
         return Distributions(
             (self._sizes + 1 / k) / (self._sizes.sum() + 1),

@@ -1,4 +1,4 @@
-"""A table whose columns go by position, under the names that a model has for them.
+"""Giving a model's column names to a table that has none, such as an array.
 
 A short form has fewer columns than the table, so it can find its own only by name.
 """
@@ -17,7 +17,7 @@ from roughclust._workers import Workers
 
 @dataclass(frozen=True)
 class Named(Input):
-    """The rows of `source`, which has the columns of `schema` in their order."""
+    """The rows of `source`, whose columns take the names of those of `schema`, in order."""
 
     source: Input
     schema: Schema
@@ -36,6 +36,8 @@ class Named(Input):
 
 @dataclass(frozen=True)
 class _NamedParts:
+    """The parts of a `Named` source, each of which is given the names as it is read."""
+
     parts: Parts
     schema: Schema
 

@@ -12,7 +12,7 @@ from roughclust._columns.schema import Schema
 from roughclust._fit.short_forms.classifier import Cells, Classifier
 from roughclust._fit.study import Groups, Study
 
-_MOST_LEVELS = 24  # that the score test tells apart in a column
+_MOST_LEVELS = 24  # of a column, in the score test of `_gains`; rarer ones are pooled
 _PRIOR_INFORMATION = 1.0  # which keeps a level of a few rows from winning that test
 _N_FOLDS = 5
 # Folds are held out until they have this many rows, which gives an agreement to about a point.
@@ -47,7 +47,10 @@ class Selection:
     targets: Floats
 
     def forward(self, length: int, weights: Floats) -> Iterator[Form]:
-        """Yield the form of each length, which adds the best question to the one before."""
+        """Yield the form of each length, which adds the best question to the one before.
+
+        `weights` has one for each row of the study, and is 0 for a row that is held out.
+        """
         table, parts = self.study.table, self.schema.parts_of_columns()
         chosen, classifier = list[int](), None
         probabilities = np.tile(np.average(self.targets, 0, weights), (table.n_rows, 1))
