@@ -22,7 +22,7 @@ from roughclust._sources.selectors import find_columns
 from roughclust._workers import Workers
 
 _MOST_ALTERNATIVES = 20  # each takes a fit, and is judged within the cells of all before it
-_SINGLE_STARTS = 2
+_SINGLE_STARTS = 2  # the fits to all columns that each have one start
 
 
 def alternatives(
@@ -101,7 +101,7 @@ def _on_all_columns(model: Clusterer) -> Iterator[Clusterer]:
     """Yield unfitted models that may find another segmentation in the same columns.
 
     A single start may end in another optimum. Distances favour compact clusters of like sizes,
-    which a likelihood can pass over.
+    which a likelihood can miss.
     """
     for seed in make_generator(model.random_state).integers(2**31, size=_SINGLE_STARTS).tolist():
         yield clone(model).set_params(init="auto", n_init=1, random_state=seed)

@@ -18,7 +18,7 @@ from roughclust.exceptions import ReadingWarning
 
 
 def audit(X: Any, model: Any = None, sample_weight: Any = None) -> Audit:
-    """What a fit will do with each column and why, and the argument that overrides it.
+    """Show what a fit will do with each column and why, and the argument that overrides it.
 
     Args:
         X: Anything that `fit` takes. A cell that `fit` would refuse raises the same error.
@@ -36,9 +36,8 @@ def audit(X: Any, model: Any = None, sample_weight: Any = None) -> Audit:
     with warnings.catch_warnings(), Workers(model.n_jobs) as workers:
         warnings.simplefilter("ignore", ReadingWarning)
         try:
-            columns: Sequence[Column] = read(
-                plan_of(model), source, sample_weight, workers
-            ).schema.columns
+            training = read(plan_of(model), source, sample_weight, workers)
+            columns: Sequence[Column] = training.schema.columns
         except NoColumnsError as error:
             columns = error.columns
     return audit_of(columns)

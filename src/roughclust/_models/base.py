@@ -11,18 +11,11 @@ from inspect import unwrap
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
-from sklearn.base import (
-    clone,
-)
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from roughclust._arrays import Array, Codes, Floats
-from roughclust._checks import (
-    RandomState,
-    check_count,
-    check_number,
-    is_auto,
-)
+from roughclust._checks import RandomState, check_count, check_number, is_auto
 from roughclust._columns.kinds import Reading
 from roughclust._engine.driver import Limits
 from roughclust._engine.model import Model
@@ -37,25 +30,20 @@ from roughclust._models.reporting import Reports
 from roughclust._models.saving import Saves
 from roughclust._public import PUBLIC
 from roughclust._reading.encoding import decode_rows
-from roughclust._scoring.predict import (
-    DISTANCES,
-    LABELS,
-    Measure,
-    open_passes,
-)
+from roughclust._scoring.predict import DISTANCES, LABELS, Measure, open_passes
 from roughclust._sources import is_distributed
 from roughclust._sources.selectors import Selector
 from roughclust._version import __version__
 from roughclust._workers import Workers
 
-_USUAL_TOL = 1e-8
+_USUAL_TOL = 1e-8  # for tol="auto"
 Estimator = TypeVar("Estimator", bound=type)
 
 
-def unwrapped_if_unlike_rows(cls: Estimator) -> Estimator:
-    """Keep scikit-learn's `set_output` away from the results that are not one for each row.
+def guard_set_output(cls: Estimator) -> Estimator:
+    """Make `transform` and `fit_transform` bypass `set_output` for objects and distributed tables.
 
-    It would collect a lazy result, and give objects the index of their records.
+    scikit-learn's wrapper would collect a lazy result, and give objects the index of their records.
     """
 
     def guarded(wrapped: Any) -> Any:
@@ -71,7 +59,7 @@ def unwrapped_if_unlike_rows(cls: Estimator) -> Estimator:
     return cls
 
 
-@unwrapped_if_unlike_rows
+@guard_set_output
 class Clusterer(Reports, Saves, ClusterTransformer):
     """The base of every model. A subclass has its parameters and supplies its `Method`.
 
@@ -81,15 +69,16 @@ class Clusterer(Reports, Saves, ClusterTransformer):
     Args:
         n_clusters: The number of clusters.
         init: "auto" tries several greedy random starts, on a sample if the table is large, and
-            refines the best. Otherwise a name ("ini-weight", "ikp-odd", "cao",
-            "wu", "bai", "khan-ahmad", "huang", "random", "greedy"), a seeder, or a table of
-            centres in the user's values.
+            refines the best. It may also be a seeder, a seeder's name ("ini-weight", "ikp-odd",
+            "cao", "wu", "bai", "khan-ahmad"), a kind of random start ("huang", "random",
+            "greedy"), or a table of centres like `cluster_centers_`.
         n_init: The number of random starts. "auto" is 10; with `init="auto"` it ends sooner if
             three starts agree. A seeder or given centres run once.
         max_iter: The most updates in one run.
-        feature_weights: None gives each column one vote, which twins share. Otherwise "equal",
-            "entropy", "neighborhood", a weighting, a mapping from some columns to their weights,
-            or a weight for each column. A named `init` makes None mean "equal".
+        feature_weights: The weight of each column in a row's cost. None gives each a weight of 1,
+            which columns that say the same thing share. It may also be "equal", "entropy",
+            "neighborhood", a weighting, a mapping from some columns to their weights, or a weight
+            for each column. With a seeder or a named `init`, None means "equal".
         tol: The fit ends when an update would move the centres by a mean square of at most
             this, in units of each column's variance.
         scale: "auto" standardises each numeric column after pulling in its extreme values.
@@ -114,7 +103,8 @@ class Clusterer(Reports, Saves, ClusterTransformer):
         verbose: Whether to show progress bars.
 
     Attributes:
-        labels_: Each row's cluster, numbered by size; −1 for a row with no usable cell.
+        labels_: Each row's cluster, or −1 for a row with no usable cell. Cluster 0 is the largest,
+            unless `init` gave the centres, or `refit` kept the old numbers.
         cluster_centers_: The centres, in the user's values and kind of table.
         cluster_names_: The names from `name_clusters`, or else suggested ones.
         cost_: The weighted sum of the rows' costs.
@@ -171,10 +161,10 @@ class Clusterer(Reports, Saves, ClusterTransformer):
         return self.labels_ if hasattr(self, "labels_") else self.predict(X)
 
     def refit(self, X: Any, sample_weight: Any = None) -> Self:
-        """A new model of these rows, in which each cluster number keeps its meaning.
+        """Return a new model of these rows, in which each cluster number keeps its meaning.
 
         It starts from the clusters that this model gives the rows, and columns keep their roles.
-        Levels, scales and weights are learned afresh. Warns if a cluster did not survive.
+        Levels, scales and weights are learned afresh. It warns if a cluster did not survive.
         """
         old = model_of(self)
         new = clone(self).set_params(n_clusters=old.n_clusters)
@@ -182,11 +172,14 @@ class Clusterer(Reports, Saves, ClusterTransformer):
             return new._keep(refit(plan_of(new), old, X, sample_weight, workers), workers)
 
     def transform(self, X: Any) -> Floats:
-        """Each row's cost in each cluster."""
+        """Return each row's cost in each cluster, as [row, cluster]."""
         return self._measure(DISTANCES, X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the cost of these rows. Cost falls as clusters are added, so it cannot choose k."""
+        """Return minus the cost of these rows, so that higher is better.
+
+        The cost falls as clusters are added, so use `roughclust.choose_k` to choose their number.
+        """
         model = model_of(self)
         with Workers(self.n_jobs) as workers:
             statistics = model.count(open_passes(model, X, sample_weight, workers)[0])
@@ -221,7 +214,7 @@ class Clusterer(Reports, Saves, ClusterTransformer):
 
     @property
     def feature_names_in_(self) -> Array:
-        """Their names, if all are text."""
+        """The names of the columns at fit, if all are text."""
         if not all(isinstance(name, str) for name in self.schema_):
             raise AttributeError("feature_names_in_ needs a table whose columns have text names.")
         return np.array(list(self.schema_), object)
@@ -260,11 +253,12 @@ class Clusterer(Reports, Saves, ClusterTransformer):
         """Return how the table is to be read."""
         weights = self.feature_weights
         is_by_name = isinstance(weights, Mapping) or hasattr(weights, "to_dict")
-        is_open, reading = weights is None or is_by_name, Reading.of_parameters(vars(self))
-        reading = replace(reading, weighted=list(dict(weights)) if is_by_name else None)
-        is_ours = not self._is_as_published
+        has_default_weights = weights is None or is_by_name  # for some columns, at least
         return replace(
-            reading, shares_votes=is_open and is_ours, caps_quantities=is_ours and self.gaps is None
+            Reading.of_parameters(vars(self)),
+            weighted=list(dict(weights)) if is_by_name else None,
+            shares_votes=has_default_weights and not self._is_as_published,
+            caps_quantities=self.gaps is None and not self._is_as_published,
         )
 
     @property
@@ -273,7 +267,10 @@ class Clusterer(Reports, Saves, ClusterTransformer):
         return not (is_auto(self.init) or gives_centres(self.init))
 
     def _keep(self, fitted: Fitted, workers: Workers) -> Self:
-        """Take the model, with its measures of the training rows if those are at hand."""
+        """Store a fit's model, and set `labels_` and the like if its rows are in memory.
+
+        Such attributes of an earlier fit are removed.
+        """
         model, table, labels, group_ids = fitted
         attributes: dict[str, Any] = {"labels_": labels, "groups_": group_ids}
         for name, measure in self._row_measures.items():
@@ -287,6 +284,7 @@ class Clusterer(Reports, Saves, ClusterTransformer):
 
 
 def model_of(estimator: Any) -> Model:
+    """Return a fitted estimator's `Model`. Anything else raises a TypeError or NotFittedError."""
     if not isinstance(estimator, Clusterer):
         raise TypeError(f"This needs a fitted roughclust model, not {type(estimator).__name__}.")
     return estimator._fitted()
@@ -312,7 +310,7 @@ def plan_of(estimator: Clusterer) -> FitPlan:
 
 
 def keep_fit(estimator: Clusterer, fitted: Fitted, workers: Workers) -> Clusterer:
-    """Make the estimator the face of a model that was fitted to its plan."""
+    """Store a model that was fitted elsewhere in the estimator, and return that estimator."""
     return estimator._keep(fitted, workers)
 
 

@@ -8,14 +8,17 @@ from typing import Any, TypeVar
 
 from sklearn.base import clone
 
+from roughclust._arrays import Indices
 from roughclust._checks import check_choice, check_count, make_generator, warn
+from roughclust._columns.schema import Schema
 from roughclust._engine.passes import passes_over
 from roughclust._fit.choosing import bootstrap, remarks, samples
 from roughclust._fit.choosing.choice import KChoice, no_structure
 from roughclust._fit.choosing.criteria import CRITERIA, stable_finer
-from roughclust._fit.choosing.trials import Trials
+from roughclust._fit.choosing.trials import Trial, Trials
 from roughclust._fit.fit import column_weights, measured, read, search_model
 from roughclust._fit.latent.rows import Latent, LatentRows
+from roughclust._fit.plan import Method
 from roughclust._fit.starts import gives_centres
 from roughclust._fit.training import sample_size as search_size
 from roughclust._messages import Argument, Message
@@ -54,6 +57,7 @@ def choose_k(
         model: Any model of this package. It is copied, and its `n_clusters` is not used. Its
             `random_state` also seeds the samples, shuffles and replicates. Its `n_jobs` sets the
             threads, and its `verbose` shows progress bars.
+        X: The table, as in the model's `fit`.
         ks: The numbers of clusters to try.
         criterion: "auto" considers the k that do better than on shuffled columns and than one
             cluster, and weighs their gain in fit against their number. "silhouette" takes the
@@ -66,14 +70,7 @@ def choose_k(
         n_replicates: The most tables that the bootstrap test draws for each k, from 99 to 99,999.
             The least p-value is 1 / (n_replicates + 1). Drawing ends once it must exceed 0.05.
     """
-    if not isinstance(model, Clusterer):
-        raise TypeError(f"choose_k needs a roughclust model, such as KModes(), not {model!r}.")
-    if gives_centres(model.init):
-        raise ValueError("Centres given as init fix the number of clusters. Use init='auto'.")
-    criterion = check_choice("criterion", criterion, CRITERIA)
-    if criterion in _BY_LIKELIHOOD and not isinstance(model, LatentClass):
-        problem = " needs a likelihood, which only LatentClass has."
-        raise ValueError(Message(Argument("criterion", criterion), problem))
+    criterion = _check_criterion(model, criterion)
     ks, is_test = _check_ks(ks), criterion == "bootstrap"
     if is_test:
         ks = _check_ks(range(1, ks[-1] + 1))
@@ -89,38 +86,29 @@ def choose_k(
         method, weights = plan.method, column_weights(plan, whole)
         if is_test:
             bootstrap.check_testable(whole, weights)
-        together = method.together if isinstance(method, LatentRows) else ()
-        groups = samples.column_groups(whole.schema, together)
-        if criterion == "auto" and len(groups) == 1 and whole.schema.group is None:
-            name = whole.schema.used_at(int(groups[0][0])).name
-            raise ValueError(
-                f"choose_k shuffles columns apart, so it needs two, but only {name!r} is in use"
-                f"{', with those that it goes together with' if together else ''}. Add columns, or "
-                "pass another criterion."
-            )
+        groups = _groups_to_shuffle(whole.schema, method, criterion)
+
+        # The trials take the rows in memory, or a sample of them if they are very many.
         in_memory = replace(whole, passes=passes_over(whole.usable, workers), parts=None)
         # The figures of plain maximum likelihood are compared with published ones.
         is_plain = isinstance(method, Latent) and not method.smoothing
         if not (is_plain or criterion in _BY_LIKELIHOOD):
             in_memory = samples.shortened(in_memory, max(sample_size, search_size(ks[-1])), rng)
         sample = samples.draw(in_memory, sample_size, rng)
-        with warnings.catch_warnings():
-            # Too many clusters, or clusters of noise, are bound to collapse or drift.
-            warnings.simplefilter("ignore", RoughclustWarning)
-            arena = Trials(plan, in_memory, weights, sample, rng, is_thorough=is_plain or is_test)
-            trials = {trial.k: trial for trial in arena.run(ks, groups, workers)}
+
+        # Too many clusters, or clusters of noise, are bound to collapse or drift.
+        with warnings.catch_warnings(action="ignore", category=RoughclustWarning):
+            runner = Trials(plan, in_memory, weights, sample, rng, is_thorough=is_plain or is_test)
+            trials = {trial.k: trial for trial in runner.run(ks, groups, workers)}
             if is_test:
                 test = bootstrap.Bootstrap(plan, in_memory, weights, n_replicates, rng)
                 trials |= {trial.k: trial for trial in test.tested(list(trials.values()))}
-            beyond = arena.beyond(trials[max(trials)]) if criterion == "auto" else []
-            best_k, *rivals = CRITERIA[criterion]([*trials.values(), *beyond])
-            if criterion == "auto" and arena.is_one_cloud(trials[best_k], trials.values()):
-                best_k, rivals = 1, []
+            best_k, *rivals = _supported_ks(criterion, trials, runner)
         best_model = clone(model).set_params(n_clusters=best_k)
         best = search_model(replace(plan, n_clusters=best_k), whole, weights)
-        # After trials on a sample, its cost would be of more rows than the others'.
+        # The final fit replaces its trial in the table, if their costs are of the same rows.
         if in_memory.usable is whole.usable and not whole.is_sample:
-            trials[best_k] = arena.with_model(trials[best_k], best)
+            trials[best_k] = runner.with_model(trials[best_k], best)
         keep_fit(best_model, measured(best, whole), workers)
 
     choice = KChoice(
@@ -145,7 +133,43 @@ def choose_k(
     return choice
 
 
+def _check_criterion(model: Any, criterion: str) -> str:
+    """Return the criterion's usual spelling. Raises if it cannot choose a k for this model."""
+    if not isinstance(model, Clusterer):
+        raise TypeError(f"choose_k needs a roughclust model, such as KModes(), not {model!r}.")
+    if gives_centres(model.init):
+        raise ValueError("Centres given as init fix the number of clusters. Use init='auto'.")
+    criterion = check_choice("criterion", criterion, CRITERIA)
+    if criterion in _BY_LIKELIHOOD and not isinstance(model, LatentClass):
+        problem = " needs a likelihood, which only LatentClass has."
+        raise ValueError(Message(Argument("criterion", criterion), problem))
+    return criterion
+
+
+def _groups_to_shuffle(schema: Schema, method: Method, criterion: str) -> list[Indices]:
+    """Return the groups of encoded columns that shuffles move as one. "auto" needs two."""
+    together = method.together if isinstance(method, LatentRows) else ()
+    groups = samples.column_groups(schema, together)
+    if criterion == "auto" and len(groups) == 1 and schema.group is None:
+        name = schema.used_at(int(groups[0][0])).name
+        raise ValueError(
+            f"choose_k shuffles columns apart, so it needs two, but only {name!r} is in use"
+            f"{', with those that it goes together with' if together else ''}. Add columns, or "
+            "pass another criterion."
+        )
+    return groups
+
+
+def _supported_ks(criterion: str, trials: dict[int, Trial], runner: Trials) -> list[int]:
+    """Return the criterion's best k, followed by its rivals. "auto" may make further fits."""
+    if criterion != "auto":
+        return CRITERIA[criterion](list(trials.values()))
+    ks = CRITERIA[criterion]([*trials.values(), *runner.beyond(trials[max(trials)])])
+    return [1] if runner.is_one_cloud(trials[ks[0]], trials.values()) else ks
+
+
 def _check_ks(ks: Any) -> list[int]:
+    """Return the distinct numbers of clusters in ascending order, or raise a ValueError."""
     listed = list(islice(ks, _MOST_KS + 1)) if isinstance(ks, Iterable) else []
     if len(listed) > _MOST_KS:
         raise ValueError(f"At most {_MOST_KS:,} numbers of clusters can be compared. Give fewer.")

@@ -8,7 +8,7 @@ from roughclust._workers import Workers
 
 
 def compare(old: Clusterer, new: Clusterer, X: Any, sample_weight: Any = None) -> Comparison:
-    """How two segmentations of the same rows differ, and who moved where.
+    """Show how two segmentations of the same rows differ, and which rows moved where.
 
     The models may be of any kind, and have other columns, other numbers of clusters or clusters in
     another order. `roughclust.plot.flows` draws the result.

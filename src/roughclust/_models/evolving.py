@@ -21,18 +21,22 @@ class EvolvingClusterer(FuzzyClusterer):
 
     Args:
         population_size: The number of solutions. "auto" is 20.
-        patience: Stop after this many stalled generations running. "auto" is 8.
+        patience: The fit ends after this many stalled generations in a row. "auto" is 8.
         sample_size: The rows to evolve on, as a count or a share. "auto" is all rows up to
-            10,000, or 100 a cluster if that is more. The paper takes 0.3.
-        init: "auto" is the `FuzzyCentroids` solution and random rows, and "random" is the paper's
-            start. From a seeder or given centres all solutions start alike.
-        n_init: The number of starts behind that `FuzzyCentroids` solution.
+            10,000, or 100 a cluster if that is more. The MOFcentroids paper takes 0.3.
+        init: The first population. "auto" has the solution of the plain fuzzy iteration, and
+            others from random rows. "random" has only the latter, as in the paper. From a seeder
+            or given centres, all solutions start alike.
+        n_init: The number of starts of that plain fuzzy iteration.
+        feature_weights: The weight of each column in a row's cost. None means "equal". It may also
+            be "entropy", "neighborhood", a weighting, a mapping from some columns to their weights,
+            or a weight for each column.
         max_iter: The most generations.
         tol: A generation stalls if the relative gains of the best objectives sum to at most this.
 
     Attributes:
         pareto_front_: A `Solution` for each member of the front, the most compact first.
-        solution_: The position in it of the adopted one.
+        solution_: The position in `pareto_front_` of the solution that the model uses.
         n_iter_: The number of generations.
     """
 
@@ -92,7 +96,7 @@ class EvolvingClusterer(FuzzyClusterer):
 
     @property
     def solution_(self) -> int:
-        """The position in `pareto_front_` of the adopted one."""
+        """The position in `pareto_front_` of the solution that the model uses."""
         return self._front.adopted
 
     @property

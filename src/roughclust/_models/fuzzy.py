@@ -16,9 +16,10 @@ class FuzzyClusterer(Clusterer):
     """The base of the fuzzy models.
 
     Args:
-        fuzziness: The exponent f, above 1. "auto" takes 1.2, and halves its distance to 1 until
-            the centres stay apart and memberships are far from uniform. If no fit does, the
-            centres are those of a hard fit. A given value at which they collapse warns.
+        fuzziness: The exponent f, above 1 and at most 50. A higher one gives softer memberships.
+            "auto" takes 1.2, and halves its distance to 1 until the centres stay apart and the
+            memberships are far from uniform. If no f achieves that, the centres are those of a hard
+            fit. A number at which the clusters collapse gives a warning.
 
     Attributes:
         memberships_: The training rows' memberships, as [row, cluster].
@@ -59,7 +60,7 @@ class FuzzyClusterer(Clusterer):
         self._set_parameters(locals())
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each row's membership of each cluster. A row's memberships sum to 1."""
+        """Return the memberships as [row, cluster]. A row's memberships sum to 1."""
         return self._measure(MEMBERSHIPS, X)
 
     @property

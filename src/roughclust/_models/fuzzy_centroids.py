@@ -6,9 +6,11 @@ from roughclust._public import public
 
 @public()
 class FuzzyCentroids(FuzzyClusterer):
-    """Fuzzy clusters whose centres hold each level's share ω, weighted by u^f.
+    """Fuzzy clusters whose centres hold the share of each level.
 
-    A row's cost is D = Σ (1 − ω), its memberships u are proportional to D^(−1/(f − 1)), and
-    `cost_` is Σ u^f D. Measurements get bins. A pass costs O(k × rows × columns). From
-    Kim, Lee and Lee, "Fuzzy clustering of categorical data using fuzzy centroids".
+    A row's cost D in a cluster is the sum over its cells of 1 − the share of the cell's level. With
+    f for `fuzziness`, its memberships u are proportional to D^(−1/(f − 1)), and it counts with the
+    weight u^f in the shares. `cost_` is Σ u^f D. Continuous columns are cut into bins. A pass costs
+    O(k × rows × columns). From Kim, Lee and Lee, "Fuzzy clustering of categorical data using fuzzy
+    centroids".
     """

@@ -11,15 +11,18 @@ from roughclust._sources.selectors import Selector
 
 @public()
 class FuzzyKModes(FuzzyClusterer):
-    """Fuzzy clusters around modes: a mode is the level with the largest Σ u^f.
+    """Fuzzy clusters around modes.
 
-    A row's cost is its number of mismatches. From Huang and Ng, "A fuzzy k-modes algorithm for
-    clustering categorical data".
+    A row's cost D in a cluster is its number of mismatches with the mode. With f for `fuzziness`,
+    its memberships u are proportional to D^(−1/(f − 1)). A column's mode is the level whose rows
+    have the largest Σ u^f. From Huang and Ng, "A fuzzy k-modes algorithm for clustering categorical
+    data".
 
     Args:
         variant: "huang", or "ng", in which a match costs 1 − the mode's share of its cluster.
-        fuzziness: The exponent f, above 1. "auto" takes 1.1, and halves its distance to 1 until
-            the centres stay apart. A given value at which they collapse warns.
+        fuzziness: The exponent f, above 1 and at most 50. A higher one gives softer memberships.
+            "auto" takes 1.1, and halves its distance to 1 until the centres stay apart. A number at
+            which the clusters collapse gives a warning.
     """
 
     _usual_fuzziness = 1.1

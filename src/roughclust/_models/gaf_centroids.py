@@ -8,13 +8,13 @@ from roughclust._public import public
 
 @public("roughclust.multiobjective")
 class GAFCentroids(EvolvingClusterer):
-    """`MOFCentroids` with F = Σ u^f D as the only objective, so its front has one member.
+    """`MOFCentroids` with the compactness Σ u^f D as the only objective.
 
-    Parents are drawn in proportion to 0.1 · 0.9^(rank − 1). The MOFcentroids paper compares
-    with it.
+    Its front therefore has one member. Parents are drawn by roulette, in proportion to 0.9^rank. It
+    is one of the rivals in the MOFcentroids paper.
 
     Args:
-        patience: Stop after this many stalled generations running. "auto" is 10.
+        patience: The fit ends after this many stalled generations in a row. "auto" is 10.
     """
 
     _objectives = compactness

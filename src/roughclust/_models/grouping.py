@@ -8,7 +8,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from roughclust._arrays import Array, Floats
 from roughclust._columns.kinds import Reading
 from roughclust._engine.model import Model
-from roughclust._models.base import Clusterer, model_of, unwrapped_if_unlike_rows
+from roughclust._models.base import Clusterer, guard_set_output, model_of
 from roughclust._reading.encoding import decode_bag
 from roughclust._scorer import ScoresObjects
 from roughclust._scoring.explain import Explanation, explain
@@ -17,9 +17,13 @@ from roughclust._scoring.predict import DISTANCES
 from roughclust._workers import Workers
 
 
-@unwrapped_if_unlike_rows
+@guard_set_output
 class GroupingClusterer(ScoresObjects, Clusterer):
-    """With a `group`, results go by `groups(X)`, and `sample_weight` is each record's quantity."""
+    """The base of the models that take `group=`, and so can cluster objects of many records.
+
+    With a `group`, results are in the order of `groups(X)`, and `sample_weight` is each record's
+    quantity. That is why the scoring methods here take it too.
+    """
 
     group: Hashable
     groups_: Array
@@ -30,33 +34,33 @@ class GroupingClusterer(ScoresObjects, Clusterer):
         def set_transform_request(self, *, sample_weight: bool | str | None = ...) -> Self: ...
 
     def transform(self, X: Any, sample_weight: Any = None) -> Floats:
-        """The cost of each row, or of each of `groups(X)`, in each cluster."""
+        """Return the cost of each row, or of each of `groups(X)`, as [row, cluster]."""
         return self._measure(DISTANCES, X, sample_weight)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
-        """`transform` of the training table, after a fit."""
+        """Fit, and return `transform` of the training table."""
         return self.fit(X, y, sample_weight).transform(X, sample_weight)
 
     def explain(self, X: Any, sample_weight: Any = None) -> Explanation:
-        """Each column's part in each row's, or object's, choice over the runner-up."""
+        """Show each column's part in each row's, or object's, choice over the runner-up."""
         with Workers(self.n_jobs) as workers:
             return explain(model_of(self), X, sample_weight, workers)
 
     def outlier_scores(self, X: Any, sample_weight: Any = None) -> Floats:
-        """How odd each row, or each of `groups(X)`, is: about 0 on average, and higher if odder."""
+        """Return how odd each row, or each of `groups(X)`, is. The average is about 0."""
         with Workers(self.n_jobs) as workers:
             return outlier_scores(model_of(self), X, sample_weight, workers)
 
     def explain_outliers(self, X: Any, sample_weight: Any = None) -> OutlierExplanation:
-        """Each column's part in `outlier_scores`. It prints the oddest rows, or objects."""
+        """Split `outlier_scores` by column. The result prints the oddest rows, or objects."""
         with Workers(self.n_jobs) as workers:
             return explain_outliers(model_of(self), X, sample_weight, workers)
 
     def get_metadata_routing(self) -> Any:
-        """The requests for metadata, without those for quantities to score that were never made.
+        """Return the metadata requests, in which scoring takes `sample_weight` only if asked to.
 
-        scikit-learn joins the requests of `fit` with those of `transform` or `predict`, and takes
-        one that is made for the first and left open for the second for a conflict.
+        scikit-learn joins the requests of `fit` with those of `transform` or `predict`. It would
+        report a conflict if the weights were requested for the first and left open for the second.
         """
         requests = super().get_metadata_routing()
         for method in requests.transform, requests.predict:
@@ -80,4 +84,5 @@ class GroupingClusterer(ScoresObjects, Clusterer):
         return super()._reading()
 
     def _can_use(self, model: Model) -> bool:
+        """Accept a model of rows or of objects."""
         return isinstance(model.rule.membership, self._membership)

@@ -12,9 +12,10 @@ from roughclust._sources.selectors import Selector
 class KModes(Clusterer):
     """Clusters rows around modes, by the number of columns in which they differ.
 
-    Assigns all rows and then updates all modes, until they repeat. A pass costs O(k × rows ×
-    columns). Codes and few whole numbers are levels, and measurements get equal-width bins. With
-    `init="random"` and `feature_weights="entropy"` this is Chu and Jiang's WODKM.
+    It assigns all rows and then updates all modes, until the modes stop changing. A pass costs O(k
+    × rows × columns). Columns of codes, or of a few whole numbers, are read as levels, and
+    continuous ones are cut into bins of equal width. With `init="random"` and
+    `feature_weights="entropy"` this is Chu and Jiang's WODKM.
     """
 
     n_bins: int

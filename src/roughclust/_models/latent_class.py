@@ -1,4 +1,4 @@
-"""Latent class analysis: a mixture of independent levels and Gaussians, fitted by EM."""
+"""Latent class analysis: a mixture model of levels and numbers, fitted by EM."""
 
 import math
 from collections.abc import Hashable
@@ -28,46 +28,52 @@ from roughclust._workers import Workers
 class LatentClass(GroupingClusterer):
     """A mixture model: within a cluster, levels are independent and numbers are Gaussian.
 
-    Ratings are ordinal, so a cluster leans up or down each scale, and counts or amounts that are
-    heaped on one value become ordered bands. Memberships are posteriors, and `cost_` is minus the
-    log-likelihood. The fit minimises that plus the penalty of its priors, from many starts. A pass
+    Ratings are ordinal, so a cluster leans up or down each scale. Counts or amounts that are heaped
+    on one value become ordered bands. Memberships are posterior probabilities, and `cost_` is minus
+    the log-likelihood. EM minimises that plus the penalty of the priors, from many starts. A pass
     costs O(k × rows × columns). Densities are those of the scaled numbers, so they do not depend on
     the user's units.
 
     Args:
         smoothing: The strength of the priors, which pull each cluster towards the whole table. At 1
             they are worth one row for a number, and up to six for a column of levels. 0 is plain
-            maximum likelihood as in poLCA, with unordered levels and no column weights.
-        covariance: "auto" gives each cluster a covariance matrix of the numbers that are
-            correlated within clusters, "full" of all, and "diagonal" of none. A matrix has at
-            most 32 numbers, so more are split among several.
-        together: Tuples of columns that may depend on each other within a cluster, such as
-            [("q1", "q2")]. Tuples that share a column are one group. Levels get a joint table of
-            at most 10,000 combinations, and numbers a covariance matrix. In a group with both, the
-            levels depend on the numbers' quartiles.
+            maximum likelihood as in poLCA, with unordered levels and no automatic column weights.
+        covariance: "auto" gives each cluster a covariance matrix of the numbers that are correlated
+            within clusters, "full" of all, and "diagonal" of none. A matrix has at most 32 numbers,
+            so more are split among several. With a seeder, a named `init` or `smoothing=0`, "auto"
+            means "diagonal".
+        together: Tuples of columns that may depend on each other within a cluster, such as [("q1",
+            "q2")]. Tuples that share a column are one group. Levels get a joint table of at most
+            10,000 combinations, and numbers a covariance matrix. In a group with both, the levels
+            depend on the numbers' quartiles.
         covariates: Columns that predict a row's class and do not define it, such as age. The log
             odds of the classes are linear in their numbers, and each level has an effect, as do a
             column's gaps. Scoring needs them too. `summary` gives the effects with their tests.
         group: The column of ids, to cluster objects of many records, such as customers by their
-            purchases. A class is then a multinomial of each column, and measurements get 10 bins.
-            `sample_weight` is a record's quantity. A column that is constant within objects counts
-            once. Results go by `groups_`, the sorted ids.
-        n_init: The number of starts, and more never fit worse. "auto" goes on until several agree,
-            for at most about a quarter of a second. `summary` tells how many reached the best fit.
-        init: "auto" searches from starts of several kinds. Otherwise EM starts from
-            K-representatives, with a name ("ini-weight", "ikp-odd", "cao",
-            "wu", "bai", "khan-ahmad",
-            "random", "greedy"), a seeder, or centres like `cluster_centers_`.
-        feature_weights: The power of each column's density. None gives each one vote, which twins
-            share. Otherwise "equal", "entropy", "neighborhood", a weighting, a mapping by column,
-            or a weight for each column. A number whose weight you set stays independent.
-        tol: The fit ends when the centres would move by a mean square of at most this, in units
-            of each column's variance. "auto" is 1e-8, but above 20,000 rows it also ends once they
-            move by less than their sampling error on up to 100,000 rows.
+            purchases. A class then has a multinomial distribution of each column, and continuous
+            columns get 10 bins. `sample_weight` is a record's quantity. A column that is constant
+            within objects counts once. Results are in the order of `groups_`.
+        n_init: The number of starts. More never fit worse on a table of up to 10,000 rows, which is
+            searched whole. "auto" goes on until several agree, for at most about a quarter of a
+            second. `summary` tells how many reached the best fit.
+        init: "auto" searches from starts of several kinds. Otherwise EM goes on from a fit of
+            `KRepresentatives`, which starts from a seeder, a seeder's name ("ini-weight",
+            "ikp-odd", "cao", "wu", "bai", "khan-ahmad"), a kind of random start ("huang", "random",
+            "greedy"), or centres like `cluster_centers_`. With a `group`, it takes what
+            `MatrixKModes` does.
+        feature_weights: The power to which each column's density is raised. None gives each a
+            weight of 1, which columns that say the same thing share. It may also be "equal",
+            "entropy", "neighborhood", a weighting, a mapping by column, or a weight for each
+            column. A number whose weight you set stays independent.
+        tol: The fit ends when the centres would move by a mean square of at most this, in units of
+            each column's variance. "auto" is 1e-8, but above 20,000 rows it also ends once they
+            move by less than their sampling error, and above 200,000 it may estimate them from
+            samples alone. A number, or `smoothing=0`, runs EM on all rows.
 
     Attributes:
         cost_: Minus the log-likelihood.
-        objective_: That plus the priors' penalty. Less is better, also between two k.
+        objective_: `cost_` plus the priors' penalty. Less is better, also between two k.
+        groups_: With a `group`, the objects' ids, sorted.
 
     Example:
         >>> import roughclust as rc
@@ -118,20 +124,20 @@ class LatentClass(GroupingClusterer):
         self._set_parameters(locals())
 
     def predict_proba(self, X: Any, sample_weight: Any = None) -> Floats:
-        """Each row's membership of each cluster. A row's memberships sum to 1."""
+        """Return the posterior probabilities as [row, cluster]. Those of a row sum to 1."""
         return self._measure(MEMBERSHIPS, X, sample_weight)
 
     def score_samples(self, X: Any, sample_weight: Any = None) -> Floats:
-        """Each row's log-likelihood. Gaps are marginalised, so a blank row has 0."""
+        """Return each row's log-likelihood. Gaps are marginalised, so a blank row has 0."""
         return self._measure(LOG_LIKELIHOODS, X, sample_weight)
 
     def bic(self, X: Any, sample_weight: Any = None) -> float:
-        """−2 log-likelihood + parameters · ln(rows). The number of clusters with the least wins."""
+        """Return these rows' BIC, −2 log-likelihood + parameters · ln(rows). Less is better."""
         with Workers(self.n_jobs) as workers:
             return criteria_of(model_of(self), X, sample_weight, workers).bic
 
     def summary(self, X: Any, sample_weight: Any = None, *, confidence: float = 0.95) -> FitSummary:
-        """How well the classes fit these rows: likelihood, AIC, BIC, G², entropy and more.
+        """Report how well the classes fit these rows: likelihood, AIC, BIC, G², entropy and more.
 
         It also has the class sizes, answer probabilities and means, with standard errors and
         intervals at this `confidence`, and the pairs of columns that the classes leave most
@@ -151,8 +157,8 @@ class LatentClass(GroupingClusterer):
 
     def _reading(self) -> Reading:
         reading, has_rows = super()._reading(), self.group is None
-        is_free = reading.scale == "auto" and self.covariance != "full"
-        bands_heaps = has_rows and is_free and not self._is_as_published
+        allows_bands = reading.scale == "auto" and self.covariance != "full"
+        bands_heaps = has_rows and allows_bands and not self._is_as_published
         return replace(reading, orders_levels=has_rows, bands_heaps=bands_heaps)
 
     @property

@@ -9,10 +9,10 @@ from roughclust._workers import Workers
 
 
 def load(path: FileOrPath) -> Clusterer:
-    """The model that `save` wrote, which scores exactly as the original did.
+    """Return the model that `save` wrote, which scores exactly as the original did.
 
     `path` may also be a file object that is open for reading bytes. The model has no `labels_` or
-    `memberships_`, since the file holds nothing about single rows. To only score,
+    `memberships_`, since the file holds nothing about single rows. If you only need to score,
     `roughclust.runtime.load` starts much sooner.
 
     Raises:
@@ -20,7 +20,8 @@ def load(path: FileOrPath) -> Clusterer:
     """
     with open_document(path) as document:
         estimator: Clusterer = build(document, "model", Clusterer, ReadsInformation)
-        Workers(estimator.n_jobs)  # the one parameter that scoring reads; a fit checks the others
+        # This checks n_jobs, the one parameter that scoring reads. A fit checks the others.
+        Workers(estimator.n_jobs)
         estimator._read_model(document)
         estimator.package_version_, estimator.metadata_ = read_origin(document)
     return estimator

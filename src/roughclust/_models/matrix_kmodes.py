@@ -25,17 +25,17 @@ class MatrixKModes(GroupingClusterer):
     for categorical matrix data".
 
     Args:
-        n_clusters: The number of clusters.
         group: The name or position of the column that says which object a row belongs to.
         init: "auto" tries several greedy random starts, on a sample if there are many
             objects, and refines the best. Otherwise "ic2sacmd", "random", "greedy", a seeder of
             rows or its name ("cao", "bai"), which sees each object's modes, or a list of centres
             like `cluster_centers_`.
         coverage: A centre keeps more values, until they hold this share of a column's weight.
-            0 is the published rule. "auto" is 0.9 for item columns, of which an object has several
-            of over 20 levels, and 0 for others; with a named `init` it is 0 for all.
-        feature_weights: "equal", "entropy", a mapping by column, or a weight for each column.
-            Without it and a named `init`, an item column weighs its effective number of values.
+            0 is the published rule. "auto" is 0.9 for item columns, which have over 20 levels and
+            several in each object, and 0 for others. With a named `init` it is 0 for all.
+        feature_weights: "equal", "entropy", a mapping by column, or a weight for each column. With
+            None, an item column weighs its effective number of values in an object, unless `init`
+            is named.
 
     Attributes:
         groups_: The objects' ids, sorted.

@@ -9,12 +9,15 @@ from roughclust._public import public
 class MOFCentroids(EvolvingClusterer):
     """Evolves `FuzzyCentroids` solutions that trade compactness against separation.
 
-    NSGA-II minimises F = Σ u^f D and the Xie-Beni index F / (rows × the least distance between
-    two centres). A child takes one fuzzy step with chance 0.8, and a tenth of its rows get random
-    memberships. The model adopts the member of the front whose largest memberships sum highest;
-    `adopt` takes another. A generation costs O(population × k × sample rows × columns), and all
-    rows are passed over only at the end. From Zhou, Zhu and Zhang, "Multiobjective clustering
-    algorithm with fuzzy centroids for categorical data".
+    With u for a row's membership, D for its cost and f for `fuzziness`, NSGA-II minimises the
+    compactness F = Σ u^f D and the Xie-Beni index F / (rows × the least distance between two
+    centres). A child takes one fuzzy step with chance 0.8, and a tenth of its rows get random
+    memberships. The model uses the member of the Pareto front with the highest mean largest
+    membership, and `adopt` takes another.
+
+    A generation costs O(population × k × sample rows × columns), and the whole table is passed over
+    only at the end. From Zhou, Zhu and Zhang, "Multiobjective clustering algorithm with fuzzy
+    centroids for categorical data".
     """
 
     _objectives = compactness_and_xie_beni

@@ -3,10 +3,7 @@
 from typing import Any, Self
 
 from roughclust._arrays import Floats
-from roughclust._checks import (
-    check_count,
-    check_number,
-)
+from roughclust._checks import check_count, check_number
 from roughclust._files import FilePath, replacing
 from roughclust._fit.plan import FitPlan
 from roughclust._reports import TITLE
@@ -30,17 +27,17 @@ class Reports(ScoresRows):
     gaps: Any
 
     def describe(self, top: int | None = 5) -> Description:
-        """Each cluster's size, telling levels and numbers, and how much each column separates.
+        """Show each cluster's size and distinctive values, and how well each column separates them.
 
-        It reads only what the fit kept, so it needs no rows. `top` is the most levels to
-        list for a cluster. None lists every level, telling or not.
+        It reads only what the fit kept, so it needs no rows. `top` is the most levels to list for a
+        cluster. None lists every level, distinctive or not.
         """
         return describe(self._fitted(), top)
 
     def profile(
         self, X: Any, sample_weight: Any = None, *, corrected: bool = True, confidence: float = 0.95
     ) -> Profile:
-        """Every column of X by cluster, with those that were not clustered on, such as churn.
+        """Compare the clusters on every column of X, also those not clustered on, such as churn.
 
         Shares and means have intervals, and each column an effect size. The columns outside the
         model also have a test, and comparisons of each two clusters. For `LatentClass` they are
@@ -54,7 +51,7 @@ class Reports(ScoresRows):
     def rules(
         self, X: Any, sample_weight: Any = None, *, max_rules: int = 3, max_conditions: int = 3
     ) -> Rules:
-        """A few short if-then rules for each cluster, with their coverage and precision in X."""
+        """Find a few short if-then rules for each cluster, with coverage and precision in X."""
         limits = check_count("max_rules", max_rules), check_count("max_conditions", max_conditions)
         if self._fitted().schema.group is not None:
             raise TypeError("Rules are about single rows, but objects have many. Use profile.")
@@ -76,14 +73,14 @@ class Reports(ScoresRows):
     def name_clusters(self, names: Any) -> Self:
         """Give the clusters names, which are saved, survive `refit` and show in every report.
 
-        `names` has one for each cluster, or maps some cluster numbers to theirs. None returns a
-        cluster, or all of them, to the suggested name. `predict` still gives numbers.
+        `names` has one for each cluster, or maps some cluster numbers to theirs. None, as one name
+        or as `names`, restores the suggested names. `predict` still gives numbers.
         """
         self._model = with_names(self._fitted(), names)
         return self
 
     def explain(self, rows: Any) -> Explanation:
-        """Each column's part in each row's choice of its cluster over the runner-up.
+        """Show each column's part in each row's choice of its cluster over the runner-up.
 
         A row's parts add up to the difference of those two costs in `transform`.
         """
@@ -91,16 +88,17 @@ class Reports(ScoresRows):
             return explain(self._fitted(), rows, None, workers)
 
     def outlier_scores(self, X: Any) -> Floats:
-        """How odd each row is: about 0 on average, and higher for an odder one.
+        """Return how odd each row is: about 0 on average, and higher for an odder one.
 
-        It is the row's surprise in the large cluster that suits it best, and in the whole
-        table, beyond what is usual. An unseen level is rare, and a gap is usual.
+        The score is the row's surprise, or negative log density, beyond that of a usual row. It is
+        measured in the large cluster that suits the row best, and in the whole table. An unseen
+        level counts as rare, and a gap as usual.
         """
         with Workers(self.n_jobs) as workers:
             return outlier_scores(self._fitted(), X, None, workers)
 
     def explain_outliers(self, X: Any) -> OutlierExplanation:
-        """Each column's part in `outlier_scores`. It prints the oddest rows."""
+        """Split `outlier_scores` by column. The result prints the oddest rows."""
         with Workers(self.n_jobs) as workers:
             return explain_outliers(self._fitted(), X, None, workers)
 
@@ -110,6 +108,7 @@ class Reports(ScoresRows):
     def _segments(
         self, X: Any, sample_weight: Any, workers: Workers, takes_outside: bool = True
     ) -> Segments:
+        """Read and label X for a report. If it `takes_outside`, unused columns are read too."""
         settings = self.gaps, getattr(self, "smoothing", 0.0)
         return read_segments(self._fitted(), X, sample_weight, *settings, workers, takes_outside)
 

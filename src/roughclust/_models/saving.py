@@ -48,14 +48,14 @@ class Saves(ScoresRows, BaseEstimator):
             file.write(data)
 
     def __getstate__(self) -> dict[str, Any]:
-        """The model goes in the saved format, so that moving code breaks no pickle."""
+        """Return the state with the model in its saved format, so moving code breaks no pickle."""
         state = dict(vars(self))
         if "_model" in state:
             state["_model"] = {"version": VERSION, **write_model(self._model)}
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A parameter that is newer than the pickle has its default."""
+        """Restore a pickle. A parameter that is newer than the pickle gets its default."""
         parameters = signature(type(self)).parameters.values()
         defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
         self.__dict__.update(defaults | state)
@@ -65,6 +65,7 @@ class Saves(ScoresRows, BaseEstimator):
             self._read_model(migrate(Fields(state["_model"])))
 
     def _read_model(self, document: Fields) -> None:
+        """Store the model that a file or pickle holds, or refuse one of another kind."""
         model = read_model(document, type(self).__name__)
         document.require(self._can_use(model), "clusters", f"those of a {model.name}")
         self._model = model

@@ -10,7 +10,7 @@ from roughclust._models.latent_class import LatentClass
 from roughclust._reports.short_form import ShortForm
 from roughclust._workers import Workers
 
-_MOST_QUESTIONS = 100  # the work grows with their square
+_MOST_QUESTIONS = 100  # the work grows with the square of their number
 
 
 def short_form(

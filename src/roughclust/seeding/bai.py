@@ -15,26 +15,28 @@ from roughclust.seeding.wu import mean_matches
 
 @public()
 class Bai(GroupSeeder):
-    """Each seed is the best mode of the rows within some radius of an exemplar.
+    """Chooses each seed as the mode of the rows around a dense, distant exemplar.
 
-    Dens is `Wu`'s density, and g the least distance to the seeds so far, or at first to the
-    densest row. The exemplar E is the unused row that maximises Dens + g. The candidates are the
-    modes of the rows within 1, 2, … mismatches of E, and the seed maximises Dens + g − d(·, E).
-    `select` gives the nearest distinct rows to the seeds. Costs O(k × rows × columns).
-    Reconstructed; from Bai, Liang, Dang and Cao, "A cluster centers initialization method for
-    clustering categorical data".
+    A row's density is that of `Wu`, and g is its least number of mismatches with the seeds so far,
+    or at first with the densest row. The exemplar is the unused row of highest density + g. The
+    candidates are the modes of the rows within 1, 2, … mismatches of it, and the seed is the one of
+    highest density + g − its mismatches with the exemplar. `select` gives the nearest distinct rows
+    to the seeds.
+
+    It costs O(k × rows × columns). Reconstructed; from Bai, Liang, Dang and Cao, "A cluster centers
+    initialization method for clustering categorical data".
     """
 
     def group(self, codes: Table, n_clusters: int, workers: Workers) -> list[Indices]:
         density = mean_matches(codes, workers)
         shares = TablePasses(codes, workers).count_all().counts[:, 0] / codes.total_weight
-        seeds = [row_at(codes, first_best(density))]  # the densest row stands in for one round
-        gaps, is_unused = mismatches(codes, seeds[0], workers), np.ones(codes.n_rows, bool)
+        seeds = [row_at(codes, first_best(density))]  # a stand-in until there is a seed
+        to_seeds, is_unused = mismatches(codes, seeds[0], workers), np.ones(codes.n_rows, bool)
         groups: list[Indices] = []
-        while len(groups) < n_clusters and (is_free := (gaps > 0) | (not groups)).any():
+        while len(groups) < n_clusters and (is_free := (to_seeds > 0) | (not groups)).any():
             if (is_free & is_unused).any():
                 is_free &= is_unused
-            exemplar = row_at(codes, first_best(np.where(is_free, density + gaps, -np.inf)))
+            exemplar = row_at(codes, first_best(np.where(is_free, density + to_seeds, -np.inf)))
             distances = mismatches(codes, exemplar, workers)
             is_unused &= distances > 0
 
@@ -46,8 +48,8 @@ class Bai(GroupSeeder):
             scores[(radii == 0) | ((nearest == 0) & bool(groups))] = -1
             best = first_best(scores)
 
-            new_gaps = mismatches(codes, modes[best], workers)
-            gaps = np.minimum(gaps, new_gaps) if groups else new_gaps
+            to_new_seed = mismatches(codes, modes[best], workers)
+            to_seeds = np.minimum(to_seeds, to_new_seed) if groups else to_new_seed
             seeds = [*seeds, modes[best]] if groups else [modes[best]]
             groups.append(np.flatnonzero(distances <= radii[best]))
         return groups

@@ -45,7 +45,13 @@ class Seeder(ReadsInformation):
         self.n_jobs = n_jobs
 
     def select(self, X: Any, n_clusters: int, sample_weight: Any = None) -> Indices:
-        """Return the positions of the rows that this method chooses as seeds, in that order."""
+        """Return the positions of the `n_clusters` rows that are the seeds, in the order of choice.
+
+        `X` and `sample_weight` are as in a model's `fit`, and the table is read into memory.
+
+        Raises:
+            TooFewRowsError: The table has fewer distinct rows than `n_clusters`.
+        """
         n_clusters = check_count("n_clusters", n_clusters)
         with Workers(self.n_jobs) as workers:
             frame = self._read(X, sample_weight, workers)
@@ -56,7 +62,7 @@ class Seeder(ReadsInformation):
         return rows if frame.kept is None else frame.kept[rows]
 
     def choose(self, table: InformationTable, n_clusters: int, workers: Workers) -> Indices:
-        """Return distinct rows as seeds. They are too few only if the table has no more."""
+        """Return the positions of the seeds. They are fewer only if distinct rows run out."""
         raise NotImplementedError
 
     def choose_groups(
@@ -76,7 +82,7 @@ def weighted_density(table: Table, weights: Floats, workers: Workers) -> Floats:
 
 
 def first_best(scores: Floats, best: float | None = None) -> int:
-    """Return the first row whose score ties with the highest."""
+    """Return the first row whose score is the highest up to rounding. `best` is that, if known."""
     best = scores.max() if best is None else best
     return int(np.argmax(scores >= best - _TIE * abs(best)))
 
@@ -88,7 +94,12 @@ def select_centres(
     first: int,
     n_clusters: int,
 ) -> Indices:
-    """From the first centre on, add the row that the criterion rates highest, in O(k × cells)."""
+    """Return the positions of up to `n_clusters` seeds, each the row that the criterion rates best.
+
+    `criterion(candidates, seeds, start, stop)` writes `candidates.scores` for a range of rows, and
+    returns the highest. The seeds begin with the row `first`, and end early if no distinct row is
+    left.
+    """
     centres = [first]
     while len(centres) < n_clusters:
         best = max(passes.for_chunks(1, partial(criterion, candidates, centres)))

@@ -13,7 +13,10 @@ from roughclust.seeding.base import Seeder
 
 
 class GroupSeeder(Seeder):
-    """A model starts from the groups' modes. `select` gives the nearest distinct rows to them."""
+    """A seeder that finds a group of rows for each cluster.
+
+    A model starts from the groups' modes. `select` gives the nearest distinct rows to those modes.
+    """
 
     def group(self, codes: Table, n_clusters: int, workers: Workers) -> list[Indices]:
         """Return the rows of each group. There are fewer than asked if the method finds no more."""
@@ -47,6 +50,7 @@ def _in_order_met(table: Table) -> Table:
 
 
 def row_at(table: Table, row: int) -> Codes:
+    """Return one row's code in each column."""
     return table.codes(slice(row, row + 1))[:, 0]
 
 

@@ -60,10 +60,14 @@ def choose_sets(bags: Bags, n_constant: int, n_clusters: int, workers: Workers) 
         exemplar_shares = bags.dense(exemplar)
         best, members, centre = -np.inf, exemplar, exemplar_shares[0]
         for near, candidate in _candidates(bags, distances_to(exemplar_shares)):
-            gap = _distances(candidate, centres).min()
-            merit = weights[candidate > 0].sum() + gap - _distances(candidate, exemplar_shares)[0]
+            to_centres = _distances(candidate, centres).min()
+            merit = (
+                weights[candidate > 0].sum()
+                + to_centres
+                - _distances(candidate, exemplar_shares)[0]
+            )
             # With few columns every radius can hold all bags, and centres would coincide.
-            if merit > best + _ROUNDING and not (sets and gap < _ROUNDING):
+            if merit > best + _ROUNDING and not (sets and to_centres < _ROUNDING):
                 best, members, centre = merit, near, candidate
         to_centre = distances_to(centre[None])
         centres = np.vstack([centres, centre]) if sets else centre[None]
@@ -73,7 +77,10 @@ def choose_sets(bags: Bags, n_constant: int, n_clusters: int, workers: Workers) 
 
 
 def _candidates(bags: Bags, distances: Floats) -> Iterator[tuple[Indices, Floats]]:
-    """Yield the bags within each whole radius, and their centre. They nest, so tallies add up."""
+    """Yield the bags within each whole radius of the exemplar, and their centre's shares by slot.
+
+    `distances` has each bag's distance from the exemplar. The sets nest, so their tallies add up.
+    """
     radii = np.maximum(np.ceil(distances - _ROUNDING), 1).astype(np.int64)
     order, counts = np.argsort(radii, kind="stable"), np.bincount(radii)
     totals, holders = np.zeros((2, bags.layout.n_slots))
@@ -85,5 +92,6 @@ def _candidates(bags: Bags, distances: Floats) -> Iterator[tuple[Indices, Floats
 
 
 def _distances(centre: Floats, others: Floats) -> Floats:
+    """Return the distance of a centre [slot] from each of the `others` [centre, slot]."""
     kept = np.flatnonzero(centre)
     return np.maximum(centre[kept] - others[:, kept], 0).sum(axis=1)

@@ -21,7 +21,13 @@ from roughclust.seeding.base import Seeder, first_best, select_centres, weighted
 
 
 class RowScores(NamedTuple):
-    """What IKP-ODD measures before it chooses. Each array has an entry for each row."""
+    """What IKP-ODD measures before it chooses.
+
+    Attributes:
+        mean_numeric_distance: The mean distance between two rows' numbers, over all pairs.
+        density: Each row's density ρ.
+        outlier_factor: Each row's outlier factor O.
+    """
 
     mean_numeric_distance: float
     density: Floats
@@ -32,11 +38,12 @@ class RowScores(NamedTuple):
 class IKPODD(Seeder):
     """Chooses the least outlying row, and then dense, ordinary rows far from the seeds.
 
-    Under `NeighborhoodWeighting`, dN is the Euclidean distance and dC the mismatch. A row's
-    outlier factor O is the share of rows with dN above its overall mean, plus the share with dC
-    above `dis`. With ρ its density, b = tau1·√O − tau2·ρ, and d its mean dN + dC to the seeds,
-    the next seed maximises d − b + d / (1 + b). From "Mixed data clustering initialization
-    method using outlier detection technology".
+    With the columns weighted by `NeighborhoodWeighting`, dN is the Euclidean distance between two
+    rows' numbers, and dC the mismatch of their levels. A row's outlier factor O is the share of
+    rows whose dN from it is above the mean of all pairs, plus the share whose dC is above `dis`.
+    With ρ for its density, its penalty is b = tau1·√O − tau2·ρ. The next seed maximises d − b + d /
+    (1 + b), where d is the row's mean dN + dC to the seeds so far. From "Mixed data clustering
+    initialization method using outlier detection technology".
 
     Args:
         radius: The Euclidean radius of a neighbourhood, among numbers scaled from 0 to 1.

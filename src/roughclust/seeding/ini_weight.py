@@ -16,7 +16,7 @@ class IniWeight(Cao):
     Costs O(k × rows × columns). From Jiang, Du, Liu and Sui's Ini-Weight paper.
 
     Args:
-        d: Between 2/3 and 1. A larger value lowers the weight of dispensable columns.
+        d: Between 2/3 and 1. A column without which no entropy is lost weighs 2 / (3d).
     """
 
     def __init__(

@@ -17,21 +17,22 @@ from roughclust._weighting.blocks import Blocks
 from roughclust._workers import Workers
 from roughclust.seeding.groups import GroupSeeder
 
-# Both bound quadratic work, and give way to a larger k.
+# These limits bound work that grows with their square. A larger k takes their place.
 _MOST_VALUE_GROUPS = 32
 _MOST_STRINGS = 2_000
 
 
 @public()
 class KhanAhmad(GroupSeeder):
-    """Seeds are the modes of groups of rows that many K-modes runs keep together.
+    """Chooses the modes of groups of rows that many K-modes runs keep together.
 
-    For each column with 2 to k levels, K-modes runs from the modes of its value groups. If there
-    is none, every column serves, with its 32 commonest values. A row's labels make a string. The
-    √rows commonest strings are merged into k groups by single linkage. `select` gives the nearest
-    distinct rows to the groups' modes. A pass of every run costs O(k × rows × columns²).
-    Reconstructed; from Khan and Ahmad, "Cluster center initialization algorithm for K-modes
-    clustering".
+    Each column with 2 to k levels starts one run, from the modes of the rows that have each level.
+    If there is no such column, every column does, with its 32 commonest levels. A row's labels in
+    all runs make its string. The √rows commonest strings, up to 2,000, are merged into k groups by
+    single linkage. `select` gives the nearest distinct rows to the groups' modes.
+
+    One pass of all the runs costs O(k × rows × columns²). Reconstructed; from Khan and Ahmad,
+    "Cluster center initialization algorithm for K-modes clustering".
     """
 
     def group(self, codes: Table, n_clusters: int, workers: Workers) -> list[Indices]:
@@ -70,6 +71,7 @@ def _labels_from(table: Table, column: int, levels: Indices, workers: Workers) -
 
 
 def _single_linkage(strings: Codes, n_groups: int) -> list[list[int]]:
+    """Merge the [string, run] labels by Hamming distance, and return each group's strings."""
     groups = {i: [i] for i in range(len(strings))}
     if len(strings) > n_groups:
         tree = linkage(pdist(strings, "hamming"), "single")
