@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score, mutual_info_score
 import roughclust as rc
 from benchmarks.alternatives import with_one_segmentation, without_segments
 from roughclust._fit.alternatives.evidence import Evidence, crossed
+from roughclust._fit.alternatives.search import AlternativeSearch
 from roughclust._fit.study import Study
 from roughclust._models.base import model_of
 from roughclust._sources import open_input
@@ -143,3 +144,23 @@ def test_a_pair_of_related_columns_lets_no_blurred_copy_through():
     table, truths = table_of(6, 2)
     offered = rc.alternatives(rc.LatentClass(3).fit(table), table)
     assert all(adjusted_rand_score(truths[0], other.labels_) < 0.1 for other in offered)
+
+
+def test_no_candidate_clusters_on_a_covariate(monkeypatch):
+    rng = np.random.default_rng(0)
+    first, second = rng.random((2, 600)) < 0.5
+    X = {f"a{j}": first ^ (rng.random(600) < 0.1) for j in range(4)}
+    X |= {f"b{j}": second ^ (rng.random(600) < 0.1) for j in range(3)}
+    answers = set(X)
+    X["age"] = rng.normal(40 + 5 * first, 10)
+    model = rc.LatentClass(2, covariates=["age"]).fit(X)
+    columns, fit = {}, AlternativeSearch._fit
+
+    def record(search, number, plan):
+        candidate = fit(search, number, plan)
+        columns[plan.name] = {column.name for column in candidate.model.schema.in_use}
+        return candidate
+
+    monkeypatch.setattr(AlternativeSearch, "_fit", record)
+    rc.alternatives(model, X)
+    assert columns == {"LatentClass": answers, "KRepresentatives": answers}

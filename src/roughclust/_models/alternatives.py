@@ -65,7 +65,7 @@ def alternatives(
     with Workers(model.n_jobs, model.verbose) as workers:
         search = AlternativeSearch(first, source, sample_weight, workers)
         estimators = [_on_columns(usual, names, first.schema) for names in search.column_sets(n)]
-        estimators += _on_all_columns(usual)
+        estimators += _on_all_columns(usual, first.schema)
         offered = Alternatives()
         for candidate in search.best(list(map(plan_of, estimators)), n):
             estimator = keep_fit(estimators[candidate.plan], search.fitted(candidate), workers)
@@ -97,7 +97,7 @@ def _on_columns(model: Clusterer, names: list[Hashable], schema: Schema) -> Clus
     return copy
 
 
-def _on_all_columns(model: Clusterer) -> Iterator[Clusterer]:
+def _on_all_columns(model: Clusterer, schema: Schema) -> Iterator[Clusterer]:
     """Yield unfitted models that may find another segmentation in the same columns.
 
     A single start may end in another optimum. Distances favour compact clusters of like sizes,
@@ -108,7 +108,10 @@ def _on_all_columns(model: Clusterer) -> Iterator[Clusterer]:
     if isinstance(model, LatentClass):
         shared = KRepresentatives().get_params().keys() & model.get_params().keys()
         of_search = {"init", "n_init", "max_iter", "tol"}
-        yield KRepresentatives(**{name: getattr(model, name) for name in shared - of_search})
+        parameters = {name: getattr(model, name) for name in shared - of_search}
+        if schema.covariates:  # which it would take for more columns to cluster on
+            parameters["use"] = [name for column in schema.in_use for name in column.names_read]
+        yield KRepresentatives(**parameters)
 
 
 def _plain(name: Hashable) -> Hashable:
