@@ -174,7 +174,7 @@ SEARCH = [
         {
             "_fit.latent.search.try_new_classes": passes_on(0),
             "_fit.latent.finish.seek_small_segments": passes_on(0),
-            "_fit.latent.finish._with_small_segments": lambda run, *_: run.statistics,
+            "_fit.latent.finish.seek_small_segments_quickly": lambda run, *_: run.statistics,
         },
         [*latent(), *UNEQUAL, finds_smallest(LatentClass, on.small_segment)],
     ),
@@ -188,7 +188,11 @@ SEARCH = [
         {"_core.em.PLAIN_STEPS": math.inf},
         [ari(LatentClass), likelihood(on.minority, smoothing=0)],
     ),
-    Rule("A larger sample before all rows", {"_fit.search._GROWTH": 1}, [likelihood(on.many_rows)]),
+    Rule(
+        "A larger sample before all rows",
+        {"_fit.latent.finish._SCREENED_ROWS": 10**9},
+        [likelihood(on.many_rows)],
+    ),
     Rule(
         "Correlated numbers",
         {"_fit.latent.blocks.BlockChoice._proposal": returns(None)},
