@@ -49,7 +49,7 @@ def _combine(function: Callable[..., Array], *parts: Centres) -> Centres:
     """Apply the function to the corresponding arrays of all the parts."""
 
     def each_array(*parameters: Parameters) -> Parameters:
-        return {name: function(*(own[name] for own in parameters)) for name in parameters[0]}
+        return {name: function(*(part[name] for part in parameters)) for name in parameters[0]}
 
     families = map(each_array, *(part.families for part in parts))
     return Centres(tuple(families), each_array(*(part.prior for part in parts)))
@@ -64,7 +64,10 @@ class Seeds:
 
     @classmethod
     def of(cls, statistics: Statistics, fallback: "Seeds | None" = None) -> "Seeds":
-        """Return the modes and means of the counted clusters."""
+        """Return the modes and means of the counted clusters.
+
+        Where a cluster has no value, it takes that of `fallback`, or else the whole table's.
+        """
         if fallback is None:
             return cls(statistics.modes(), statistics.means())
         return cls(statistics.modes(fallback.modes), statistics.means(fallback.means))
@@ -91,7 +94,7 @@ class Seeds:
 
 @public("roughclust.multiobjective")
 class Solution(NamedTuple):
-    """A member of the front, measured on the sample that it evolved on."""
+    """One solution of the Pareto front, measured on the sample that it evolved on."""
 
     compactness: float  # F = Σ u^f D, scaled from the sample to the table
     xie_beni: float

@@ -19,8 +19,8 @@ from roughclust._engine.statistics import Statistics
 from roughclust._workers import Workers
 from roughclust.exceptions import TooFewRowsError
 
-# Among many objects a few can wander for long without closing a cycle. A run of objects ends after
-# this many updates without a gain.
+# Among many objects, a few can keep changing clusters for long before the labels repeat. So a run
+# of objects also ends after this many updates without a gain.
 _PATIENCE = 10
 
 
@@ -67,7 +67,7 @@ class Run:
 
     @cached_property
     def cost(self) -> float:
-        """The weighted sum of the rows' costs."""
+        """The weighted sum of the rows' costs, without any penalty."""
         return self.rule.cost(self.centres, self.statistics)
 
     @cached_property
@@ -86,7 +86,11 @@ class Run:
 
 @dataclass
 class LabelledRun(Run):
-    """A mixture that was estimated on a sample. One hard pass over all rows gave the rest."""
+    """A mixture that was estimated on a sample, and then applied to all rows in one hard pass.
+
+    Its statistics count each row by its label, and so cannot give the likelihood or the penalty.
+    Those are stored beside them.
+    """
 
     total_cost: float = 0.0
     penalty: float = 0.0
@@ -106,7 +110,10 @@ class LabelledRun(Run):
 def refine(
     passes: Passes, rule: Rule, centres: Centres, limits: Limits, workers: Workers | None = None
 ) -> Run:
-    """Alternate passes and updates. With `workers`, the passes may show a progress bar."""
+    """Alternate passes and updates from these centres until the limits end the run.
+
+    With `workers`, the passes may show a progress bar.
+    """
     if rule.is_mixture:
         return _expectation_maximisation(passes, rule, centres, limits, workers)
     steps = _steps(passes, rule, centres)
@@ -144,6 +151,7 @@ def _steps(passes: Passes, rule: Rule, centres: Centres) -> Iterator[Run]:
 def _expectation_maximisation(
     passes: Passes, rule: Rule, centres: Centres, limits: Limits, workers: Workers | None
 ) -> Run:
+    """Run the compiled loop of EM, with each of its steps taken through `passes` and `rule`."""
     mixture = StepwiseMixture(passes, rule, workers)
     mixture.states[0] = centres
     state, _, matrix, _, n_updates, converged = iterate(mixture, mixture.share(0), *astuple(limits))
@@ -171,6 +179,7 @@ def _assign_to_all_clusters(
 
 
 def _until_settled(steps: Iterator[Run], limits: Limits) -> Run:
+    """Return the first state whose update barely moves the centres, or the last one allowed."""
     for run in steps:
         move = run.rule.movement(run.centres, run.updated, run.statistics)
         converged = move <= max(limits.tol, limits.noise)
@@ -181,7 +190,11 @@ def _until_settled(steps: Iterator[Run], limits: Limits) -> Run:
 
 
 def _until_labels_recur(steps: Iterator[Run], passes: ObjectPasses, limits: Limits) -> Run:
-    """Return the cheapest state after an update, since in k-mw-modes one can raise the cost."""
+    """Step until the objects' labels repeat, or until the cost has long stopped falling.
+
+    An update of k-mw-modes can raise the cost, so the result is the cheapest state after any
+    update, and need not be the last.
+    """
     best, seen = None, set()
     for run in steps:
         if run.n_iter and (best is None or not best.beats(run)):

@@ -23,7 +23,7 @@ from roughclust._table.table import Table
 # Every pass fills and reads a whole grid for each cluster. This admits eight yes/no columns, or two
 # of 99 levels.
 MOST_COMBINATIONS = 10_000
-MOST_BINS = 4  # of a number. The residuals in `summary` go by quartiles too.
+MOST_BINS = 4  # for a number in a grid. The residuals in `summary` use quartiles too.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Grid:
     """The axes of a grid: first those of some coded columns, and then those of any numbers."""
 
     coded: Indices  # positions in the encoded table
-    n_levels: tuple[int, ...]  # of each coded column, without its gaps
+    n_levels: tuple[int, ...]  # of each coded column, not counting its gaps
     edges: dict[int, Floats]  # by a number's position: the ascending scaled edges between its bins
 
     @property
@@ -88,21 +88,23 @@ class Joint(NamedTuple):
 
         That is minus the pointwise mutual information, which is 0 if only one cell is present.
         """
-        of_bins = self._with_gaps(self.grid.sum_levels(self.shares))
-        costs = share_costs(self._with_gaps(self.shares) / np.maximum(of_bins, NEGLIGIBLE))
+        bin_shares = self._with_gaps(self.grid.sum_levels(self.shares))
+        costs = share_costs(self._with_gaps(self.shares) / np.maximum(bin_shares, NEGLIGIBLE))
         for axis, shares in enumerate(self.marginals()):
-            alone = share_costs(shares)
-            alone[-1] *= not self.skips[axis]
-            costs -= alone.reshape(len(alone), *[1] * (len(self.skips) - axis - 1), -1)
+            marginal_costs = share_costs(shares)
+            marginal_costs[-1] *= not self.skips[axis]
+            costs -= marginal_costs.reshape(
+                len(marginal_costs), *[1] * (len(self.skips) - axis - 1), -1
+            )
         n_cells, n_coded = self._n_present(len(self.skips)), self._n_present(len(self.grid.coded))
         costs[(n_cells < 2) | (n_coded < 1)] = 0
         return costs.reshape(-1, costs.shape[-1])
 
     def completed(self, counts: Floats) -> Floats:
-        """Return [joint code, cluster] counts with the gaps filled in, which is their E step.
+        """Return [joint code, cluster] counts with the gaps filled in, as in EM's E step.
 
-        A row with gaps is divided among the combinations that it could be, by their shares. A row
-        with nothing but gaps is left out.
+        A row with gaps is divided among the combinations that it could be, in proportion to their
+        shares. A row with nothing but gaps is left out.
         """
         n_cells = self._n_present(len(self.skips))[..., None]
         shares = np.maximum(self.shares, LEAST_PROBABILITY) * (n_cells == len(self.skips))
@@ -121,7 +123,7 @@ class Joint(NamedTuple):
         n_coded = self._n_present(len(coded)).ravel()[codes]
         parts = self.interactions()[codes, clusters] / n_coded.clip(1)
         is_skipped = (self.skips[axis] & table.is_gap(j) for axis, j in enumerate(coded))
-        return [np.where(rows, 0.0, parts) for rows in is_skipped]
+        return [np.where(is_gap, 0.0, parts) for is_gap in is_skipped]
 
     def entropies(self) -> Floats:
         """Return each coded cell's mean cost in a cluster's own rows, as [column, cluster].

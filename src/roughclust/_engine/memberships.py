@@ -1,4 +1,4 @@
-"""The three ways in which a row's costs become its place in the clusters."""
+"""The three ways in which a row's costs become its memberships of the clusters."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,7 @@ class Hard:
 
 @dataclass(frozen=True)
 class Fuzzy:
-    """Memberships u go as cost^(−1/(exponent − 1)), and a row counts u^exponent in each cluster."""
+    """Memberships u are proportional to cost^(−1/(exponent − 1)), and a row counts u^exponent."""
 
     exponent: float
 
@@ -25,7 +25,7 @@ class Fuzzy:
 
 @dataclass(frozen=True)
 class Posterior:
-    """Costs are minus log densities, and a row counts in each cluster by its probability."""
+    """Costs are negative log densities, and a row counts in each cluster by its probability."""
 
     @property
     def kernel(self) -> Any:

@@ -22,9 +22,10 @@ from roughclust._workers import Workers
 
 
 class StepwiseMixture(Mixture):
-    """Takes each step through the rule and the passes, so it serves any family and any source.
+    """EM's steps, taken through the rule and the passes, which serves any family and any source.
 
-    Its methods take statistics as bare matrices. With `workers`, it may show a progress bar.
+    The loop keeps a few sets of centres, and refers to each by its number in `states`. It passes
+    statistics as bare [entry, class] matrices. With `workers`, a progress bar may be shown.
     """
 
     def __init__(self, passes: Passes, rule: Rule, workers: Workers | None = None) -> None:
@@ -36,17 +37,18 @@ class StepwiseMixture(Mixture):
     def step(self, matrix: Floats, probes: AnyTable | None = None, spread: float = 0) -> Floats:
         """Estimate state 0 from the statistics, and return those of a pass at it.
 
-        With `probes`, the classes have equal shares, and their costs are scaled so that they have
-        this `spread` in those rows.
+        With `probes`, which are some rows, this is a step of deterministic annealing. The classes
+        get equal shares. The costs are scaled so that the standard deviation of a probe's costs
+        across the classes is `spread` on average.
         """
         self.update(0, matrix)
         if probes is None:
             return self.share(0)
         rule, k = self.rule, matrix.shape[1]
         centres = replace(self.states[0], prior=ClassShares.parameters(np.full(k, 1 / k)))
-        now = passes_over(probes, Workers()).distances(rule.costs(centres)).std(axis=1).mean()
-        flat = replace(rule, weights=rule.weights * (spread / max(now, 1e-6)))
-        return self.passes.share(flat, centres).matrix
+        current = passes_over(probes, Workers()).distances(rule.costs(centres)).std(axis=1).mean()
+        tempered = replace(rule, weights=rule.weights * (spread / max(current, 1e-6)))
+        return self.passes.share(tempered, centres).matrix
 
     def update(self, state: int, matrix: Floats) -> None:
         self.states[state] = self.rule.update(Statistics(self.rule.layout, matrix))
@@ -67,7 +69,7 @@ class StepwiseMixture(Mixture):
 
 
 class QuickMixture(CompiledMixture):
-    """Takes whole runs without Python, which is many times as fast on a few thousand rows."""
+    """EM's steps, all compiled. On a few thousand rows this is many times as fast as Python."""
 
     def __init__(self, table: Table, rule: Rule) -> None:
         correlated = (family for family in rule.families if isinstance(family, CorrelatedGaussian))
@@ -76,12 +78,12 @@ class QuickMixture(CompiledMixture):
         super().__init__(_is_count(rule.layout), table.rows(), members, blocks)
 
     def step(self, matrix: Floats, probes: Table | None = None, spread: float = 0) -> Floats:
-        """Do as `StepwiseMixture.step`."""
+        """Take the step that `StepwiseMixture.step` describes."""
         return self.first_step(matrix, probes.rows() if probes else None, spread)
 
 
 def mixture_of(passes: Passes, rule: Rule) -> StepwiseMixture | QuickMixture:
-    """Return the quick way if the rule is all compiled, and threads would not share a pass."""
+    """Return a `QuickMixture` if the rule is all compiled and the table too small for threads."""
     is_compiled = type(rule.prior) is ClassShares and all(f.is_compiled for f in rule.families)
     if is_compiled and isinstance(passes, TablePasses) and passes.is_one_chunk:
         return QuickMixture(passes.table, rule)
@@ -89,13 +91,14 @@ def mixture_of(passes: Passes, rule: Rule) -> StepwiseMixture | QuickMixture:
 
 
 def _member(family: Family, rule: Rule) -> Member:
+    """Return a family's compiled steps, with the positions of its statistics and its costs."""
     weights = rule.weights[family.columns]
     if isinstance(family, CodedFamily):
         places, factors = family.slots, rule.column_weights.by_slot[family.slots, 0]
     else:
         assert isinstance(family, NumericFamily)
         places, factors = family.numbers, weights
-    # Statistics in which each entry holds its own position tell which are the family's.
+    # Fill each row of some statistics with its own index, and see which ones the family selects.
     height = Statistics.height(rule.layout) + family.compiled.n_products
     positions = Statistics(rule.layout, np.arange(height, dtype=np.float64)[:, None])
     entries = family.sums(family.own(positions))[1][:, 0].astype(np.int64)
@@ -103,6 +106,7 @@ def _member(family: Family, rule: Rule) -> Member:
 
 
 def _is_count(layout: Layout) -> Mask:
+    """Return which rows of the statistics' matrix are counts, and so are never negative."""
     marks = Statistics.zeros(layout, 1)
     marks.sizes[:] = marks.counts[:] = marks.moments.seen[:] = 1
     return marks.matrix[:, 0] > 0

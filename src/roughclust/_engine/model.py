@@ -31,9 +31,9 @@ Result = TypeVar("Result")
 class Measures(NamedTuple):
     """What a fit measured of the training rows in the user's own units, for the reports."""
 
-    summaries: dict[int, Summary]  # by column position, with clusters by the user's numbers
-    heaviest: float  # the most weight that stands for one row
-    n_sampled: int | None = None  # the rows that the medians are of, unless that is all
+    summaries: dict[int, Summary]  # by column position; clusters are in the user's numbering
+    heaviest: float  # the largest weight of a single row, or 1 if the weights are counts
+    n_sampled: int | None = None  # the size of the sample behind the medians, if there was one
     caveats: tuple[str, ...] = ()  # how the summaries only approximate the rows, if they do
     # By column position: round numbers between which all values lay. Older files have none.
     ranges: Mapping[int, tuple[float, float]] = {}
@@ -50,8 +50,9 @@ _NOT_YET_MEASURED = Measures({}, 1.0)
 class Model:
     """The whole result of a fit. Scoring with it needs NumPy alone.
 
-    `centres` and `statistics` keep the clusters in the order of the fit, in which a tie goes to the
-    lowest. The user's cluster i is the fit's `order[i]`, and all methods go by the user's numbers.
+    Clusters have two numberings. `centres` and `statistics` keep the fit's, in which a tie goes to
+    the lowest cluster. The user's cluster i is the fit's `order[i]`. The methods that score rows
+    take and return the user's numbers.
     """
 
     name: str  # of the estimator
@@ -71,7 +72,7 @@ class Model:
     starts: StartCounts | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Send the fields to Dask's and Spark's workers, which compile the costs again."""
+        """Pickle only the fields, for Dask's and Spark's workers, which rebuild what is cached."""
         return Model, tuple(getattr(self, field.name) for field in fields(self))
 
     @property
@@ -99,7 +100,7 @@ class Model:
         return self.statistics * (self.n_rows / self.statistics.sizes.sum())
 
     def of_answers_alone(self) -> "Model":
-        """Return the latent classes as they score rows whose covariates are not looked at."""
+        """Return the model without its covariates, so that the class shares are its prior."""
         shares = ClassShares.parameters(self.centres.prior[ClassShares.key])
         rule, centres = replace(self.rule, prior=ClassShares()), replace(self.centres, prior=shares)
         return replace(self, schema=self.schema.without_covariates(), rule=rule, centres=centres)
@@ -111,6 +112,7 @@ class Model:
         return encode(self.schema, frame, sample_weight, workers, self.name)
 
     def labels(self, table: AnyTable, workers: Workers) -> Codes:
+        """Return each row's cheapest cluster, or −1 if it has no usable cell."""
         return self.renumbered(passes_over(table, workers).label(self.costs), table)
 
     def renumbered(self, labels: Codes, table: AnyTable) -> Codes:
@@ -120,11 +122,13 @@ class Model:
         return labels
 
     def distances(self, table: AnyTable, workers: Workers) -> Floats:
+        """Return each row's cost in each cluster, as [row, cluster]."""
         distances = passes_over(table, workers).distances(self.costs).take(self.order, axis=1)
         distances *= self.rule.unit
         return distances
 
     def memberships(self, table: AnyTable, workers: Workers) -> Floats:
+        """Return the fuzzy memberships or the posterior probabilities, as [row, cluster]."""
         assert not isinstance(self.rule.membership, Hard)
         shares = passes_over(table, workers).memberships(self.costs, self.rule.membership)
         return shares.take(self.order, axis=1)
@@ -137,7 +141,7 @@ class Model:
         return self.rule.cell_costs(table, self.centres, self.order[clusters])
 
     def covariate_costs(self, table: AnyTable, clusters: Codes) -> Iterator[Floats]:
-        """Do as `cell_costs` for each encoded covariate, up to a term that all clusters share."""
+        """Yield what each encoded covariate costs, up to a term that all clusters share."""
         if isinstance(prior := self.rule.prior, Regression):
             assert isinstance(table, Table)
             assert table.covariates

@@ -20,7 +20,7 @@ from roughclust._table.bags import Bags, spans_of_size
 from roughclust._workers import Workers, spans
 
 _CHUNK_WORK = 2**22  # values × clusters; Ctrl-C is noticed between chunks
-_MOST_LOG_ODDS = 200.0  # past which products would be subnormal, and slow
+_MOST_LOG_ODDS = 200.0  # Smaller odds would give subnormal products, which are slow.
 
 
 def _posteriors(costs: Floats) -> tuple[Floats, Floats]:
@@ -38,10 +38,11 @@ class ObjectPasses:
         self.table = table
         self.workers = workers
         self.labels = np.zeros(0, np.int32)
-        self._counted = Statistics.zeros(table.layout, 0)
-        self._draws: tuple[Any, Any] = None, None
+        self._counted = Statistics.zeros(table.layout, 0)  # the statistics of `labels`
+        self._draws: tuple[Any, Any] = None, None  # the latest likeness, and the draws under it
 
     def assign(self, rule: Rule, centres: Centres) -> Statistics:
+        """Count each object in its cheapest cluster. If no label changed, the counts are reused."""
         labels, least = self.nearest(rule.costs(centres))
         if len(self._counted.sizes) == len(centres) and np.array_equal(labels, self.labels):
             statistics = Statistics(rule.layout, self._counted.matrix.copy("K"))
@@ -52,6 +53,7 @@ class ObjectPasses:
         return statistics
 
     def share(self, rule: Rule, centres: Centres) -> Statistics:
+        """Count each object's draws in every class, by its posterior probabilities."""
         costs = rule.costs(centres)
 
         def count(chunk_costs: Floats, draws: kernels.Entries, start: int) -> Floats:
@@ -67,16 +69,18 @@ class ObjectPasses:
     def count_draws(self, labels: Codes, n_clusters: int, likeness: Floats | float) -> Statistics:
         """Return what `share` would count if each object were sure of its label."""
         statistics, table = self.count(labels, n_clusters), self.table
+        # Each slot has an extra first bin for the label −1, which is dropped.
         places = table.slots.astype(np.int64) * (n_clusters + 1) + labels[table.owners()] + 1
         counts = np.bincount(places, table.draws(likeness), table.layout.n_slots * (n_clusters + 1))
         statistics.counts[:] = counts.reshape(-1, n_clusters + 1)[:, 1:]
         return statistics
 
     def memberships(self, costs: DrawCosts, _: object = None) -> Floats:
+        """Return the posteriors [object, cluster]. Objects have no other soft membership."""
         return _posteriors(self.distances(costs))[0]
 
     def log_likelihoods(self, costs: DrawCosts) -> Floats:
-        return -self._of_costs(lambda c: _posteriors(c)[1], costs)
+        return -self._map_costs(lambda c: _posteriors(c)[1], costs)
 
     def costliest(self, rule: Rule, centres: Centres, count: int) -> Bags:
         _, least = self.nearest(rule.costs(centres))
@@ -114,7 +118,7 @@ class ObjectPasses:
     def nearest(self, costs: ShareDistances | DrawCosts) -> tuple[Codes, Floats]:
         """Return each object's first cheapest cluster, and its cost there."""
         if isinstance(costs, DrawCosts):
-            both = self._of_costs(lambda c: np.c_[c.argmin(axis=1), c.min(axis=1)], costs)
+            both = self._map_costs(lambda c: np.c_[c.argmin(axis=1), c.min(axis=1)], costs)
             return both[:, 0].astype(np.int32), both[:, 1]
         labels, least = np.empty(self.table.n_rows, np.int32), np.empty(self.table.n_rows)
         self._run(kernels.assign, costs, labels, least)
@@ -124,6 +128,7 @@ class ObjectPasses:
         return self.nearest(costs)[1]
 
     def second_nearest(self, costs: ShareDistances) -> Floats:
+        """Return each object's cost in its second cheapest cluster."""
         out = np.empty(self.table.n_rows)
         self._run(kernels.runners_up, costs, out)
         return out
@@ -131,19 +136,23 @@ class ObjectPasses:
     def distances(self, costs: ShareDistances | DrawCosts) -> Floats:
         """Return the costs as [object, cluster]."""
         if isinstance(costs, DrawCosts):
-            return self._of_costs(lambda c: c, costs)
+            return self._map_costs(lambda c: c, costs)
         out = np.empty((self.table.n_rows, costs.shares.shape[1]))
         self._run(kernels.distances, costs, out)
         return out
 
-    def _of_costs(self, function: Callable[[Floats], Floats], costs: DrawCosts) -> Floats:
+    def _map_costs(self, function: Callable[[Floats], Floats], costs: DrawCosts) -> Floats:
         """Return the function of the [object, cluster] costs, without holding them all."""
         return np.concatenate(list(self._map_draws(lambda chunk, *_: function(chunk), costs)))
 
     def _map_draws(
         self, function: Callable[[Floats, kernels.Entries, int], Floats], costs: DrawCosts
     ) -> Iterator[Floats]:
-        """Yield, in order, the function of each chunk's costs, all draws, and its first object."""
+        """Yield `function(chunk_costs, draws, start)` for each chunk of objects, in order.
+
+        `chunk_costs` is [object, cluster] for the chunk, whose first object is `start`. `draws` has
+        the entries of all objects, each with its number of draws.
+        """
         table, (n_slots, k) = self.table, costs.table.shape
         if self._draws[0] is not costs.likeness:
             amounts = table.draws(costs.likeness)
@@ -162,6 +171,7 @@ class ObjectPasses:
             yield from self.workers.map(of_chunk, chunks[start:stop], work)
 
     def _run(self, kernel: Callable[..., None], costs: ShareDistances, *outputs: object) -> None:
+        """Call a kernel of k-mw-modes on each chunk of objects. It fills the `outputs`."""
         table, k = self.table, costs.shares.shape[1]
         chunks = spans_of_size(table.starts, _CHUNK_WORK // k + 1)
         self.workers.map(

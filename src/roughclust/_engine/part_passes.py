@@ -82,6 +82,7 @@ def _count_part(
     table: Table,
     workers: Workers,
 ) -> _Counted:
+    """Run `one_pass` on one part, and total that part's rows and weights."""
     weights = WeightTotals() if table.weights is None else WeightTotals.of(table.weights, weight)
     return _Counted(one_pass(TablePasses(table, workers), *arguments), table.n_rows, weights)
 
@@ -100,6 +101,7 @@ def _costliest_in_part(
 
 
 def _costliest_of_two(pick: Callable[[int, Table, Workers], Table], a: Table, b: Table) -> Table:
+    """Merge the costliest rows of two parts, by picking again among both."""
     return pick(0, a.followed_by(b), Workers())
 
 

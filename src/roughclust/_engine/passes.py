@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -27,11 +27,11 @@ from roughclust._workers import Workers, spans
 _CHUNK_CELLS = 2**21
 _MOST_CHUNK_WORK = 2**30  # cells × clusters; Ctrl-C is noticed between chunks
 _MOST_PARTIAL_ENTRIES = 2**23  # in the statistics of chunks that wait to be added
-_PIECE_ROWS = 16 * BLOCK  # whose costs under a regression stay in cache
+_PIECE_ROWS = 16 * BLOCK  # A regression's costs for so many rows stay in cache.
 
 
 class Passes(Protocol):
-    """What the driver needs of a table, wherever its rows are. None of them is blank."""
+    """What the driver needs of a table, wherever its rows are. Every row has a usable cell."""
 
     def assign(self, rule: Rule, centres: Centres) -> Statistics:
         """Count each row in its cheapest cluster."""
@@ -64,22 +64,23 @@ def _padded(n_clusters: int) -> int:
 
 
 def _pieces(start: int, stop: int) -> list[tuple[int, int]]:
+    """Split a range of rows into ranges of at most `_PIECE_ROWS`."""
     return [(start + first, start + last) for first, last in spans(stop - start, _PIECE_ROWS)]
 
 
 class TablePasses:
-    """Passes over rows in memory. `assign` remembers its labels, and recounts those that move.
+    """The `Passes` over rows in memory.
 
-    Equally costly rows go by position or, with `is_order_free`, by the table's `order`.
+    `assign` remembers its labels, so that the next call recounts only the rows that move.
+    `costliest` breaks ties by position or, with `is_order_free`, by the table's `order`.
     """
 
     def __init__(self, table: Table, workers: Workers, is_order_free: bool = False) -> None:
         self.table = table
         self.is_order_free = is_order_free
         self.workers = workers
-        self._last: tuple[Codes, Statistics] | None = None
-        self._labelled: tuple[Rule, Centres, Codes] | None = None
-        self._counts_are_exact: bool | None = None
+        self._last: tuple[Codes, Statistics] | None = None  # from which `assign` recounts
+        self._labelled: tuple[Rule, Centres, Codes] | None = None  # for `take_labels`
         self._joint_rows: tuple[list[Grid], Rows] | None = None
 
     @property
@@ -87,8 +88,18 @@ class TablePasses:
         """Whether the table is too small for threads to share a pass."""
         return self.table.n_rows * self.table.width <= _CHUNK_CELLS
 
+    @cached_property
+    def _counts_are_exact(self) -> bool:
+        """Whether a row that moves can be subtracted from its old cluster without rounding.
+
+        Fractional weights would leave a remainder, and an emptied cluster would not reach zero.
+        """
+        if (weights := self.table.weights) is None:
+            return True
+        return bool(weights.sum() < 2**53 and (weights == np.floor(weights)).all())
+
     def assign_with_cost(self, rule: Rule, centres: Centres) -> tuple[Statistics, float]:
-        """Do as `assign` for a mixture, and also return minus the rows' log-likelihood."""
+        """Make a hard pass of a mixture, and also return the rows' negative log-likelihood."""
         labels = np.full(self.table.n_rows, -1, np.int32)
         statistics = self.relabel(rule.costs(centres), labels, sums_losses=True)
         cost, statistics.loss[:] = float(statistics.loss.sum()), 0
@@ -105,12 +116,6 @@ class TablePasses:
             labels = np.full(self.table.n_rows, -1, np.int32)
             statistics = self.relabel(costs, labels)
         self._labelled = rule, centres, labels
-        if self._counts_are_exact is None:
-            # Fractions would leave rounding behind, and an emptied cluster would not reach zero.
-            weights = self.table.weights
-            self._counts_are_exact = weights is None or bool(
-                weights.sum() < 2**53 and (weights == np.floor(weights)).all()
-            )
         if self._counts_are_exact:
             self._last = labels, statistics
         return statistics
@@ -145,12 +150,16 @@ class TablePasses:
         return least
 
     def relabel(self, costs: Costs, labels: Codes, sums_losses: bool = False) -> Statistics:
-        """Update the labels in place, and return the change in statistics. −1 is uncounted."""
+        """Update the labels in place, and return the change that this makes to the statistics.
+
+        A row whose old label is −1 has not been counted yet, and so is only added.
+        """
         kernel = partial(self._bound(kernels.assign, costs), labels, None, sums_losses=sums_losses)
         matrix = self._sum_chunks(costs.n_clusters, kernel, _n_joint_codes(costs))
         return self._statistics(matrix, costs).without_products()
 
     def count(self, labels: Codes, n_clusters: int) -> Statistics:
+        """Return the statistics of rows that have these labels."""
         kernel = partial(kernels.count, self.table.rows(), labels)
         return Statistics(self.table.layout, self._sum_chunks(n_clusters, kernel))
 
@@ -170,13 +179,14 @@ class TablePasses:
         return TablePasses(self._covariates(), self.workers).count_all()
 
     def share_with_derivatives(self, rule: Rule, centres: Centres) -> RegressionSums:
-        """Do as `share` under a `Regression`, and also sum what its update needs."""
+        """Make a soft pass under a `Regression`, and also sum what Newton's method needs."""
         costs, covariates = rule.costs(centres), self._covariates().rows()
         rows, k, log_odds = self._rows(costs), costs.n_clusters, costs.log_odds
         assert log_odds is not None
         shape = len(log_odds), len(log_odds), k * (k - 1) // 2
         size = log_odds.size + math.prod(shape)
-        n_more = -(-size // _padded(k))  # rows of the matrix, which hold those sums flattened
+        # The derivatives are flattened into extra rows of the matrix, so that they add up with it.
+        n_more = -(-size // _padded(k))
 
         def kernel(matrix: Floats, start: int, stop: int) -> None:
             statistics, flat = matrix[:-n_more], matrix[-n_more:].ravel()[:size]
@@ -229,7 +239,11 @@ class TablePasses:
         return self.workers.map(lambda span: kernel(*span), self._chunks(n_clusters), cells)
 
     def _bound(self, kernel: Callable[..., None], costs: Costs) -> Callable[..., None]:
-        """Give a kernel the rows and their costs. Its last two arguments are a range of rows."""
+        """Return the kernel with the rows and the costs as its first arguments.
+
+        The result takes the kernel's outputs, and then a start and a stop. With covariates, it
+        first computes each row's prior costs, a piece of the range at a time.
+        """
         rows, log_odds = self._rows(costs), costs.log_odds
         if log_odds is None:
             return partial(kernel, rows, costs)
@@ -268,7 +282,7 @@ class TablePasses:
         return Statistics(self.table.layout, matrix)
 
     def _chunks(self, n_clusters: int) -> list[tuple[int, int]]:
-        """Row ranges that depend on the problem alone, so sums round alike on any threads."""
+        """Return row ranges that depend on the problem alone, so threads change no rounding."""
         table = self.table
         cells = max(_CHUNK_CELLS, 8 * Statistics.height(table.layout) * n_clusters)
         rows = min(cells, _MOST_CHUNK_WORK // n_clusters) // max(table.width, 1)
@@ -289,8 +303,8 @@ class TablePasses:
         if len(ranges) == 1:
             return run(ranges[0])
         total, cells = np.zeros(shape), self.table.n_rows * self.table.width
-        wave = max(_MOST_PARTIAL_ENTRIES // total.size, self.workers.count_for(cells))
-        for start, stop in spans(len(ranges), wave):
+        n_at_once = max(_MOST_PARTIAL_ENTRIES // total.size, self.workers.count_for(cells))
+        for start, stop in spans(len(ranges), n_at_once):
             for matrix in self.workers.map(run, ranges[start:stop], cells):
                 total += matrix
         return total

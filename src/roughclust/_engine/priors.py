@@ -17,9 +17,11 @@ class Prior:
     """The prior of the distance models, under which no cluster is favoured."""
 
     def update(self, statistics: Statistics) -> Parameters:
+        """Return the prior's parameters that fit the counted rows best."""
         return {}
 
     def costs(self, parameters: Parameters, n_clusters: int) -> Singles:
+        """Return what any row costs in each cluster, as [cluster]."""
         return np.zeros(n_clusters, np.float32)
 
     def add_terms(self, parameters: Parameters, terms: Terms) -> None:

@@ -11,24 +11,26 @@ level or a gap that the fit never saw counts as the average.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from roughclust._arrays import Floats, Indices, Singles
 from roughclust._engine.centres import Parameters
+from roughclust._engine.covariance import pairs_of
 from roughclust._engine.priors import ClassShares
 from roughclust._engine.statistics import Statistics
 from roughclust._engine.terms import Terms
 from roughclust._table.table import Layout, Table
 
-# Of the normal prior on each class's effects. At smoothing=1, the log odds between two classes
-# change by about ±3 for a number's standard deviation, which any real effect outweighs.
+# The precision of the normal prior on each class's effects, at smoothing=1. It expects the log odds
+# between two classes to change by about ±3 for a number's standard deviation, so it is weak.
 PRECISION_OF_A_ROW = 0.2
-# Moves no published decimal, but stops the log odds of a separated class at about 15.
+# This changes no decimal of published estimates. But where the covariates separate a class
+# perfectly, it stops the log odds at about 15.
 LEAST_PRECISION = 1e-4
-_ROUNDING = 1e-12  # a share of a sum
+_ROUNDING = 1e-12  # A difference below this share of a sum is only rounding.
 
 
 def n_entries(layout: Layout) -> int:
@@ -44,13 +46,12 @@ def entries_of_column(layout: Layout, index: int) -> slice:
 
 
 def find_repeated_gaps(parts: Iterable[int | None]) -> frozenset[int]:
-    """Return a regression's `repeated_gaps`, given which part of its column each covariate is."""
+    """Return a regression's `repeated_gaps`.
+
+    `parts` has each encoded covariate's number within the user's column, or None if that column is
+    encoded as one.
+    """
     return frozenset(index for index, part in enumerate(parts) if part)
-
-
-@cache
-def _pairs(n_classes: int) -> tuple[Indices, Indices]:
-    return np.tril_indices(n_classes, -1)
 
 
 class Design(NamedTuple):
@@ -87,7 +88,7 @@ class Regression(ClassShares):
 
     Attributes:
         whole: The statistics of the covariates in all training rows, as one cluster.
-        precision: Of the normal prior on the effects, under weights that count rows.
+        precision: The precision of the normal prior on the effects, if each row weighs 1.
         repeated_gaps: The encoded covariates whose gaps are those of an earlier one, as for all
             but the first answer of a column of several. Their gaps get no term.
         row_weight: The weight of a row that counts once, in the table that is being fitted.
@@ -116,14 +117,16 @@ class Regression(ClassShares):
 
     @cached_property
     def places(self) -> list[tuple[int, int]]:
-        """For each term after the intercept, its encoded covariate and which entry of that."""
+        """The encoded covariate, and the entry within it, of each term after the intercept."""
         n_coded, places = self.layout.n_columns, []
         for index in range(n_coded + self.layout.n_numbers):
             counts = self.counts(index)
-            present = np.flatnonzero(
-                counts[:-1] if index in self.repeated_gaps else counts
-            ).tolist()
-            places += [(index, code) for code in present[index < n_coded :]]
+            if index in self.repeated_gaps:
+                counts = counts[:-1]
+            present = np.flatnonzero(counts).tolist()
+            if index < n_coded:
+                present = present[1:]  # the first level is the reference
+            places += [(index, code) for code in present]
         return places
 
     def reference(self, index: int) -> int:
@@ -132,33 +135,34 @@ class Regression(ClassShares):
 
     @cached_property
     def design(self) -> Design:
+        """The matrices that convert between the terms and the entries."""
         n_terms = 1 + len(self.places)
         basis, roughness = np.zeros((n_entries(self.layout), n_terms)), np.eye(n_terms)
         contrasts = np.zeros(basis.shape[::-1])
         basis[0, 0] = contrasts[0, 0] = 1
         roughness[0, 0] = LEAST_PRECISION / self.precision  # only so that a class may be empty
-        owners = np.array([-1, *(index for index, _ in self.places)])
+        term_covariates = np.array([-1, *(index for index, _ in self.places)])
         means = self.whole.means()[:, 0]
         for term, (index, code) in enumerate(self.places, 1):
             entries, counts = entries_of_column(self.layout, index), self.counts(index)
             basis[entries.start + code, term] = contrasts[term, entries.start + code] = 1
-            if index < self.layout.n_columns:
+            if index < self.layout.n_columns:  # a level
                 basis[entries, term] -= (counts > 0) * (counts[code] / counts.sum())
                 contrasts[term, entries.start + self.reference(index)] = -1
-                roughness[term, owners == index] -= 1 / np.count_nonzero(counts)
-            elif code:
+                roughness[term, term_covariates == index] -= 1 / np.count_nonzero(counts)
+            elif code:  # a number's gaps
                 contrasts[term, entries.start] = -means[index - self.layout.n_columns]
-            else:  # a gap counts as the mean, plus any effect of its own
+            else:  # a number's slope, under which a gap counts as the mean
                 basis[entries.start + 1, term] = means[index - self.layout.n_columns]
         return Design(basis, contrasts, roughness)
 
     def coefficients(self, parameters: Parameters) -> Floats:
-        """Return the free coefficients."""
+        """Return the free coefficients as [class − 1, term]."""
         by_class = (self.design.contrasts @ parameters[self.effects_key]).T
         return by_class[1:] - by_class[0]
 
     def effects(self, coefficients: Floats) -> Floats:
-        """Return the effects of these free coefficients. They average 0 over the classes."""
+        """Return the coefficients' [entry, class] effects, which average 0 over the classes."""
         k = len(coefficients) + 1
         centring: Floats = np.eye(k)[1:] - 1 / k
         return self.design.basis @ coefficients.T @ centring
@@ -172,14 +176,15 @@ class Regression(ClassShares):
         return np.kron(of_classes, self.precision * self.design.roughness).astype(np.float64)
 
     def derivatives(self, sums: RegressionSums) -> tuple[Floats, Floats]:
-        """Return the gradient, and minus the second derivatives, of the expected log prior.
+        """Return the gradient and the negative Hessian of the expected log-likelihood.
 
-        Both are by the flattened coefficients, and leave out the prior on those.
+        Both are with respect to the flattened coefficients, and leave out the normal prior on
+        those.
         """
         basis, k = self.design.basis, sums.gradient.shape[1]
         lower = sums.products.transpose(2, 0, 1)
         by_pair = basis.T @ (lower + lower.transpose(0, 2, 1) * (1 - np.eye(len(basis)))) @ basis
-        blocks, (firsts, seconds) = np.zeros((k, k, *by_pair.shape[1:])), _pairs(k)
+        blocks, (firsts, seconds) = np.zeros((k, k, *by_pair.shape[1:])), pairs_of(k)
         blocks[firsts, seconds] = blocks[seconds, firsts] = -by_pair
         blocks[range(k), range(k)] = -blocks.sum(axis=1)  # since the chances sum to 1
         gradient = (sums.gradient.T[1:] @ basis).ravel()

@@ -22,8 +22,9 @@ from roughclust._engine.terms import ColumnWeights, Terms
 from roughclust._table.bags import Bags
 from roughclust._table.table import Layout
 
-# Halving an evenly spread numeric column saves 3/4 of its variance, and splitting on a balanced
-# two-level column saves its shares 1/4 of a mismatch. At this ratio neither kind of noise wins.
+# A mismatch weighs as much as this many variances. Splitting a uniform numeric column in half saves
+# 3/4 of its variance. Splitting on a balanced two-level column saves 1/4 of a mismatch, measured
+# from the clusters' shares. At this ratio, neither kind of noise column is preferred.
 _MISMATCH_IN_VARIANCES = 3.0
 
 
@@ -50,7 +51,7 @@ class Rule:
     membership: Membership = HARD
     prior: Prior = field(default_factory=Prior)
 
-    same_cost: ClassVar[float] = SAME_COST
+    same_cost: ClassVar[float] = SAME_COST  # objectives this close, relatively, count as equal
 
     @classmethod
     def of_distance(
@@ -72,7 +73,7 @@ class Rule:
 
     @property
     def is_mixture(self) -> bool:
-        """Whether its costs are minus log densities."""
+        """Whether its costs are negative log densities."""
         return isinstance(self.membership, Posterior)
 
     @property
@@ -100,14 +101,14 @@ class Rule:
         return Centres(tuple(family.at_seeds(seeds) for family in self.families), {})
 
     def movement(self, old: Centres, new: Centres, statistics: Statistics) -> float:
-        """Return the mean square by which a row's centre moves in a column, from old to new."""
+        """Return the centres' squared move from old to new, averaged over the columns and rows."""
         triples = zip(self.families, old.families, new.families, strict=True)
         moves = sum(f.movement(before, now, f.own(statistics)) for f, before, now in triples)
         sizes = statistics.sizes
         return float(moves @ sizes / (len(self.weights) * sizes.sum()))
 
     def least_costs(self, statistics: Statistics) -> Floats:
-        """Return what each class's cells cost at its own estimates, up to terms that add up."""
+        """Return the weighted sum of the families' `least_costs`, as [cluster]."""
         by_family = (
             self.weights[f.columns] @ f.least_costs(f.own(statistics)) for f in self.families
         )
@@ -116,6 +117,7 @@ class Rule:
     # From centres to costs
 
     def terms(self, centres: Centres) -> Terms:
+        """Return what the prior and each cell cost at these centres."""
         terms = Terms(self.column_weights, self.base_costs(centres))
         self.prior.add_terms(centres.prior, terms)
         for family, parameters in self.with_parameters(centres):
@@ -145,7 +147,7 @@ class Rule:
         return objective < other - self.same_cost * abs(other)
 
     def penalty(self, centres: Centres, statistics: Statistics) -> float:
-        """Return what a fit minimises beside the cost: minus the log prior of the centres."""
+        """Return what a fit minimises beside the cost: the negative log prior of the centres."""
         return self.prior.penalty(centres.prior) + sum(
             family.penalty(parameters, family.own(statistics), self.weights[family.columns])
             for family, parameters in self.with_parameters(centres)
@@ -154,7 +156,11 @@ class Rule:
 
     @cached_property
     def unit(self) -> float:
-        """Dividing by this makes equal weights exactly 1, and scales others without rounding."""
+        """The scale by which the kernels' costs are divided.
+
+        It is the columns' weight if all are equal, which makes them exactly 1. Otherwise it is a
+        power of two, which divides them without rounding.
+        """
         if self.is_mixture:  # posteriors need the costs as they are
             return 1.0
         largest = float(self.weights.max())
@@ -186,7 +192,7 @@ class Rule:
         return shares
 
     def separation(self, centres: Centres) -> float:
-        """Return the least distance between two centres of a fuzzy rule, which has only levels."""
+        """Return the least distance between two centres of a fuzzy rule, which has one family."""
         ((family, parameters),) = self.with_parameters(centres)
         return float(family.separation(parameters, self.weights))
 
@@ -205,13 +211,16 @@ class Rule:
         return Rule.of_distance(self.layout, self.weights, Modes, self.gamma * mismatch)
 
     def row_distance(self, schema: Schema) -> "Rule":
-        """Return `prototypes`. A mixture has no distance of its own, and takes the usual one."""
+        """Return the rule whose costs are the distance between two rows.
+
+        A mixture has no distance of its own, and takes that of K-prototypes at the balanced gamma.
+        """
         if self.is_mixture:
             return Rule.of_distance(self.layout, self.weights, Modes, balanced_gamma(schema))
         return self.prototypes
 
     def scatter(self, table: Any, statistics: Statistics) -> float:
-        """Return how badly the counted clusters fit their rows, whatever their centres are."""
+        """Return the K-prototypes cost of the counted clusters, at their own modes and means."""
         return self.prototypes.cost(self.prototypes.update(statistics), statistics)
 
 
@@ -234,7 +243,10 @@ class ObjectRule(Rule):
 
     @property
     def same_cost(self) -> float:  # type: ignore[override]
-        """Distances between objects are float64 throughout, but a prior is float32."""
+        """The relative difference below which two objectives count as equal.
+
+        Distances between objects are float64 throughout, but a mixture's prior is float32.
+        """
         return Rule.same_cost if self.is_mixture else 1e-12
 
     @property

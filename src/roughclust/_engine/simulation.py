@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roughclust._arrays import Indices
+from roughclust._arrays import Floats, Indices
 from roughclust._engine.centres import Centres
 from roughclust._engine.families import CodedFamily
 from roughclust._engine.priors import ClassShares
@@ -10,16 +10,14 @@ from roughclust._engine.rule import Rule
 from roughclust._table.table import Table
 
 
-def draw_classes(rule: Rule, centres: Centres, like: Table, rng: np.random.Generator) -> Indices:
-    """Return a class for each row of `like`, drawn from the chances that the prior gives it."""
-    chances = centres.prior[ClassShares.key]  # [class], though [row, class] would serve too
-    ends = np.cumsum(chances, axis=-1)[..., :-1]
-    return (rng.random((like.n_rows, 1)) >= ends).sum(axis=1)
+def _draw_classes(shares: Floats, n_rows: int, rng: np.random.Generator) -> Indices:
+    """Return a class for each row, drawn from the classes' shares."""
+    return (rng.random((n_rows, 1)) >= np.cumsum(shares)[:-1]).sum(axis=1)
 
 
 def draw_table(rule: Rule, centres: Centres, like: Table, rng: np.random.Generator) -> Table:
     """Return rows drawn from the mixture, with the weights and the skipped gaps of `like`."""
-    layout, classes = like.layout, draw_classes(rule, centres, like, rng)
+    layout, classes = like.layout, _draw_classes(centres.prior[ClassShares.key], like.n_rows, rng)
     table = Table.zeros(layout, like.n_rows, like.weights)
     # Numbers come first, since levels may depend on them.
     pairs = sorted(rule.with_parameters(centres), key=lambda pair: isinstance(pair[0], CodedFamily))

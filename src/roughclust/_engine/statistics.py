@@ -29,7 +29,7 @@ class Moments(NamedTuple):
 
 
 class ModeCounts(NamedTuple):
-    """Each coded column's first commonest level, and its counts. All are [column, cluster]."""
+    """Each coded column's mode, which is the first of any that tie. All are [column, cluster]."""
 
     modes: Codes
     matches: Floats  # the count of the mode
@@ -78,7 +78,10 @@ class Statistics:
 
     @property
     def loss(self) -> Floats:
-        """What those rows add to the objective. Only soft passes and those of objects fill it."""
+        """The sum of what each row adds to the objective, counted in its cheapest cluster.
+
+        Only soft passes and passes over objects fill it.
+        """
         return self.matrix[3]
 
     @property
@@ -87,13 +90,13 @@ class Statistics:
         return self.matrix[passes.HEADER : self._first_moment]
 
     @property
-    def of_all_numbers(self) -> Floats:
-        """The three moments of each number in turn, as [entry, cluster]."""
+    def moment_rows(self) -> Floats:
+        """The weight, sum and sum of squares of each number in turn, as [3 · number, cluster]."""
         return self.matrix[self._first_moment :][: 3 * self.layout.n_numbers]
 
     @property
     def moments(self) -> Moments:
-        rows = self.of_all_numbers
+        rows = self.moment_rows
         return Moments(rows[0::3], rows[1::3], rows[2::3])
 
     @property
@@ -103,7 +106,7 @@ class Statistics:
 
     @property
     def products(self) -> Floats:
-        """What only a soft pass sums, of several columns at once.
+        """The sums that involve several columns at once, which only a soft pass adds.
 
         First come the cross-products within covariance blocks, and last the counts of joint codes.
         """
@@ -152,9 +155,9 @@ class Statistics:
     @cached_property
     def mode_counts(self) -> ModeCounts:
         shape = self.layout.n_columns, self.n_clusters
-        found = ModeCounts(np.zeros(shape, np.int32), np.zeros(shape), np.zeros(shape))
-        column_modes(self.counts, self.layout.starts, self.layout.skip_missing, *found)
-        return found
+        result = ModeCounts(np.zeros(shape, np.int32), np.zeros(shape), np.zeros(shape))
+        column_modes(self.counts, self.layout.starts, self.layout.skip_missing, *result)
+        return result
 
     def level_counts(self) -> Floats:
         """Return a copy of `counts` in which the gaps that are skipped count nothing."""
@@ -187,8 +190,8 @@ class Statistics:
     def shares(self, smoothing: Floats | float = 0.0) -> Floats:
         """Return each level's share of its column, as [slot, cluster].
 
-        Each cluster first gains `smoothing` rows, which may go by column, that have the whole
-        table's shares. A cluster with no value in a column takes those shares.
+        Each cluster first gains `smoothing` rows that have the whole table's shares. `smoothing` is
+        one number, or one for each column. A cluster with no value in a column takes those shares.
         """
         layout = self.layout
         if not layout.n_columns:

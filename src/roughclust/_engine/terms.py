@@ -1,7 +1,7 @@
 """A row's cost as a sum of the few primitives that the kernels know.
 
-Every family expresses its columns' costs through `Terms`. The passes, `explain`, the outlier scores
-and SQL read only the terms, and so work for any family.
+Every family of rows expresses its columns' costs through `Terms`. The passes, `explain` and SQL
+read only the terms, and so work for any family.
 """
 
 import math
@@ -48,7 +48,7 @@ class ColumnWeights:
     def of_mismatches(self) -> tuple[Codes | None, float]:
         """The coded columns' weights as whole numbers, and what a weight of 1 costs.
 
-        Whole numbers add up exactly, in any order. They are None if all columns weigh the same.
+        Whole numbers add up exactly, in any order. None stands for them if all weigh the same.
         """
         weights = self.values[: self.layout.n_columns] / self.unit
         if not len(weights) or (weights == weights[0]).all():
@@ -61,8 +61,8 @@ class ColumnWeights:
 class Terms:
     """What each cell costs in each cluster. Families fill it in through the `add` methods.
 
-    They give plain costs, and the column weights are applied here. A gap always costs nothing. The
-    last axis of every array is the cluster.
+    They give unweighted costs, and the column weights are applied here. A gap costs nothing, unless
+    its column counts gaps as a level. The last axis of every array is the cluster.
     """
 
     def __init__(self, weights: ColumnWeights, base: Singles) -> None:
@@ -73,7 +73,7 @@ class Terms:
         self.log_odds: Floats | None = None  # of a `Regression`, whose intercepts are in `base`
         self._modes: Codes | None = None
         self._levels: Floats | None = None
-        self._numbers = np.zeros((3, self.layout.n_numbers, len(base)))
+        self._numbers = np.zeros((3, self.layout.n_numbers, len(base)))  # see `number_planes`
 
     def add_modes(self, modes: Codes) -> None:
         """Let a level cost 1 unless it is the mode. `modes` must cover all coded columns."""
@@ -96,7 +96,7 @@ class Terms:
             plane[numbers] = values
 
     def add_block(self, block: CovarianceBlock) -> None:
-        """Let some numbers cost minus their joint Gaussian log density, which has no weight."""
+        """Let some numbers cost their negative joint Gaussian log density, without any weight."""
         self.blocks.append(block)
         self.add_numbers(block.numbers, block.means, 0.0, 0.0)
 
@@ -161,9 +161,11 @@ class Terms:
         return costs * self.weights.values[:, None]
 
     def cell_costs(self, table: Table, clusters: Indices) -> Iterator[Floats]:
-        """Yield, for each column, what each row's cell costs in `clusters[turn, row]`.
+        """Yield, for each column, what each row's cell costs, as [turn, row].
 
-        With the prior's, these are all the terms of a row's cost.
+        Each turn costs every row in one cluster, which is `clusters[turn, row]`. An explanation has
+        two turns, for a row's own cluster and its runner-up. With the prior's cost, the cells'
+        costs add up to the row's.
         """
         by_slot = np.ascontiguousarray(self._level_costs() * self.weights.by_slot)
         clusters = np.ascontiguousarray(clusters, np.int64)
@@ -187,6 +189,7 @@ class Terms:
             yield costs
 
     def _level_costs(self) -> Floats:
+        """Return the unweighted [slot, cluster] costs, whether they were given as modes or not."""
         if self._modes is not None:
             return 1 - one_hot(self.layout, self._modes)
         return np.zeros((0, len(self.base))) if self._levels is None else self._levels

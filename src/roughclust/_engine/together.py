@@ -16,7 +16,7 @@ from roughclust._messages import Argument, Message, Parameter
 from roughclust._sources.selectors import find_columns
 
 Together = tuple[tuple[Hashable, ...], ...]  # names or positions of the user's columns
-_WHOLE_VOTE = 0.9999  # votes are rounded, so that three thirds fall short of 1
+_WHOLE_VOTE = 0.9999  # Votes are rounded, so three thirds add up to a little less than 1.
 
 
 def check_together(parameter: Any) -> Together:
@@ -46,17 +46,20 @@ def find_together(together: Together, schema: Schema) -> list[Indices]:
     """
     groups: list[set[int]] = []
     for names in together:
-        group = {_holder(p, schema) for p in find_columns("together", names, list(schema))}
+        group = {_encoded_source(p, schema) for p in find_columns("together", names, list(schema))}
         if len(group) < 2:
             raise _refusal(f" needs two or more different columns in each group, not {names!r}.")
         group = group.union(*(other for other in groups if other & group))
         groups = [*(other for other in groups if not other & group), group]
     varying = ([p for p in sorted(group) if _varies(schema.column_at(p))] for group in groups)
-    return [_encoded(group, schema) for group in sorted(varying) if len(group) > 1]
+    return [_encoded_group(group, schema) for group in sorted(varying) if len(group) > 1]
 
 
-def _holder(position: int, schema: Schema) -> int:
-    """Return the position of the column that stands for this one: of a dummy, its set's first."""
+def _encoded_source(position: int, schema: Schema) -> int:
+    """Return the position of the column that is encoded for this one.
+
+    That is the column itself, except that a set of dummies is read as its first column.
+    """
     column = schema.column_at(position)
     if not column.kind.is_read_by_other:
         return position
@@ -67,7 +70,7 @@ def _varies(column: Column) -> bool:
     return not isinstance(column.kind, Constant | Empty)
 
 
-def _encoded(positions: list[int], schema: Schema) -> Indices:
+def _encoded_group(positions: list[int], schema: Schema) -> Indices:
     """Return where these columns are in the encoded table, if they can be one group."""
     columns = list(map(schema.column_at, positions))
     for column in columns:
@@ -75,9 +78,8 @@ def _encoded(positions: list[int], schema: Schema) -> Indices:
     group = np.flatnonzero(np.isin(schema.used_positions, positions))
     coded = group[group < schema.layout.n_columns]
     n_numbers = len(group) - len(coded)
-    size = (
-        math.prod((schema.layout.missing_codes[coded] + 1).tolist()) * (MOST_BINS + 1) ** n_numbers
-    )
+    n_codes = schema.layout.missing_codes[coded] + 1  # the levels, and the gap
+    size = math.prod(n_codes.tolist()) * (MOST_BINS + 1) ** n_numbers
     if len(coded) and size > MOST_COMBINATIONS:
         raise _refusal(
             f" joins {', '.join(repr(column.name) for column in columns)}, whose levels and gaps "
@@ -93,6 +95,7 @@ def _encoded(positions: list[int], schema: Schema) -> Indices:
 
 
 def _check_column(column: Column) -> None:
+    """Refuse a column that cannot be in any group."""
     if not column.is_in_use:
         raise _refusal(
             f" names {column.name!r}, which is not clustered on ({column.why}). Take it out of "
@@ -112,11 +115,12 @@ def _refusal(*parts: str | Argument) -> ValueError:
 
 
 def weights_together(weights: Floats, together: Together, schema: Schema) -> Floats:
-    """Return the weights of the user's columns, as their groups need them.
+    """Return the weights of the user's columns, adjusted for the groups in `together`.
 
     A joint distribution already counts once what its columns repeat of each other, so twins in one
-    group get back the votes that they shared. Its coded columns then have the mean of their
-    weights. Two or more numbers have 1, since a covariance block takes no weight.
+    group get back the votes that they shared. A group's coded columns then all get the mean of
+    their weights. If it has two or more numbers, they get 1, since a covariance block takes no
+    weight.
     """
     adjusted = weights.copy()
     for group in find_together(together, schema):

@@ -13,7 +13,8 @@ from roughclust._engine.families.ordinal import Ordinal
 
 __all__ = ["FAMILIES", "CodedFamily", "Family", "FitContext", "NumericFamily", "choose_families"]
 
-# A model file may name any of these. `LatentClass` gives a column the first that takes it.
+# A model file may name any of these. `LatentClass` gives a column the first that takes it, so the
+# joint and correlated families, which serve `together=`, come before the others of their kind.
 FAMILIES: list[type[Family]] = [
     JointCategorical,
     Ordinal,
@@ -37,7 +38,9 @@ def choose_families(context: FitContext) -> tuple[Family, ...]:
         if not is_free.any():
             break
         columns = np.flatnonzero(is_free & context.schema.each_used(family.suits))
-        if len(columns) and len(columns := columns[family.accepts(columns, context)]):
+        if len(columns):
+            columns = columns[family.accepts(columns, context)]
+        if len(columns):
             families.append(family.for_fit(columns, context))
             is_free[columns] = False
     return tuple(families)

@@ -21,10 +21,15 @@ from roughclust._table.table import Layout, Table
 
 
 class Saved(NamedTuple):
-    """How one of a family's parameters is kept in a model file, and the bounds of its entries.
+    """How one of a family's parameters is kept in a model file.
 
-    It has an entry `per` "column" or per "slot", which go with their columns. A "code" is one for
-    each column, and names one of its levels. Per "family", all of its `length` entries go together.
+    Attributes:
+        per: What the parameter has one entry for, in each cluster. With "column" or "slot", the
+            entries are numbers that are saved with their columns. With "code", each column has one
+            entry, which is one of its levels. With "family", all entries are saved with the family.
+        low: The least value that a file may give an entry.
+        high: The greatest such value.
+        length: The number of entries in each cluster, if `per` is "family".
     """
 
     per: Literal["column", "slot", "code", "family"]
@@ -37,8 +42,9 @@ SAVED_MODES = Saved("code")
 SAVED_SHARES = Saved("slot", 0, 1 + 1e-6)  # a sum of shares may round up
 SAVED_MEANS = Saved("column", -2 * LIMIT, 2 * LIMIT)
 
-# Shares have many parameters, and overfit small classes under a weaker prior. On labelled tables,
-# anything from 4 to 8 rows does about equally well. A tiny table's classes would drown in so many.
+# The prior on shares is worth this many rows, since a weaker one lets small classes overfit. On
+# labelled tables, anything from 4 to 8 does about equally well. So many would outweigh a tiny
+# table's own rows, so the prior is also limited to a share of those.
 _PRIOR_ROWS, _MOST_PRIOR_SHARE = 6, 0.1
 
 
@@ -48,9 +54,9 @@ class FitContext:
 
     schema: Schema
     table: Table
-    smoothing: float  # as a weight of rows
-    row_weight: float = 1.0  # of a row that counts once
-    together: Sequence[Indices] = ()  # the user's groups, as ascending encoded positions
+    smoothing: float  # the estimator's `smoothing`, times `row_weight`
+    row_weight: float = 1.0  # the weight in `table` of a row that counts once
+    together: Sequence[Indices] = ()  # each group of `together=`, as ascending positions in `table`
 
     @property
     def level_smoothing(self) -> float:
@@ -60,7 +66,7 @@ class FitContext:
 
     @property
     def numbers_together(self) -> list[Indices]:
-        """The numbers of each group that has two or more, which must share a covariance block."""
+        """The numeric columns of each group that has two or more. Each is a covariance block."""
         numbers = (group[group >= self.schema.layout.n_columns] for group in self.together)
         return [group for group in numbers if len(group) > 1]
 
@@ -69,12 +75,15 @@ class FitContext:
 class Family:
     """Some columns of a table that have one distribution, or one distance, within a cluster.
 
-    A family is only the description. Its `Parameters` are estimated by `update`, and held in
-    `Centres`. Costs are unweighted here, and `Terms` applies the column weights.
+    A family holds settings, but no estimates. `update` returns its `Parameters`, which `Centres`
+    keeps. Every `statistics` that its methods take covers only its columns. Its costs are
+    unweighted, and `Terms` applies the column weights.
+
+    A new distribution subclasses `Categorical` or `Gaussian`, and overrides what differs.
     """
 
     name: ClassVar[str]  # in model files
-    is_density: ClassVar[bool] = False  # whether its costs are minus log densities
+    is_density: ClassVar[bool] = False  # whether its costs are negative log densities
 
     table_layout: Layout
     columns: Indices  # ascending positions in the encoded table
@@ -94,7 +103,7 @@ class Family:
 
     @classmethod
     def for_fit(cls, columns: Indices, context: FitContext) -> Self:
-        """Return the family of the columns that it `suits`, ready to be fitted."""
+        """Return the family of the columns that it `accepts`, ready to be fitted."""
         return cls(context.schema.layout, columns)
 
     @property
@@ -108,20 +117,23 @@ class Family:
 
     @cached_property
     def compiled(self) -> CompiledFamily:
-        """Its steps of EM in Cython. A family need not have them, and then fits more slowly."""
+        """Its steps of EM, in Cython."""
         raise NotImplementedError
 
     @property
     def is_compiled(self) -> bool:
-        """Whether `compiled` has all its steps. A subclass may have changed any, so must say so."""
+        """Whether EM may run on `compiled` alone. If not, it calls the methods below, more slowly.
+
+        An inherited `compiled` does not count, since the subclass may have changed any step.
+        """
         return "compiled" in vars(type(self))
 
     def sums(self, statistics: Statistics) -> tuple[Floats, Floats]:
-        """Return its `own` statistics as `compiled` takes them: the sizes, and [entry, cluster]."""
+        """Return the sizes [cluster] and the family's sums [entry, cluster], for `compiled`."""
         raise NotImplementedError
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave the kernels behind, when it is sent to another process."""
+        """Leave out the cached `compiled`, which another process builds again if it needs it."""
         return {name: value for name, value in vars(self).items() if name != "compiled"}
 
     def update(self, statistics: Statistics) -> Parameters:
@@ -133,7 +145,7 @@ class Family:
         raise NotImplementedError
 
     def at_seeds(self, seeds: Seeds) -> Parameters:
-        """Return the parameters of clusters that hold only the seeds. Densities have none."""
+        """Return the parameters of clusters that hold only the seeds. Only distances need it."""
         raise NotImplementedError
 
     def typical(self, parameters: Parameters) -> Array:
@@ -145,7 +157,7 @@ class Family:
         raise NotImplementedError
 
     def penalty(self, parameters: Parameters, statistics: Statistics, weights: Floats) -> float:
-        """Return minus the log prior of the parameters, under these weights of its columns.
+        """Return the negative log prior of the parameters, given the weights of its columns.
 
         `update` must minimise the rows' cost plus this.
         """
@@ -156,19 +168,20 @@ class Family:
         raise NotImplementedError
 
     def least_costs(self, statistics: Statistics) -> Floats:
-        """Return what the counted rows cost at their own estimates, as [column, cluster].
+        """Return what each cluster's rows cost at their best parameters, as [column, cluster].
 
-        Terms that add up over rows may be left out. Only densities need it, to merge clusters.
+        The search for latent classes compares these to choose which classes to merge, so only
+        densities need it. A term that is the same however the rows are grouped may be left out.
         """
         raise NotImplementedError
 
     def draw(
         self, parameters: Parameters, classes: Indices, table: Table, rng: "np.random.Generator"
     ) -> Array:
-        """Return random cells of its columns as [column, row], for rows of these classes.
+        """Return random cells of its columns as [column, row], for rows of these `classes` [row].
 
-        `table` is the one being drawn, whose numbers come before its levels. Only densities of
-        single rows need it, for the bootstrap test.
+        `table` is the one being filled. Its numbers are drawn first, so levels may depend on them.
+        Only densities of single rows need this method, for the bootstrap test.
         """
         raise NotImplementedError
 
@@ -178,9 +191,10 @@ class Family:
         raise NotImplementedError
 
     def write(self, columns: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        """Return the settings that scoring needs, for its entry in a model file.
+        """Return the settings that scoring needs, for the family's entry in a model file.
 
-        A setting of one column goes into that column's entry, which `columns` has.
+        `columns` has the file's entry for each of its columns. A setting of a single column is
+        added to that entry in place.
         """
         return {}
 
@@ -269,15 +283,14 @@ class NumericFamily(Family):
         return statistics.of_numbers(self.layout, self.numbers)
 
     def sums(self, statistics: Statistics) -> tuple[Floats, Floats]:
-        return np.ascontiguousarray(statistics.sizes), np.ascontiguousarray(
-            statistics.of_all_numbers
-        )
+        sizes, moments = statistics.sizes, statistics.moment_rows
+        return np.ascontiguousarray(sizes), np.ascontiguousarray(moments)
 
     def typical(self, parameters: Parameters) -> Array:
         return parameters["means"]
 
     def movement(self, old: Parameters, new: Parameters, statistics: Statistics) -> Floats:
-        """Means move in units of their column's standard deviation."""
+        """Measure each mean's move in units of its column's standard deviation."""
         seen, _, squares = statistics.moments
         # Numbers are centred, so their mean square is their variance.
         precisions = seen.sum(axis=1) / np.maximum(squares.sum(axis=1), 1e-100)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from roughclust._arrays import Array, Floats, Indices, Mask
 from roughclust._core.correlated import CompiledCorrelated
 from roughclust._core.family import CompiledFamily
 from roughclust._engine.centres import Parameters
-from roughclust._engine.covariance import CovarianceBlock
+from roughclust._engine.covariance import CovarianceBlock, pairs_of
 from roughclust._engine.families.base import FitContext, Saved
 from roughclust._engine.families.gaussian import Gaussian
 from roughclust._engine.statistics import Statistics
@@ -20,22 +20,18 @@ from roughclust._fields import Fields
 from roughclust._table.table import Layout, Table
 
 
-@cache
-def _lower_triangle(size: int, diagonal: int) -> tuple[Indices, ...]:
-    return np.tril_indices(size, diagonal)
-
-
 @dataclass(frozen=True, eq=False)
 class CorrelatedGaussian(Gaussian):
     """Numbers in `blocks`, each of which has a covariance matrix in each class.
 
-    A block lists positions among this family's columns. A column in no block costs nothing: its
-    twin in a block has the whole vote of both. Beside "means" and "variances", the parameter
-    "correlations" has each block's lower triangle, row by row, as [pair, cluster].
+    A block lists positions among this family's columns. A column in no block costs nothing. It is
+    the twin of a column in a block, which counts for both. Beside "means" and "variances", the
+    parameter "correlations" has each block's lower triangle, row by row, as [pair, cluster].
 
-    Two priors act on a class's matrix. It gains `smoothing` rows that have the whole table's, and
-    `smoothing` · (numbers + 2) rows that have a matrix common to all classes. Each pair also costs
-    `price`, so that the objective can choose between blocks.
+    Two priors shrink a class's matrix. One adds `smoothing` rows with the whole table's
+    covariances. The other adds `smoothing` · (numbers + 2) rows with a matrix that is common to all
+    classes. Each pair of columns also adds `price` to the penalty, so that the objective can choose
+    between sets of blocks.
     """
 
     name = "correlated-gaussian"
@@ -45,12 +41,12 @@ class CorrelatedGaussian(Gaussian):
 
     @classmethod
     def accepts(cls, columns: Indices, context: FitContext) -> Mask:
-        """Only the user's groups are known beforehand. The search finds any other blocks."""
+        """Take only the numbers that `together=` joins. The search finds other blocks later."""
         return np.isin(columns, [j for group in context.numbers_together for j in group])
 
     @classmethod
     def for_fit(cls, columns: Indices, context: FitContext) -> Self:
-        """Return the family of the numbers that the user puts together, with a block a group."""
+        """Return the family with one block for each group of numbers in `together=`."""
         blocks = [columns.searchsorted(numbers) for numbers in context.numbers_together]
         return replace(super().for_fit(columns, context), blocks=blocks)
 
@@ -71,12 +67,14 @@ class CorrelatedGaussian(Gaussian):
         return sizes, np.concatenate([moments, statistics.products[: self.compiled.n_products]])
 
     def covariance_blocks(self, parameters: Parameters) -> Iterator[CovarianceBlock]:
+        """Yield each block's means and covariance matrices, built from the parameters."""
         pairs = parameters["correlations"].T
         for block in self.blocks:
-            rows, columns = _lower_triangle(len(block), -1)
+            rows, columns = pairs_of(len(block))
             matrices = np.tile(np.eye(len(block)), (len(pairs), 1, 1))
             matrices[:, rows, columns] = matrices[:, columns, rows] = pairs[:, : len(rows)]
-            pairs, deviations = pairs[:, len(rows) :], np.sqrt(parameters["variances"][block].T)
+            pairs = pairs[:, len(rows) :]  # those of the remaining blocks
+            deviations = np.sqrt(parameters["variances"][block].T)
             covariances = matrices * deviations[:, :, None] * deviations[:, None]
             yield CovarianceBlock(self.numbers[block], parameters["means"][block], covariances)
 

@@ -42,7 +42,7 @@ class LevelDistance(CodedFamily):
         distances = (
             halves @ np.abs(shares[:, :c] - shares[:, c, None]) for c in range(1, shares.shape[1])
         )
-        return min((float(own.min()) for own in distances), default=math.inf)
+        return min((float(to_earlier.min()) for to_earlier in distances), default=math.inf)
 
 
 class Modes(LevelDistance):
@@ -66,16 +66,16 @@ class Modes(LevelDistance):
         return {"modes": seeds.modes}
 
     def movement(self, old: Parameters, new: Parameters, statistics: Statistics) -> Floats:
-        """Modes have settled only once none of them changes, whatever the tolerance."""
+        """Return infinity where any mode changes, so that no tolerance ends the run there."""
         return np.where((old["modes"] != new["modes"]).any(axis=0), np.inf, 0.0)
 
     def separation(self, parameters: Parameters, weights: Floats) -> float:
-        """For modes that distance is the weight of the columns in which they differ."""
+        """Return the least total weight of the columns in which two centres' modes differ."""
         modes = parameters["modes"]
         distances = (
             weights @ (modes[:, :c] != modes[:, c, None]) for c in range(1, modes.shape[1])
         )
-        return min((float(own.min()) for own in distances), default=math.inf)
+        return min((float(to_earlier.min()) for to_earlier in distances), default=math.inf)
 
     @property
     def saved(self) -> dict[str, Saved]:
@@ -95,7 +95,7 @@ class Representatives(LevelDistance):
 
 
 class Centroids(LevelDistance):
-    """A level costs 1 less its share, as in Kim, Lee and Lee's fuzzy centroids."""
+    """A level costs 1 minus its share, as in Kim, Lee and Lee's fuzzy centroids."""
 
     name = "fuzzy-centroids"
 
@@ -104,7 +104,7 @@ class Centroids(LevelDistance):
 
 
 class NgModes(LevelDistance):
-    """The mode costs 1 less its share, and any other level 1, as in Ng's variant of K-modes."""
+    """The mode costs 1 minus its share, and any other level 1, as in Ng's variant of K-modes."""
 
     name = "ng"
 

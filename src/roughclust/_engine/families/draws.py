@@ -18,10 +18,12 @@ def draw_codes(
     shares = shares.copy()
     shares[layout.skipped_slots] = 0
     shares /= layout.per_slot(layout.per_column(shares))
-    # Laid end to end, the shares of each class's each column fill one unit of a single line.
+    # Each column's shares sum to 1 in each class. So in one running total over all of them, each
+    # class and column has an interval between two whole numbers, and one search serves every cell.
     ends = np.cumsum(shares.T)
-    units = np.arange(layout.n_columns)[:, None] + classes * layout.n_columns
-    slots = ends.searchsorted(units + rng.random(units.shape), "right") - classes * layout.n_slots
+    interval_starts = np.arange(layout.n_columns)[:, None] + classes * layout.n_columns
+    points = interval_starts + rng.random(interval_starts.shape)
+    slots = ends.searchsorted(points, "right") - classes * layout.n_slots
     # Rounding in the sum could lead past a column's last level.
     last_codes = layout.missing_codes - layout.skip_missing
     return np.clip(slots - layout.starts[:-1, None], 0, last_codes[:, None])

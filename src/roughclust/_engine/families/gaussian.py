@@ -25,10 +25,11 @@ _LEAST_SHARE_OF_VARIANCE = 1e-6  # which keeps every cost finite when smoothing 
 
 @dataclass(frozen=True, eq=False)
 class Gaussian(NumericFamily):
-    """A number costs minus its Gaussian log density, under "means" and "variances".
+    """A number costs its negative Gaussian log density.
 
-    Each class's variance gains `smoothing` rows that have the whole table's, and never falls below
-    the column's entry in `least_variances`.
+    The parameters are "means" and "variances", each [column, cluster], of the scaled numbers. Each
+    class's variance is estimated as if the class had `smoothing` more rows with the whole table's
+    variance. It never falls below the column's entry in `least_variances`.
     """
 
     name = "gaussian"
@@ -43,9 +44,10 @@ class Gaussian(NumericFamily):
 
     @classmethod
     def for_fit(cls, columns: Indices, context: FitContext) -> Self:
-        """With smoothing, the floor under a variance grows with the column's ties.
+        """Return the family, with a floor under each column's variance.
 
-        Otherwise a class would sit on one repeated number, whose density has no bound.
+        With smoothing, the floor grows with the column's ties. Otherwise a class would shrink onto
+        one repeated number, where the density has no bound.
         """
         schema = context.schema
         variances = np.array([schema.used_at(j).kind.variance or 1 for j in columns.tolist()])
@@ -63,26 +65,27 @@ class Gaussian(NumericFamily):
     def compiled(self) -> CompiledFamily:
         return CompiledGaussian(self.smoothing, self.floors)
 
-    def stacked(self, parameters: Parameters) -> Floats:
+    def _stacked(self, parameters: Parameters) -> Floats:
         """Return the parameters as `compiled` takes them, in one [entry, cluster] array."""
         return np.ascontiguousarray(np.concatenate([parameters[name] for name in self.saved]))
 
     def update(self, statistics: Statistics) -> Parameters:
         stacked, n = self.compiled.update(*self.sums(statistics)), len(self.columns)
-        return dict(
-            zip(self.saved, (stacked[:n], stacked[n : 2 * n], stacked[2 * n :]), strict=False)
-        )
+        # Only `CorrelatedGaussian` has a third parameter.
+        parts = stacked[:n], stacked[n : 2 * n], stacked[2 * n :]
+        return dict(zip(self.saved, parts, strict=False))
 
     def penalty(self, parameters: Parameters, statistics: Statistics, weights: Floats) -> float:
         """Return each prior's weight in rows, times the classes' divergence from its variances."""
-        return self.compiled.penalty(self.stacked(parameters), *self.sums(statistics), weights)
+        return self.compiled.penalty(self._stacked(parameters), *self.sums(statistics), weights)
 
     def movement(self, old: Parameters, new: Parameters, statistics: Statistics) -> Floats:
-        return self.compiled.movement(self.stacked(old), self.stacked(new), *self.sums(statistics))
+        before, after = self._stacked(old), self._stacked(new)
+        return self.compiled.movement(before, after, *self.sums(statistics))
 
     def add_terms(self, parameters: Parameters, terms: Terms) -> None:
         if n_columns := len(self.columns):
-            planes = self.compiled.terms(self.stacked(parameters)).reshape(3, n_columns, -1)
+            planes = self.compiled.terms(self._stacked(parameters)).reshape(3, n_columns, -1)
             terms.add_numbers(self.numbers, *planes)
 
     def n_parameters(self, statistics: Statistics) -> int:
@@ -109,7 +112,7 @@ def tie_chances(table: Table, columns: Indices) -> Floats:
     ordered = np.sort([table.column(column).take(rows) for column in columns.tolist()], axis=1)
     places = np.arange(ordered.shape[1])
     is_first = np.ones(ordered.shape, bool)
-    is_first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]  # which every gap is too
-    n_before = places - np.maximum.accumulate(places * is_first, axis=1)  # that equal each number
+    is_first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]  # NaN equals nothing, so gaps never tie
+    n_equal_before = places - np.maximum.accumulate(places * is_first, axis=1)
     n_known = np.count_nonzero(~np.isnan(ordered), axis=1).astype(np.float64)
-    return (2 * n_before.sum(axis=1) + n_known) / np.maximum(np.square(n_known), 1)
+    return (2 * n_equal_before.sum(axis=1) + n_known) / np.maximum(np.square(n_known), 1)

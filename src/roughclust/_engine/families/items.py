@@ -19,20 +19,20 @@ from roughclust._fields import Fields
 from roughclust._table.bags import Bags
 from roughclust._table.table import Layout
 
-# Smoothing adds this much of a draw to each class for each level, since an item column can have
-# thousands of them.
+# At smoothing=1, the prior is worth this many draws for each level of a column, and at least one in
+# all. It grows with the levels, since an item column can have thousands of them.
 _DRAWS_A_LEVEL = 0.1
 
 
 class ShareDistances(NamedTuple):
-    """For the kernels: an object whose shares are p costs Σ weight · ½ |p − share|."""
+    """The costs of k-mw-modes: an object whose shares are p costs Σ weight · ½ |p − share|."""
 
     shares: Floats  # [slot, cluster]
     weights: Floats  # [slot]
 
 
 class DrawCosts(NamedTuple):
-    """For the kernels: an object costs `base`, and an entry of `table` for each of its draws."""
+    """The costs of a mixture: an object costs `base`, plus `table[slot]` for each of its draws."""
 
     table: Floats  # [slot, cluster]
     base: Floats  # [cluster]
@@ -40,10 +40,10 @@ class DrawCosts(NamedTuple):
 
 
 class ItemFamily(CodedFamily):
-    """Objects have kernels of their own, so these families give their costs without `Terms`."""
+    """A family of objects. These have their own kernels, so it gives its costs without `Terms`."""
 
     def costs(self, parameters: Parameters, weights: ColumnWeights, base: Floats) -> Any:
-        """Return what the kernels for objects minimise."""
+        """Return the costs that the kernels for objects take. `base` is the prior's [cluster]."""
         raise NotImplementedError
 
     def entry_costs(self, bags: Bags, costs: Any, clusters: Indices) -> Floats:
@@ -73,7 +73,11 @@ class ItemModes(ItemFamily):
     emphasis: Floats | float = 1.0  # by slot: a factor on its column's weight
 
     def centre(self, totals: Floats, n_items: Floats) -> Floats:
-        """Return the [slot] centre of one set of objects. It is 0 in a column without values."""
+        """Return the [slot] centre of one set of objects. It is 0 in a column without values.
+
+        `totals` [slot] and `n_items` [column] are that set's `counts` and `n_items` in
+        `Statistics`.
+        """
         coverage = np.full(self.layout.n_columns, self.coverage)
         totals, n_items = np.ascontiguousarray(totals), np.ascontiguousarray(n_items)
         return kernels.centre(totals, n_items, self.layout.starts, coverage)
@@ -101,7 +105,10 @@ class ItemModes(ItemFamily):
         return ShareDistances(np.ascontiguousarray(parameters["shares"]), by_slot)
 
     def entry_costs(self, bags: Bags, costs: ShareDistances, clusters: Indices) -> Floats:
-        """Both sets of shares sum to 1, so ½ Σ |p − q| is the sum of the excess of p over q."""
+        """Give each entry the excess of its share p over the centre's share q, weighted.
+
+        Both sets of shares sum to 1, so these excesses add up to ½ Σ |p − q|.
+        """
         excess = np.maximum(bags.shares - costs.shares[bags.slots, clusters], 0)
         return excess * costs.weights[bags.slots]
 
@@ -123,9 +130,12 @@ class ItemMultinomial(ItemFamily, Categorical):
 
     @classmethod
     def for_objects(cls, bags: Bags, smoothing: float) -> Self:
-        """Classes explain some of the objects' loyalty, so only its square counts as likeness.
+        """Return the family of all columns, with each one's likeness estimated from the objects.
 
-        Purchases then count nearly in full, a usual store about twice, and an age once.
+        A column's loyalty is how far two records of one object agree beyond chance. The classes
+        explain some of that, so with smoothing the likeness is its square. Purchases then count
+        nearly in full, a usual store about twice, and an age once. Without smoothing, every record
+        counts, except in a column that never varies within an object.
         """
         loyalties = bags.loyalties()
         likeness = np.square(loyalties) if smoothing else np.floor(loyalties)

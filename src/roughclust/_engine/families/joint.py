@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 
 from roughclust._arrays import Array, Floats, Indices, Mask
-from roughclust._columns.kinds import Column
 from roughclust._core.scaling import LIMIT
 from roughclust._engine.centres import Parameters
 from roughclust._engine.families.base import SAVED_MODES, SAVED_SHARES, FitContext, Saved
@@ -21,8 +20,8 @@ from roughclust._engine.terms import Terms
 from roughclust._fields import Fields
 from roughclust._table.table import Layout, Table
 
-# An edge lies this far from one value to the next. No round number is likely to fall on it, where
-# a query's float64 and the kernels' float32 could disagree about its bin.
+# A bin's edge lies at this fraction of the way from one value to the next. A round number is then
+# unlikely to fall on an edge, where SQL's float64 and the kernels' float32 could disagree.
 _PLACE_OF_EDGE = 0.4871
 
 
@@ -46,12 +45,8 @@ class JointCategorical(Categorical):
     n_free: Sequence[int] = field(default=(), kw_only=True)  # each grid's parameters in one class
 
     @classmethod
-    def suits(cls, column: Column) -> bool:
-        return column.kind.lowers_to == "codes"
-
-    @classmethod
     def accepts(cls, columns: Indices, context: FitContext) -> Mask:
-        """Only the columns that the user puts together get this family."""
+        """Take only the columns that `together=` names."""
         return np.isin(columns, [j for group in context.together for j in group])
 
     @classmethod
@@ -113,6 +108,7 @@ class JointCategorical(Categorical):
         return float(self.smoothing * weights[[group[0] for group in self.groups]] @ divergences)
 
     def joints(self, parameters: Parameters) -> Iterator[Joint]:
+        """Yield each grid's joint distribution."""
         for grid, shares in self._by_grid(parameters["joint_shares"]):
             # No class has a share for a gap that is skipped, or that the fit never saw as a level.
             skips = [not shares.take(-1, axis).any() for axis in range(shares.ndim - 1)]
@@ -136,7 +132,7 @@ class JointCategorical(Categorical):
         return statistics.n_clusters * sum(self.n_free)
 
     def least_costs(self, statistics: Statistics) -> Floats:
-        """The columns of a group have equal parts of its cost."""
+        """Split each group's least cost equally among its columns."""
         counts = self._counts(statistics)
         by_group = self.joint_layout.per_column(counts * self._costs(counts))
         costs = np.empty((len(self.columns), statistics.n_clusters))
@@ -154,9 +150,13 @@ class JointCategorical(Categorical):
             levels_shape = grid.shape[: len(group)]
             n_combinations = math.prod(levels_shape)
             bins = grid.codes(table) % (grid.size // n_combinations)
-            given, places = np.unique(bins * shares.shape[-1] + classes, return_inverse=True)
+            # To `draw_codes`, each pair of bins and class that occurs is a class of its own.
+            conditions, row_conditions = np.unique(
+                bins * shares.shape[-1] + classes, return_inverse=True
+            )
             layout = Layout([n_combinations - 1], 0, False)
-            (codes,) = draw_codes(layout, shares.reshape(n_combinations, -1)[:, given], places, rng)
+            by_condition = shares.reshape(n_combinations, -1)[:, conditions]
+            (codes,) = draw_codes(layout, by_condition, row_conditions, rng)
             cells[group] = np.unravel_index(codes, levels_shape)
         return cells
 
@@ -171,7 +171,10 @@ class JointCategorical(Categorical):
         return self.independent(statistics.shares()) * statistics.sizes
 
     def _costs(self, counts: Floats) -> Floats:
-        """Return what each combination's levels cost given its bins, by these counts or shares."""
+        """Return the negative log probability of each combination's levels, given its bins.
+
+        `counts` may also be shares. Both it and the result are [joint code, cluster].
+        """
         shares = (x / np.maximum(g.sum_levels(x), NEGLIGIBLE) for g, x in self._by_grid(counts))
         return share_costs(np.vstack([x.reshape(-1, counts.shape[1]) for x in shares]))
 
@@ -226,13 +229,15 @@ def _read_bins(fields: Fields, layout: Layout) -> tuple[int, Floats]:
 def _quartile_edges(table: Table, column: int) -> Floats:
     """Return the edges of a number's bins, which are as even in weight as its ties allow."""
     is_known = ~table.is_gap(column)
-    values, places = np.unique(table.column(column)[is_known], return_inverse=True)
+    values, ranks = np.unique(table.column(column)[is_known], return_inverse=True)
     if len(values) < 2:
         return np.zeros(0)
-    below = np.bincount(places, None if table.weights is None else table.weights[is_known]).cumsum()
-    targets = np.arange(1, MOST_BINS) * below[-1] / MOST_BINS
-    lasts = np.unique([np.abs(below[:-1] - target).argmin() for target in targets])
-    low, high = values[lasts].astype(float), values[lasts + 1].astype(float)
+    cumulative = np.bincount(
+        ranks, None if table.weights is None else table.weights[is_known]
+    ).cumsum()
+    targets = np.arange(1, MOST_BINS) * cumulative[-1] / MOST_BINS
+    last_in_bins = np.unique([np.abs(cumulative[:-1] - target).argmin() for target in targets])
+    low, high = values[last_in_bins].astype(float), values[last_in_bins + 1].astype(float)
     return low + _PLACE_OF_EDGE * (high - low)
 
 
@@ -246,11 +251,11 @@ def _count_free(table: Table, grid: Grid) -> int:
     n_coded, skipped_codes = len(grid.coded), np.array(grid.shape) - 1
     skipped_codes[:n_coded] = table.layout.skipped_codes[grid.coded]
     is_present = cells != skipped_codes
-    whole = cells[is_present.all(axis=1)]
-    n_others = sum(
-        len(np.setdiff1d(cells[is_present[:, axis], axis], whole[:, axis]))
+    complete = cells[is_present.all(axis=1)]
+    n_only_beside_gaps = sum(
+        len(np.setdiff1d(cells[is_present[:, axis], axis], complete[:, axis]))
         for axis in range(n_coded)
     )
     # The shares sum to 1 for each combination of bins.
-    n_sums = max(len({tuple(bins) for bins in whole[:, n_coded:].tolist()}), 1)
-    return max(len(whole) + n_others - n_sums, 0)
+    n_constraints = max(len({tuple(bins) for bins in complete[:, n_coded:].tolist()}), 1)
+    return max(len(complete) + n_only_beside_gaps - n_constraints, 0)

@@ -17,9 +17,9 @@ from roughclust._engine.statistics import Statistics
 
 @dataclass(frozen=True, eq=False)
 class Categorical(CodedFamily):
-    """A level costs minus the logarithm of its share.
+    """A level costs the negative logarithm of its share.
 
-    Each class gains `smoothing` rows that have the whole table's shares.
+    A class's shares are estimated as if it had `smoothing` more rows with the whole table's shares.
     """
 
     name = "categorical"
@@ -37,7 +37,7 @@ class Categorical(CodedFamily):
 
     @property
     def pseudo_counts(self) -> Floats:
-        """The rows like the whole table's that the prior adds to each class, by column."""
+        """The number of rows that the prior adds to each class, as [column]."""
         return np.full(len(self.columns), self.smoothing, np.float64)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""The ordinal distribution: a latent class only leans up or down a scale."""
+"""The ordinal distribution: latent classes differ only in how high they answer on a scale."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,15 +16,15 @@ from roughclust._engine.families.trends import shows_trend
 from roughclust._engine.statistics import NEGLIGIBLE, Statistics
 from roughclust._sources.tally import count_codes
 
-_MOST_STEPS = 100  # of a scale, since the work of an update grows with their cube
+_MOST_STEPS = 100  # levels of a scale, since the work of an update grows with their cube
 
 
 @dataclass(frozen=True, eq=False)
 class Ordinal(Categorical):
     """Level v has a share proportional to exp(b_v + θ_c · s_v) in class c.
 
-    All classes share b, so none can be the people who like or avoid the ends of the scale. The
-    `scores` s are the normal scores of the levels in the whole table, by slot.
+    All classes share b, so no class can be defined by a response style, such as liking the ends of
+    the scale. The `scores` s are the normal scores of the levels in the whole table, as [slot].
     """
 
     name = "ordinal"
@@ -33,22 +33,27 @@ class Ordinal(Categorical):
 
     @classmethod
     def suits(cls, column: Column) -> bool:
-        """With two levels it is the categorical distribution."""
+        """Ask for three ordered levels or more. With two, this is the categorical distribution."""
         return column.kind.scores is not None and 2 < column.kind.n_codes <= _MOST_STEPS
 
     @classmethod
     def accepts(cls, columns: Indices, context: FitContext) -> Mask:
-        """Plain maximum likelihood knows no order, and small integers may be codes without one."""
+        """Take the columns whose order is stated or in words, and numbers that show a trend.
+
+        Small integers may be codes without an order, so they are tested. Without smoothing no
+        column is taken, since plain maximum likelihood treats all levels as unordered.
+        """
         if not context.smoothing:
             return np.zeros(len(columns), bool)
-        is_sure = context.schema.each_used(
+        is_ordered = context.schema.each_used(
             lambda column: column.kind.numbers is None or column.stated_by == "ordered"
         )[columns]
-        is_sure[~is_sure] = shows_trend(context.table, context.schema, columns[~is_sure])
-        return is_sure
+        is_ordered[~is_ordered] = shows_trend(context.table, context.schema, columns[~is_ordered])
+        return is_ordered
 
     @classmethod
     def for_fit(cls, columns: Indices, context: FitContext) -> Self:
+        """Return the family. A level's normal score is Φ⁻¹ of its mid-rank among all rows."""
         layout, table = cls(context.schema.layout, columns).layout, context.table
         by_column = zip(columns.tolist(), layout.missing_codes.tolist(), strict=True)
         counts = np.concatenate(
@@ -71,7 +76,10 @@ class Ordinal(Categorical):
         return CompiledOrdinal(layout.starts, layout.skip_missing, self.pseudo_counts, scores)
 
     def n_parameters(self, statistics: Statistics) -> int:
-        """A column has the whole table's shares, and a slope for each class but one."""
+        """Count each column's overall shares, and its slope in each class but one.
+
+        If its gaps are a level, their share adds another parameter in each of those classes.
+        """
         has_rows = statistics.level_counts().sum(axis=1) > 0
         n_gap_levels = np.count_nonzero(has_rows[self.layout.missing_slots])
         by_class = len(self.columns) + n_gap_levels
