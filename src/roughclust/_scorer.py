@@ -34,7 +34,7 @@ DataFrame = TypeVar("DataFrame", bound=_DataFrame)
 
 
 class ScoresRows:
-    """What can be done with a fitted `Model` on NumPy alone."""
+    """The methods that apply a fitted `Model` to new rows, and need only NumPy."""
 
     _model: Model
     n_jobs: int | None
@@ -42,11 +42,14 @@ class ScoresRows:
     package_version_: str | None
 
     def predict(self, X: Any) -> Codes:
-        """Each row's cluster, or −1 if the row has no usable cell. Lazy in Dask and Spark."""
+        """Return each row's cluster, or −1 if it has no usable cell. Dask and Spark stay lazy."""
         return self._measure(LABELS, X)
 
     def predict_batches(self, batches: Any) -> Iterator[Codes]:
-        """The labels of each frame of an iterable, a function's iterable or a pyarrow dataset."""
+        """Return an iterator over the labels of each batch.
+
+        `batches` is an iterable of frames, a function that returns one, or a pyarrow dataset.
+        """
         return measure_batches(self._fitted(), LABELS, batches, self.n_jobs)
 
     @overload
@@ -69,7 +72,7 @@ class ScoresRows:
     def assign(
         self, X: Any, keep: Any = None, errors: Errors = "raise", *, sample_weight: Any = None
     ) -> Any:
-        """The scored table, of the same kind as X. It is lazy in Dask and Spark.
+        """Return the scored table, of the same kind as X. It is lazy in Dask and Spark.
 
         After the kept columns come `cluster`, `cluster_name`, `probability` (of that cluster; null
         for a hard model), `outlier_score` and `problem`, which says why a cluster is −1. A model
@@ -90,7 +93,7 @@ class ScoresRows:
             return assign(model, names, X, keep, errors, sample_weight, self.n_jobs)
 
     def count_unseen(self, X: Any) -> dict[Hashable, int]:
-        """For each column that has any, the number of cells whose level was not seen at fit."""
+        """Count the cells whose level the fit never saw, for each column that has any."""
         model = self._fitted()
         with Workers(self.n_jobs) as workers:
             records = encode_records(model.schema, open_input(X).frame, workers, model.name)
@@ -99,7 +102,7 @@ class ScoresRows:
     def check(
         self, X: Any, sample_weight: Any = None, *, tolerance: Tolerance = TOLERANCE
     ) -> CheckReport:
-        """How new rows differ from the training table. Gate a pipeline on the report's `ok`.
+        """Report how new rows differ from the training table. Gate a pipeline on the `ok` flag.
 
         An empty table, absent columns and unreadable types are problems. So are numbers far outside
         the fitted range, rows without a label, a column that no longer goes with the others, and a
@@ -110,9 +113,9 @@ class ScoresRows:
         """
         with Stage("check") as stage, Workers(self.n_jobs) as workers:
             report = check(self._fitted(), X, sample_weight, tolerance, workers)
-            found = ", ".join(f"{f.kind} in {f.column!r}" for f in report.findings)
+            listed = ", ".join(f"{f.kind} in {f.column!r}" for f in report.findings)
             stage.decisions = lambda: (
-                f"{'passed' if report.ok else 'failed'}, with the findings: {found or 'none'}"
+                f"{'passed' if report.ok else 'failed'}, with the findings: {listed or 'none'}"
             )
         return report
 
@@ -126,7 +129,7 @@ class ScoresRows:
         probability: bool | str = False,
         keep_case: bool = False,
     ) -> str:
-        """A query that selects all of the table's columns, and the label that `predict` gives.
+        """Return a query that selects all of the table's columns, and `predict`'s label.
 
         The query fails on a cell that it could misread, such as a date in text. What SQL cannot
         express raises a ValueError that names it. Needs the `sql` extra.
@@ -176,10 +179,10 @@ class ScoresRows:
 
 
 class ScoresObjects(ScoresRows):
-    """The same for a model that may have a `group`, and then scores objects of many records."""
+    """The scoring methods of a model that may have a `group`, and so objects of many records."""
 
     def groups(self, X: Any) -> Array:
-        """The sorted ids of a table's objects: the order of `predict` and the other scores."""
+        """Return the sorted ids of a table's objects, which is the order of all their scores."""
         with Workers(self.n_jobs) as workers:
             groups = find_groups(self.schema_, open_input(X).frame, workers)
         if groups is None:
@@ -187,7 +190,7 @@ class ScoresObjects(ScoresRows):
         return groups.ids
 
     def predict(self, X: Any, sample_weight: Any = None) -> Codes:
-        """The cluster of each row, or of each of `groups(X)`; −1 if it has no usable cell.
+        """Return the cluster of each row, or of each of `groups(X)`; −1 if no cell is usable.
 
         `sample_weight` is each record's quantity, and is used only with a `group`.
         """

@@ -37,14 +37,14 @@ class Scorer(ScoresObjects):
         return f"<Scorer of {self._model.name} with {self.n_clusters} clusters>"
 
     def predict_proba(self, X: Any, sample_weight: Any = None) -> Floats:
-        """Each row's membership of each cluster, if the model is `LatentClass` or a fuzzy one."""
+        """Return the memberships [row, cluster], if the model is `LatentClass` or a fuzzy one."""
         if self._model.rule.is_hard:
             raise TypeError(f"{self._model.name} {NO_PROBABILITIES}")
         return self._measure(MEMBERSHIPS, X, sample_weight)
 
 
 def load(path: FileOrPath, *, n_jobs: int | None = 1) -> Scorer:
-    """The model that `save` wrote, for scoring only.
+    """Load the model that `save` wrote, for scoring only.
 
     Args:
         path: A path, or a file object that is open for reading bytes.
@@ -54,7 +54,7 @@ def load(path: FileOrPath, *, n_jobs: int | None = 1) -> Scorer:
     Raises:
         ModelFileError: The file is damaged, foreign, or from a later release.
     """
-    Workers(n_jobs)  # checks it
+    Workers(n_jobs)  # Refuse a bad n_jobs now, and not at the first call.
     with open_document(path) as document:
         model = read_model(document, document.get("model", str))
         return Scorer(model, read_origin(document), n_jobs)

@@ -37,9 +37,9 @@ NOTHING_USABLE = "No cell can be used: each is missing, or was not seen at fit."
 
 
 class Scores(NamedTuple):
-    """What a model says of each row, or of each of the `groups`.
+    """The labels and other figures of each row, or of each object if there are `groups`.
 
-    A row whose label is −1 has a problem, and NaN for each figure that it cannot have.
+    A row whose label is −1 has a text in `problems`, and NaN for each figure that it cannot have.
     """
 
     labels: Codes
@@ -98,10 +98,10 @@ class Scoring:
         return Scores.of_labels(labels, figures, groups)
 
     def _can_score_around(self, faults: Faults) -> bool:
-        """Return whether the faults explain the error, and the other rows are to be scored."""
+        """Return whether the faults explain the error, so that the other rows can be scored."""
         if len(faults.batches) == 1:
             return bool(faults.errors)
-        # Good cells contradict each other. The records of an object cannot be scored apart.
+        # Some cells can be read only in separate batches, which might split an object's records.
         return self.model.schema.group is None
 
     def _measure(
@@ -110,7 +110,7 @@ class Scoring:
         """Read and encode the rows once, and return their labels and figures."""
         model, schema = self.model, self.model.schema
         values = read_values(schema, frame, workers, model.name)
-        if "outlier_score" in self.figures:  # which needs the cells too, as they were encoded
+        if "outlier_score" in self.figures:  # It needs the prepared cells beside their codes.
             pairs = zip(schema.inputs, values, strict=True)
             values = [c.lowered[0].kind.prepare([cells], workers)[0] for c, cells in pairs]
         records, unseen = encode_values(schema, values, frame.n_rows, weights, workers)
@@ -141,10 +141,10 @@ class Scoring:
         shapes = {"memberships": (len(codes), self.model.n_clusters)}
         figures = {name: np.full(shapes.get(name, len(codes)), np.nan) for name in self.figures}
         for rows in filter(len, batches):
-            places, some_groups = (rows, None) if groups is None else _groups_of(groups, rows)
-            some_weights = None if weights is None else weights[rows]
+            places, batch_groups = (rows, None) if groups is None else _groups_of(groups, rows)
+            batch_weights = None if weights is None else weights[rows]
             frame = take_rows(faults.frame, rows)
-            labels[places], measured = self._measure(frame, some_groups, some_weights, workers)
+            labels[places], measured = self._measure(frame, batch_groups, batch_weights, workers)
             for name, numbers in measured.items():
                 figures[name][places] = numbers
         codes[(labels < 0) & (codes < 0)] = len(faults.errors)
@@ -199,6 +199,7 @@ def assign(
 
 
 def _check_keep(keep: Any) -> list[Hashable]:
+    """Return the `keep` argument as a list of distinct names, none of which `assign` writes."""
     is_many = isinstance(keep, Iterable) and not isinstance(keep, str)
     names = list(dict.fromkeys(keep)) if is_many else [] if keep is None else [keep]
     for name in names:
@@ -210,11 +211,15 @@ def _check_keep(keep: Any) -> list[Hashable]:
 def _scored_table(
     scoring: Scoring, names: Sequence[str], frame: Frame, first_row: int | None, workers: Workers
 ) -> Any:
-    """Return the table of one part. An object has its id, and its first record's kept cells."""
+    """Return the result for one part of the table.
+
+    With a `group`, it has a row for each object, with its id and its first record's kept cells.
+    """
     kept = _kept_columns(frame, scoring.keep)  # before the work, in case one is absent
     labels, figures, problems, groups = scoring.score(frame, first_row, workers)
     if groups:
         schema, first_records = scoring.model.schema, np.empty(len(labels), np.int64)
+        # The last write wins, so going backwards leaves each object's first record.
         first_records[groups.owners[::-1]] = np.arange(frame.n_rows)[::-1]
         group = schema.column_at(schema.group or 0).name
         group = group if frame.is_void else frame.names[schema.locate_group(frame)]

@@ -20,7 +20,8 @@ from roughclust._table.bags import AnyTable, Bags
 from roughclust._workers import Workers, spans
 
 _CHUNK_DISTANCES = 2**20
-# So few rows stay in cache. A power of two would put their columns in the same cache sets.
+# A chunk of this many rows stays in cache. A power of two would put its columns in the same cache
+# sets.
 _CHUNK_ROWS = 10_000
 PRINTED_ROWS = 10
 _PRINTED_COLUMNS = 12
@@ -36,8 +37,8 @@ class Explanation(Report):
         columns: The names of the columns in use, in the table's order, and then of any covariates.
         parts: [row, column]: the column's cost in the runner-up, less that in the row's cluster.
             A positive part speaks for the row's cluster.
-        priors: The part of the two clusters' sizes. It is 0 except in `LatentClass`. With
-            covariates it is that of an average row, from which their parts are measured.
+        priors: The part that comes from the two clusters' sizes. It is 0 except in `LatentClass`.
+            With covariates it is that of an average row, from which their parts are measured.
     """
 
     labels: Codes
@@ -65,6 +66,7 @@ class Explanation(Report):
             yield "No rows."
 
     def _grid(self, row: int) -> Grid:
+        """Return the printed table of one row, with the columns of the largest parts."""
         parts, label, other = self.parts[row], self.labels[row], self.runners_up[row]
         largest = np.argsort(-np.abs(parts), kind="stable")
         shown, rest = largest[:_PRINTED_COLUMNS], largest[_PRINTED_COLUMNS:]
@@ -91,6 +93,7 @@ class Explanation(Report):
 
 
 def explain(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Explanation:
+    """Return each column's part in each row's choice of its cluster over the runner-up."""
     if model.n_clusters < 2:
         raise ValueError("explain compares two clusters, but this model has only one.")
     schema, frame = model.schema, open_input(X).frame
@@ -163,8 +166,11 @@ def _cells(schema: Schema, frame: Frame, rows: Indices, workers: Workers) -> lis
     return [[f.levels[code - 1] if code else None for code in f.codes.tolist()] for f in factors]
 
 
-def _commonest_items(schema: Schema, printed: Floats) -> list[list[Any]]:
-    """Return, for each column and object, the value that stands for its cell."""
+def _commonest_items(schema: Schema, shares_by_object: Floats) -> list[list[Any]]:
+    """Return each object's commonest value and its share, as text by [column][object].
+
+    `shares_by_object` is [object, slot].
+    """
     firsts = np.unique(schema.sources, return_index=True)[1].tolist()
 
     def commonest(column: Column, shares: Floats) -> str | None:
@@ -172,6 +178,9 @@ def _commonest_items(schema: Schema, printed: Floats) -> list[list[Any]]:
         return f"{column.display_name(level)} ({shares.max():.0%})" if shares.any() else None
 
     return [
-        [commonest(schema.used[j], shares) for shares in printed[:, schema.layout.slots(j)]]
+        [
+            commonest(schema.used[j], shares)
+            for shares in shares_by_object[:, schema.layout.slots(j)]
+        ]
         for j in firsts
     ]

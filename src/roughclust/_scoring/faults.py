@@ -1,4 +1,4 @@
-"""Finds the rows to blame when a table cannot be read, and the reason for each.
+"""Finding the rows to blame when a table cannot be read, and the reason for each.
 
 A cell is at fault if it could not be scored alone. The search only calls the usual reader on ever
 smaller pieces of a column, so it knows every reason that the reader knows, for any kind of column.
@@ -19,7 +19,7 @@ from roughclust._sources.subsets import take_cells, take_rows, with_columns_read
 from roughclust._sources.values import Factor, Numbers
 from roughclust._workers import Workers, spans
 
-# A piece that fails is cut into so many. One bad cell then costs little more than reading the
+# A piece that fails is cut into this many. One bad cell then costs little more than reading the
 # column once, and a column of bad cells little more than one attempt for each.
 _FAN_OUT = 16
 
@@ -50,31 +50,35 @@ class _Piece(NamedTuple):
     error: CellError | None
 
 
-def find_faults(schema: Schema, frame: Frame, owner: str, first_only: bool) -> Faults:
-    """Search every column in use. A fault of the whole table, such as an absent column, raises.
+def find_faults(schema: Schema, frame: Frame, model_name: str, first_only: bool) -> Faults:
+    """Search every input column for cells that cannot be read.
 
-    With `first_only`, the search of each column ends at its first bad row.
+    A fault of the whole table, such as an absent column, is raised, with `model_name` in its
+    message. With `first_only`, the search of each column ends at its first bad row.
     """
     frame = schema.with_all_keys(frame)
-    frame = with_columns_read(frame, schema.locate(frame, owner))
-    positions = schema.positions_in(frame, owner)
+    frame = with_columns_read(frame, schema.locate(frame, model_name))
+    positions = schema.positions_in(frame, model_name)
     codes, errors = np.full(frame.n_rows, -1, np.int32), list[CellError]()
     batch_keys = []
     for column in schema.inputs:
         cells = _Cells.of(schema, column, frame, [positions[name] for name in column.names_read])
         if not cells.error():
             continue
-        examples, which = _distinct_rows(cells.frame)
-        distinct = cells.take(examples)
+        first_rows, distinct_of_row = _distinct_rows(cells.frame)
+        distinct = cells.take(first_rows)
         pieces = list(_until_first_error(distinct) if first_only else _pieces(distinct))
-        piece_of = np.repeat(np.arange(len(pieces)), [piece.n_cells for piece in pieces])
+        piece_of_distinct = np.repeat(np.arange(len(pieces)), [piece.n_cells for piece in pieces])
         is_bad = np.array([piece.error is not None for piece in pieces])
         piece_codes = np.where(is_bad, len(errors) + is_bad.cumsum() - 1, -1)
-        codes = np.where(codes < 0, piece_codes[piece_of[which]], codes).astype(np.int32)
+        codes = np.where(codes < 0, piece_codes[piece_of_distinct[distinct_of_row]], codes).astype(
+            np.int32
+        )
         errors += [piece.error for piece in pieces if piece.error]
+        # Good cells that fail when they are read together must stay in their separate pieces.
         may_conflict = not (first_only or is_bad.all())
-        if may_conflict and distinct.take(np.flatnonzero(~is_bad[piece_of])).error():
-            batch_keys.append(piece_of[which])
+        if may_conflict and distinct.take(np.flatnonzero(~is_bad[piece_of_distinct])).error():
+            batch_keys.append(piece_of_distinct[distinct_of_row])
     return Faults(frame, codes, errors, _split_by(np.flatnonzero(codes < 0), batch_keys))
 
 
@@ -107,7 +111,7 @@ class _Cells(NamedTuple):
             values = column.interpret(cells, frame.hints)
             encode_values(self.schema, [values], frame.n_rows, None, workers)
         except (ValueError, TypeError) as error:
-            return error.with_traceback(None)  # which would keep every piece in memory
+            return error.with_traceback(None)  # A traceback would keep every piece in memory.
         return None
 
 
@@ -120,9 +124,9 @@ def _distinct_rows(frame: Frame) -> tuple[Indices, Indices]:
     if len(frame.names) > 1 or not isinstance(cells, Factor | Numbers):
         return np.arange(frame.n_rows), np.arange(frame.n_rows)
     keys = cells.codes if isinstance(cells, Factor) else cells.floats()
-    _, examples, which = np.unique(keys, return_index=True, return_inverse=True)
-    order = np.argsort(examples)
-    return examples[order], np.argsort(order)[which]
+    _, first_rows, distinct_of_row = np.unique(keys, return_index=True, return_inverse=True)
+    order = np.argsort(first_rows)
+    return first_rows[order], np.argsort(order)[distinct_of_row]
 
 
 def _pieces(cells: _Cells) -> Iterator[_Piece]:

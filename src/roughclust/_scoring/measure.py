@@ -1,9 +1,12 @@
-"""The `Measures` of a fit, which `describe` shows in place of its scaled or binned numbers."""
+"""Measuring each cluster's numbers in the user's units, which `describe` and `check` need.
+
+A model's centres hold only scaled or binned numbers, so a fit keeps these `Measures` beside them.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +22,27 @@ from roughclust._sources.values import Numbers, Values
 from roughclust._table.measures import Summary, summarise
 from roughclust._workers import Workers
 
-Summaries = dict[int, Summary]
+Summaries = dict[int, Summary]  # by column position
+
+
+class _PartMeasures(NamedTuple):
+    """The measures of some parts of a table, under the rows' weights as the user gave them."""
+
+    summaries: Summaries
+    totals: WeightTotals
+    heaviest: float  # the largest weight of a row
+    ranges: Ranges
+
+    def merge(self, other: "_PartMeasures") -> "_PartMeasures":
+        summaries = self.summaries or other.summaries  # a part without rows has none
+        if self.summaries and other.summaries:
+            summaries = {p: s.merge(other.summaries[p]) for p, s in self.summaries.items()}
+        return _PartMeasures(
+            summaries,
+            self.totals.merge(other.totals),
+            max(self.heaviest, other.heaviest),
+            merge_ranges(self.ranges, other.ranges),
+        )
 
 
 def measure_typed(model: Model, typed: TypedFrame, labels: Codes, workers: Workers) -> Measures:
@@ -47,10 +70,14 @@ def with_measures(model: Model, source: Input, sample_weight: Any, workers: Work
 
 
 def with_all_parts(model: Model, parts: Parts, sample_weight: Any, n_sampled: int) -> Model:
-    """Replace the means and spreads of a sample by those of one more pass over all rows."""
+    """Return the model with the means, spreads and ranges of all rows, from one more pass.
+
+    Medians do not add up over parts, so they remain those of the sample of `n_sampled` rows.
+    """
     if not model.measures.summaries:
         return model
-    summaries, totals, _, ranges = parts.fold(partial(_measure_part, model, sample_weight), _merge)
+    measure = partial(_measure_part, model, sample_weight)
+    summaries, totals, _, ranges = parts.fold(measure, _PartMeasures.merge)
     exact = {
         position: summary._replace(medians=model.measures.summaries[position].medians)
         for position, summary in _scaled(summaries, 1 / totals.unit).items()
@@ -58,14 +85,13 @@ def with_all_parts(model: Model, parts: Parts, sample_weight: Any, n_sampled: in
     for position, summary in exact.items():  # a cluster may have no number in the sample
         is_unsampled = model.measures.summaries[position].seen == 0
         summary.medians[is_unsampled] = summary.means[is_unsampled]
-    measures = Measures(
-        exact, model.measures.heaviest, n_sampled if totals.n_rows > n_sampled else None
-    )
-    return replace(model, measures=measures._replace(ranges=rounded_outwards(ranges)))
+    sample_size = n_sampled if totals.n_rows > n_sampled else None
+    heaviest, ranges = model.measures.heaviest, rounded_outwards(ranges)
+    return replace(model, measures=Measures(exact, heaviest, sample_size, ranges=ranges))
 
 
 def by_object(weights: Floats | None, groups: Groups, is_known: Mask | bool = True) -> Floats:
-    """Return weights under which the known cells of each object share one."""
+    """Return a weight for each record, such that each object's known records sum to 1."""
     shares = is_known * (np.ones(len(groups.owners)) if weights is None else weights)
     totals = np.bincount(groups.owners, shares)[groups.owners]
     return np.divide(shares, totals, out=np.zeros(len(shares)), where=totals > 0)
@@ -79,6 +105,7 @@ def _summarise(
     groups: Groups | None,
     workers: Workers,
 ) -> Summaries:
+    """Return each measured column's summary by cluster. An object counts once in it."""
     columns = (model.schema.column_at(position) for position in values)
     measured = [column for column in columns if column.kind.is_measured]
     labels = labels[groups.owners] if groups else labels
@@ -92,14 +119,12 @@ def _summarise(
     return {column.position: summary for column, summary in zip(measured, summaries, strict=True)}
 
 
-_Part = tuple[Summaries, WeightTotals, float, Ranges]  # the float is the largest weight
-
-
 def _measure_part(
     model: Model, sample_weight: Any, _: int, frame: Frame, workers: Workers
-) -> _Part:
+) -> _PartMeasures:
+    """Label one part's rows, and measure those that have any weight."""
     if not frame.n_rows:
-        return {}, WeightTotals(), 0.0, {}
+        return _PartMeasures({}, WeightTotals(), 0.0, {})
     table, values = encode_keeping_values(model.schema, frame, None, workers)
     weights = raw_weights(frame, sample_weight, workers)
     labels = np.where(weights > 0, model.labels(table, workers), -1)
@@ -107,16 +132,10 @@ def _measure_part(
         model, values, labels, None if sample_weight is None else weights, None, workers
     )
     ranges = ranges_of(values, summaries, weights)
-    return summaries, WeightTotals.of(weights, sample_weight), float(weights.max()), ranges
-
-
-def _merge(first: _Part, second: _Part) -> _Part:
-    summaries = (
-        first[0] | second[0] | {p: s.merge(second[0][p]) for p, s in first[0].items() if second[0]}
-    )
-    ranges = merge_ranges(first[3], second[3])
-    return summaries, first[1].merge(second[1]), max(first[2], second[2]), ranges
+    totals = WeightTotals.of(weights, sample_weight)
+    return _PartMeasures(summaries, totals, float(weights.max()), ranges)
 
 
 def _scaled(summaries: Summaries, unit: float) -> Summaries:
+    """Return the summaries with their weights of rows multiplied by `unit`."""
     return {position: s._replace(seen=s.seen * unit) for position, s in summaries.items()}

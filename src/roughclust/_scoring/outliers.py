@@ -1,7 +1,8 @@
 """Outlier scores: how surprising a row's cells are, given the counts that the fit kept.
 
-Surprise in a row's own cluster finds odd combinations, and surprise in the whole table finds rare
-values. Both are measured from their usual size, so a gap, which has neither, is usual.
+A cell's surprise is its negative log density. Surprise in a row's own cluster finds odd
+combinations, and surprise in the whole table finds rare values. The training rows' mean surprise is
+subtracted from both. So an ordinary cell adds about 0 to a score, and a gap adds exactly 0.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -43,14 +44,14 @@ class OutlierExplanation(Report):
     Attributes:
         columns: The names of the columns in use, in the table's order.
         parts: [row, column]: the column's part in the row's score. Above 0 it is odd.
-        sizes: The part of the size of the cluster that suits the row best.
+        sizes: The part that comes from the size of the cluster that suits the row best.
     """
 
     columns: tuple[Hashable, ...]
     parts: Floats
     sizes: Floats
-    _oddest: Array
-    _names: list[str]
+    _oddest: Array  # the positions of the rows that are printed
+    _names: list[str]  # of those rows
     _cells: list[list[Any]]  # [column][printed row]
     _display: DisplayNames
 
@@ -77,10 +78,14 @@ class OutlierExplanation(Report):
 
 
 class _Cells(NamedTuple):
-    """Encoded rows or objects, and for each of `schema.used` an array by row, or 0 for none."""
+    """The encoded rows or objects, and what their encoding does not show.
+
+    Each list has an entry for each of `schema.used`. It is an array [row], or the number 0 if all
+    of that array would be 0.
+    """
 
     table: AnyTable
-    strays: list[Any]  # how many times a row's cell is as rare as an unseen level
+    strays: list[Any]  # how many times a cell pays the cost of a stray: see `_stray_costs`
     gaps: list[Any]  # whether the cell is a gap
 
 
@@ -88,7 +93,7 @@ class _Surprise(NamedTuple):
     """All that makes up the scores of some rows or objects.
 
     A score is the weighted sum of the row's least costs under the yardsticks, plus the corrections,
-    all times the stretch.
+    all times the stretch, which makes up for the row's gaps.
     """
 
     cells: _Cells
@@ -98,18 +103,19 @@ class _Surprise(NamedTuple):
     stretch: Floats  # by row
 
     def corrections(self, rows: slice) -> Iterator[Floats | float]:
-        """Yield, for each of `schema.used`, what the rows' strays cost less the usual cost."""
+        """Yield, for each of `schema.used`, the rows' cost of strays minus the usual cost."""
         for j, amounts in enumerate(zip(self.cells.strays, self.cells.gaps, strict=True)):
             strays, gaps = (x[rows] if np.ndim(x) else x for x in amounts)
             yield self.stray_costs[j] * strays - self.usual_costs[j] * (1 - gaps)
 
 
 def outlier_scores(model: Model, X: Any, sample_weight: Any, workers: Workers) -> Any:
+    """Return the score of each row or object of any source, as `map_rows` does."""
     return map_rows(model, partial(_scores, model, sample_weight), X, ["outlier_score"], workers)
 
 
 def _scores(model: Model, sample_weight: Any, frame: Frame, workers: Workers) -> Floats:
-    return _sum_of(_surprise(model, _read(model, frame, sample_weight, workers)), workers)
+    return _add_up(_surprise(model, _read(model, frame, sample_weight, workers)), workers)
 
 
 def scores_of_records(
@@ -120,14 +126,16 @@ def scores_of_records(
     groups: Groups | None,
     workers: Workers,
 ) -> Floats:
-    """Return the scores of rows that are already encoded, from the prepared cells of `in_use`.
+    """Return the scores of rows that are already encoded.
 
-    `table` has the rows or objects, and `records` a row for each of the frame's.
+    `table` has the rows or objects, and `records` a row for each of the frame's. `values` has each
+    input column's cells, as `Kind.prepare` left them.
     """
-    return _sum_of(_surprise(model, _cells(model, table, records, values, groups)), workers)
+    return _add_up(_surprise(model, _cells(model, table, records, values, groups)), workers)
 
 
-def _sum_of(surprise: _Surprise, workers: Workers) -> Floats:
+def _add_up(surprise: _Surprise, workers: Workers) -> Floats:
+    """Add up the parts of each row's score."""
     table = surprise.cells.table
     passes, scores = passes_over(table, workers), np.zeros(table.n_rows)
     for rule, centres, _, weight in surprise.yardsticks:
@@ -138,13 +146,13 @@ def _sum_of(surprise: _Surprise, workers: Workers) -> Floats:
 def explain_outliers(
     model: Model, X: Any, sample_weight: Any, workers: Workers
 ) -> OutlierExplanation:
-    """Split each term of the scores by column."""
+    """Return the outlier scores, split into a part for each column and one for cluster size."""
     schema, frame = model.schema, open_input(X).frame
     surprise = _surprise(model, _read(model, frame, sample_weight, workers))
-    table, measures, stretch = surprise.cells.table, surprise.yardsticks, surprise.stretch
-    labels = [passes_over(table, workers).label(m.rule.costs(m.centres)) for m in measures]
+    table, densities, stretch = surprise.cells.table, surprise.yardsticks, surprise.stretch
+    labels = [passes_over(table, workers).label(d.rule.costs(d.centres)) for d in densities]
     parts, sizes = np.zeros((len(schema.in_use), table.n_rows)), np.zeros(table.n_rows)
-    for (rule, centres, _, weight), clusters in zip(measures, labels, strict=True):
+    for (rule, centres, _, weight), clusters in zip(densities, labels, strict=True):
         sizes += weight * rule.base_costs(centres)[clusters]
     sizes *= stretch
     scores = sizes.copy()
@@ -152,12 +160,12 @@ def explain_outliers(
     def explain_chunk(rows: slice, chunk: AnyTable) -> None:
         by_yardstick = [
             rule.cell_costs(chunk, centres, clusters[None, rows].astype(np.int64))
-            for (rule, centres, *_), clusters in zip(measures, labels, strict=True)
+            for (rule, centres, *_), clusters in zip(densities, labels, strict=True)
         ]
         columns = zip(schema.sources, surprise.corrections(rows), *by_yardstick, strict=True)
         for source, part, *costs in columns:
-            for measure, (cost,) in zip(measures, costs, strict=True):
-                part = part + measure.weight * cost
+            for density, (cost,) in zip(densities, costs, strict=True):
+                part = part + density.weight * cost
             part *= stretch[rows]
             parts[source, rows] += part
             scores[rows] += part
@@ -176,20 +184,26 @@ def explain_outliers(
 
 
 def _surprise(model: Model, cells: _Cells) -> _Surprise:
-    measures = model.remembered(yardsticks)
+    """Gather what the scores of these cells are made of. The model caches its own share of it."""
+    densities = model.remembered(yardsticks)
     stray_costs, usual_stray_costs = model.remembered(_stray_costs)
-    usual = usual_stray_costs + sum(measure.weight * measure.usual for measure in measures)
+    usual = usual_stray_costs + sum(density.weight * density.usual for density in densities)
     stretch = _stretch(model.rule.weights, cells.strays, cells.gaps)
     return _Surprise(
-        cells, measures, stray_costs, usual, np.broadcast_to(stretch, cells.table.n_rows)
+        cells, densities, stray_costs, usual, np.broadcast_to(stretch, cells.table.n_rows)
     )
 
 
 def _stretch(weights: Floats, strays: list[Any], gaps: list[Any]) -> Floats:
-    """Return 1 over the root of each row's share of cells, since a shorter sum strays less."""
+    """Return 1 / √(the weighted share of its cells that each row has), or 0 if it has none.
+
+    A sum of fewer cells varies less, and this factor makes up for that.
+    """
     columns = zip(weights, gaps, strays, strict=True)
-    lacking = sum(weight * (gap & (stray == 0)) for weight, gap, stray in columns if np.ndim(gap))
-    present = 1 - lacking / weights.sum()
+    missing_weight = sum(
+        weight * (gap & (stray == 0)) for weight, gap, stray in columns if np.ndim(gap)
+    )
+    present = 1 - missing_weight / weights.sum()
     return np.where(present > 1e-9, 1 / np.sqrt(np.maximum(present, 1e-9)), 0)
 
 
@@ -210,6 +224,7 @@ def _stray_costs(model: Model) -> tuple[Floats, Floats]:
 
 
 def _read(model: Model, frame: Frame, sample_weight: Any, workers: Workers) -> _Cells:
+    """Encode a frame's rows or objects, and find their strays and gaps."""
     schema = model.schema
     groups = find_groups(schema, frame, workers)
     weights = weights_under(schema, frame, sample_weight, workers) if groups else None
@@ -223,6 +238,7 @@ def _read(model: Model, frame: Frame, sample_weight: Any, workers: Workers) -> _
 def _cells(
     model: Model, table: AnyTable, records: Table, values: Sequence[Values], groups: Groups | None
 ) -> _Cells:
+    """Find the strays and gaps of encoded rows. An object has the mean strays of its records."""
     schema, layout, strays = model.schema, model.schema.layout, []
     for j, column in enumerate(schema.used):
         amounts = column.kind.strays(values[schema.sources[j]], records.column(j))

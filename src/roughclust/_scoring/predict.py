@@ -1,4 +1,4 @@
-"""A model's measures of new rows, wherever they are."""
+"""Applying a model to new rows, whether they are in memory, in batches or on a cluster."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -22,7 +22,7 @@ _CHUNK_MEMBERSHIPS = 2**20
 
 
 class Measure(NamedTuple):
-    """Something that a model says of each row, and what its lazy columns are called."""
+    """A quantity that a model computes for each row, and its columns' names in Dask and Spark."""
 
     compute: Callable[[Model, AnyTable, Workers], Array]
     column: str  # a template, which may name the `model` and the `cluster`
@@ -47,7 +47,10 @@ def measure_rows(
 def map_rows(
     model: Model, function: RowFunction, X: Any, names: list[str], workers: Workers
 ) -> Any:
-    """Return an entry for each row: an array, or for Dask and Spark lazy columns so named."""
+    """Apply the function to the rows of any source.
+
+    The result is an array, or for Dask and Spark lazy columns that have these `names`.
+    """
     source = open_for(model, X)
     if source.is_in_memory:
         return function(source.frame, workers)
@@ -71,6 +74,7 @@ def weights_of(model: Model, source: Input, sample_weight: Any) -> Any:
 def measure_batches(
     model: Model, measure: Measure, batches: Any, n_jobs: int | None
 ) -> Iterator[Array]:
+    """Return an iterator over the measure of each batch. No thread outlives its batch."""
     function = by_part(model, measure)
 
     def run(frame: Frame) -> Array:
@@ -102,6 +106,7 @@ def open_passes(
 def _measure(
     model: Model, measure: Measure, sample_weight: Any, frame: Frame, workers: Workers
 ) -> Array:
+    # Weights change only an object's score, in which they are its records' quantities.
     quantities = sample_weight if model.schema.group is not None else None
     return measure.compute(model, model.encode(frame, quantities, workers), workers)
 
@@ -111,9 +116,8 @@ def label_probabilities(model: Model, table: AnyTable, labels: Codes, workers: W
     probabilities = np.empty(table.n_rows)
     for rows, memberships in posteriors_in_chunks(model, table, workers):
         span = slice(rows[0], rows[-1] + 1)
-        memberships.take(
-            (rows - rows[0]) * model.n_clusters + labels[span], out=probabilities[span], mode="clip"
-        )
+        flat_positions = (rows - rows[0]) * model.n_clusters + labels[span]
+        memberships.take(flat_positions, out=probabilities[span], mode="clip")
     probabilities[labels < 0] = np.nan
     return probabilities
 

@@ -15,7 +15,7 @@ Ranges = dict[int, tuple[float, float]]  # the least and the greatest number, by
 def ranges_of(
     values: Mapping[int, Values], positions: Iterable[int], weights: Floats | None
 ) -> Ranges:
-    """Return these columns' ranges in the rows that have weight. The reader has them already."""
+    """Return the range of each of these columns that has numbers, in the rows that have weight."""
     rows = None if weights is None or weights.all() else np.flatnonzero(weights)
     ranges = {}
     for position in positions:

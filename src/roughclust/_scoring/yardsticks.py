@@ -21,23 +21,24 @@ from roughclust._engine.priors import ClassShares
 from roughclust._engine.rule import ObjectRule, Rule
 from roughclust._engine.statistics import Statistics
 
-# A cluster below both of these shares, of the table and of an even part, makes no row usual.
+# A cluster is left out, so that its own rows count as odd, if it has less than the first share of
+# the table and less than the second of an average cluster's size.
 _SMALL, _SMALL_OF_EVEN = 0.05, 0.5
-_PULL = 0.005  # of the whole table, which is added to each cluster so that no cell is impossible
-_LEAST_SHARE_OF_VARIANCE = 0.1  # that a cluster has of the whole table's
-_KEPT_CORRELATION = 0.99
+_PULL = 0.005  # This share of the table is added to each cluster, so that no cell is impossible.
+_LEAST_SHARE_OF_VARIANCE = 0.1  # the floor under a cluster's variance, relative to the table's
+_KEPT_CORRELATION = 0.99  # Fitted dependence is shrunk towards independence by this factor.
 _SIZE_POWER = 3  # a row in a cluster of half the size is as odd as one that is eight times rarer
-OVERALL_WEIGHT = 0.75  # of surprise in the whole table, beside that in the row's own cluster
-UNSEEN_ROWS = 0.5  # that each level is taken to have beyond its count
+OVERALL_WEIGHT = 0.75  # of surprise in the whole table; that in the row's own cluster weighs 1
+UNSEEN_ROWS = 0.5  # the pseudo-count that is added to each level
 
 
 class Yardstick(NamedTuple):
-    """Some clusters, and the weight of a row's surprise in the one that suits it best."""
+    """A mixture of some clusters. A row's surprise is its cost in the one that suits it best."""
 
     rule: Rule
     centres: Centres
     usual: Floats  # by column: the mean surprise of the training rows' cells
-    weight: float
+    weight: float  # of that surprise in the row's score
 
 
 def yardsticks(model: Model) -> list[Yardstick]:
@@ -65,6 +66,7 @@ def yardsticks(model: Model) -> list[Yardstick]:
 
 
 def _variances(statistics: Statistics) -> Floats:
+    """Return the variances of the counted clusters, as [number, cluster]."""
     squares = statistics.squared_errors(statistics.means())
     return np.maximum(squares / np.maximum(statistics.moments.seen, 1e-9), LEAST_VARIANCE)
 
@@ -78,7 +80,17 @@ def _yardstick(
     joint: tuple[JointCategorical, Floats] | None,
     weight: float,
 ) -> Yardstick:
-    """Give levels their shares and numbers Gaussians, with the dependence that was fitted."""
+    """Build a yardstick in which levels are categorical and numbers are Gaussian.
+
+    Args:
+        model: The model whose column weights apply.
+        statistics: The counts and moments of the yardstick's clusters.
+        sizes: Each cluster's share of the training rows.
+        variances: The variances to use, as [number, cluster].
+        correlated: The model's family of covariance blocks and its parameters, if they apply.
+        joint: The model's family of joint tables and its [joint code, cluster] shares, if any.
+        weight: The yardstick's weight in a score.
+    """
     layout, weights = statistics.layout, model.rule.weights
     coded, numeric = np.split(np.arange(len(weights)), [layout.n_columns])
     levels = (ItemMultinomial if layout.has_items else Categorical)(layout, coded)
@@ -98,8 +110,10 @@ def _yardstick(
     entropies = np.concatenate([level_entropies, (1 + np.log(2 * np.pi * variances)) / 2])
     if joint:
         dependent, joint_shares = joint
-        apart = dependent.independent(shares[dependent.slots])
-        blend = {"joint_shares": apart + _KEPT_CORRELATION * (joint_shares - apart)}
+        if_independent = dependent.independent(shares[dependent.slots])
+        blend = {
+            "joint_shares": if_independent + _KEPT_CORRELATION * (joint_shares - if_independent)
+        }
         others = Categorical(layout, np.setdiff1d(coded, dependent.columns, assume_unique=True))
         pairs[:1] = [(others, {"shares": shares[others.slots]}), (dependent, blend)]
         for group in dependent.joints(blend):
@@ -107,20 +121,17 @@ def _yardstick(
     entropies *= weights[:, None]
     if correlated:
         family, fitted = correlated
-        pairs.append(
-            (
-                family,
-                {**moments(family), "correlations": _KEPT_CORRELATION * fitted["correlations"]},
-            )
-        )
-        for block in family.covariance_blocks(pairs[-1][1]):
+        damped = {**moments(family), "correlations": _KEPT_CORRELATION * fitted["correlations"]}
+        pairs.append((family, damped))
+        for block in family.covariance_blocks(damped):
             entropies[layout.n_columns + block.numbers] = block.entropies()
 
     families, parameters = zip(*(pair for pair in pairs if len(pair[0].columns)), strict=True)
     rule_type = ObjectRule if layout.has_items else Rule
     rule = rule_type(layout, weights, families, membership=Posterior(), prior=ClassShares())
-    # An object's surprise is that of one record, which sizes would drown.
+    # An object's surprise is only that of one average record, which the sizes would outweigh.
     priors = sizes ** (0 if layout.has_items else _SIZE_POWER)
+    # This scale makes the training rows' mean cost of their clusters' sizes 0.
     priors /= np.exp(np.average(np.log(priors), weights=sizes))
     usual = np.average(entropies, axis=1, weights=sizes)
     return Yardstick(rule, Centres(parameters, ClassShares.parameters(priors)), usual, weight)

@@ -36,12 +36,13 @@ __all__ = ["TOLERANCE", "CheckReport", "Finding", "Tolerance", "check"]
 
 TOLERANCE = 0.1
 Tolerance = float | Mapping[Any, float]  # for everything, or by column with None for the rest
-# Gaps; unseen levels and shares, or the mean and the spread; the range; and two kinds of link.
+# The counts correct for multiple tests. A column is tested for its gaps, its range, two kinds of
+# link, and either its unseen levels and shares or its mean and spread.
 _TESTS_A_COLUMN = 6
-_TESTS_OF_ROWS = 2  # those without a label, and the clusters' sizes
+_TESTS_OF_ROWS = 2  # the share of rows without a label, and the clusters' sizes
 # A row without a label is lost and not merely shifted, so only this part of the tolerance applies.
 _PART_FOR_BLANK_ROWS = 0.1
-_DIGITS = 6  # of a statistic. Further ones would depend on how the table was cut into parts.
+_DIGITS = 6  # A statistic's further digits would depend on how the table was cut into parts.
 
 Tests = dict[Hashable, ShiftTest]  # by column, and under None for the rows as a whole
 
@@ -53,7 +54,7 @@ def check(
     tests = _tests(model.schema, tolerance)
     try:
         source = open_for(model, X)
-        _ = source.is_in_memory  # which reads a file
+        _ = source.is_in_memory  # This reads a file, so its errors are caught here.
     except NotInMemoryError:
         raise
     except (ValueError, TypeError) as error:
@@ -112,7 +113,10 @@ def _compare_columns(model: Model, sums: Sums, tests: Tests) -> Iterator[Finding
 def _compare_layer(
     model: Model, schema: Schema, fitted: Statistics, sums: Sums, tests: Tests
 ) -> Iterator[Finding]:
-    """Do so for the columns in use of one schema, which had these statistics at fit."""
+    """Yield the shifts in one schema's columns, which are the clustered ones or the covariates.
+
+    `fitted` has the training rows' statistics in those columns, as one cluster.
+    """
     has_gap_codes = {finding.column for finding in sums.findings if finding.kind == "numbers"}
     for column, indices in zip(schema.in_use, schema.parts_of_columns(), strict=True):
         if not (cells := sums.columns.get(column.name)):
@@ -123,7 +127,7 @@ def _compare_layer(
             yield Finding("missing", column.name, message, True, abs(now - before), test.tolerance)
         if now < 1 - 1e-12:
             yield from _compare_values(model, column, indices, fitted, sums, test)
-        if column.name not in has_gap_codes:  # which say more about the same cells
+        if column.name not in has_gap_codes:  # That finding says more about the same cells.
             yield from compare_range(model, column, cells.far, cells.moments[0], sums.unit, test)
 
 
@@ -175,8 +179,9 @@ def _blank_share(model: Model) -> float:
 
 
 def _compare_sizes(model: Model, new: Floats, test: ShiftTest) -> Iterator[Finding]:
-    # Training rows drew their centres to them. The fewer they are for each number in the centres,
-    # the less their sizes say about other rows.
+    """Yield a finding if the clusters' sizes have shifted. `new` has those in the new rows."""
+    # The centres were fitted to the training rows. The fewer rows there were for each parameter,
+    # the less their sizes say about other rows, so those sizes count as a smaller sample.
     layout, old = model.schema.layout, model.statistics_in_rows.sizes[model.order]
     old = old / (1 + len(old) * (layout.n_slots + layout.n_numbers) / old.sum())
     if move := test.most_moved(old, new, new.sum()):

@@ -24,11 +24,11 @@ from roughclust._sources import Frame, Input
 from roughclust._workers import Workers
 
 # In real flights, the seasons took up to two thirds of a link, and wrong joins took all of it.
-_SUSPECT_DROP = 0.2  # of a link to the clusters
-_LEAST_LOSS = 0.75  # of what the other columns say about a column
+_SUSPECT_DROP = 0.2  # A column that loses this share of its link is a suspect.
+_LEAST_LOSS = 0.75  # It is a problem if it loses this share of what the others say about it.
 _REVERSED_LOSS = 1.5  # halfway from a link that is gone to one that is the opposite
 _MOST_SUSPECTS = 32  # each of which costs a pass over the encoded rows
-_RAREST_LEVEL = 0.01  # that has a link of its own, even at a tolerance of 0
+_RAREST_LEVEL = 0.01  # A level with a smaller share has no link of its own, at any tolerance.
 
 
 class _Loss(NamedTuple):
@@ -77,12 +77,12 @@ def compare_dependence(
     weakened.sort(key=lambda loss: -loss.share)
     if suspects := list(dict.fromkeys(loss.column for loss in weakened))[:_MOST_SUSPECTS]:
         counts = source.fold(partial(_count_without, model, sample_weight, suspects), _add, workers)
-        without = {i: links(i, c * sums.unit) for i, c in zip(suspects, counts, strict=True)}
-        for loss in (loss for loss in weakened if loss.column in without):
-            # At fit, the other columns said about as much as is left, plus what has been lost.
-            left = without[loss.column][loss.level].observed
-            losses.append(loss._replace(share=1 - left / (max(left, 0) + loss.link.drop)))
-    # A column gets one finding, which is of the whole column if possible.
+        blind_links = {i: links(i, c * sums.unit) for i, c in zip(suspects, counts, strict=True)}
+        for loss in (loss for loss in weakened if loss.column in blind_links):
+            # At fit, the other columns said about as much as remains, plus what has been lost.
+            remaining = blind_links[loss.column][loss.level].observed
+            losses.append(loss._replace(share=1 - remaining / (max(remaining, 0) + loss.link.drop)))
+    # A column keeps only its last problem in this order, so the whole column's wins over a level's.
     losses.sort(key=lambda loss: (loss.level is None, loss.share))
     findings = (_finding(model, loss, by_index[loss.column]) for loss in losses)
     return list({finding.column: finding for finding in findings if finding.is_problem}.values())
@@ -95,6 +95,7 @@ def _is_weakened(link: Link, test: ShiftTest) -> bool:
 
 
 def _finding(model: Model, loss: _Loss, test: ShiftTest) -> Finding:
+    """Describe a loss. It is a problem only if it is above the limit."""
     column, level = model.schema.used[loss.column], loss.level
     subject = "It"
     if level is not None:
@@ -111,7 +112,11 @@ def _finding(model: Model, loss: _Loss, test: ShiftTest) -> Finding:
 def _count_without(
     model: Model, sample_weight: Any, suspects: list[int], _: int, frame: Frame, workers: Workers
 ) -> list[Floats]:
-    """Return each suspect's statistics in one part, by the labels that the other columns give."""
+    """Return each suspect's statistics in one part, by the labels that the other columns give.
+
+    Each result is [entry, cluster]. A suspect is hidden by turning its cells into gaps for a
+    moment.
+    """
     schema, layout, k = model.schema, model.schema.layout, model.n_clusters
     if not frame.n_rows:
         return [np.zeros_like(model.statistics.of_column(index)) for index in suspects]
@@ -121,7 +126,7 @@ def _count_without(
     passes, counts = passes_over(gather(schema, records, groups, workers), workers), []
     for index in suspects:
         parts = np.flatnonzero(schema.sources == schema.sources[index]).tolist()
-        kept = [records.column(part).copy() for part in parts]
+        originals = [records.column(part).copy() for part in parts]
         column_weights = model.rule.weights.copy()
         for part in parts:
             is_coded = part < layout.n_columns
@@ -130,7 +135,7 @@ def _count_without(
                 column_weights[part] = 0  # since its gaps have a cost
         blind = replace(model, rule=replace(model.rule, weights=column_weights))
         labels = blind.labels(gather(schema, records, groups, workers), workers)
-        for part, cells in zip(parts, kept, strict=True):
+        for part, cells in zip(parts, originals, strict=True):
             records.column(part)[:] = cells
         counts.append(passes.count(labels, k).of_column(index).copy())
     return counts

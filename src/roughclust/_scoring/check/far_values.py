@@ -1,4 +1,4 @@
-"""Numbers far outside the fitted range, which a model's scale pulls in and so hides."""
+"""Numbers far outside the fitted range. A model's scale compresses them, which hides them."""
 
 import math
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _PART_OF_TOLERANCE = 0.02
 
 
 class FarValues(NamedTuple):
-    """One column's numbers beyond its fences. Those of parts add up."""
+    """One column's numbers beyond its fences. Those of a table's parts can be merged."""
 
     n_cells: int  # beyond the nearest fence
     weights: Floats  # beyond each fence
@@ -86,7 +86,7 @@ def _fences(model: Model, column: Column) -> tuple[Floats, Floats]:
     summary = model.measures.summaries[column.position]
     middle, deviation = summary.medians[-1], summary.deviations[-1]
     with np.errstate(over="ignore"):
-        # For a model without a range: none of n numbers is over √n deviations from their mean.
+        # If no range was saved: none of n numbers is over √n deviations from the mean.
         reach = deviation * math.sqrt(max(summary.seen[-1], 1)) + abs(summary.means[-1] - middle)
         low, high = model.measures.ranges.get(column.position, (middle - reach, middle + reach))
         lows = middle - _FENCES * max(middle - low, deviation)

@@ -1,9 +1,10 @@
 """How closely a column goes with something else, at fit and in new rows.
 
-A column's **link** to a grouping of the rows, such as the clusters, is the surprise that its cells
-save by being in their own group and not in a random row's. It is 0 once the column is joined to the
-wrong rows, and negative if its codes are swapped. Surprise goes by the fit's shares and means, so
-the fit's statistics say what the link should be, for any new sizes of the groups.
+A cell's surprise is its negative log density under the fit's shares or means. A column's **link**
+to a grouping of the rows, such as the clusters, is how much less surprising its cells are in their
+own group than in a random row's. It is 0 once the column is joined to the wrong rows, and negative
+if its codes are swapped. The fit's statistics say what the link should be, for any new sizes of the
+groups.
 """
 
 import math
@@ -24,9 +25,10 @@ from roughclust._engine.terms import Terms
 from roughclust._table.table import Table
 from roughclust._workers import spans
 
-_PULL = 0.1  # of a group's shares towards the whole table's, which bounds a cell's surprise
-# Random groups seem to have a link of one per degree of freedom and row. Clusters have more, since
-# they were chosen to fit those rows.
+# A group's shares are moved this far towards the whole table's, which bounds a cell's surprise.
+_PULL = 0.1
+# By chance, random groups show a link of (degrees of freedom) / (rows). Clusters are allowed this
+# multiple of it, since they were chosen to fit those rows.
 _OVERFIT = 2.0
 _CHUNK_ROWS = 2**13
 
@@ -48,7 +50,7 @@ class Link(NamedTuple):
 
     @property
     def surprise(self) -> float:
-        """Return s, such that chance gives this drop at most e^−s of the time, after Bernstein."""
+        """The s for which chance gives this drop at most e^−s of the time, by Bernstein's bound."""
         drop = max(self.drop, 0)
         return drop**2 / (2 * (self.error**2 + self.step * drop / 3) + NEGLIGIBLE)
 
@@ -61,10 +63,11 @@ class Link(NamedTuple):
 def links_to_clusters(
     model: Model, index: int, old: Floats, new: Floats, least_share: float
 ) -> dict[int | None, Link]:
-    """Return the links of one encoded column, from its [entry, cluster] statistics in draws.
+    """Return the links of one encoded column to the clusters, by level.
 
-    The key None has that of the whole column. A swap of two levels among many leaves most of that.
-    So each level of over `least_share` also has its own link, as a column of yes and no.
+    `old` and `new` are its [entry, cluster] statistics at fit and now, in independent draws. The
+    key None has the whole column's link, which hardly changes if two levels among many are swapped.
+    So each level with a share above `least_share` also has a link, as if it were a yes/no column.
     """
     layout, kind = model.schema.layout, model.schema.used[index].kind
     if index >= layout.n_columns:
@@ -80,7 +83,10 @@ def links_to_clusters(
 
 
 def _links_of_levels(old: Floats, new: Floats) -> list[Link]:
-    """Return a link for each of some [table, level, group] counts of the same rows."""
+    """Return a link for each of several contingency tables of the same rows.
+
+    `old` and `new` have the counts at fit and now, as [table, level, group].
+    """
     totals = old[:1].sum(axis=(0, 1))
     is_known = totals > NEGLIGIBLE
     old, new, totals = old[..., is_known], new[..., is_known], totals[is_known]
@@ -97,37 +103,39 @@ def _links_of_levels(old: Floats, new: Floats) -> list[Link]:
         (overall * squares).sum(axis=1) @ sizes,
     )
     freedom = ((overall > 0).sum(axis=(1, 2)) - 1) * (len(sizes) - 1)
-    rarity = 1 / n_old + 1 / n_new
-    fields = (
+    inverse_n = 1 / n_old + 1 / n_new
+    fields = (  # in the order of `Link`
         expected @ sizes,
         (new * savings).sum(axis=(1, 2)) / n_new,
         _OVERFIT * freedom / n_old,
-        np.sqrt(np.abs(variances) * rarity),
-        np.abs(savings[..., sizes > 0]).max(axis=(1, 2)) * rarity,
+        np.sqrt(np.abs(variances) * inverse_n),
+        np.abs(savings[..., sizes > 0]).max(axis=(1, 2)) * inverse_n,
         np.abs(shares - overall).sum(axis=1) @ totals / n_old / 2,
     )
     return [Link(*entries) for entries in np.array(fields).T.tolist()]
 
 
 def _link_of_numbers(old: Floats, new: Floats, ends: tuple[float, float]) -> Link:
-    """Return the link of a number to groups, from its [moment, group] sums.
+    """Return the link of a number to groups, from its [moment, group] sums at fit and now.
 
-    Under Gaussians of one variance, the saving is the number times its group's fitted mean.
+    Under Gaussians of one variance, the surprise that a cell saves is proportional to the number
+    times its group's fitted mean. `ends` are from `_ends`.
     """
     is_known = old[0] > NEGLIGIBLE
     old, new = old[:, is_known], new[:, is_known]
     if not ((n_old := old[0].sum()) > 0 and (n_new := new[0].sum()) > 0):
         return Link()
     (mean, variance), (_, new_variance) = _mean_and_variance(old), _mean_and_variance(new)
-    means, sizes, rarity = old[1] / old[0], new[0] / n_new, 1 / n_old + 1 / n_new
+    means, sizes, inverse_n = old[1] / old[0], new[0] / n_new, 1 / n_old + 1 / n_new
     offsets = means - means @ sizes
     expected, between = offsets**2 @ sizes, np.square(means - mean) @ old[0] / n_old
+    reach = max(mean - ends[0], ends[1] - mean)
     return Link(
         expected / variance,
         offsets @ new[1] / n_new / variance,
         _OVERFIT * (len(sizes) - 1) / n_old,
-        math.sqrt(expected * max(variance, new_variance) * rarity) / variance,
-        np.abs(offsets[sizes > 0]).max() * max(mean - ends[0], ends[1] - mean) * rarity / variance,
+        math.sqrt(expected * max(variance, new_variance) * inverse_n) / variance,
+        np.abs(offsets[sizes > 0]).max() * reach * inverse_n / variance,
         MASS_PER_DEVIATION * math.sqrt(between / variance),
     )
 
@@ -138,6 +146,7 @@ def _mean_and_variance(moments: Floats) -> tuple[float, float]:
 
 
 def _ends(model: Model, number: int) -> tuple[float, float]:
+    """Return the scaled numbers beyond which no training value of this numeric column lay."""
     kind = model.schema.numeric[number].kind
     assert isinstance(kind, Number)
     return kind.ends
@@ -152,7 +161,10 @@ def _terms(model: Model) -> Terms | None:
 
 
 def count_pairs(model: Model, table: Table, weights: Floats) -> list[Floats]:
-    """Return the sums of each covariance block and then of each joint table. They add up."""
+    """Return the sums of each covariance block, and then the counts of each joint table.
+
+    Those of a table's parts add up.
+    """
     if not (terms := _terms(model)):
         return []
     products = [_products(model, block.numbers, table, weights) for block in terms.blocks]
@@ -221,13 +233,13 @@ def _links_in_block(
             continue
         covariance = products[i, j] / n_new - totals[i, j] * totals[j, i] / n_new**2
         before, now = np.array([fitted[i, j], covariance]) / deviations[i] / deviations[j]
-        rarity = 1 / n_old + 1 / n_new
+        inverse_n = 1 / n_old + 1 / n_new
         link = Link(
             before**2,
             before * now,
             _OVERFIT / n_old,
-            abs(before) * math.sqrt((1 + before**2) * rarity),
-            abs(before) * reaches[i] * reaches[j] * rarity,
+            abs(before) * math.sqrt((1 + before**2) * inverse_n),
+            abs(before) * reaches[i] * reaches[j] * inverse_n,
             MASS_PER_DEVIATION * abs(before),
         )
         yield model.schema.layout.n_columns + int(block.numbers[i]), link

@@ -22,6 +22,7 @@ class CheckReport:
 
     @property
     def problems(self) -> list[Finding]:
+        """The findings that make `ok` false."""
         return [finding for finding in self.findings if finding.is_problem]
 
     @property

@@ -1,7 +1,8 @@
 """What `check` sums over each part of a table, and the faults that it meets while reading."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,13 +32,13 @@ from roughclust._table.table import Table
 from roughclust._text.privacy import without_private_cells
 from roughclust._workers import Workers
 
-_EXAMINED = 100  # levels, whose types stand for those of the column
+_EXAMINED = 100  # The types of so many levels stand for those of the whole column.
 
 
 class ColumnSums(NamedTuple):
     """The sums of one column over some rows."""
 
-    gaps: float  # their weight
+    gaps: float  # the weight of the rows in which it is missing
     n_present: int
     unseen: Unseen | None
     tallies: list[Floats]  # of each of its parts
@@ -60,16 +61,19 @@ class ColumnSums(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """The sums of some rows. A column that cannot be read has a finding in place of its sums."""
+    """The sums of some rows. A column that cannot be read has a finding in place of its sums.
+
+    A row counts with its weight. With a `group`, it counts with its share of its object's weight,
+    so that each object counts once. The last three fields are known only if every column was read.
+    """
 
     n_rows: int = 0
     findings: tuple[Finding, ...] = ()
     columns: Mapping[Hashable, ColumnSums] = {}
-    weight: float = 0.0  # of the rows. Objects weigh 1 each in the sums below, and in all tallies.
-    total: float = 0.0
-    squares: float = 0.0
-    heaviest: float = 0.0
-    # The rest are known only if every column could be read.
+    weight: float = 0.0  # the sum of the rows' weights
+    total: float = 0.0  # the sum of what they count
+    squares: float = 0.0  # the sum of the squares of what each row, or each object, counts
+    heaviest: float = 0.0  # the most that one row counts
     statistics: Statistics | None = None  # by label
     pairs: tuple[Floats, ...] = ()  # from `count_pairs`
     blank: float = 0.0  # the weight of the rows that have no usable cell
@@ -80,8 +84,11 @@ class Sums(NamedTuple):
         return self.total / max(self.squares, 1e-300)
 
     def merge(self, other: "Sums") -> "Sums":
-        if not (self.n_rows and other.n_rows):
-            return self if self.n_rows or not (other.n_rows or other.findings) else other
+        """Return the sums of both parts. One without rows matters only if neither has any."""
+        if not self.n_rows:
+            return other if other.n_rows or other.findings else self
+        if not other.n_rows:
+            return self
         findings = {(f.kind, f.column, f.is_problem): f for f in other.findings + self.findings}
         return Sums(
             self.n_rows + other.n_rows,
@@ -104,7 +111,7 @@ def capped_weights(model: Model, frame: Frame, sample_weight: Any, workers: Work
 
 
 def sum_part(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Workers) -> Sums:
-    """Return the sums of one part of the table."""
+    """Read, encode and label one part of the table, and return its sums and faults."""
     schema = model.schema
     if frame.is_void:
         return Sums()
@@ -112,22 +119,13 @@ def sum_part(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Wo
         positions = schema.positions_in(frame)
     except ValueError as error:
         return Sums(frame.n_rows, (Finding("table", None, str(error)),))
-
-    def fault(name: Hashable, error: Exception | None = None) -> Finding:
-        if error and name in positions:
-            return Finding("type", name, without_private_cells(error))
-        return Finding("absent", name, f"The column is absent.{schema.suggest(name, frame)}")
-
+    fault = partial(_fault, schema, frame, positions)
     try:
         groups = find_groups(schema, frame, workers)
     except (ValueError, TypeError) as error:
         return Sums(frame.n_rows, (fault(schema.column_at(schema.group or 0).name, error),))
-    if (
-        groups
-        and sample_weight is not None
-        and sample_weight is schema.weights_for(None, None)
-        and frame.find(sample_weight.source) is None
-    ):
+    is_fitted_weight = sample_weight is not None and sample_weight is schema.weights_for(None, None)
+    if groups and is_fitted_weight and frame.find(sample_weight.source) is None:
         return Sums(frame.n_rows, (fault(sample_weight.source),))
     weights = capped_weights(model, frame, sample_weight, workers)
     draws = by_object(weights, groups) if groups else weights
@@ -135,15 +133,14 @@ def sum_part(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Wo
     records = schema.zeros(frame.n_rows, weights if is_weighted else None)
     columns, has_weight, has_cell = {}, draws.any(), np.zeros(frame.n_rows, bool)
     findings: list[Finding] = []
-    # Each column on its own, so that its faults hide no other's.
+    # Each column is read on its own, so that its faults hide no other's.
     for column, indices, encoded in _places(schema, records):
         if absent := [name for name in column.names_read if name not in positions]:
             findings += map(fault, absent)
             continue
         try:
-            raw = column.kind.combine(
-                frame.read([positions[n] for n in column.names_read], workers)
-            )
+            sources = [positions[name] for name in column.names_read]
+            raw = column.kind.combine(frame.read(sources, workers))
             values = column.interpret(raw, frame.hints_at(positions[column.name]))
             (prepared,) = column.kind.prepare([values], workers)
             alone, unseen_cells = encode_values(
@@ -160,10 +157,7 @@ def sum_part(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Wo
             model, column, prepared, alone, is_known, weights, draws if is_weighted else None
         )._replace(unseen=unseen)
         if has_weight:
-            is_text_expected = frame.hints.is_file or column.notation.is_text
-            changes = _type_change(column, values if is_text_expected else raw, unseen)
-            findings += (change for change in changes if change.is_problem or not is_text_expected)
-            findings += _new_gap_codes(column, values)
+            findings += _reading_findings(column, raw, values, unseen, frame.hints.is_file)
     squares = draws.sum() if groups else np.square(draws).sum()
     totals = weights.sum(), draws.sum(), squares, draws.max(initial=0)
     sums = Sums(frame.n_rows, tuple(findings), columns, *totals)
@@ -171,7 +165,7 @@ def sum_part(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Wo
         return sums
     table = gather(schema, records, groups, workers)
     labels = model.labels(table, workers)
-    has_cell[schema.blank_rows(records)] = False  # whose levels are all unseen
+    has_cell[schema.blank_rows(records)] = False  # rows whose levels are all unseen
     return sums._replace(
         statistics=passes_over(table, workers).count(labels, model.n_clusters),
         pairs=tuple(count_pairs(model, records, weights)),
@@ -179,8 +173,38 @@ def sum_part(model: Model, sample_weight: Any, _: int, frame: Frame, workers: Wo
     )
 
 
+def _fault(
+    schema: Schema,
+    frame: Frame,
+    present: Container[Hashable],
+    name: Hashable,
+    error: Exception | None = None,
+) -> Finding:
+    """Return the finding of a column that gave this error, or is not among those `present`."""
+    if error and name in present:
+        return Finding("type", name, without_private_cells(error))
+    return Finding("absent", name, f"The column is absent.{schema.suggest(name, frame)}")
+
+
+def _reading_findings(
+    column: Column, raw: Values, values: Values, unseen: Unseen | None, is_file: bool
+) -> Iterator[Finding]:
+    """Yield any change of a column's type, and any new codes for gaps.
+
+    `raw` has its cells as they came, and `values` as they were parsed. Where text is expected, only
+    the parsed type is compared, and a harmless change is not mentioned.
+    """
+    is_text_expected = is_file or column.notation.is_text
+    changes = _type_change(column, values if is_text_expected else raw, unseen)
+    yield from (change for change in changes if change.is_problem or not is_text_expected)
+    yield from _new_gap_codes(column, values)
+
+
 def _places(schema: Schema, records: Table) -> Iterator[tuple[Column, Indices, Table]]:
-    """Yield each of the schema's `inputs`, with the indices of its parts in one of the layers."""
+    """Yield each of the schema's `inputs`, the indices of its parts, and the table that has them.
+
+    That table is `records`, or for a covariate `records.covariates`.
+    """
     for layer, encoded in zip(schema.layers, records.layers, strict=True):
         for column, indices in zip(layer.in_use, layer.parts_of_columns(), strict=True):
             yield column, indices, encoded

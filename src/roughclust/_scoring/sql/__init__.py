@@ -13,14 +13,15 @@ from roughclust._engine.memberships import Fuzzy
 from roughclust._engine.model import Model
 from roughclust._engine.terms import Terms
 from roughclust._messages import Argument, Message
+from roughclust._scoring.predict import NO_PROBABILITIES
 from roughclust._scoring.sql.cells import Cell
 from roughclust._scoring.sql.costs import cluster_costs
 from roughclust._scoring.sql.dialects import DIALECTS, Dialect
 from roughclust._scoring.sql.expressions import call, case, is_writable, joined, total
 from roughclust._scoring.sql.query import Query, too_large
 
-_MOST_TERMS = 100_000
-_MOST_JOINT_TERMS = 20_000
+_MOST_TERMS = 100_000  # codes × clusters
+_MOST_BLOCK_TERMS = 20_000  # in the Gaussian elimination of all covariance blocks
 # Smaller odds count as 0, since PostgreSQL raises an error where a power would underflow.
 _LEAST_ODDS = 1e-100
 
@@ -49,7 +50,7 @@ def to_sql(
     if not schema.is_named:
         raise ValueError("to_sql needs column names, but this model was fitted on an array.")
     if probability and model.rule.is_hard:
-        raise ValueError(f"{model.name} has no probabilities. LatentClass and the fuzzy models do.")
+        raise ValueError(f"{model.name} {NO_PROBABILITIES}")
     headings = _headings(schema, column, name, probability)
     terms = model.rule.terms(model.centres)
     _check_size(model, terms, DIALECTS[dialect])
@@ -73,7 +74,10 @@ def to_sql(
 def _headings(
     schema: Schema, column: str, name: bool | str, probability: bool | str
 ) -> dict[str, str]:
-    """Return the names of the new columns, by the argument that asks for each."""
+    """Return the names of the new columns, by the argument that asks for each.
+
+    A name is refused if it is already taken, in upper or lower case.
+    """
     headings = {"column": column}
     for argument, given, usual in [
         ("name", name, f"{column}_name"),
@@ -92,12 +96,13 @@ def _headings(
 
 
 def _check_size(model: Model, terms: Terms, dialect: Dialect) -> None:
+    """Refuse a model whose query would be too large, before any of it is built."""
     n_codes = terms.layout.n_slots + sum(joint.grid.size for joint in terms.joints)
     if (n_terms := n_codes * model.n_clusters) > _MOST_TERMS:
         raise too_large(f"{n_terms:,} terms, above the limit of {_MOST_TERMS:,}")
     blocks = [block.numbers for block in terms.blocks]
     n_copies = 1 if dialect.has_lists else model.n_clusters  # of the steps for rows with gaps
-    if n_copies * sum(len(block) ** 3 // 6 for block in blocks) > _MOST_JOINT_TERMS:
+    if n_copies * sum(len(block) ** 3 // 6 for block in blocks) > _MOST_BLOCK_TERMS:
         widest = max(blocks, key=len)
         raise ValueError(
             f"to_sql cannot express the correlations of {model.schema.numeric[widest[0]].name!r} "
@@ -118,6 +123,7 @@ def _label(query: Query, model: Model, cells: list[Sql], costs: list[Sql], least
 
 
 def _name(label: Sql, names: Sequence[str]) -> Sql:
+    """Return SQL for the name of the cluster that has this label."""
     for name in names:
         if not is_writable(name):
             raise ValueError(f"The cluster name {name!r} cannot be written in SQL. Rename it.")
@@ -134,6 +140,6 @@ def _probability(model: Model, costs: list[Sql], least: Sql) -> Sql:
             for cost in costs
         ]
     else:
-        reach = -float(np.log(_LEAST_ODDS))
-        odds = [[(cost - least < reach, call("EXP", least - cost))] for cost in costs]
+        most_excess = -float(np.log(_LEAST_ODDS))
+        odds = [[(cost - least < most_excess, call("EXP", least - cost))] for cost in costs]
     return 1.0 / exp.paren(total([case(branches, 0.0) for branches in odds]))

@@ -6,7 +6,7 @@ could read otherwise than `predict` stops the query.
 """
 
 import unicodedata
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,15 @@ from sqlglot import exp
 from roughclust._columns.kinds import Column
 from roughclust._columns.kinds.levels import Levels
 from roughclust._columns.kinds.sql_cell import Sql
-from roughclust._scoring.sql.expressions import call, case, is_writable, joined, literal, total
+from roughclust._scoring.sql.expressions import (
+    ascii_lower,
+    call,
+    case,
+    is_writable,
+    joined,
+    literal,
+    total,
+)
 from roughclust._scoring.sql.query import Query
 from roughclust._sources.cells import DAY, Level, TimeKind, plain_value, time_kind, to_seconds
 from roughclust._sources.notation import NO_HINTS
@@ -25,7 +33,8 @@ from roughclust._text.words import tidy
 
 _SPACES = "\t\n\r\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"
 _INVISIBLE = "\u200b\ufeff"
-_MARK, _BETWEEN = "\N{SYMBOL FOR SPACE}", "\N{SYMBOL FOR UNIT SEPARATOR}"  # which no level holds
+# These stand in for spaces and for separators, on the assumption that no level contains them.
+_MARK, _BETWEEN = "\N{SYMBOL FOR SPACE}", "\N{SYMBOL FOR UNIT SEPARATOR}"
 _TRUTHS = {"true": 1, "false": 0, "1": 1, "0": 0, "1.0": 1, "0.0": 0}
 _TIMES = {
     "date": "a date",
@@ -34,11 +43,13 @@ _TIMES = {
     "clock": "a time of day",
     "duration": "a duration",
 }
+_CASES: tuple[Callable[[str], str], ...]
+_CASES = str, str.lower, str.upper, str.title, str.capitalize, str.casefold
 _SINGLE_ERROR = 1.2e-7  # a float32 column holds 0.1 only so closely
 
 
 class Cell:
-    """A `SqlCell`."""
+    """One column of the queried table. It implements `SqlCell`, which describes its methods."""
 
     def __init__(self, query: Query, column: Column) -> None:
         self.query, self.dialect, self.column = query, query.dialect, column
@@ -87,17 +98,18 @@ class Cell:
             values = [value for value in values if type(value) in (int, float, bool)]
         coded = zip(values, self._encode(kind, values), strict=True)
         exact = {to_seconds(value) if time else value + 0: code for value, code in coded}
-        if not time and any(abs(value) > 2**53 for value in values):  # which a float would round
+        if not time and any(abs(value) > 2**53 for value in values):  # A float would round them.
             typed = case([(self.raw.is_(None), gap)], case(list(exact.items()), unseen, self.raw))
             return case([(self._is_text(), self._code_of_text(kind))], typed)
         x = self._float(time, is_level=True)
-        near = [(self._is_near(x, v), code) for v, code in exact.items() if not time and v % 1]
+        fractions = [(self._is_near(x, v), code) for v, code in exact.items() if not time and v % 1]
         return call(
-            "COALESCE", self.query.match(x, exact), case([(x.is_(None), gap), *near], unseen)
+            "COALESCE", self.query.match(x, exact), case([(x.is_(None), gap), *fractions], unseen)
         )
 
     def ticks(self, answers: Sequence[Level], separator: str, blank: int) -> list[Sql]:
         def wrapped(text: Sql) -> Sql:
+            """Put `_BETWEEN` on both sides of every answer, with no space beside it."""
             for padded in f" {_BETWEEN}", f"{_BETWEEN} ":
                 text = call("REPLACE", text, padded, _BETWEEN)
             return joined(exp.DPipe, [literal(_BETWEEN), text, literal(_BETWEEN)])
@@ -117,16 +129,18 @@ class Cell:
         ticks = []
         for answer in answers:
             spellings = (
-                f"{_BETWEEN}{own}{_BETWEEN}" for own in _lowered(self._spellings([answer]))
+                f"{_BETWEEN}{spelling}{_BETWEEN}"
+                for spelling in _lowered(self._spellings([answer]))
             )
-            found = [
-                exp.StrPosition(this=lower.copy(), substr=literal(own)) > 0 for own in spellings
+            is_listed = [
+                exp.StrPosition(this=lower.copy(), substr=literal(spelling)) > 0
+                for spelling in spellings
             ]
-            ticks.append(case([(is_blank.eq(1), blank), (joined(exp.Or, found), 1)], 0))
+            ticks.append(case([(is_blank.eq(1), blank), (joined(exp.Or, is_listed), 1)], 0))
         return ticks
 
     def _by_truth(self, raw: Sql, codes: list[int], other: int | None) -> Sql:
-        """Return `codes[0]` for a cell that is 0 or false, and `codes[1]` for 1 or true."""
+        """Return `codes[0]` for 0 or false, `codes[1]` for 1 or true, and otherwise `other`."""
         query, blanks = self.query, literal(f" {_SPACES}{_INVISIBLE}")
         text = call("LOWER", exp.Trim(this=self._text(raw), expression=blanks))
         of_text = query.match(text, {word: codes[truth] for word, truth in _TRUTHS.items()})
@@ -141,14 +155,14 @@ class Cell:
         return case([(is_text, call("COALESCE", of_text, other))], of_number)
 
     def _float(self, time: TimeKind | None, is_level: bool = False) -> Sql:
-        """Return the cell as a finite float, or as null for NaN."""
+        """Return the cell as a finite float, or as null for NaN. Infinity stops the query."""
         x = self.let(self._seconds(time) if time else self._code_of_label(self._number(is_level)))
         is_infinite = call("ABS", 1.0 / x) < 1  # NaN passes neither test
         branches = [(call("ABS", x) < 1e308, x), (is_infinite, self._fail("a finite value"))]
         return self.let(case(branches))
 
     def _number(self, is_level: bool) -> Sql:
-        """Return the database's cast, except of text that it would read as another number."""
+        """Return the cell cast to a float. Text that the cast would misread stops the query."""
         text, decimal, doubts = self._text(self.raw), self.column.notation.decimal, []
         if decimal == ",":  # 1.200 is twelve hundred
             doubts.append(text.like("%.%"))
@@ -158,6 +172,7 @@ class Cell:
         return case(failures, self.query.fill(self.dialect.number, self.raw))
 
     def _seconds(self, time: TimeKind) -> Sql:
+        """Return a time of this kind in seconds. A cell of another type stops the query."""
         if not (reader := self.dialect.times.get(time)):
             raise self.refuse(
                 f"a {'time of day' if time == 'clock' else time}, in {self.dialect.name}"
@@ -191,6 +206,7 @@ class Cell:
         return case([(self._is_text(), case(list(by_spelling.items()), number, text))], number)
 
     def _is_near(self, x: Sql, value: float) -> Sql:
+        """Test whether x is the value, allowing for a fraction that was stored as float32."""
         if value % 1 == 0 or self.column.time:
             return x.eq(value)
         return call("ABS", x - value) <= abs(value) * _SINGLE_ERROR
@@ -202,65 +218,41 @@ class Cell:
         return self.query.fill(self.dialect.text, raw)
 
     def _tidy(self, given: Sql) -> Sql:
+        """Return the text without invisible characters, and with its spaces trimmed and merged."""
         text = given
         for character in _SPACES + _INVISIBLE:
             old = exp.Chr(expressions=[literal(ord(character))]) if character < " " else character
             text = call("REPLACE", text, old, " " * (character in _SPACES))
-        # Each space gets a mark, a mark and the space after it go, and then the last mark.
+        # To merge a run of spaces, put a mark after each, remove every mark that a space follows
+        # together with that space, and then remove the one mark that is left.
         for old, new in (" ", f" {_MARK}"), (f"{_MARK} ", ""), (_MARK, ""):
             text = call("REPLACE", text, old, new)
         text, is_untidy = call("TRIM", text), self.dialect.is_untidy
         return case([(self.query.fill(is_untidy, given), text)], given) if is_untidy else text
 
-    def _spellings(self, levels: Iterable[Level]) -> list[str]:
-        texts = [tidy(str(level)) for level in levels]
-        if odd := [text for text in map(str, levels) if not is_writable(text)]:
-            raise self.refuse(f"a column with the level {odd[0]!r}")
-        cased = [
-            own
-            for text in texts
-            for own in (
-                text,
-                text.lower(),
-                text.upper(),
-                text.title(),
-                text.capitalize(),
-                text.casefold(),
-            )
-        ]
+    def _spellings(self, levels: Sequence[Level]) -> list[str]:
+        """Return the likely spellings of the levels, which differ in case, full stop or accents.
+
+        An accent may be part of its letter (NFC), or a character of its own (NFD).
+        """
+        if unwritable := [text for text in map(str, levels) if not is_writable(text)]:
+            raise self.refuse(f"a column with the level {unwritable[0]!r}")
+        cased = [recase(tidy(str(level))) for level in levels for recase in _CASES]
         ended = [
-            own
+            spelling
             for text in cased
-            for own in (text, text.removesuffix(".") or text, f"{text.removesuffix('.')}.")
+            for spelling in (text, text.removesuffix(".") or text, f"{text.removesuffix('.')}.")
         ]
-        return list(
-            dict.fromkeys(
-                unicodedata.normalize(form, text) for text in ended for form in ("NFC", "NFD")
-            )
-        )
+        forms = (unicodedata.normalize(form, text) for text in ended for form in ("NFC", "NFD"))
+        return list(dict.fromkeys(forms))
 
     def _code_of_text(self, kind: Levels) -> Sql:
-        """By the cell as it is, then without stray spaces, and then in lower case."""
-        gap, unseen, stated = (
-            kind.n_codes,
-            len(kind.levels),
-            [*kind.levels, *self.column.notation.gaps, *dict(self.column.notation.labels).values()],
-        )
-        spellings, texts = self._spellings(stated), [*map(str, stated), *_as_numbers(stated)]
-        lowered = _lowered(spellings)
-        # In lower case a spelling may be a level or a gap of its own, and so stand for no other.
-        odd = self._encode(kind, [f"{own.swapcase().removesuffix('.')}." for own in lowered])
-        by_lower = {own: code for own, code in zip(lowered, odd, strict=True) if code != unseen}
-        tidied = list(
-            dict.fromkeys([*spellings, *sorted(self.column.notation.grammar.gaps_among_words), ""])
-        )
-        by_tidy = {
-            own: code
-            for own, code in zip(tidied, self._encode(kind, tidied), strict=True)
-            if any(code != by_lower.get(lower, unseen) for lower in _lowered([own]))
-        }
-        exact = dict(zip(texts, self._encode(kind, texts), strict=True))
-        query = self.query
+        """Return the code of a cell of text.
+
+        The cell is looked up as it is, then without stray spaces, and then in lower case.
+        """
+        exact, by_tidy, by_lower = self._text_codes(kind)
+        query, gap, unseen = self.query, kind.n_codes, len(kind.levels)
         text = query.subject(self._text(self.raw))
         code = self.let(query.match(text, exact) if exact else exp.cast(exp.null(), "int"))
         tidy_text = query.subject(self._tidy(text), code.is_(None))
@@ -268,7 +260,29 @@ class Cell:
         respelled = query.match(tidy_text, by_tidy), query.match(lower, by_lower)
         return call("COALESCE", code, case([(self.raw.is_(None), gap)]), *respelled, unseen)
 
+    def _text_codes(self, kind: Levels) -> tuple[dict[str, int], dict[str, int], dict[str, int]]:
+        """Return the codes of exact, of tidied and of lower-case text, for `_code_of_text`.
+
+        The second table has only the spellings that the third would get wrong.
+        """
+        notation, unseen = self.column.notation, len(kind.levels)
+        stated = [*kind.levels, *notation.gaps, *dict(notation.labels).values()]
+        spellings, texts = self._spellings(stated), [*map(str, stated), *_as_numbers(stated)]
+        lowered = _lowered(spellings)
+        # A lower-case spelling may itself be a level or a gap, whose code other cases do not share.
+        # So each gets the code of an unlikely spelling: in upper case, and with a full stop.
+        codes = self._encode(kind, [f"{text.swapcase().removesuffix('.')}." for text in lowered])
+        by_lower = {text: code for text, code in zip(lowered, codes, strict=True) if code != unseen}
+        tidied = list(dict.fromkeys([*spellings, *sorted(notation.grammar.gaps_among_words), ""]))
+        by_tidy = {
+            text: code
+            for text, code in zip(tidied, self._encode(kind, tidied), strict=True)
+            if any(code != by_lower.get(lower, unseen) for lower in _lowered([text]))
+        }
+        return dict(zip(texts, self._encode(kind, texts), strict=True)), by_tidy, by_lower
+
     def _encode(self, kind: Levels, values: Sequence[Level]) -> list[int]:
+        """Return the code that `predict` would give each of these values."""
         distinct = list(dict.fromkeys(values))
         cells = Factor(self.column.name, np.arange(1, len(distinct) + 1, dtype=np.int32), distinct)
         codes = np.empty(len(distinct), np.int32)
@@ -284,9 +298,6 @@ def _as_numbers(levels: Iterable[Level]) -> list[str]:
 
 
 def _lowered(texts: Iterable[str]) -> list[str]:
-    """As LOWER leaves them, which in some databases knows only ASCII."""
-    return list(
-        dict.fromkeys(
-            own for text in texts for own in (text.lower(), text.encode().lower().decode())
-        )
-    )
+    """Return each distinct result that SQL's LOWER may give. Some databases lower only ASCII."""
+    forms = (lower for text in texts for lower in (text.lower(), ascii_lower(text)))
+    return list(dict.fromkeys(forms))

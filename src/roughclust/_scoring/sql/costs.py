@@ -21,7 +21,7 @@ from roughclust._scoring.sql.steps import Steps
 
 _MOST_HELD = 700  # named values in one step of the query
 _MOST_MERGED = 150  # combinations of codes in one look-up
-_SPLITTER = 2.0**29 + 1  # Veltkamp's, from 53 bits to 24
+_SPLITTER = 2.0**29 + 1  # Veltkamp's splitting with it rounds a float64 to float32's 24 bits
 
 Addend = list[Sql]  # one term of the cost, by cluster
 
@@ -53,11 +53,12 @@ def cluster_costs(
         *_block_costs(query, schema, terms, numbers),
     ]
     costs = [query.let(total(parts)) for parts in zip(*addends, strict=True)]
-    # Sums that differ only beyond float32 are a tie in `predict`.
+    # Round as float32 does, since sums that differ by less are a tie in `predict`.
     return [query.let(cost * _SPLITTER - (cost * _SPLITTER - cost)) for cost in costs]
 
 
 def _prior_costs(query: Query, schema: Schema, terms: Terms, covariates: list[Sql]) -> list[Addend]:
+    """Return the clusters' base costs, and then the costs of each encoded covariate."""
     addends = [[literal(cost) for cost in terms.base.tolist()]]
     if terms.log_odds is None or not schema.covariates:
         return addends
@@ -72,6 +73,7 @@ def _prior_costs(query: Query, schema: Schema, terms: Terms, covariates: list[Sq
 
 
 def _level_costs(query: Query, terms: Terms, cells: list[Sql]) -> list[Addend]:
+    """Return the look-ups of the coded columns' costs, and of any joint tables' interactions."""
     layout, by_slot = terms.layout, terms.rounded_level_table()
     lookups = [(cells[j], by_slot[layout.slots(j)]) for j in range(layout.n_columns)]
     for joint, interactions in zip(terms.joints, terms.joint_tables(), strict=True):
@@ -95,7 +97,7 @@ def _merged(lookups: list[tuple[Sql, Floats]]) -> list[tuple[Sql, Floats]]:
 
 
 def _joint_code(grid: Grid, cells: list[Sql]) -> Sql:
-    """Return SQL for `grid.codes`, given that for each column of the encoded table."""
+    """Return SQL for `grid.codes`. `cells` has the SQL for each column of the encoded table."""
     digits = []
     for axis, column in enumerate(grid.columns):
         cell = cells[column]
@@ -121,6 +123,7 @@ def _number_costs(terms: Terms, numbers: list[Sql]) -> list[Addend]:
 
 
 def _block_costs(query: Query, schema: Schema, terms: Terms, cells: list[Sql]) -> list[Addend]:
+    """Return the cost of each covariance block. `cells` has the scaled numbers."""
     addends, n_held, after, latest = [], 0, None, None
     for block in terms.blocks:
         block = _with_gaps_last(block, schema)
@@ -129,10 +132,12 @@ def _block_costs(query: Query, schema: Schema, terms: Terms, cells: list[Sql]) -
         parameters = np.hstack([block.means.T, block.covariances[:, rows, columns]])
         if query.dialect.has_lists:
             # Few rows have a gap before a number, and only those take the long way.
-            rises = [a.presence < b.presence for a, b in pairwise(numbers)]
-            has_inner_gap = query.let(joined(exp.Or, rises))
-            long = query.map_where(has_inner_gap, partial(_cost_with_gaps, numbers), parameters)
-            pairs = zip(long, _whitened_costs(query, block, numbers), strict=True)
+            is_after_gap = [a.presence < b.presence for a, b in pairwise(numbers)]
+            has_inner_gap = query.let(joined(exp.Or, is_after_gap))
+            exact_costs = query.map_where(
+                has_inner_gap, partial(_cost_with_gaps, numbers), parameters
+            )
+            pairs = zip(exact_costs, _whitened_costs(query, block, numbers), strict=True)
             addends.append([case([(has_inner_gap, cost)], otherwise) for cost, otherwise in pairs])
             continue
         addends.append([])
@@ -153,7 +158,10 @@ def _with_gaps_last(block: CovarianceBlock, schema: Schema) -> CovarianceBlock:
 
 
 def _whitened_costs(query: Query, block: CovarianceBlock, numbers: list[_Number]) -> Addend:
-    """Score each number given all before it, which is exact if a row's gaps come last."""
+    """Return a block's costs through the Cholesky factors of its covariances.
+
+    Each number is scored given all those before it, which is exact if a row's gaps come last.
+    """
     costs = []
     for root, means in zip(np.linalg.cholesky(block.covariances), block.means.T, strict=True):
         whitening = np.linalg.inv(root) / math.sqrt(2)

@@ -22,19 +22,19 @@ class Dialect(NamedTuple):
     # How the query's steps reach the table's columns: see `layouts.py`.
     layout: Literal["except", "struct", "lateral", "json"]
     text: str  # the cell as text that compares exactly, whatever its column's collation
-    is_text: str
+    is_text: str  # whether the cell's type is text
     number: str  # the cell as a float. It must fail for a cell that is no number.
     times: Mapping[str, TimeReader]  # by the kinds of time that the database has
     fail: str  # a float whose computation stops the query, with the text {x} in the error
     # Entry {x}, counted from 0, of the floats {values}. Without it, a CASE picks the entry.
     entry: str | None = None
     is_untidy: str | None = None  # a quick test of whether text may have stray characters
-    has_lists: bool = False  # DuckDB's, which can be searched and mapped
-    casts_booleans: bool = True  # to floats
-    is_case_sensitive: bool = False  # in quoted names
-    stores_upper_case: bool = False  # the names that were created without quotes
-    most_values: int | None = None  # in one step
-    most_bytes: int | None = None  # in the query
+    has_lists: bool = False  # whether it has DuckDB's lists, which can be searched and mapped
+    casts_booleans: bool = True  # whether it can cast a boolean to a float
+    is_case_sensitive: bool = False  # whether case matters in quoted names
+    stores_upper_case: bool = False  # whether names created without quotes become upper case
+    most_values: int | None = None  # the limit on the values in one step
+    most_bytes: int | None = None  # the limit on the query's length
 
     @property
     def is_by_row(self) -> bool:
@@ -42,7 +42,7 @@ class Dialect(NamedTuple):
         return self.layout in ("lateral", "json")
 
 
-def _moments(
+def _timestamp_readers(
     is_naive: str, is_instant: str, seconds: str, instant_seconds: str | None = None
 ) -> dict[str, TimeReader]:
     """Return the readers of dates and timestamps, which have a time zone only if the fit's had."""
@@ -63,7 +63,7 @@ _DUCKDB = Dialect(
     number="CAST({x} AS DOUBLE)",
     times={
         # The EPOCH of an infinite time is null.
-        **_moments(
+        **_timestamp_readers(
             f"TYPEOF({{x}}) IN ({_DUCKDB_NAIVE}) AND EPOCH({{x}}) IS NOT NULL",
             "TYPEOF({x}) LIKE 'TIMESTAMP%ZONE' AND EPOCH({x}) IS NOT NULL",
             "EPOCH({x})",
@@ -81,7 +81,7 @@ _DUCKDB = Dialect(
 )
 
 
-def _in_postgres(types: str) -> str:
+def _has_pg_type(types: str) -> str:
     """Return a test for some types. COALESCE turns a domain into the type that it rests on."""
     return f"PG_TYPEOF(COALESCE({{x}}, NULL)) = ANY(CAST('{{{{{types}}}}}' AS REGTYPE[]))"
 
@@ -92,32 +92,34 @@ _POSTGRES = Dialect(
     "lateral",
     # A database's default collation always compares exactly.
     text=(
-        f"CASE WHEN {_in_postgres('bytea')} THEN CONVERT_FROM(CAST(CAST({{x}} AS TEXT) AS BYTEA), "
+        f"CASE WHEN {_has_pg_type('bytea')} THEN CONVERT_FROM(CAST(CAST({{x}} AS TEXT) AS BYTEA), "
         """'UTF8') ELSE CAST({x} AS TEXT) COLLATE "default" END"""
     ),
-    is_text=f"NOT {_in_postgres('int2,int4,int8,float4,float8,numeric,money')}",
+    is_text=f"NOT {_has_pg_type('int2,int4,int8,float4,float8,numeric,money')}",
     # Every branch must be valid for every type, and only text can be cast to all of these.
     number=(
-        f"CASE WHEN {_in_postgres('money')} "
+        f"CASE WHEN {_has_pg_type('money')} "
         "THEN CAST(CAST(CAST({x} AS TEXT) AS MONEY) AS NUMERIC) "
-        f"WHEN {_in_postgres('float4')} THEN CAST(CAST(CAST({{x}} AS TEXT) AS FLOAT4) AS FLOAT8) "
+        f"WHEN {_has_pg_type('float4')} THEN CAST(CAST(CAST({{x}} AS TEXT) AS FLOAT4) AS FLOAT8) "
         "ELSE CAST(CAST({x} AS TEXT) AS FLOAT8) END"
     ),
     times={
-        **_moments(_in_postgres("date,timestamp"), _in_postgres("timestamptz"), _POSTGRES_EPOCH),
+        **_timestamp_readers(
+            _has_pg_type("date,timestamp"), _has_pg_type("timestamptz"), _POSTGRES_EPOCH
+        ),
         "clock": TimeReader(
-            _in_postgres("time,timetz"), _POSTGRES_EPOCH.format(x="CAST({x} AS TIME)")
+            _has_pg_type("time,timetz"), _POSTGRES_EPOCH.format(x="CAST({x} AS TIME)")
         ),
         # EPOCH gives a year 365.25 days, where psycopg gives it 365.
         "duration": TimeReader(
-            _in_postgres("interval"), _POSTGRES_EPOCH + " - EXTRACT(YEAR FROM {x}) * 216e2"
+            _has_pg_type("interval"), _POSTGRES_EPOCH + " - EXTRACT(YEAR FROM {x}) * 216e2"
         ),
     },
     fail="CAST({x} AS FLOAT8)",
     entry="(CAST('{{{values}}}' AS FLOAT8[]))[{x} + 1]",
     casts_booleans=False,
     is_case_sensitive=True,
-    most_values=1_500,  # of its 1,664
+    most_values=1_500,  # below its limit of 1,664
 )
 
 # SQLite makes 0 or null of any text. A bad JSON path is its one way to raise an error of our own.
@@ -135,7 +137,7 @@ _SQLITE = Dialect(
     ),
     # Times are ISO text. The Julian days are those of 1970, and of 2000, where SQLite puts a clock.
     times={
-        **_moments(
+        **_timestamp_readers(
             f"{_SQLITE_DATE} AND NOT {_SQLITE_ZONE}",
             f"{_SQLITE_DATE} AND {_SQLITE_ZONE}",
             "ROUND((JULIANDAY({x}) - 2440587.5) * 864e2, 3)",
@@ -146,12 +148,12 @@ _SQLITE = Dialect(
         ),
     },
     fail=_SQLITE_FAIL,
-    most_values=1_500,  # of its 2,000
+    most_values=1_500,  # below its limit of 2,000
 )
 
 # Spark reads a timestamp in the session's zone, as `predict` does there. The fields are added up,
 # since subtracting two times would count a change of the clocks.
-_SPARK_MOMENT = "TYPEOF({x}) IN ('date', 'timestamp', 'timestamp_ntz')"
+_SPARK_IS_TIME = "TYPEOF({x}) IN ('date', 'timestamp', 'timestamp_ntz')"
 _SPARK_NAIVE_SECONDS = (
     "UNIX_DATE(CAST({x} AS DATE)) * 864e2 + HOUR({x}) * 36e2 + MINUTE({x}) * 6e1 "
     "+ DATE_PART('S', {x})"
@@ -166,7 +168,9 @@ _SPARK = Dialect(
         "CASE WHEN CAST({x} AS DOUBLE) IS NOT NULL THEN CAST({x} AS DOUBLE) "
         "WHEN CAST({x} AS STRING) <> '' THEN RAISE_ERROR('cannot read ' || CAST({x} AS STRING)) END"
     ),
-    times=_moments(_SPARK_MOMENT, _SPARK_MOMENT, _SPARK_NAIVE_SECONDS, "UNIX_MICROS({x}) / 1e6"),
+    times=_timestamp_readers(
+        _SPARK_IS_TIME, _SPARK_IS_TIME, _SPARK_NAIVE_SECONDS, "UNIX_MICROS({x}) / 1e6"
+    ),
     fail="RAISE_ERROR({x})",
 )
 
@@ -176,7 +180,7 @@ _BIGQUERY = Dialect(
     text="COLLATE(CAST({x} AS STRING), '')",
     is_text="TYPEOF({x}) = 'STRING'",
     number="CAST({x} AS FLOAT64)",
-    times=_moments(
+    times=_timestamp_readers(
         "TYPEOF({x}) IN ('DATE', 'DATETIME')",
         "TYPEOF({x}) = 'TIMESTAMP'",
         "UNIX_MICROS(CAST({x} AS TIMESTAMP)) / 1e6",
@@ -184,7 +188,7 @@ _BIGQUERY = Dialect(
     fail="ERROR({x})",
     entry="[{values}][OFFSET({x})]",
     casts_booleans=False,
-    most_values=9_000,  # of its 10,000, which the table's own columns share
+    most_values=9_000,  # below its limit of 10,000, which the table's own columns share
     most_bytes=1_000_000,
 )
 
@@ -197,7 +201,7 @@ _SNOWFLAKE = Dialect(
     ),
     is_text="IS_VARCHAR(TO_VARIANT({x}))",
     number="CAST({x} AS DOUBLE)",
-    times=_moments(
+    times=_timestamp_readers(
         "TYPEOF(TO_VARIANT({x})) IN ('DATE', 'TIMESTAMP_NTZ')",
         "TYPEOF(TO_VARIANT({x})) IN ('TIMESTAMP_LTZ', 'TIMESTAMP_TZ')",
         "DATE_PART(EPOCH_MICROSECOND, CAST({x} AS TIMESTAMP_NTZ)) / 1e6",

@@ -56,6 +56,11 @@ def is_writable(text: str) -> bool:
     return not any(c == "\0" or "\ud800" <= c <= "\udfff" for c in text)
 
 
+def ascii_lower(text: str) -> str:
+    """Return the text in lower case, as a database that knows only ASCII letters would."""
+    return text.encode().lower().decode()
+
+
 def write(value: Sql, dialect: str) -> str:
     """Return an expression as text on one line."""
     return _make_explicit(value.copy()).sql(dialect, copy=False)

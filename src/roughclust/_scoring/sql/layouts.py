@@ -23,7 +23,8 @@ def _with_except(table: str, steps: list[Step], outputs: Outputs, dialect: str) 
 
     selects = [
         _select(
-            [star(step.dropped), *_new(step, dialect)], f"{_step(i) if i else table} AS {SOURCE}"
+            [star(step.dropped), *_new_values(step, dialect)],
+            f"{_step_name(i) if i else table} AS {SOURCE}",
         )
         for i, step in enumerate(steps)
     ]
@@ -34,7 +35,7 @@ def _with_struct(table: str, steps: list[Step], outputs: Outputs, dialect: str) 
     """Let the steps carry the table's columns along in one struct, which the end unpacks."""
     selects = [_select([f"STRUCT(*) AS {SOURCE}"], table)]
     for i, step in enumerate(steps, 1):
-        selects.append(_select([SOURCE, *step.kept, *_new(step, dialect)], _step(i)))
+        selects.append(_select([SOURCE, *step.kept, *_new_values(step, dialect)], _step_name(i)))
     return _chain(selects, [f"{SOURCE}.*", *_renamed(outputs)])
 
 
@@ -63,24 +64,28 @@ LAYOUTS: dict[str, Callable[[str, list[Step], Outputs, str], str]] = {
 
 
 def _for_one_row(steps: list[Step], dialect: str) -> list[str]:
-    """OFFSET keeps the planner from copying a step's expressions to every place that names them."""
+    """Return the SELECT of each step, for a subquery that scores a single row.
+
+    OFFSET keeps the planner from copying a step's expressions to every place that names them.
+    """
     return [
-        _select([*step.kept, *_new(step, dialect)], _step(i) if i else None) + " LIMIT 1 OFFSET 0"
+        _select([*step.kept, *_new_values(step, dialect)], _step_name(i) if i else None)
+        + " LIMIT 1 OFFSET 0"
         for i, step in enumerate(steps)
     ]
 
 
 def _chain(selects: list[str], columns: list[str]) -> str:
     """Return a query that names the selects in turn, and takes these columns from the last."""
-    named = ",\n".join(f"{_step(i)} AS ({select})" for i, select in enumerate(selects, 1))
-    return f"WITH {named}\n{_select(columns, _step(len(selects)))}"
+    named = ",\n".join(f"{_step_name(i)} AS ({select})" for i, select in enumerate(selects, 1))
+    return f"WITH {named}\n{_select(columns, _step_name(len(selects)))}"
 
 
 def _select(columns: list[str], source: str | None) -> str:
     return f"SELECT {', '.join(columns)}" + (f" FROM {source}" if source else "")
 
 
-def _new(step: Step, dialect: str) -> list[str]:
+def _new_values(step: Step, dialect: str) -> list[str]:
     return [f"{write(value, dialect)} AS {name}" for name, value in step.new.items()]
 
 
@@ -88,5 +93,5 @@ def _renamed(outputs: Outputs) -> list[str]:
     return [f"{value} AS {name}" for name, value in outputs.items()]
 
 
-def _step(number: int) -> str:
+def _step_name(number: int) -> str:
     return f"rc_step_{number}"

@@ -11,7 +11,7 @@ from roughclust._arrays import Floats
 from roughclust._columns.kinds.sql_cell import Sql
 from roughclust._messages import Argument, Message, Parameter
 from roughclust._scoring.sql.dialects import Dialect
-from roughclust._scoring.sql.expressions import call, case, is_writable, literal, write
+from roughclust._scoring.sql.expressions import ascii_lower, call, case, is_writable, literal, write
 from roughclust._scoring.sql.layouts import LAYOUTS, SOURCE
 from roughclust._scoring.sql.steps import Steps
 
@@ -28,7 +28,7 @@ class Query(Steps):
         super().__init__()
         self.dialect = dialect
         self._uses_upper_case = dialect.stores_upper_case and not keep_case
-        self._names: dict[str, str] = {}  # of the columns so far, by what the database makes of it
+        self._names: dict[str, str] = {}  # each column so far, by the name that the database sees
         parts = table.split(".") if isinstance(table, str) else table
         if not (
             isinstance(parts, Sequence)
@@ -41,7 +41,7 @@ class Query(Steps):
     def column(self, name: str) -> Sql:
         """Return a column of the table, qualified because SQLite reads an unknown name as text."""
         identifier = self._identifier(name)
-        stored = identifier.name if self.dialect.is_case_sensitive else _ascii_lower(name)
+        stored = identifier.name if self.dialect.is_case_sensitive else ascii_lower(name)
         if (other := self._names.setdefault(stored, name)) != name:
             raise ValueError(
                 f"The columns {other!r} and {name!r} would be one in {self.dialect.name}. Rename "
@@ -55,9 +55,10 @@ class Query(Steps):
         return _verbatim(f"({template.format(x=text, **texts)})", x)
 
     def subject(self, value: Sql, is_needed: Sql = None) -> Sql:
-        """Return a value in the form that `match` takes. It may be null unless it `is_needed`.
+        """Return a value in the form that `match` takes. It may be null where not `is_needed`.
 
-        Databases that work on columns would compute an unnamed subject again for each comparison.
+        A columnar database would compute an unnamed value again for each comparison, so there the
+        value gets a name.
         """
         if self.dialect.is_by_row:
             return value
@@ -71,7 +72,7 @@ class Query(Steps):
         return values[0] if len(values) == 1 else call(function, *values)
 
     def look_up(self, code: Sql, values: Floats) -> Sql:
-        """Return `values[code]`."""
+        """Return SQL for `values[code]`: an entry of a list, or a CASE if few values differ."""
         distinct, counts = np.unique(values, return_counts=True)
         usual = distinct[counts.argmax()]
         others = np.flatnonzero(values != usual).tolist()
@@ -97,10 +98,11 @@ class Query(Steps):
     def map_where(
         self, is_needed: Sql, function: Callable[[Steps, list[Sql]], Sql], constants: Floats
     ) -> list[Sql]:
-        """Return a function's value for each row of `constants`, where `is_needed`. It needs lists.
+        """Return SQL for `function(steps, row)` for each row of `constants`, in DuckDB's lists.
 
-        The function gets steps of its own, and a row. They are written once, as list
-        comprehensions over structs, and cost nothing in the table's other rows.
+        Each result is null in the table's rows where `is_needed` is false, and costs nothing there.
+        The function is called once, with `Steps` of its own and placeholders for a row. Each of its
+        steps becomes a list comprehension over structs, which start as the rows of `constants`.
         """
         steps = Steps(_ITEM)
         arguments = [steps.let(exp.null()) for _ in constants.T]
@@ -174,7 +176,3 @@ def _verbatim(text: str, *parts: Sql) -> Sql:
     """Return finished SQL as an expression, in which `let` still finds what its parts refer to."""
     names = {c.name for part in parts for c in part.find_all(exp.Column) if not c.table}
     return exp.Var(this=text, expressions=[exp.column(name) for name in names])
-
-
-def _ascii_lower(name: str) -> str:
-    return name.encode().lower().decode()

@@ -43,7 +43,10 @@ class Steps:
         return exp.column(name, self._owner or None)
 
     def leading_to(self, results: Sequence[Sql]) -> list[Step]:
-        """Return the steps after which only these named values are left. They skip unused ones."""
+        """Return the steps that compute these named values, and end with only them.
+
+        A value that no result needs is skipped, and any other is dropped after its last use.
+        """
         n_steps = max(self._steps[result.name] for result in results)
         last_uses = {result.name: n_steps + 1 for result in results}
         by_step: dict[int, list[str]] = {step: [] for step in range(1, n_steps + 1)}
