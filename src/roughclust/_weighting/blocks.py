@@ -8,7 +8,7 @@ from roughclust._table.table import Table
 from roughclust._workers import Workers, spans
 
 _CELLS_PER_TASK = 2**22
-_COLUMN_GROUPS = 4  # each costs one partition of all rows, to find the few that may merge
+_COLUMN_GROUPS = 4  # Each group costs one partition of all rows: see `_losses_in_group`.
 
 
 class Blocks:

@@ -1,4 +1,4 @@
-"""The `feature_weights` parameter, as numbers."""
+"""Turning any form of the `feature_weights` parameter into a weight for each column."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,7 +19,7 @@ WEIGHTINGS: dict[str, type[Weighting]] = {
     "neighborhood": NeighborhoodWeighting,
     "neighbourhood": NeighborhoodWeighting,
 }
-_RANGE = 1e12
+_MOST_WEIGHT = 1e12
 
 
 def resolve_weights(parameter: Any, frame: TypedFrame, workers: Workers) -> Floats:
@@ -43,10 +43,10 @@ def resolve_weights(parameter: Any, frame: TypedFrame, workers: Workers) -> Floa
                 f"{len(weights)} numbers, not {parameter!r}."
             )
         weights[:] = parameter
-    for position in np.flatnonzero(~((weights >= 0) & (weights <= _RANGE))):
+    for position in np.flatnonzero(~((weights >= 0) & (weights <= _MOST_WEIGHT))):
         raise ValueError(
             f"feature_weights gives column {schema.columns[position].name!r} the weight "
-            f"{weights[position]}. Use a number from 0 to {_RANGE:g}."
+            f"{weights[position]}. Use a number from 0 to {_MOST_WEIGHT:g}."
         )
     weights[schema.each(lambda column: column.kind.is_left_out)] = 0
     if not weights[schema.used_positions].any():

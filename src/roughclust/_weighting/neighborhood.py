@@ -1,5 +1,6 @@
 """Column weights from granular neighbourhood entropy."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -64,20 +65,16 @@ class NeighborhoodWeighting(Weighting):
             """Return EG, given the weight of each query's neighbourhood."""
             shares = np.minimum(sizes / total, 1)
             granularity = np.average(shares**2, weights=query_weights)
-            return abs(
-                float((1 - granularity) * np.average(np.log2(shares), weights=query_weights))
-            )
+            mean_log = np.average(np.log2(shares), weights=query_weights)
+            return abs(float((1 - granularity) * mean_log))
 
-        sizes, *gains = _neighborhood_sizes(
-            table, blocks.first_rows, queries, limit, True, workers
-        ).T
+        measure = partial(_neighborhood_sizes, table, queries, limit, workers)
+        sizes, *gains = measure(blocks.first_rows, leave_numbers_out=True).T
         # The sizes without each column, for the columns without which some neighbourhood grows.
         grown = {n_coded + j: sizes + gain for j, gain in enumerate(gains) if gain.any()}
         for j in np.flatnonzero(blocks.entropy_losses(workers)).tolist():
             first_rows = blocks.partitioner.first_rows(j, j + 1)
-            sizes_without = _neighborhood_sizes(table, first_rows, queries, limit, False, workers)[
-                :, 0
-            ]
+            sizes_without = measure(first_rows, leave_numbers_out=False)[:, 0]
             if (sizes_without > sizes).any():
                 grown[j] = sizes_without
 
@@ -92,11 +89,11 @@ class NeighborhoodWeighting(Weighting):
 
 def _neighborhood_sizes(
     table: InformationTable,
-    first_rows: Indices,
     queries: Indices,
     limit: float,
-    leave_numbers_out: bool,
     workers: Workers,
+    first_rows: Indices,
+    leave_numbers_out: bool,
 ) -> Floats:
     """Return the weight of each query row's neighbourhood, as [query, 1].
 

@@ -1,6 +1,7 @@
-"""Columns that say the same thing share one vote.
+"""Finding twins, which are columns that say the same thing, so that they can share one vote.
 
-Cheap signatures pick the pairs that may be twins, and only those are compared row by row.
+A column's vote is its default weight. Cheap signatures pick the pairs that may be twins, and only
+those are compared row by row.
 """
 
 from dataclasses import replace
@@ -17,42 +18,31 @@ from roughclust._table.table import Table
 # Dependence starts to count at the first of these, and counts fully from the second.
 # Lower bars harmed the clustering of clean tables.
 _WEAKEST, _FULL = 0.85, 0.98
-# A column says no more than one of six even levels, when it is set against a coarser twin.
+# Beside a coarser twin, a column's entropy counts as at most that of six equally common levels.
 _MOST_INFORMATION = np.log(6)
 _LEAST_ROWS = 20  # below which columns agree by chance
-_FEW_ROWS = 16
+_LEAST_DISTINCT_ROWS = 16
 # The rest bound the work on large and on wide tables.
-_SAMPLE_ROWS = 256, 1_000
+_SAMPLE_ROWS = 256, 1_000  # the least and the most
 _SAMPLE_CELLS = 2_000_000
 _SIGNATURE_BITS = 512
 _SCREENED_PAIRS = 2_000_000
 _COMPARED_PAIRS = 5_000
 _CLOSE = 0.6  # the least agreement of signatures, for two columns without an order
-_FEW_CELLS = 20_000  # of all pairs, which then need no screen
+_FEW_CELLS = 20_000  # If all pairs of columns have no more cells, none is screened out.
 _MOST_NAMED = 8  # twins that a column lists
 
 
 def share_votes(schema: Schema, table: Table) -> Schema:
-    """Return the schema with each column's `vote` and `twins`."""
+    """Return the schema with each column's `vote` and `twins`, judged on a sample of the rows."""
     size = int(np.clip(_SAMPLE_CELLS // table.width, *_SAMPLE_ROWS))
     rows = sample_rows(table, size)
     if len(rows) < _LEAST_ROWS or table.width < 2:
         return schema
     is_coded = np.arange(table.width) < table.layout.n_columns
     has_order = schema.each_used(lambda column: column.kind.scores is not None) | ~is_coded
-    # Signatures compare each row with the next, and neighbours in a sample are alike.
-    first = table.take(np.random.default_rng(0).permutation(rows)[:_SIGNATURE_BITS])
-    # Among a handful of distinct rows, many columns agree by chance, however often those repeat.
-    if (
-        table.width >= _LEAST_ROWS
-        and replace(first, n_rows=min(len(rows), 100)).count_distinct(_FEW_ROWS) < _FEW_ROWS
-    ):
-        return schema
-    if table.width**2 * len(rows) <= 2 * _FEW_CELLS:
-        pairs = np.column_stack(np.triu_indices(table.width, 1))
-    else:
-        pairs = _suspects(first, has_order)
-    if len(pairs):
+    pairs = _pairs_to_compare(table, rows, has_order)
+    if len(pairs):  # The parts of one of the user's columns are never twins.
         pairs = pairs[schema.sources[pairs[:, 0]] != schema.sources[pairs[:, 1]]]
     if not len(pairs):
         return schema
@@ -70,9 +60,23 @@ def share_votes(schema: Schema, table: Table) -> Schema:
     if not (is_twin := strengths > 0).any():
         return schema
     information = np.minimum(entropies[places.reshape(-1, 2)[is_twin]], _MOST_INFORMATION)
-    # What each of a pair repeats of the other: a flag repeats little of its number.
+    # The share of each column that its twin repeats. A yes/no flag repeats little of a number.
     repeated = np.minimum(information[:, ::-1] / information, 1) * overlaps[is_twin]
     return _with_votes(schema, pairs[is_twin], repeated * strengths[is_twin, None])
+
+
+def _pairs_to_compare(table: Table, rows: Indices, has_order: Mask) -> Indices:
+    """Return the pairs of columns [pair, 2] that are worth comparing in these sampled rows."""
+    # Signatures compare each row with the next, and neighbours in a sample are alike.
+    shuffled = table.take(np.random.default_rng(0).permutation(rows)[:_SIGNATURE_BITS])
+    # Among a handful of distinct rows, many columns agree by chance, however often those repeat.
+    if table.width >= _LEAST_ROWS:
+        head = replace(shuffled, n_rows=min(len(rows), 100))
+        if head.count_distinct(_LEAST_DISTINCT_ROWS) < _LEAST_DISTINCT_ROWS:
+            return np.zeros((0, 2), np.int64)
+    if table.width**2 * len(rows) <= 2 * _FEW_CELLS:
+        return np.column_stack(np.triu_indices(table.width, 1))
+    return _suspects(shuffled, has_order)
 
 
 def _as_floats(table: Table, columns: Indices, rows: Indices) -> Singles:
@@ -93,9 +97,10 @@ def _as_floats(table: Table, columns: Indices, rows: Indices) -> Singles:
 
 
 def _suspects(table: Table, has_order: Mask) -> Indices:
-    """Return the pairs of columns [pair, 2] that may be twins.
+    """Return the pairs of columns [pair, 2] whose signatures suggest that they are twins.
 
-    Twins tell the same pairs of rows apart. Each bit of a column's signature is one pair of rows.
+    Each bit of a column's signature says whether one pair of rows has the same level or quartile in
+    it. Twins tell the same pairs of rows apart, and so have similar signatures.
     """
     layout, n_columns = table.layout, table.width
     groups, gaps = np.empty((n_columns, table.n_rows), np.uint8), np.full(n_columns, 255, np.int32)
@@ -105,10 +110,11 @@ def _suspects(table: Table, has_order: Mask) -> Indices:
         cells = _as_floats(table, others, np.arange(table.n_rows))
         is_gap = np.isnan(cells)
         cells[has_order[others]] = quartile_groups(cells[has_order[others]])
-        codes = np.where(is_gap, 0, cells).astype(np.int32) % 255  # a clash is no harm
+        codes = np.where(is_gap, 0, cells).astype(np.int32) % 255  # Levels may clash, harmlessly.
         groups[others], gaps[others] = np.where(is_gap, 255, codes), 255
     same, known = signatures(groups, gaps)
-    # Past a limit, a column meets only its neighbours in the table and in order of signature.
+    # In a very wide table, a column is compared only with those near it, both in the table's order
+    # and in the order of the signatures.
     window = max(_SCREENED_PAIRS // n_columns, 16)
     orders = [np.arange(n_columns)] + [np.argsort(same[:, 0])] * (window < n_columns)
     screened = [alike_pairs(same, known, order.astype(np.int64), window) for order in orders]
@@ -123,7 +129,11 @@ def _suspects(table: Table, has_order: Mask) -> Indices:
 
 
 def _with_votes(schema: Schema, pairs: Indices, repeated: Floats) -> Schema:
-    """Return the schema with votes. `repeated` [pair, 2] is how much of each its twin repeats."""
+    """Return the schema with the votes and the twins of the columns in `pairs` [pair, 2].
+
+    `repeated` [pair, 2] is the share of each column that its twin repeats. A column's vote is 1 /
+    (1 + the sum of those shares), averaged over its parts if it has several.
+    """
     votes = 1 / (1 + np.bincount(pairs.ravel(), repeated.ravel(), len(schema.sources)))
     votes = (schema.by_column(votes) / np.bincount(schema.sources)).round(6)[schema.sources]
     twins: dict[int, set[int]] = {}
