@@ -9,13 +9,15 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
-from scipy.stats import binom
+from scipy.stats import binom, norm
 from sklearn.metrics import adjusted_rand_score as ari
 
 import roughclust as rc
 from roughclust._engine.families import FAMILIES
 from roughclust._engine.families.base import SAVED_MODES, Saved
+from roughclust._engine.families.gaussian import Gaussian
 from roughclust._engine.families.levels import Categorical
+from roughclust._engine.families.ordinal import Ordinal
 from roughclust._engine.simulation import draw_table
 from roughclust._models.base import model_of
 from roughclust._table.table import Table
@@ -51,9 +53,33 @@ class Binomial(Categorical):
         return {"modes": SAVED_MODES, "chances": Saved("column", 0, 1)}
 
 
+class TiedGaussian(Gaussian):
+    """Each number has one variance, which all classes share."""
+
+    name = "tied-gaussian"
+
+    def update(self, statistics):
+        means = statistics.means()
+        pooled = statistics.squared_errors(means).sum(axis=1) / statistics.moments.seen.sum(axis=1)
+        return {"means": means, "variances": np.tile(pooled[:, None], statistics.n_clusters)}
+
+    def penalty(self, parameters, statistics, weights):
+        return 0.0
+
+    def n_parameters(self, statistics):
+        return len(self.columns) * (statistics.n_clusters + 1)
+
+
+@pytest.fixture
+def tied():
+    FAMILIES.insert(FAMILIES.index(Gaussian), TiedGaussian)
+    yield
+    FAMILIES.remove(TiedGaussian)
+
+
 @pytest.fixture(autouse=True)
 def _registered():
-    FAMILIES.insert(0, Binomial)
+    FAMILIES.insert(FAMILIES.index(Ordinal), Binomial)
     yield
     FAMILIES.remove(Binomial)
 
@@ -109,3 +135,27 @@ def test_it_scores_explains_and_saves_beside_other_families(table, tmp_path):
         database.register("rows", X)
         assert_array_equal(database.sql(model.to_sql("rows")).df()["cluster"], fitted.labels_)
         assert np.mean(model.refit(lambda: [X[:400], X[400:]]).predict(X) == fitted.labels_) > 0.99
+
+
+def test_a_numeric_family_keeps_its_columns_though_they_are_correlated(tied, tmp_path):
+    rng = np.random.default_rng(0)
+    truth, common = rng.integers(0, 2, 600), rng.normal(size=600)
+    X = pd.DataFrame({name: rng.normal(6 * truth + common) for name in "abc"})
+    fitted = rc.LatentClass(2, scale="standard").fit(X)
+    fitted.save(path := tmp_path / "model.json")
+    assert path.read_text().count('"family": "tied-gaussian"') == 3
+    model, posteriors = rc.load(path), fitted.predict_proba(X)
+    cells, sizes = X.to_numpy()[:, :, None], posteriors.sum(axis=0)
+    means = X.to_numpy().T @ posteriors / sizes
+    variances = ((cells - means) ** 2 * posteriors[:, None]).sum(axis=2).mean(axis=0)
+    joint = norm.logpdf(cells, means, np.sqrt(variances)[:, None]).sum(axis=1) + np.log(sizes)
+    costs = model.transform(X)
+    assert_allclose(costs[:, 1] - costs[:, 0], joint[:, 0] - joint[:, 1], atol=0.05)
+    assert model.summary(X).n_parameters == 3 * 3 + 1
+    assert_allclose(model.explain(X).margins, np.ptp(costs, axis=1), atol=1e-3)
+    assert model.check(X).ok
+    assert not model.check(X.assign(a=X["a"] + 6)).ok
+    assert model.outlier_scores(X[:1].assign(a=0.0, b=6.0, c=12.0)) > model.outlier_scores(X).max()
+    database = duckdb.connect()
+    database.register("rows", X)
+    assert_array_equal(database.sql(model.to_sql("rows")).df()["cluster"], fitted.labels_)

@@ -16,6 +16,7 @@ from roughclust._engine.rule import Rule
 from roughclust._fit.latent.em import Em, Optimum
 from roughclust._table.table import Table
 
+_JOINABLE = Gaussian, CorrelatedGaussian  # exact types, since a subclass is another distribution
 _MOST_CANDIDATES = 256  # columns, all of whose pairs are compared
 _PAIRS_A_COLUMN = MOST_CORRELATED // 2  # that are tried, which is all pairs of one full block
 _LEAST_SQUARED_CORRELATION = 0.04
@@ -87,13 +88,14 @@ class BlockChoice:
         members = np.concatenate(blocks).tolist()
         joined = np.sort([*members, *(twin for column in members for twin in twins[column])])
         price = em.row_weight * np.log(max(table.total_weight / em.row_weight, 1)) / 2  # as in BIC
-        others = [family for family in rule.families if not isinstance(family, Gaussian)]
+        others = [family for family in rule.families if type(family) not in _JOINABLE]
         return replace(rule, families=(*others, *_split(gaussian, joined, blocks, price)))
 
 
 def _all_gaussians(rule: Rule) -> Gaussian | None:
     """Return the rule's Gaussian columns as one family of independent numbers."""
-    if not (families := [family for family in rule.families if isinstance(family, Gaussian)]):
+    families = [f for f in rule.families if isinstance(f, Gaussian) and type(f) in _JOINABLE]
+    if not families:
         return None
     columns = np.concatenate([family.columns for family in families])
     least = np.vstack([family.least_variances for family in families])[columns.argsort()]
