@@ -16,6 +16,7 @@ from roughclust._engine.rule import Rule
 from roughclust._fit.latent.em import Em, Optimum
 from roughclust._table.table import Table
 
+_JOINABLE = Gaussian, CorrelatedGaussian  # exact types, since a subclass is another distribution
 _MOST_CANDIDATES = 256  # the columns whose pairs are all compared
 # Only this many pairs for each column may join blocks, which is enough for all pairs of a full one.
 _PAIRS_A_COLUMN = MOST_CORRELATED // 2
@@ -79,7 +80,7 @@ class BlockChoice:
         joined = np.sort([*members, *(twin for column in members for twin in twins[column])])
         n_rows = max(em.passes.table.total_weight / em.row_weight, 1)
         price = em.row_weight * np.log(n_rows) / 2  # of a pair in a block, as in BIC
-        others = [family for family in rule.families if not isinstance(family, Gaussian)]
+        others = [family for family in rule.families if type(family) not in _JOINABLE]
         return replace(rule, families=(*others, *_split(gaussian, joined, blocks, price)))
 
     def _suggested_blocks(self, run: Optimum, em: Em) -> list[Indices]:
@@ -106,7 +107,8 @@ class BlockChoice:
 
 def _all_gaussians(rule: Rule) -> Gaussian | None:
     """Return the rule's Gaussian columns as one family of independent numbers."""
-    if not (families := [family for family in rule.families if isinstance(family, Gaussian)]):
+    families = [f for f in rule.families if isinstance(f, Gaussian) and type(f) in _JOINABLE]
+    if not families:
         return None
     columns = np.concatenate([family.columns for family in families])
     least = np.vstack([family.least_variances for family in families])[columns.argsort()]
