@@ -1,3 +1,4 @@
+# Builds each .pyx file in src/roughclust/_core as one extension module. scikit-build-core runs it.
 cmake_minimum_required(VERSION 3.26)
 project(roughclust LANGUAGES C)
 
@@ -49,6 +50,7 @@ else()
   endif()
 endif()
 
+# Compiles the C file that Cython has written for a module, and installs the result.
 function(add_core_module name)
   python_add_library(${name} MODULE "${name}.c" WITH_SOABI ${STABLE_ABI})
   target_include_directories(${name} PRIVATE "${CORE}/vector")

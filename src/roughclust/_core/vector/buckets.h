@@ -1,4 +1,4 @@
-/* The bucket of each number in a histogram. See histograms.pyx. */
+/* Finds the bucket of each number in a histogram. See histograms.pyx. */
 #ifndef TARGET
 #include "common.h"
 
@@ -12,7 +12,10 @@
 #include "each_level.h"
 #else
 
-/* A greater number never gets a lower bucket. Gaps get the last. */
+/* Writes the bucket of each of n numbers. A greater number never gets a lower bucket, and gaps get
+   the last. `factor` scales half of a number's distance from the centre to at most 1. The exponent
+   of that scaled distance and the first 7 bits of its mantissa then count the buckets from the
+   middle one. */
 KERNEL void V(find_buckets)(const double *restrict x, int64_t n, double centre, double factor,
                             uint16_t *restrict buckets) {
     enum { NEAREST = (127 - 16) << 23 }; /* the bits of the float 2^-16 */

@@ -1,4 +1,4 @@
-/* Translates byte codes through a table. */
+/* Translates byte codes through a small table. See `recode`. */
 #ifndef TARGET
 #include "common.h"
 
@@ -10,6 +10,7 @@
 #include "each_level.h"
 #else
 
+/* Sets out[i] to new_codes[codes[i]] for n codes. `new_codes` has RC_FEW_CODES entries. */
 KERNEL void V(translate_few)(const uint8_t *codes, const int32_t *new_codes, uint8_t *out,
                              int64_t n) {
     uint8_t table[RC_FEW_CODES];

@@ -14,12 +14,13 @@
 /* Cost tables and soft sums serve this many clusters at once, and are padded to a multiple. */
 #define RC_GROUP 8
 
+/* The arrays of an encoded table, which `Rows` in rows.pyx checks and keeps alive. */
 typedef struct {
     const uint8_t *narrow; /* [n_narrow][stride] codes of columns with at most 255 levels */
     const int32_t *wide;   /* [n_wide][stride] codes of the other categorical columns */
     const float *numbers;  /* [n_numbers][stride], NaN where missing */
     const double *weights; /* [n_rows], or NULL if all are 1 */
-    const int64_t *starts; /* [n_narrow + n_wide + 1] first slot; a column's last is "missing" */
+    const int64_t *starts; /* [n_narrow + n_wide + 1] first slots; a column's last is for gaps */
     int64_t n_rows, stride, n_narrow, n_wide, n_numbers;
 } rc_rows;
 
@@ -51,9 +52,11 @@ static RC_FORCE_INLINE uint64_t rc_word(const char *bytes) {
     return word;
 }
 
-/* Hardware follows only a few streams at once, and each column is one. So ask for the cell two
-   blocks on, of `size` bytes a cell. The address is never read, and may lie past the array. */
-#define RC_LINE 64
+#define RC_LINE 64 /* the bytes of a cache line */
+
+/* Prefetches the cell two blocks after this one, in a column whose cells have `size` bytes. The
+   hardware prefetches only a few streams at once, and each column is one. The address is never
+   read, and may lie past the array. */
 #define rc_prefetch_ahead(cell, size) \
     rc_prefetch((const void *)((uintptr_t)(cell) + 2 * RC_BLOCK * (size)))
 

@@ -4,19 +4,20 @@
 #include "covariances.h"
 #include "permutes.h"
 
+/* The terms of the costs in k clusters, which `Costs` in costs.pyx checks and keeps alive. */
 typedef struct {
     int64_t k;
-    /* Categorical columns: a table, or else modes. */
+    /* Categorical cells are looked up in `table`. If that is NULL, they are compared with modes. */
     const float *table;           /* [group][slot][RC_GROUP] */
     const float *base;            /* [groups × RC_GROUP] added to every row's table cost */
     const int32_t *modes;         /* [k][columns] */
     const int32_t *missing;       /* [columns] the codes that cost nothing, or NULL */
     const int32_t *match_weights; /* [columns], or NULL if all are 1 */
-    int32_t total_weight;
+    int32_t total_weight;         /* the sum of the columns' weights */
     int32_t usual_weight;         /* columns of this weight are counted together, in bytes */
-    float mismatch;               /* cost of one unit of weight */
+    float mismatch;               /* the cost of a mismatch in a column of weight 1 */
     /* Numeric columns cost precision * (x - mean)^2 + offset. Each is [k][n_numbers]. */
-    const float *means, *precisions, *offsets; /* no offsets if all are 0 */
+    const float *means, *precisions, *offsets; /* `offsets` is NULL if all are 0 */
     rc_covariance_blocks covariance_blocks;    /* their columns have no terms of their own */
     /* Further costs of the rows from `first_row` on, as [block][k][RC_BLOCK], or NULL. */
     const float *row_costs;
@@ -42,11 +43,12 @@ static inline int rc_fits_in_bytes(const rc_rows *rows, const rc_costs *costs) {
 #include "each_level.h"
 #elif defined(TARGET)
 
-/* Counts, for each row, the narrow columns from `first` to `last` (at most 255) in which it has
-   the code in `mode`. Only columns of the usual weight count. `turn` numbers the calls on one
-   block, of which the first few each prefetch one cache line of every column. */
+/* Writes to matches[row] the number of narrow columns from `first` to `last` in which the row has
+   the code mode[column]. There may be at most 255 columns, and only those of the usual weight
+   count. `call` numbers the calls on one block, of which the first few each prefetch one cache line
+   of every column. */
 HELPER void V(count_matches)(const rc_rows *rows, const rc_costs *costs, int64_t at,
-                             const int32_t *mode, int64_t first, int64_t last, int64_t turn,
+                             const int32_t *mode, int64_t first, int64_t last, int64_t call,
                              uint8_t *restrict matches) {
     enum { N = RC_BLOCK / V(BYTES) };
     V(bytes) counts[N];
@@ -54,7 +56,7 @@ HELPER void V(count_matches)(const rc_rows *rows, const rc_costs *costs, int64_t
     for (int64_t j = first; j < last; j++) {
         const uint8_t *codes = rows->narrow + j * rows->stride + at;
         V(bytes) wanted = V(fill_bytes)((uint8_t)mode[j]);
-        if (turn < RC_BLOCK / RC_LINE) rc_prefetch_ahead(codes + turn * RC_LINE, 1);
+        if (call < RC_BLOCK / RC_LINE) rc_prefetch_ahead(codes + call * RC_LINE, 1);
         if (mode[j] < 0 || rc_match_weight(costs, j) != costs->usual_weight) continue;
         for (int v = 0; v < N; v++)
             counts[v] = V(count_equal)(counts[v], V(load_bytes)(codes + v * V(BYTES)), wanted);
@@ -62,52 +64,54 @@ HELPER void V(count_matches)(const rc_rows *rows, const rc_costs *costs, int64_t
     for (int v = 0; v < N; v++) V(store_bytes)(matches + v * V(BYTES), counts[v]);
 }
 
-/* Takes from `left` the weight of the columns from `first` to `last` in which each row has the
-   given code. Integer weights keep equal sums equal in any order, so ties stay ties. */
+/* Subtracts from sums[row] the weights of the columns from `first` to `last` in which the row has
+   the code mode[column]. Integer weights keep equal sums equal in any order, so ties stay ties. */
 HELPER void V(subtract_matches)(const rc_rows *rows, const rc_costs *costs, int64_t at,
-                                const int32_t *mode, int64_t first, int64_t last, int64_t turn,
-                                int32_t *restrict left) {
+                                const int32_t *mode, int64_t first, int64_t last, int64_t call,
+                                int32_t *restrict sums) {
     int64_t last_narrow = last < rows->n_narrow ? last : rows->n_narrow;
     int32_t usual = costs->usual_weight;
     uint8_t matches[RC_BLOCK];
-    V(count_matches)(rows, costs, at, mode, first, last_narrow, turn, matches);
-    for (int i = 0; i < RC_BLOCK; i++) left[i] -= usual * matches[i];
+    V(count_matches)(rows, costs, at, mode, first, last_narrow, call, matches);
+    for (int i = 0; i < RC_BLOCK; i++) sums[i] -= usual * matches[i];
     for (int64_t j = first; costs->match_weights && j < last_narrow; j++) {
         const uint8_t *codes = rows->narrow + j * rows->stride + at;
         int32_t wanted = mode[j], weight = costs->match_weights[j];
         if (weight == usual) continue;
-        for (int i = 0; i < RC_BLOCK; i++) left[i] -= weight & -(int32_t)(codes[i] == wanted);
+        for (int i = 0; i < RC_BLOCK; i++) sums[i] -= weight & -(int32_t)(codes[i] == wanted);
     }
     for (int64_t j = first > last_narrow ? first : last_narrow; j < last; j++) {
         const int32_t *codes = rows->wide + (j - rows->n_narrow) * rows->stride + at;
         int32_t wanted = mode[j], weight = rc_match_weight(costs, j);
-        for (int i = 0; i < RC_BLOCK; i++) left[i] -= weight & -(int32_t)(codes[i] == wanted);
+        for (int i = 0; i < RC_BLOCK; i++) sums[i] -= weight & -(int32_t)(codes[i] == wanted);
     }
 }
 
-/* Computes the matching costs. A row's mismatches are the columns in which it has a value, less
-   those in which it matches the mode. */
+/* Writes the costs of the rows' mismatches with the modes. A row's mismatches weigh as much as the
+   columns in which it has a value (`present`), less those in which it has the mode. `matched` holds
+   minus the weight of the latter. */
 KERNEL void V(mode_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at,
                           float *restrict out) {
-    enum { PANEL = 96, CLUSTERS = 16 }; /* columns, which stay in cache for that many clusters */
-    RC_ALIGNED int32_t present[RC_BLOCK], left[CLUSTERS][RC_BLOCK];
+    /* A panel of columns stays in cache while it is compared with the modes of many clusters. */
+    enum { PANEL = 96, CLUSTERS = 16 };
+    RC_ALIGNED int32_t present[RC_BLOCK], matched[CLUSTERS][RC_BLOCK];
     int64_t m = rows->n_narrow + rows->n_wide;
     float mismatch = costs->mismatch;
     for (int i = 0; i < RC_BLOCK; i++) present[i] = costs->total_weight;
     for (int64_t first = 0; first < costs->k; first += CLUSTERS) {
         int64_t n = costs->k - first < CLUSTERS ? costs->k - first : CLUSTERS;
-        memset(left, 0, (size_t)n * sizeof left[0]);
+        memset(matched, 0, (size_t)n * sizeof matched[0]);
         for (int64_t j = 0; j < m; j += PANEL) {
-            int64_t last = j + PANEL < m ? j + PANEL : m, turn = first;
+            int64_t last = j + PANEL < m ? j + PANEL : m, call = first;
             if (costs->missing && !first)
-                V(subtract_matches)(rows, costs, at, costs->missing, j, last, turn++, present);
+                V(subtract_matches)(rows, costs, at, costs->missing, j, last, call++, present);
             for (int64_t c = 0; c < n; c++)
                 V(subtract_matches)(rows, costs, at, costs->modes + (first + c) * m, j, last,
-                                    turn++, left[c]);
+                                    call++, matched[c]);
         }
         for (int64_t c = 0; c < n; c++)
             for (int i = 0; i < RC_BLOCK; i++)
-                out[(first + c) * RC_BLOCK + i] = (float)(present[i] + left[c][i]) * mismatch;
+                out[(first + c) * RC_BLOCK + i] = (float)(present[i] + matched[c][i]) * mismatch;
     }
 }
 
@@ -120,6 +124,7 @@ HELPER void V(add_cell_costs)(const void *codes, const int is_narrow, int64_t st
                               float *restrict sums) {
     const int n_rows = V(EIGHTS) / n;
     for (int i = 0; i < RC_BLOCK; i += n_rows) {
+        /* totals[t] belongs to the group t % n and the row i + t / n. */
         V(eight) totals[V(EIGHTS)];
         for (int t = 0; t < V(EIGHTS); t++)
             totals[t] = V(load_eight)(sums + (t % n * RC_BLOCK + i + t / n) * RC_GROUP);
@@ -141,7 +146,8 @@ HELPER void V(add_cell_costs)(const void *codes, const int is_narrow, int64_t st
     }
 }
 
-/* Computes the table costs of `n` groups of RC_GROUP clusters, from the cluster `first` on. */
+/* Writes the table costs of `n` groups of RC_GROUP clusters, from the cluster `first` on. It adds
+   them up in sums[group][row][RC_GROUP], and then transposes that into `out`. */
 HELPER void V(group_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at, int64_t first,
                            const int n, float *restrict sums, float *restrict out) {
     enum { PANEL = 32 }; /* columns, whose codes and costs stay in the nearest cache */
@@ -180,6 +186,8 @@ HELPER void V(group_costs)(const rc_rows *rows, const rc_costs *costs, int64_t a
         }
 }
 
+/* Writes each row's base cost plus its cells' costs in the table, two groups of clusters at a
+   time. */
 KERNEL void V(table_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at, float *out) {
     RC_ALIGNED float sums[2 * RC_BLOCK * RC_GROUP];
     int64_t first = 0;
@@ -225,6 +233,7 @@ HELPER void V(add_squares)(const rc_rows *rows, const rc_costs *costs, int64_t a
         }
 }
 
+/* Adds the costs of the numeric columns that are in no covariance block. */
 KERNEL void V(add_number_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at,
                                 float *out) {
     if (costs->offsets)
@@ -233,6 +242,7 @@ KERNEL void V(add_number_costs)(const rc_rows *rows, const rc_costs *costs, int6
         V(add_squares)(rows, costs, at, 0, out);
 }
 
+/* Writes the whole cost of each row's cells. Any `row_costs` are left for the caller to add. */
 KERNEL void V(block_costs)(const rc_rows *rows, const rc_costs *costs, int64_t at, float *out) {
     if (costs->table)
         V(table_costs)(rows, costs, at, out);

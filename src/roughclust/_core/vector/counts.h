@@ -1,5 +1,5 @@
-/* Counts a block in which every row joins a cluster, as in a first pass. `clusters` and `weights`
-   have an entry for each of its rows. */
+/* Adds a whole block to the statistics of a hard pass, if every row of it joins a cluster, as in a
+   first pass. `clusters` and `weights` have an entry for each of the block's rows. */
 #ifndef TARGET
 #include "common.h"
 
@@ -9,7 +9,8 @@
 #include "each_level.h"
 #else
 
-/* Adds n narrow columns side by side, so that no addition waits for the one before. */
+/* Counts n narrow columns, at most 6, from the column `first` on. They are counted side by side, so
+   that no addition waits for the one before. */
 HELPER void V(count_abreast)(const rc_rows *rows, int64_t at, int64_t first, const int n,
                              const int32_t *restrict clusters, const double *restrict weights,
                              double *restrict counts, int32_t k) {
@@ -24,12 +25,13 @@ HELPER void V(count_abreast)(const rc_rows *rows, int64_t at, int64_t first, con
         for (int j = 0; j < n; j++) counts[cells[j][i]] += weights[i];
 }
 
-/* Adds the narrow columns to counts[slot][cluster]. 2048 k must fit an int32. */
+/* Adds the rows' weights to counts[slot][cluster], for the narrow columns. Positions within a few
+   columns' counts are int32, so 2048 times k must fit in one. */
 KERNEL void V(count_all_rows)(const rc_rows *rows, int64_t at, const int32_t *clusters,
                               const double *weights, double *counts, int32_t k) {
 #define COUNT(n) V(count_abreast)(rows, at, first, n, clusters, weights, counts, k), first += n
     for (int64_t first = 0, left; (left = rows->n_narrow - first);)
-        if (left >= 6 && left != 7 && left != 8) {
+        if (left >= 6 && left != 7 && left != 8) { /* those go as 4 + 3 and 4 + 4 */
             COUNT(6);
         } else if (left >= 4) {
             COUNT(4);
@@ -41,8 +43,8 @@ KERNEL void V(count_all_rows)(const rc_rows *rows, int64_t at, const int32_t *cl
 #undef COUNT
 }
 
-/* Adds the numbers to moments[numeric column][3][cluster]. The lanes hold eight columns, whose
-   sums gather in `sums`, which has room for [k][3][8]. */
+/* Adds the sums of w, w x and w x^2 to moments[numeric column][3][cluster], skipping gaps. It takes
+   eight columns at a time, one in each lane. `sums` is working memory of [k][3][8]. */
 KERNEL void V(sum_all_rows)(const rc_rows *rows, int64_t at, const int32_t *restrict clusters,
                             const double *restrict weights, double *restrict sums,
                             double *restrict moments, int64_t k) {
@@ -61,9 +63,9 @@ KERNEL void V(sum_all_rows)(const rc_rows *rows, int64_t at, const int32_t *rest
         for (int i = 0; i < RC_BLOCK; i++) {
             double *restrict sum = sums + 24 * (int64_t)clusters[i], weight = weights[i];
             _Pragma("GCC unroll 1") for (int j = 0; j < 8; j++) {
-                double x = by_row[i * 8 + j], seen = x == x ? weight : 0;
+                double x = by_row[i * 8 + j], w = x == x ? weight : 0;
                 x = x == x ? x : 0;
-                sum[j] += seen, sum[8 + j] += seen * x, sum[16 + j] += seen * x * x;
+                sum[j] += w, sum[8 + j] += w * x, sum[16 + j] += w * x * x;
             }
         }
         for (int64_t j = 0; j < n; j++)

@@ -6,34 +6,41 @@
 #define RC_MOST_CORRELATED 32
 
 typedef struct {
-    int64_t count, n_entries;
+    int64_t count;          /* of blocks */
+    int64_t n_entries;      /* of one cluster, over all blocks */
     const int64_t *starts;  /* [count + 1] into `columns` */
     const int64_t *columns; /* positions among the numeric columns */
     /* [k][n_entries], one covariance block after another. A block of b columns has b means, the
-       b * b precision matrix P, a lower triangular b * b matrix W with W'W = P, and half the log
-       determinant of 2 pi / P. */
+       b * b precision matrix P, a lower triangular b * b whitening matrix W with W'W = P, and
+       ln det(2 pi S) / 2, where S is the covariance matrix and P its inverse. */
     const double *entries;
 } rc_covariance_blocks;
 
-/* Returns the cost of one row in a block of b columns, with the row's gaps integrated out.
-   `means` points at the block's entries. If `covariance` is not NULL, `x` gets the row's numbers
-   with the conditional means in its gaps, and covariance[b][b] gets the gaps' conditional
-   covariance. Otherwise `x` is only working memory. */
+/* Returns the cost of one row in a block of b columns, with the row's gaps integrated out. The
+   row's numbers are cells[columns[j] * stride], and `means` points at the block's entries.
+
+   Let d be the row less the means, with 0 in the gaps. Let G be the gaps' rows and columns of P,
+   and g their entries of P d. Twice the cost is
+   d'P d - g'inv(G) g + ln det(2 pi S) + ln det(G / (2 pi)).
+
+   If `covariance` is not NULL, `x` gets the row's numbers with the conditional means in its gaps,
+   and covariance[b][b] gets the gaps' conditional covariance, inv(G). Otherwise `x` is only working
+   memory. */
 static double rc_marginal_cost(const float *cells, int64_t stride, const int64_t *columns, int b,
                                const double *means, double *x, double *covariance) {
     const double *precision = means + b;
     double cholesky[RC_MOST_CORRELATED][RC_MOST_CORRELATED], solution[RC_MOST_CORRELATED];
     double square = 0, determinant = 1;
-    int gaps[RC_MOST_CORRELATED], m = 0;
+    int gaps[RC_MOST_CORRELATED], n_gaps = 0;
     for (int j = 0; j < b; j++) {
         float cell = cells[columns[j] * stride];
         x[j] = cell == cell ? cell - means[j] : 0;
-        if (cell != cell) gaps[m++] = j;
+        if (cell != cell) gaps[n_gaps++] = j;
     }
     for (int j = 0; j < b; j++)
         for (int l = 0; l < j + 1; l++)
             square += (l < j ? 2 : 1) * precision[j * b + l] * x[j] * x[l];
-    for (int p = 0; p < m; p++) { /* Cholesky of the gaps' precision, and the first solve */
+    for (int p = 0; p < n_gaps; p++) { /* factor G = L L', and solve L solution = g */
         solution[p] = 0;
         for (int j = 0; j < b; j++) solution[p] += precision[gaps[p] * b + j] * x[j];
         for (int q = 0; q <= p; q++) {
@@ -46,18 +53,18 @@ static double rc_marginal_cost(const float *cells, int64_t stride, const int64_t
         square -= solution[p] * solution[p];
         determinant *= cholesky[p][p] * 0.3989422804014327; /* 1 / sqrt(2 pi) */
     }
-    double cost = m == b ? 0 : square / 2 + precision[2 * b * b] + log(determinant);
+    double cost = n_gaps == b ? 0 : square / 2 + precision[2 * b * b] + log(determinant);
     if (!covariance) return cost;
-    for (int p = m - 1; p >= 0; p--) {
-        for (int q = p + 1; q < m; q++) solution[p] -= cholesky[q][p] * solution[q];
+    for (int p = n_gaps - 1; p >= 0; p--) { /* the gaps' expected deviations are -inv(G) g */
+        for (int q = p + 1; q < n_gaps; q++) solution[p] -= cholesky[q][p] * solution[q];
         x[gaps[p]] = -(solution[p] /= cholesky[p][p]);
     }
     for (int j = 0; j < b; j++) x[j] += means[j];
     memset(covariance, 0, (size_t)b * b * sizeof(double));
-    for (int p = m - 1; p >= 0; p--) /* the inverse, from its last row up */
-        for (int q = m - 1; q >= p; q--) {
+    for (int p = n_gaps - 1; p >= 0; p--) /* inv(G), from its last row up */
+        for (int q = n_gaps - 1; q >= p; q--) {
             double rest = p == q ? 1 / cholesky[p][p] : 0;
-            for (int r = p + 1; r < m; r++)
+            for (int r = p + 1; r < n_gaps; r++)
                 rest -= cholesky[r][p] * covariance[gaps[r] * b + gaps[q]];
             covariance[gaps[p] * b + gaps[q]] = covariance[gaps[q] * b + gaps[p]] =
                 rest / cholesky[p][p];
@@ -81,10 +88,10 @@ KERNEL void V(add_covariance_costs)(const rc_rows *rows, const rc_covariance_blo
             const int64_t *columns = blocks->columns + blocks->starts[nth];
             int b = (int)(blocks->starts[nth + 1] - blocks->starts[nth]);
             const double *whitening = means + b + b * b;
-            float squares[RC_BLOCK], factors[RC_MOST_CORRELATED * RC_MOST_CORRELATED];
+            float costs[RC_BLOCK], w[RC_MOST_CORRELATED * RC_MOST_CORRELATED];
             float offset = (float)whitening[b * b];
             double x[RC_MOST_CORRELATED];
-            for (int j = 0; j < b * b; j++) factors[j] = (float)whitening[j];
+            for (int j = 0; j < b * b; j++) w[j] = (float)whitening[j];
             for (int first = 0; first < RC_BLOCK; first += N * V(FLOATS)) {
                 V(floats) total[N], deltas[RC_MOST_CORRELATED][N];
                 for (int j = 0; j < b; j++) {
@@ -93,33 +100,33 @@ KERNEL void V(add_covariance_costs)(const rc_rows *rows, const rc_covariance_blo
                         deltas[j][v] = V(load)(cells + v * V(FLOATS)) - V(fill)((float)means[j]);
                 }
                 for (int v = 0; v < N; v++) total[v] = V(fill)(0);
-                /* Two rows of the matrix at a time, which share the deltas that they load. */
+                /* Sum the squares of W deltas. Two rows of W at a time share their loads. */
                 for (int j = 0; j < b; j += 2) {
-                    const float *upper = factors + j * b, *lower = j + 1 < b ? upper + b : upper;
-                    V(floats) one[N], two[N];
-                    for (int v = 0; v < N; v++) one[v] = two[v] = V(fill)(0);
+                    const float *upper = w + j * b, *lower = j + 1 < b ? upper + b : upper;
+                    V(floats) upper_dot[N], lower_dot[N];
+                    for (int v = 0; v < N; v++) upper_dot[v] = lower_dot[v] = V(fill)(0);
                     for (int l = 0; l <= j; l++)
                         for (int v = 0; v < N; v++) {
-                            one[v] += V(fill)(upper[l]) * deltas[l][v];
-                            two[v] += V(fill)(lower[l]) * deltas[l][v];
+                            upper_dot[v] += V(fill)(upper[l]) * deltas[l][v];
+                            lower_dot[v] += V(fill)(lower[l]) * deltas[l][v];
                         }
-                    for (int v = 0; v < N; v++) total[v] += one[v] * one[v];
+                    for (int v = 0; v < N; v++) total[v] += upper_dot[v] * upper_dot[v];
                     for (int v = 0; j + 1 < b && v < N; v++) {
-                        two[v] += V(fill)(lower[j + 1]) * deltas[j + 1][v];
-                        total[v] += two[v] * two[v];
+                        lower_dot[v] += V(fill)(lower[j + 1]) * deltas[j + 1][v];
+                        total[v] += lower_dot[v] * lower_dot[v];
                     }
                 }
                 for (int v = 0; v < N; v++)
-                    V(store)(squares + first + v * V(FLOATS),
+                    V(store)(costs + first + v * V(FLOATS),
                              V(fill)(0.5f) * total[v] + V(fill)(offset));
             }
             int n_gaps = 0;
-            for (int i = 0; i < RC_BLOCK; i++) n_gaps += squares[i] != squares[i];
+            for (int i = 0; i < RC_BLOCK; i++) n_gaps += costs[i] != costs[i];
             for (int i = 0; n_gaps && i < RC_BLOCK; i++)
-                if (squares[i] != squares[i])
-                    squares[i] = (float)rc_marginal_cost(numbers + i, rows->stride, columns, b,
-                                                         means, x, NULL);
-            for (int i = 0; i < RC_BLOCK; i++) out[c * RC_BLOCK + i] += squares[i];
+                if (costs[i] != costs[i])
+                    costs[i] = (float)rc_marginal_cost(numbers + i, rows->stride, columns, b,
+                                                       means, x, NULL);
+            for (int i = 0; i < RC_BLOCK; i++) out[c * RC_BLOCK + i] += costs[i];
             means += b + 2 * b * b + 1;
         }
 }

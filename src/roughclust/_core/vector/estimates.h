@@ -36,8 +36,8 @@ HELPER void V(subtract_multiple)(double *restrict row, const double *restrict ot
     for (int64_t j = 0; j < n; j++) row[j] -= factor * other[j];
 }
 
-/* Inverts a matrix in place by Gauss-Jordan elimination. The product of the n `pivots` is its
-   determinant. */
+/* Inverts a matrix in place by Gauss-Jordan elimination, without row exchanges. It writes the n
+   `pivots`, whose product is the determinant of the original matrix. */
 KERNEL void V(invert)(double *matrix, int64_t n, double *restrict pivots) {
     for (int64_t p = 0; p < n; p++) {
         double *pivot_row = matrix + p * n, reciprocal = 1 / (pivots[p] = pivot_row[p]);
@@ -51,8 +51,8 @@ KERNEL void V(invert)(double *matrix, int64_t n, double *restrict pivots) {
     }
 }
 
-/* Factors a symmetric matrix as L D L', and returns whether it is positive definite. It then holds
-   D on its diagonal, and the inverse of L below it. */
+/* Factors a symmetric matrix in place as L D L', and returns whether it is positive definite. If
+   so, the matrix ends with D on its diagonal, and the inverse of L below it. */
 KERNEL int V(eliminate)(double *matrix, int64_t n) {
     for (int64_t p = 0; p < n; p++) {
         const double *pivot_row = matrix + p * n;

@@ -1,5 +1,5 @@
-/* Hashes `count` rows from `at`. Each cell adds its code times its column's factor, so a column
-   can be subtracted again. See partitions.pyx. */
+/* Hashes `count` rows from the row `at` on. Each cell adds its code times its column's factor to
+   its row's hash, so a column can be subtracted again. See partitions.pyx. */
 #ifndef TARGET
 #include "common.h"
 
@@ -9,6 +9,7 @@
 #include "each_level.h"
 #else
 
+/* Mixes the bits of x, so that close inputs give unrelated outputs. */
 HELPER uint64_t V(scramble)(uint64_t x) {
     x = (x ^ (x >> 32)) * 0x9E3779B97F4A7C15u;
     x = (x ^ (x >> 29)) * 0xD6E8FEB86659FD93u;

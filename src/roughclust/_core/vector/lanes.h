@@ -1,21 +1,24 @@
-/* The few operations that compilers do not vectorise well, at each level. The baseline has
-   one lane and leaves the rest to the compiler. The level v128 is SSE4 on x86-64 and NEON on Arm.
-   Lanes never mix, so every level rounds alike.
+/* The few operations that compilers do not vectorise well, written out for each vector level. A
+   lane is one element of a vector. The baseline has one lane and leaves the rest to the compiler.
+   The level v128 is SSE4 on x86-64 and NEON on Arm. Lanes never mix, so every level rounds alike.
+
+   Besides the plain fill, load, store, plus and times, these are the operations on each type:
 
    bytes:  count_equal(counts, codes, wanted) adds 1 where a code is the wanted one.
            look_up_bytes(table, codes) translates codes below 16.
-           differ_within(a, b, mask) compares 32 bytes where the mask has ones.
+           differ_within(a, b, mask) returns whether 32 bytes differ where the mask has ones.
    floats: add_where_number(sum, term, x) adds the term where x is not NaN.
-   doubles: add_where_below(sums, bounds, x, w) adds w for each of four bounds that x is below,
-           and returns a bit for each.
+   doubles: add_where_below(sums, bounds, x, w) adds w to sums[i] for each of four bounds[i]
+           that x is below, and returns those i as bits.
    eight:  eight floats at every level, so that sums over them round alike.
            plus_four(a, b) is a + b in the first four lanes, and leaves the others unspecified.
            lanes_above(a, b) returns a bit for each lane in which a > b.
            transpose(square) transposes an 8 by 8 matrix.
            add_to_doubles(p, x, f) adds f * x to p[0..8).
 
-   BYTES and FLOATS are the lanes of one vector, and TILE sets how many vectors a loop keeps.
-   EIGHTS is how many running sums of eight floats a loop can keep in registers. */
+   BYTES and FLOATS are the numbers of lanes in one vector. The loop over numbers in costs.h keeps
+   2 * TILE vectors of running sums. EIGHTS is how many running sums of eight floats a loop can
+   keep in registers. */
 #ifndef RC_LANES_H
 #define RC_LANES_H
 #include "common.h"

@@ -1,5 +1,6 @@
-/* A memo of a column's first 255 values, which encodes a tile of cells without a branch.
-   It gives 0 for any cell that it does not know, and the dictionary settles those. */
+/* A memo is a cache of the codes of a column's first 255 distinct values. It encodes a tile of
+   cells without a branch. It gives 0 for any cell that it does not know, and encoding.pyx then
+   looks that cell up in the dictionary. */
 #ifndef TARGET
 #include "common.h"
 
@@ -7,17 +8,19 @@
 #define RC_MEMO_BITS 12
 
 typedef struct {
-    uint8_t of_small_key[256];
-    uint8_t of_short_text[1 << RC_MEMO_BITS], of_text[1 << RC_MEMO_BITS]; /* by hash */
-    uint64_t short_texts[256]; /* by code */
-    int32_t is_thorough;       /* once two texts have had the same quick hash */
+    uint8_t of_small_key[256]; /* the code of each integer below 256 */
+    /* Codes by hash: of the strings of up to 7 bytes, and of all strings. */
+    uint8_t of_short_text[1 << RC_MEMO_BITS], of_text[1 << RC_MEMO_BITS];
+    uint64_t short_texts[256]; /* by code, as rc_short_text packs them */
+    int32_t is_thorough;       /* set once two strings have had the same quick hash */
+    /* The strings by code, against which a code that was found by hash is checked. */
     int32_t lengths[256];
     char texts[256][RC_LONGEST_TEXT];
 } rc_memo;
 
 #define RC_ONES ~0ull, ~0ull, ~0ull, ~0ull
 static const uint64_t rc_masks[RC_LONGEST_TEXT / 4 + 1] = {RC_ONES, RC_ONES, RC_ONES, RC_ONES};
-/* `length` bytes of ones, and then zeros. */
+/* Points at `length` bytes of ones, which are followed by zeros. */
 #define rc_mask(length) ((const char *)rc_masks + RC_LONGEST_TEXT - (length))
 
 /* Returns a string of up to 7 bytes as one word, padded with ones. */
@@ -31,13 +34,14 @@ static RC_FORCE_INLINE size_t rc_memo_bucket(uint64_t key) {
 
 /* Hashes a string's length and its last 8 bytes, and if `is_thorough` its first and middle 8 too.
    It may read up to 8 bytes before the string. */
-static RC_FORCE_INLINE size_t rc_hash_text(const char *text, int64_t length, const int is_thorough) {
-    uint64_t before = rc_word(rc_mask(8) + length);
+static RC_FORCE_INLINE size_t rc_hash_text(const char *text, int64_t length,
+                                           const int is_thorough) {
+    uint64_t before = rc_word(rc_mask(8) + length); /* covers the bytes before a short string */
     uint64_t key = (rc_word(text + length - 8) | before) + (uint64_t)length;
     if (is_thorough) {
         uint64_t mask = rc_word(rc_mask(length));
-        key += 0xD6E8FEB86659FD93u * ((rc_word(text) & mask) +
-                                      5 * (rc_word(text + (length > 8 ? length - 8 : 0) / 2) & mask));
+        uint64_t middle = rc_word(text + (length > 8 ? length - 8 : 0) / 2);
+        key += 0xD6E8FEB86659FD93u * ((rc_word(text) & mask) + 5 * (middle & mask));
     }
     return rc_memo_bucket(key);
 }
@@ -47,6 +51,8 @@ static inline void rc_forget_all(rc_memo *memo) {
     memset(memo->texts[0], 0, RC_LONGEST_TEXT);
 }
 
+/* Stores a string and its code. It reads RC_LONGEST_TEXT bytes, whatever the length. At the first
+   collision it changes to the thorough hash, and empties `of_text` to be filled again. */
 static inline void rc_remember_text(rc_memo *memo, const char *text, int64_t length, uint8_t code) {
     char *copy = (char *)memcpy(memo->texts[code], text, RC_LONGEST_TEXT);
     memo->lengths[code] = (int32_t)length;
@@ -74,7 +80,8 @@ static RC_FORCE_INLINE uint64_t rc_key(const char *item, const int64_t size) {
     return (uint8_t)*item;
 }
 
-/* Encodes integer keys. Returns whether all were below 256; otherwise the codes are void. */
+/* Encodes `count` integers of `size` bytes, which lie `stride` bytes apart. Returns whether all
+   were below 256. If not, the codes are wrong and must not be used. */
 static RC_NOINLINE int rc_recall_keys(const rc_memo *memo, const char *items, int64_t stride,
                                       int64_t size, int64_t count, uint8_t *restrict codes) {
     uint64_t all = 0;
@@ -119,6 +126,7 @@ HELPER void V(recall_long)(const rc_memo *memo, const char *offsets, const int s
     }
 }
 
+/* Does the work of recall_texts, for offsets whose `size` is a constant once this is inlined. */
 HELPER int V(recall_sized)(const rc_memo *memo, const char *offsets, const int size,
                            const char *data, const char *end, int64_t count,
                            uint8_t *restrict codes) {
@@ -126,7 +134,8 @@ HELPER int V(recall_sized)(const rc_memo *memo, const char *offsets, const int s
     for (int64_t i = 0; i < count; i++)
         bits |= rc_key(offsets + (i + 1) * size, size) - rc_key(offsets + i * size, size);
     /* `bits` is the OR of the lengths, so it is below a power of two only if all of them are. */
-    if (bits >= RC_LONGEST_TEXT || start < 8 || last + RC_LONGEST_TEXT > (uint64_t)(end - data)) return 0;
+    if (bits >= RC_LONGEST_TEXT || start < 8 || last + RC_LONGEST_TEXT > (uint64_t)(end - data))
+        return 0;
     /* Hardware does not prefetch across pages. */
     for (int64_t i = 0; i < count * size; i += RC_LINE) rc_prefetch_ahead(offsets + i, size);
     for (uint64_t i = start; i < last; i += RC_LINE) rc_prefetch_ahead(data + i, 8);

@@ -1,5 +1,6 @@
-/* Float64 comparisons of RC_QUERIES query rows ([column][query]) with `n` reference rows
-   ([row][column]). Each lane holds one query, so sums run in row order at every level. */
+/* Compares RC_QUERIES query rows ([column][query]) with n reference rows ([row][column]) of p
+   columns, in float64. The kernels add to sums[query]. Each lane holds one query, so sums run in
+   row order at every level. */
 #ifndef TARGET
 #include "common.h"
 
@@ -23,6 +24,7 @@ HELPER void V(squared_distances)(const double *restrict queries, const double *r
         }
 }
 
+/* Adds the rows' weights times their Euclidean distances. */
 KERNEL void V(sum_distances)(const double *restrict queries, const double *restrict rows,
                              const double *restrict weights, int64_t n, int64_t p,
                              double *restrict sums) {
@@ -60,8 +62,9 @@ KERNEL void V(weigh_mismatched)(const double *restrict queries, const double *re
     }
 }
 
-/* sums[0] gets the weight of the rows within the limit; with `leave_out`, sums[1 + j] gets
-   that of the rows that come within it only when column j is left out. */
+/* Adds to sums[0][query] the weight of the rows whose squared distance is within the limit. With
+   `leave_out`, sums[1 + j][query] gains the weight of the rows that come within it only when column
+   j is left out. */
 KERNEL void V(weigh_neighbors)(const double *restrict queries, const double *restrict rows,
                                const double *restrict weights, int64_t n, int64_t p,
                                double limit, int leave_out, double *restrict sums) {
@@ -75,6 +78,7 @@ KERNEL void V(weigh_neighbors)(const double *restrict queries, const double *res
                 squares[q] += square;
                 largest[q] = largest[q] > square ? largest[q] : square;
             }
+        /* Skip a row that is too far from every query even without its farthest column. */
         for (int q = 0; q < RC_QUERIES; q++) any_near |= squares[q] - largest[q] <= limit;
         if (!any_near) continue;
         for (int q = 0; q < RC_QUERIES; q++) sums[q] += squares[q] <= limit ? weight : 0.0;

@@ -5,9 +5,11 @@
 #include "lanes.h"
 
 #if RC_X86
-enum { RC_MOST_PERMUTED = 64, RC_PERMUTED_PANEL = 512 }; /* slots of a column, and of a panel */
+/* The most slots of one column, and of a panel of adjacent columns that are handled together. */
+enum { RC_MOST_PERMUTED = 64, RC_PERMUTED_PANEL = 512 };
 typedef float rc_panel[RC_PERMUTED_PANEL + RC_MOST_PERMUTED];
 
+/* Returns whether there are coded columns, and each has few enough slots for a permute. */
 static inline int rc_suits_permutes(const rc_rows *rows) {
     int suits = !rows->n_wide && rows->n_narrow;
     for (int64_t j = 0; j < rows->n_narrow; j++)
@@ -33,7 +35,8 @@ static RC_FORCE_INLINE RC_AVX512 void rc_add_permuted(const rc_rows *rows, int64
     for (int i = 0; i < RC_BLOCK; i += 64) {
         __m512 sums[4][4];
         for (int c = 0; c < n; c++)
-            for (int v = 0; v < 4; v++) sums[c][v] = _mm512_loadu_ps(out + c * RC_BLOCK + i + 16 * v);
+            for (int v = 0; v < 4; v++)
+                sums[c][v] = _mm512_loadu_ps(out + c * RC_BLOCK + i + 16 * v);
         for (int64_t j = first; j < last; j++) {
             const uint8_t *cells = rows->narrow + j * rows->stride + at + i;
             int64_t start = rows->starts[j] - rows->starts[first];
@@ -55,12 +58,14 @@ static RC_FORCE_INLINE RC_AVX512 void rc_add_permuted(const rc_rows *rows, int64
 #undef ADD
         }
         for (int c = 0; c < n; c++)
-            for (int v = 0; v < 4; v++) _mm512_storeu_ps(out + c * RC_BLOCK + i + 16 * v, sums[c][v]);
+            for (int v = 0; v < 4; v++)
+                _mm512_storeu_ps(out + c * RC_BLOCK + i + 16 * v, sums[c][v]);
     }
 }
 
-/* `table` and `base` are as in `rc_costs`. A panel of columns' costs is first transposed to
-   [cluster][slot]. The permutes load past a column's last slot, but pick nothing from there. */
+/* Writes the costs to out[cluster][row]. `table` and `base` are as in `rc_costs`. The costs of a
+   panel of columns are first transposed to [cluster][slot]. The permutes load past a column's last
+   slot, but pick nothing from there. */
 static RC_NOINLINE RC_AVX512 void permuted_costs_avx512(const rc_rows *rows, const float *table,
                                                         const float *base, int64_t k, int64_t at,
                                                         float *out) {

@@ -1,4 +1,4 @@
-/* The keys that put rows in an order of their own. See row_order.pyx. */
+/* Computes the keys by which row_order.pyx sorts rows by their content. */
 #ifndef TARGET
 #include "common.h"
 
@@ -25,7 +25,8 @@ HELPER uint32_t V(folded_bits)(float x) {
     return bits ^ (bits >> 16);
 }
 
-/* For `count` rows from `at`, writes key << 32 | position to `entries`, and a hash to `hashes`. */
+/* For `count` rows from the row `at` on, writes key << 32 | position to `entries`, and the hash
+   that breaks ties between keys to `hashes`. */
 KERNEL void V(row_keys)(const rc_rows *rows, int64_t at, int64_t count, uint64_t *restrict entries,
                         uint32_t *restrict hashes) {
     RC_ALIGNED uint32_t key[RC_BLOCK] = {0}, hash[RC_BLOCK] = {0};

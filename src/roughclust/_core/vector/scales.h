@@ -1,8 +1,9 @@
-/* Numeric columns: their range, their moments and their scaled values. NaN is missing. */
+/* Finds the range, the moments and the scaled values of a numeric column. NaN is a gap. */
 #ifndef TARGET
 #include "common.h"
 
-/* The Python class Scale explains the first seven fields. The last three follow from the skew. */
+/* The Python class Scale explains the first seven fields. `unpack` in scaling.pyx derives the
+   last three from the skew. */
 typedef struct {
     double origin, unit, knee, tail, mean, spread, skew;
     double sign, steepness, per_log;
@@ -60,14 +61,15 @@ KERNEL void V(number_range)(const double *restrict x, int64_t n, double *restric
     }
 }
 
-/* Writes the sums of w, w t and w t^2 to `out`. `weights` may be NULL. */
+/* Writes the sums of w, w t and w t^2 to `out`, where t is `bend` of a number and w its weight.
+   `weights` is NULL if all are 1. */
 KERNEL void V(bent_moments)(const double *restrict x, const double *restrict weights, int64_t n,
                             rc_scale scale, double *restrict out) {
-    double seen[RC_SCALE_LANES] = {0}, sum[RC_SCALE_LANES] = {0}, squares[RC_SCALE_LANES] = {0};
+    double total[RC_SCALE_LANES] = {0}, sum[RC_SCALE_LANES] = {0}, squares[RC_SCALE_LANES] = {0};
 #define ADD(weight, is_skewed)                                                \
     double t = V(bend)(x[i], scale, is_skewed); double w = t == t ? weight : 0.0; \
     t = t == t ? t : 0.0;                                                     \
-    seen[lane] += w; sum[lane] += w * t; squares[lane] += w * t * t;
+    total[lane] += w; sum[lane] += w * t; squares[lane] += w * t * t;
     if (weights) {
         FOR_LANES(n, ADD(weights[i], scale.skew != 0))
     } else if (scale.skew != 0) {
@@ -78,7 +80,7 @@ KERNEL void V(bent_moments)(const double *restrict x, const double *restrict wei
 #undef ADD
     out[0] = out[1] = out[2] = 0;
     for (int lane = 0; lane < RC_SCALE_LANES; lane++)
-        out[0] += seen[lane], out[1] += sum[lane], out[2] += squares[lane];
+        out[0] += total[lane], out[1] += sum[lane], out[2] += squares[lane];
 }
 
 HELPER void V(scale_all)(const double *restrict x, int64_t n, rc_scale scale, const int is_skewed,
@@ -91,6 +93,7 @@ HELPER void V(scale_all)(const double *restrict x, int64_t n, rc_scale scale, co
     }
 }
 
+/* Writes (t - mean) / spread for each of n numbers, clipped to the range from -limit to limit. */
 KERNEL void V(scale_numbers)(const double *restrict x, int64_t n, rc_scale scale, double limit,
                              float *restrict out) {
     if (scale.skew != 0)

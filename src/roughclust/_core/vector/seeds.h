@@ -1,4 +1,5 @@
-/* The inner loops of seed selection, on one block of rows. */
+/* The inner loops of centre_selection.pyx, on one block of rows. A seed is a row that has been
+   chosen as a centre. */
 #ifndef TARGET
 #include "common.h"
 
@@ -29,7 +30,9 @@ KERNEL void V(seed_mismatches)(const rc_rows *rows, int64_t at, int64_t seed,
     }
 }
 
-/* For each of k candidates, adds to sums[candidate][lane] what the block would cost with it. */
+/* For each of k candidate centres, adds to sums[candidate][lane] the block's potential: its
+   weighted cost if that candidate joined the centres. `costs` is [candidate][row], and `nearest`
+   has each row's least cost at the centres so far. */
 KERNEL void V(add_potentials)(const float *restrict costs, int64_t k,
                               const float *restrict nearest, const float *restrict weights,
                               double *restrict sums) {

@@ -1,4 +1,5 @@
-/* One pass that sums numbers by group, and keeps those near a median. See quantiles.pyx. */
+/* Sums numbers by group in one pass, and lists those that lie between two bounds. `sift` in
+   quantiles.pyx gives the layout of `bounds` and `sums`. */
 #ifndef TARGET
 #include "common.h"
 
@@ -20,6 +21,7 @@ HELPER void V(sift_all)(const double *restrict x, const double *restrict weights
         if (x[i] != x[i] || group >= (size_t)k) continue;
         double weight = weights ? weights[i] : 1, *group_sums = sums + 8 * group;
         double delta = x[i] * factor - bounds[8 * group + 4];
+        /* Always write the position, and move past it only if it is kept. That needs no branch. */
         *in_group = *in_overall = i;
         in_group += V(add_where_below)(group_sums, bounds + 8 * group, x[i], weight) == BETWEEN;
         in_overall += V(add_where_below)(overall, bounds + 8 * k, x[i], weight) == BETWEEN;
@@ -31,6 +33,8 @@ HELPER void V(sift_all)(const double *restrict x, const double *restrict weights
     counts[0] = in_group - kept, counts[1] = in_overall - (kept + n);
 }
 
+/* `kept` is [2][n]. It gets the positions of the numbers between their own group's middle bounds,
+   and of those between the overall ones. counts[0] and counts[1] get the lengths of those lists. */
 KERNEL void V(sift)(const double *x, const double *weights, const int32_t *groups, int64_t n,
                     const double *bounds, int64_t k, double factor, double *sums, int32_t *kept,
                     int64_t *counts) {

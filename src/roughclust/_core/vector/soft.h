@@ -40,9 +40,12 @@ HELPER void V(power)(const float *restrict x, float exponent, float *restrict ou
             for (int i = 0; i < RC_BLOCK; i++) out[i] *= out[i];
 }
 
-/* Computes fuzzy memberships at the fuzziness f. u is proportional to (least / cost)^(1 / (f -
-   1)), which cannot overflow. The costs are replaced with u^f, the row's weight in each
-   cluster's statistics, which equals u (least / cost) / total^(f - 1). */
+/* Computes fuzzy memberships u at the fuzziness f, given each row's `least` cost. u is r^(1 / (f -
+   1)) / total, where r = least / cost and `total` makes a row's memberships sum to 1. Since r is at
+   most 1, nothing can overflow.
+
+   The costs are replaced with u^f, the row's weight in each cluster's statistics, which equals u r
+   / total^(f - 1). */
 KERNEL void V(fuzzy)(float *restrict costs, int64_t k, const float *restrict least,
                      double fuzziness, float *restrict memberships) {
     float exponent = (float)(1 / (fuzziness - 1)), factor[RC_BLOCK];

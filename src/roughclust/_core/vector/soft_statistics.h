@@ -1,16 +1,17 @@
 /* Adds the rows of one block to the statistics of a soft pass, which passes.pyx lays out.
    `memberships` is [cluster][row], and in a fuzzy pass holds their powers u^f. The rows of the
-   statistics are `width` apart.
+   statistics are `width` apart. Memberships that have been multiplied by the row weights are in
+   multiples of `unit`: see rc_weights.
 
-   In a table of several blocks, each is summed in float32 and then added to the float64 totals.
-   The cluster's mean is subtracted from numbers first, so a tight cluster far out keeps its
+   In a table of several blocks, each is summed in float32 and then added to the float64 totals. The
+   cluster's mean is subtracted from numbers first, so a tight cluster far out keeps its
    variance. */
 #ifndef TARGET
 #include "costs.h"
 
 /* Sums over a block's rows run in this many lanes at every level, to round alike. */
 #define RC_LANES 32
-#define RC_MOST_AT_ONCE 32 /* clusters, whose moments are summed together */
+#define RC_MOST_AT_ONCE 32 /* the most clusters whose moments are summed together */
 
 /* A block's row weights as multiples of `unit`, a power of two that keeps them within the range
    of float32. They are 0 past the block's last row. */
@@ -19,6 +20,7 @@ typedef struct {
     double unit;
 } rc_weights;
 
+/* Writes the weights of the `count` rows from the row `at` on. */
 static inline void rc_block_weights(const rc_rows *rows, int64_t at, int64_t count,
                                     rc_weights *out) {
     double most = 0;
@@ -46,7 +48,8 @@ HELPER double V(total)(V(floats) *sums) {
     for (int half = RC_LANES / V(FLOATS) / 2; half; half /= 2)
         for (int v = 0; v < half; v++) sums[v] += sums[v + half];
     V(store)(lanes, sums[0]);
-    if (V(FLOATS) == 16) V(store_eight)(lanes, V(plus)(V(load_eight)(lanes), V(load_eight)(lanes + 8)));
+    if (V(FLOATS) == 16)
+        V(store_eight)(lanes, V(plus)(V(load_eight)(lanes), V(load_eight)(lanes + 8)));
     if (V(FLOATS) >= 8)
         for (int i = 0; i < 4; i++) lanes[i] += lanes[i + 4];
     return V(FLOATS) == 1 ? lanes[0] : (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
@@ -78,11 +81,13 @@ HELPER void V(two_dots)(const float *a, const float *b, const float *c, double *
     out[0] = V(total)(with_b), out[1] = V(total)(with_c);
 }
 
+/* Returns the sum of one value for each row of the block, times the row's weight. */
 KERNEL double V(weighted_sum)(const float *values, const rc_weights *weights) {
     return weights->unit * V(dot)(values, weights->of_row);
 }
 
-/* Multiplies the memberships by the row weights, and adds each cluster's sum to any `totals`. */
+/* Multiplies the memberships by the row weights. Unless `totals` is NULL, it gains each cluster's
+   sum of them. */
 KERNEL void V(weigh_memberships)(float *restrict memberships, int64_t k,
                                  const rc_weights *weights, double *restrict totals) {
     for (int64_t c = 0; c < k; c++, memberships += RC_BLOCK) {
@@ -91,8 +96,9 @@ KERNEL void V(weigh_memberships)(float *restrict memberships, int64_t k,
     }
 }
 
-/* Counts the levels of the narrow columns from `first` on, as many columns as fit in a float32
-   tally. Returns the first column that is left. */
+/* Adds the memberships by_row[row][RC_GROUP] of the rows in `members` to counts[slot][cluster]. It
+   takes as many narrow columns from `first` on as fit in its float32 tally, and returns the first
+   column that is left. */
 HELPER int64_t V(tally_columns)(const rc_rows *rows, int64_t at, int64_t first,
                                 const float *restrict by_row, const uint8_t *members,
                                 int n_members, double unit, double *counts, int64_t width) {
@@ -135,11 +141,11 @@ HELPER int V(find_members)(const float *restrict memberships, int64_t k,
     for (int c = 0; c < k; c++)
         least[c] = V(fill_eight)((float)V(dot)(memberships + c * RC_BLOCK, NULL) * 1e-8f);
     for (int i = 0; i < RC_BLOCK; i += 8) {
-        int counts = 0;
+        int is_member = 0; /* a bit for each of eight rows */
         for (int c = 0; c < k; c++)
-            counts |= V(lanes_above)(V(load_eight)(memberships + c * RC_BLOCK + i), least[c]);
+            is_member |= V(lanes_above)(V(load_eight)(memberships + c * RC_BLOCK + i), least[c]);
         for (int t = 0; t < 8; t++)
-            members[n_members] = (uint8_t)(i + t), n_members += counts >> t & 1;
+            members[n_members] = (uint8_t)(i + t), n_members += is_member >> t & 1;
     }
     return n_members;
 }
@@ -175,8 +181,8 @@ KERNEL void V(count_soft_levels)(const rc_rows *rows, int64_t at, int64_t k,
     }
 }
 
-/* Adds the sums of u, u x and u x^2 for each numeric column and cluster, skipping gaps.
-   `sizes` has each cluster's sum of u in the block. */
+/* Adds the sums of u, u x and u x^2 to moments[numeric column][3][cluster], skipping gaps. `means`
+   is [cluster][numeric column], and `sizes` has each cluster's sum of u in the block. */
 KERNEL void V(add_moments)(const rc_rows *rows, const float *means, int64_t k, int64_t at,
                            const float *restrict memberships, const double *restrict sizes,
                            double unit, double *moments, int64_t width) {
@@ -192,10 +198,10 @@ KERNEL void V(add_moments)(const rc_rows *rows, const float *means, int64_t k, i
         for (int64_t c = 0; c < k; c++) {
             const float *u = memberships + c * RC_BLOCK, *x = n_gaps ? cells : column;
             float mean = means[c * rows->n_numbers + j];
-            double seen = sizes[c];
+            double size = sizes[c];
             if (n_gaps) {
                 for (int i = 0; i < RC_BLOCK; i++) present[i] = u[i] * is_known[i];
-                u = present, seen = unit * V(dot)(present, NULL);
+                u = present, size = unit * V(dot)(present, NULL);
             }
             V(floats) firsts[RC_LANES / V(FLOATS)], seconds[RC_LANES / V(FLOATS)];
             for (int v = 0; v < RC_LANES / V(FLOATS); v++) firsts[v] = seconds[v] = V(fill)(0);
@@ -206,9 +212,10 @@ KERNEL void V(add_moments)(const rc_rows *rows, const float *means, int64_t k, i
                     firsts[v] += term, seconds[v] += term * delta;
                 }
             double first = unit * V(total)(firsts), second = unit * V(total)(seconds);
-            moments[c] += seen;
-            moments[width + c] += first + mean * seen;
-            moments[2 * width + c] += second + mean * (2 * first + mean * seen);
+            /* The sums are of x - mean. Turn them into sums of x. */
+            moments[c] += size;
+            moments[width + c] += first + mean * size;
+            moments[2 * width + c] += second + mean * (2 * first + mean * size);
         }
     }
 }
@@ -250,6 +257,8 @@ HELPER void V(add_products)(const rc_rows *rows, int64_t at, const int64_t *colu
     }
 }
 
+/* Adds the sums of add_products for every covariance block and cluster. A block of b columns has b
+   (b + 3) / 2 rows of `sums`. */
 KERNEL void V(add_covariance_sums)(const rc_rows *rows, const rc_costs *costs, int64_t at,
                                    const float *memberships, double unit, double *sums,
                                    int64_t width) {
@@ -272,8 +281,9 @@ KERNEL void V(add_covariance_sums)(const rc_rows *rows, const rc_costs *costs, i
     }
 }
 
-/* Adds the sizes, level counts and moments of a table of a single block. It works in float64
-   throughout, so that a weight equals repeated rows to the last digits. */
+/* Adds the sizes, level counts and moments of one group of clusters, for a table of a single block.
+   It works in float64 throughout, so that a row of weight n gives the same sums as n copies of it,
+   to the last digits. */
 KERNEL void V(add_row_by_row)(const rc_rows *rows, int64_t k, const float *memberships,
                               double *sizes, double *counts, int64_t width) {
     int64_t n_columns = rows->n_narrow + rows->n_wide;
@@ -281,7 +291,8 @@ KERNEL void V(add_row_by_row)(const rc_rows *rows, int64_t k, const float *membe
     V(put_by_row)(memberships, k, by_row);
 #define ADD(sum, factor)                                               \
     for (int64_t i = 0; i < rows->n_rows; i++)                         \
-    V(add_to_doubles)(sum, V(load_eight)(by_row + i * RC_GROUP), (rows->weights ? rows->weights[i] : 1) * (factor))
+    V(add_to_doubles)(sum, V(load_eight)(by_row + i * RC_GROUP),       \
+                      (rows->weights ? rows->weights[i] : 1) * (factor))
     ADD(sizes, 1);
     for (int64_t j = 0; j < rows->n_narrow; j++)
         ADD(counts + (rows->starts[j] + rows->narrow[j * rows->stride + i]) * width, 1);
@@ -316,7 +327,8 @@ KERNEL void V(add_soft_statistics)(const rc_rows *rows, const rc_costs *costs, i
         int64_t n = k - c < RC_MOST_AT_ONCE ? k - c : RC_MOST_AT_ONCE;
         double added[RC_MOST_AT_ONCE];
         for (int64_t i = 0; i < n; i++)
-            sizes[c + i] += added[i] = weights->unit * V(dot)(memberships + (c + i) * RC_BLOCK, NULL);
+            sizes[c + i] += added[i] =
+                weights->unit * V(dot)(memberships + (c + i) * RC_BLOCK, NULL);
         V(add_moments)(rows, costs->means + c * rows->n_numbers, n, at, memberships + c * RC_BLOCK,
                        added, weights->unit, sums + c, width);
     }
