@@ -63,7 +63,10 @@ cdef class Memory:
 
 
 cdef class Chunk:
-    """One array of a column. `format` is Arrow's code for its type."""
+    """One Arrow array of a column, with the fields of the Arrow C data interface.
+
+    `format` is Arrow's code for its type. If it is dictionary-encoded, `dictionary` has the values.
+    """
 
     cdef Owner owner
     cdef const ArrowArray* array
@@ -96,7 +99,7 @@ cdef Chunk new_chunk(Owner owner, const ArrowArray* array, const ArrowSchema* sc
     return chunk
 
 
-cdef object failure(ArrowArrayStream* stream, str what):
+cdef object stream_error(ArrowArrayStream* stream, str what):
     cdef const char* reason = stream.get_last_error(stream)
     text = reason.decode(errors="replace") if reason else "no reason given"
     return OSError(f"Arrow could not give the column's {what}: {text}")
@@ -111,13 +114,13 @@ def read_chunks(column):
     cdef ArrowSchema schema
     cdef Owner owner
     if stream.get_schema(stream, &schema):
-        raise failure(stream, "type")
+        raise stream_error(stream, "type")
     try:
         chunks = []
         while True:
             owner = Owner()
             if stream.get_next(stream, &owner.array):
-                raise failure(stream, "values")
+                raise stream_error(stream, "values")
             if not owner.array.release:
                 return chunks
             if owner.array.length:

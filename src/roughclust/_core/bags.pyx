@@ -13,9 +13,9 @@ from libc.stdint cimport int32_t, int64_t
 from .rows cimport kernel, rc_prefetch, require
 
 cdef enum:
-    LOOKAHEAD = 8  # bags between asking for memory and using it
+    LOOKAHEAD = 8  # how many bags ahead to prefetch
 
-# Sums that are equal as fractions differ by rounding. Within these ratios they tie.
+# Sums that are equal as fractions differ by rounding. They tie within these relative errors.
 cdef double SAME_DISTANCE = 1e-12
 cdef double SAME_WEIGHT = 1e-10
 
@@ -39,7 +39,7 @@ cdef class Entries:
         require(not len(slots) or 0 <= slots.min() <= slots.max() < n_slots, "slots in range")
 
 
-cdef inline void measure_some(
+cdef inline void adjacent_distances(
     Entries bags, int64_t bag, const double* centres, int64_t k, const double* weights, int count,
     double* out,
 ) noexcept nogil:
@@ -62,35 +62,36 @@ cdef inline void measure_some(
         out[c] = sums[c]
 
 
-cdef inline void measure(
+cdef inline void bag_distances(
     Entries bags, int64_t bag, const double* centres, int64_t k, const double* weights, double* out
 ) noexcept nogil:
     """Write a bag's distances from all k centres, which are [slot, cluster], to `out`."""
     cdef int64_t c
     for c in range(0, k - 3, 4):
-        measure_some(bags, bag, centres + c, k, weights, 4, out + c)
+        adjacent_distances(bags, bag, centres + c, k, weights, 4, out + c)
     if k & 2:
-        measure_some(bags, bag, centres + (k & ~3), k, weights, 2, out + (k & ~3))
+        adjacent_distances(bags, bag, centres + (k & ~3), k, weights, 2, out + (k & ~3))
     if k & 1:
-        measure_some(bags, bag, centres + k - 1, k, weights, 1, out + k - 1)
+        adjacent_distances(bags, bag, centres + k - 1, k, weights, 1, out + k - 1)
 
 
-cdef kernel measure_bags(
+cdef kernel write_distances(
     Entries bags, const double[:, ::1] centres, const double* weights, double[:, ::1] out,
     int64_t start, int64_t stop,
 ) noexcept nogil:
     cdef int64_t bag
     for bag in range(start, stop):
-        measure(bags, bag, &centres[0, 0], centres.shape[1], weights, &out[bag, 0])
+        bag_distances(bags, bag, &centres[0, 0], centres.shape[1], weights, &out[bag, 0])
 
 
 cdef kernel assign_bags(
     Entries bags, const double[:, ::1] centres, const double* weights, double* costs,
     int32_t[::1] labels, double[::1] least, int64_t start, int64_t stop,
 ) noexcept nogil:
+    """Do the work of `assign`. `costs` is working memory for one bag's distances."""
     cdef int64_t bag, c, best
     for bag in range(start, stop):
-        measure(bags, bag, &centres[0, 0], centres.shape[1], weights, costs)
+        bag_distances(bags, bag, &centres[0, 0], centres.shape[1], weights, costs)
         best = 0
         for c in range(1, centres.shape[1]):
             if costs[c] < costs[best] * (1 - SAME_DISTANCE):
@@ -102,10 +103,11 @@ cdef kernel find_runners_up(
     Entries bags, const double[:, ::1] centres, const double* weights, double* costs,
     double[::1] out, int64_t start, int64_t stop,
 ) noexcept nogil:
+    """Do the work of `runners_up`. `costs` is working memory for one bag's distances."""
     cdef int64_t bag, c
     cdef double least, second
     for bag in range(start, stop):
-        measure(bags, bag, &centres[0, 0], centres.shape[1], weights, costs)
+        bag_distances(bags, bag, &centres[0, 0], centres.shape[1], weights, costs)
         least = second = INFINITY
         for c in range(centres.shape[1]):
             least, second = min(least, costs[c]), min(second, max(least, costs[c]))
@@ -129,11 +131,15 @@ def distances(
     int64_t start,
     int64_t stop,
 ):
-    """Write distances to `out[bag, cluster]`, given `centres[slot, cluster]`, `weights[slot]`."""
+    """Write the distances of the bags from `start` to `stop` to `out[bag, cluster]`.
+
+    `centres` holds shares as [slot, cluster], and `weights[slot]` is the weight of the slot's
+    column. `assign` and `runners_up` take the same arguments.
+    """
     check_pass(bags, centres, weights, start, stop)
     require(out.shape[0] == bags.n_bags and out.shape[1] == centres.shape[1], "room for each pair")
     with nogil:
-        measure_bags(bags, centres, &weights[0], out, start, stop)
+        write_distances(bags, centres, &weights[0], out, start, stop)
 
 
 def assign(
@@ -145,10 +151,14 @@ def assign(
     int64_t start,
     int64_t stop,
 ):
-    """Write each bag's nearest centre, or the first of equals, and its distance from it."""
+    """Write each bag's nearest centre to `labels`, and its distance from it to `least`.
+
+    Of centres that tie, the first is chosen.
+    """
     check_pass(bags, centres, weights, start, stop)
     require(labels.shape[0] == least.shape[0] == bags.n_bags, "room for each bag")
-    cdef double[::1] costs = np.empty(centres.shape[1] + 16)  # threads share no cache line
+    # Eight spare entries on each side keep other threads' memory out of these cache lines.
+    cdef double[::1] costs = np.empty(centres.shape[1] + 16)
     with nogil:
         assign_bags(bags, centres, &weights[0], &costs[8], labels, least, start, stop)
 
@@ -190,7 +200,10 @@ def tally(
     double[::1] totals not None,
     double[::1] holders not None,
 ):
-    """For each slot, add the members' shares to `totals`, and how many have it to `holders`."""
+    """Add the bags at the positions `members` to two sums by slot.
+
+    `totals` gains their shares of each slot, and `holders` the number of them that have it.
+    """
     require(totals.shape[0] == holders.shape[0] == bags.n_slots, "an entry for each slot")
     cdef int64_t i = 0
     with nogil:
@@ -217,14 +230,17 @@ cdef inline void sift_down(double* heap, int64_t size, int64_t at) noexcept nogi
 cdef kernel keep_heaviest(
     const double* totals, double n_values, int64_t n, double coverage, double* heap, double* out
 ) noexcept nogil:
-    """Write one column of `centre`, which has n slots, in O(n + kept × log n)."""
+    """Write one column of `centre`, which has n slots, in O(n + kept × log n).
+
+    `out` must be zero, and `heap` is working memory for n numbers.
+    """
     cdef int64_t v, size = 0, kept = 0, wanted
     cdef double n_bags = 0, mass = 0, lightest = 0
     for v in range(n):
         if totals[v] > 0:
             heap[size] = totals[v]
             size += 1
-            n_bags += totals[v]
+            n_bags += totals[v]  # since each bag's shares sum to 1
     if not size:
         return
     wanted = max(<int64_t>floor(n_values / n_bags * (1 + SAME_WEIGHT) + 0.5), 1)
@@ -237,6 +253,7 @@ cdef kernel keep_heaviest(
         size -= 1
         heap[0] = heap[size]
         sift_down(heap, size, 0)
+    # Keep the values that outweigh the lightest one kept, and then the first that tie with it.
     for v in range(n):
         if totals[v] > lightest * (1 + SAME_WEIGHT):
             out[v] = totals[v] / mass
@@ -255,9 +272,10 @@ def centre(
 ):
     """Return a cluster's centre as shares by slot, given its bags' summed shares in `totals`.
 
-    Each column keeps its u heaviest values, and the first of equals. u is the mean number of values
-    that a bag has in it: the column's `n_values` over its number of bags. More are kept until they
-    hold the column's `coverage` of the weight. A column without values stays zero.
+    `n_values` has the bags' number of entries in each column, and `starts` the columns' first
+    slots. A column keeps as many of its heaviest values as a bag has there on average, and more
+    until they hold the share `coverage[column]` of its weight. Of values that tie, the first are
+    kept. A column without values stays zero.
     """
     cdef const int64_t[::1] bounds = starts
     cdef int64_t j, m = len(starts) - 1
@@ -293,7 +311,11 @@ cdef kernel find_modes(
 
 
 def modes(Entries bags not None, const int64_t[::1] starts not None):
-    """Return each bag's first commonest code as [column, bag], or the missing code if none."""
+    """Return each bag's commonest code in each column, as [column, bag].
+
+    `starts` has the columns' first slots. Of codes that tie, the first is chosen. A bag with no
+    value in a column gets the code of a gap.
+    """
     result = np.empty((starts.shape[0] - 1, bags.n_bags), np.int32)
     cdef int32_t[:, ::1] out = result
     with nogil:
@@ -316,7 +338,10 @@ cdef kernel sum_table_rows(
 
 
 def times_table(Entries bags not None, const double[:, ::1] table not None, start, stop):
-    """Return the product of these bags, as a sparse [bag, slot] matrix, and a [slot, k] table."""
+    """Return the product of a range of bags and `table[slot, cluster]`, as [bag, cluster].
+
+    The bags from `start` to `stop` act as a sparse matrix of [bag, slot].
+    """
     require(0 <= start <= stop <= bags.n_bags, "a range of the bags")
     require(table.shape[0] == bags.n_slots > 0 and table.shape[1] > 0, "a row for each slot")
     cdef int64_t first = start, last = stop
@@ -343,7 +368,10 @@ cdef kernel add_to_slots(
 
 
 def soft_tally(Entries bags not None, const double[:, ::1] memberships not None, int64_t start):
-    """Return the [slot, cluster] sums of the bags from `start` on, each by its memberships."""
+    """Return the sums of the bags' shares times their memberships, as [slot, cluster].
+
+    `memberships` is [bag, cluster], for consecutive bags from `start` on.
+    """
     cdef int64_t stop = start + memberships.shape[0], k = memberships.shape[1]
     require(0 <= start <= stop <= bags.n_bags, "a range of the bags")
     require(bags.n_slots > 0 and k > 0, "slots and clusters")

@@ -83,20 +83,24 @@ def count_shared(
     int64_t n_levels,
     int64_t enough,
 ):
-    """Count the codes from 1 to `n_levels` that two or more objects have, up to `enough`."""
+    """Return how many levels occur in two or more objects, but stop counting at `enough`.
+
+    Each record has its level in `codes`, from 1 to `n_levels` or 0 for a gap, and its object in
+    `owners`.
+    """
     require(codes.shape[0] == owners.shape[0], "an object for each record")
-    # A level's first owner plus 1, and -1 once it has had another.
-    cdef int32_t[::1] seen = np.zeros(n_levels + 1, np.int32)
+    # By level: 0 until it occurs, then its object plus 1, and -1 once a second object has it.
+    cdef int32_t[::1] owner_of = np.zeros(n_levels + 1, np.int32)
     cdef int64_t i, code, shared = 0
     with nogil:
         for i in range(codes.shape[0]):
             code = codes[i]
-            if not 0 < code <= n_levels or seen[code] < 0:
+            if not 0 < code <= n_levels or owner_of[code] < 0:
                 continue
-            if not seen[code]:
-                seen[code] = owners[i] + 1
-            elif seen[code] != owners[i] + 1:
-                seen[code] = -1
+            if not owner_of[code]:
+                owner_of[code] = owners[i] + 1
+            elif owner_of[code] != owners[i] + 1:
+                owner_of[code] = -1
                 shared += 1
                 if shared == enough:
                     break
@@ -126,6 +130,10 @@ cdef kernel fill_bags(
     const uint8_t[::1] skip_missing, double* counts, int64_t[::1] lengths, int32_t* slots,
     double* shares, double* totals,
 ) noexcept nogil:
+    """Do the work of `pack`, given the `starts` and `records` of `sort_records`.
+
+    `counts` is working memory by code, which is zero before and after.
+    """
     cdef int64_t bag, i, j, row, n_values
     cdef int32_t code, skipped
     cdef double total, weight
@@ -137,6 +145,7 @@ cdef kernel fill_bags(
                 row = first + records[i]
                 code, weight = code_at(rows, j, row), weight_at(rows, row)
                 if code != skipped and weight > 0:
+                    # The code stays in the list only if this bag has not had it yet.
                     slots[n_values] = code
                     n_values += counts[code] == 0
                     counts[code] += weight
@@ -156,11 +165,14 @@ def pack(
     Rows rows not None, int64_t first, owners, int64_t n_objects,
     const uint8_t[::1] skip_missing not None,
 ):
-    """Pack the records from row `first` on, one for each of `owners`, into bags.
+    """Pack the records from row `first` on into bags. `owners` has each record's object.
 
-    Return each bag's number of entries, the slots and the shares of all entries, and the weight of
-    the records that have a value, as a flat [bag, column]. Slots ascend within a bag, so no later
-    sum depends on the order of the records.
+    Gaps are left out in the columns that have `skip_missing`, and elsewhere count as a level. Slots
+    ascend within a bag, so no later sum depends on the order of the records.
+
+    Returns:
+        Each bag's number of entries, the slots of all entries, their shares, and the weight of the
+        records that were counted in each column, as a flat [bag, column].
     """
     require(0 <= first <= rows.view.n_rows - len(owners), "records of the table")
     require(skip_missing.shape[0] == n_columns(&rows.view), "a flag for each column")

@@ -1,4 +1,8 @@
-"""The steps of EM for the categorical family. Its sums, parameters and terms are all by slot."""
+"""The steps of EM for the categorical family.
+
+Its sums are the levels' counts, its parameters are their shares, and its terms are minus the
+logarithms of those. All three are [slot, cluster].
+"""
 
 from libc.float cimport DBL_MIN
 from libc.string cimport memcpy
@@ -12,9 +16,11 @@ LEAST_PROBABILITY = _LEAST_PROBABILITY
 
 
 cdef class CompiledCategorical(CompiledFamily):
-    """Column j has the slots from `starts[j]`, of which the last is for its gaps.
+    """A share for each level of each column in each class.
 
-    Each class gains `pseudo_counts[j]` rows that have the whole table's shares.
+    Column j has the slots from `starts[j]` on, of which the last is for its gaps. They are left out
+    if `skips_gaps[j]`, and otherwise count as a level. As a prior, each class gains
+    `pseudo_counts[j]` rows that have the whole table's shares.
     """
 
     def __init__(self, starts, skips_gaps, pseudo_counts):
@@ -32,13 +38,16 @@ cdef class CompiledCategorical(CompiledFamily):
         return (self.most_slots + 2) * (k + 1)
 
     cdef int64_t write_totals(self, Sums sums, int64_t j, double* totals) noexcept nogil:
-        """Write each class's count in column j, and return the end of the slots that count."""
+        """Write each class's total count in column j, without any gaps that are skipped.
+
+        Return the slot after the last that was counted.
+        """
         cdef int64_t slot, c, end = self.starts[j + 1] - self.skips_gaps[j]
         for c in range(sums.k):
             totals[c] = 0
         for slot in range(self.starts[j], end):
             for c in range(sums.k):
-                totals[c] += sums.own[slot * sums.k + c]
+                totals[c] += sums.values[slot * sums.k + c]
         return end
 
     cdef void smooth_column(
@@ -46,7 +55,8 @@ cdef class CompiledCategorical(CompiledFamily):
     ) noexcept nogil:
         """Write column j's `counts[slot, cluster]` and `totals[cluster]`, with the prior's rows.
 
-        A class that has no value in the column gains one such row, whatever the prior.
+        `added` gets each class's number of those rows. A class that has no value in the column
+        gains exactly one, whatever the prior, so that it has the whole table's shares.
         """
         cdef int64_t slot, c, k = sums.k, end = self.write_totals(sums, j, totals)
         cdef double overall, per_row = 1 / max(sum_of(totals, k), negligible())
@@ -54,11 +64,12 @@ cdef class CompiledCategorical(CompiledFamily):
             added[c] = self.pseudo_counts[j] if totals[c] > negligible() else 1
             totals[c] += added[c]
         for slot in range(self.starts[j], end):
-            overall = sum_of(sums.own + slot * k, k) * per_row
+            overall = sum_of(sums.values + slot * k, k) * per_row
             for c in range(k):
-                counts[slot * k + c] = sums.own[slot * k + c] + overall * added[c]
-        for c in range(k * self.skips_gaps[j]):
-            counts[end * k + c] = 0
+                counts[slot * k + c] = sums.values[slot * k + c] + overall * added[c]
+        if self.skips_gaps[j]:
+            for c in range(k):
+                counts[end * k + c] = 0
 
     cdef int estimate(self, Sums sums, double* shares, double* totals) except -1 nogil:
         cdef int64_t j, slot, c, k = sums.k
@@ -77,11 +88,13 @@ cdef class CompiledCategorical(CompiledFamily):
         rc_take_logs(vector_level(), costs, self.n_terms * k, _LEAST_PROBABILITY)
         for i in range(self.n_terms * k):
             costs[i] = 0 - costs[i]
-        # A gap that the fit never saw as a level says nothing, and must not drown the rest.
+        # If gaps have no share in any class, they cost nothing. The cost of a share of 0 would be
+        # the same in every class, and would swamp the other cells' costs.
         for j in range(self.n_columns):
             gaps = (self.starts[j + 1] - 1) * k
-            for i in range(0 if sum_of(shares + gaps, k) else k):
-                costs[gaps + i] = 0
+            if not sum_of(shares + gaps, k):
+                for i in range(k):
+                    costs[gaps + i] = 0
         return True
 
     cdef void add_moves(
@@ -97,7 +110,10 @@ cdef class CompiledCategorical(CompiledFamily):
     cdef double penalty_of(
         self, const double* shares, Sums sums, const double* weights, double* scratch
     ) except? -1 nogil:
-        """Return the pseudo-counts times the Kullback-Leibler divergences from the table."""
+        """Return the sum of weight × pseudo-count × divergence over the columns and classes.
+
+        The divergence is Kullback and Leibler's, KL(the whole table's shares ‖ the class's).
+        """
         cdef int64_t j, v, first, n, k = sums.k
         cdef double total = 0, per_row, divergence
         cdef double* overall = scratch
@@ -109,7 +125,7 @@ cdef class CompiledCategorical(CompiledFamily):
             n = self.write_totals(sums, j, logs) - first
             per_row = 1 / max(sum_of(logs, k), negligible())
             for v in range(n):
-                overall[v] = sum_of(sums.own + (first + v) * k, k) * per_row
+                overall[v] = sum_of(sums.values + (first + v) * k, k) * per_row
             memcpy(logs, shares + first * k, n * k * sizeof(double))
             rc_take_logs(vector_level(), logs, n * k, _LEAST_PROBABILITY)
             divergence = 0
@@ -123,12 +139,12 @@ cdef class CompiledCategorical(CompiledFamily):
         return total
 
     cdef void write_least_costs(self, Sums sums, double* costs, double* logs) noexcept nogil:
-        """A column costs n ln n − Σ nᵥ ln nᵥ, where the nᵥ are its levels' counts."""
+        """Write n ln n − Σ nᵥ ln nᵥ, where the nᵥ are a column's level counts and n their sum."""
         cdef int64_t j, v, c, n, k = sums.k
         cdef const double* counts
         for j in range(self.n_columns):
             n = self.write_totals(sums, j, costs) - self.starts[j]
-            counts = sums.own + self.starts[j] * k
+            counts = sums.values + self.starts[j] * k
             memcpy(logs, counts, n * k * sizeof(double))
             memcpy(logs + n * k, costs, k * sizeof(double))
             rc_take_logs(vector_level(), logs, (n + 1) * k, DBL_MIN)

@@ -1,7 +1,7 @@
 """What each cell costs in a cluster that is chosen for its row, in float64, for explanations.
 
-`clusters` is [turn, row]: each turn costs every row in one cluster, such as its own or its
-runner-up.
+Several clusters may be chosen for each row, such as its own and its runner-up. Each choice is a
+turn, and `clusters[turn, row]` is the cluster in which a row is costed on that turn.
 """
 
 from libc.math cimport log
@@ -16,17 +16,18 @@ ctypedef fused code_t:
 
 
 cdef int check_clusters(
-    const int64_t[:, ::1] clusters, int64_t k, int64_t n_rows, int64_t n_turns, int64_t room
+    const int64_t[:, ::1] clusters, int64_t k, int64_t n_rows, int64_t n_turns, int64_t out_length
 ) except -1:
-    """Raise unless `clusters` suits the rows and the output, and holds only numbers below k."""
+    """Raise unless `clusters` is [turn, row] like the output, and holds only numbers below k."""
     cdef int64_t turn, i
-    cdef uint64_t signs = 0
+    cdef uint64_t all_bits = 0
     require(clusters.shape[1] == n_rows, "a cluster for each row")
-    require(n_turns == clusters.shape[0] and room == n_rows, "room for each turn and row")
+    require(n_turns == clusters.shape[0] and out_length == n_rows, "room for each turn and row")
+    # If a cluster c is out of range, then c or k − 1 − c is negative, which sets the sign bit.
     for turn in range(n_turns):
         for i in range(n_rows):
-            signs |= <uint64_t>clusters[turn, i] | (<uint64_t>(k - 1) - clusters[turn, i])
-    return require(not signs >> 63, "clusters that exist")
+            all_bits |= <uint64_t>clusters[turn, i] | (<uint64_t>(k - 1) - clusters[turn, i])
+    return require(not all_bits >> 63, "clusters that exist")
 
 
 cdef kernel look_up_levels(
@@ -107,11 +108,13 @@ cdef inline void multiply(
 
 
 cdef inline double integrate_out(
-    const double* precisions, const int64_t* gaps, int64_t n_gaps, int64_t d, double* pulls
+    const double* precisions, const int64_t* gaps, int64_t n_gaps, int64_t d, double* gradient
 ) noexcept nogil:
-    """Eliminate the gaps from `pulls`, and return what that adds to log det Σ.
+    """Eliminate the gaps from `gradient`, and return what that adds to log det Σ.
 
-    The precision matrix of the other numbers is the Schur complement of the gaps' part.
+    `gradient` is the precision matrix times a row's d deviations from the means, and `gaps` lists
+    the positions of its gaps. The precision matrix of the other numbers is the Schur complement of
+    the gaps' part.
     """
     cdef double rows[WIDEST][WIDEST]
     cdef double pivot, slope, added = 0
@@ -122,9 +125,9 @@ cdef inline double integrate_out(
     for g in range(n_gaps):
         pivot = rows[g][gaps[g]]
         added += log(pivot)
-        slope = pulls[gaps[g]] / pivot
+        slope = gradient[gaps[g]] / pivot
         for j in range(d):
-            pulls[j] -= slope * rows[g][j]
+            gradient[j] -= slope * rows[g][j]
         for later in range(g + 1, n_gaps):
             slope = rows[later][gaps[g]] / pivot
             for j in range(d):
@@ -137,12 +140,14 @@ cdef kernel split_blocks(
     const double[:, :, ::1] precisions, const double[:, ::1] log_variances,
     const double[::1] log_determinants, double[:, :, :] out,
 ) noexcept nogil:
+    """Do the work of `block_cell_costs`. A term of two cells is split evenly between them."""
     cdef int64_t turn, i, j, c, n_gaps, d = numbers.shape[0]
     cdef int64_t gaps[WIDEST]
     cdef double cells[WIDEST]
-    cdef double errors[WIDEST]
-    cdef double pulls[WIDEST]  # the precision matrix times the errors
-    cdef double saved, cost
+    cdef double deviations[WIDEST]
+    cdef double gradient[WIDEST]  # the precision matrix times the deviations
+    cdef double shared  # the part of the normalising constant that the cells share equally
+    cdef double cost
     for i in range(numbers.shape[1]):
         n_gaps = 0
         for j in range(d):
@@ -153,17 +158,17 @@ cdef kernel split_blocks(
         for turn in range(clusters.shape[0]):
             c = clusters[turn, i]
             for j in range(d):
-                errors[j] = cells[j] - means[c, j]
-            saved = log_determinants[c]
+                deviations[j] = cells[j] - means[c, j]
+            shared = log_determinants[c]
             for j in range(n_gaps):
-                errors[gaps[j]] = 0
-                saved += log_variances[c, gaps[j]]
-            multiply(&precisions[c, 0, 0], errors, d, pulls)
+                deviations[gaps[j]] = 0
+                shared += log_variances[c, gaps[j]]
+            multiply(&precisions[c, 0, 0], deviations, d, gradient)
             if n_gaps:
-                saved += integrate_out(&precisions[c, 0, 0], gaps, n_gaps, d, pulls)
-            saved = saved / max(d - n_gaps, 1) + 1.8378770664093453  # log 2π
+                shared += integrate_out(&precisions[c, 0, 0], gaps, n_gaps, d, gradient)
+            shared = shared / max(d - n_gaps, 1) + 1.8378770664093453  # log 2π
             for j in range(d):
-                cost = errors[j] * pulls[j] + log_variances[c, j] + saved
+                cost = deviations[j] * gradient[j] + log_variances[c, j] + shared
                 out[j, turn, i] = cost / 2
             for j in range(n_gaps):
                 out[gaps[j], turn, i] = 0

@@ -20,7 +20,7 @@ cdef enum:
 
 
 cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
-    """The step and the finaliser of SplitMix64."""
+    """Mix the bits of x, by one step of the generator SplitMix64."""
     x += 0x9E3779B97F4A7C15ULL
     x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9ULL
     x = (x ^ (x >> 27)) * 0x94D049BB133111EBULL
@@ -35,7 +35,10 @@ cdef inline uint64_t hash_number(double number) noexcept nogil:
 
 
 cdef bint read_number(const char* text, int64_t length, double* number) noexcept nogil:
-    """Read a short decimal number, but only in its plainest spelling: 010 and 1.10 stay text."""
+    """Return whether the text is a short decimal number, and if so set `number` to it.
+
+    Only a number's plainest spelling counts: 010 and 1.10 stay text.
+    """
     cdef bint is_negative = length > 0 and text[0] == c"-"
     cdef int64_t i, point = 0
     cdef double digits = 0, divisor = 1
@@ -55,6 +58,7 @@ cdef bint read_number(const char* text, int64_t length, double* number) noexcept
 
 
 cdef uint64_t hash_text(bytes encoded):
+    """Return the hash of UTF-8 text, which is that of a number if the text spells one."""
     cdef const char* text = encoded
     cdef int64_t i, length = len(encoded)
     cdef uint64_t state = 0xCBF29CE484222325ULL
@@ -90,7 +94,11 @@ def add_codes(
     uint64_t salt,
     uint64_t[::1] hashes not None,
 ):
-    """Add a column of codes to the rows' hashes. `salt` stands for the column."""
+    """Add a column of codes to the rows' `hashes`.
+
+    `by_code` comes from `hash_levels`. `salt` differs between columns, so that one value hashes
+    differently in each.
+    """
     require(codes.shape[0] == hashes.shape[0], "a code for each row")
     cdef uint64_t[::1] terms = np.empty(by_code.shape[0], np.uint64)
     cdef int64_t i
@@ -102,7 +110,7 @@ def add_codes(
 
 
 def add_numbers(const double[::1] numbers not None, uint64_t salt, uint64_t[::1] hashes not None):
-    """Add a column of numbers to the rows' hashes. `salt` stands for the column."""
+    """Add a column of numbers to the rows' `hashes`. `salt` is as in `add_codes`."""
     require(numbers.shape[0] == hashes.shape[0], "a number for each row")
     cdef int64_t i
     with nogil:

@@ -1,4 +1,8 @@
-"""Greedy selection of rows as cluster centres: the papers' criteria, and greedy random starts."""
+"""Chooses rows as cluster centres, one at a time.
+
+`Candidates` scores the rows by the papers' criteria, and `greedy_centres` draws them as greedy
+k-means++ does. `removal_losses` measures which centre would be missed least.
+"""
 
 import numpy as np
 
@@ -33,14 +37,17 @@ cdef struct Round:
     const rc_rows* rows
     const double* column_weights
     const double* merit
-    double* distances
+    double* distances  # by row: from the nearest centre, or summed over all centres
     double* scores
-    int64_t centre, n_centres, start, stop
-    double best
+    int64_t centre, n_centres, start, stop  # `centre` is the row that was chosen last
+    double best  # the highest score so far
 
 
 cdef inline void rate(Round* round, int64_t row, double distance, double score) noexcept nogil:
-    """Record a row's score. A row that equals any centre so far is never chosen."""
+    """Record a row's score, given its `distance` from the newest centre.
+
+    A row that equals any centre so far scores −∞, so it is never chosen.
+    """
     if distance == 0 or round.scores[row] == -INFINITY:
         score = -INFINITY
     round.scores[row] = score
@@ -78,6 +85,7 @@ cdef kernel density_plus_distance(Round* round) noexcept nogil:
 
 
 cdef kernel outlier_adjusted_distance(Round* shared, const double[:, ::1] numbers) noexcept nogil:
+    """Score each row as `Candidates.outlier_adjusted_distance` describes."""
     cdef Round round = shared[0]
     cdef double mismatches[RC_BLOCK]
     cdef double distance, square, delta, mean
@@ -112,7 +120,7 @@ cdef class Candidates:
     cdef Rows rows
     cdef const double[::1] column_weights, merit
     cdef const double[:, ::1] numbers
-    cdef double[::1] distances, score_view
+    cdef double[::1] distances, scores_view
     cdef readonly object scores
 
     def __cinit__(self, Rows rows not None, column_weights not None, merit not None, numbers=None):
@@ -122,9 +130,10 @@ cdef class Candidates:
         require(len(column_weights) == n_columns(&rows.view), "a weight for each column")
         require(0 < n == len(merit) == self.numbers.shape[0], "a value for each row")
         self.scores = np.zeros(n)
-        self.distances, self.score_view = np.zeros(n), self.scores
+        self.distances, self.scores_view = np.zeros(n), self.scores
 
     cdef Round round(self, list centres, int64_t start, int64_t stop) except *:
+        """Check the arguments of a criterion, and gather what its kernel needs."""
         self.rows.check_range(start, stop)
         require(len(centres) > 0, "a centre")
         cdef int64_t centre = centres[len(centres) - 1]
@@ -133,7 +142,7 @@ cdef class Candidates:
         if self.column_weights.shape[0]:
             weights = &self.column_weights[0]
         return Round(
-            &self.rows.view, weights, &self.merit[0], &self.distances[0], &self.score_view[0],
+            &self.rows.view, weights, &self.merit[0], &self.distances[0], &self.scores_view[0],
             centre, len(centres), start, stop, -INFINITY,
         )
 
@@ -163,9 +172,12 @@ cdef class Candidates:
 
 
 cdef kernel draw_rows(
-    const rc_rows* rows, const float* nearest, const double[::1] draws, int64_t[::1] drawn
+    const rc_rows* rows, const float* nearest, const double[::1] uniforms, int64_t[::1] drawn
 ) noexcept nogil:
-    """Draw rows in proportion to weight times squared cost, from ascending uniform `draws`."""
+    """Draw rows in proportion to their weight times the square of their `nearest` cost.
+
+    `drawn` gets one row for each of the `uniforms`, which ascend from 0 to 1.
+    """
     cdef double total = 0, running = 0, share
     cdef int64_t i, t = 0, last = 0
     for i in range(rows.n_rows):
@@ -174,14 +186,14 @@ cdef kernel draw_rows(
         share = weight_at(rows, i) * nearest[i] * nearest[i]
         running += share
         last = i if share > 0 else last
-        while t < draws.shape[0] and draws[t] * total < running:
+        while t < uniforms.shape[0] and uniforms[t] * total < running:
             drawn[t] = i
             t += 1
-    for i in range(t, draws.shape[0]):
+    for i in range(t, uniforms.shape[0]):
         drawn[i] = last
 
 
-cdef inline void copy_rows(
+cdef inline void write_centres(
     const rc_rows* rows, const rc_costs* overall, const int64_t* drawn, int64_t count,
     int32_t* modes, float* means,
 ) noexcept nogil:
@@ -218,6 +230,7 @@ cdef kernel sum_potentials(
 
 
 cdef inline int64_t least_potential(const double* sums, int64_t n_candidates) noexcept nogil:
+    """Return the candidate whose potential is least, given the sums of `sum_potentials`."""
     cdef double potential, least = INFINITY
     cdef int64_t t, lane, best = 0
     for t in range(n_candidates):
@@ -246,16 +259,16 @@ def greedy_centres(
     Rows rows not None,
     Costs overall not None,
     const float[::1] costs not None,
-    const double[:, ::1] draws not None,
+    const double[:, ::1] uniforms not None,
 ):
     """Return further seed rows, one for each step, as greedy k-means++ chooses them.
 
-    `draws` is [step, trial], and holds uniform numbers that ascend within a step.
+    `uniforms` is [step, trial], and holds uniform numbers that ascend within a step.
     `costs` is each row's cost at the centres so far. Each step draws candidates in proportion
     to the squared cost, and keeps the one that leaves the least total. `overall` is one
     cluster of mode costs: it sets the distance, and its centre fills a candidate's gaps.
     """
-    cdef int64_t step, t, n_trials = draws.shape[1]
+    cdef int64_t step, t, n_trials = uniforms.shape[1]
     cdef int64_t m = n_columns(&rows.view), p = rows.view.n_numbers
     overall.check(rows)
     require(overall.view.k == 1 and not overall.view.table, "the mode costs of one cluster")
@@ -263,30 +276,32 @@ def greedy_centres(
 
     # One spare entry each, so that an absent kind of column still has an address.
     cdef int32_t[::1] modes = np.zeros(n_trials * m + 1, np.int32)
-    cdef float[:, ::1] numbers = np.zeros((2, n_trials * p + 1), np.float32)
+    cdef float[::1] means = np.zeros(n_trials * p + 1, np.float32)
+    cdef float[::1] precisions = np.zeros(n_trials * p + 1, np.float32)
     cdef float[::1] nearest = np.zeros(rows.view.stride, np.float32)
     cdef float[::1] block = np.empty(n_trials * RC_BLOCK, np.float32)
     cdef double[::1] sums = np.empty(n_trials * RC_SUM_LANES)
     cdef int64_t[::1] drawn = np.empty(n_trials, np.int64)
-    seeds = np.empty(draws.shape[0], np.int64)
+    seeds = np.empty(uniforms.shape[0], np.int64)
     nearest[:costs.shape[0]] = costs
     for t in range(n_trials * p):
-        numbers[1, t] = overall.view.precisions[t % p]
+        precisions[t] = overall.view.precisions[t % p]
     cdef rc_costs candidates = overall.view
     candidates.modes = &modes[0]
-    candidates.means = &numbers[0, 0]
-    candidates.precisions = &numbers[1, 0]
+    candidates.means = &means[0]
+    candidates.precisions = &precisions[0]
     candidates.offsets = NULL
 
-    for step in range(draws.shape[0]):
+    for step in range(uniforms.shape[0]):
         with nogil:
-            draw_rows(&rows.view, &nearest[0], draws[step], drawn)
-            copy_rows(&rows.view, &overall.view, &drawn[0], n_trials, &modes[0], &numbers[0, 0])
+            draw_rows(&rows.view, &nearest[0], uniforms[step], drawn)
+            write_centres(&rows.view, &overall.view, &drawn[0], n_trials, &modes[0], &means[0])
             candidates.k = n_trials
             sum_potentials(&rows.view, &candidates, &nearest[0], &block[0], &sums[0])
             t = least_potential(&sums[0], n_trials)
+            # Move the winner to the front, where it is the only cluster.
             memmove(&modes[0], &modes[t * m], m * sizeof(int32_t))
-            memmove(&numbers[0, 0], &numbers[0, t * p], p * sizeof(float))
+            memmove(&means[0], &means[t * p], p * sizeof(float))
             candidates.k = 1
             lower_nearest(&rows.view, &candidates, &nearest[0], &block[0])
         seeds[step] = drawn[t]
@@ -298,6 +313,7 @@ cdef kernel sum_removal_losses(
     const rc_rows* rows, const rc_costs* costs, int64_t start, int64_t stop, double* losses,
     float* block,
 ) noexcept nogil:
+    """Do the work of `removal_losses`. `block` is working memory for one block's costs."""
     cdef int32_t labels[RC_BLOCK]
     cdef int32_t runners_up[RC_BLOCK]
     cdef float least[RC_BLOCK]

@@ -1,7 +1,8 @@
 """Finds conflicts, which are neighbours with different decisions, in a k-d tree.
 
-One such neighbour settles a row, and a node whose rows all share the row's decision is never
-entered. So few pairs are compared, whether the decisions are mixed or apart.
+A row's decision is its class in a rough-set decision table. The search for a row ends at its first
+conflict, and never enters a node whose rows all share that row's decision. So few pairs are
+compared, whether the decisions are mixed or apart.
 """
 
 import numpy as np
@@ -18,11 +19,11 @@ cdef struct Tree:
     # Node i has the children 2i and 2i + 1, which halve its rows.
     double* points  # [row, column], in the tree's order
     int32_t* decisions
-    int64_t* rows
+    int64_t* rows  # each point's position in the table
     double* boxes  # [node, low or high, column]
     int64_t* others  # by node: a row whose decision is not that of its first, or -1
-    int64_t width
-    double limit
+    int64_t width  # the number of columns
+    double limit  # the greatest squared distance between neighbours
 
 
 cdef inline void swap(Tree* tree, int64_t a, int64_t b) noexcept nogil:

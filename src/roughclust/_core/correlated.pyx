@@ -28,7 +28,8 @@ cdef double LEAST_VARIANCE = 0.02
 
 cdef struct Block:
     int64_t b
-    const int64_t* columns  # among the family's
+    const int64_t* columns  # its b positions among the family's columns
+    # Where it starts among all blocks' sums of products, correlations and covariances.h entries.
     int64_t first_product, first_pair, first_entry
 
 
@@ -41,7 +42,10 @@ cdef double invert(double* matrix, int64_t b) noexcept nogil:
 
 
 cdef bint write_entries(const double* covariances, int64_t b, double* precisions) noexcept nogil:
-    """Write the entries of covariances.h that follow the means, if the matrix is a covariance."""
+    """Write the entries of covariances.h that follow the means, from `precisions` on.
+
+    Return False if `covariances[b, b]` is not positive definite.
+    """
     cdef int64_t j, i
     cdef double* whitening = precisions + b * b
     cdef double factor
@@ -58,7 +62,10 @@ cdef bint write_entries(const double* covariances, int64_t b, double* precisions
 
 
 cdef int raise_to_floors(double* matrix, const double* floors, int64_t b) except -1 nogil:
-    """Make it the likeliest matrix that exceeds diag(`floors`) in every direction."""
+    """Raise a covariance matrix in place, until it is at least diag(`floors`) in every direction.
+
+    Of all matrices that meet that bound, the result is the one of greatest likelihood.
+    """
     cdef double excess[MOST_ENTRIES]
     cdef int64_t j
     memcpy(excess, matrix, b * b * sizeof(double))
@@ -71,6 +78,7 @@ cdef int raise_to_floors(double* matrix, const double* floors, int64_t b) except
 
 
 cdef int raise_eigenvalues(double* matrix, const double* floors, int64_t b) except -1:
+    """Raise each eigenvalue below 1 to 1, in units in which all the `floors` are 1."""
     cdef int64_t j, i, v
     cdef double[:, ::1] vectors, scaled = np.empty((b, b))
     cdef double[::1] values
@@ -92,7 +100,11 @@ cdef int raise_eigenvalues(double* matrix, const double* floors, int64_t b) exce
 cdef void write_scatter(
     const double* products, int64_t stride, int64_t b, double size, double* means, double* scatter
 ) noexcept nogil:
-    """Unpack one class's products into its means, and its sums of products about them."""
+    """Unpack one class's products into `means[b]`, and `scatter[b, b]` about those means.
+
+    The scatter is the sum of (x − mean)(x − mean)ᵀ. The products lie `stride` apart, and `size` is
+    the weight of the class's rows.
+    """
     cdef int64_t j, i
     size = max(size, 1e-100)
     for j in range(b):
@@ -104,24 +116,28 @@ cdef void write_scatter(
 
 
 cdef class CompiledCorrelated(CompiledGaussian):
-    """`blocks` list positions among the columns. `CorrelatedGaussian` states the two priors."""
+    """A multivariate Gaussian for each covariance block in each class.
+
+    Each of `blocks` lists positions among the family's columns. `price` is the penalty for each
+    pair of columns in a block. The Python class `CorrelatedGaussian` states the two priors.
+    """
 
     cdef int64_t n_blocks, n_pairs, n_entries, widest
     cdef double price
-    cdef const int64_t[::1] members
-    cdef int64_t[:, ::1] firsts  # [block, 4]: its first member, product, pair and entry
+    cdef const int64_t[::1] block_columns
+    cdef int64_t[:, ::1] firsts  # [block + 1, 4]: its first column, product, pair and entry
 
     def __init__(self, double smoothing, least_variances, blocks, double price):
         CompiledGaussian.__init__(self, smoothing, least_variances)
         sizes = np.array([len(block) for block in blocks], np.int64)
         require(len(sizes) and 1 < sizes.min() <= sizes.max() <= RC_MOST_CORRELATED, "small blocks")
-        members = np.concatenate(blocks, dtype=np.int64)
-        require(0 <= members.min() <= members.max() < self.n_columns, "blocks of its columns")
+        columns = np.concatenate(blocks, dtype=np.int64)
+        require(0 <= columns.min() <= columns.max() < self.n_columns, "blocks of its columns")
         counts = sizes, sizes * (sizes + 3) // 2, sizes * (sizes - 1) // 2, sizes + 2 * sizes**2 + 1
         firsts = np.zeros((len(sizes) + 1, 4), np.int64)
         firsts[1:] = np.cumsum(counts, axis=1).T
         _, self.n_products, self.n_pairs, self.n_entries = firsts[len(sizes)]
-        self.members, self.firsts, self.price = members, firsts, price
+        self.block_columns, self.firsts, self.price = columns, firsts, price
         self.form, self.n_blocks, self.widest = COVARIANCE_BLOCKS, len(sizes), sizes.max()
         self.n_parameters += self.n_pairs
         self.n_terms = self.n_columns + self.n_entries
@@ -131,7 +147,8 @@ cdef class CompiledCorrelated(CompiledGaussian):
 
     cdef inline Block block(self, int64_t nth) noexcept nogil:
         cdef const int64_t* first = &self.firsts[nth, 0]
-        return Block(first[4] - first[0], &self.members[first[0]], first[1], first[2], first[3])
+        cdef int64_t b = self.firsts[nth + 1, 0] - first[0]
+        return Block(b, &self.block_columns[first[0]], first[1], first[2], first[3])
 
     cdef int write_overall(
         self, Sums sums, Block block, double* floors, double* overall
@@ -141,45 +158,61 @@ cdef class CompiledCorrelated(CompiledGaussian):
         cdef double means[RC_MOST_CORRELATED]
         cdef int64_t i, b = block.b, k = sums.k
         cdef double size = max(sum_of(sums.sizes, k), 1e-100)
+        cdef const double* by_class = sums.values + (self.n_sums + block.first_product) * k
         for i in range(b):
             floors[i] = max(self.least_variances[block.columns[i]], LEAST_VARIANCE)
         for i in range(b * (b + 3) // 2):
-            products[i] = sum_of(sums.own + (self.n_sums + block.first_product + i) * k, k) / size
+            products[i] = sum_of(by_class + i * k, k) / size
         write_scatter(products, 1, b, 1, means, overall)
         return raise_to_floors(overall, floors, b)
+
+    cdef inline void pull_to_common(
+        self, const double* scatter, double size, const double* common, int64_t b, double* out
+    ) noexcept nogil:
+        """Write the covariances of a class of this `size`, with the prior's rows of `common`.
+
+        Its `scatter` already includes the other prior's `smoothing` rows.
+        """
+        cdef int64_t i
+        cdef double added = self.smoothing * (b + 2)
+        cdef double per_row = 1 / (max(size, 1e-100) + self.smoothing + added)
+        for i in range(b * b):
+            out[i] = (scatter[i] + added * common[i]) * per_row
 
     cdef void shrink(
         self, Sums sums, int64_t b, const double* overall, double* scatters
     ) noexcept nogil:
-        """Turn the classes' scatters into the covariances that suit the rows and both priors."""
+        """Turn `scatters[cluster, b, b]` into the classes' covariances under both priors.
+
+        One prior pulls towards the whole table's `overall` matrix, and the other towards a common
+        one. That starts as the pooled covariance, and is then estimated in turn with the classes'.
+        """
         cdef double common[MOST_ENTRIES]
         cdef double mean_precision[MOST_ENTRIES]
         cdef double matrix[MOST_ENTRIES]
-        cdef int64_t c, i, turn, k = sums.k, size = b * b
-        cdef double per_row, added = self.smoothing * (b + 2)
+        cdef int64_t c, i, _, k = sums.k, size = b * b
         cdef double per_all_rows = 1 / (sum_of(sums.sizes, k) + k * self.smoothing)
         memset(common, 0, size * sizeof(double))
         for c in range(k):
             for i in range(size):
                 scatters[c * size + i] += self.smoothing * overall[i]
                 common[i] += scatters[c * size + i] * per_all_rows
-        for turn in range(0 if self.smoothing else ROUNDS, ROUNDS + 1):
+        for _ in range(ROUNDS if self.smoothing else 0):
             memset(mean_precision, 0, size * sizeof(double))
             for c in range(k):
-                per_row = 1 / (max(sums.sizes[c], 1e-100) + self.smoothing + added)
-                for i in range(size):
-                    matrix[i] = (scatters[c * size + i] + added * common[i]) * per_row
-                if turn == ROUNDS:
-                    memcpy(scatters + c * size, matrix, size * sizeof(double))
-                    continue
+                self.pull_to_common(scatters + c * size, sums.sizes[c], common, b, matrix)
                 invert(matrix, b)
                 for i in range(size):
                     mean_precision[i] += matrix[i] * (1.0 / k)
-            if turn < ROUNDS:  # the best common matrix is the classes' harmonic mean
-                memcpy(common, mean_precision, size * sizeof(double))
-                invert(common, b)
+            # The best common matrix is the harmonic mean of the classes' matrices.
+            memcpy(common, mean_precision, size * sizeof(double))
+            invert(common, b)
+        for c in range(k):
+            self.pull_to_common(scatters + c * size, sums.sizes[c], common, b, matrix)
+            memcpy(scatters + c * size, matrix, size * sizeof(double))
 
     cdef int estimate(self, Sums sums, double* parameters, double* scatters) except -1 nogil:
+        """Estimate the columns as independent Gaussians, and then each block jointly."""
         cdef double overall[MOST_ENTRIES]
         cdef double floors[RC_MOST_CORRELATED]
         cdef double means[RC_MOST_CORRELATED]
@@ -197,7 +230,7 @@ cdef class CompiledCorrelated(CompiledGaussian):
             self.write_overall(sums, block, floors, overall)
             for c in range(k):
                 write_scatter(
-                    sums.own + (self.n_sums + block.first_product) * k + c, k, b, sums.sizes[c],
+                    sums.values + (self.n_sums + block.first_product) * k + c, k, b, sums.sizes[c],
                     means, scatters + c * b * b,
                 )
                 for j in range(b):
@@ -224,7 +257,7 @@ cdef class CompiledCorrelated(CompiledGaussian):
     cdef void load(
         self, const double* parameters, int64_t k, Block block, double* covariances
     ) noexcept nogil:
-        """Undo `store`."""
+        """Write one class's `covariances[b, b]` from its parameters. This undoes `store`."""
         cdef double deviations[RC_MOST_CORRELATED]
         cdef int64_t j, i, b = block.b, pair = 2 * self.n_columns + block.first_pair
         for j in range(b):
@@ -256,7 +289,10 @@ cdef class CompiledCorrelated(CompiledGaussian):
     cdef void add_moves(
         self, const double* old, const double* new, Sums sums, double* moves
     ) noexcept nogil:
-        """All the correlations together count as one more column."""
+        """Add the squared moves of the means, and the mean squared move of the correlations.
+
+        So all the correlations together count as one more column.
+        """
         cdef int64_t pair, c
         cdef double move, share = 1.0 / self.n_pairs
         CompiledGaussian.add_moves(self, old, new, sums, moves)
@@ -268,27 +304,31 @@ cdef class CompiledCorrelated(CompiledGaussian):
     cdef double penalty_of(
         self, const double* parameters, Sums sums, const double* weights, double* precisions
     ) except? -1 nogil:
-        """Return the price of the pairs, and each prior's rows times the classes' divergence."""
+        """Return the price of the pairs, plus each prior's rows times the classes' divergences.
+
+        Those are Kullback-Leibler divergences, from the whole table's matrix and from the common
+        one. After a hard pass, which counts no products, only the price is returned.
+        """
         cdef double overall[MOST_ENTRIES]
         cdef double mean_precision[MOST_ENTRIES]
         cdef double floors[RC_MOST_CORRELATED]
         cdef int64_t nth, c, i, b, k = sums.k
-        cdef double volumes, traces, from_table, from_common, total = self.price * self.n_pairs
+        cdef double log_dets, traces, from_table, from_common, total = self.price * self.n_pairs
         cdef Block block
         for nth in range(self.n_blocks if sums.height > self.n_sums else 0):
             block = self.block(nth)
-            b, volumes, traces = block.b, 0, 0
+            b, log_dets, traces = block.b, 0, 0
             self.write_overall(sums, block, floors, overall)
             memset(mean_precision, 0, b * b * sizeof(double))
             for c in range(k):
                 self.load(parameters + c, k, block, precisions)
-                volumes += invert(precisions, b)
+                log_dets += invert(precisions, b)
                 for i in range(b * b):
                     mean_precision[i] += precisions[i] * (1.0 / k)
             for i in range(b * b):
                 traces += k * mean_precision[i] * overall[i]
-            from_common = volumes + k * invert(mean_precision, b)
-            from_table = volumes + traces - k * (b + invert(overall, b))
+            from_common = log_dets + k * invert(mean_precision, b)
+            from_table = log_dets + traces - k * (b + invert(overall, b))
             total += self.smoothing * (from_table + (b + 2) * from_common) / 2
         return total
 

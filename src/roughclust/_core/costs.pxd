@@ -37,9 +37,11 @@ cdef extern from "costs.h" nogil:
 
 cdef class Costs:
     cdef rc_costs view
-    cdef int64_t n_numbers, n_entries, last_row
+    cdef int64_t n_numbers
+    cdef int64_t n_entries  # the slots of a table of costs, or the columns of modes
+    cdef int64_t last_row  # where any costs of single rows stop
     cdef readonly int64_t n_products
-    cdef object arrays
+    cdef object arrays  # which `view` points into, and which this keeps alive
     cdef public tuple joints
     cdef public object log_odds
     cdef int check(self, Rows rows) except -1

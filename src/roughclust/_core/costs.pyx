@@ -15,8 +15,9 @@ cdef class Costs:
     is [3, cluster, numeric column], and holds the means, the precisions and the offsets. A number x
     costs precision * (x - mean)**2 + offset, and a gap costs nothing.
 
-    `joints` tells the caller of a kernel which columns of joint codes to add to the rows, and
-    `log_odds`, unless it is None, from which regression to give the costs `with_row_costs`.
+    Two attributes are for the caller of a kernel. `joints` lists the columns of joint codes that it
+    must add to the rows. If `log_odds` is not None, it is a regression of the classes on
+    covariates, whose costs the caller must add through `with_row_costs`.
     """
 
     def __cinit__(self, const float[:, :, ::1] numbers not None):
@@ -74,11 +75,16 @@ cdef class Costs:
 
     @staticmethod
     def of_table(const double[:, :] levels not None, const float[::1] base not None, numbers):
-        """Return costs in which a row pays `base[cluster]`, and `levels[slot, cluster]` a cell."""
+        """Return costs that look up each categorical cell in `levels[slot, cluster]`.
+
+        Every row also pays `base[cluster]`.
+        """
         cdef Costs costs = Costs(numbers)
         require(levels.shape[1] == base.shape[0] == costs.view.k, "costs for each cluster")
         cdef int64_t slot, c, k = costs.view.k, height = levels.shape[0]
         cdef int64_t width = (k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
+        # The table is [group, slot, cluster of the group]. After it come the base costs, and 16
+        # spare floats leave room to align it.
         cdef float[::1] memory = np.zeros((height + 1) * width + 16, np.float32)
         cdef float* table = <float*>aligned(&memory[0])
         with nogil:
@@ -97,7 +103,10 @@ cdef class Costs:
 
     @staticmethod
     def blank(Rows rows not None, int64_t k, blocks):
-        """Return costs of a table that are all 0, for a kernel to fill in."""
+        """Return a table of costs for k clusters that are all 0, for mixture.pyx to fill in.
+
+        `blocks` lists any covariance blocks, as in `add_covariance_blocks`.
+        """
         cdef float[:, :, ::1] numbers = np.zeros((3, k, rows.view.n_numbers), np.float32)
         cdef Costs costs = Costs.of_table(
             np.zeros((n_slots(&rows.view), k)), np.zeros(k, np.float32), numbers
@@ -130,9 +139,10 @@ cdef class Costs:
     def with_row_costs(
         self, const float[:, :, ::1] costs not None, float[:, :, ::1] memberships, int64_t start
     ):
-        """Return these costs plus some for each row from `start` on, as [block, cluster, row].
+        """Return these costs plus further `costs` for each row from `start` on.
 
-        A soft pass writes those rows' `memberships`, in the same shape, unless they are None.
+        `costs` is [block, cluster, row of the block]. A soft pass writes those rows' `memberships`
+        in the same shape, unless they are None.
         """
         cdef Costs more = Costs(self.arrays[0])
         require(costs.shape[1] == self.view.k and costs.shape[2] == RC_BLOCK, "whole blocks")
@@ -157,6 +167,7 @@ cdef class Costs:
         return self.check(rows)
 
     cdef int check(self, Rows rows) except -1:
+        """Check that the costs have the same columns as the rows."""
         cdef int64_t entries = n_slots(&rows.view) if self.view.table else n_columns(&rows.view)
         return require(
             self.n_entries == entries and self.n_numbers == rows.view.n_numbers,

@@ -20,41 +20,42 @@ cdef extern from "bits.h" nogil:
 
 cdef enum:
     GROUPS = 16  # the most groups of a partner column, counting its gaps
-    CODES = 256
+    CODES = 256  # the most codes of a tested column, counting its gaps
     BITS = 512  # the length of a signature, which has a bit for each of as many pairs of rows
-    LEAST_PAIRS = 8  # with fewer pairs of rows, a signature says nothing
-    LEAST_MINORITY = 5  # rows that differ from the rest, for dependence to be beyond chance
+    LEAST_PAIRS = 8  # a score needs this many pairs of rows that agree, and that differ
+    LEAST_MINORITY = 5  # the rows that must differ from the rest for dependence to be beyond chance
 
-cdef double TWIN = 0.85  # a partner that explains more of a column is no evidence about it
-cdef double SUSPECT = 0.3  # the least score with which a pair passes the screen
+cdef double TWIN = 0.85  # a partner that explains a greater share of a column is left out
+cdef double LEAST_SCORE = 0.3  # the least score with which a pair passes the screen
 
 
 cdef void add_departure(
     const int32_t* table, const double* scores, int64_t n_codes, double* out
 ) noexcept nogil:
-    """Split the χ² of one table of [code, group] counts, and add the parts to `out`.
+    """Split the χ² of one table of [code, group] counts, and add the parts to `out[3]`.
 
-    The trend is the part that the codes' `scores` explain. Code 0 and group 0 are gaps.
+    The parts are those of `departures_from_order`. The trend is the sum of squares of the codes'
+    `scores` between the groups, over their variance. Code 0 and group 0 are gaps, and are left out.
     """
     cdef double by_code[CODES]
     cdef double by_group[GROUPS]
-    cdef double sums[GROUPS]
-    cdef double n = 0, mean = 0, variance = 0, trend = 0, chi = 0, degrees = 0, expected, share
-    cdef int64_t a, b, n_a = 0, n_b = 0
+    cdef double score_sums[GROUPS]
+    cdef double n = 0, mean = 0, variance = 0, trend = 0, chi2 = 0, degrees = 0, expected, share
+    cdef int64_t a, b, n_levels = 0, n_groups = 0
     memset(by_group, 0, sizeof(by_group))
-    memset(sums, 0, sizeof(sums))
+    memset(score_sums, 0, sizeof(score_sums))
     for a in range(1, n_codes):
         by_code[a] = 0
         for b in range(1, GROUPS):
             by_code[a] += table[a * GROUPS + b]
             by_group[b] += table[a * GROUPS + b]
-            sums[b] += table[a * GROUPS + b] * scores[a]
+            score_sums[b] += table[a * GROUPS + b] * scores[a]
         n += by_code[a]
-        n_a += by_code[a] > 0
+        n_levels += by_code[a] > 0
         mean += by_code[a] * scores[a]
     for b in range(1, GROUPS):
-        n_b += by_group[b] > 0
-    if n_a < 3 or n_b < 2:
+        n_groups += by_group[b] > 0
+    if n_levels < 3 or n_groups < 2:
         return
     mean /= n
     for a in range(1, n_codes):
@@ -62,19 +63,19 @@ cdef void add_departure(
     for b in range(1, GROUPS):
         if not by_group[b]:
             continue
-        trend += (sums[b] - by_group[b] * mean) ** 2 / by_group[b] / variance
+        trend += (score_sums[b] - by_group[b] * mean) ** 2 / by_group[b] / variance
         for a in range(1, n_codes):
             # The floor keeps one row in two rare levels from looking like proof.
             expected = by_code[a] * by_group[b] / n
-            chi += (table[a * GROUPS + b] - expected) ** 2 / max(expected, 1.0)
+            chi2 += (table[a * GROUPS + b] - expected) ** 2 / max(expected, 1.0)
             degrees += min(expected, 1.0)
-    if max(trend, chi / (min(n_a, n_b) - 1)) > TWIN * n:
-        return  # the column itself, or its label
-    degrees *= (n_a - 2.0) * (n_b - 1) / (n_a * n_b)
-    share = max(trend - (n_b - 1), 0.0) / n
-    out[0] += trend - (n_b - 1)
-    # Two Gaussians whose trend has the share s have s² + s³ + ... in the other contrasts.
-    out[1] += chi - trend - degrees - n * share * share / (1 - share)
+    if max(trend, chi2 / (min(n_levels, n_groups) - 1)) > TWIN * n:
+        return  # the partner is the column itself, or its label
+    degrees *= (n_levels - 2.0) * (n_groups - 1) / (n_levels * n_groups)
+    share = max(trend - (n_groups - 1), 0.0) / n
+    out[0] += trend - (n_groups - 1)
+    # If two Gaussians have a trend of n s, their other contrasts have a χ² of n (s² + s³ + ...).
+    out[1] += chi2 - trend - degrees - n * share * share / (1 - share)
     out[2] += degrees
 
 
@@ -104,7 +105,10 @@ cdef inline void count_pairs(
 cdef inline void write_mid_ranks(
     const int32_t* table, const double* levels, int64_t n_codes, double* scores
 ) noexcept nogil:
-    """Write the middle rank of each code but 0, the gap, from a table of [code, group] counts."""
+    """Write each code's middle rank to `scores`, from a table of [code, group] counts.
+
+    Code a stands for the number `levels[a - 1]`. Code 0 is the gap, and gets no rank.
+    """
     cdef double counts[CODES]
     cdef int64_t a, b
     for a in range(n_codes):
@@ -126,7 +130,9 @@ cdef kernel find_departures(
     cdef int64_t j, p, n_codes
     for j in range(codes.shape[0]):
         n_codes = starts[j + 1] - starts[j] + 1
-        for p in range(partners.shape[0] if n_codes > 1 and codes.shape[1] else 0):
+        if n_codes == 1 or not codes.shape[1]:
+            continue
+        for p in range(partners.shape[0]):
             count_pairs(&codes[j, 0], &partners[p, 0], codes.shape[1], n_codes, table)
             if not p:
                 write_mid_ranks(table, &levels[starts[j]], n_codes, scores)
@@ -160,7 +166,7 @@ def departures_from_order(
     return result
 
 
-cdef inline uint64_t packed(const uint8_t* flags) noexcept nogil:
+cdef inline uint64_t pack_bits(const uint8_t* flags) noexcept nogil:
     """Pack 64 bytes, each 0 or 1, into the bits of one word."""
     cdef uint64_t bits = 0, word
     cdef int i
@@ -170,10 +176,11 @@ cdef inline uint64_t packed(const uint8_t* flags) noexcept nogil:
     return bits
 
 
-cdef kernel sign_columns(
+cdef kernel write_signatures(
     const uint8_t[:, ::1] groups, const int32_t[::1] gaps, uint64_t[:, ::1] same,
     uint64_t[:, ::1] known,
 ) noexcept nogil:
+    """Do the work of `signatures`. Pair i has the groups `left[i]` and `right[i]`."""
     cdef uint8_t left[2 * BITS]
     cdef uint8_t right[2 * BITS]
     cdef uint8_t gap, has_gaps, is_known
@@ -190,22 +197,24 @@ cdef kernel sign_columns(
             is_known = 1 ^ (has_gaps & ((left[i] == gap) | (right[i] == gap)))
             left[i], right[i] = is_known & (left[i] == right[i]), is_known
         for i in range(BITS // 64):
-            same[j, i], known[j, i] = packed(left + 64 * i), packed(right + 64 * i)
+            same[j, i], known[j, i] = pack_bits(left + 64 * i), pack_bits(right + 64 * i)
 
 
 def signatures(const uint8_t[:, ::1] groups not None, const int32_t[::1] gaps not None):
     """Return each column's signature: the bits `same` and `known`, as [2, column, word].
 
-    Each bit stands for a pair of rows. It tells whether both have a value in the column (`known`),
-    and whether that is one group (`same`). The pairs are each row with the one before it, then with
-    the second before it, and so on. `groups` is [column, row], and `gaps` has the group that means
-    a gap in each column, or -1.
+    `groups` is [column, row], and holds each cell's level or bin. `gaps` has the group that means a
+    gap in each column, or -1.
+
+    Each bit stands for a pair of rows. It is set in `known` if both rows have a value in the
+    column, and in `same` if they are also in one group. The pairs are each row with the one before
+    it, then with the second before it, and so on.
     """
     require(gaps.shape[0] == groups.shape[0] and 0 < groups.shape[1] <= BITS, "up to 512 rows")
     result = np.empty((2, groups.shape[0], BITS // 64), np.uint64)
     cdef uint64_t[:, :, ::1] bits = result
     with nogil:
-        sign_columns(groups, gaps, bits[0], bits[1])
+        write_signatures(groups, gaps, bits[0], bits[1])
     return result
 
 
@@ -213,6 +222,10 @@ cdef kernel screen_pairs(
     const uint64_t[:, ::1] same, const uint64_t[:, ::1] known, const int64_t[::1] order,
     int64_t window, int64_t[:, ::1] totals, int64_t[::1] pairs, float[::1] scores, int64_t* count,
 ) noexcept nogil:
+    """Do the work of `alike_pairs`, and set `count` to the number of pairs that pass.
+
+    `totals` is working memory of [column, 2], for the numbers of bits in `same` and in `known`.
+    """
     cdef int64_t m = order.shape[0], i, j, a, b, n, n_a, n_b, fine, coarse
     cdef double score
     cdef int level = vector_level()
@@ -222,6 +235,7 @@ cdef kernel screen_pairs(
     for i in range(m):
         for j in range(i + 1, min(i + 1 + window, m)):
             a, b = min(order[i], order[j]), max(order[i], order[j])
+            # Of the n pairs of rows that both columns know, n_a agree in a and n_b in b.
             n, n_a, n_b = BITS, totals[a, 0], totals[b, 0]
             if min(totals[a, 1], totals[b, 1]) < n:
                 n = rc_count_both(level, &known[a, 0], &known[b, 0])
@@ -230,7 +244,7 @@ cdef kernel screen_pairs(
             fine, coarse, score = min(n_a, n_b), max(n_a, n_b), NAN
             if fine >= LEAST_PAIRS and n - coarse >= LEAST_PAIRS:
                 score = rc_count_both(level, &same[a, 0], &same[b, 0]) * n - coarse * fine
-                if score < SUSPECT * fine * (n - coarse):
+                if score < LEAST_SCORE * fine * (n - coarse):
                     continue
                 score /= fine * (n - coarse)
             pairs[count[0]], scores[count[0]] = a * m + b, <float>score
@@ -246,9 +260,9 @@ def alike_pairs(
     """Return the pairs of columns that may be twins, as a * n_columns + b, and their scores.
 
     `same` and `known` come from `signatures`. Only columns within `window` places of each other in
-    `order` are compared. Of two columns, the finer has fewer same pairs. The score is how often
-    those are the same in the coarser one too, from 0 for chance to 1 for always. It is NaN if too
-    few pairs of rows tell.
+    `order` are compared. Of two columns, the finer is the one in which fewer pairs of rows agree.
+    The score is how often those pairs agree in the coarser one too, from 0 for chance to 1 for
+    always. It is NaN if there are too few pairs of rows to judge, and such columns pass as well.
     """
     cdef int64_t i, m = order.shape[0], count = 0
     require(same.shape[0] == known.shape[0] == m and window > 0, "a signature for each column")
@@ -263,13 +277,15 @@ def alike_pairs(
     return np.array(pairs[:count]), np.array(scores[:count])
 
 
+# The sampled rows of the columns that `twin_strengths` compares. A place is a position in a
+# column's sorted order.
 cdef struct Sample:
-    int64_t n
+    int64_t n  # of rows
     const int32_t* orders  # [column][place]: the row
     int32_t* groups  # [column][row]: the place of the first equal value, or -1 for a gap
     double* ranks  # [column][row]: from -0.5 to 0.5
     double* spreads  # [column]: 12 × the variance of the ranks, which is 1 without ties
-    int32_t* counts  # [row]: zeros to count in
+    int32_t* counts  # [place]: working memory, which is zero between uses
 
 
 cdef double rank_column(Sample* sample, int64_t j, const float* cells) noexcept nogil:
@@ -298,15 +314,20 @@ cdef double rank_column(Sample* sample, int64_t j, const float* cells) noexcept 
 cdef double predictability(Sample* sample, int64_t a, int64_t b, bint by_rank) noexcept nogil:
     """Return how well column a predicts column b: η² of b's ranks, or else Goodman and Kruskal's τ.
 
-    It is 1 − within / overall. `within` is how much b differs between two rows of one level of a,
-    and `overall` is how much it differs between any two rows.
+    Both are 1 − within / overall. `within` is how much b differs between two rows of one level of
+    a, and overall is how much it differs between any two rows. With `by_rank` a difference is the
+    squared distance of two ranks, and otherwise it is 1 for a mismatch.
+
+    The result is 0 unless most rows share their level of a with another row, and enough rows differ
+    from the rest in b.
     """
     cdef int64_t n = sample.n, first = 0, last, i, row, size, n_all = 0, n_grouped = 0
     cdef const int32_t* order = sample.orders + a * n
     cdef const int32_t* groups_a = sample.groups + a * n
     cdef const int32_t* groups_b = sample.groups + b * n
     cdef const double* ranks = sample.ranks + b * n
-    cdef double within = 0, total = 0, squares = 0, sums, group_squares, ties, differences
+    cdef double within = 0, total = 0, squares = 0, sums, group_squares, differences
+    cdef double ties  # the ordered pairs of rows that are equal in b
     while first < n and groups_a[order[first]] >= 0:
         last, size, sums, group_squares, ties = first, 0, 0, 0, 0
         while last < n and groups_a[order[last]] == groups_a[order[first]]:
@@ -359,17 +380,21 @@ cdef kernel compare_pairs(
     const int64_t[:, ::1] pairs, const int64_t[::1] present, double[::1] out,
     double[:, ::1] overlaps,
 ) noexcept nogil:
+    """Write the dependence of each pair to `out`, and its `overlaps`, as in `twin_strengths`.
+
+    `present` has each column's number of cells that are not gaps.
+    """
     cdef int64_t p, turn, a, b, both
     cdef double correlation, ceiling
     for p in range(pairs.shape[0]):
         correlation = rank_correlation(sample, pairs[p, 0], pairs[p, 1], &both)
         for turn in range(2):
             a, b = pairs[p, turn], pairs[p, 1 - turn]
-            # A rare flag's spread is three times its share.
+            # Skip columns that hardly vary. A rare flag's spread is about three times its share.
             if both * min(sample.spreads[a], sample.spreads[b]) < 3 * LEAST_MINORITY:
                 continue
             overlaps[p, turn] = both / <double>present[a]
-            # Even the bands of a number explain only this much of its ranks.
+            # Even if a is b cut into bands, it explains only this share of b's ranks.
             ceiling = min(sample.spreads[a] / sample.spreads[b], 1.0)
             if has_order[a] and has_order[b]:
                 out[p] = max(out[p], correlation / ceiling)
@@ -389,6 +414,9 @@ def twin_strengths(
     """Return the dependence [pair], the overlaps [pair, 2] and the entropies [column].
 
     `cells` is [column, row], and `orders` sorts each column's cells, with the gaps (NaN) last.
+    `is_coded` marks the columns of levels, and `has_order` those whose cells can be ranked.
+    `pairs` is [pair, 2], and lists the columns to compare.
+
     Dependence is 0 by chance, and 1 if one column is the other or a grouping of it. It is the
     largest that applies of Spearman's ρ², η² of ranks, and Goodman and Kruskal's τ. An overlap is
     the share of one column's values in whose rows the other has a value too.

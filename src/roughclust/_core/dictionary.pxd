@@ -8,13 +8,15 @@ from libc.string cimport memcmp, memcpy
 from .rows cimport rc_prefetch
 
 
-# A string's first 16 bytes are `head` and `tail`; any further ones are hashed into `tail`.
+# An integer key is `head`. A string's first 16 bytes are `head` and `tail`, and any further ones
+# are hashed into `tail`.
 cdef struct Bucket:
     uint64_t head
     uint64_t tail
     uint32_t length
     int32_t code  # 0 in an empty bucket
 
+# One distinct value.
 cdef struct Entry:
     uint64_t key  # or a string's length
     const char* text
@@ -32,6 +34,7 @@ cdef inline uint64_t home(uint64_t head, uint64_t tail, int bits) noexcept nogil
 
 
 cdef inline void place(Bucket* buckets, int bits, Bucket bucket) noexcept nogil:
+    """Put a key in the first empty bucket from its home on."""
     cdef uint64_t at = home(bucket.head, bucket.tail, bits)
     while buckets[at].code:
         at = (at + 1) & ((1ULL << bits) - 1)
@@ -62,11 +65,11 @@ cdef inline int32_t insert(Dictionary* table, Bucket bucket, Entry entry) noexce
     """Add a key that is absent, and return its new code, or -1 if memory ran out."""
     # Small tables stay sparse: a collision costs a mispredicted branch at every such cell.
     cdef int spare_bits = 4 if table.bits < 14 else 1
+    cdef bint grows_fourfold
     if table.count >= 1LL << (table.bits - spare_bits):
-        # A large table grows fourfold, while the cells to come could fill that.
-        if table.bits > 30 or not resize(
-            table, table.bits + 1 + (15 < table.bits < 29 and table.n_cells > 2 * table.count)
-        ):
+        # A large table grows fourfold if the column has enough cells to fill a doubled one.
+        grows_fourfold = 15 < table.bits < 29 and table.n_cells > 2 * table.count
+        if table.bits > 30 or not resize(table, table.bits + 1 + grows_fourfold):
             return -1
     table.entries[table.count] = entry
     table.count += 1

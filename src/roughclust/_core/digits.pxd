@@ -12,10 +12,11 @@ cdef extern from "<float.h>":
     """
     const bint RC_HAS_LONG_DOUBLE
 
+# How a text is written.
 cdef enum Form:
-    OTHER
-    WHOLE
-    POINT
+    OTHER  # not as a plain decimal number
+    WHOLE  # such as -12
+    POINT  # such as 3.25
     POINT_OR_GROUP  # such as 1.234, whose point may separate thousands
 
 

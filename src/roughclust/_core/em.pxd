@@ -11,8 +11,8 @@ cdef struct Matrix:
 
 cdef class Mixture:
     cdef const uint8_t[::1] is_count
-    cdef bint estimate(self, int state, Matrix statistics) except -1 nogil
-    cdef bint count(self, int state, Matrix out) except -1 nogil
+    cdef bint m_step(self, int state, Matrix statistics) except -1 nogil
+    cdef bint e_step(self, int state, Matrix out) except -1 nogil
     cdef double mean_move(self, int old, int new, Matrix statistics) except? -1 nogil
     cdef double penalty_of(self, int state, Matrix statistics) except? -1 nogil
     cdef int write_least_costs(self, Matrix statistics, double* out) except -1

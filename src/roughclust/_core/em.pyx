@@ -1,4 +1,8 @@
-"""The iteration of EM, for any mixture. Statistics are [entry, cluster], as in passes.pyx."""
+"""The iteration of EM, for any mixture. Statistics are [entry, cluster], as in passes.pyx.
+
+A state is one numbered set of a mixture's parameters. A leap extrapolates the statistics of the
+last few passes, and so takes the place of many steps of EM.
+"""
 
 import numpy as np
 
@@ -12,7 +16,8 @@ from .rows cimport require
 PLAIN_STEPS = 6  # of EM before the first leap, since these decide which optimum it heads for
 
 cdef double FIRST_LEAP = 4, LONGEST_LEAP = 64  # in EM steps
-# Costs closer than this share are float32 rounding, which a change of unit would move.
+# Costs within this relative error count as equal. They differ only by float32 rounding, which
+# would change with the units of the numbers.
 SAME_COST = 1e-6
 
 
@@ -30,19 +35,20 @@ cdef int copy_into(double* out, int64_t size, const double[::1] values) except -
 
 
 cdef class Mixture:
-    """The steps that EM takes on one table. It keeps a few numbered states of its parameters.
+    """The steps that EM takes on one table, and the N_STATES states of its parameters.
 
     `CompiledMixture` overrides the `cdef` methods. As they stand here, they call the Python methods
     of a subclass: `update`, `share`, `movement`, `penalty` and `least_costs`.
 
-    `is_count` marks the first entries of the statistics that can never be negative.
+    `is_count` has a flag for each of the first entries of the statistics. It marks the counts,
+    which can never be negative.
     """
 
     def __init__(self, is_count):
         self.is_count = is_count
 
-    cdef bint estimate(self, int state, Matrix statistics) except -1 nogil:
-        """Make the M step into a state. Return False if the statistics are of no distribution."""
+    cdef bint m_step(self, int state, Matrix statistics) except -1 nogil:
+        """Estimate a state from the statistics. Return False if no distribution has them."""
         with gil:
             try:
                 self.update(state, as_array(statistics))
@@ -50,8 +56,8 @@ cdef class Mixture:
                 return False
         return True
 
-    cdef bint count(self, int state, Matrix out) except -1 nogil:
-        """Make the E step at a state. Return False if that is no distribution."""
+    cdef bint e_step(self, int state, Matrix out) except -1 nogil:
+        """Write the statistics of a pass at a state. Return False if the state is invalid."""
         with gil:
             try:
                 counted = self.share(state)
@@ -61,20 +67,25 @@ cdef class Mixture:
         return True
 
     cdef double mean_move(self, int old, int new, Matrix statistics) except? -1 nogil:
-        """Return the mean square by which a row's centre moves in a column."""
+        """Return the squared move of the centres between two states, per row and column."""
         with gil:
             return self.movement(old, new, as_array(statistics))
 
     cdef double penalty_of(self, int state, Matrix statistics) except? -1 nogil:
+        """Return minus the log prior of a state's parameters."""
         with gil:
             return self.penalty(state, as_array(statistics))
 
     cdef int write_least_costs(self, Matrix statistics, double* out) except -1:
-        """Write what each class's cells cost at its own estimates, up to terms that add up."""
+        """Write to `out[cluster]` what each class's cells cost at their best parameters.
+
+        Terms that cancel when two classes are compared with their union may be left out.
+        """
         return copy_into(out, statistics.k, self.least_costs(as_array(statistics)))
 
 
 cdef double objective_of(Mixture mixture, int state, Matrix statistics) except? -1 nogil:
+    """Return a state's negative log-likelihood plus its penalty, given the sums of its pass."""
     cdef double cost = sum_of(statistics.entries + LOSS * statistics.k, statistics.k)
     return cost + mixture.penalty_of(state, statistics)
 
@@ -82,7 +93,11 @@ cdef double objective_of(Mixture mixture, int state, Matrix statistics) except? 
 cdef double extrapolate(
     Mixture mixture, const Matrix* recent, double longest, double* leap
 ) noexcept nogil:
-    """Write where three successive statistics are heading, and return the length of that leap."""
+    """Write to `leap` where three successive statistics are heading, and return its length.
+
+    The length is in EM steps, from 1 to `longest`. It is SQUAREM's |step| / |bend|, where those are
+    the first and second differences of the statistics after their header.
+    """
     cdef const double* first = recent[0].entries
     cdef const double* second = recent[1].entries
     cdef const double* third = recent[2].entries
@@ -97,8 +112,9 @@ cdef double extrapolate(
         step, bend = second[i] - first[i], third[i] - 2 * second[i] + first[i]
         leap[i] = first[i] + 2 * length * step + length * length * bend
     for entry in range(mixture.is_count.shape[0]):
-        for i in range(entry * k, (entry + mixture.is_count[entry]) * k):
-            leap[i] = max(leap[i], third[i] / LONGEST_LEAP)  # a count of zero would never recover
+        if mixture.is_count[entry]:  # a count that fell to zero would never recover
+            for i in range(entry * k, (entry + 1) * k):
+                leap[i] = max(leap[i], third[i] / LONGEST_LEAP)
     return length
 
 
@@ -108,8 +124,9 @@ def iterate(
 ):
     """Run EM from state 0, whose pass gave `first`, sped up by Varadhan and Roland's SQUAREM.
 
-    After every three passes it extrapolates their statistics, and keeps that leap unless it costs
-    more. A kept leap doubles the longest that may be tried next. `Limits` explains when it ends.
+    After every three passes it extrapolates their statistics, and keeps that leap unless it raises
+    the objective. A kept leap doubles the longest that may be tried next. The Python class `Limits`
+    explains `max_iter`, `tol` and `noise`.
 
     Returns:
         The last state, the statistics that it was estimated from (None if it is still the first),
@@ -119,44 +136,44 @@ def iterate(
     require(height >= max(mixture.is_count.shape[0], LEVELS) and k > 0, "all the statistics")
     memory = np.empty((5, height, k))
     cdef double[:, :, ::1] matrices = memory
-    cdef Matrix[3] recent  # the last is that of the present state
+    cdef Matrix[3] recent  # the statistics of the last three passes, ending at the present state
     for i in range(3):
         recent[i] = Matrix(&matrices[i, 0, 0], height, k)
     cdef Matrix spare = Matrix(&matrices[3, 0, 0], height, k)
     cdef Matrix leap = Matrix(&matrices[4, 0, 0], height, k)
-    cdef int present = 0, following = 1, leaping = 2
-    cdef bint is_sound = True, is_leap = False, converged = False
+    cdef int present = 0, following = 1, leaping = 2  # the states, which swap roles
+    cdef bint is_valid = True, is_leap = False, converged = False
     cdef double plain_steps = PLAIN_STEPS, same_cost = SAME_COST
-    cdef double before, objective = 0, slowness = 1, longest = FIRST_LEAP
+    cdef double before, objective = 0, length = 1, longest = FIRST_LEAP
     memcpy(recent[2].entries, &first[0, 0], height * k * sizeof(double))
     with nogil:
-        while is_sound and mixture.estimate(following, recent[2]):
-            # `slowness` moves like the next are still to come.
+        while is_valid and mixture.m_step(following, recent[2]):
+            # The last leap's length estimates how many moves like the next are still to come.
             converged = mixture.mean_move(present, following, recent[2]) <= max(
-                tol / (slowness * slowness), noise
+                tol / (length * length), noise
             )
             if converged or n_updates == max_iter:
                 objective = objective_of(mixture, present, recent[2])
                 break
             n_updates, is_leap = n_updates + 1, False
             if n_recent >= 3 and n_updates >= plain_steps:
-                slowness = extrapolate(mixture, recent, longest, leap.entries)
-                if mixture.estimate(leaping, leap) and mixture.count(leaping, spare):
+                length = extrapolate(mixture, recent, longest, leap.entries)
+                if mixture.m_step(leaping, leap) and mixture.e_step(leaping, spare):
                     before = objective_of(mixture, present, recent[2])
                     objective = objective_of(mixture, leaping, spare)
                     is_leap = objective - same_cost * fabs(objective) <= before
-                longest = min(longest * 2, LONGEST_LEAP) if is_leap else max(slowness / 4, 2)
+                longest = min(longest * 2, LONGEST_LEAP) if is_leap else max(length / 4, 2)
                 n_recent = 0
             if is_leap:
                 present, leaping = leaping, present
             else:
                 present, following = following, present
-                is_sound = mixture.count(present, spare)
+                is_valid = mixture.e_step(present, spare)
             recent[0], recent[1], recent[2], spare = recent[1], recent[2], spare, recent[0]
             n_recent += 1
-        else:
-            is_sound = False
-    if not is_sound:
+        else:  # a step failed, since the loop did not break
+            is_valid = False
+    if not is_valid:
         raise np.linalg.LinAlgError("The correlations contradict each other.")
     source = None if not n_updates else as_array(leap if is_leap else recent[1])
     return present, source, as_array(recent[2]), objective, n_updates, converged

@@ -57,25 +57,26 @@ cdef enum Layout:
     OFFSETS  # Arrow strings
     VIEWS  # Arrow string views
 
+# The piece of a column that is being encoded.
 cdef struct Cells:
     Layout layout
-    const char* items
-    int64_t stride, size
-    const uint8_t* missing
-    const char** data  # for strings: where each buffer starts and ends
+    const char* items  # the cells themselves, or Arrow's offsets or views
+    int64_t stride, size  # in bytes: from one item to the next, and of one item
+    const uint8_t* missing  # a flag for each row, or NULL
+    const char** data  # for Arrow strings: where each buffer starts and ends, with the views last
     int64_t n_buffers
 
 cdef struct Text:
     const char* start
     int64_t length
-    const char* readable_end
+    const char* readable_end  # of the memory that holds it
 
 cdef struct Column:
     Dictionary table
     rc_memo* memo  # NULL if the column is short, or once its keys do not suit a memo
     Cells cells
-    uint8_t* narrow
-    int32_t* wide
+    uint8_t* narrow  # where the codes of `cells` go, while they fit in bytes
+    int32_t* wide  # where they go after that, and NULL until then
     int64_t done  # rows of `cells` that are encoded
 
 ctypedef fused source_code:
@@ -90,6 +91,10 @@ ctypedef fused target_code:
 cdef inline Text text_at(
     const Cells* cells, Layout layout, int64_t size, int64_t row
 ) noexcept nogil:
+    """Return the string in one row. `layout` and `size` are those of the cells.
+
+    They are arguments so that callers can pass constants, for which the branches compile away.
+    """
     cdef const char* item = cells.items + row * (16 if layout == VIEWS else cells.stride)
     cdef int64_t start, buffer
     if layout == PADDED:
@@ -128,6 +133,7 @@ cdef kernel look_up(Column* column, int64_t row, int32_t* code) noexcept nogil:
 cdef inline_kernel encode_cells(
     Column* column, Layout layout, int64_t size, bint has_gaps, int64_t count, int32_t* codes
 ) noexcept nogil:
+    """Write the codes of the next `count` cells. A code is -1 if memory ran out."""
     # Copies, which the compiler can keep in registers.
     cdef Cells cells = column.cells
     cdef const Bucket* buckets = column.table.buckets
@@ -164,7 +170,10 @@ cdef inline void encode_tile(Column* column, int64_t count, int32_t* codes) noex
 
 
 cdef inline bint recall_tile(Column* column, int64_t count) noexcept nogil:
-    """Encode a tile by the memo, which learns new values. Return False if the tile is unsuited."""
+    """Encode the next `count` cells by the memo, which learns any new values.
+
+    Return False if the memo cannot hold these cells. The dictionary must then encode the tile.
+    """
     cdef const Cells* cells = &column.cells
     cdef const char* items = cells.items + column.done * cells.stride
     cdef const uint8_t* missing = cells.missing + column.done if cells.missing else NULL
@@ -179,6 +188,7 @@ cdef inline bint recall_tile(Column* column, int64_t count) noexcept nogil:
         vector_level(), column.memo, items, cells.size, cells.data[0], cells.data[1], count, codes
     ):
         return False
+    # The memo gives 0 for a cell that it does not know. Gaps are kept from 0 while those are found.
     for i in range(count if missing else 0):
         codes[i] |= missing[i] != 0
     i = 0
@@ -230,16 +240,16 @@ cdef kernel encode_rows(
     cdef int32_t codes[TILE]
     cdef Column* column
     cdef uint8_t* narrow
-    cdef int32_t signs
-    cdef int64_t i, j, count, left = n_columns
-    while left:
-        left = 0
+    cdef int32_t all_bits
+    cdef int64_t i, j, count, n_unfinished = n_columns
+    while n_unfinished:
+        n_unfinished = 0
         for j in range(n_columns):
             column = columns[j]
             count = min(<int64_t>TILE, stop - column.done)
             if count <= 0:
                 continue
-            left += 1
+            n_unfinished += 1
             if column.cells.layout == KEYS:
                 prefetch_next_tile(column, j)
             if column.memo and not column.wide and recall_tile(column, count):
@@ -251,11 +261,11 @@ cdef kernel encode_rows(
             elif column.table.bits > 15:
                 prefetch_buckets(column, count)
             encode_tile(column, count, codes)
-            signs = 0
+            all_bits = 0  # negative if any code is
             for i in range(count):
-                signs |= codes[i]
-            if signs < 0 or (column.table.count > 255 and not column.wide):
-                stopped[0], failed[0] = j, signs < 0
+                all_bits |= codes[i]
+            if all_bits < 0 or (column.table.count > 255 and not column.wide):
+                stopped[0], failed[0] = j, all_bits < 0
                 return
             if column.wide:
                 memcpy(column.wide + column.done, codes, count * sizeof(int32_t))
@@ -267,7 +277,7 @@ cdef kernel encode_rows(
     stopped[0] = -1
 
 
-cdef new_bytes(int64_t n_rows):
+cdef allocate_codes(int64_t n_rows):
     """Return an array of bytes for a column's codes.
 
     A long one is mapped directly, because the heap would keep its memory after it is freed.
@@ -278,19 +288,22 @@ cdef new_bytes(int64_t n_rows):
 
 
 cdef class Encoder:
-    """The codes of one column, which may arrive in pieces. They are bytes up to 255 values.
+    """Encodes one column of `n_rows` cells, which may arrive in pieces.
 
-    `missing` arguments are boolean arrays, or None.
+    Add the pieces in order, with one of the `add_` methods or with `add_keys`. Their `missing`
+    argument is a boolean array that marks gaps, or None. `codes` then has a code for each row. It
+    is uint8 for up to 255 distinct values, and int32 for more. `len` gives the number of those
+    values.
     """
 
     cdef Column column
     cdef readonly object codes
-    cdef Buffer target, mask
-    cdef int64_t filled
+    cdef Buffer target, mask  # the memory of `codes`, and of the present piece's `missing`
+    cdef int64_t filled  # the rows of earlier pieces
     cdef list sources  # the dictionary points into their memory
 
     def __cinit__(self, int64_t n_rows):
-        self.codes = new_bytes(n_rows)
+        self.codes = allocate_codes(n_rows)
         self.target = Buffer(self.codes)
         self.sources = []
         self.column.table.n_cells = n_rows
@@ -310,6 +323,7 @@ cdef class Encoder:
         return self.column.table.count
 
     cdef int point_at_codes(self) except -1:
+        """Point the column at the part of `codes` that the present piece fills."""
         if self.target.size == 1:
             self.column.narrow = <uint8_t*>self.target.items + self.filled
         else:
@@ -317,6 +331,7 @@ cdef class Encoder:
         return 0
 
     cdef int widen(self) except -1:
+        """Change the codes from bytes to int32."""
         self.codes = self.codes.astype(np.int32)
         self.target = Buffer(self.codes)
         return self.point_at_codes()
@@ -367,7 +382,10 @@ cdef class Encoder:
             free(bounds)
 
     def keys(self, bint is_signed):
-        """Return the distinct integers, in the order of their codes."""
+        """Return the distinct integers, in the order of their codes.
+
+        The dictionary keeps only their bits, so `is_signed` says how to read those.
+        """
         cdef const Entry* entries = self.column.table.entries
         cdef int64_t i, n = self.column.table.count, spare_bits = 64 - 8 * self.column.cells.size
         if not is_signed:
@@ -449,7 +467,10 @@ cdef kernel translate(
 
 
 def recode(codes, list new_codes, out):
-    """Write `new_codes[code]` to `out` for each code. Both arrays hold uint8 or int32."""
+    """Write `new_codes[code]` to `out` for each code. Both arrays hold uint8 or int32.
+
+    Every code must be a position in `new_codes`, which is not checked.
+    """
     cdef Buffer source = Buffer(codes), target = Buffer(out)
     require(source.is_packed(1) or source.is_packed(4), "packed codes")
     require(target.is_packed(1) or target.is_packed(4), "packed codes")
@@ -478,7 +499,10 @@ def recode(codes, list new_codes, out):
 
 
 def sum_by_code(codes, const int64_t[::1] entries not None):
-    """Return the sum of `entries[code]` over uint8 or int32 codes. Codes out of range add 0."""
+    """Return the sum of `entries[code]` over uint8 or int32 codes, modulo 2**64.
+
+    Codes out of range add 0.
+    """
     cdef Buffer source = Buffer(codes)
     require(source.is_packed(1) or source.is_packed(4), "packed codes")
     cdef const uint8_t* narrow = <const uint8_t*>source.items

@@ -6,7 +6,7 @@ cdef extern from "estimates.h" nogil:
     void rc_invert(int level, double* matrix, int64_t n, double* pivots)
     bint rc_eliminate(int level, double* matrix, int64_t n)
 
-# Which of the kernels' primitives a family's terms are. See `CompiledFamily.write_terms`.
+# The form in which a family gives its costs to the kernels. See `CompiledFamily.write_terms`.
 cdef enum Form:
     LEVEL_COSTS
     QUADRATICS
@@ -15,12 +15,15 @@ cdef enum Form:
 # A family's part of the statistics.
 cdef struct Sums:
     int64_t k, height
-    const double* sizes  # [cluster]
-    const double* own  # [entry, cluster], with `height` entries
+    const double* sizes  # [cluster]: the weight of the rows in each
+    const double* values  # [entry, cluster], with `height` entries
 
 
 cdef inline double negligible() noexcept nogil:
-    """Soft memberships leave traces of weight everywhere. Less than this says nothing."""
+    """Return the weight up to which a sum counts as empty.
+
+    Soft memberships leave traces of weight everywhere, so few sums are exactly 0.
+    """
     return 1e-200
 
 
@@ -34,10 +37,11 @@ cdef inline double sum_of(const double* values, int64_t n) noexcept nogil:
 
 cdef class CompiledFamily:
     cdef Form form
-    # The entries that one cluster has in each array. A hard pass gives only the first `n_sums`.
+    # The numbers of columns, and of one cluster's entries in each array. Its statistics are
+    # `n_sums` sums and then the `n_products` sums of covariance blocks, which a hard pass lacks.
     cdef readonly int64_t n_columns, n_sums, n_products, n_parameters, n_terms
     cdef int64_t scratch_size(self, int64_t k) noexcept
-    cdef Sums checked(self, const double[::1] sizes, const double[:, ::1] own) except *
+    cdef Sums checked(self, const double[::1] sizes, const double[:, ::1] values) except *
     cdef int estimate(self, Sums sums, double* parameters, double* scratch) except -1 nogil
     cdef bint write_terms(
         self, const double* parameters, int64_t k, double* terms, double* scratch

@@ -1,8 +1,7 @@
 """The base of the families whose steps of EM are compiled, so that a whole run needs no Python.
 
-Every array is [entry, cluster]. A family's statistics are only its `own` rows of the table's, and
-its parameters are stacked in one array. `Family` in `_engine/families/base.py` says what each step
-means. Its subclasses call the `def` methods here, so no formula is written twice.
+`Family` in `_engine/families/base.py` says what each step means. Its subclasses call the `def`
+methods here, and mixture.pyx calls the `cdef` ones, so no formula is written twice.
 """
 
 import numpy as np
@@ -13,14 +12,24 @@ NEGLIGIBLE = negligible()
 
 
 cdef class CompiledFamily:
+    """The M step, the cost terms and the penalty of one distribution, on flat arrays.
+
+    A family's statistics are the clusters' `sizes`, and the `values` of its rows of the table's
+    statistics. Those values and its stacked parameters are both [entry, cluster].
+
+    A subclass overrides the `cdef` steps. It may name their `scratch` argument after what it keeps
+    there. The `def` methods check shapes, allocate the results and call those steps.
+    """
+
     cdef int64_t scratch_size(self, int64_t k) noexcept:
         """Return how many doubles of working memory any step may use for k clusters."""
         return 1
 
-    cdef Sums checked(self, const double[::1] sizes, const double[:, ::1] own) except *:
-        require(sizes.shape[0] == own.shape[1] > 0 < self.n_sums, "sums for each cluster")
-        require(own.shape[0] - self.n_sums in (0, self.n_products), "sums for its columns")
-        return Sums(own.shape[1], own.shape[0], &sizes[0], &own[0, 0])
+    cdef Sums checked(self, const double[::1] sizes, const double[:, ::1] values) except *:
+        """Return the statistics as `Sums`, or raise if their shapes do not suit the family."""
+        require(sizes.shape[0] == values.shape[1] > 0 < self.n_sums, "sums for each cluster")
+        require(values.shape[0] - self.n_sums in (0, self.n_products), "sums for its columns")
+        return Sums(values.shape[1], values.shape[0], &sizes[0], &values[0, 0])
 
     cdef int estimate(self, Sums sums, double* parameters, double* scratch) except -1 nogil:
         """Write the parameters that fit the counted rows best."""
@@ -29,18 +38,22 @@ cdef class CompiledFamily:
     cdef bint write_terms(
         self, const double* parameters, int64_t k, double* terms, double* scratch
     ) noexcept nogil:
-        """Write the unweighted terms, and return False if the parameters are no distribution.
+        """Write the terms of the costs, before column weights. Return False if they do not exist.
 
-        LEVEL_COSTS are [slot, cluster]. QUADRATICS are the means, precisions and offsets as
-        [3, column, cluster]. COVARIANCE_BLOCKS are the means [column, cluster], and then the
-        [cluster, entry] values of covariances.h.
+        They do not if the parameters are invalid, as when a covariance matrix is not positive
+        definite. Their layout depends on `form`:
+
+        - LEVEL_COSTS: the costs as [slot, cluster].
+        - QUADRATICS: the means, precisions and offsets as [3, column, cluster].
+        - COVARIANCE_BLOCKS: the means as [column, cluster], and then the [cluster, entry] values
+          of covariances.h.
         """
         return False
 
     cdef void add_moves(
         self, const double* old, const double* new, Sums sums, double* moves
     ) noexcept nogil:
-        """Add each cluster's squared move from the old parameters to the new."""
+        """Add to `moves[cluster]` the squared distance from the old parameters to the new."""
 
     cdef double penalty_of(
         self, const double* parameters, Sums sums, const double* weights, double* scratch
@@ -49,10 +62,14 @@ cdef class CompiledFamily:
         return 0
 
     cdef void write_least_costs(self, Sums sums, double* costs, double* scratch) noexcept nogil:
-        """Write what the counted rows cost at their own estimates, as [column, cluster]."""
+        """Write what each cluster's rows cost at their best parameters, as [column, cluster].
 
-    def update(self, const double[::1] sizes not None, const double[:, ::1] own not None):
-        cdef Sums sums = self.checked(sizes, own)
+        Terms that cancel when merging.pyx compares two clusters with their union may be left out.
+        """
+
+    def update(self, const double[::1] sizes not None, const double[:, ::1] values not None):
+        """Return the parameters [entry, cluster] that `estimate` finds. This is the M step."""
+        cdef Sums sums = self.checked(sizes, values)
         result = np.empty((self.n_parameters, sums.k))
         cdef double[:, ::1] parameters = result
         cdef double[::1] scratch = np.empty(self.scratch_size(sums.k))
@@ -61,6 +78,7 @@ cdef class CompiledFamily:
         return result
 
     def terms(self, const double[:, ::1] parameters not None):
+        """Return what `write_terms` writes, in an array of `n_terms` rows and k columns."""
         cdef int64_t k = parameters.shape[1]
         require(parameters.shape[0] == self.n_parameters > 0 < k, "all parameters")
         result = np.empty((self.n_terms, k))
@@ -71,9 +89,10 @@ cdef class CompiledFamily:
         return result
 
     def movement(
-        self, const double[:, ::1] old not None, const double[:, ::1] new not None, sizes, own
+        self, const double[:, ::1] old not None, const double[:, ::1] new not None, sizes, values
     ):
-        cdef Sums sums = self.checked(sizes, own)
+        """Return each cluster's squared distance from the old parameters to the new."""
+        cdef Sums sums = self.checked(sizes, values)
         require(old.shape[0] == new.shape[0] == self.n_parameters, "all parameters")
         require(old.shape[1] == new.shape[1] == sums.k, "parameters for each cluster")
         result = np.zeros(sums.k)
@@ -82,18 +101,20 @@ cdef class CompiledFamily:
         return result
 
     def penalty(
-        self, const double[:, ::1] parameters not None, sizes, own,
+        self, const double[:, ::1] parameters not None, sizes, values,
         const double[::1] weights not None,
     ):
-        cdef Sums sums = self.checked(sizes, own)
+        """Return minus the log prior of the parameters, with a weight for each column."""
+        cdef Sums sums = self.checked(sizes, values)
         require(parameters.shape[0] == self.n_parameters, "all parameters")
         require(parameters.shape[1] == sums.k, "parameters for each cluster")
         require(weights.shape[0] == self.n_columns, "a weight for each column")
         cdef double[::1] scratch = np.empty(self.scratch_size(sums.k))
         return self.penalty_of(&parameters[0, 0], sums, &weights[0], &scratch[0])
 
-    def least_costs(self, sizes, own):
-        cdef Sums sums = self.checked(sizes, own)
+    def least_costs(self, sizes, values):
+        """Return the [column, cluster] costs of `write_least_costs`."""
+        cdef Sums sums = self.checked(sizes, values)
         result = np.empty((self.n_columns, sums.k))
         cdef double[:, ::1] costs = result
         cdef double[::1] scratch = np.empty(self.scratch_size(sums.k))

@@ -1,4 +1,4 @@
-"""Finds the columns of a matrix that hold only small whole numbers, and which each holds."""
+"""Finds the columns of a matrix that hold only small whole numbers, and each one's values."""
 
 import numpy as np
 
@@ -6,12 +6,12 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint64_t
 
 from .rows cimport kernel
 
-# There are 64 bytes, so that a set of them fits in one word. Byte 0 is the number LOWEST.
+# A cell becomes a byte below 64, so that a set of them fits in one word. Byte 0 is LOWEST.
 cdef enum:
     LOWEST = -16
     GAP_BYTE = 62
     OTHER_BYTE = 63
-    PANEL = 32  # columns, whose cache lines stay at hand in either order of the matrix
+    PANEL = 32  # columns read together, which stay in cache in a row-major matrix too
 
 GAP, OTHER = GAP_BYTE, OTHER_BYTE
 TYPES = tuple(map(np.dtype, ["i1", "u1", "i2", "i4", "i8", "f4", "f8"]))
@@ -40,6 +40,7 @@ cdef inline uint8_t byte_of(cell x) noexcept nogil:
 cdef kernel scan_columns(
     const cell[:, :] matrix, uint8_t[:, ::1] out, uint64_t[::1] sets
 ) noexcept nogil:
+    """Do the work of `as_bytes`, on 64 rows of one panel of columns at a time."""
     cdef int64_t panel, first, i, j, n = matrix.shape[0], m = matrix.shape[1]
     cdef int64_t step = matrix.strides[0]
     cdef const char* column
@@ -57,10 +58,10 @@ cdef kernel scan_columns(
 
 
 def as_bytes(const cell[:, :] matrix not None):
-    """Return a byte for each cell as [column, row], and the set of each column's bytes as bits.
+    """Return a byte for each cell as [column, row], and the set of bytes that each column has.
 
-    `matrix` is [row, column]. Each whole number from -16 to 45 has a byte of its own. NaN becomes
-    GAP, and any other number becomes OTHER.
+    `matrix` is [row, column], of one of the TYPES. A whole number x from -16 to 45 becomes x + 16.
+    NaN becomes GAP, and any other number becomes OTHER. A set is a uint64 with a bit for each byte.
     """
     cells = np.empty((matrix.shape[1], matrix.shape[0]), np.uint8)
     sets = np.zeros(matrix.shape[1], np.uint64)

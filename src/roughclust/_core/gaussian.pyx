@@ -18,7 +18,11 @@ cdef inline double squared_error(const double* moments, int64_t k, double mean) 
 
 
 cdef class CompiledGaussian(CompiledFamily):
-    """Each class's variance gains `smoothing` rows that have the whole table's."""
+    """An independent Gaussian for each column in each class.
+
+    As a prior, each class's variance gains `smoothing` rows that have the whole table's. No
+    variance falls below `least_variances[column]`.
+    """
 
     def __init__(self, double smoothing, least_variances):
         self.smoothing, self.least_variances = smoothing, least_variances
@@ -31,20 +35,24 @@ cdef class CompiledGaussian(CompiledFamily):
         return k
 
     cdef double overall_variance(self, const double* moments, int64_t k, int64_t j) noexcept nogil:
-        cdef double seen = max(sum_of(moments, k), negligible())
-        cdef double mean = sum_of(moments + k, k) / seen
-        return max(sum_of(moments + 2 * k, k) / seen - mean * mean, self.least_variances[j])
+        """Return the variance of column j over all classes, given its `moments[3, cluster]`."""
+        cdef double count = max(sum_of(moments, k), negligible())
+        cdef double mean = sum_of(moments + k, k) / count
+        return max(sum_of(moments + 2 * k, k) / count - mean * mean, self.least_variances[j])
 
     cdef int estimate(self, Sums sums, double* means, double* scratch) except -1 nogil:
-        """A class without any value in a column gets the whole table's mean and variance."""
+        """Write the means, and after them the variances.
+
+        A class without any value in a column gets the whole table's mean and variance.
+        """
         cdef int64_t j, c, k = sums.k
         cdef double* variances = means + self.n_columns * k
         cdef const double* moments
-        cdef double seen, mean, overall_mean, overall, added = self.smoothing + negligible()
+        cdef double count, mean, overall_mean, overall, added = self.smoothing + negligible()
         for j in range(self.n_columns):
-            moments = sums.own + 3 * j * k
-            seen, overall = sum_of(moments, k), self.overall_variance(moments, k, j)
-            overall_mean = sum_of(moments + k, k) / seen if seen > negligible() else 0
+            moments = sums.values + 3 * j * k
+            count, overall = sum_of(moments, k), self.overall_variance(moments, k, j)
+            overall_mean = sum_of(moments + k, k) / count if count > negligible() else 0
             for c in range(k):
                 mean = moments[k + c] / moments[c] if moments[c] > negligible() else overall_mean
                 means[j * k + c] = mean
@@ -55,12 +63,13 @@ cdef class CompiledGaussian(CompiledFamily):
         return 0
 
     cdef bint write_terms(
-        self, const double* means, int64_t k, double* terms, double* scratch
+        self, const double* parameters, int64_t k, double* terms, double* scratch
     ) noexcept nogil:
+        """Write the means, the precisions 1 / (2 σ²) and the offsets ln(2π σ²) / 2."""
         cdef int64_t i, size = self.n_columns * k
         for i in range(size):
-            terms[i], terms[size + i] = means[i], 0.5 / means[size + i]
-            terms[2 * size + i] = 2 * M_PI * means[size + i]
+            terms[i], terms[size + i] = parameters[i], 0.5 / parameters[size + i]
+            terms[2 * size + i] = 2 * M_PI * parameters[size + i]
         rc_take_logs(vector_level(), terms + 2 * size, size, DBL_MIN)
         for i in range(size):
             terms[2 * size + i] /= 2
@@ -69,42 +78,46 @@ cdef class CompiledGaussian(CompiledFamily):
     cdef void add_moves(
         self, const double* old, const double* new, Sums sums, double* moves
     ) noexcept nogil:
-        """Means move in units of their column's standard deviation."""
+        """Add the squared moves of the means, in units of their column's standard deviation."""
         cdef int64_t j, c, k = sums.k
         cdef double precision, move
         for j in range(self.n_columns):
             # Numbers are centred, so their mean square is their variance.
-            precision = sum_of(sums.own + 3 * j * k, k)
-            precision /= max(sum_of(sums.own + (3 * j + 2) * k, k), 1e-100)
+            precision = sum_of(sums.values + 3 * j * k, k)
+            precision /= max(sum_of(sums.values + (3 * j + 2) * k, k), 1e-100)
             for c in range(k):
                 move = new[j * k + c] - old[j * k + c]
                 moves[c] += precision * move * move
 
     cdef double penalty_of(
-        self, const double* means, Sums sums, const double* weights, double* ratios
+        self, const double* parameters, Sums sums, const double* weights, double* ratios
     ) except? -1 nogil:
-        """Return `smoothing` times the divergence of each variance from the whole table's."""
+        """Return `smoothing` times the weighted sum of the variances' divergences.
+
+        Each is the Kullback-Leibler divergence (r − 1 − ln r) / 2, where r is the whole table's
+        variance over the class's.
+        """
         cdef int64_t j, c, k = sums.k
         cdef double total = 0, overall, excess
         for j in range(self.n_columns if self.smoothing else 0):
-            overall = self.overall_variance(sums.own + 3 * j * k, k, j)
+            overall = self.overall_variance(sums.values + 3 * j * k, k, j)
             for c in range(k):
-                ratios[c] = overall / means[(self.n_columns + j) * k + c]
+                ratios[c] = overall / parameters[(self.n_columns + j) * k + c]
             excess = sum_of(ratios, k) - k
             rc_take_logs(vector_level(), ratios, k, DBL_MIN)
             total += weights[j] * (excess - sum_of(ratios, k))
         return self.smoothing / 2 * total
 
     cdef void write_least_costs(self, Sums sums, double* costs, double* scratch) noexcept nogil:
-        """A column costs half of its weight times the logarithm of its variance."""
+        """Write n ln(σ²) / 2, where n is the weight of a class's numbers and σ² their variance."""
         cdef int64_t j, c, k = sums.k
         cdef const double* moments
-        cdef double seen
+        cdef double count
         for j in range(self.n_columns):
-            moments = sums.own + 3 * j * k
+            moments = sums.values + 3 * j * k
             for c in range(k):
-                seen = max(moments[c], negligible())
-                costs[c] = squared_error(moments + c, k, moments[k + c] / seen) / seen
+                count = max(moments[c], negligible())
+                costs[c] = squared_error(moments + c, k, moments[k + c] / count) / count
             rc_take_logs(vector_level(), costs, k, self.least_variances[j])
             for c in range(k):
                 costs[c] *= moments[c] / 2

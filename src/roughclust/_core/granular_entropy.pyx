@@ -1,4 +1,7 @@
-"""Neighbourhood sizes, from which granular neighbourhood entropy is computed."""
+"""Neighbourhood sizes, from which granular neighbourhood entropy is computed.
+
+A block here is a rough-set block: rows that agree on some columns, and lie next to each other.
+"""
 
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free
@@ -48,9 +51,10 @@ def neighborhood_sizes(
 ):
     """Weigh each query's neighbours: the rows of its block within a squared distance of `limit`.
 
-    A query's block is `rows[start:stop]`, and queries of one block should be adjacent. The
-    weight goes to `out[:, 0]`. If `out` has a further column for each column of the rows, that
-    gets the weight of the neighbours gained by leaving the column out.
+    `queries` and `rows` are [row, column]. Query q has the block `rows[starts[q]:stops[q]]`, and
+    queries of one block should be adjacent. Its neighbours' weight goes to `out[q, 0]`. If `out`
+    has a further column for each column of the rows, `out[q, 1 + j]` gets the weight of the
+    neighbours that are gained by leaving column j out.
     """
     cdef int64_t q, n = queries.shape[0], p = rows.shape[1]
     require(queries.shape[1] == p > 0, "queries and rows with the same columns")

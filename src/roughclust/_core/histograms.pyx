@@ -27,6 +27,7 @@ cdef kernel fill(
     const double* numbers, const double* weights, int64_t n, double centre, double factor,
     uint16_t* buckets, Bucket* histogram,
 ) noexcept nogil:
+    """Do the work of `add_numbers`. `factor` is 1 / `reach`, and `weights` may be NULL."""
     cdef int64_t nth, at, count, i
     cdef Bucket* bucket
     cdef double number
@@ -51,10 +52,10 @@ def add_numbers(
     uint16_t[::1] buckets not None,
     double[:, ::1] histogram not None,
 ):
-    """Write each number's bucket to `buckets`, and add it to `histogram`.
+    """Write each number's bucket to `buckets`, and add the number to `histogram`.
 
-    That is [bucket, 3]: the weight, the least number and the greatest. `reach` is half of the
-    greatest distance of any number from `centre`, or more.
+    `histogram` is [bucket, 3], and holds each bucket's weight, least number and greatest number.
+    `reach` must be at least half of the greatest distance of any number from `centre`.
     """
     cdef int64_t n = numbers.shape[0]
     require(0 < n == buckets.shape[0] and (weights is None or weights.shape[0] == n), "like rows")

@@ -11,15 +11,20 @@ from .passes cimport SIZE
 from .rows cimport require
 
 cdef enum:
-    ENTRIES_AT_ONCE = 1 << 16  # of the statistics of pairs, which then stay in cache
+    ENTRIES_AT_ONCE = 1 << 16  # the statistics of a batch of merged pairs, which then stay in cache
 
 
 cdef class Merger:
-    """The classes that are left, and what each pair of them would lose by merging."""
+    """The classes that are left, and the log-likelihood that each pair would lose by merging.
+
+    A merged class has the sum of the two classes' statistics. Pairs are queued and then rated in
+    batches, as if each union were one more class of the mixture.
+    """
 
     cdef Mixture mixture
     cdef double[:, ::1] matrix, losses  # [entry, class] and [class, later class]
-    cdef double[::1] costs, unions, union_costs
+    cdef double[::1] costs  # by class
+    cdef double[::1] unions, union_costs  # the queued pairs' statistics and costs
     cdef int64_t[:, ::1] pairs  # that wait to be rated
     cdef int64_t height, k, n_pairs
 
@@ -33,7 +38,10 @@ cdef class Merger:
         self.write_costs(Matrix(&self.matrix[0, 0], self.height, self.k), &self.costs[0])
 
     cdef int write_costs(self, Matrix classes, double* out) except -1:
-        """Write minus each class's log-likelihood, in which its size n adds −n ln n."""
+        """Write minus each class's log-likelihood, up to terms that cancel in a merge.
+
+        That is the cost of its cells, plus −n ln n for its share, where n is its size.
+        """
         cdef int64_t c
         cdef const double* sizes = classes.entries + SIZE * classes.k
         self.mixture.write_least_costs(classes, out)
@@ -41,13 +49,14 @@ cdef class Merger:
             out[c] -= sizes[c] * log(sizes[c]) if sizes[c] > 0 else 0
         return PyErr_CheckSignals()
 
-    cdef int ask(self, int64_t first, int64_t second) except -1:
+    cdef int queue_pair(self, int64_t first, int64_t second) except -1:
+        """Add a pair to the queue, and rate the queue if that fills it."""
         self.pairs[self.n_pairs, 0], self.pairs[self.n_pairs, 1] = first, second
         self.n_pairs += 1
-        return self.rate() if self.n_pairs == self.pairs.shape[0] else 0
+        return self.rate_queued() if self.n_pairs == self.pairs.shape[0] else 0
 
-    cdef int rate(self) except -1:
-        """Find the losses of the pairs that were asked for, side by side."""
+    cdef int rate_queued(self) except -1:
+        """Write the losses of the queued pairs, and empty the queue."""
         cdef int64_t entry, p, first, second, n = self.n_pairs
         cdef const int64_t* pairs = &self.pairs[0, 0]
         cdef const double* row
@@ -82,9 +91,10 @@ cdef class Merger:
 
 
 def merge_down(Mixture mixture not None, statistics, int64_t n_clusters):
-    """Keep merging the two classes that lose the least likelihood, until so many are left.
+    """Keep merging the two classes that lose the least likelihood, until `n_clusters` are left.
 
-    Return their statistics as [entry, class], and the first of the classes that each is made of.
+    `statistics` is [entry, class]. Return those of the merged classes in the same form, and for
+    each the number of the first original class in it.
     """
     matrix = np.array(statistics, np.float64, order="C")
     require(matrix.ndim == 2 and matrix.size > 0 < n_clusters, "some classes")
@@ -93,12 +103,14 @@ def merge_down(Mixture mixture not None, statistics, int64_t n_clusters):
     cdef list left = list(range(merger.k))
     for first in range(merger.k):
         for second in range(first + 1, merger.k):
-            merger.ask(first, second)
+            merger.queue_pair(first, second)
     while len(left) > n_clusters:
-        merger.rate()
+        merger.rate_queued()
         kept, gone = merger.merge_cheapest(left)
         left.remove(gone)
-        for second in left if len(left) > n_clusters else ():
+        if len(left) == n_clusters:
+            break
+        for second in left:
             if second != kept:
-                merger.ask(min(kept, second), max(kept, second))
+                merger.queue_pair(min(kept, second), max(kept, second))
     return matrix.take(left, axis=1), left

@@ -27,18 +27,22 @@ cdef int64_t WORK_BETWEEN_SIGNALS = 1 << 28  # cells × clusters
 
 
 cdef class Member:
-    """One family of a mixture, with its place in the table.
+    """One family of a mixture, with its place in the table and its parameters in each state.
 
-    `entries` are its rows of the statistics, and `places` its slots or its positions among the
-    numbers. `weights` go by its columns, and `factors` by its places.
+    `entries` are its rows of the statistics. `places` are its slots, or else its positions among
+    the numeric columns. `weights` has the weight of each of its columns, and `factors` that of each
+    place's column.
+
+    The members form a linked list. Each step of EM runs on this member and then on the `next`.
     """
 
     cdef CompiledFamily family
     cdef const int64_t[::1] entries, places
     cdef const double[::1] weights, factors
-    cdef Member following  # a linked list, since a Python list cannot be read without the GIL
+    cdef Member next  # since a Python list cannot be read without the GIL
     cdef double[:, ::1] states  # [state, parameter × cluster]
-    cdef double[::1] own, terms, scratch
+    cdef double[::1] gathered  # a copy of its statistics, if they are not adjacent rows
+    cdef double[::1] terms, scratch
     cdef int64_t capacity  # in clusters
 
     def __init__(self, CompiledFamily family not None, entries, places, weights, factors):
@@ -50,15 +54,16 @@ cdef class Member:
         require(len(weights) == family.n_columns, "a weight for each column")
 
     cdef int reserve(self, int64_t k) except -1:
+        """Make room for k clusters. If that takes more memory, the states are lost."""
         if k > self.capacity:
             self.capacity, self.states = k, np.empty((N_STATES, self.family.n_parameters * k))
-            self.own = np.empty(len(self.entries) * k)
+            self.gathered = np.empty(len(self.entries) * k)
             self.terms = np.empty(self.family.n_terms * k)
             self.scratch = np.empty(self.family.scratch_size(k))
         return 0
 
     cdef Sums sums(self, Matrix statistics) noexcept nogil:
-        """Return its part of the statistics, which has no products if they have none."""
+        """Return the family's part of the statistics, with its products if the pass has any."""
         cdef int64_t i, c, k = statistics.k, n = self.entries.shape[0]
         cdef const double* sizes = statistics.entries + SIZE * k
         n = n if self.entries[n - 1] < statistics.height else self.family.n_sums
@@ -66,24 +71,24 @@ cdef class Member:
             return Sums(k, n, sizes, statistics.entries + self.entries[0] * k)
         for i in range(n):
             for c in range(k):
-                self.own[i * k + c] = statistics.entries[self.entries[i] * k + c]
-        return Sums(k, n, sizes, &self.own[0])
+                self.gathered[i * k + c] = statistics.entries[self.entries[i] * k + c]
+        return Sums(k, n, sizes, &self.gathered[0])
 
     cdef int estimate(self, int state, Matrix statistics) except -1 nogil:
         self.family.estimate(self.sums(statistics), &self.states[state, 0], &self.scratch[0])
-        return 0 if self.following is None else self.following.estimate(state, statistics)
+        return 0 if self.next is None else self.next.estimate(state, statistics)
 
     cdef void add_moves(self, int old, int new, Matrix statistics, double* moves) noexcept nogil:
         self.family.add_moves(
             &self.states[old, 0], &self.states[new, 0], self.sums(statistics), moves
         )
-        if self.following is not None:
-            self.following.add_moves(old, new, statistics, moves)
+        if self.next is not None:
+            self.next.add_moves(old, new, statistics, moves)
 
     cdef double penalty(self, int state, Matrix statistics) except? -1 nogil:
         return self.family.penalty_of(
             &self.states[state, 0], self.sums(statistics), &self.weights[0], &self.scratch[0]
-        ) + (0 if self.following is None else self.following.penalty(state, statistics))
+        ) + (0 if self.next is None else self.next.penalty(state, statistics))
 
     cdef void add_least_costs(self, Matrix statistics, double* out) noexcept nogil:
         cdef int64_t j, c, k = statistics.k
@@ -91,11 +96,14 @@ cdef class Member:
         for j in range(self.family.n_columns):
             for c in range(k):
                 out[c] += self.weights[j] * self.terms[j * k + c]
-        if self.following is not None:
-            self.following.add_least_costs(statistics, out)
+        if self.next is not None:
+            self.next.add_least_costs(statistics, out)
 
-    cdef bint write_costs(self, int state, double flatness, Costs costs) noexcept nogil:
-        """Write its weighted terms, times `flatness`. Return False if it is no distribution."""
+    cdef bint write_costs(self, int state, double cost_scale, Costs costs) noexcept nogil:
+        """Write a state's terms into `costs`, times the column weights and `cost_scale`.
+
+        Return False if the state is invalid. Covariance blocks are neither weighted nor scaled.
+        """
         cdef int64_t i, c, at, k = costs.view.k, n = self.places.shape[0]
         cdef double* terms = &self.terms[0]
         cdef float* row
@@ -103,7 +111,7 @@ cdef class Member:
         if not self.family.write_terms(&self.states[state, 0], k, terms, &self.scratch[0]):
             return False
         for i in range(n):
-            factor = self.factors[i] * flatness
+            factor = self.factors[i] * cost_scale
             if self.family.form == LEVEL_COSTS:
                 for at in range((k + RC_GROUP - 1) // RC_GROUP):
                     row = <float*>costs.view.table
@@ -119,13 +127,14 @@ cdef class Member:
                     (<float*>costs.view.offsets)[at] = <float>(terms[(2 * n + i) * k + c] * factor)
         if self.family.form == COVARIANCE_BLOCKS:
             costs.view.covariance_blocks.entries = terms + n * k
-        return self.following is None or self.following.write_costs(state, flatness, costs)
+        return self.next is None or self.next.write_costs(state, cost_scale, costs)
 
 
 cdef class CompiledMixture(Mixture):
-    """The `members` cover every column, and the prior is the classes' shares.
+    """A mixture of compiled families, whose prior is the classes' shares.
 
-    `blocks` list the positions among the numbers of any member's covariance blocks.
+    The `members` cover every column. At most one of them has covariance blocks, and `blocks` lists
+    those as positions among the numeric columns. Call `first_step` before iterating.
     """
 
     cdef Rows rows
@@ -133,8 +142,11 @@ cdef class CompiledMixture(Mixture):
     cdef object blocks
     cdef dict costs_by_k
     cdef Costs costs
-    cdef int64_t height, n_columns, capacity, work
+    cdef int64_t height  # the entries of the statistics, with the products
+    cdef int64_t n_columns, capacity  # `capacity` is in clusters
+    cdef int64_t work  # since the last check for Ctrl-C
     cdef double[:, ::1] shares  # [state, cluster]
+    # Working memory: statistics padded to whole groups, a number a cluster, and a block's costs.
     cdef double[::1] padded, by_cluster
     cdef float[::1] block
 
@@ -146,8 +158,8 @@ cdef class CompiledMixture(Mixture):
         self.height = LEVELS + n_slots(&rows.view) + 3 * rows.view.n_numbers
         require(len(is_count) == self.height and len(members) > 0, "families of its rows")
         for member in reversed(members):
-            require(member.following is None and member is not self.first, "members of its own")
-            self.first, member.following = member, self.first
+            require(member.next is None and member is not self.first, "members of its own")
+            self.first, member.next = member, self.first
             self.height += member.family.n_products
         n_products = sum([len(block) * (len(block) + 3) // 2 for block in blocks])
         require(self.height == len(is_count) + n_products, "the blocks of its members")
@@ -161,12 +173,12 @@ cdef class CompiledMixture(Mixture):
             require(entries.max() < self.height, "entries of its blocks")
 
     cdef int reserve(self, Matrix statistics) except -1:
-        """Make room for so many clusters. That forgets the states."""
+        """Check the statistics' height, and have each member make room for their clusters."""
         cdef Member member = self.first
         require(statistics.height in (self.is_count.shape[0], self.height), "sums of its columns")
         while member is not None:
             member.reserve(statistics.k)
-            member = member.following
+            member = member.next
         return 0
 
     cdef int prepare(self, int64_t k) except -1:
@@ -181,7 +193,7 @@ cdef class CompiledMixture(Mixture):
         self.costs = self.costs_by_k[k]
         return 0
 
-    cdef bint estimate(self, int state, Matrix statistics) except -1 nogil:
+    cdef bint m_step(self, int state, Matrix statistics) except -1 nogil:
         cdef int64_t c
         cdef const double* sizes = statistics.entries + SIZE * statistics.k
         cdef double total = sum_of(sizes, statistics.k)
@@ -193,15 +205,17 @@ cdef class CompiledMixture(Mixture):
         self.first.estimate(state, statistics)
         return True
 
-    cdef bint write_costs(self, int state, double flatness) noexcept nogil:
+    cdef bint write_costs(self, int state, double cost_scale) noexcept nogil:
+        """Write a state's shares and terms into `self.costs`. Return False if it is invalid."""
         cdef int64_t c, k = self.costs.view.k
         memcpy(&self.by_cluster[0], &self.shares[state, 0], k * sizeof(double))
         rc_take_logs(vector_level(), &self.by_cluster[0], k, least_share)
         for c in range(k):
             (<float*>self.costs.view.base)[c] = <float>-self.by_cluster[c]
-        return self.first.write_costs(state, flatness, self.costs)
+        return self.first.write_costs(state, cost_scale, self.costs)
 
     cdef int make_pass(self, Matrix out) except -1 nogil:
+        """Run a soft pass over all rows at `self.costs`, and write its statistics to `out`."""
         cdef int64_t entry, c, width = (out.k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
         cdef double* padded = <double*>aligned(&self.padded[0])
         memset(padded, 0, self.height * width * sizeof(double))
@@ -218,7 +232,7 @@ cdef class CompiledMixture(Mixture):
                 PyErr_CheckSignals()
         return 0
 
-    cdef bint count(self, int state, Matrix out) except -1 nogil:
+    cdef bint e_step(self, int state, Matrix out) except -1 nogil:
         return self.write_costs(state, 1) and self.make_pass(out) == 0
 
     cdef double mean_move(self, int old, int new, Matrix statistics) except? -1 nogil:
@@ -240,7 +254,10 @@ cdef class CompiledMixture(Mixture):
         return 0
 
     cdef double spread_of_costs(self, Rows probes, double* distances) noexcept nogil:
-        """Return the mean over these rows of the standard deviation of their costs."""
+        """Return the mean over the `probes` of the standard deviation of a row's k costs.
+
+        `distances` is working memory of [row, cluster].
+        """
         cdef int64_t i, c, k = self.costs.view.k
         cdef double mean, squares, total = 0
         write_distances(&probes.view, &self.costs.view, distances, <float*>aligned(&self.block[0]))
@@ -254,8 +271,8 @@ cdef class CompiledMixture(Mixture):
     def first_step(self, const double[:, ::1] statistics not None, Rows probes, double spread):
         """Estimate state 0 from the statistics, and return those of a pass at it.
 
-        With `probes`, the classes have equal shares, and their costs are scaled so that they have
-        this `spread` in those rows.
+        `probes` is None, or a few rows. With them, the classes get equal shares, and the cells'
+        costs are scaled so that `spread_of_costs` of those rows equals `spread`.
         """
         cdef int64_t c, k = statistics.shape[1]
         require(k > 0 and statistics.shape[0] > 0, "some classes")
@@ -265,22 +282,22 @@ cdef class CompiledMixture(Mixture):
         result = np.empty((self.height, k))
         cdef double[:, ::1] out = result
         cdef double[::1] distances = None
-        cdef double flatness = 1
-        cdef bint is_sound
+        cdef double cost_scale = 1
+        cdef bint is_valid
         if probes is not None:
             self.costs.check(probes)
             require(probes.view.n_rows > 0, "some probes")
             distances = np.empty(probes.view.n_rows * k)
         with nogil:
-            self.estimate(0, start)
+            self.m_step(0, start)
             if probes is not None:
                 for c in range(k):
                     self.shares[0, c] = 1.0 / k
                 if self.write_costs(0, 1):
-                    flatness = spread / max(self.spread_of_costs(probes, &distances[0]), 1e-6)
-            is_sound = self.write_costs(0, flatness)
-            if is_sound:
+                    cost_scale = spread / max(self.spread_of_costs(probes, &distances[0]), 1e-6)
+            is_valid = self.write_costs(0, cost_scale)
+            if is_valid:
                 self.make_pass(Matrix(&out[0, 0], self.height, k))
-        if not is_sound:
+        if not is_valid:
             raise np.linalg.LinAlgError("The correlations contradict each other.")
         return result

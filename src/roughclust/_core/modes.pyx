@@ -10,18 +10,18 @@ cdef kernel find_modes(
     int32_t[:, ::1] modes, double[:, ::1] largest, double[:, ::1] totals,
 ) noexcept nogil:
     cdef int64_t j, c, code, n_codes, k = counts.shape[1]
-    cdef const double* amounts
+    cdef const double* by_code
     cdef int32_t mode
     cdef double most, total
     for j in range(starts.shape[0] - 1):
         n_codes = starts[j + 1] - skip_missing[j] - starts[j]
         for c in range(k):
-            amounts, mode, most, total = &counts[starts[j], c], 0, 0, 0
+            by_code, mode, most, total = &counts[starts[j], c], 0, 0, 0
             for code in range(n_codes):
-                total += amounts[code * k]
-                most = max(most, amounts[code * k])
+                total += by_code[code * k]
+                most = max(most, by_code[code * k])
             # Sums of fractional weights that should tie may differ in their last bits.
-            while mode < n_codes - 1 and amounts[mode * k] < most * (1 - 1e-12):
+            while mode < n_codes - 1 and by_code[mode * k] < most * (1 - 1e-12):
                 mode += 1
             modes[j, c], largest[j, c], totals[j, c] = mode, most, total
 
@@ -36,8 +36,8 @@ def column_modes(
 ):
     """Fill three arrays of [column, cluster] from `counts[slot, cluster]`.
 
-    `modes` gets the commonest code, or the first of equals. `largest` gets its count, and `totals`
-    the sum of the column's counts. Gaps are left out where a column has `skip_missing`.
+    `modes` gets the commonest code, or the first of those that tie. `largest` gets its count, and
+    `totals` the sum of the column's counts. Gaps are left out where a column has `skip_missing`.
     """
     cdef int64_t m = starts.shape[0] - 1, k = counts.shape[1]
     require(skip_missing.shape[0] == m, "a flag for each column")

@@ -28,6 +28,7 @@ cdef Buffer object_buffer(cells):
 
 
 cdef inline PyObject* object_at(Buffer cells, int64_t row) except NULL:
+    """Return the object in one row, and check for Ctrl-C now and then."""
     cdef PyObject* cell
     if row % ROWS_BETWEEN_SIGNALS == 0:
         PyErr_CheckSignals()
@@ -44,7 +45,7 @@ def encode_objects(cells):
     result = np.empty(items.count, np.int32)
     cdef int32_t[::1] codes = result
     cdef dict known = {}
-    # Readers reuse one object for equal strings, so its address mostly saves the lookup.
+    # File readers reuse one object for equal strings, so a cache by address saves most lookups.
     cdef PyObject* cached[1 << CACHE_BITS]
     cdef int32_t cached_codes[1 << CACHE_BITS]
     cdef PyObject* address

@@ -16,8 +16,9 @@ cdef enum:
     MOST_STEPS = 100  # it takes about five, unless the classes hardly overlap
 
 cdef double SETTLED = 1e-6  # a gain in log-likelihood after which the next would be negligible
-cdef double ROUNDING = 1e-14
-cdef double LONGEST_STEP = 5  # up, in a log count, since exp makes a full step overshoot
+cdef double ROUNDING = 1e-14  # the relative error that a log-likelihood is allowed
+# The most by which one step may raise a log count, since exp makes a full step overshoot.
+cdef double LONGEST_STEP = 5
 # Adding a line in s to b changes no count, so the equations for b are singular without a ridge.
 cdef double RIDGE = 1e-10
 
@@ -33,23 +34,24 @@ cdef void fit_lines(
 ) noexcept nogil:
     """In each class, fit a line in the scores to some values, by weighted least squares.
 
-    All arrays are [level, class]. `weighted` holds the values times the weights.
+    All arrays are [level, class]. `weighted` holds the values times the weights, and `lines` gets
+    the fitted values.
     """
     cdef int64_t v, c, k = column.k
-    cdef double total, mean, spread, height, slope, offset
+    cdef double total, score_sum, spread, value_sum, product_sum, offset
     for c in range(k):
-        total, mean, spread, height, slope = 1e-300, 0, 1e-300, 0, 0
+        total, score_sum, spread, value_sum, product_sum = 1e-300, 0, 1e-300, 0, 0
         for v in range(column.n_levels):
             total += weights[v * k + c]
-            mean += weights[v * k + c] * column.scores[v]
-            height += weighted[v * k + c]
+            score_sum += weights[v * k + c] * column.scores[v]
+            value_sum += weighted[v * k + c]
         for v in range(column.n_levels):
-            offset = column.scores[v] - mean / total
+            offset = column.scores[v] - score_sum / total
             spread += weights[v * k + c] * offset * offset
-            slope += weighted[v * k + c] * offset
+            product_sum += weighted[v * k + c] * offset
         for v in range(column.n_levels):
-            offset = column.scores[v] - mean / total
-            lines[v * k + c] = height / total + offset * slope / spread
+            offset = column.scores[v] - score_sum / total
+            lines[v * k + c] = value_sum / total + offset * product_sum / spread
 
 
 cdef void normal_equations(Column column, const double* weights, double* matrix) noexcept nogil:
@@ -76,7 +78,10 @@ cdef void normal_equations(Column column, const double* weights, double* matrix)
 
 
 cdef void solve(double* matrix, double* values, int64_t n) noexcept nogil:
-    """Solve symmetric positive definite equations in place, by Gaussian elimination."""
+    """Solve `matrix` · x = `values` by Gaussian elimination, and leave x in `values`.
+
+    The matrix is symmetric positive definite. Only its lower triangle is read, and overwritten.
+    """
     cdef int64_t v, u, j
     cdef double factor
     for j in range(n):
@@ -91,31 +96,37 @@ cdef void solve(double* matrix, double* values, int64_t n) noexcept nogil:
         values[j] /= matrix[j * n + j]
 
 
-cdef void project(
+cdef void fit_linear_model(
     Column column, const double* weights, double* weighted, double* fit, double* scratch
 ) noexcept nogil:
-    """Fit a_c + b_v + θ_c · s_v to some values by weighted least squares, and use up `weighted`."""
+    """Fit a_c + b_v + θ_c · s_v to some values by weighted least squares.
+
+    The arrays are as in `fit_lines`, and `weighted` is overwritten. `fit` gets the fitted values.
+    """
     cdef int64_t i, n = column.n_levels, k = column.k
-    cdef double* levels = scratch
-    cdef double* matrix = levels + n
+    cdef double* effects = scratch  # b, by level
+    cdef double* matrix = effects + n
     fit_lines(column, weights, weighted, fit)
     for i in range(n):
-        levels[i] = 0
+        effects[i] = 0
     for i in range(n * k):
-        levels[i // k] += weighted[i] - weights[i] * fit[i]
+        effects[i // k] += weighted[i] - weights[i] * fit[i]
     normal_equations(column, weights, matrix)
-    solve(matrix, levels, n)
+    solve(matrix, effects, n)
     for i in range(n * k):
-        weighted[i] -= weights[i] * levels[i // k]
+        weighted[i] -= weights[i] * effects[i // k]
     fit_lines(column, weights, weighted, fit)
     for i in range(n * k):
-        fit[i] += levels[i // k]
+        fit[i] += effects[i // k]
 
 
-cdef double likelihood(
+cdef double log_likelihood(
     Column column, const double* logs, const double* step, double length, double* fitted
 ) noexcept nogil:
-    """Set the expected counts to exp(logs + length · step), and return their log-likelihood."""
+    """Set `fitted` to the expected counts exp(logs + length · step).
+
+    Return the Poisson log-likelihood of the column's counts under them, up to a constant.
+    """
     cdef int64_t i
     cdef double total = 0, value
     for i in range(column.n_levels * column.k):
@@ -125,7 +136,7 @@ cdef double likelihood(
     return total
 
 
-cdef void start_alike(Column column, double* logs) noexcept nogil:
+cdef void start_with_equal_classes(Column column, double* logs) noexcept nogil:
     """Set the log counts to those of classes that all have the whole table's shares."""
     cdef int64_t v, c, n = column.n_levels, k = column.k
     cdef double total = 0, part
@@ -145,28 +156,33 @@ cdef void start_alike(Column column, double* logs) noexcept nogil:
 
 
 cdef void fit_column(Column column, double* fitted, double* scratch) noexcept nogil:
+    """Write the expected counts of greatest likelihood to `fitted[level, class]`.
+
+    Each Newton step is a weighted least-squares fit to the residuals. It is halved until it does
+    not lower the likelihood.
+    """
     cdef int64_t i, _, size = column.n_levels * column.k
     cdef double* logs = scratch
     cdef double* step = logs + size
     cdef double* residuals = step + size
     cdef double best, tried, length, longest
-    start_alike(column, logs)
-    best = likelihood(column, logs, logs, 0, fitted)
+    start_with_equal_classes(column, logs)
+    best = log_likelihood(column, logs, logs, 0, fitted)
     for _ in range(MOST_STEPS):
         longest = LONGEST_STEP
         for i in range(size):
             residuals[i] = column.counts[i] - fitted[i]
-        project(column, fitted, residuals, step, residuals + size)
+        fit_linear_model(column, fitted, residuals, step, residuals + size)
         for i in range(size):
             longest = max(longest, step[i] if column.counts[i] else 0)
         length = LONGEST_STEP / longest
-        tried = likelihood(column, logs, step, length, fitted)
+        tried = log_likelihood(column, logs, step, length, fitted)
         while not tried >= best - ROUNDING * fabs(best):
             length /= 2
             if not length > 1e-9:
-                likelihood(column, logs, logs, 0, fitted)
+                log_likelihood(column, logs, logs, 0, fitted)
                 return
-            tried = likelihood(column, logs, step, length, fitted)
+            tried = log_likelihood(column, logs, step, length, fitted)
         if tried < best + SETTLED + ROUNDING * fabs(best):
             return
         best = tried
@@ -175,9 +191,10 @@ cdef void fit_column(Column column, double* fitted, double* scratch) noexcept no
 
 
 cdef class CompiledOrdinal(CompiledCategorical):
-    """Fits each column's smoothed counts, given the `scores` by slot. Gaps keep their counts.
+    """A categorical family whose shares follow the ordinal model, given the `scores` by slot.
 
-    A level must have a positive count in every class or in none, which smoothing ensures.
+    The model is fitted to each column's smoothed counts, and gaps keep their counts. A level must
+    have a positive count in every class or in none, which smoothing ensures.
     """
 
     cdef const double[::1] scores

@@ -28,7 +28,7 @@ cdef extern from "hashes.h" nogil:
     void rc_scramble_all(int level, uint64_t* hashes, int64_t count)
 
 cdef enum:
-    LOOKAHEAD = 32  # rows between asking for a bucket's memory and using it
+    LOOKAHEAD = 32  # how many rows ahead to prefetch a bucket
 
 cdef struct Span:  # a range of columns
     int64_t start, stop
@@ -67,28 +67,30 @@ cdef kernel find_blocks(
 ) noexcept nogil:
     """Write each row's first equal row to `firsts`, through a hash table of 2**bits buckets.
 
-    A bucket holds a first row plus 1 in its low bits, and some of that row's hash above them.
+    The columns in `without` are left out. An empty bucket is 0. Any other holds a first row plus 1
+    in its `row_bits`, and above them a tag, which is some of that row's hash.
     """
     cdef uint64_t keys[RC_BLOCK]
-    cdef uint8_t waiting[RC_BLOCK]
+    cdef uint8_t collided[RC_BLOCK]
     cdef uint64_t bucket, last_bucket = (1ULL << bits) - 1
     cdef uint32_t tag, held, row_bits = <uint32_t>(last_bucket >> 1)
-    cdef int64_t nth, at, i, turn, n_waiting
+    cdef int64_t nth, at, i, turn, n_collided
     memset(buckets, 0, sizeof(uint32_t) << bits)
     memset(keys, 0, sizeof(keys))
     for nth in range(n_blocks(rows.n_rows)):
-        at, n_waiting = nth * RC_BLOCK, 0
+        at, n_collided = nth * RC_BLOCK, 0
         hash_block(rows, hashes, without, at, keys)
-        # A row takes its own bucket if that is free, without a branch, so that reads overlap.
+        # First, each row takes its own bucket if that is free. This has no branch, so that the
+        # reads overlap. The rows that found it taken then probe for an equal row or a free bucket.
         for i in range(block_length(at, rows.n_rows)):
             rc_prefetch(buckets + (keys[(i + LOOKAHEAD) % RC_BLOCK] >> (64 - bits)))
             bucket, firsts[at + i] = keys[i] >> (64 - bits), at + i
             held, tag = buckets[bucket], <uint32_t>keys[i] & ~row_bits
             buckets[bucket] = held | ((tag | <uint32_t>(at + i + 1)) & -<uint32_t>(held == 0))
-            waiting[n_waiting] = <uint8_t>i
-            n_waiting += held != 0
-        for turn in range(n_waiting):
-            i = waiting[turn]
+            collided[n_collided] = <uint8_t>i
+            n_collided += held != 0
+        for turn in range(n_collided):
+            i = collided[turn]
             bucket, tag = keys[i] >> (64 - bits), <uint32_t>keys[i] & ~row_bits
             while buckets[bucket] and not (
                 buckets[bucket] & ~row_bits == tag
@@ -100,16 +102,17 @@ cdef kernel find_blocks(
             firsts[at + i] = (buckets[bucket] & row_bits) - 1
 
 
-cdef inline double information(double mass) noexcept nogil:
+cdef inline double x_log2_x(double mass) noexcept nogil:
     return 0 if mass == 0 or mass == 1 else mass * log2(mass)
 
 
 cdef kernel sum_entropy_loss(
     const rc_rows* rows, const int64_t* firsts, double* gained, double* loss
 ) noexcept nogil:
-    """Set `loss` to the rise in Σ w log2 w over the blocks' weights w, as rows join their `firsts`.
+    """Set `loss` to the rise in Σ w log2 w when each row merges with its row in `firsts`.
 
-    `gained` is working memory by row, which is zero before and after.
+    The sum is over the blocks of the partition, and w is a block's weight. Each row starts as a
+    block of its own. `gained` is working memory by row, which is zero before and after.
     """
     cdef int64_t i, first
     cdef double held, weight
@@ -118,7 +121,7 @@ cdef kernel sum_entropy_loss(
         first = firsts[i]
         if first != i:
             held, weight = weight_at(rows, first) + gained[first], weight_at(rows, i)
-            loss[0] += information(held + weight) - information(held) - information(weight)
+            loss[0] += x_log2_x(held + weight) - x_log2_x(held) - x_log2_x(weight)
             gained[first] += weight
     for i in range(rows.n_rows):
         if firsts[i] != i:
@@ -157,9 +160,10 @@ cdef class Partitioner:
         return result
 
     def entropy_losses(self, int64_t start, int64_t stop):
-        """Return the bits lost without each column from `start` to `stop`, times the total weight.
+        """Return the entropy that is lost by leaving out each column from `start` to `stop`.
 
-        The rows must be distinct. A loss is exactly 0 if no blocks merge.
+        It is in bits, times the total weight of the rows. The rows must be distinct. A loss is
+        exactly 0 if no blocks merge.
         """
         require(0 <= start <= stop <= n_columns(&self.rows.view), "columns of the table")
         result = np.empty(stop - start)

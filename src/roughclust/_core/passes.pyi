@@ -18,7 +18,7 @@ def assign(
 def count(rows: Rows, labels: Codes, statistics: Floats, start: int, stop: int) -> None: ...
 def distances(rows: Rows, costs: Costs, out: Floats, start: int, stop: int) -> None: ...
 def fuzzy_memberships(
-    exponent: float,
+    fuzziness: float,
     rows: Rows,
     costs: Costs,
     memberships: Floats | None,

@@ -40,7 +40,8 @@ cdef extern from "counts.h" nogil:
     )
 
 cdef enum:
-    FEW_CLUSTERS = 32  # whose sums of one block cost less to add up than its rows do
+    # Up to this many clusters, it pays to sum a block apart and then add those sums to the totals.
+    FEW_CLUSTERS = 32
 
 HEADER = LEVELS
 GROUP = RC_GROUP
@@ -48,7 +49,7 @@ GROUP = RC_GROUP
 
 # Rows that join a cluster (positive weight) or leave one (negative), as offsets in a block.
 cdef struct Moves:
-    int64_t count, joins
+    int64_t count, joins  # the numbers of all moves, and of those that join
     int32_t row[2 * RC_BLOCK]
     int32_t cluster[2 * RC_BLOCK]
     double weight[2 * RC_BLOCK]
@@ -83,7 +84,7 @@ cdef kernel sum_numbers(
     cdef const float* row
     cdef double* moment
     cdef double x, weight
-    cdef double sums[24 * FEW_CLUSTERS + 8]
+    cdef double sums[24 * FEW_CLUSTERS + 8]  # [cluster, 3, 8], with room to align it
     if moves.joins == moves.count == RC_BLOCK and k <= FEW_CLUSTERS and rows.n_numbers > 1:
         rc_sum_all_rows(
             vector_level(), rows, at, moves.cluster, moves.weight, <double*>aligned(sums), moments,
@@ -106,7 +107,10 @@ cdef kernel sum_numbers(
 cdef inline bint all_join(
     const rc_rows* rows, int64_t at, const int32_t* new, const int32_t* old, int64_t k, Moves* moves
 ) noexcept nogil:
-    """List the moves of a whole block at once, if none of its rows is counted yet."""
+    """List the moves of a whole block at once, if every row joins a cluster and leaves none.
+
+    Return whether that is so. `new` and `old` are the block's labels, as in `relabel_block`.
+    """
     cdef int32_t i, n_others = 0
     for i in range(RC_BLOCK):
         n_others += <uint32_t>new[i] >= <uint32_t>k
@@ -134,15 +138,16 @@ cdef inline void relabel_block(
     cdef int64_t i
     if old and memcmp(new, old, count * sizeof(int32_t)) == 0:
         return
-    moves.count = moves.joins = 0
-    for i in range(0 if count == RC_BLOCK and all_join(rows, at, new, old, k, &moves) else count):
-        if old and old[i] == new[i]:
-            continue
-        if old and 0 <= old[i] < k:
-            add_move(&moves, i, old[i], -weight_at(rows, at + i))
-        if 0 <= new[i] < k:
-            add_move(&moves, i, new[i], weight_at(rows, at + i))
-            moves.joins += 1
+    if not (count == RC_BLOCK and all_join(rows, at, new, old, k, &moves)):
+        moves.count = moves.joins = 0
+        for i in range(count):
+            if old and old[i] == new[i]:
+                continue
+            if old and 0 <= old[i] < k:
+                add_move(&moves, i, old[i], -weight_at(rows, at + i))
+            if 0 <= new[i] < k:
+                add_move(&moves, i, new[i], weight_at(rows, at + i))
+                moves.joins += 1
     for i in range(moves.count):
         statistics[SIZE * k + moves.cluster[i]] += moves.weight[i]
     count_levels(rows, at, &moves, statistics + LEVELS * k, k)
@@ -152,7 +157,7 @@ cdef inline void relabel_block(
 cdef inline void block_costs(
     const rc_rows* rows, const rc_costs* costs, int64_t at, float* block
 ) noexcept nogil:
-    """Write the costs of one block's cells, plus any that its rows have of their own."""
+    """Write one block's costs to `block[cluster, row]`, with any from `with_row_costs`."""
     cdef int64_t i, first = (at - costs.first_row) * costs.k
     rc_block_costs(vector_level(), rows, costs, at, block)
     for i in range(costs.k * RC_BLOCK if costs.row_costs else 0):
@@ -163,6 +168,10 @@ cdef kernel hard_pass(
     const rc_rows* rows, const rc_costs* costs, int64_t start, int64_t stop, int32_t* labels,
     float* least, double* statistics, bint sums_losses, float* block,
 ) noexcept nogil:
+    """Do the work of `assign`. `least` and `statistics` may be NULL.
+
+    `block` is working memory for k × RC_BLOCK floats, or twice as many with `sums_losses`.
+    """
     cdef int32_t new[RC_BLOCK]
     cdef float lowest[RC_BLOCK]
     cdef rc_weights weights
@@ -219,24 +228,30 @@ cdef kernel distance_pass(
 
 
 cdef kernel soft_pass(
-    const rc_rows* rows, const rc_costs* costs, double exponent, int64_t start, int64_t stop,
+    const rc_rows* rows, const rc_costs* costs, double fuzziness, int64_t start, int64_t stop,
     double* statistics, int64_t width, double* out, double* losses, float* block,
     bint is_by_cluster,
 ) noexcept nogil:
+    """Run a fuzzy pass, or one of posterior probabilities if `fuzziness` is 0.
+
+    The outputs are `statistics[entry, width]`, the memberships `out[row, cluster]` and
+    `losses[row]`, and each may be NULL. Unless `is_by_cluster`, CONFIDENCE is skipped and the first
+    cluster gets the whole LOSS. `block` is working memory for 2 k × RC_BLOCK floats.
+    """
     cdef int32_t labels[RC_BLOCK]
     cdef float least[RC_BLOCK]
     cdef int level = vector_level()
     cdef int64_t nth, at, count, i, c, k = costs.k
     cdef float* memberships = block + k * RC_BLOCK
-    cdef float* powers = block if exponent else memberships  # u**exponent, or u
+    cdef float* powers = block if fuzziness else memberships  # u**fuzziness, or u
     cdef rc_weights weights
     for nth in range(start // RC_BLOCK, n_blocks(stop)):
         at = nth * RC_BLOCK
         count = block_length(at, stop)
         block_costs(rows, costs, at, block)
         rc_cheapest(level, block, k, labels, least)
-        if exponent:
-            rc_fuzzy(level, block, k, least, exponent, memberships)
+        if fuzziness:
+            rc_fuzzy(level, block, k, least, fuzziness, memberships)
         else:
             rc_posteriors(level, block, k, least, memberships)
         if costs.row_memberships:
@@ -263,7 +278,7 @@ cdef kernel soft_pass(
             level, rows, costs, at, powers, &weights, statistics + SIZE * width,
             statistics + LEVELS * width, width,
         )
-        if exponent:
+        if fuzziness:
             rc_weigh_memberships(level, memberships, k, &weights, statistics + MASS * width)
         else:
             memcpy(statistics + MASS * width, statistics + SIZE * width, k * sizeof(double))
@@ -293,10 +308,11 @@ def assign(
     int64_t stop,
     bint sums_losses=False,
 ):
-    """Label each row with its cheapest cluster, and write that cost to `least`.
+    """Write each row's cheapest cluster to `labels`, and its cost there to `least`.
 
-    `statistics` gains only the change from the old labels; -1 is a row not yet counted. With
-    `sums_losses`, the first cluster's LOSS gains the rows' negative log-likelihood.
+    `labels` comes in with the old labels, in which -1 is a row not yet counted. `statistics` gains
+    only the change from those. With `sums_losses`, the first cluster's LOSS also gains the rows'
+    negative log-likelihood. `least` and `statistics` may be None.
     """
     costs.check_range(rows, start, stop)
     require(labels.shape[0] >= stop and (least is None or least.shape[0] >= stop), "room for rows")
@@ -346,10 +362,10 @@ def distances(
 
 
 cdef int run_soft_pass(
-    Rows rows, Costs costs, double exponent, double[:, ::1] memberships, double[::1] losses,
+    Rows rows, Costs costs, double fuzziness, double[:, ::1] memberships, double[::1] losses,
     double[:, ::1] statistics, int64_t start, int64_t stop,
 ) except -1:
-    """Check the shapes and run a soft pass: a fuzzy one, or posteriors if `exponent` is 0."""
+    """Check the shapes and run a soft pass: a fuzzy one, or posteriors if `fuzziness` is 0."""
     cdef int64_t k = costs.view.k, width = (k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
     costs.check_range(rows, start, stop)
     require(losses is None or losses.shape[0] >= stop, "room for rows")
@@ -365,7 +381,7 @@ cdef int run_soft_pass(
     cdef void* memory = allocate(2 * k * RC_BLOCK, sizeof(float))
     with nogil:
         soft_pass(
-            &rows.view, &costs.view, exponent, start, stop, sums, width, out, loss,
+            &rows.view, &costs.view, fuzziness, start, stop, sums, width, out, loss,
             <float*>aligned(memory), True,
         )
     free(memory)
@@ -373,16 +389,16 @@ cdef int run_soft_pass(
 
 
 def fuzzy_memberships(
-    double exponent, Rows rows not None, Costs costs not None, memberships, losses, statistics,
+    double fuzziness, Rows rows not None, Costs costs not None, memberships, losses, statistics,
     int64_t start, int64_t stop,
 ):
     """Write each row's fuzzy `memberships[row, cluster]`, and its least cost to `losses[row]`.
 
-    A row adds to each cluster's `statistics` with the weight u**exponent. Their columns are padded
-    to a multiple of GROUP. Any output may be None.
+    A row adds to each cluster's `statistics` with the weight u**fuzziness. The columns of the
+    statistics are padded to a multiple of GROUP. Any output may be None.
     """
-    require(exponent > 1, "an exponent above 1")
-    run_soft_pass(rows, costs, exponent, memberships, losses, statistics, start, stop)
+    require(fuzziness > 1, "a fuzziness above 1")
+    run_soft_pass(rows, costs, fuzziness, memberships, losses, statistics, start, stop)
 
 
 def posteriors(
@@ -400,9 +416,9 @@ def posteriors(
 cdef void add_posteriors(
     const rc_rows* rows, const rc_costs* costs, double* statistics, int64_t width, float* block
 ) noexcept nogil:
-    """Do as `posteriors` on all rows, for other kernels. `block` holds 2 k RC_BLOCK floats.
+    """Add a posterior pass over all rows to the statistics, for the compiled EM.
 
-    EM needs no CONFIDENCE and only the total LOSS, which the first cluster gets.
+    EM needs no CONFIDENCE, and only the total LOSS. The arguments are those of `soft_pass`.
     """
     soft_pass(rows, costs, 0, 0, rows.n_rows, statistics, width, NULL, NULL, block, False)
 
@@ -410,5 +426,5 @@ cdef void add_posteriors(
 cdef void write_distances(
     const rc_rows* rows, const rc_costs* costs, double* out, float* block
 ) noexcept nogil:
-    """Do as `distances` on all rows, for other kernels."""
+    """Write all rows' costs to `out[row, cluster]`, for the compiled EM."""
     distance_pass(rows, costs, 0, rows.n_rows, out, block)

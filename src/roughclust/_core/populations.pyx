@@ -20,6 +20,11 @@ cdef kernel population_pass(
     const int64_t[::1] mutated, const float[:, ::1] new_powers, double[:, ::1] counts,
     double* masses, float* block,
 ) noexcept nogil:
+    """Do the work of `count_population`.
+
+    `block` is working memory for the costs of all clusters, the memberships of one solution, and
+    the clusters' sizes, which are not used.
+    """
     cdef int32_t labels[RC_BLOCK]
     cdef float least[RC_BLOCK]
     cdef int level = vector_level()
@@ -65,8 +70,10 @@ def count_population(
 
     With u a membership and f the fuzziness, `counts[slot, cluster]` gains weight * u**f, and
     `masses[cluster]` gains weight * u. The columns of `counts` are padded to a multiple of GROUP.
-    `mutated` has ascending flat positions in an array of [block, solution, row of the block]. At
-    the i-th of them, `new_powers[:, i]` take the place of u**f.
+
+    A mutation replaces one row's memberships in one solution. `mutated` has their ascending flat
+    positions in an array of [block, solution, row of the block]. At the i-th of them,
+    `new_powers[:, i]` take the place of u**f.
     """
     cdef int64_t width = (costs.view.k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
     costs.check(rows)

@@ -31,21 +31,23 @@ cdef struct Targets:
 cdef void select(
     Item* items, Item* spare, int64_t n, double passed, Targets targets
 ) noexcept nogil:
-    """Find each target's number by quickselect, given the weight `passed` below these items.
+    """Find each target's number among n items, by quickselect.
 
-    One partition serves all targets. It copies the items to `spare`, and the two then swap roles.
+    `passed` is the weight of the numbers below these items. One partition serves all targets, which
+    then split into those below the pivot, those at it and those above it. The partition copies the
+    items to `spare`, and the two arrays then swap roles.
     """
     cdef uint64_t state = 1
-    cdef int64_t i, n_lower, last, first_reached, first_higher
+    cdef int64_t i, n_lower, last, first_equal, first_higher
     cdef double pivot, below, equal
-    cdef double[3] tried
+    cdef double[3] drawn
     cdef Item item
     cdef Targets lower
     while targets.count:
         for i in range(3):
             state = state * 6364136223846793005ULL + 1442695040888963407ULL  # Knuth's generator
-            tried[i] = items[(state >> 24) % n].number
-        pivot = max(min(tried[0], tried[1]), min(max(tried[0], tried[1]), tried[2]))
+            drawn[i] = items[(state >> 24) % n].number
+        pivot = max(min(drawn[0], drawn[1]), min(max(drawn[0], drawn[1]), drawn[2]))
         below, equal, n_lower, last = 0, 0, 0, n - 1
         # Lower items gather at the start, and higher ones at the end. A branch here would be
         # guessed wrong half of the time.
@@ -55,22 +57,22 @@ cdef void select(
             equal += item.weight * AS_DOUBLE[item.number == pivot]
             n_lower += item.number < pivot
             last -= item.number > pivot
-        first_reached = 0
+        first_equal = 0
         while (
-            below and first_reached < targets.count
-            and targets.weights[first_reached] < passed + below
+            below and first_equal < targets.count
+            and targets.weights[first_equal] < passed + below
         ):
-            first_reached += 1
-        first_higher = first_reached
+            first_equal += 1
+        first_higher = first_equal
         while first_higher < targets.count and (
             last == n - 1 or targets.weights[first_higher] < passed + below + equal
         ):
             targets.numbers[first_higher] = pivot
             first_higher += 1
         if first_higher == targets.count:
-            items, spare, n, targets.count = spare, items, n_lower, first_reached
+            items, spare, n, targets.count = spare, items, n_lower, first_equal
             continue
-        lower = Targets(targets.weights, targets.numbers, first_reached)
+        lower = Targets(targets.weights, targets.numbers, first_equal)
         select(spare, items, n_lower, passed, lower)
         items, spare, n = spare + last + 1, items + last + 1, n - last - 1
         passed += below + equal
@@ -84,7 +86,10 @@ cdef kernel select_by_group(
     const double[::1] numbers, const double[::1] weights, const int32_t[::1] groups,
     const double[:, ::1] targets, int64_t[::1] ends, Item* items, double[:, ::1] out,
 ) noexcept nogil:
-    """Gather the numbers by group with a counting sort, and select within each group."""
+    """Gather the numbers by group with a counting sort, and select within each group.
+
+    `ends` is k + 1 zeros, which become the groups' ends. `items` has room for 2n + 1 items.
+    """
     cdef int64_t i, g, start = 0, n = numbers.shape[0], k = targets.shape[0]
     cdef bint has_weights = weights is not None
     if groups is None:
@@ -117,11 +122,14 @@ def quantiles(
     const int32_t[::1] groups,
     const double[:, ::1] targets not None,
 ):
-    """Return, for each [group, rising target], the least number up to which more weight lies.
+    """Return weighted quantiles of each group's numbers, as [group, target].
 
-    That is the group's greatest number if none has so much, and NaN if the group is empty. NaN
-    among the numbers is skipped. Without `weights` each number weighs 1, and without `groups` all
-    are in group 0.
+    `targets` has the same shape, and holds cumulative weights that rise within a group. A target's
+    quantile is the least number x such that the numbers up to and including x weigh more than the
+    target. It is the group's greatest number if there is no such x, and NaN if the group is empty.
+
+    NaN among the numbers is skipped. Without `weights` each number weighs 1, and without `groups`
+    all are in group 0.
     """
     cdef int64_t n = numbers.shape[0]
     require(weights is None or weights.shape[0] == n, "a weight for each number")
@@ -145,10 +153,12 @@ def sift(
 ):
     """Add to each group's sums, and return the positions of the numbers between its bounds.
 
-    `bounds` and `sums` are [group, 8], with a last row for all groups together. A row of `bounds`
-    has four rising bounds, and then `factor` times an origin. A row of `sums` gains the weight
-    below each bound. Except in the last row, it then gains Σwd, Σwd² and Σw, where d is `factor`
-    times (number − origin).
+    The caller chooses bounds around a median, which it can then find among those few numbers.
+    `bounds` and `sums` are [group, 8], with a last row for all groups together:
+
+    - `bounds[:, :4]` rise, and `bounds[:, 4]` is `factor` times an origin.
+    - `sums[:, :4]` gain the weight below each bound.
+    - `sums[:-1, 4:7]` gain Σwd, Σwd² and Σw, where d is `factor` times (number − origin).
 
     Two arrays of positions are returned: the numbers from the second bound up to the third of their
     own group, and those between the same bounds of the last row.

@@ -1,8 +1,11 @@
 """The multinomial logistic regression of the classes on some covariates, for a range of rows.
 
-`log_odds` is [entry, class]. Its entries are the intercept, the slots of the coded covariates, and
-then each number's slope and the effect of its gaps. Figures of single rows are [block, class, row
-of the block], from the block of `start` on, as `Costs.with_row_costs` takes them.
+`log_odds` holds the coefficients as [entry, class]. Its entries are the intercept, the slots of the
+coded covariates, and then each number's slope and the effect of its gaps. A row's chances are its
+prior probabilities of the classes, given its covariates.
+
+Arrays with values for each row are [block, class, row of the block], from the block of `start` on,
+as `Costs.with_row_costs` takes them.
 """
 
 import numpy as np
@@ -24,7 +27,7 @@ cdef inline int64_t n_entries(const rc_rows* rows) noexcept nogil:
 cdef kernel write_linear_costs(
     const rc_rows* rows, const float* odds, int64_t at, float* costs
 ) noexcept nogil:
-    """Write minus the log odds of one class for a block of rows. `odds` has that class's."""
+    """Write minus one class's log odds for a block of rows, given its coefficients in `odds`."""
     cdef int64_t i, j
     cdef const float* effects
     cdef const float* x
@@ -74,7 +77,10 @@ def prior_costs(Rows rows not None, log_odds, int64_t start, int64_t stop):
 cdef inline void list_entries(
     const rc_rows* rows, int64_t row, int64_t* entries, double* values
 ) noexcept nogil:
-    """Write the ascending entries that a row has, one for the intercept and each covariate."""
+    """Write the nonzero cells of one row of the design matrix: their `entries` and `values`.
+
+    There is one for the intercept and one for each covariate, and the entries ascend.
+    """
     cdef int64_t j, first = 1 + n_columns(rows)
     cdef float x
     entries[0], values[0] = 0, 1
@@ -102,6 +108,8 @@ def derivative_sums(
     int64_t stop,
 ):
     """Return the sums that a step of Newton's method needs, given the chances p and posteriors u.
+
+    Below, w is a row's weight, and x and y are two of its values in the design matrix.
 
     Returns:
         Σ w x (u − p) as [entry, class], and Σ w x y p q as [entry, entry, pair of classes], where p

@@ -2,7 +2,9 @@
 
 A row's key is a hash of its codes plus a weighted sum of its scaled numbers, modulo 1, in 32 bits.
 It is continuous in the numbers, so the rounding that another unit brings hardly ever reorders rows.
-Rows of one key go by a second hash, of every bit of their cells and their weight.
+Rows with one key are sorted by a second hash, of every bit of their cells and their weight.
+
+An entry is 64 bits: a row's key in the high half, and its position in the low half.
 """
 
 import numpy as np
@@ -19,7 +21,7 @@ cdef extern from "row_keys.h" nogil:
     )
 
 cdef enum:
-    LOOKAHEAD = 32  # rows between asking for a hash's memory and using it
+    LOOKAHEAD = 32  # how many rows ahead to prefetch a hash
 
 ctypedef fused cell_t:
     uint8_t
@@ -37,19 +39,23 @@ cdef kernel write_keys(const rc_rows* rows, uint64_t* entries, uint32_t* hashes)
 
 
 cdef inline uint64_t key_and_hash(uint64_t entry, const uint32_t* hashes) noexcept nogil:
+    """Return the entry with its row's hash in place of its position."""
     return entry >> 32 << 32 | hashes[<uint32_t>entry]
 
 
 cdef int64_t find_clashes(
     const uint64_t* entries, const uint32_t* hashes, int64_t n, int64_t* places
 ) noexcept nogil:
-    """Write the places of the runs of one key in which hashes differ, and return how many."""
+    """Find the runs of sorted entries that have one key but different hashes.
+
+    Write the indices of all entries in those runs to `places`, and return their number.
+    """
     cdef int64_t i, place, count = 0
     cdef uint64_t before, now = key_and_hash(entries[0], hashes)
     for i in range(1, n):
         rc_prefetch(hashes + <uint32_t>entries[min(i + LOOKAHEAD, n - 1)])
         before, now = now, key_and_hash(entries[i], hashes)
-        # One comparison asks whether only the hashes differ, which is rare and so easy to guess.
+        # One comparison asks whether only the hashes differ, which is rare and so predictable.
         if (before ^ now) - 1 >= 0xFFFFFFFFULL or (count and places[count - 1] >= i):
             continue
         place = i
@@ -65,7 +71,7 @@ def content_order(Rows rows not None):
     """Return the positions of the rows, sorted by content. Equal rows are neighbours."""
     cdef int64_t count, n = rows.view.n_rows
     require(0 < n < 2 ** 32, "between 1 and 2**32 rows to sort")
-    # An entry is a key above a position. Sorting those is several times as fast as an argsort.
+    # Sorting entries is several times as fast as an argsort of the keys.
     entries, hashes, places = np.empty(n, np.uint64), np.empty(n, np.uint32), np.empty(n, np.int64)
     cdef uint64_t[::1] entry_view = entries
     cdef uint32_t[::1] hash_view = hashes
@@ -86,9 +92,11 @@ def content_order(Rows rows not None):
 def copy_rows(
     const cell_t[:, ::1] source not None, const uint64_t[::1] moves not None, cell_t[:, ::1] target
 ):
-    """Copy cells between arrays of [column, row]. A move is a source row above a target row.
+    """Copy rows from `source` to `target`, which are both [column, row].
 
-    Moves must be sorted, which reads the source in the order of memory, and their targets in range.
+    Each of `moves` has a source row in its high 32 bits, and a target row in its low ones. They
+    must be sorted, so that the source is read in the order of memory. The target rows must be in
+    range, which is not checked.
     """
     cdef int64_t i, j, n = moves.shape[0]
     cdef const cell_t* cells

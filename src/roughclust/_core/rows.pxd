@@ -8,7 +8,10 @@
 #           the row `at`.
 #   stride  The distance between two columns, which is the number of rows with their padding.
 #   level   As the first argument of an rc_ function, the vector level: see simd.pyx.
+#   group   In cost tables and soft passes, RC_GROUP consecutive clusters, which share a vector.
+#   panel   A few adjacent columns that a kernel handles together, so that they stay in cache.
 #
+# Names that start with rc_ or RC_ are defined in C, by the headers in vector/.
 # There are k clusters, m categorical columns and p numeric ones. Usually i is a row, j a column
 # and c a cluster. `x == x` tests that a number is not NaN, and so not a gap.
 
@@ -18,7 +21,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 cdef extern from "common.h" nogil:
     enum: RC_BLOCK
 
-    # Marks a range kernel: it returns nothing and is never inlined, so perf can name it.
+    # Two spellings of the return type void. A `kernel` is never inlined, so perf can name it. An
+    # `inline_kernel` always is, so it is compiled anew for each caller's constant arguments.
     ctypedef void kernel "RC_NOINLINE void"
     ctypedef void inline_kernel "RC_FORCE_INLINE void"
 
@@ -35,11 +39,12 @@ cdef extern from "common.h" nogil:
 
 cdef class Rows:
     cdef rc_rows view
-    cdef object arrays
+    cdef object arrays  # which `view` points into, and which this keeps alive
     cdef int check_range(self, int64_t start, int64_t stop) except -1
 
 
 cdef inline int64_t n_columns(const rc_rows* rows) noexcept nogil:
+    """Return the number of categorical columns. It does not count the numeric ones."""
     return rows.n_narrow + rows.n_wide
 
 
@@ -67,11 +72,15 @@ cdef inline int64_t n_blocks(int64_t n_rows) noexcept nogil:
 
 
 cdef inline int64_t block_length(int64_t at, int64_t stop) noexcept nogil:
+    """Return how many rows of the block that starts at `at` lie before the row `stop`."""
     return min(<int64_t>RC_BLOCK, stop - at)
 
 
 cdef inline int require(bint holds, str what) except -1:
-    """Raise unless it holds. Kernels follow raw pointers, so entry points check shapes first."""
+    """Raise a ValueError that says `what` a kernel needs, unless the condition `holds`.
+
+    Kernels follow raw pointers, so entry points check shapes with this first.
+    """
     if not holds:
         raise ValueError(f"A kernel needs {what}.")
     return 0

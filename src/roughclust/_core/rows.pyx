@@ -6,6 +6,8 @@ BLOCK = RC_BLOCK
 cdef class Rows:
     """Column-major codes and numbers, checked once and then shared by any number of threads.
 
+    `narrow`, `wide` and `numbers` are [column, row], padded to whole blocks. `starts` has each
+    coded column's first slot, and then the number of slots. `weights` is None if all rows weigh 1.
     Every code, padding included, must be below its column's number of slots.
     """
 

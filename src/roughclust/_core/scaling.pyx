@@ -1,4 +1,7 @@
-"""Scales numeric columns to centred float32. A `scale` is a `Scale`, which gives the formulas."""
+"""Scales numeric columns to centred float32.
+
+Each `scale` is a `Scale` from `_columns/kinds/scales.py`, whose docstring gives the formulas.
+"""
 
 from libc.math cimport log
 from libc.stdint cimport int64_t
@@ -23,6 +26,7 @@ LIMIT = 1e12
 
 
 cdef inline rc_scale unpack(scale) except *:
+    """Return a `Scale` as a struct, with the constants that its logarithm needs."""
     cdef double skew = scale.skew, ratio = (1 + abs(skew)) / (1 - abs(skew))
     return rc_scale(
         scale.origin, scale.unit, scale.knee, scale.tail, scale.mean, scale.spread, skew,

@@ -41,6 +41,7 @@ cdef struct Column:
 cdef Column column_of(
     const cell_t[::1] cells, const uint8_t[::1] missing, int64_t least, int64_t n_places
 ) except *:
+    """Check the arguments that `count` and `look_up` share, and gather them."""
     require(0 < cells.shape[0] < 2**32 and 0 < n_places < 2**31, "some cells and places")
     require(missing is None or missing.shape[0] == cells.shape[0], "a flag for each cell")
     require(-2**52 < least < 2**52, "numbers that a float holds exactly")
@@ -83,10 +84,11 @@ def count(
     const int32_t[::1] groups,
     uint32_t[:, ::1] counts not None,
 ):
-    """Add each cell to `counts[place, group]`. Return False if some number has no place.
+    """Count each cell in `counts[place, group]`. Return False if some number has no place.
 
-    A row in no group counts as a gap of group 0. Without `groups` the rows take turns, so that no
-    addition waits for the one before, and the number of groups must be a power of two.
+    The counts are then incomplete. A row in no group counts as a gap of group 0. Without `groups`,
+    the rows are dealt to the groups in turn, so that no addition waits for the one before. The
+    number of groups must then be a power of two.
     """
     cdef Column column = column_of(cells, missing, least, counts.shape[0])
     cdef int64_t k = counts.shape[1]

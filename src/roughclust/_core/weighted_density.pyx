@@ -11,7 +11,7 @@ from .rows cimport RC_BLOCK, Rows, block_length, kernel, n_blocks, n_slots, rc_r
 from .scratch cimport aligned, allocate
 from .simd cimport vector_level
 
-# What is summed over pairs: one measure for each of the last three functions.
+# What is summed over pairs of rows: by `sum_distances`, `weigh_distant` and `weigh_mismatched`.
 cdef enum:
     DISTANCES
     DISTANT
@@ -75,7 +75,7 @@ cdef kernel compare_pairs(
         memcpy(&out[first], sums, count * sizeof(double))
 
 
-cdef int compare(
+cdef int check_and_compare(
     int measure, const double[:, ::1] queries, const double[:, ::1] rows,
     const double[::1] weights, const double* column_weights, double limit, double[::1] out,
 ) except -1:
@@ -96,12 +96,12 @@ def sum_distances(queries not None, rows not None, weights not None, out not Non
 
     Here and below, `queries` and `rows` are float64 [row, column], and `weights` is by row.
     """
-    compare(DISTANCES, queries, rows, weights, NULL, 0, out)
+    check_and_compare(DISTANCES, queries, rows, weights, NULL, 0, out)
 
 
 def weigh_distant(queries not None, rows not None, weights not None, double limit, out not None):
     """Write to `out[query]` the weight of the rows at a squared distance above `limit`."""
-    compare(DISTANT, queries, rows, weights, NULL, limit, out)
+    check_and_compare(DISTANT, queries, rows, weights, NULL, limit, out)
 
 
 def weigh_mismatched(
@@ -110,4 +110,4 @@ def weigh_mismatched(
 ):
     """Write to `out[query]` the weight of the rows whose weighted mismatch is above `limit`."""
     require(column_weights.shape[0] == rows.shape[1] > 0, "a weight for each column")
-    compare(MISMATCHED, queries, rows, weights, &column_weights[0], limit, out)
+    check_and_compare(MISMATCHED, queries, rows, weights, &column_weights[0], limit, out)
