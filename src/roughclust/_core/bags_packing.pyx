@@ -10,15 +10,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport qsort
 
 from .rows cimport (
-    Rows, code_at, kernel, missing_code, n_columns, n_slots, rc_rows, require, weight_at,
+    Rows, code_at, code_t, kernel, missing_code, n_columns, n_slots, rc_rows, require, weight_at,
 )
 
 cdef enum:
     MOST_INSERTED = 48  # up to this many values, insertion sort is faster than qsort
-
-ctypedef fused code_t:
-    uint8_t
-    int32_t
 
 ctypedef fused cell_t:
     uint8_t

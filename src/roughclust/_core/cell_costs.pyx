@@ -5,14 +5,10 @@ turn, and `clusters[turn, row]` is the cluster in which a row is costed on that 
 """
 
 from libc.math cimport log
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
-from .costs cimport RC_MOST_CORRELATED as WIDEST
-from .rows cimport kernel, require
-
-ctypedef fused code_t:
-    uint8_t
-    int32_t
+from .costs cimport RC_LOG_2PI, RC_MOST_CORRELATED as WIDEST
+from .rows cimport code_t, kernel, require
 
 
 cdef int check_clusters(
@@ -166,7 +162,7 @@ cdef kernel split_blocks(
             multiply(&precisions[c, 0, 0], deviations, d, gradient)
             if n_gaps:
                 shared += integrate_out(&precisions[c, 0, 0], gaps, n_gaps, d, gradient)
-            shared = shared / max(d - n_gaps, 1) + 1.8378770664093453  # log 2π
+            shared = shared / max(d - n_gaps, 1) + RC_LOG_2PI
             for j in range(d):
                 cost = deviations[j] * gradient[j] + log_variances[c, j] + shared
                 out[j, turn, i] = cost / 2

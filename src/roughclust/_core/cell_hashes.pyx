@@ -6,14 +6,10 @@ A gap hashes to 0.
 
 import numpy as np
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from .rows cimport require
-
-ctypedef fused code_t:
-    uint8_t
-    int32_t
+from .rows cimport code_t, require
 
 cdef enum:
     EXACT_DIGITS = 15  # which a double always holds

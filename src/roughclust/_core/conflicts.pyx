@@ -7,7 +7,7 @@ compared, whether the decisions are mixed or apart.
 
 import numpy as np
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from .rows cimport kernel, require
 
@@ -21,7 +21,7 @@ cdef struct Tree:
     int32_t* decisions
     int64_t* rows  # each point's position in the table
     double* boxes  # [node, low or high, column]
-    int64_t* others  # by node: a row whose decision is not that of its first, or -1
+    uint8_t* is_mixed  # by node: whether its rows have more than one decision
     int64_t width  # the number of columns
     double limit  # the greatest squared distance between neighbours
 
@@ -78,7 +78,7 @@ cdef kernel grow_tree(Tree* tree, int64_t node, int64_t start, int64_t stop) noe
     i = start
     while i < stop and tree.decisions[i] == tree.decisions[start]:
         i += 1
-    tree.others[node] = i if i < stop else -1
+    tree.is_mixed[node] = i < stop
 
 
 cdef inline double distance(
@@ -103,7 +103,7 @@ cdef int64_t search(
     cdef const double* point = tree.points + query * tree.width
     cdef const double* low = tree.boxes + 2 * node * tree.width
     cdef int64_t i, middle = (start + stop) // 2
-    if tree.others[node] < 0 and tree.decisions[start] == tree.decisions[query]:
+    if not tree.is_mixed[node] and tree.decisions[start] == tree.decisions[query]:
         return -1
     visits[0] += 1
     if distance(point, low, low + tree.width, tree.width) > tree.limit:
@@ -153,11 +153,11 @@ cdef class Neighborhoods:
         self.rows = np.arange(cells.shape[0], dtype=np.int64)
         cdef int64_t[::1] rows = self.rows
         n_nodes = 2 << int(cells.shape[0] // LEAF).bit_length()
-        cdef int64_t[::1] others = np.empty(n_nodes, np.int64)
-        cdef double[::1] boxes = np.empty(2 * others.shape[0] * cells.shape[1])
-        self.arrays = cells, labels, rows, others, boxes
+        cdef uint8_t[::1] is_mixed = np.empty(n_nodes, np.uint8)
+        cdef double[::1] boxes = np.empty(2 * n_nodes * cells.shape[1])
+        self.arrays = cells, labels, rows, is_mixed, boxes
         self.tree = Tree(
-            &cells[0, 0], &labels[0], &rows[0], &boxes[0], &others[0], cells.shape[1], limit
+            &cells[0, 0], &labels[0], &rows[0], &boxes[0], &is_mixed[0], cells.shape[1], limit
         )
         with nogil:
             grow_tree(&self.tree, 1, 0, cells.shape[0])

@@ -13,11 +13,13 @@ from libc.math cimport isfinite, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
-from .costs cimport RC_MOST_CORRELATED
+from .costs cimport RC_LOG_2PI, RC_MOST_CORRELATED, n_block_entries, n_block_products
 from .family cimport COVARIANCE_BLOCKS, Sums, rc_eliminate, rc_invert, rc_take_logs, sum_of
 from .gaussian cimport CompiledGaussian
 from .rows cimport require
 from .simd cimport vector_level
+
+from .family import invalid_covariance_error
 
 cdef enum:
     MOST_ENTRIES = RC_MOST_CORRELATED * RC_MOST_CORRELATED
@@ -57,7 +59,7 @@ cdef bint write_entries(const double* covariances, int64_t b, double* precisions
         factor = 1 / sqrt(whitening[j * b + j])
         for i in range(b):
             whitening[j * b + i] = whitening[j * b + i] * factor if i < j else factor * (i == j)
-    whitening[b * b] = (invert(precisions, b) + b * 1.8378770664093453) / 2  # that is ln 2π
+    whitening[b * b] = (invert(precisions, b) + b * RC_LOG_2PI) / 2
     return True
 
 
@@ -133,9 +135,9 @@ cdef class CompiledCorrelated(CompiledGaussian):
         require(len(sizes) and 1 < sizes.min() <= sizes.max() <= RC_MOST_CORRELATED, "small blocks")
         columns = np.concatenate(blocks, dtype=np.int64)
         require(0 <= columns.min() <= columns.max() < self.n_columns, "blocks of its columns")
-        counts = sizes, sizes * (sizes + 3) // 2, sizes * (sizes - 1) // 2, sizes + 2 * sizes**2 + 1
+        counts = [(b, n_block_products(b), b * (b - 1) // 2, n_block_entries(b)) for b in sizes]
         firsts = np.zeros((len(sizes) + 1, 4), np.int64)
-        firsts[1:] = np.cumsum(counts, axis=1).T
+        firsts[1:] = np.cumsum(counts, axis=0)
         _, self.n_products, self.n_pairs, self.n_entries = firsts[len(sizes)]
         self.block_columns, self.firsts, self.price = columns, firsts, price
         self.form, self.n_blocks, self.widest = COVARIANCE_BLOCKS, len(sizes), sizes.max()
@@ -161,7 +163,7 @@ cdef class CompiledCorrelated(CompiledGaussian):
         cdef const double* by_class = sums.values + (self.n_sums + block.first_product) * k
         for i in range(b):
             floors[i] = max(self.least_variances[block.columns[i]], LEAST_VARIANCE)
-        for i in range(b * (b + 3) // 2):
+        for i in range(n_block_products(b)):
             products[i] = sum_of(by_class + i * k, k) / size
         write_scatter(products, 1, b, 1, means, overall)
         return raise_to_floors(overall, floors, b)
@@ -344,11 +346,11 @@ def block_entries(const double[:, :] means not None, const double[:, :, ::1] cov
     cdef int64_t c, j, b = means.shape[0], k = means.shape[1]
     require(0 < b <= RC_MOST_CORRELATED and covariances.shape[0] == k, "a small block")
     require(covariances.shape[1] == covariances.shape[2] == b, "a matrix for each cluster")
-    result = np.empty((k, b + 2 * b * b + 1))
+    result = np.empty((k, n_block_entries(b)))
     cdef double[:, ::1] entries = result
     for c in range(k):
         for j in range(b):
             entries[c, j] = means[j, c]
         if not write_entries(&covariances[c, 0, 0], b, &entries[c, b]):
-            raise np.linalg.LinAlgError("The correlations contradict each other.")
+            raise invalid_covariance_error()
     return result

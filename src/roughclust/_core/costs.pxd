@@ -5,6 +5,7 @@ from .rows cimport Rows, rc_rows
 
 cdef extern from "costs.h" nogil:
     enum: RC_GROUP, RC_MOST_CORRELATED
+    const double RC_LOG_2PI
 
     ctypedef struct rc_covariance_blocks:
         int64_t count, n_entries
@@ -46,3 +47,18 @@ cdef class Costs:
     cdef public object log_odds
     cdef int check(self, Rows rows) except -1
     cdef int check_range(self, Rows rows, int64_t start, int64_t stop) except -1
+
+
+cdef inline int64_t padded_width(int64_t k) noexcept nogil:
+    """Return k rounded up to whole groups of clusters."""
+    return (k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
+
+
+cdef inline int64_t n_block_entries(int64_t b) noexcept nogil:
+    """Return how many entries of covariances.h a covariance block of b columns has."""
+    return b + 2 * b * b + 1
+
+
+cdef inline int64_t n_block_products(int64_t b) noexcept nogil:
+    """Return how many rows of the statistics a covariance block of b columns has."""
+    return b * (b + 3) // 2

@@ -82,7 +82,7 @@ cdef class Costs:
         cdef Costs costs = Costs(numbers)
         require(levels.shape[1] == base.shape[0] == costs.view.k, "costs for each cluster")
         cdef int64_t slot, c, k = costs.view.k, height = levels.shape[0]
-        cdef int64_t width = (k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
+        cdef int64_t width = padded_width(k)
         # The table is [group, slot, cluster of the group]. After it come the base costs, and 16
         # spare floats leave room to align it.
         cdef float[::1] memory = np.zeros((height + 1) * width + 16, np.float32)
@@ -113,7 +113,7 @@ cdef class Costs:
         )
         costs.view.offsets = &numbers[2, 0, 0] if costs.n_numbers else NULL
         if blocks:
-            n_entries = sum([len(block) + 2 * len(block) ** 2 + 1 for block in blocks])
+            n_entries = sum([n_block_entries(len(block)) for block in blocks])
             costs.add_covariance_blocks(blocks, np.zeros((k, n_entries)))
         return costs
 
@@ -129,9 +129,10 @@ cdef class Costs:
         cdef const int64_t[::1] columns = np.concatenate(blocks, dtype=np.int64)
         require(0 <= np.min(columns) <= np.max(columns) < self.n_numbers, "blocks of its numbers")
         require(entries.shape[0] == self.view.k, "entries for each cluster")
-        require(entries.shape[1] == (sizes + 2 * sizes**2 + 1).sum(), "entries for each block")
+        n_entries = sum([n_block_entries(b) for b in sizes])
+        require(entries.shape[1] == n_entries, "entries for each block")
         self.arrays += [starts, columns, entries]
-        self.n_products = (sizes * (sizes + 3) // 2).sum()
+        self.n_products = sum([n_block_products(b) for b in sizes])
         self.view.covariance_blocks = rc_covariance_blocks(
             len(sizes), entries.shape[1], &starts[0], &columns[0], &entries[0, 0]
         )

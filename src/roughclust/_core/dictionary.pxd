@@ -3,9 +3,9 @@
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc, realloc
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp
 
-from .rows cimport rc_prefetch
+from .rows cimport rc_prefetch, rc_word
 
 
 # An integer key is `head`. A string's first 16 bytes are `head` and `tail`, and any further ones
@@ -94,12 +94,6 @@ cdef inline int32_t key_at_home(const Bucket* buckets, int bits, uint64_t key) n
     return bucket.code if bucket.head == key else 0
 
 
-cdef inline uint64_t word_at(const char* text) noexcept nogil:
-    cdef uint64_t word
-    memcpy(&word, text, 8)
-    return word
-
-
 cdef inline Bucket first_words(const char* text, int64_t length) noexcept nogil:
     """Return a string's first 16 bytes, padded with zeros. It reads 16 whatever the length."""
     cdef const char* ones_then_zeros = (
@@ -108,7 +102,7 @@ cdef inline Bucket first_words(const char* text, int64_t length) noexcept nogil:
     )
     cdef const char* mask = ones_then_zeros + 16 - min(length, 16)
     return Bucket(
-        word_at(text) & word_at(mask), word_at(text + 8) & word_at(mask + 8), <uint32_t>length, 0
+        rc_word(text) & rc_word(mask), rc_word(text + 8) & rc_word(mask + 8), <uint32_t>length, 0
     )
 
 
@@ -137,7 +131,7 @@ cdef inline Bucket key_of_text(const char* text, int64_t length, const char* end
     cdef Bucket key = first_words(start, length)
     while length > 16 and i < length:
         key.tail = (key.tail ^ (key.tail >> 29)) * 0xA0761D6478BD642FULL
-        key.tail += word_at(text + min(i, length - 8))
+        key.tail += rc_word(text + min(i, length - 8))
         i += 8
     return key
 

@@ -13,6 +13,8 @@ from .family cimport sum_of
 from .passes cimport LEVELS, LOSS
 from .rows cimport require
 
+from .family import invalid_covariance_error
+
 PLAIN_STEPS = 6  # of EM before the first leap, since these decide which optimum it heads for
 
 cdef double FIRST_LEAP = 4, LONGEST_LEAP = 64  # in EM steps
@@ -174,6 +176,6 @@ def iterate(
         else:  # a step failed, since the loop did not break
             is_valid = False
     if not is_valid:
-        raise np.linalg.LinAlgError("The correlations contradict each other.")
+        raise invalid_covariance_error()
     source = None if not n_updates else as_array(leap if is_leap else recent[1])
     return present, source, as_array(recent[2]), objective, n_updates, converged

@@ -20,14 +20,13 @@ from .dictionary cimport (
     text_at_home,
 )
 from .digits cimport read_plain
-from .rows cimport inline_kernel, kernel, rc_prefetch, require
+from .rows cimport inline_kernel, kernel, rc_is_rare, rc_prefetch, require
 from .scratch cimport allocate
 from .simd cimport vector_level
 
 
 cdef extern from "codes.h" nogil:
     enum: RC_FEW_CODES
-    bint unlikely(bint condition)
     void rc_translate_few(int level, const uint8_t*, const int32_t* new, uint8_t* out, int64_t n)
 
 cdef extern from "memo.h" nogil:
@@ -145,7 +144,7 @@ cdef inline_kernel encode_cells(
             codes[i] = 0
             continue
         codes[i] = code = code_at_home(&cells, layout, size, buckets, bits, first + i)
-        if unlikely(not code):
+        if rc_is_rare(not code):
             look_up(column, first + i, codes + i)
             buckets, bits = column.table.buckets, column.table.bits
 

@@ -39,7 +39,8 @@ cdef class CompiledFamily:
     cdef Form form
     # The numbers of columns, and of one cluster's entries in each array. Its statistics are
     # `n_sums` sums and then the `n_products` sums of covariance blocks, which a hard pass lacks.
-    cdef readonly int64_t n_columns, n_sums, n_products, n_parameters, n_terms
+    cdef int64_t n_columns, n_sums, n_parameters, n_terms
+    cdef readonly int64_t n_products
     cdef int64_t scratch_size(self, int64_t k) noexcept
     cdef Sums checked(self, const double[::1] sizes, const double[:, ::1] values) except *
     cdef int estimate(self, Sums sums, double* parameters, double* scratch) except -1 nogil

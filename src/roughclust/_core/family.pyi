@@ -2,12 +2,10 @@ from roughclust._arrays import Floats
 
 NEGLIGIBLE: float
 
+def invalid_covariance_error() -> ValueError: ...
+
 class CompiledFamily:
-    n_columns: int
-    n_sums: int
     n_products: int
-    n_parameters: int
-    n_terms: int
     def update(self, sizes: Floats, values: Floats) -> Floats: ...
     def terms(self, parameters: Floats) -> Floats: ...
     def movement(self, old: Floats, new: Floats, sizes: Floats, values: Floats) -> Floats: ...

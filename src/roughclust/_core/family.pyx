@@ -11,6 +11,11 @@ from .rows cimport require
 NEGLIGIBLE = negligible()
 
 
+def invalid_covariance_error():
+    """Return the error for a covariance matrix that is not positive definite."""
+    return np.linalg.LinAlgError("The correlations contradict each other.")
+
+
 cdef class CompiledFamily:
     """The M step, the cost terms and the penalty of one distribution, on flat arrays.
 
@@ -85,7 +90,7 @@ cdef class CompiledFamily:
         cdef double[:, ::1] terms = result
         cdef double[::1] scratch = np.empty(self.scratch_size(k))
         if not self.write_terms(&parameters[0, 0], k, &terms[0, 0], &scratch[0]):
-            raise np.linalg.LinAlgError("The correlations contradict each other.")
+            raise invalid_covariance_error()
         return result
 
     def movement(

@@ -10,7 +10,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
-from .costs cimport RC_GROUP, Costs
+from .costs cimport RC_GROUP, Costs, n_block_products, padded_width
 from .em cimport N_STATES, Matrix, Mixture
 from .family cimport (
     COVARIANCE_BLOCKS, LEVEL_COSTS, QUADRATICS, CompiledFamily, Sums, rc_take_logs, sum_of,
@@ -21,6 +21,7 @@ from .scratch cimport aligned
 from .simd cimport vector_level
 
 from .categorical import LEAST_PROBABILITY
+from .family import invalid_covariance_error
 
 cdef double least_share = LEAST_PROBABILITY
 cdef int64_t WORK_BETWEEN_SIGNALS = 1 << 28  # cells × clusters
@@ -104,7 +105,7 @@ cdef class Member:
 
         Return False if the state is invalid. Covariance blocks are neither weighted nor scaled.
         """
-        cdef int64_t i, c, at, k = costs.view.k, n = self.places.shape[0]
+        cdef int64_t i, c, group, at, k = costs.view.k, n = self.places.shape[0]
         cdef double* terms = &self.terms[0]
         cdef float* row
         cdef double factor
@@ -113,11 +114,11 @@ cdef class Member:
         for i in range(n):
             factor = self.factors[i] * cost_scale
             if self.family.form == LEVEL_COSTS:
-                for at in range((k + RC_GROUP - 1) // RC_GROUP):
+                for group in range(padded_width(k) // RC_GROUP):
                     row = <float*>costs.view.table
-                    row += (at * costs.n_entries + self.places[i]) * RC_GROUP
-                    for c in range(min(k - at * RC_GROUP, <int64_t>RC_GROUP)):
-                        row[c] = <float>(terms[i * k + at * RC_GROUP + c] * factor)
+                    row += (group * costs.n_entries + self.places[i]) * RC_GROUP
+                    for c in range(min(k - group * RC_GROUP, <int64_t>RC_GROUP)):
+                        row[c] = <float>(terms[i * k + group * RC_GROUP + c] * factor)
                 continue
             for c in range(k):
                 at = c * costs.n_numbers + self.places[i]
@@ -161,7 +162,7 @@ cdef class CompiledMixture(Mixture):
             require(member.next is None and member is not self.first, "members of its own")
             self.first, member.next = member, self.first
             self.height += member.family.n_products
-        n_products = sum([len(block) * (len(block) + 3) // 2 for block in blocks])
+        n_products = sum([n_block_products(len(block)) for block in blocks])
         require(self.height == len(is_count) + n_products, "the blocks of its members")
         for member in members:
             is_coded = member.family.form == LEVEL_COSTS
@@ -183,7 +184,7 @@ cdef class CompiledMixture(Mixture):
 
     cdef int prepare(self, int64_t k) except -1:
         """Make room for passes with k clusters."""
-        cdef int64_t width = (k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
+        cdef int64_t width = padded_width(k)
         if k > self.capacity:
             self.capacity, self.shares, self.by_cluster = k, np.empty((N_STATES, k)), np.empty(k)
             self.padded = np.empty(self.height * width + 8)
@@ -216,7 +217,7 @@ cdef class CompiledMixture(Mixture):
 
     cdef int make_pass(self, Matrix out) except -1 nogil:
         """Run a soft pass over all rows at `self.costs`, and write its statistics to `out`."""
-        cdef int64_t entry, c, width = (out.k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
+        cdef int64_t entry, c, width = padded_width(out.k)
         cdef double* padded = <double*>aligned(&self.padded[0])
         memset(padded, 0, self.height * width * sizeof(double))
         add_posteriors(
@@ -299,5 +300,5 @@ cdef class CompiledMixture(Mixture):
             if is_valid:
                 self.make_pass(Matrix(&out[0, 0], self.height, k))
         if not is_valid:
-            raise np.linalg.LinAlgError("The correlations contradict each other.")
+            raise invalid_covariance_error()
         return result

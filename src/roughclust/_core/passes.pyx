@@ -14,7 +14,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy
 
 from .costs cimport (
-    RC_GROUP, Costs, rc_block_costs, rc_cheapest, rc_costs, rc_fits_in_bytes,
+    RC_GROUP, Costs, padded_width, rc_block_costs, rc_cheapest, rc_costs, rc_fits_in_bytes,
     rc_most_matches,
 )
 from .rows cimport (
@@ -366,7 +366,7 @@ cdef int run_soft_pass(
     double[:, ::1] statistics, int64_t start, int64_t stop,
 ) except -1:
     """Check the shapes and run a soft pass: a fuzzy one, or posteriors if `fuzziness` is 0."""
-    cdef int64_t k = costs.view.k, width = (k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
+    cdef int64_t k = costs.view.k, width = padded_width(k)
     costs.check_range(rows, start, stop)
     require(losses is None or losses.shape[0] >= stop, "room for rows")
     require(

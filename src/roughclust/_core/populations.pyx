@@ -6,7 +6,7 @@ Several solutions side by side fill the vector lanes, however few clusters each 
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
 
-from .costs cimport RC_GROUP, Costs, rc_block_costs, rc_cheapest, rc_costs
+from .costs cimport Costs, padded_width, rc_block_costs, rc_cheapest, rc_costs
 from .rows cimport RC_BLOCK, Rows, block_length, kernel, n_blocks, n_slots, rc_rows, require
 from .scratch cimport aligned, allocate
 from .simd cimport vector_level
@@ -75,7 +75,7 @@ def count_population(
     positions in an array of [block, solution, row of the block]. At the i-th of them,
     `new_powers[:, i]` take the place of u**f.
     """
-    cdef int64_t width = (costs.view.k + RC_GROUP - 1) // RC_GROUP * RC_GROUP
+    cdef int64_t width = padded_width(costs.view.k)
     costs.check(rows)
     require(rows.view.n_numbers == 0 < n_slots(&rows.view), "categorical columns only")
     require(k > 0 and costs.view.k % k == 0, "whole solutions")

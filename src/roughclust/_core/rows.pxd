@@ -15,7 +15,7 @@
 # There are k clusters, m categorical columns and p numeric ones. Usually i is a row, j a column
 # and c a cluster. `x == x` tests that a number is not NaN, and so not a gap.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 
 cdef extern from "common.h" nogil:
@@ -35,6 +35,12 @@ cdef extern from "common.h" nogil:
         int64_t n_rows, stride, n_narrow, n_wide, n_numbers
 
     void rc_prefetch(const void* address)
+    bint rc_is_rare(bint condition)
+    uint64_t rc_word(const char* bytes)
+
+ctypedef fused code_t:
+    uint8_t
+    int32_t
 
 
 cdef class Rows:

@@ -3,7 +3,8 @@
 #ifndef TARGET
 #include "common.h"
 
-#define RC_MOST_CORRELATED 32
+#define RC_MOST_CORRELATED 32 /* the most columns of one block */
+#define RC_LOG_2PI 1.8378770664093453
 
 typedef struct {
     int64_t count;          /* of blocks */
