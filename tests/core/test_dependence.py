@@ -5,12 +5,8 @@ import pandas as pd
 import pytest
 from scipy.stats import entropy, rankdata
 
-from roughclust._core.dependence import (
-    alike_pairs,
-    departures_from_order,
-    signatures,
-    twin_strengths,
-)
+from roughclust._core.dependence import alike_pairs, signatures, twin_strengths
+from roughclust._core.jumps import departures_from_order
 
 
 def related_codes(rng, n_rows, n_columns):

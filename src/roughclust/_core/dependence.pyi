@@ -1,8 +1,5 @@
 from roughclust._arrays import Array, Bytes, Codes, Floats, Indices, Mask, Singles
 
-def departures_from_order(
-    codes: Bytes, levels: Floats, starts: Indices, partners: Bytes
-) -> Floats: ...
 def signatures(groups: Bytes, gaps: Codes) -> Array: ...
 def alike_pairs(
     same: Array, known: Array, order: Indices, window: int

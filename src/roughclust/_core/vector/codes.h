@@ -1,4 +1,4 @@
-/* Translates byte codes through a small table. See `recode`. */
+/* Translates byte codes through a small table. See lookups.pyx. */
 #ifndef TARGET
 #include "common.h"
 
