@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from roughclust._arrays import Array, Bytes, Indices
-from roughclust._core.encoding import recode
 from roughclust._core.few_values import GAP, OTHER, TYPES, as_bytes
+from roughclust._core.lookups import recode
 from roughclust._sources import Frame
 from roughclust._sources.values import Factor, Values, as_factors
 from roughclust._text import FEW_LEVELS, names

@@ -11,7 +11,7 @@ from roughclust._arrays import Bytes, Floats, Indices
 from roughclust._columns.gap_codes import is_code_shaped
 from roughclust._columns.profile import ColumnProfile, TableProfile
 from roughclust._columns.type_rules import MOST_STEPS, first_cell_type, is_whole, repeats
-from roughclust._core.dependence import departures_from_order
+from roughclust._core.jumps import departures_from_order
 from roughclust._sources.values import MOST_NARROW_LEVELS, Factor, Numbers
 from roughclust._table.coarsening import quartile_groups
 

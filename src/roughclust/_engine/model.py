@@ -9,7 +9,7 @@ import numpy as np
 
 from roughclust._arrays import Codes, Floats, Indices
 from roughclust._columns.schema import Schema
-from roughclust._core.encoding import recode
+from roughclust._core.lookups import recode
 from roughclust._engine.centres import Centres, Front
 from roughclust._engine.driver import StartCounts
 from roughclust._engine.memberships import Hard

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from roughclust._arrays import Array, Codes, Indices
-from roughclust._core.encoding import recode
+from roughclust._core.lookups import recode
 from roughclust._sources.base import Frame
 from roughclust._sources.cells import LevelIndex, plain_value, sort_levels
 from roughclust._sources.values import Factor, Numbers, Values, as_factor, objects

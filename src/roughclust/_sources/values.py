@@ -9,7 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from roughclust._arrays import Array, Floats, Indices, Mask
-from roughclust._core.encoding import Encoder, add_keys, recode
+from roughclust._core.encoding import Encoder, add_keys
+from roughclust._core.lookups import recode
 from roughclust._core.scaling import number_range
 from roughclust._sources.cells import (
     Level,

@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 
 from roughclust._arrays import Floats
-from roughclust._core.encoding import sum_by_code
+from roughclust._core.lookups import sum_by_code
 from roughclust._sources.base import Convert, Frame, Merge, Names, Parts, Result
 from roughclust._sources.values import Factor, Values
 from roughclust._workers import Workers

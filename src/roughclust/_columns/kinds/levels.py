@@ -13,7 +13,7 @@ from roughclust._columns.evidence import Evidence
 from roughclust._columns.kinds.base import Kind, NewCells, Unseen, Verdict
 from roughclust._columns.kinds.shifts import Finding, ShiftTest, show_change
 from roughclust._columns.kinds.sql_cell import Sql, SqlCell
-from roughclust._core.encoding import recode
+from roughclust._core.lookups import recode
 from roughclust._fields import Fields, read_value, write_value
 from roughclust._messages import Argument, Message
 from roughclust._sources.cells import Level, LevelIndex, TimeKind, sort_levels, time_kind
