@@ -12,8 +12,9 @@ from roughclust._sources.batches import Batches
 from roughclust._sources.dask_frames import DaskFrame
 from roughclust._sources.files import File
 from roughclust._sources.frames import InMemory, is_one_shot, open_frame, to_native
+from roughclust._sources.grammar import DECIMAL_MARKS
 from roughclust._sources.metadata import check_labelled_names, user_labels
-from roughclust._sources.notation import DATE_ORDERS, DECIMAL_MARKS, NO_HINTS, Hints, gap_values
+from roughclust._sources.notation import DATE_ORDERS, NO_HINTS, Hints, gap_values
 from roughclust._sources.queries import Query
 from roughclust._sources.spark_frames import SparkFrame
 from roughclust._sources.table_file import FileOptions
@@ -85,16 +86,18 @@ def read(
     Args:
         source: The path of a file of CSV, JSON Lines, Parquet, Excel, SPSS, Stata or SAS, a folder
             or glob of Parquet files, or any other table.
-        separator: Between cells. By default the tab, semicolon, bar or comma that fits the rows.
-        encoding: Of a text file, such as "cp1252". Files of SPSS, Stata and SAS name their own.
+        separator: The character between cells. By default it is the tab, semicolon, bar or comma
+            that fits the rows.
+        encoding: The encoding of a text file, such as "cp1252". Files of SPSS, Stata and SAS name
+            their own.
         skip: The number of lines above the header. By default a title is found and skipped.
         header: Whether the columns have names. Otherwise they are column1, column2 and so on.
         sheet: A workbook's sheet, by name or position. By default the first that has cells.
         decimal: The decimal mark, "." or ",". It is needed only where the cells leave it open.
         dates: "day-first", "month-first" or "year-first", for dates such as 01/02/2024.
         gaps: Values that mean missing in any column, besides the usual spellings.
-        zone: Where times without a zone stand, such as "Europe/Paris". Scoring needs it if a
-            column has a zone and had none at fit, or the reverse. It is not saved.
+        zone: The time zone of the times that have none, such as "Europe/Paris". Scoring needs it
+            if a column has a zone and had none at fit, or the reverse. It is not saved.
         labels: The text by which reports show a column, as in {"q1": "How often ...?"}.
         value_labels: What a column's codes stand for, as in {"q1": {1: "Never", 2: "Often"}}.
             Both replace what a file declares of those columns.

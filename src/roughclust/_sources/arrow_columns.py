@@ -35,6 +35,7 @@ def read_arrow(name: Hashable, column: Any) -> Values:
 
 
 def _read_column(name: Hashable, chunks: Sequence[Chunk]) -> Values:
+    """Read and join the chunks of one column. There must be at least one."""
     if chunks[0].format in ("u", "U", "vu"):
         return _read_strings(name, chunks)
     return concatenate([_read_chunk(name, chunk) for chunk in chunks])
@@ -55,6 +56,7 @@ def _bits(chunk: Chunk, buffer: int) -> Mask:
 
 
 def _missing(chunk: Chunk) -> Mask | None:
+    """Return the mask [row] of the chunk's nulls, or None if it has none."""
     return ~_bits(chunk, 0) if chunk.has_nulls else None
 
 

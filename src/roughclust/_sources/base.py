@@ -1,4 +1,8 @@
-"""What every source of rows offers."""
+"""The interfaces that all sources of rows share.
+
+An `Input` wraps the user's table. It gives either all rows as one `Frame`, or the `Parts` of a
+table that is not in memory.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -16,7 +20,7 @@ from roughclust._workers import Workers
 
 Result = TypeVar("Result")
 Merge = Callable[[Result, Result], Result]
-Convert = Callable[[Any, Workers], Any]
+Convert = Callable[[Any, Workers], Any]  # turns one part into another form, such as encoded rows
 Names = Sequence[Hashable] | None  # the only columns that are needed; None for all
 
 
@@ -25,39 +29,59 @@ class NotInMemoryError(TypeError):
 
 
 def check_distinct(names: Sequence[Hashable]) -> None:
+    """Raise an error if two columns have the same name."""
     if len(set(names)) < len(names):
         name = Counter(names).most_common(1)[0][0]
         raise ValueError(f"Column {name!r} occurs more than once. Rename or drop a copy.")
 
 
+def needed_positions(names: Sequence[Hashable], columns: Names) -> list[int]:
+    """Return the positions in `names` of the needed `columns`, or of all if that is None."""
+    return [position for position, name in enumerate(names) if columns is None or name in columns]
+
+
 def no_matrix() -> None:
-    return None
+    """Serve as `Frame.matrix` for a frame whose columns must be read one by one."""
+    return
 
 
 def _as_read(name: Hashable, values: Values) -> Values:
+    """Serve as `Frame.reader` for columns that have already been read."""
     return values
 
 
 @dataclass(frozen=True)
 class Frame:
-    """A table whose columns are read on demand. Without names, columns go by position.
+    """A table in memory, whose columns are read on demand.
 
-    `column` takes a column out of its container, and `reader` turns that into `Values`.
+    Attributes:
+        names: The names of the columns, or their positions if the table has no names.
+        n_rows: The number of rows.
+        is_named: Whether the table has names of its own.
+        library: "pandas", "polars" or "pyarrow" if results should come as such a data frame.
+        column: Takes the column at a position out of the container, in the container's own type.
+        reader: Turns a name and the result of `column` into `Values`.
+        hints: What the user or the file's format says about all cells.
+        matrix: Returns the ascending positions of many columns of one NumPy type and their cells
+            [row, column], so that they can be read together. It may return None.
+        declared: What the source says about its columns, by position.
+        index: The labels of a pandas frame's rows.
+        is_array: Whether the table came as one NumPy array.
+        is_of_records: Whether its rows came as mappings, which may lack some keys.
     """
 
     names: Sequence[Hashable]
     n_rows: int
     is_named: bool
-    library: str | None  # of a data frame: "pandas", "polars", "pyarrow"
+    library: str | None
     column: Callable[[int], Any]
     reader: Callable[[Hashable, Any], Values]
     hints: Hints = NO_HINTS
-    # The ascending positions of many columns of one NumPy type, and their [row, column] cells.
     matrix: Callable[[], tuple[Indices, Array] | None] = no_matrix
-    declared: Mapping[int, Declared] = field(default_factory=dict)  # by position
-    index: Any = None  # the labels of a pandas frame's rows
-    is_array: bool = False  # whether it came as one NumPy array
-    is_of_records: bool = False  # whether its rows came as mappings, which may lack some keys
+    declared: Mapping[int, Declared] = field(default_factory=dict)
+    index: Any = None
+    is_array: bool = False
+    is_of_records: bool = False
 
     def __post_init__(self) -> None:
         check_distinct(self.names)
@@ -68,7 +92,10 @@ class Frame:
         return not self.n_rows and not self.names
 
     def find(self, name: Hashable) -> int | None:
-        """Return a column's position. In a file, its name may differ in letter case and spacing."""
+        """Return a column's position, or None if there is no such column.
+
+        In a file, the name may differ in letter case and spacing, as long as only one column fits.
+        """
         if name in self.names:
             return self.names.index(name)
         alike = [p for p, other in enumerate(self.names) if letters(other) == letters(name)]
@@ -100,19 +127,21 @@ class Frame:
         return replace(self, n_rows=n_rows, column=column, reader=_as_read, matrix=no_matrix)
 
     def remembering(self) -> "Frame":
-        """Return the same table, which reads each column only once however often it is asked."""
-        known: dict[Hashable, Values] = {}
+        """Return the same table with a cache, so that each column is read only once."""
+        cache: dict[Hashable, Values] = {}
 
         def reader(name: Hashable, cells: Any) -> Values:
-            if name not in known:
-                known[name] = self.reader(name, cells)
-            return known[name]
+            if name not in cache:
+                cache[name] = self.reader(name, cells)
+            return cache[name]
 
         return replace(self, reader=reader)
 
 
+# Takes a part, and returns an array [row] or [row, column], such as its labels.
 RowFunction = Callable[[Frame, Workers], Array]
-# From a part, and the position of its first row if that is known, to a table of its own kind.
+# Takes a part and the position of its first row, if that is known. Returns a table in the same kind
+# of container as the part.
 TableFunction = Callable[[Frame, int | None, Workers], Any]
 
 
@@ -121,30 +150,34 @@ class Parts(Protocol):
 
     @property
     def is_sequential(self) -> bool:
-        """Whether a part is measured only after the earlier ones have merged."""
+        """Whether each part is measured only after the earlier parts' results have been merged."""
 
     def fold(self, measure: Callable[[int, Any, Workers], Result], merge: Merge[Result]) -> Result:
-        """Measure each (number, part), and merge the results in the parts' order."""
+        """Make one pass: call `measure(number, part, workers)` on each part, and merge in order."""
 
     def map(self, convert: Convert, columns: Names) -> "Parts":
-        """Return the converted parts, which may then be folded many times."""
+        """Return the parts as `convert` turns them, which may then be folded many times.
+
+        `columns` lists the only columns that `convert` reads, so a source may skip the others.
+        """
 
 
 class Input:
-    """The user's rows, wherever they are. A subclass serves one kind of source."""
+    """The user's rows, wherever they are. Each subclass serves one kind of source."""
 
     @property
     def is_in_memory(self) -> bool:
+        """Whether the rows should be read from `frame`, and not from `parts`."""
         return False
 
     @property
     def frame(self) -> Frame:
-        """All rows at once."""
+        """All rows as one frame. A source that cannot give that raises `NotInMemoryError`."""
         raise NotInMemoryError("This call needs a table in memory. Pass a sample of the rows.")
 
     @property
     def head(self) -> Frame:
-        """Some rows, or none, with all the columns."""
+        """A frame that has all the columns, and any number of the first rows."""
         return self.frame
 
     def parts(self, workers: Workers) -> Parts:
@@ -165,7 +198,11 @@ class Input:
     def map_rows(
         self, function: RowFunction, columns: Names, names: Sequence[str], workers: Workers
     ) -> Any:
-        """Apply the function to each part, and return an array or lazy columns of these `names`."""
+        """Apply the function to each part, and return its results for all rows.
+
+        Batches return the results as one array. Dask and Spark return lazy columns, which get these
+        `names`. `columns` lists the only columns that the function reads.
+        """
         raise NotImplementedError
 
     def build_table(self, function: TableFunction, columns: Names, workers: Workers) -> Any:

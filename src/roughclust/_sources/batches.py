@@ -20,13 +20,14 @@ from roughclust._sources.base import (
     Result,
     RowFunction,
     TableFunction,
+    needed_positions,
 )
 from roughclust._sources.frames import open_frame
 from roughclust._sources.notation import NO_HINTS, Hints
 from roughclust._sources.scored_tables import join_tables
 from roughclust._workers import Workers
 
-BATCH_CELLS = 2**22  # in a batch whose size is ours to choose
+BATCH_CELLS = 2**22  # the cells in a batch, where we choose its size
 
 
 class Batches(Input):
@@ -42,6 +43,7 @@ class Batches(Input):
 
     @staticmethod
     def takes(X: Any) -> bool:
+        """Return whether X is a source that can give its batches many times."""
         return callable(X) or _is_dataset(X)
 
     def frames(self, columns: Names) -> Iterator[Frame]:
@@ -75,22 +77,26 @@ class Batches(Input):
     def build_table(self, function: TableFunction, columns: Names, workers: Workers) -> Any:
         if self.is_in_memory:
             return super().build_table(function, columns, workers)
-        tables, like = [], None
-        for frame, first_row in self._placed_frames(columns):
+        tables, last_frame = [], None
+        for frame, first_row in self._frames_with_offsets(columns):
             if not frame.is_void:
-                tables.append(function(like := frame, first_row, workers))
-        return join_tables(like, tables) if like else function(self.no_rows, 0, workers)
+                tables.append(function(frame, first_row, workers))
+                last_frame = frame
+        return join_tables(last_frame, tables) if last_frame else function(self.no_rows, 0, workers)
 
     def build_each(
         self, function: TableFunction, columns: Names, n_jobs: int | None
     ) -> Iterator[Any]:
-        """Yield the function's table for each batch. No thread lives while the caller has one."""
-        for frame, first_row in self._placed_frames(columns):
+        """Yield the function's table for each batch.
+
+        Each batch has workers of its own, so that no thread is alive while the caller's code runs.
+        """
+        for frame, first_row in self._frames_with_offsets(columns):
             with Workers(n_jobs) as workers:
                 table = function(frame, first_row, workers)
             yield table
 
-    def _placed_frames(self, columns: Names) -> Iterator[tuple[Frame, int]]:
+    def _frames_with_offsets(self, columns: Names) -> Iterator[tuple[Frame, int]]:
         """Yield each batch with the position of its first row."""
         first_row = 0
         for frame in self.frames(columns):
@@ -158,7 +164,8 @@ def _read_dataset(dataset: Any, columns: Names) -> Iterator[Any]:
     """
     import pyarrow as pa
 
-    names = [name for name in dataset.schema.names if columns is None or name in columns]
+    all_names = dataset.schema.names
+    names = [all_names[position] for position in needed_positions(all_names, columns)]
     try:
         fragments = dataset.get_fragments() if _is_plain_parquet(dataset) else None
     except ValueError:  # it has a filter, which only its own scan applies
@@ -177,7 +184,7 @@ def _read_dataset(dataset: Any, columns: Names) -> Iterator[Any]:
 
 
 def _is_plain_parquet(dataset: Any) -> bool:
-    """Return whether the dataset is of Parquet files that need no keys to be read."""
+    """Return whether the dataset consists of Parquet files that are not encrypted."""
     import pyarrow.dataset as ds
 
     if not isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat):
@@ -190,8 +197,8 @@ def _is_plain_parquet(dataset: Any) -> bool:
 def _read_fragment(fragment: Any, schema: Any, file_format: Any) -> Iterator[Any]:
     """Yield the columns of this schema from one Parquet file, under the options of its dataset.
 
-    As in pyarrow's scan, a key in the file's path overrides a stored column, and a column that the
-    file lacks is all gaps.
+    As in pyarrow's scan, a partition key in the file's path, such as year=2024, overrides a stored
+    column, and a column that the file lacks is all gaps.
     """
     import pyarrow as pa
     import pyarrow.dataset as ds
@@ -218,13 +225,13 @@ def _read_fragment(fragment: Any, schema: Any, file_format: Any) -> Iterator[Any
             yield pa.table(list(map(_cast, columns, schema.types)), schema=schema)
 
 
-def _cast(column: Any, kind: Any) -> Any:
-    """Cast an Arrow array, also to a dictionary type."""
+def _cast(column: Any, arrow_type: Any) -> Any:
+    """Cast an Arrow array to this type, which may be a dictionary type."""
     import pyarrow as pa
 
-    if pa.types.is_dictionary(kind) and not pa.types.is_dictionary(column.type):
-        column = column.cast(kind.value_type).dictionary_encode()
-    return column if column.type == kind else column.cast(kind)
+    if pa.types.is_dictionary(arrow_type) and not pa.types.is_dictionary(column.type):
+        column = column.cast(arrow_type.value_type).dictionary_encode()
+    return column if column.type == arrow_type else column.cast(arrow_type)
 
 
 def join_small_batches(batches: Iterable[Any]) -> Iterator[Any]:

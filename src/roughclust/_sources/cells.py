@@ -1,4 +1,8 @@
-"""Single cells: levels as plain Python values, their order and matching, and times as seconds."""
+"""Functions of single cells: turning them into levels, sorting and matching those, and times.
+
+A level is a plain Python value, whichever library held the cell. A time is measured in seconds:
+since 1970 for a date, and since midnight for a time of day.
+"""
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
@@ -15,12 +19,13 @@ from roughclust._messages import Argument, Message
 
 Level = bool | int | float | str | date | time | timedelta
 
-# A "datetime" has no time zone; an "instant" had one, and is held in UTC.
+# A "datetime" has no time zone. An "instant" had one, and is held in UTC. A "clock" is a time of
+# day without a date.
 TimeKind = Literal["date", "datetime", "instant", "clock", "duration"]
 
 _EPOCH = datetime(1970, 1, 1)
-DAY = 86400
-_BOOLEANS = {"true": True, "false": False}
+DAY = 86400  # seconds
+BOOLEANS = {"true": True, "false": False}
 
 
 def infinity_error(name: Hashable) -> ValueError:
@@ -51,7 +56,11 @@ def complex_error(name: Hashable) -> ValueError:
 
 
 def to_level(cell: Any, name: Hashable) -> Any:
-    """Return a cell as a level, or None for a gap. Whole numbers become `int`, and lists sets."""
+    """Return a cell as a level, or None for a gap.
+
+    Whole numbers become `int`, and a list becomes a frozenset of its answers. Errors quote the
+    column's `name`.
+    """
     if type(cell) in (str, int, bool):
         return cell
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
@@ -87,6 +96,7 @@ def to_level(cell: Any, name: Hashable) -> Any:
 
 
 def _number_level(cell: Any, name: Hashable) -> int | float | None:
+    """Return a float or a Decimal as an int if it is whole, and NaN as None."""
     if cell != cell:
         return None
     if math.isinf(cell):
@@ -97,7 +107,11 @@ def _number_level(cell: Any, name: Hashable) -> int | float | None:
 
 
 def plain_value(level: Level) -> Level:
-    """Return what a level means whatever its type: "10" is 10, but "010" stays text."""
+    """Return the value by which levels of different types are matched.
+
+    Text that is the standard spelling of a number, a boolean or a time becomes that value: "10" is
+    10, but "010" stays text. Dates and datetimes become datetimes without a zone.
+    """
     if isinstance(level, datetime):
         return level.replace(tzinfo=None)
     if isinstance(level, date):
@@ -105,7 +119,7 @@ def plain_value(level: Level) -> Level:
     if not isinstance(level, str):
         return level
     if not level.removeprefix("-")[:1].isdigit():
-        return _BOOLEANS.get(level.lower(), level)
+        return BOOLEANS.get(level.lower(), level)
     for parse in (int, float):
         try:
             if str(number := parse(level)) == level:
@@ -115,16 +129,18 @@ def plain_value(level: Level) -> Level:
     try:
         if level[2:3] == ":":
             return time.fromisoformat(level).replace(tzinfo=None)
-        return as_utc(datetime.fromisoformat(level)) if level[4:5] == "-" else level
+        return _naive_utc(datetime.fromisoformat(level)) if level[4:5] == "-" else level
     except (ValueError, OverflowError):
         return level
 
 
-def as_utc(moment: datetime) -> datetime:
+def _naive_utc(moment: datetime) -> datetime:
+    """Return the moment without a time zone, converted to UTC if it had one."""
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
 
 
-def _rank(level: Level) -> tuple[int, Any]:
+def _sort_key(level: Level) -> tuple[int, Any]:
+    """Return a key that sorts levels first by their type, and then by their value."""
     if isinstance(level, date):
         return 1, plain_value(level)
     return {timedelta: 2, time: 3, str: 4, frozenset: 5}.get(type(level), 0), level
@@ -135,11 +151,14 @@ def sort_levels(levels: Iterable[Any]) -> tuple[Level, ...]:
     try:
         return tuple(sorted(levels))
     except TypeError:
-        return tuple(sorted(levels, key=_rank))
+        return tuple(sorted(levels, key=_sort_key))
 
 
 class LevelIndex:
-    """Finds the fitted code of a value: as it is if possible, and otherwise by its meaning."""
+    """Looks values up among a column's levels, and gives their positions as codes.
+
+    A value that equals no level is matched by its `plain_value`, so that "10" finds 10.
+    """
 
     def __init__(self, levels: Sequence[Level]) -> None:
         self.exact = dict(zip(levels, range(len(levels)), strict=True))
@@ -149,7 +168,7 @@ class LevelIndex:
         return {plain_value(level): code for level, code in reversed(self.exact.items())}
 
     def codes(self, values: Sequence[Level]) -> list[int]:
-        """Return each value's code. An unseen value gets the gap's, which follows the levels."""
+        """Return each value's code. An unseen value gets the gap's code, the number of levels."""
         exact, missing = self.exact, len(self.exact)
         if None not in (codes := list(map(exact.get, values))):
             return codes  # type: ignore[return-value]
@@ -174,17 +193,18 @@ def time_kind(levels: Sequence[Any]) -> TimeKind | None:
 
 
 def to_seconds(level: date | time | timedelta) -> float:
+    """Return a date's seconds since 1970, a time's since midnight, or a duration's length."""
     if isinstance(level, time):
         return to_seconds(datetime.combine(_EPOCH, level.replace(tzinfo=None)))
     if isinstance(level, datetime):
-        return (as_utc(level) - _EPOCH).total_seconds()
+        return (_naive_utc(level) - _EPOCH).total_seconds()
     if isinstance(level, date):
         return (level - _EPOCH.date()).total_seconds()
     return level.total_seconds()
 
 
 def from_seconds(seconds: float, kind: TimeKind) -> date | time | timedelta:
-    """Return the nearest date, time of day or duration that Python can hold."""
+    """Reverse `to_seconds`. A value beyond the range of Python's types is clipped to it."""
     if kind == "clock":
         return (_EPOCH + timedelta(seconds=seconds % DAY)).time()
     if kind == "duration":

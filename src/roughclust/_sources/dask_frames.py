@@ -15,6 +15,7 @@ from roughclust._sources.base import (
     Result,
     RowFunction,
     TableFunction,
+    needed_positions,
 )
 from roughclust._sources.frames import open_frame
 from roughclust._sources.notation import Hints
@@ -50,8 +51,9 @@ class DaskFrame(Input):
 
     def build_table(self, function: TableFunction, columns: Names, workers: Workers) -> Any:
         task, names = partial(_build_part, function, self.open_part), self.lazy.columns
-        needed = self.lazy[[name for name in names if columns is None or name in columns]]
-        # A trial on all the columns reports an absent one, and can suggest another for it.
+        needed = self.lazy[[names[p] for p in needed_positions(names, columns)]]
+        # The trial run without rows gets all the columns, so that its error about a missing column
+        # can suggest a similar name.
         return needed.map_partitions(task, meta=task(self.lazy._meta))
 
 
@@ -83,12 +85,14 @@ class _Partitions:
         return _Partitions(persist(*map(self._task(_convert_part, convert), self.parts)))
 
     def _task(self, step: Callable[..., Any], function: Callable[..., Any]) -> Callable[..., Any]:
+        """Return the delayed form of `step`, with `function` and `open_part` filled in."""
         from dask import delayed
 
         return delayed(partial(step, function, self.open_part), pure=False)
 
 
 def _convert_part(convert: Convert, open_part: Any, part: Any) -> Any:
+    """Convert one part on its worker, after opening it if it is still a pandas partition."""
     return convert(open_part(part) if open_part else part, Workers())
 
 

@@ -16,10 +16,10 @@ class Declared(NamedTuple):
     gaps: tuple[Level, ...] = ()  # the values that mean missing
     order: tuple[Level, ...] = ()  # all levels from low to high, even those that do not occur
     unit: str | None = None
-    bookkeeping_of: str | None = None  # the survey platform whose own column it is, if any
+    bookkeeping_of: str | None = None  # the survey platform that added the column, if one did
 
     def without_values(self) -> "Declared":
-        """Return what may be saved of a column whose values stay out of the model."""
+        """Return the fields that quote no cell, for a column whose values must not be saved."""
         return Declared(self.label, unit=self.unit, bookkeeping_of=self.bookkeeping_of)
 
     def write(self) -> dict[str, Any]:
@@ -37,17 +37,23 @@ class Declared(NamedTuple):
 
     @classmethod
     def read(cls, fields: Fields) -> Self:
+        """Return the record that `write` saved."""
         values = read_list(fields, "labelled_values", Level)
         labels = read_list(fields, "value_labels", str)
         fields.require(len(labels) == len(values), "value_labels", "one for each labelled value")
         return cls(
-            fields.get("label", str) if fields.has("label") else None,
+            read_text(fields, "label"),
             tuple(zip(values, labels, strict=True)),
             read_list(fields, "gaps", Level),
             read_list(fields, "order", Level),
-            fields.get("unit", str) if fields.has("unit") else None,
-            fields.get("bookkeeping_of", str) if fields.has("bookkeeping_of") else None,
+            read_text(fields, "unit"),
+            read_text(fields, "bookkeeping_of"),
         )
+
+
+def read_text(fields: Fields, key: str) -> str | None:
+    """Return a text field of a model file, or None if it is absent."""
+    return fields.get(key, str) if fields.has(key) else None
 
 
 def read_list(fields: Fields, key: str, item_type: Any) -> tuple[Any, ...]:

@@ -36,9 +36,9 @@ class FileReadError(ValueError):
 
 
 class File(Batches):
-    """A file, or a folder or glob of Parquet files. `content` reads whichever format it has.
+    """A file, or a folder or glob of Parquet files.
 
-    `paths` lists the files that hold the rows.
+    `content` is the reader for its format, and `paths` lists the files that hold the rows.
     """
 
     def __init__(self, path: FilePath, options: FileOptions, hints: Hints) -> None:
@@ -73,7 +73,11 @@ class File(Batches):
         return self.frame if self.is_in_memory else super().head
 
     def frame_of(self, table: Any) -> Frame:
-        """Return one of `tables()` as a frame, whose results come in pandas if it is installed."""
+        """Return one of `tables()` as a frame, with all that is declared about its columns.
+
+        A format that is read whole has a frame already, and `table` is then ignored. Results for
+        the frame come in pandas if that is installed.
+        """
         frame = with_declared(self.content.frame or frame_of_arrow(table), self.content.declared)
         library = "pandas" if find_spec("pandas") else "pyarrow"
         frame = with_hints(with_platform(frame), self.hints)
@@ -157,11 +161,12 @@ def _find_files(path: str) -> list[str]:
         paths = [p for p in matches if not _is_hidden(os.path.basename(p))]
     else:
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
-    # By Windows' backslash, month=10 would come before month=1.
+    # Sorting with Windows' backslash would put month=10 before month=1.
     return sorted(filter(os.path.isfile, paths), key=lambda name: name.replace(os.sep, "/"))
 
 
 def _is_hidden(*names: str) -> bool:
+    """Return whether a name starts with an underscore, and is no partition such as _key=1."""
     return any(name.startswith("_") and "=" not in name for name in names)
 
 
@@ -174,6 +179,7 @@ def _open_table_file(path: str, paths: list[str], options: FileOptions, hints: H
     from roughclust._sources.text_files import TextFile
     from roughclust._sources.workbooks import Workbook
 
+    hints = hints._replace(is_file=True)
     if paths != [path] or is_parquet(path):
         return ParquetFiles(path, paths, hints)
     with open_bytes(path) as file:
@@ -195,7 +201,11 @@ def _open_table_file(path: str, paths: list[str], options: FileOptions, hints: H
 
 
 def _is_binary(start: bytes, options: FileOptions) -> bool:
-    """Return whether the first bytes have zeros and control codes, as only UTF-16 text also has."""
+    """Return whether the first bytes hold both zeros and control codes, as text does not.
+
+    UTF-16 and UTF-32 are the exceptions. They are known by the encoding that the user gave, or by
+    the byte order mark of UTF-16.
+    """
     has_mark = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     if has_mark or codec_name(options.encoding).startswith(("utf-16", "utf-32")):
         return False

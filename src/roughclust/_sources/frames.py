@@ -26,7 +26,7 @@ from roughclust._sources.pandas_metadata import with_pandas_types
 from roughclust._sources.records import frame_of_records
 from roughclust._sources.values import Numbers, Values, objects
 
-_MANY_COLUMNS = 32  # from which a pandas frame also offers its columns as one matrix
+_MANY_COLUMNS = 32  # a pandas frame of at least so many columns also offers them as one matrix
 
 
 class InMemory(Input):
@@ -78,6 +78,7 @@ def listed_levels(frame: Frame, name: Hashable) -> list[Any]:
 
 
 def _open(X: Any) -> Frame:
+    """Recognise the type of a table in memory, and open it. Other kinds of source are refused."""
     X = to_native(X)
     if isinstance(X, np.ndarray):
         return replace(_open_array(X), is_array=True)
@@ -87,7 +88,8 @@ def _open(X: Any) -> Frame:
         return Frame(
             names, len(X), True, "pandas", column, _read_pandas, matrix=matrix, index=X.index
         )
-    # A Series that is numbered could as well be one column, and is refused as 1-D below.
+    # A Series indexed by names is one record. One indexed by numbers could as well be one column,
+    # and is refused as 1-D below.
     if pandas and isinstance(X, pandas.Series) and X.index.dtype.kind == "O":
         check_distinct(X.index.tolist())
         index = pandas.Index([0 if X.name is None else X.name])
@@ -108,7 +110,7 @@ def _open(X: Any) -> Frame:
         )
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(X):
         raise TypeError("Sparse input is not supported. Pass the columns before one-hot encoding.")
-    if isinstance(X, Mapping):  # of columns, or else of one row's cells
+    if isinstance(X, Mapping):  # it holds either whole columns, or the cells of one row
         is_row = any(isinstance(v, str | bytes) or not isinstance(v, Sized) for v in X.values())
         return _open_rows([X]) if is_row or not X else _open_columns(X)
     import narwhals.stable.v2 as nw  # only here, since it is slow to import

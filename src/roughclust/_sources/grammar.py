@@ -16,12 +16,14 @@ DECIMAL_MARKS = (".", ",")
 class Grammar(NamedTuple):
     """The conventions for all columns of a table. What differs by column is in `Notation`."""
 
-    gaps_among_words: frozenset[str]  # matched exactly, since Nan is a name
-    gaps_among_values: frozenset[str]  # beside numbers, times or booleans; in lower case
+    # The spellings of a gap in a column of words. They are matched exactly, since Nan is a name.
+    gaps_among_words: frozenset[str]
+    # The spellings of a gap in a column of numbers, times or booleans, in lower case.
+    gaps_among_values: frozenset[str]
     currency_symbols: frozenset[str]  # which may follow up to two capitals, as in US$
     currency_words: frozenset[str]
-    units: frozenset[str]  # of measure, in lower case
-    group_marks: frozenset[str]  # between thousands, besides the point or the comma
+    units: frozenset[str]  # units of measure, in lower case
+    group_marks: frozenset[str]  # what may separate thousands, besides a point or a comma
     reads_percent: bool  # whether 12% is the number 0.12
     usual_decimal: str | None  # the mark to assume in 1.234 if nothing settles it; None refuses
     first_short_year: int  # a year of two digits lies in the hundred years from this one on
@@ -31,6 +33,7 @@ class Grammar(NamedTuple):
         return "Grammar(...)"  # its word lists would bury the rest of a printed column
 
     def write(self) -> dict[str, Any]:
+        """Return all fields for a model file, with each set as a sorted list."""
         return {
             key: sorted(entry) if isinstance(entry, frozenset) else entry
             for key, entry in self._asdict().items()
@@ -38,6 +41,8 @@ class Grammar(NamedTuple):
 
     @classmethod
     def read(cls, fields: Fields) -> Self:
+        """Return the grammar that `write` saved."""
+
         def words(key: str) -> frozenset[str]:
             return frozenset(read_list(fields, key, str))
 
@@ -59,7 +64,7 @@ class Grammar(NamedTuple):
 _GAP_WORDS = frozenset(
     {"?", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>"}
     | {"NaN", "nan", "NaT", "NULL", "null", "(null)", "\\N", "-99", "-999", "-9999"}
-    | {f".{letter}" for letter in ascii_lowercase}  # Stata's
+    | {f".{letter}" for letter in ascii_lowercase}  # Stata's missing values
 )
 # A closed list, since 12 Broadway is an address. Days are read as durations.
 _UNITS = (

@@ -37,6 +37,7 @@ def read_groups(frame: Frame, position: int, workers: Workers) -> Groups:
         )
     examples = _example_rows(factor)
     ids = _original_cells(column, examples, values)
+    # `order` lists the levels from the least id to the greatest.
     if isinstance(keys, Numbers):
         order = np.argsort(keys.cells[examples])
     elif set(map(type, texts := ids.tolist())) == {str}:
@@ -46,7 +47,7 @@ def read_groups(frame: Frame, position: int, workers: Workers) -> Groups:
         order = np.array(sorted(range(len(texts)), key=texts.__getitem__))
     else:
         order = np.array(LevelIndex(keys.levels).codes(sort_levels(keys.levels)), np.int64)
-    ranks = np.zeros(len(order) + 1, np.int32)  # by code, where 0 is missing
+    ranks = np.zeros(len(order) + 1, np.int32)  # each code's object; code 0 does not occur
     ranks[order + 1] = np.arange(len(order))
     owners = factor.codes.astype(np.int32, copy=False)
     recode(factor.codes, ranks.tolist(), owners)
@@ -62,7 +63,10 @@ def _example_rows(factor: Factor) -> Indices:
 
 
 def _exact_times(column: Any, seconds: Numbers) -> Numbers:
-    """Return the times as whole ticks, since float seconds would merge ids nanoseconds apart."""
+    """Return the times as whole ticks, since float seconds would merge ids nanoseconds apart.
+
+    `column` is the user's own, and `seconds` is that column as it was read.
+    """
     if np.isnan(seconds.floats()).any():
         return seconds
     if seconds.time == "instant" and not isinstance(column, np.ndarray):
@@ -80,7 +84,10 @@ def _exact_times(column: Any, seconds: Numbers) -> Numbers:
 
 
 def _original_cells(column: Any, rows: Indices, values: Values) -> Array:
-    """Take these rows from the user's column, since reading turns UUIDs to text, zones to UTC."""
+    """Return the cells of these rows as the user's column has them.
+
+    The `values` will not do, since reading turns UUIDs into text and converts time zones to UTC.
+    """
     if isinstance(column, np.ndarray):
         return np.asarray(column)[rows]
     import narwhals.stable.v2 as nw

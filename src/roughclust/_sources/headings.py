@@ -20,7 +20,10 @@ _WORD = re.compile(r"[^\W\d_]{3}")
 
 
 class Heading(NamedTuple):
-    """A table's `header`, with a cell for each column, and the row `start` of its first data."""
+    """A table's `header`, with a cell for each column, and what else precedes its data.
+
+    `start` is the position of the first row of data, among the rows that are not blank.
+    """
 
     header: list[str]
     start: int
@@ -28,20 +31,27 @@ class Heading(NamedTuple):
     labels: Sequence[str] = ()  # for each column, from a survey platform's rows of wording
     may_recur: bool = False  # whether a row of data may equal the header
 
+    def forbids_copies(self, n_columns: int) -> bool:
+        """Return whether a row that equals the header is an error, in a table of this width."""
+        return n_columns > 1 and not self.may_recur
+
 
 class DataAsHeaderError(ValueError):
     """The row that should be the header looks like a row of data."""
 
 
 def find_heading(rows: Rows, options: FileOptions) -> Heading:
-    """Find the header among the first rows that are not blank. With `skip`, it is the first."""
+    """Find the header among the first rows that are not blank.
+
+    If the user gave `skip`, the header is the first of them, and is not checked.
+    """
     if not rows and options.skip:
         raise ValueError(Message("Nothing is left after ", Argument("skip"), "."))
     if not rows:
         raise ValueError("It is empty.")
     check_width(max(map(len, rows)))
     if not options.header:
-        return Heading([f"column{i + 1}" for i in range(len(rows[0]))], 0)
+        return Heading([f"column{i + 1}" for i in range(len(rows[0]))], 0, may_recur=True)
     n_titles = 0 if options.skip is not None else _count_titles(rows)
     header, below = list(rows[n_titles]), rows[n_titles + 1 :]
     questions = find_question_rows(header, below)
@@ -82,6 +92,7 @@ def show_row(row: Sequence[Any]) -> str:
 
 
 def repeated_header_error(header: Sequence[str]) -> ValueError:
+    """Return the error for a header that occurs again among the data."""
     return ValueError(
         Message(
             f"The first row, {show_row(header)}, occurs again below. Remove the copies of the "
@@ -114,7 +125,10 @@ def _cells_below(below: Rows, column: int) -> list[str]:
 
 
 def _names_are_answers(header: Sequence[str], below: Rows) -> bool:
-    """Return whether most names are also answers, in rows that are no copy of the header."""
+    """Return whether most names also occur as cells of their own column, as in tick boxes.
+
+    Rows that are copies of the header do not count.
+    """
     others = [row for row in below if list(row) != list(header)]
     return 2 * sum(name in _cells_below(others, i) for i, name in enumerate(header)) > len(header)
 
@@ -122,8 +136,9 @@ def _names_are_answers(header: Sequence[str], below: Rows) -> bool:
 def _check_header(header: Sequence[str], below: Rows) -> None:
     """Refuse a header in which most cells are numbers or dates, or recur in their column.
 
-    Distinct names may recur in two cases. A column may be named after its answers, as a tick box
-    "hiking" is that holds "hiking" or "not hiking". Or a word above numbers may prove the header.
+    There are two exceptions if the names are distinct and none is a number. A word above a column
+    of numbers proves the header. And a name does not count as recurring if it is part of every cell
+    below it, as with a tick box "hiking" that holds "hiking" or "not hiking".
     """
     if list(header) in map(list, below) and not _names_are_answers(header, below):
         return  # a repeated header gets its own error when the rows are read

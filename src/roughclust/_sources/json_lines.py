@@ -14,9 +14,9 @@ from roughclust._sources.notation import Hints
 from roughclust._sources.table_file import FileOptions, TableFile, codec_name, read_lines
 
 _BLOCK_CHARACTERS = 2**22
-_MOST_KEPT_BYTES = 2**28  # of a file's tables; a larger file is parsed again for its rows
+_MOST_KEPT_BYTES = 2**28  # of parsed tables; a larger file is parsed again on each pass
 _SAMPLE_LINES = 2_000
-_MOST_KEYS_A_LINE = 500  # in all, for each key that one line has
+_MOST_KEY_RATIO = 500  # of the number of different keys to the mean number in a line
 
 
 class JsonLines(TableFile):
@@ -30,9 +30,9 @@ class JsonLines(TableFile):
     def __init__(self, path: str, options: FileOptions, hints: Hints) -> None:
         self.path, self.encoding = path, codec_name(options.encoding)
         self.n_skipped = options.skip or 0
-        self.hints = hints._replace(is_file=True)
-        self.types: dict[str, Any] = {}
-        self.kept: list[Any] | None = []
+        self.hints = hints
+        self.types: dict[str, Any] = {}  # each key's Arrow type
+        self.kept: list[Any] | None = []  # the parsed blocks, unless they are too large to keep
         n_bytes = 0
         for table in self._parsed():
             for field in table.schema:
@@ -68,18 +68,20 @@ class JsonLines(TableFile):
 
 
 def _parse(lines: list[str], first_line: int) -> Any:
+    """Return a block of lines as an Arrow table. `first_line` numbers them for errors."""
     _check_keys(lines, first_line)
     text = "".join(lines).encode()
     try:
         table = _read_json(text, None)
     except pa.ArrowInvalid:  # a faulty line, or a column of several types
-        return _of_records(list(_records(lines, first_line)))
+        return _table_of_records(list(_records(lines, first_line)))
     # pyarrow takes some text for times, and drops its zone. Our own grammar should read it.
     times = [pa.field(f.name, pa.string()) for f in table.schema if pa.types.is_timestamp(f.type)]
     return _read_json(text, pa.schema(times)).select(table.column_names) if times else table
 
 
 def _read_json(text: bytes, schema: Any) -> Any:
+    """Parse with pyarrow, which infers the types of the columns that `schema` does not list."""
     # pyarrow's threads must hold no Python object at exit, so they get a copy of the text.
     copy = pa.BufferOutputStream()
     copy.write(text)
@@ -112,14 +114,14 @@ def _check_keys(lines: list[str], first_line: int) -> None:
         return
     records = list(_records(lines, first_line, len(lines) // (_SAMPLE_LINES // 2)))
     n_keys = len(set(chain.from_iterable(records)))
-    if n_keys * len(records) > _MOST_KEYS_A_LINE * sum(map(len, records)):
+    if n_keys * len(records) > _MOST_KEY_RATIO * sum(map(len, records)):
         raise ValueError(
             f"{len(records):,} of its lines have {n_keys:,} different keys, and hardly share any. "
             "The keys must be the names of columns."
         )
 
 
-def _of_records(records: list[dict[str, Any]]) -> Any:
+def _table_of_records(records: list[dict[str, Any]]) -> Any:
     """Return the records as a table, in which a column of several types is text."""
 
     def column(key: str) -> Any:
@@ -133,7 +135,7 @@ def _of_records(records: list[dict[str, Any]]) -> Any:
 
 
 def _joint_type(field: Any, other: Any) -> Any:
-    """Return the type that holds a column's cells in two blocks."""
+    """Return a type that holds both this field's cells and those of the `other` type."""
     schemas = [pa.schema([field]), pa.schema([field.with_type(other)])]
     try:
         return pa.unify_schemas(schemas, promote_options="permissive")[0].type

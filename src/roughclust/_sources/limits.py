@@ -10,6 +10,7 @@ LONG_TEXT_BYTES = 500
 
 
 def check_width(n_columns: int) -> None:
+    """Refuse a file that has too many columns."""
     if n_columns > MOST_COLUMNS:
         raise ValueError(
             f"It has {n_columns:,} columns, and a file may have at most {MOST_COLUMNS:,}. If it "

@@ -13,7 +13,7 @@ from roughclust._sources.base import Frame, no_matrix
 from roughclust._sources.cells import Level, to_level
 from roughclust._sources.declared import UNDECLARED, Declared
 from roughclust._sources.notation import Hints
-from roughclust._sources.platforms import own_columns, plain_name
+from roughclust._sources.platforms import bookkeeping_columns, plain_name
 from roughclust._sources.question_rows import (
     MOST_QUESTION_ROWS,
     QuestionRows,
@@ -24,11 +24,14 @@ from roughclust._sources.selectors import suggest
 from roughclust._sources.values import Factor, Values, as_factor
 from roughclust.exceptions import ReadingWarning
 
-_FIRST_ROWS = MOST_QUESTION_ROWS + 1  # with one response to compare them with
+_FIRST_ROWS = MOST_QUESTION_ROWS + 1  # the rows of wording, and one response to compare them with
 
 
 def with_declared(frame: Frame, declared: Mapping[int, Declared]) -> Frame:
-    """Return the frame with these declarations by position. The fields that they set win."""
+    """Return the frame with these declarations added, by position.
+
+    A field that they set overrides what the frame already declares.
+    """
     if not declared:
         return frame
     merged = dict(frame.declared)
@@ -44,12 +47,14 @@ def declared_labels(labels: Sequence[str]) -> dict[int, Declared]:
 
 
 def with_platform(frame: Frame) -> Frame:
-    """Return the frame with a survey platform's own columns marked, if it is an export."""
-    own = own_columns(frame.names)
-    if not own and frame.declared:  # older exports of Qualtrics have those names in the labels
+    """Return the frame with the bookkeeping columns marked, if it is a survey platform's export."""
+    platforms = bookkeeping_columns(frame.names)
+    # Older exports of Qualtrics have the names of those columns in the labels.
+    if not platforms and frame.declared:
         labels = (frame.declared.get(p, UNDECLARED).label for p in range(len(frame.names)))
-        own = own_columns([label or name for label, name in zip(labels, frame.names, strict=True)])
-    return with_declared(frame, {p: Declared(bookkeeping_of=name) for p, name in own.items()})
+        texts = [label or name for label, name in zip(labels, frame.names, strict=True)]
+        platforms = bookkeeping_columns(texts)
+    return with_declared(frame, {p: Declared(bookkeeping_of=name) for p, name in platforms.items()})
 
 
 def with_hints(frame: Frame, hints: Hints) -> Frame:
@@ -75,7 +80,7 @@ def with_question_rows_as_labels(frame: Frame) -> Frame:
         "Drop it, or pass the file's path.",
         ReadingWarning,
     )
-    reader = partial(_read_below, frame.reader, questions.n_rows)
+    reader = partial(_read_blanked, frame.reader, questions.n_rows)
     blanked = replace(frame, reader=reader, matrix=no_matrix)
     return with_declared(blanked, declared_labels(questions.labels))
 
@@ -94,7 +99,7 @@ def _may_be_wording(names: Sequence[Hashable], cells: list[str]) -> bool:
     """Return whether the first cells of the first column leave room for rows of wording."""
     if any(map(is_import_id, cells)) or plain_name(cells[0]) == "responseid":
         return True
-    is_export = plain_name(names[0]) == "respondentid" or bool(own_columns(names))
+    is_export = plain_name(names[0]) == "respondentid" or bool(bookkeeping_columns(names))
     return is_export and not cells[0][:1].isdigit()  # as a date or an id would
 
 
@@ -108,7 +113,7 @@ def _first_cells(frame: Frame, position: int) -> list[str]:
     return [""] * _FIRST_ROWS
 
 
-def _read_below(reader: Any, n_blanked: int, name: Hashable, column: Any) -> Values:
+def _read_blanked(reader: Any, n_blanked: int, name: Hashable, column: Any) -> Values:
     """Read a column with gaps in place of its first cells."""
     values = reader(name, column)
     rows = np.arange(len(values))
@@ -119,7 +124,7 @@ def _read_below(reader: Any, n_blanked: int, name: Hashable, column: Any) -> Val
 
 
 def user_labels(labels: Any, value_labels: Any) -> tuple[tuple[Hashable, Declared], ...]:
-    """Check the arguments `labels` and `value_labels` of `read`, and pair them with the names."""
+    """Check `labels` and `value_labels` of `read`, and return (name, `Declared`) pairs."""
     labels = _as_mapping(labels, "labels", "{'q1': 'How often?'}")
     value_labels = _as_mapping(value_labels, "value_labels", "{'q1': {1: 'Never'}}")
     declared = {}
@@ -148,6 +153,7 @@ def check_labelled_names(frame: Frame) -> None:
 
 
 def _as_mapping(argument: Any, parameter: str, example: str) -> dict[Any, Any]:
+    """Return the user's argument as a dict, which is empty for None."""
     if argument is None:
         return {}
     if not hasattr(argument, "items"):  # a pandas Series will do

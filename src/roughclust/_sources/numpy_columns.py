@@ -35,7 +35,7 @@ def read_array(name: Hashable, cells: Array, missing: Mask | None = None) -> Val
         seconds, kind = numpy_seconds(cells)
         return Numbers(name, seconds, missing, kind)
     if dtype.kind in "US":
-        return _read_padded(name, cells, missing)
+        return _read_fixed_width(name, cells, missing)
     if dtype.kind == "c":
         raise complex_error(name)
     if dtype.kind == "V":
@@ -44,7 +44,7 @@ def read_array(name: Hashable, cells: Array, missing: Mask | None = None) -> Val
     return _read_objects(name, cells if missing is None else np.where(missing, np.nan, cells))
 
 
-def _read_padded(name: Hashable, cells: Array, missing: Mask | None) -> Factor:
+def _read_fixed_width(name: Hashable, cells: Array, missing: Mask | None) -> Factor:
     """Read fixed-width strings or bytes. Only the distinct ones become Python objects."""
     encoder = Encoder(len(cells))
     encoder.add_padded(cells, missing)

@@ -15,13 +15,13 @@ from roughclust._sources.cells import sort_levels
 from roughclust._sources.values import Numbers, Values, as_factor
 
 Reader = Callable[[Hashable, Any], Values]
-_SIGNS = (b'"categorical"', b'"period[', b'"interval[')
+_NOTED_TYPES = (b'"categorical"', b'"period[', b'"interval[')
 
 
 def with_pandas_types(frame: Frame, schema: Any, read_series: Reader) -> Frame:
     """Return the frame of an Arrow table of this schema, with its columns as pandas had them."""
     text = (schema.metadata or {}).get(b"pandas", b"")
-    if not any(sign in text for sign in _SIGNS):  # which saves parsing the notes of most tables
+    if not any(name in text for name in _NOTED_TYPES):  # so most notes need no parsing
         return frame
     notes = {note.get("field_name"): note for note in json.loads(text)["columns"]}
     reader = partial(_read_as_noted, frame.reader, read_series, notes)
@@ -31,6 +31,7 @@ def with_pandas_types(frame: Frame, schema: Any, read_series: Reader) -> Frame:
 def _read_as_noted(
     read_arrow: Reader, read_series: Reader, notes: dict[Any, Any], name: Hashable, column: Any
 ) -> Values:
+    """Read an Arrow column as the period, interval or categorical that pandas' `notes` call it."""
     note = notes.get(name, {})
     if (dtype := str(note.get("numpy_type"))).startswith(("period[", "interval[")):
         if not find_spec("pandas"):

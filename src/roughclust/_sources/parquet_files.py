@@ -20,9 +20,9 @@ from roughclust._sources.table_file import TableFile
 
 _NANOSECOND_YEARS = datetime(1678, 1, 1), datetime(2262, 1, 1)  # what int64 nanoseconds can hold
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"  # the folder of the rows whose key is null
-_BATCH_TEXT_BYTES = 2**26
-_PROBED_ROWS = 2**10  # at a time, until one has a value
-_COUNTED_ROWS = 2**20  # at a time, as indices into a dictionary
+_BATCH_TEXT_BYTES = 2**26  # about the most text in one batch
+_PROBED_ROWS = 2**10  # the rows in a batch, while looking for a column's dictionary
+_COUNTED_ROWS = 2**20  # the rows in a batch, while adding up the lengths of texts
 
 
 class _Part(NamedTuple):
@@ -33,20 +33,20 @@ class _Part(NamedTuple):
     keys: dict[str, str | None]
     n_rows: int
     row_text_bytes: float  # about the most that the texts of one row take
-    has_far_years: bool
+    has_far_years: bool  # whether its INT96 times may lie outside `_NANOSECOND_YEARS`
 
 
 class ParquetFiles(TableFile):
     """The rows of one or more Parquet files. A column that a file lacks has gaps in its rows."""
 
     def __init__(self, source: str, paths: list[str], hints: Hints) -> None:
-        self.source, self.hints = source, hints._replace(is_file=True)
+        self.source, self.hints = source, hints
         others = [path for path in paths if not is_parquet(path)]
         if len(others) == len(paths):
             raise ValueError("It has no Parquet file. A folder or a glob must be of those.")
         if others:
             self.notices = [f"skipped the files that are not Parquet, such as {others[0]!r}."]
-        self.parts = [self._survey(path) for path in paths if path not in others]
+        self.parts = [self._inspect(path) for path in paths if path not in others]
         self.n_rows = sum(part.n_rows for part in self.parts)
         # INT96 times have nanoseconds and any year, but an Arrow column cannot have both.
         self.int96_unit = "us" if any(part.has_far_years for part in self.parts) else "ns"
@@ -81,7 +81,8 @@ class ParquetFiles(TableFile):
             for field in self.schema
         ]
 
-    def _survey(self, path: str) -> _Part:
+    def _inspect(self, path: str) -> _Part:
+        """Check one file against the limits, and return what is needed to read it."""
         with self._open(path, "us") as file:
             check_width(file.metadata.num_columns)
             row_text_bytes = self._measure_texts(path, file.metadata)
@@ -93,11 +94,12 @@ class ParquetFiles(TableFile):
         return _Part(path, schema, self._keys(path), n_rows, row_text_bytes, has_far_years)
 
     def _schema(self, path: str, unit: str = "us") -> Any:
+        """Return a file's schema, with its INT96 times in this unit."""
         with self._open(path, unit) as file:
             return file.schema_arrow
 
     def _keys(self, path: str) -> dict[str, str | None]:
-        """Return the keys in the folders below the one that the user gave. They stay text."""
+        """Return the partition keys, as text, of the folders below the one that the user gave."""
         given = PurePath(self.source).parts
         folders = [folder for folder in PurePath(path).parts[:-1] if folder not in given]
         pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
@@ -107,7 +109,8 @@ class ParquetFiles(TableFile):
         """Refuse texts that expand past the limit, and return the bytes that they take in a row.
 
         The footer gives the size of a text column's pages, but a dictionary page holds a text only
-        once. So a column that has long texts there is counted, without being expanded.
+        once. So where a dictionary has long texts, their lengths are added up over the rows,
+        without expanding them.
         """
         file_bytes = os.path.getsize(path)
         groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
@@ -115,7 +118,7 @@ class ParquetFiles(TableFile):
         n_bytes = sum(chunk.total_uncompressed_size for group in chunks for chunk in group)
         check_expansion("its texts", n_bytes, file_bytes)
         page_bytes_a_row, most_row_bytes = n_bytes / max(metadata.num_rows, 1), 0
-        coded = [[c.path_in_schema for c in group if _may_repeat(c)] for group in chunks]
+        coded = [[c.path_in_schema for c in group if _has_dictionary(c)] for group in chunks]
         with self._open(path, "us", read_dictionary=list(set().union(*coded))) as file:
             for group, names in enumerate(coded):
                 longest = {name: _longest_entry(file, group, name) for name in names}
@@ -127,7 +130,10 @@ class ParquetFiles(TableFile):
 
     @contextmanager
     def _open(self, path: str, unit: str, **options: Any) -> Iterator[Any]:
-        """Open a file natively, so that pyarrow's threads hold no Python object at exit."""
+        """Open a file with its INT96 times in this unit, and turn pyarrow's errors into ours.
+
+        pyarrow gets a file of its own type, so that its threads hold no Python object at exit.
+        """
         try:
             with pq.ParquetFile(
                 pa.OSFile(path),
@@ -162,11 +168,12 @@ def _joint_schema(schemas: list[Any], keys: list[str]) -> Any:
 
 
 def _text_chunks(group: Any) -> Iterator[Any]:
+    """Return the metadata of a row group's columns of text or bytes."""
     chunks = map(group.column, range(group.num_columns))
     return (chunk for chunk in chunks if chunk.physical_type == "BYTE_ARRAY")
 
 
-def _may_repeat(chunk: Any) -> bool:
+def _has_dictionary(chunk: Any) -> bool:
     """Return whether a row group's column has a dictionary of texts."""
     return chunk.num_values > 0 and any("DICTIONARY" in encoding for encoding in chunk.encodings)
 
@@ -182,13 +189,17 @@ def _entry_lengths(batch: Any) -> tuple[Any, Any]:
 
 
 def _longest_entry(file: Any, group: int, name: str) -> int:
-    """Return the bytes of a dictionary's longest text. The first value brings all its entries."""
+    """Return the length in bytes of the longest text in a row group's dictionary for a column.
+
+    The first batch that has a value comes with the whole dictionary, so no more are read.
+    """
     batches = file.iter_batches(_PROBED_ROWS, [group], [name], use_threads=False)
     dictionaries = (_entry_lengths(batch)[0] for batch in batches)
     return next((pc.max(lengths).as_py() or 0 for lengths in dictionaries if len(lengths)), 0)
 
 
 def _expanded_bytes(file: Any, group: int, name: str) -> int:
+    """Return the bytes that a row group's dictionary column would take as plain texts."""
     batches = file.iter_batches(_COUNTED_ROWS, [group], [name], use_threads=False)
     return sum(pc.sum(pc.take(*_entry_lengths(batch))).as_py() or 0 for batch in batches)
 

@@ -1,4 +1,4 @@
-"""The survey platforms, and the columns that each adds to the answers in an export.
+"""The survey platforms, and the bookkeeping columns that each adds to the answers in an export.
 
 Names are compared by their letters and digits alone, in lower case. So "Duration (in seconds)"
 also matches R's "Duration..in.seconds.", janitor's "duration_in_seconds" and SPSS's spelling.
@@ -14,7 +14,10 @@ QUALTRICS, SURVEY_MONKEY = "Qualtrics", "SurveyMonkey"
 
 
 class Platform(NamedTuple):
-    """One platform's own columns. Each field of names lists patterns, with spaces between them.
+    """How to recognise one platform's export, and its bookkeeping columns.
+
+    Each text but `name` is a list with spaces between its items. They are regular expressions that
+    must match a whole `plain_name`, except for the `endings`.
 
     Attributes:
         name: The platform's name, for the user.
@@ -24,8 +27,9 @@ class Platform(NamedTuple):
         needs_questions: Whether the marks are so common that they count only at the start of a
             table whose other names are worded like questions.
         needs_column: One more column that must be there too.
-        endings: The plain endings of columns that come as a set, after one question's name.
-        timings_from: A column from which on all names with "time" in them are timers.
+        endings: The endings of columns that come as a set with one prefix, such as Q1_Browser,
+            Q1_Version and Q1_Resolution.
+        timings_from: The first column of timers. Every later name with "time" in it is a timer too.
     """
 
     name: str
@@ -105,7 +109,8 @@ PLATFORMS = (
 _LEAST_ENDINGS = 3  # a survey may itself ask for an app's version and browser
 _FIRST_COLUMNS = 4  # room for row names and an id before a form's times
 _LEAST_QUESTION_SHARE = 0.25  # forms also ask for "Age" and "Gender"
-# A question mark, a question's word or number, four words, or six once R has joined them.
+# A name looks like a question if it has a question mark, a word such as "how", a number such as Q1,
+# four words, or six words joined by dots or underscores, as R joins them.
 _QUESTION = re.compile(
     r"[?？]|(^|[\W_])(you|your|how|what|which|why|question)($|[\W_])|^q\d|(\S+ ){3}\S"
     r"|([^\W_][._]+[^\W_]*?){5}[^\W_]",
@@ -120,18 +125,18 @@ def plain_name(name: Hashable) -> str:
     return _NOT_LETTERS.sub("", str(name).lower())
 
 
-def own_columns(names: Sequence[Hashable]) -> dict[int, str]:
-    """Return the platform's name for each position that holds one of its own columns.
+def bookkeeping_columns(names: Sequence[Hashable]) -> dict[int, str]:
+    """Return the platform's name for each position that holds one of its bookkeeping columns.
 
     The result is empty unless the names are those of an export.
     """
     if isinstance(names, range):
         return {}
-    return dict(_own_columns(tuple(names)))
+    return dict(_bookkeeping_columns(tuple(names)))
 
 
 @lru_cache(maxsize=16)  # each batch of a stream, and each call of predict, has the same names
-def _own_columns(names: tuple[Hashable, ...]) -> tuple[tuple[int, str], ...]:
+def _bookkeeping_columns(names: tuple[Hashable, ...]) -> tuple[tuple[int, str], ...]:
     # One pass over the joined names keeps a table of 100,000 columns fast.
     plain = plain_name("\0".join(str(name).replace("\0", "") for name in names)).split("\0")
     for platform in PLATFORMS:
@@ -141,6 +146,7 @@ def _own_columns(names: tuple[Hashable, ...]) -> tuple[tuple[int, str], ...]:
 
 
 def _is_export(platform: Platform, names: Sequence[Hashable], plain: list[str]) -> bool:
+    """Return whether the names are those of this platform. `plain` has their plain forms."""
     searched = plain[:_FIRST_COLUMNS] if platform.needs_questions else plain
     lines = "\n".join(["", *searched, ""])
 
@@ -157,10 +163,10 @@ def _is_export(platform: Platform, names: Sequence[Hashable], plain: list[str]) 
 
 
 def _positions(platform: Platform, plain: list[str]) -> list[int]:
-    """Return the positions of the platform's own columns among these plain names."""
+    """Return the positions of the platform's bookkeeping columns among these plain names."""
     pattern = re.compile("|".join(f"{platform.marks} {platform.others}".split()))
     first_timer = re.compile("|".join(platform.timings_from.split()))
-    in_sets = _in_sets(platform.endings.split(), plain)
+    in_sets = _names_in_sets(platform.endings.split(), plain)
     positions, is_in_timings = [], False
     for position, name in enumerate(plain):
         starts_timings = bool(name and first_timer.fullmatch(name))
@@ -171,7 +177,7 @@ def _positions(platform: Platform, plain: list[str]) -> list[int]:
     return positions
 
 
-def _in_sets(endings: list[str], plain: list[str]) -> set[str]:
-    """Return the names with one of these endings whose start also occurs with other ones."""
+def _names_in_sets(endings: list[str], plain: list[str]) -> set[str]:
+    """Return each prefix with every ending, for the prefixes that occur with several endings."""
     starts = Counter(name.removesuffix(e) for e in endings for name in plain if name.endswith(e))
     return {start + e for start, n in starts.items() if n >= _LEAST_ENDINGS for e in endings}

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from roughclust._checks import check_extra
-from roughclust._sources.base import Frame, Names, Parts, check_distinct
+from roughclust._sources.base import Frame, Names, Parts, check_distinct, needed_positions
 from roughclust._sources.batches import Batches, ReadOnce, batch_rows
 from roughclust._sources.frames import open_frame
 from roughclust._workers import Workers
@@ -23,21 +23,24 @@ class Query(Batches):
         )
 
     @property
+    def _is_duckdb(self) -> bool:
+        return hasattr(self.source, "project")
+
+    @property
     def head(self) -> Frame:
         return next(Query(self.source.limit(100), self.hints).frames(None), open_frame([]))
 
     @property
     def no_rows(self) -> Frame:
         empty = self.source.limit(0)
-        return open_frame(empty.to_arrow_table() if hasattr(empty, "project") else empty.collect())
+        return open_frame(empty.to_arrow_table() if self._is_duckdb else empty.collect())
 
     def frames(self, columns: Names) -> Iterator[Frame]:
-        """Run the query for the wanted columns. There is at least one frame, if an empty one."""
-        is_duckdb = hasattr(self.source, "project")
-        names = self.source.columns if is_duckdb else self.source.collect_schema().names()
+        """Run the query for the needed columns. An empty frame follows, so there is always one."""
+        names = self.source.columns if self._is_duckdb else self.source.collect_schema().names()
         check_distinct(names)
-        wanted = [i for i, name in enumerate(names) if columns is None or name in columns]
-        read = _duckdb_batches if is_duckdb else _polars_batches
+        wanted = needed_positions(names, columns)
+        read = _duckdb_batches if self._is_duckdb else _polars_batches
         batches = read(self.source, wanted or list(range(len(names))))
         at_least_one: Iterator[Any] = chain(batches, [[]])
         return (open_frame(batch, self.hints) for batch in at_least_one)
@@ -47,7 +50,10 @@ class Query(Batches):
 
 
 def _duckdb_batches(relation: Any, positions: list[int]) -> Any:
-    """Select the columns by position, since DuckDB's names ignore the letter case."""
+    """Run a relation, and return an iterator of Arrow tables of the columns at these positions.
+
+    They are selected by position, since DuckDB's names ignore the letter case.
+    """
     check_extra("pyarrow", "cli", "A DuckDB relation")
     import pyarrow as pa
 
@@ -60,6 +66,7 @@ def _duckdb_batches(relation: Any, positions: list[int]) -> Any:
 
 
 def _polars_batches(lazy: Any, positions: list[int]) -> Any:
+    """Run a LazyFrame, and return an iterator of frames of the columns at these positions."""
     if not hasattr(lazy, "collect_batches"):
         raise TypeError("A LazyFrame needs polars 1.34 or later. Upgrade, or collect it first.")
     selected = lazy.select(sys.modules["polars"].nth(positions))

@@ -7,7 +7,7 @@ respondent may well write long sentences.
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from roughclust._sources.platforms import QUALTRICS, SURVEY_MONKEY, own_columns, plain_name
+from roughclust._sources.platforms import QUALTRICS, SURVEY_MONKEY, bookkeeping_columns, plain_name
 
 MOST_QUESTION_ROWS = 2
 # SurveyMonkey writes these under a question that has only one column.
@@ -19,7 +19,7 @@ Rows = Sequence[Sequence[str]]  # of trimmed cells, in which a gap is ""
 
 
 class QuestionRows(NamedTuple):
-    """How many rows hold wording, the label that they give each column, and who wrote them."""
+    """The number of rows of wording, the label that they give each column, and the platform."""
 
     n_rows: int = 0
     labels: Sequence[str] = ()
@@ -46,12 +46,15 @@ def is_import_id(cell: str) -> bool:
 
 
 def _is_qualtrics_wording(names: Sequence[Hashable], row: Sequence[str]) -> bool:
-    """Return whether the row words Qualtrics' own columns, as in its workbooks and older files."""
-    if QUALTRICS in own_columns(row).values():  # older files name those columns V1 to V10
+    """Return whether the row holds the headings of Qualtrics' bookkeeping columns.
+
+    That identifies the wording in its workbooks and older files, which have no row of import ids.
+    """
+    if QUALTRICS in bookkeeping_columns(row).values():  # older files name those columns V1 to V10
         return True
     figures = [
         row[position]
-        for position, platform in own_columns(names).items()
+        for position, platform in bookkeeping_columns(names).items()
         if platform == QUALTRICS and plain_name(names[position]) in _QUALTRICS_FIGURES
     ]
     # The wording may be in any language. Different cells rule out a row of "NA".
@@ -59,13 +62,19 @@ def _is_qualtrics_wording(names: Sequence[Hashable], row: Sequence[str]) -> bool
 
 
 def _is_second_header(names: Sequence[Hashable], rows: Rows) -> bool:
-    """Return whether the first row is SurveyMonkey's, which is blank under its own columns."""
+    """Return whether the first row is SurveyMonkey's second header.
+
+    That row is blank under the bookkeeping columns, which responses fill. Failing that, it is known
+    by a cell such as "Response" that does not recur in its column.
+    """
     row, *below = rows
     if row[0] or not any(row):
         return False
-    if own := [p for p, platform in own_columns(names).items() if platform == SURVEY_MONKEY]:
+    if positions := [
+        p for p, platform in bookkeeping_columns(names).items() if platform == SURVEY_MONKEY
+    ]:
         next_row = below[0] if below and len(below[0]) == len(row) else row
-        if not any(row[p] for p in own) and any(next_row[p] for p in own):
+        if not any(row[p] for p in positions) and any(next_row[p] for p in positions):
             return True
     return any(
         cell in _SINGLE_ANSWERS and not any(other[i : i + 1] == [cell] for other in below)

@@ -29,7 +29,7 @@ def frame_of_records(records: Sequence[Mapping[Hashable, Any]]) -> Frame:
 
 
 def with_keys(frame: Frame, keys: Iterable[Hashable]) -> Frame:
-    """Return the frame with a column of gaps after its own for each of these new keys.
+    """Return the frame with a further column of gaps for each of these keys, which it lacks.
 
     A record is then read alike whether or not another in its batch has the key.
     """

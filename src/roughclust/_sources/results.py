@@ -25,7 +25,7 @@ def make_frame(columns: dict[Hashable, list[Any]], library: str) -> Any:
     if library != "pandas":
         import narwhals.stable.v2 as nw
 
-        typed = {name: _of_one_type(cells) for name, cells in columns.items()}
+        typed = {name: _with_one_type(cells) for name, cells in columns.items()}
         return nw.from_dict(typed, backend=library).to_native()  # type: ignore[arg-type]
     pandas = importlib.import_module("pandas")
     return pandas.DataFrame(
@@ -43,7 +43,7 @@ def _needs_objects(cells: list[Any]) -> bool:
     return _has_large_integers(cells) and not all(type(cell) is int for cell in cells)
 
 
-def _of_one_type(cells: list[Any]) -> list[Any]:
+def _with_one_type(cells: list[Any]) -> list[Any]:
     """Convert integer cells to a type that the whole column can have.
 
     A level that is a whole number is always an `int`, even if its column held floats or decimals.

@@ -1,11 +1,12 @@
-"""What the user passes as `sample_weight`, with any word on what the weights mean."""
+"""The argument `sample_weight`, and the wrappers by which a user says what the weights mean."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-# Each is the name by which the user said it. A bare `sample_weight` leaves the meaning open.
+# A meaning is named after the wrapper that states it. Weights without a wrapper have the meaning
+# "sample_weight", which leaves it open.
 Meaning = Literal["sample_weight", "survey_weights", "frequencies"]
 MEANINGS: tuple[Meaning, ...] = get_args(Meaning)
 
@@ -29,6 +30,7 @@ class RowWeights:
 
     @property
     def is_stated(self) -> bool:
+        """Whether the user has said what the weights mean."""
         return self.meaning != "sample_weight"
 
     def __repr__(self) -> str:
@@ -37,7 +39,10 @@ class RowWeights:
 
 
 class _WeightArray(RowWeights):
-    """A weight for each row. Cross-validation splits it as an array, and the meaning stays."""
+    """Weights that are given as an array [row].
+
+    It can be indexed like one, so that cross-validation can split it without losing its meaning.
+    """
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -60,7 +65,7 @@ def survey_weights(weights: Any) -> RowWeights:
         weights: The name of a column, or a weight for each row. A model that is fitted with a
             column remembers its name and its meaning.
     """
-    return _stated(weights, "survey_weights")
+    return _with_meaning(weights, "survey_weights")
 
 
 def frequencies(counts: Any) -> RowWeights:
@@ -72,10 +77,11 @@ def frequencies(counts: Any) -> RowWeights:
         counts: The name of a column, or a whole number for each row. A model that is fitted with
             a column remembers its name and its meaning.
     """
-    return _stated(counts, "frequencies")
+    return _with_meaning(counts, "frequencies")
 
 
-def _stated(source: Any, meaning: Meaning) -> RowWeights:
+def _with_meaning(source: Any, meaning: Meaning) -> RowWeights:
+    """Wrap a column's name or an array of weights, with this meaning."""
     if source is None or isinstance(source, RowWeights):
         raise TypeError(f"{meaning} needs a column's name or a number for each row, not {source}.")
     return (_WeightArray if np.ndim(source) else RowWeights)(source, meaning)

@@ -16,9 +16,10 @@ from roughclust._sources.values import objects
 
 
 class CodedTexts(NamedTuple):
-    """A column of text, as each row's position in a few texts. The code −1 is a null.
+    """A column of text, as a few `texts` and `codes` [row] that point to them. −1 is a null.
 
-    Texts that `are_categories` are distinct and alike in every batch, so pandas keeps the codes.
+    `are_categories` says that the texts are distinct and the same in every batch. pandas then gets
+    a Categorical.
     """
 
     codes: Codes
@@ -41,7 +42,7 @@ NewColumn = Array | CodedTexts
 def make_table(like: Frame, columns: Mapping[Hashable, Any], index: Any = None) -> Any:
     """Return the columns in the kind of table that `like` came from.
 
-    Each is a `NewColumn`, or was taken from that frame. Only pandas has a use for the `index`.
+    Each column is a `NewColumn`, or was taken from `like`. Only pandas uses the `index`.
     """
     if like.library == "pandas":
         pandas = import_module("pandas")
@@ -87,7 +88,7 @@ def as_arrow(cells: Any) -> Any:
     """
     pa = import_module("pyarrow")
     if isinstance(cells, CodedTexts):
-        if not (is_valid := cells.codes >= 0).any():  # as problems mostly are
+        if not (is_valid := cells.codes >= 0).any():  # usual for the column of problems
             return pa.nulls(len(is_valid), pa.string())
         return arrow_texts(cells.texts).take(_arrow_numbers(cells.codes, is_valid))
     if not isinstance(cells, np.ndarray):
@@ -107,6 +108,7 @@ def arrow_texts(texts: Sequence[str]) -> Any:
 
 
 def _arrow_numbers(numbers: Array, is_valid: Array) -> Any:
+    """Return the numbers [row] as an Arrow array, which is null wherever `is_valid` is False."""
     pa = import_module("pyarrow")
     validity = None if is_valid.all() else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
     buffers = [validity, pa.py_buffer(np.ascontiguousarray(numbers))]
@@ -114,7 +116,7 @@ def _arrow_numbers(numbers: Array, is_valid: Array) -> Any:
 
 
 def _for_pandas(pandas: Any, cells: Any) -> Any:
-    """Return the cells without an index, which the frame would try to align with its own."""
+    """Return a column as an array for pandas. A Series would be aligned by its index."""
     if isinstance(cells, CodedTexts):
         if cells.are_categories:
             return pandas.Categorical.from_codes(cells.codes, cells.valid_texts)
@@ -132,6 +134,7 @@ def _for_pandas(pandas: Any, cells: Any) -> Any:
 
 
 def _for_polars(polars: Any, cells: Any) -> Any:
+    """Return a `NewColumn` as a polars Series. A polars column comes back as it is."""
     if isinstance(cells, CodedTexts):
         return polars.Series([*cells.valid_texts, None], dtype=polars.String).gather(cells.codes)
     return polars.Series(cells, nan_to_null=True) if isinstance(cells, np.ndarray) else cells
@@ -149,5 +152,5 @@ def _structured_array(columns: Mapping[Hashable, Array]) -> Array:
 
 
 def _with_none_for_nan(cells: Array) -> list[Any]:
-    """Return Python values that JSON can hold, if the user's own can be."""
+    """Return the cells as a list, with None in place of NaN, which JSON cannot hold."""
     return (np.where(np.isnan(cells), None, cells) if cells.dtype.kind == "f" else cells).tolist()  # type: ignore[call-overload]

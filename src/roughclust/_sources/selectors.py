@@ -13,7 +13,11 @@ Selector = Hashable | Iterable[Any] | None
 
 
 def find_columns(parameter: str, selector: Selector, names: Sequence[Hashable]) -> list[int]:
-    """Return the positions that `selector` means. A name goes before a position that equals it."""
+    """Return the positions of the columns that `selector` names. Errors quote the `parameter`.
+
+    The selector is a name or a position, several of those, or a mask. An integer that is also a
+    column's name is taken as the name.
+    """
     if selector is None:
         return []
     is_many = isinstance(selector, Iterable) and not isinstance(selector, str)
@@ -48,5 +52,5 @@ def suggest(wanted: Hashable, names: Sequence[Hashable]) -> str:
 
 
 def letters(name: Hashable) -> str:
-    """Return what is left of a name without its letter case, spaces, hyphens and underscores."""
+    """Return a name in lower case, without spaces, hyphens and underscores, for loose matching."""
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", str(name))).casefold()

@@ -16,7 +16,7 @@ from xml.etree import ElementTree
 from roughclust._sources.limits import ALWAYS_ALLOWED_BYTES, LONG_TEXT_BYTES, check_expansion
 
 _CELL_BYTES = 32
-MOST_EMPTINESS = 100  # the rectangle's cells for each one that is filled
+_MOST_EMPTINESS = 100  # the rectangle's cells for each one that is filled
 _BLOCK_BYTES = 2**22
 # The column and row of a cell with content. One that only has a format closes its tag at once.
 _FILLED_CELL = re.compile(rb'c r="([A-Z]+)(\d+)"[^>/]*><(?!/)')
@@ -24,6 +24,7 @@ _SHARED_TEXT = re.compile(rb't="s"[^>]*><(?:\w+:)?v>(\d+)')
 
 
 def is_open_document(path: str) -> bool:
+    """Return whether the workbook is an OpenDocument file, such as .ods."""
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         return "content.xml" in archive.namelist()
     return False
@@ -77,7 +78,7 @@ def _check_rectangle(blocks: Iterator[bytes], sheet: str) -> None:
     last_column = max(letters, key=lambda column: (len(column), column)).decode()
     width = sum((ord(c) - ord("A") + 1) * 26**i for i, c in enumerate(reversed(last_column)))
     area = last_row * width
-    if area * _CELL_BYTES > ALWAYS_ALLOWED_BYTES and area > MOST_EMPTINESS * n_filled:
+    if area * _CELL_BYTES > ALWAYS_ALLOWED_BYTES and area > _MOST_EMPTINESS * n_filled:
         raise ValueError(
             f"Sheet {sheet!r} reaches to row {last_row:,} and column {last_column}, but only "
             f"{n_filled:,} of those {area:,} cells are filled. Delete the stray cells outside the "
@@ -86,7 +87,10 @@ def _check_rectangle(blocks: Iterator[bytes], sheet: str) -> None:
 
 
 def _long_text_bytes(archive: zipfile.ZipFile, member: str) -> int:
-    """Return the bytes of the long texts in a sheet. The file holds each text only once."""
+    """Return the bytes that a sheet's long texts take once every cell has its own copy.
+
+    The file holds each text only once, in a table of shared strings.
+    """
     texts = archive.read("xl/sharedStrings.xml").split(b"</si>")
     lengths = {b"%d" % i: len(t) for i, t in enumerate(texts) if len(t) > LONG_TEXT_BYTES}
     blocks = _blocks(archive, member) if lengths else ()

@@ -1,7 +1,7 @@
-"""Spark DataFrames. Their rows go through `mapInArrow`, on one thread a task.
+"""Spark DataFrames. Their rows go through `mapInArrow`, and each task has one thread.
 
-Only pickled results come back to the driver. Columns go under plain names, since Spark reads a dot
-in a name as a path.
+Only pickled results come back to the driver. Inside Spark the columns have the plain names c0, c1
+and so on, since Spark reads a dot in a name as a path.
 """
 
 import pickle
@@ -25,6 +25,7 @@ from roughclust._sources.base import (
     Result,
     RowFunction,
     TableFunction,
+    needed_positions,
 )
 from roughclust._sources.batches import Stream, join_small_batches
 from roughclust._sources.frames import frame_of_columns, open_frame
@@ -35,9 +36,11 @@ _PICKLES_SCHEMA = "number long, pickled binary"
 # A part's number has its partition in the high bits, and its place there in these low ones.
 _PART_BITS = 20
 _FAN_IN_BITS = 4  # each round of merging joins 2**4 results into one
-_TRIAL_TYPE = np.float32  # of the columns of a trial without rows; no new column has it
+# A trial run without rows finds the types of a result. Its input columns have this type, which no
+# new column has, so those that were copied from the input can be recognised.
+_TRIAL_TYPE = np.float32
 
-Numbered = Iterator[tuple[int, Any]]  # parts, or their results, each after its number
+Numbered = Iterator[tuple[int, Any]]  # pairs of a part's number, and the part or its result
 
 
 class SparkFrame(Input):
@@ -46,7 +49,7 @@ class SparkFrame(Input):
     def __init__(self, lazy: Any, hints: Hints) -> None:
         zone = hints.zone or lazy.sparkSession.conf.get("spark.sql.session.timeZone")
         self.names, self.hints = lazy.columns, hints._replace(zone=zone)
-        self.renamed = lazy.toDF(*(f"c{p}" for p in range(len(self.names))))
+        self.renamed = lazy.toDF(*_plain_names(range(len(self.names))))
 
     @staticmethod
     def takes(X: Any) -> bool:
@@ -97,7 +100,7 @@ class SparkFrame(Input):
     def build_table(self, function: TableFunction, columns: Names, workers: Workers) -> Any:
         from pyspark.sql import types
 
-        # The trial gives a mapping of arrays. Those that it copied keep their types in Spark.
+        # The trial gives a mapping of arrays. Columns that it copied keep their types in Spark.
         trial, fields = function(self._no_rows(), 0, Workers()), self.renamed.schema.fields
         new_types = {"i": types.IntegerType(), "f": types.DoubleType(), "O": types.StringType()}
         kinds = [
@@ -106,13 +109,16 @@ class SparkFrame(Input):
             else new_types[cells.dtype.kind]
             for name, cells in trial.items()
         ]
-        schema = types.StructType([types.StructField(f"c{p}", k) for p, k in enumerate(kinds)])
-        needed = [p for p, name in enumerate(self.names) if columns is None or name in columns]
+        schema = types.StructType(
+            list(map(types.StructField, _plain_names(range(len(kinds))), kinds))
+        )
+        needed = needed_positions(self.names, columns)
         open_part = partial(_open, [self.names[p] for p in needed], self.hints)
-        rows = self.renamed.select(*(f"c{p}" for p in needed))
+        rows = self.renamed.select(*_plain_names(needed))
         return rows.mapInArrow(partial(_build_parts, function, open_part), schema).toDF(*trial)
 
     def _no_rows(self) -> Frame:
+        """Return a frame with all the columns and no rows, for a trial run on the driver."""
         columns = dict.fromkeys(self.names, np.zeros(0, _TRIAL_TYPE))
         return frame_of_columns(columns, 0, is_named=True)
 
@@ -145,9 +151,9 @@ class _Partitions:
 
     def map(self, convert: Convert, columns: Names) -> Parts:
         assert self.names is not None
-        kept = [p for p, name in enumerate(self.names) if columns is None or name in columns]
+        kept = needed_positions(self.names, columns)
         task = partial(_convert, self._reader([self.names[p] for p in kept]), convert)
-        rows = self.rows.select(*(f"c{p}" for p in kept)).mapInArrow(
+        rows = self.rows.select(*_plain_names(kept)).mapInArrow(
             partial(_as_pickles, task), _PICKLES_SCHEMA
         )
         parts = _Partitions(rows.persist(), None, self.hints, self.n_partitions)
@@ -159,18 +165,26 @@ class _Partitions:
         return _from_pickles if names is None else partial(_numbered_frames, names, self.hints)
 
 
+def _plain_names(positions: Iterable[int]) -> list[str]:
+    """Return the names that the columns at these positions have inside Spark."""
+    return [f"c{position}" for position in positions]
+
+
 def _release(rows: Any) -> None:
+    """Free the cached parts, once nothing refers to them."""
     with suppress(Exception):  # the session may have ended
         rows.unpersist()
 
 
 def _open(names: Sequence[str], hints: Hints, table: Any) -> Frame:
+    """Open an Arrow table or batch as a frame, under the real names of its columns."""
     import pyarrow as pa
 
     return open_frame(pa.table(table).rename_columns(names), hints)
 
 
 def _numbered_tables(batches: Iterable[Any]) -> Numbered:
+    """Join a task's batches into parts, and number them uniquely across all partitions."""
     from pyspark import TaskContext
 
     return enumerate(join_small_batches(batches), TaskContext.get().partitionId() << _PART_BITS)
@@ -197,6 +211,7 @@ def _as_pickles(task: Callable[[Any], Numbered], batches: Iterable[Any]) -> Iter
 
 
 def _from_pickles(batches: Iterable[Any]) -> Numbered:
+    """Yield the numbered objects that `_as_pickles` packed into these batches."""
     for batch in batches:
         for number, pickled in zip(*batch.columns, strict=True):
             yield number.as_py(), _unpickle(pickled.as_py())
@@ -233,7 +248,7 @@ def _build_parts(function: TableFunction, open_part: Any, batches: Iterable[Any]
     """Yield the function's table for each part, as batches whose columns have plain names."""
     for part in join_small_batches(batches):
         table = function(open_part(part), None, Workers())
-        yield from table.rename_columns([f"c{p}" for p in range(table.num_columns)]).to_batches()
+        yield from table.rename_columns(_plain_names(range(table.num_columns))).to_batches()
 
 
 def _append_results(function: RowFunction, open_part: Any, batches: Iterable[Any]) -> Iterator[Any]:

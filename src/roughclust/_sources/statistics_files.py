@@ -29,8 +29,8 @@ _SIGNATURES = {
     "dta": (b"<stata_dta>",),  # from Stata 13 on
     "sas7bdat": (bytes(12) + b"\xc2\xea\x81\x60",),
 }
-_MOST_LISTED_CODES = 100  # of a range of missing values
-_MOST_ORDERED_LEVELS = 30  # past which an "ordinal" variable is a quantity
+_MOST_LISTED_CODES = 100  # the longest range of missing values whose whole numbers are all listed
+_MOST_ORDERED_LEVELS = 30  # an "ordinal" variable of more levels is a quantity
 
 
 def find_format(path: str, start: bytes) -> str | None:
@@ -48,8 +48,8 @@ class StatisticsFile(TableFile):
         import pyreadstat
 
         self.path, self.format_name = path, format_name
-        self.hints = hints._replace(is_file=True)
-        # The file names its own encoding, which only the user's word overrides.
+        self.hints = hints
+        # The file names its own encoding. Any but the default of `read` overrides that.
         self.encoding = None if options.encoding == "utf-8" else options.encoding
         try:
             metadata = self._read(metadataonly=True)[1]
@@ -121,14 +121,15 @@ def _declared(name: str, cells: Array, labels: dict[Any, str], metadata: Any) ->
     """Return what the file says about one variable."""
     gaps: list[Level] = []
     if metadata.readstat_variable_types[name] != "string":
-        # A label of a missing value such as .a means a gap in a wave that arrives as labels.
+        # Missing values such as .a have text as their codes. Their labels are kept as gaps, for a
+        # later table whose cells hold the labels.
         gaps += [label for value, label in labels.items() if isinstance(value, str)]
         labels = {value: label for value, label in labels.items() if not isinstance(value, str)}
     value_labels = labelled_levels(name, labels)
     for bounds in metadata.missing_ranges.get(name, ()):
         gaps += _missing_codes(name, bounds["lo"], bounds["hi"], cells, list(labels))
     order: tuple[Level, ...] = ()
-    # Real files call every variable "scale" or "nominal" by default, so only "ordinal" tells.
+    # Real files call every variable "scale" or "nominal" by default, so only "ordinal" counts.
     if metadata.variable_measure.get(name) == "ordinal" and cells.dtype.kind in "if":
         values = {*np.unique(cells[~np.isnan(cells)]).tolist(), *labels}
         if len(values := values - set(gaps)) <= _MOST_ORDERED_LEVELS:

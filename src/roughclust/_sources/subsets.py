@@ -1,4 +1,4 @@
-"""Some rows of a column or of a frame, whatever holds them."""
+"""Takes some rows of a column or of a frame, whichever library holds them."""
 
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
@@ -25,20 +25,21 @@ def take_rows(frame: Frame, rows: Indices) -> Frame:
 
 
 def with_columns_read(frame: Frame, positions: Iterable[int]) -> Frame:
-    """Return the frame with `Values` in place of these columns, but for those that cannot be read.
+    """Return the frame with the columns at these positions already read as `Values`.
 
-    Any of its rows can then be read again without the cost of decoding their cells.
+    Any subset of its rows can then be read without decoding the cells again. A column that cannot
+    be read stays as it is.
     """
-    read: dict[int, Values] = {}
+    already_read: dict[int, Values] = {}
     for position in positions:
         with suppress(ValueError, TypeError):
-            read[position] = frame.reader(frame.names[position], frame.column(position))
+            already_read[position] = frame.reader(frame.names[position], frame.column(position))
 
     def column(position: int) -> Any:
-        return read[position] if position in read else frame.column(position)
+        return already_read[position] if position in already_read else frame.column(position)
 
     def reader(name: Hashable, cells: Any) -> Values:
-        if isinstance(cells, Factor):  # whose only text may have been in other rows
+        if isinstance(cells, Factor):  # without its rows of text, it may now be all numbers
             return cells if cells.is_dictionary else numbers_if_possible(cells)
         return cells if isinstance(cells, Numbers) else frame.reader(name, cells)
 

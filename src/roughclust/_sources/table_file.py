@@ -1,4 +1,4 @@
-"""The interface that the formats of files share, and how the formats of text get their lines."""
+"""The interface that all file formats share, and functions that open plain or gzipped text."""
 
 import codecs
 import gzip
@@ -32,7 +32,7 @@ class TableFile(ABC):
     Attributes:
         header: The header's cells as the file has them, for writing the rows out again.
         names: The names of the columns, which are distinct and not empty.
-        hints: The user's hints about the cells, with what the format adds to them.
+        hints: The hints about the cells that it was opened with, and any that the format adds.
         notices: What the user should be told, such as that a title was skipped.
         declared: What the file says about its columns, by position.
         n_rows: The number of rows, if it is known before they are read, and otherwise 0.
@@ -75,6 +75,7 @@ def read_lines(path: str, encoding: str) -> Iterator[str]:
 
 
 def codec_name(encoding: str) -> str:
+    """Return Python's standard name for an encoding, and refuse an unknown one."""
     try:
         "a".encode(encoding)  # refuses codecs that are not for text, such as zip
     except LookupError:

@@ -1,7 +1,10 @@
-"""The distinct values of a long column of close whole numbers, with their counts.
+"""The distinct values of a long column of whole numbers in a short range, with their counts.
 
 Ages, counts and amounts are such columns. Whatever does not depend on the rows' order can then be
 computed from a few values, and whatever goes cell by cell is computed once for each value.
+
+A value's place in the table of counts is its distance from the least value. Gaps have the last
+place.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,16 +16,16 @@ from roughclust._arrays import Array, Codes, Floats, Indices, Mask
 from roughclust._core import tallies
 
 _CELL_TYPES = tuple(map(np.dtype, ["u1", "i4", "i8", "f8"]))
-_CELLS_A_COUNT = 2  # at least; a sparser table of counts costs more to scan than it saves
+_LEAST_CELLS_PER_PLACE = 2  # a sparser table of counts costs more to scan than it saves
 _MOST_COUNTS = 2**20  # which take 4 MB
 # Each value has several counts, which the rows fill in turn so that no addition waits for the one
 # before. A tally of many places has only one, since all its counts must be cleared and scanned.
 _TURNS, _MOST_PLACES_IN_TURNS = 4, 2**12
-_CHUNK_ROWS = 2**15  # whose copy in bincount stays in cache
+_CHUNK_ROWS = 2**15  # bincount copies its input, and a copy of so many rows stays in cache
 
 
 def count_codes(codes: Array, n_codes: int, weights: Floats | None = None) -> Array:
-    """Return the number of rows, or their weight, for each of the codes from 0."""
+    """Return the number of rows, or their weight, for each code from 0 to `n_codes` − 1."""
     if weights is None and len(codes) and codes.dtype in _CELL_TYPES:
         counts = np.zeros(
             (n_codes + 1, _TURNS if n_codes < _MOST_COUNTS // _TURNS else 1), np.uint32
@@ -38,7 +41,10 @@ def count_codes(codes: Array, n_codes: int, weights: Floats | None = None) -> Ar
 
 @dataclass(frozen=True)
 class Tally:
-    """A column's cells, and the `counts` of its rising `values`."""
+    """The distinct `values` of a column in ascending order, and their `counts`.
+
+    It keeps the column's `cells` [row] and mask of `missing` cells, to look the rows up again.
+    """
 
     cells: Array
     missing: Mask | None
@@ -47,7 +53,11 @@ class Tally:
 
     @classmethod
     def of(cls, cells: Array, missing: Mask | None, least: float, most: float) -> "Tally | None":
-        """Count a column whose numbers have that range. Return None if that would not pay."""
+        """Count a column whose numbers range from `least` to `most`.
+
+        Return None if they are not all whole, if the kernel cannot read their array, or if the
+        range is so long that counting would not pay.
+        """
         is_readable = (
             cells.dtype in _CELL_TYPES and cells.flags.c_contiguous and cells.flags.aligned
         )
@@ -55,7 +65,7 @@ class Tally:
             return None
         n_places = int(most - least) + 2
         missing = None if missing is None else np.ascontiguousarray(missing)
-        if n_places > min(len(cells) // _CELLS_A_COUNT, _MOST_COUNTS):
+        if n_places > min(len(cells) // _LEAST_CELLS_PER_PLACE, _MOST_COUNTS):
             return None
         counts = np.zeros((n_places, _TURNS if n_places < _MOST_PLACES_IN_TURNS else 1), np.uint32)
         if not tallies.count(cells, missing, int(least), None, counts):
@@ -66,13 +76,19 @@ class Tally:
         return cls(cells, missing, values, totals[places].astype(np.float64))
 
     def without(self, is_gap: Mask, codes: Sequence[float]) -> "Tally | None":
-        """Return the tally once these values are gaps. `is_gap` marks all gaps by then."""
+        """Return the tally with the values in `codes` as gaps, or None if no value is left.
+
+        `is_gap` [row] marks both the old gaps and the new.
+        """
         is_kept = ~np.isin(self.values, codes)
         kept = Tally(self.cells, is_gap, self.values[is_kept], self.counts[is_kept])
         return kept if is_kept.any() else None
 
     def map(self, function: Callable[[Floats, Array], object], out: Array) -> None:
-        """Do as `function(numbers, out)` would on all cells, with NaN for gaps."""
+        """Fill `out` [row] as `function(numbers, out)` would from all cells, with NaN for gaps.
+
+        The function sees only the distinct values and then one NaN. The rows look up their results.
+        """
         places = np.append(self._places, self._places[-1] + 1)
         results, table = np.empty(len(places), out.dtype), np.zeros(places[-1] + 1, out.dtype)
         function(np.append(self.values, np.nan), results)

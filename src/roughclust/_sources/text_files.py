@@ -62,7 +62,7 @@ class TextFile(TableFile):
             self.separator, heading, rows, end_lines = _find_table(lines, separators, options)
             n_heading_lines = end_lines[heading.start - 1] if heading.start else 0
             heading_rows = list(csv.reader(lines[:n_heading_lines], delimiter=self.separator))
-        self.hints = hints._replace(is_file=True, has_semicolons=self.separator == ";")
+        self.hints = hints._replace(has_semicolons=self.separator == ";")
         self.notices = heading.notices
         self.width = len(heading.header)
         self.n_lines_above = skip + n_heading_lines
@@ -70,12 +70,13 @@ class TextFile(TableFile):
         header = _without_empty_last_columns(heading.header, rows[heading.start :])
         self.names = column_names(header)
         self.declared = declared_labels(heading.labels[: len(header)])
-        self.has_told_of_blank_rows = False
-        self.refuses_copies = options.header and len(header) > 1 and not heading.may_recur
+        self.has_warned_of_blank_rows = False
+        self.refuses_copies = heading.forbids_copies(len(header))
         untrimmed = {cell.strip(_PADDING): cell for row in heading_rows for cell in row} | {"": ""}
         self.header = [untrimmed.get(name, name) for name in header]
 
     def _first_lines(self, skip: int) -> list[str]:
+        """Return enough lines after the first `skip` to find the separator and the header."""
         lines, n_characters = [], 0
         for line in islice(self._lines(), skip, skip + 5 * HEAD_ROWS):  # a row may span lines
             lines.append(line)
@@ -92,16 +93,18 @@ class TextFile(TableFile):
         A row of empty cells keeps its place, unless only such rows follow it.
         """
         yield self._blank_rows(0)
-        has_checked_quotes, n_blank = False, 0
+        has_checked_quotes = False
+        n_blank = 0  # the blank rows since the last filled one, which are held back
         for batch in self._batches():
             if not has_checked_quotes and any(map(_has_line_ends, batch.columns)):
-                deque(self._checked_lines(), 0)  # pyarrow lets an open quote swallow rows
+                # pyarrow lets an unclosed quote swallow rows, so check all lines strictly.
+                deque(self._checked_lines(), maxlen=0)
                 has_checked_quotes = True
             table = self._named_columns(batch)
             filled = _filled_rows(table)
             if n_rows := int(filled.max(initial=-1)) + 1:
-                if (n_blank or len(filled) < n_rows) and not self.has_told_of_blank_rows:
-                    self.has_told_of_blank_rows = True
+                if (n_blank or len(filled) < n_rows) and not self.has_warned_of_blank_rows:
+                    self.has_warned_of_blank_rows = True
                     warn(f"In {self.path!r}, {BLANK_ROWS_NOTICE}", ReadingWarning)
                 step = batch_rows(self.width)
                 yield from (self._blank_rows(min(n, step)) for n in range(n_blank, 0, -step))
@@ -129,7 +132,9 @@ class TextFile(TableFile):
                 n_read += len(batch)
                 yield batch
             return
-        try:  # This names the line that is at fault, unless it was only a line of spaces.
+        # pyarrow refused a line. Checking the lines either names the faulty one, or mends a blank
+        # one. Reading then goes on after the rows that have been yielded.
+        try:
             for batch in self._split_copy(self._checked_lines()):
                 yield batch.slice(min(n_read, len(batch)))
                 n_read = max(n_read - len(batch), 0)
@@ -146,6 +151,7 @@ class TextFile(TableFile):
                 yield from self._split(path, 0)
 
     def _split(self, path: str, n_skipped: int) -> Iterator[Any]:
+        """Yield pyarrow's batches of a UTF-8 file, whose columns are text and named by position."""
         columns = list(map(str, range(self.width)))
         yield from pyarrow.csv.open_csv(
             pa.input_stream(pa.OSFile(path), "gzip" if is_gzipped(path) else None),
@@ -210,6 +216,7 @@ class TextFile(TableFile):
             ) from None
 
     def _width_error(self, line: int, row: list[str]) -> ValueError:
+        """Return the error for a row that has too many or too few cells."""
         if len(row) > self.width:
             amount, fix = "more", "Quote cells that hold the separator."
         else:
@@ -264,7 +271,10 @@ def _find_table(
     split = {separator: _first_rows(lines, separator) for separator in separators + _NO_SEPARATOR}
 
     def regularity(separator: str) -> float:
-        """Return the share of rows of the usual width. The rows split at all break a tie."""
+        """Return the share of the rows that have the commonest width above 1.
+
+        Ties go to the separator that splits more rows at all.
+        """
         rows, _ = split[separator]
         n_rows = len(rows) or 1
         if separator == _NO_SEPARATOR:  # it wins unless another splits about half of the rows
@@ -300,6 +310,7 @@ def _first_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list
 
 
 def _has_line_ends(column: Any) -> bool:
+    """Return whether any cell of an Arrow array of strings spans several lines."""
     text = bytes(column.buffers()[2] or b"")
     return b"\n" in text or b"\r" in text
 

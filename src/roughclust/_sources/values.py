@@ -1,4 +1,4 @@
-"""A column as read, whatever held it: a `Factor` or `Numbers`."""
+"""The two forms of a column that has been read from any container: `Factor` and `Numbers`."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,17 +23,20 @@ from roughclust._sources.cells import (
 from roughclust._sources.tally import Tally, count_codes
 from roughclust._workers import Workers, spans
 
-MOST_NARROW_LEVELS = 255  # with a code for gaps, so many fit in a byte
+MOST_NARROW_LEVELS = 255  # the most levels whose codes fit in a byte, beside the code for gaps
 
-# Columns that are encoded side by side; their tiles must share the first-level cache.
-_PANEL = 32
-_CHUNK_ROWS = 2**15  # their floats stay in cache
-LONG_COLUMN = 20_000  # rows, from which a tally or a histogram saves time
+# The most columns that are encoded together. Their tiles must share the first-level cache.
+_PANEL_COLUMNS = 32
+_CHUNK_ROWS = 2**15  # the floats of so many rows stay in cache
+LONG_COLUMN = 20_000  # the number of rows from which a tally or a histogram saves time
 
 
 @dataclass(slots=True)
 class Factor:
-    """Code 0 is missing, and code i + 1 is `levels[i]`. Levels are distinct, and all occur."""
+    """A column as its distinct `levels`, and the `codes` [row] that point to them.
+
+    Code 0 is a gap, and code i + 1 is `levels[i]`. Every level occurs in some row.
+    """
 
     name: Hashable
     codes: Array
@@ -67,7 +70,10 @@ class Factor:
         return count_codes(self.codes, len(self.levels) + 1, weights)[1:]
 
     def all_occur(self, times: int) -> bool:
-        """Say whether every level is in at least so many rows. The first rows mostly settle it."""
+        """Say whether every level occurs at least this many times.
+
+        It counts ever longer runs of rows and stops early, since the first rows mostly settle it.
+        """
         counts, start, length = np.zeros(len(self.levels) + 1, np.int64), 0, 256
         while start < len(self):
             counts += np.bincount(self.codes[start : start + length], minlength=len(counts))
@@ -89,12 +95,17 @@ class Factor:
 
 @dataclass(slots=True)
 class Numbers:
-    """Integers or floats in their own type. Times are float seconds. NaN is missing too."""
+    """A column of numbers, whose `cells` [row] keep their integer or float type.
+
+    A cell is a gap if it is NaN, or if the mask `missing` [row] marks it. If `time` is set, the
+    cells are times of that kind, as float seconds.
+    """
 
     name: Hashable
     cells: Array
     missing: Mask | None = None
     time: TimeKind | None = None
+    # Caches of `range` and `tally`. A tally of False has not been tried yet.
     _range: tuple[float, float, int] | None = field(default=None, init=False, repr=False)
     _tally: Tally | Literal[False] | None = field(default=False, init=False, repr=False)
 
@@ -126,7 +137,10 @@ class Numbers:
         return self.cells.dtype.kind in "iu"
 
     def tally(self) -> Tally | None:
-        """Return the distinct values and their counts, if these are many close whole numbers."""
+        """Return the distinct values and their counts, or None if a tally would not pay.
+
+        It pays for a long column of whole numbers in a short range.
+        """
         if self._tally is False:
             # The range of a strided column would be slow to find, and its cells cannot be tallied.
             is_long = len(self) >= LONG_COLUMN and self.cells.flags.c_contiguous
@@ -142,19 +156,28 @@ class Numbers:
         if not is_gap.any():
             return self
         rest = Numbers(self.name, self.cells, is_gap, self.time)
-        if self._tally and (tally := self._tally.without(is_gap, codes)):  # saves two passes
+        # Keeping the tally saves the two passes that would find the range and the counts again.
+        if self._tally and (tally := self._tally.without(is_gap, codes)):
             low, high = tally.values[[0, -1]].tolist()
             rest._tally, rest._range = tally, (low, high, len(self) - int(tally.counts.sum()))
         return rest
 
     def condensed(self, weights: Floats | None) -> tuple["Numbers", Floats | None]:
-        """Return a column and weights with the same distribution, which are short if possible."""
+        """Return a column and weights that have the same distribution as these rows.
+
+        For an unweighted column with a tally, those are its distinct values and their counts. Any
+        other column comes back as it is.
+        """
         if weights is None and (tally := self.tally()):
             return Numbers(self.name, tally.values, None, self.time), tally.counts
         return self, weights
 
     def map(self, function: Callable[[Floats, Array], object], out: Array) -> None:
-        """Call `function(floats, out)`, which must go cell by cell, on pieces of the column."""
+        """Fill `out` [row] by calling `function(floats, out)` on pieces of the column.
+
+        Each result must depend on its own cell alone, since a column that has been tallied passes
+        each distinct value only once.
+        """
         if self._tally and out.dtype in (np.uint8, np.float32):
             return self._tally.map(function, out)
         for rows, floats in self.chunks():
@@ -162,7 +185,7 @@ class Numbers:
         return None
 
     def chunks(self) -> Iterator[tuple[slice, Floats]]:
-        """Yield the rows and their `floats`, in pieces that stay in cache."""
+        """Yield a slice of rows and their `floats`, in pieces that are small enough for cache."""
         for start, stop in spans(len(self), _CHUNK_ROWS):
             yield slice(start, stop), self.take(slice(start, stop)).floats()
 
@@ -197,6 +220,7 @@ class Texts(Sequence[Level]):
         return iter(self._all)
 
     def __getitem__(self, index: Any) -> Any:
+        """Decode only the one string or the first strings, as far as the index allows."""
         if isinstance(index, slice) and index.start is None and index.step is None:
             return self.encoder.texts(len(range(len(self))[index]))
         if isinstance(index, slice) or "_all" in vars(self):
@@ -221,11 +245,15 @@ def holds_sets(values: Values) -> bool:
 
 
 def objects(cells: Sequence[Any]) -> Array:
+    """Return the cells as an object array [row], even if they are themselves lists."""
     return np.fromiter(cells, object, len(cells))
 
 
 def merge_levels(name: Hashable, codes: Array, levels: Sequence[Level | None]) -> Factor:
-    """Return the factor in which code i was `levels[i]`. Equal levels merge; None is a gap."""
+    """Build a factor from raw `codes` [row], in which code i stands for `levels[i]`.
+
+    Equal levels are merged, and a level of None becomes a gap.
+    """
     distinct: dict[Level, int] = {}
     new_codes = [
         0 if level is None else distinct.setdefault(level, len(distinct) + 1) for level in levels
@@ -236,7 +264,10 @@ def merge_levels(name: Hashable, codes: Array, levels: Sequence[Level | None]) -
 
 
 def factor_of_cells(name: Hashable, codes: Array, cells: Sequence[Any]) -> Factor:
-    """Return the factor in which code 0 is a gap, and code i + 1 was the object `cells[i]`."""
+    """Build a factor from `codes` [row] and the Python objects that they stand for.
+
+    Code 0 is a gap, and code i + 1 is `cells[i]`. Objects that turn into the same level are merged.
+    """
     levels = [to_level(cell, name) for cell in cells]
     if len({type(level) for level in levels} - {type(None)}) > 1:
         # 10 and "10" are one level.
@@ -246,7 +277,10 @@ def factor_of_cells(name: Hashable, codes: Array, cells: Sequence[Any]) -> Facto
 
 
 def numbers_if_possible(factor: Factor) -> Values:
-    """Return levels that are all numbers, or all times, as a typed column would give them."""
+    """Return the column as `Numbers` if its levels are all numbers or all times.
+
+    Any other factor comes back as it is, and so does one whose integers would be rounded.
+    """
     name, codes = factor.name, factor.codes
     levels: Sequence[Any] = factor.levels
     kinds = {type(level) for level in levels}
@@ -277,10 +311,10 @@ def factorize(columns: Sequence[Numbers], workers: Workers) -> list[Factor]:
             return list(map(_factor_of_tally, panel))
         encoders = [Encoder(n_rows) for _ in panel]
         add_keys(encoders, [c.cells for c in panel], [c.missing for c in panel])
-        return list(map(_factor_of_keys, panel, encoders))
+        return list(map(_factor_of_encoder, panel, encoders))
 
     cells = n_rows * len(columns)
-    size = min(_PANEL, -(-len(columns) // workers.count_for(cells)))
+    size = min(_PANEL_COLUMNS, -(-len(columns) // workers.count_for(cells)))
     return [f for panel in workers.map(encode, spans(len(columns), size), cells) for f in panel]
 
 
@@ -291,22 +325,22 @@ def _has_short_tally(column: Numbers) -> bool:
 
 
 def _factor_of_tally(column: Numbers) -> Factor:
+    """Return a tallied column of integers as a factor, by looking up each cell's code."""
     tally = column.tally()
     assert tally
-    codes, new_codes = (
-        np.empty(len(column), np.uint8),
-        np.append(1 + np.arange(len(tally.values)), 0),
-    )
-    tally.map(lambda _, out: np.copyto(out, new_codes, "unsafe"), codes)
+    codes = np.empty(len(column), np.uint8)
+    code_of_value = np.append(1 + np.arange(len(tally.values)), 0)  # the last entry is for gaps
+    tally.map(lambda _, out: np.copyto(out, code_of_value, "unsafe"), codes)
     levels = tuple(map(int, tally.values.tolist()))
-    return Factor(column.name, codes, levels, False, column.missing is None)
+    return Factor(column.name, codes, levels, is_complete=column.missing is None)
 
 
-def _factor_of_keys(column: Numbers, encoder: Encoder) -> Factor:
+def _factor_of_encoder(column: Numbers, encoder: Encoder) -> Factor:
+    """Return the factor of a column that the encoder has read. Its keys are the cells' bits."""
     dtype = column.cells.dtype
     keys = encoder.keys((kind := dtype.kind) == "i")
     if kind in "iu":
-        return Factor(column.name, encoder.codes, keys, False, column.missing is None)
+        return Factor(column.name, encoder.codes, keys, is_complete=column.missing is None)
     cells: Any = np.array(keys, f"u{dtype.itemsize}").view(dtype)
     if column.time:
         cells = [from_seconds(s, column.time) if s == s else None for s in cells.tolist()]
@@ -314,6 +348,7 @@ def _factor_of_keys(column: Numbers, encoder: Encoder) -> Factor:
 
 
 def as_factors(columns: Sequence[Values], workers: Workers) -> list[Factor]:
+    """Return every column as a factor. The columns of numbers are factorised together."""
     factors = iter(factorize([c for c in columns if isinstance(c, Numbers)], workers))
     return [next(factors) if isinstance(c, Numbers) else c for c in columns]
 
@@ -323,13 +358,14 @@ def as_factor(values: Values) -> Factor:
 
 
 def _gaps_like(numbers: Numbers, count: int) -> Numbers:
+    """Return a column of the same type that holds `count` gaps."""
     return replace(
         numbers, cells=np.zeros(count, numbers.cells.dtype), missing=np.ones(count, bool)
     )
 
 
 def concatenate(parts: Sequence[Values]) -> Values:
-    """Join the pieces of one column. Their codes are matched by value."""
+    """Join the pieces of one column, end to end. Levels are matched by value, not by code."""
     if len(parts) == 1:
         return parts[0]
     numbers = [part for part in parts if isinstance(part, Numbers)]
@@ -348,17 +384,19 @@ def concatenate(parts: Sequence[Values]) -> Values:
         and all(isinstance(p, Numbers) or not p.levels for p in parts)
     ):
         # A part without any value may have come with any type.
-        gaps = [p if isinstance(p, Numbers) else _gaps_like(numbers[0], len(p)) for p in parts]
-        return concatenate(gaps)
+        typed = [p if isinstance(p, Numbers) else _gaps_like(numbers[0], len(p)) for p in parts]
+        return concatenate(typed)
 
     factors = [as_factor(part) for part in parts]
-    known: dict[Level, int] = {}
+    code_of_level: dict[Level, int] = {}
     codes, start = np.empty(sum(map(len, factors)), np.int32), 0
     for factor in factors:
-        new_codes = [known.setdefault(level, len(known) + 1) for level in factor.levels]
+        new_codes = [
+            code_of_level.setdefault(level, len(code_of_level) + 1) for level in factor.levels
+        ]
         recode(factor.codes, [0, *new_codes], codes[start:])
         start += len(factor)
-    whole = factor_of_cells(parts[0].name, codes, list(known))
+    whole = factor_of_cells(parts[0].name, codes, list(code_of_level))
     whole.is_dictionary = any(factor.is_dictionary for factor in factors)
     whole.order = max((factor.order for factor in factors), key=len)
     return whole if whole.is_dictionary else numbers_if_possible(whole)

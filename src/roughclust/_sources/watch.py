@@ -14,8 +14,8 @@ from roughclust._sources.base import Convert, Frame, Merge, Names, Parts, Result
 from roughclust._sources.values import Factor, Values
 from roughclust._workers import Workers
 
-_MOST_LEVELS = 1_000  # past which a column is likely an id, whose text is never decoded
-_ROUNDING = 1e-9  # by which a query's sums sums may differ between runs
+_MOST_LEVELS = 1_000  # a column of more is likely an id, whose text is never decoded
+_ROUNDING = 1e-9  # the relative amount by which a query's sums may differ between runs
 _ADVICE = "It must give the same rows each time that it is read. Save it to a file first."
 
 
@@ -30,6 +30,7 @@ class _Checksums(NamedTuple):
     columns: dict[Hashable, Floats]
 
     def merge(self, other: "_Checksums") -> "_Checksums":
+        """Return the checksums of both parts together, for the columns that both have read."""
         if not (self.n_rows and other.n_rows):
             return self if self.n_rows else other
         shared = {
@@ -41,10 +42,11 @@ class _Checksums(NamedTuple):
 
 
 class Watched:
-    """Parts whose every pass is compared with the first pass and with the latest.
+    """Parts that raise an error if a pass over them sees other rows than earlier passes did.
 
-    `seen` holds the checksums of those two. Only `map` passes it: converted parts share the list,
-    and each of them is a pair of the converted part and the checksums of its frame.
+    Each pass is compared with the first and with the latest, whose checksums are in `seen`. Only
+    `map` gives that argument, so that the converted parts share the list. Each converted part is a
+    pair of the result of `convert` and the checksums of its frame.
     """
 
     def __init__(self, parts: Parts, seen: list[_Checksums] | None = None) -> None:
@@ -80,12 +82,14 @@ def _convert_and_sum(convert: Convert, frame: Frame, workers: Workers) -> tuple[
 def _measure_and_sum(
     measure: Any, number: int, frame: Frame, workers: Workers
 ) -> tuple[Any, _Checksums]:
+    """Measure a frame, and take its checksums."""
     return _convert_and_sum(partial(measure, number), frame, workers)
 
 
 def _measure_summed(
     measure: Any, number: int, part: Any, workers: Workers
 ) -> tuple[Any, _Checksums]:
+    """Measure a converted part, and pass on the checksums that it carries."""
     converted, sums = part
     return measure(number, converted, workers), sums
 
@@ -96,6 +100,7 @@ def _merge(merge: Any, first: Any, second: Any) -> tuple[Any, _Checksums]:
 
 
 def _checksums_of(values: Values) -> Floats:
+    """Return a column's three figures, as `_Checksums` describes them."""
     if isinstance(values, Factor):
         if len(values.levels) > _MOST_LEVELS:
             return np.array([values.n_missing, np.nan, np.nan])

@@ -22,7 +22,7 @@ from roughclust._sources.sheet_size import check_sheet_size, is_open_document
 from roughclust._sources.table_file import BLANK_ROWS_NOTICE, FileOptions, TableFile
 from roughclust._sources.values import objects
 
-_SHORT_SHEET_ROWS = 100  # up to which a first sheet may be a cover, or notes
+_SHORT_SHEET_ROWS = 100  # a first sheet of up to so many rows may be a cover, or notes
 _COVER_ROWS = 20  # a single column of fewer rows is no table
 
 
@@ -52,16 +52,16 @@ class Workbook(TableFile):
 
     def __init__(self, path: str, options: FileOptions, hints: Hints) -> None:
         sheet = _read_sheet(path, options.sheet)
-        self.hints = hints._replace(is_file=True)
+        self.hints = hints
         try:
             self._read_table(sheet, options)
         except ValueError as error:
-            raise ValueError(Message(str(error), _other_sheet(sheet, " It was"))) from None
+            raise ValueError(Message(str(error), _larger_sheet_hint(sheet, " It was"))) from None
         n_rows = len(self.columns[0])
         if sheet.larger and (not n_rows or (len(self.columns) == 1 and n_rows < _COVER_ROWS)):
-            raise ValueError(Message("There is no table.", _other_sheet(sheet, " It was")))
+            raise ValueError(Message("There is no table.", _larger_sheet_hint(sheet, " It was")))
         if sheet.larger:
-            self.notices = [*self.notices, _other_sheet(sheet, "the table was")]
+            self.notices = [*self.notices, _larger_sheet_hint(sheet, "the table was")]
         elif sheet.empty_before:
             notice = f"read sheet {sheet.name!r}, since {sheet.empty_before[0]!r} is empty."
             self.notices = [*self.notices, notice]
@@ -76,16 +76,18 @@ class Workbook(TableFile):
         rows = sheet.rows
         filled = [i for i in range(options.skip or 0, len(rows)) if not _is_blank(rows[i])]
         by_column = enumerate(zip(*(rows[i] for i in filled), strict=True))
-        places = [j for j, cells in by_column if not _is_blank(cells)]
+        used_columns = [j for j, cells in by_column if not _is_blank(cells)]
         # Merged cells are filled in later, or a merged title would look like a header.
-        head = [[_text(rows[i][j]).strip() for j in places] for i in islice(filled, HEAD_ROWS)]
+        head = [
+            [_text(rows[i][j]).strip() for j in used_columns] for i in islice(filled, HEAD_ROWS)
+        ]
         heading = find_heading(head, options)
         _fill_merged(sheet)
         start = filled[heading.start - 1] + 1 if heading.start else filled[0]
         if heading.start and not heading.labels:
-            heading, start = _with_merged_header(heading, start, sheet, places)
+            heading, start = _with_merged_header(heading, start, sheet, used_columns)
         body = rows[start : filled[-1] + 1]
-        columns = [[row[j] for row in body] for j in places]
+        columns = [[row[j] for row in body] for j in used_columns]
         # A column may hold nothing but a title that stands beside the table.
         kept = [j for j, cells in enumerate(columns) if heading.header[j] or not _is_blank(cells)]
         self.header = [heading.header[j] for j in kept]
@@ -94,13 +96,16 @@ class Workbook(TableFile):
         self.notices = [*heading.notices, *[BLANK_ROWS_NOTICE] * has_blank_rows]
         self.declared = declared_labels([heading.labels[j] for j in kept if heading.labels])
         self.columns = [_plain_cells(columns[j]) for j in kept]
-        refuses_copies = options.header and len(kept) > 1 and not heading.may_recur
+        refuses_copies = heading.forbids_copies(len(kept))
         if refuses_copies and tuple(self.header) in zip(*self.columns, strict=True):
             raise repeated_header_error(self.header)
 
 
-def _other_sheet(sheet: _Sheet, subject: str) -> str:
-    """Return the sentences that point to a larger sheet, if there is one."""
+def _larger_sheet_hint(sheet: _Sheet, subject: str) -> str:
+    """Return the sentences that point to a larger sheet, or "" if there is none.
+
+    They start with the `subject`, such as "the table was".
+    """
     if not sheet.larger:
         return ""
     return Message(
@@ -124,7 +129,7 @@ def _fill_merged(sheet: _Sheet) -> None:
 
 
 def _with_merged_header(
-    heading: Heading, start: int, sheet: _Sheet, places: list[int]
+    heading: Heading, start: int, sheet: _Sheet, used_columns: list[int]
 ) -> tuple[Heading, int]:
     """Return the heading and the first row of data, where merged cells make a taller header.
 
@@ -134,7 +139,7 @@ def _with_merged_header(
     if not spans:
         return heading, start
     top, stop = min(span.start for span in spans), max(span.stop for span in spans)
-    texts = ((_text(row[j]).strip() for row in sheet.rows[top:stop]) for j in places)
+    texts = ((_text(row[j]).strip() for row in sheet.rows[top:stop]) for j in used_columns)
     labels = [" - ".join(filter(None, dict.fromkeys(column))) for column in texts]
     labels = ["" if a == b else a for a, b in zip(labels, heading.header, strict=True)]
     return heading._replace(labels=labels), stop
@@ -166,7 +171,9 @@ def _read_sheet(path: str, wanted: str | int | None) -> _Sheet:
                         if top < len(rows) and left < len(rows[0])
                     ]
                     later = names[i + 1 :] if sheet.height <= _SHORT_SHEET_ROWS else []
-                    return _Sheet(name, rows, merged, names[:i], _taller(later, load, sheet.height))
+                    return _Sheet(
+                        name, rows, merged, names[:i], _find_taller(later, load, sheet.height)
+                    )
             return _Sheet("", [])
     except CalamineError as error:
         raise ValueError(
@@ -175,6 +182,7 @@ def _read_sheet(path: str, wanted: str | int | None) -> _Sheet:
 
 
 def _sheet_name(wanted: str | int, names: list[str]) -> str:
+    """Return the name of the sheet that the user gave by name or by position."""
     if isinstance(wanted, int) and -len(names) <= wanted < len(names):
         return names[wanted]
     if wanted not in names:
@@ -183,7 +191,7 @@ def _sheet_name(wanted: str | int, names: list[str]) -> str:
     return str(wanted)
 
 
-def _taller(names: list[str], load: Any, height: int) -> str | None:
+def _find_taller(names: list[str], load: Any, height: int) -> str | None:
     """Return the first of these sheets that has more than twice this many rows, if any."""
     from python_calamine import CalamineError
 

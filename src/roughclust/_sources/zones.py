@@ -1,4 +1,4 @@
-"""Naive times against instants. Only a stated time zone turns one into the other."""
+"""Converts between times without a time zone and instants, in a zone that the user states."""
 
 import re
 from datetime import UTC, datetime, tzinfo
@@ -29,7 +29,11 @@ def find_zone(name: str) -> tzinfo:
 
 
 def as_fitted(values: Values, fitted: TimeKind | None, zone: str | None) -> Values:
-    """Return times with a zone if the fit's had one, and without if they had none."""
+    """Return new times with a zone if the fit's had one, and without if they had none.
+
+    `fitted` is the kind of time that the fit saw. A conversion needs the `zone` of the times that
+    have none. A column that needs no conversion comes back as it is.
+    """
     if fitted not in _MOMENTS or (isinstance(values, Factor) and not time_kind(values.levels[:1])):
         return values
     times = numbers_if_possible(values) if isinstance(values, Factor) else values
@@ -53,15 +57,22 @@ def as_fitted(values: Values, fitted: TimeKind | None, zone: str | None) -> Valu
 
 
 def utc_offsets(seconds: Floats, zone: tzinfo, are_instants: bool) -> Floats:
-    """Return each time's offset from UTC, asking the zone once a day unless its clocks change."""
+    """Return each time's offset from UTC in this zone, in seconds.
+
+    The `seconds` [row] are in UTC if `are_instants`, and otherwise in local time. The zone is asked
+    about the start and the end of each day, and about single times only on days when its clocks
+    change.
+    """
     offsets = np.vectorize(partial(_offset, zone, are_instants), [float])
-    days, which = np.unique(np.nan_to_num(seconds) // DAY, return_inverse=True)
-    first, last = offsets(days * DAY)[which], offsets((days + 1) * DAY)[which]
-    first[first != last] = offsets(np.nan_to_num(seconds[first != last]))
-    return first
+    days, day_of_row = np.unique(np.nan_to_num(seconds) // DAY, return_inverse=True)
+    by_row = offsets(days * DAY)[day_of_row]
+    clocks_change = by_row != offsets((days + 1) * DAY)[day_of_row]
+    by_row[clocks_change] = offsets(np.nan_to_num(seconds[clocks_change]))
+    return by_row
 
 
 def _offset(zone: tzinfo, is_instant: bool, seconds: float) -> float:
+    """Return one time's offset from UTC, in seconds."""
     moment = from_seconds(min(max(seconds, -6e10), 2.5e11), "instant")  # within Python's years
     assert isinstance(moment, datetime)
     offset = (moment.astimezone(zone) if is_instant else moment.replace(tzinfo=zone)).utcoffset()
