@@ -9,6 +9,7 @@ from typing import NamedTuple
 from roughclust._text.patterns import lazy_pattern
 
 _SIGN = r"(?:(?<![\w%-])(?<![\w%] )-)?"  # a hyphen after a number is no minus
+# A number, which may have grouped thousands, and then an optional k for thousands.
 _AMOUNT = lazy_pattern(
     rf"({_SIGN}(?:[1-9]\d{{0,2}}(?:[,.' ]\d{{3}}(?!\d))+|\d+)(?:\.\d\d?\b|(?<=\b0)\.\d+)?)(k\b)?"
 )
@@ -22,6 +23,7 @@ _ABOVE = lazy_pattern(
     r">=?|≥|\+|(?<![a-z])(?:or |and |& )?(?:over|above|more|greater|older|higher|gt|up|plus"
     r"|at least|after)(?: than)?(?![a-z])"
 )
+# Two amounts that make a range, in text where each amount has been replaced by #.
 _RANGE = lazy_pattern(r"# ?[a-z%]* ?(?:[-–—_]+|to|and|or|bis) ?<? ?#")
 _SECONDS = {"sec": 1, "min": 60, "hour": 3600, "hr": 3600, "day": 86_400, "week": 604_800}
 _SECONDS |= {"month": 2_629_800, "year": 31_557_600, "yr": 31_557_600}
@@ -33,7 +35,10 @@ _ZERO = {"none", "never", "zero"}
 
 
 class Band(NamedTuple):
-    """The ends of a band, which are equal for a single number, and its other words."""
+    """The ends of a band, and the other `words` in its text, such as a unit.
+
+    An open end is infinite, and a single number has equal ends. Lengths of time are in seconds.
+    """
 
     low: float
     high: float
@@ -42,7 +47,11 @@ class Band(NamedTuple):
 
 
 def band_places(texts: Sequence[str]) -> list[tuple[float, float]] | None:
-    """Return the ends of each band, if these lower-case texts are bands that do not overlap."""
+    """Return the (low, high) ends of each band, or None unless the texts make a set of bands.
+
+    The texts are in lower case. Bands must not overlap, and must be worded alike: one of them has
+    all the words of the others. Single numbers alone are no bands.
+    """
     bands = []
     for text in texts:
         if (band := read_band(text)) is None:
@@ -86,6 +95,11 @@ def read_band(text: str) -> Band | None:
         low = -math.inf
     elif _ABOVE.search(rest) or rest.endswith("#-"):
         high = math.inf
-    rest = _TIME_UNIT.sub("", _ABOVE.sub("", _BELOW.sub("", rest)))
-    words = {word.removesuffix("s") for word in re.findall(r"[^\W\d_]+", rest)}
-    return Band(low, high, frozenset(words - {"to", "and", "or", "between", "from", "old"}), period)
+    return Band(low, high, _other_words(rest), period)
+
+
+def _other_words(text: str) -> frozenset[str]:
+    """Return a band's words without a plural s, except those that only spell out its ends."""
+    text = _TIME_UNIT.sub("", _ABOVE.sub("", _BELOW.sub("", text)))
+    words = {word.removesuffix("s") for word in re.findall(r"[^\W\d_]+", text)}
+    return frozenset(words - {"to", "and", "or", "between", "from", "old"})

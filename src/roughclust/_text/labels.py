@@ -19,24 +19,30 @@ Recoding = tuple[tuple[Level, Level | None], ...]  # pairs of a value and its re
 def find_recoding(
     source: Labels, gaps: Sequence[Level], fitted: Labels, as_words: bool
 ) -> Recoding:
-    """Return the fit's value for each code of a source, or nothing if they agree already.
+    """Return the replacements that turn a new source's codes into those of the fit.
 
-    `gaps` are the source's. `as_words` says that the fit read text that had no labels.
+    The result is empty if the codes agree already. A replacement of None makes a gap.
+
+    Args:
+        source: The value labels of the new source.
+        gaps: The codes that mean missing in the new source.
+        fitted: The value labels that the fit had.
+        as_words: Whether the fit read text that had no labels.
     """
-    codes = {meaning(label): code for code, label in reversed(fitted)}
-    known = {code: meaning(label) for code, label in fitted}
-    in_source = {meaning(label) for _, label in source}
+    fitted_codes = {meaning(label): code for code, label in reversed(fitted)}
+    fitted_labels = {code: meaning(label) for code, label in fitted}
+    source_labels = {meaning(label) for _, label in source}
 
     def fitted_value(code: Level, label: str) -> Level | None:
-        if known.get(code) == meaning(label):
+        if fitted_labels.get(code) == meaning(label):
             return code
-        if meaning(label) in codes:
-            return codes[meaning(label)]
-        if known and is_non_answer(label):
+        if meaning(label) in fitted_codes:
+            return fitted_codes[meaning(label)]
+        if fitted_labels and is_non_answer(label):
             return None
         # A label may have been reworded, unless the code's old label has moved to another code.
-        is_new = known.get(code) in in_source or (as_words and not isinstance(code, str))
-        return label if is_new else code
+        has_moved = fitted_labels.get(code) in source_labels
+        return label if has_moved or (as_words and not isinstance(code, str)) else code
 
     changes = [(code, new) for code, label in source if (new := fitted_value(code, label)) != code]
     return (*changes, *((gap, None) for gap in gaps)) if changes else ()
@@ -52,9 +58,10 @@ def recoded(values: Values, recoding: Recoding) -> Values:
 
 
 def as_codes(values: Values, labels: Labels) -> Values:
-    """Return the cells with each label as its code.
+    """Return the cells with each label replaced by its code.
 
-    A label such as "2" may spell another code. It is a label only beside other labels.
+    A label such as "2" may also spell a code. So nothing changes unless some cell holds a label
+    that cannot be a code.
     """
     if not (labels and isinstance(values, Factor)):
         return values

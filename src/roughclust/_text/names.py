@@ -1,7 +1,8 @@
-"""What a column's name says of its values. Its last word says most: account_balance is no id.
+"""What a column's name says about its values, such as that they are codes or are private.
 
-A name can add to the evidence that values are codes. It never vouches for a measurement, so that
-the same cells are kept under a name in any language.
+The last word counts most: account_balance is no id. A name can add to the evidence that values are
+codes. It is never evidence for a measurement, so that the same cells are kept under a name in any
+language.
 """
 
 import re
@@ -19,9 +20,11 @@ _ORDINARY_WORDS = lazy_pattern(  # that end in "id" or "code"
     r"([abdklmr]|br|gr|ar|av|viv|rig|tim)id|(en|de)code"
     r"|.*(pa|ca|la|ra|sa|[hlmnr]o|ac|val|lip|flu|liqu|sol|hum|hybr|cov|yram|rb|rap|w)id"
 )
-_NUMBERED = _CODES | {"number", "num", "name"}
+# Last words that name an identifier of the word before them, as in card_number.
+_ID_WORDS = _CODES | {"number", "num", "name"}
 _SECRETS = {"ssn", "iban", "surname", "username", "password", "firstname"}
 _SECRETS |= {"lastname", "fullname"}
+# Words that make "name" the name of a person, as in first_name.
 _PERSON_NAMES = {"first", "last", "full", "given", "family", "middle", "maiden", "user", "contact"}
 _PERSON_NAMES |= {"manager", "owner", "agent", "doctor", "interviewer", "author"}
 _CONTACTS = {"email", "mail", "phone", "telephone", "tel", "mobile", "fax", "address", "ip"}
@@ -30,20 +33,20 @@ _PERSONS = {"customer", "client", "user", "patient", "respondent", "member", "pe
 _PERSONS |= {"student", "subject", "subj", "individual", "participant"}
 _RECORDS = _PERSONS | _CONTACTS | _SECRETS | {"account", "acct", "ticket", "household", "card"}
 _RECORDS |= {"order", "invoice", "session", "transaction", "case", "security"}
-_MEASURING = {"of", "per", "by", "avg", "mean", "n", "num", "has", "is"}
-_TELLING = lazy_pattern("|".join(sorted(_CODES | _SECRETS | _CONTACTS | {"name", "index"})))
+_MEASURE_WORDS = {"of", "per", "by", "avg", "mean", "n", "num", "has", "is"}
+_KEYWORDS = lazy_pattern("|".join(sorted(_CODES | _SECRETS | _CONTACTS | {"name", "index"})))
 
 
 def _words(name: Hashable) -> list[str]:
-    """Return the name's words, or none if it counts something, as lines_of_code does."""
+    """Return the name's words in lower case, or none for a measure such as lines_of_code."""
     words = [word.lower() for word in _WORDS.findall(name)] if isinstance(name, str) else []
-    return words if _MEASURING.isdisjoint(words[:-1]) else []
+    return words if _MEASURE_WORDS.isdisjoint(words[:-1]) else []
 
 
 def says_anything(name: Hashable) -> bool:
     """Say whether the name could change the role of a column that has only a few values."""
     # Most names hold none of the words anywhere, which is quicker to see than their last word.
-    if not (isinstance(name, str) and _TELLING.search(name.lower())):
+    if not (isinstance(name, str) and _KEYWORDS.search(name.lower())):
         return False
     is_row_names = name in ROW_NAMES or is_stored_index(name)
     return is_row_names or says_code(name) or says_secret(name) or says_contact(name)
@@ -55,9 +58,10 @@ def is_stored_index(name: Hashable) -> bool:
 
 
 def says_code(name: Hashable, has_few_values: bool = False) -> bool:
-    """Say whether the name is like store_id, caseid or zip. "no" alone may count votes.
+    """Say whether the name is like store_id, caseid or zip.
 
-    Many words end in "id", so a name such as caseid counts only for a column of many values.
+    Many words end in "id", so a name such as caseid counts only for a column of many values. The
+    name "no" alone does not count, since its column may hold numbers of votes.
     """
     words = _words(name)
     if not words or words == ["no"]:
@@ -73,13 +77,13 @@ def says_secret(name: Hashable) -> bool:
     *_, before, last = ["", "", *_words(name)]
     if last == "name":
         return before in _PERSON_NAMES | _PERSONS
-    return last in _SECRETS or (last in _NUMBERED and before in {*_SECRETS, "security", "card"})
+    return last in _SECRETS or (last in _ID_WORDS and before in {*_SECRETS, "security", "card"})
 
 
 def says_contact(name: Hashable) -> bool:
     """Say whether the name is like phone or home_address, or is just "name"."""
     *_, before, last = words = ["", "", *_words(name)]
-    return last in _CONTACTS or (last in _NUMBERED and before in _CONTACTS) or words[2:] == ["name"]
+    return last in _CONTACTS or (last in _ID_WORDS and before in _CONTACTS) or words[2:] == ["name"]
 
 
 def says_record(name: Hashable) -> bool:
@@ -87,10 +91,10 @@ def says_record(name: Hashable) -> bool:
     *_, before, last = words = ["", "", *_words(name)]
     if len(words) == 3 and last in {*_PERSONS, "account", "acct", "id"}:
         return True
-    return (last in _NUMBERED and before in _RECORDS) or says_secret(name) or says_contact(name)
+    return (last in _ID_WORDS and before in _RECORDS) or says_secret(name) or says_contact(name)
 
 
 def stem(name: Hashable) -> str:
-    """Return what the items of a grid share of their names: "Q5_" of Q5_1, and "Q5" of Q5a."""
+    """Return the prefix that the items of one question share: "Q5_" of Q5_1, and "Q5" of Q5a."""
     match = isinstance(name, str) and re.fullmatch(r"(.*\d)[a-z]|(.+[_.\[ ]).+?|(.+?)\d+", name)
     return "".join(match.groups("")) if match else ""

@@ -1,7 +1,10 @@
-"""Text as the numbers or times that it spells. Only a column's distinct values are parsed.
+"""Reads text as the numbers or times that it spells. Only a column's distinct values are parsed.
 
 A fit calls `parse_if_values` and `settle_notation`, which decide the column's `Notation`. Scoring
 calls `read_measure` and `read_levels`, which apply it.
+
+A setting is a decimal mark, or an order of dates. A stray is a level that is neither a number, a
+time nor a gap.
 """
 
 from collections.abc import Collection, Sequence
@@ -10,40 +13,36 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from roughclust._arrays import Mask
-from roughclust._messages import Argument, Message, ReadArgument, joined
+from roughclust._messages import Message, ReadArgument, joined
 from roughclust._sources.cells import DAY, TimeKind
 from roughclust._sources.grammar import Grammar
 from roughclust._sources.notation import Hints, Notation
 from roughclust._sources.values import Factor, Numbers, Values, as_factor
-from roughclust._text import FEW_LEVELS, names, privacy, without_gaps, words
-from roughclust._text.numbers import (
-    are_dotted_codes,
-    find_padded_pair,
-    may_be_answers,
-    may_be_grouped,
-    read_numbers,
-)
+from roughclust._text import FEW_LEVELS, names, without_gaps, words
+from roughclust._text.numbers import are_dotted_codes, may_be_grouped, read_numbers
 from roughclust._text.readings import Readings
+from roughclust._text.refusals import refuse_answer_pair, refuse_padded_pair, stray_error
 from roughclust._text.signs import check_sign
 from roughclust._text.stray_words import StrayWords, explain_strays
 from roughclust._text.times import find_first_year, read_times
 
-_GLANCE = 200  # distinct values, which say whether the others are worth parsing
-_MOST = 0.8  # the share of the cells that must be values, for the others to count as junk
-# More kinds of stray cell than this, in more than that share of the cells, make a column of codes.
+_TRIAL_LEVELS = 200  # the first levels, which show whether the others are worth parsing
+_LEAST_VALUE_SHARE = 0.8  # so many of the cells must be values, for the others to count as junk
+# A column holds codes if it has more distinct strays than the first figure, and they fill a larger
+# share of its cells than the second.
 _FEW_STRAYS = 10
-_RARE = 0.01
-_MANY_LEVELS = 100  # numbers, which are measurements even in a categorical type
+_RARE_STRAY_SHARE = 0.01
+_MANY_LEVELS = 100  # so many distinct numbers are measurements, even in a categorical type
 
 
 class Parsed(NamedTuple):
     """A column whose distinct values have been read in every way that they allow."""
 
     factor: Factor
-    levels: Sequence[Any]
+    levels: Sequence[Any]  # the factor's levels, or only its first ones in a trial
     readings: Readings
-    is_gap: Mask
-    words: StrayWords = StrayWords()  # the cells that are no plain values, but have been read
+    is_gap: Mask  # [level]: whether it is a spelling of a gap
+    stray_words: StrayWords = StrayWords()  # words that have been read as gaps or as numbers
 
 
 def read_measure(
@@ -53,9 +52,10 @@ def read_measure(
     time: TimeKind | None,
     magnitude: float | None = None,
 ) -> Numbers:
-    """Return new cells as numbers or times, read as the fit read its own. Other text raises.
+    """Return new cells as numbers or times, read as the fit read its own.
 
-    `magnitude` is how large the fit's numbers usually were.
+    Text that spells no such value is an error. `time` is the kind of time that the fit had, and
+    `magnitude` is how large its numbers usually were.
     """
     if notation.gaps:
         values = without_gaps(values, notation.gaps)
@@ -63,7 +63,7 @@ def read_measure(
     if isinstance(values, Factor):
         parsed = _parse(values, notation.column_grammar, hints, notation.units, time)
         sign = parsed.readings.sign
-        values = _as_numbers(parsed, _setting(parsed, notation), notation, is_fitted=True)
+        values = _as_numbers(parsed, _choose_setting(parsed, notation), notation, is_fitted=True)
     check_sign(values, sign, notation, magnitude)
     if notation.day_start is not None and values.time == "clock":
         return from_day_start(values, notation.day_start)
@@ -73,10 +73,14 @@ def read_measure(
 def read_levels(
     factor: Factor, notation: Notation, hints: Hints, time: TimeKind | None
 ) -> list[Any]:
-    """Return the number or time that each level spells, or the level itself if it spells none."""
+    """Return the number or time that each level spells, or the level itself if it spells none.
+
+    This lets new text match the typed levels of a fit. Digits with a leading zero stay text, unless
+    the notation has a decimal mark.
+    """
     parsed = _parse(factor, notation.column_grammar, hints, notation.units, time)
     check_sign(factor, parsed.readings.sign, notation, None)
-    setting = _setting(parsed, notation) or parsed.readings.best()[0]
+    setting = _choose_setting(parsed, notation) or parsed.readings.best()[0]
     numbers = parsed.readings.by_setting[setting]
     is_read = np.isfinite(numbers) & (np.abs(numbers) < 2**53)
     typed = as_factor(
@@ -84,12 +88,12 @@ def read_levels(
     )
     were_numbers = notation.decimal is not None  # as 025 is beside 3.5
     return [
-        typed.levels[code - 1] if code and (were_numbers or not _is_padded(level)) else level
+        typed.levels[code - 1] if code and (were_numbers or not _has_leading_zero(level)) else level
         for code, level in zip(typed.codes.tolist(), parsed.levels, strict=True)
     ]
 
 
-def _is_padded(level: Any) -> bool:
+def _has_leading_zero(level: Any) -> bool:
     """Say whether a level is digits with a leading zero, such as a postal code."""
     return (
         isinstance(level, str)
@@ -113,16 +117,20 @@ def _parse(
     time: TimeKind | None = None,
     count: int | None = None,
 ) -> Parsed:
-    """Parse the first `count` levels as numbers or as times, whichever more of them are."""
+    """Parse the levels as numbers or as times, whichever reads more of the first ones.
+
+    A tie goes to times if a kind of `time` is expected. Cells may end in one of the `units`. With a
+    `count`, only so many levels are parsed.
+    """
     levels = factor.levels if count is None else factor.levels[:count]
-    first = list(levels[:_GLANCE])
+    first = list(levels[:_TRIAL_LEVELS])
     readings = read_numbers(first, grammar, hints.has_semicolons, units)
     if not readings.is_read.all():
         as_times = read_times(first, grammar, time)
         readings = max(
             readings, as_times, key=lambda r: r.is_read.sum() + (bool(r.time) == bool(time)) / 2
         )
-    if len(levels) > _GLANCE:
+    if len(levels) > _TRIAL_LEVELS:
         readings = (
             read_times(list(levels), grammar, time)
             if readings.time
@@ -144,58 +152,66 @@ def spells_values(levels: list[Any], grammar: Grammar, hints: Hints) -> bool:
 def parse_if_values(
     factor: Factor, parameter: str | None, notation: Notation, hints: Hints
 ) -> Parsed | None:
-    """Return the parsed cells, or None if they are meant as words.
+    """Return the parsed cells if they are meant as numbers or times, and None for words or codes.
 
-    They are meant as values even if a few are junk. `parameter` is the role given to the column.
+    They are meant as values even if a few are junk, which `settle_notation` then reports.
+    `parameter` is the argument in which the user named the column, such as "numeric", if any.
     """
-    grammar = notation.column_grammar
+    grammar, name = notation.column_grammar, factor.name
     if parameter == "numeric":
         return _with_words_read(_parse(factor, grammar, hints, grammar.units))
-    first = factor.levels[:_GLANCE]
+    first = factor.levels[:_TRIAL_LEVELS]
     if factor.is_dictionary and (parameter or len(first) <= FEW_LEVELS):
         return None
     if not any(map(str.isdigit, "".join(map(str, first)))):
         return None
     # A few amounts, such as 500 g and 1 kg, name sizes.
-    units = grammar.units if len(first) > FEW_LEVELS and not names.says_code(factor.name) else ()
-    if (
-        len(factor.levels) > _GLANCE
-        and _parse(factor, grammar, hints, units, count=_GLANCE).readings.is_read.mean() < 1 - _MOST
-    ):
-        return None
+    units = grammar.units if len(first) > FEW_LEVELS and not names.says_code(name) else ()
+    if len(factor.levels) > _TRIAL_LEVELS:
+        trial = _parse(factor, grammar, hints, units, count=_TRIAL_LEVELS)
+        if trial.readings.is_read.mean() < 1 - _LEAST_VALUE_SHARE:
+            return None
     parsed = _parse(factor, grammar, hints, units)
     parsed = parsed if parameter == "categorical" else _with_words_read(parsed)
-    is_read = parsed.readings.is_read
-    is_stray = ~is_read & ~parsed.is_gap
+    return parsed if _are_meant_as_values(parsed, parameter) else None
+
+
+def _are_meant_as_values(parsed: Parsed, parameter: str | None) -> bool:
+    """Say whether a column that has been parsed holds numbers or times, and not codes."""
+    name, is_read = parsed.factor.name, parsed.readings.is_read
     if parsed.readings.are_codes or not is_read.any():
-        return None
+        return False
+    is_stray = ~is_read & ~parsed.is_gap
+    has_strays = is_stray.any()
     if parameter:
-        return parsed if not is_stray.any() and _are_plainly_numbers(parsed) else None
-    if factor.is_dictionary:
-        is_measure = parsed.words.ends or len(is_read) >= _MANY_LEVELS
-        if is_stray.any() or not is_measure or names.says_code(factor.name):
-            return None
-    if not is_stray.any():
-        numbers = parsed.readings.by_setting.get(".")
-        are_codes = numbers is not None and are_dotted_codes(factor.name, parsed.levels, numbers)
-        return None if are_codes else parsed
-    if names.says_code(factor.name) or names.says_record(factor.name):
-        return None
-    counts, n_strays = factor.counts(), int(is_stray.sum())
-    stray_share = counts[is_stray].sum() / counts[~parsed.is_gap].sum()
-    if is_read.sum() + n_strays <= FEW_LEVELS:
-        is_junk = counts[is_stray].sum() == 1 and stray_share <= 1 - _MOST
-    elif n_strays <= _FEW_STRAYS:
-        is_junk = min(stray_share, n_strays / len(is_read)) <= 1 - _MOST
-    else:
-        is_junk = stray_share <= _RARE
-    return parsed if is_junk else None
+        return not has_strays and _are_plainly_numbers(parsed)
+    if parsed.factor.is_dictionary:
+        is_measure = parsed.stray_words.ends or len(is_read) >= _MANY_LEVELS
+        if has_strays or not is_measure or names.says_code(name):
+            return False
+    if has_strays:
+        is_named_as_code = names.says_code(name) or names.says_record(name)
+        return not is_named_as_code and _are_strays_junk(parsed, is_stray)
+    numbers = parsed.readings.by_setting.get(".")
+    return numbers is None or not are_dotted_codes(name, parsed.levels, numbers)
+
+
+def _are_strays_junk(parsed: Parsed, is_stray: Mask) -> bool:
+    """Say whether the strays are few enough to be mistakes among values, and not real levels."""
+    counts = parsed.factor.counts()
+    n_strays, n_stray_cells = int(is_stray.sum()), counts[is_stray].sum()
+    stray_share = n_stray_cells / counts[~parsed.is_gap].sum()
+    if np.count_nonzero(~parsed.is_gap) <= FEW_LEVELS:
+        return bool(n_stray_cells == 1 and stray_share <= 1 - _LEAST_VALUE_SHARE)
+    if n_strays <= _FEW_STRAYS:
+        return bool(min(stray_share, n_strays / len(is_stray)) <= 1 - _LEAST_VALUE_SHARE)
+    return bool(stray_share <= _RARE_STRAY_SHARE)
 
 
 def _with_words_read(parsed: Parsed) -> Parsed:
-    """Return the column with its non-answers as gaps and its labelled ends as numbers.
+    """Return the column with words such as "Refused" as gaps, and "90 or older" as a number.
 
-    Nothing changes unless those are all of its stray cells.
+    Nothing changes unless that explains all of its strays.
     """
     readings = parsed.readings
     strays = np.flatnonzero(~readings.is_read & ~parsed.is_gap).tolist()
@@ -211,7 +227,7 @@ def _with_words_read(parsed: Parsed) -> Parsed:
     is_gap = parsed.is_gap.copy()
     is_gap[strays] = [text not in ends for text in texts]
     readings = readings._replace(by_setting=by_setting)
-    return parsed._replace(readings=readings, is_gap=is_gap, words=stray_words)
+    return parsed._replace(readings=readings, is_gap=is_gap, stray_words=stray_words)
 
 
 def _are_plainly_numbers(parsed: Parsed) -> bool:
@@ -226,34 +242,22 @@ def _are_plainly_numbers(parsed: Parsed) -> bool:
 
 
 def settle_notation(
-    parsed: Parsed, parameter: str | None, notation: Notation, settled: list[str]
+    parsed: Parsed, parameter: str | None, notation: Notation, proven: list[str]
 ) -> tuple[Values, Notation]:
     """Return a training column's values, and the notation in which they were read.
 
-    `settled` has the decimal marks or orders of dates that the table's columns prove.
+    Cells that are junk or ambiguous raise an error. `parameter` is as in `parse_if_values`.
+    `proven` has the settings that the cells of the table's columns prove, which can settle an
+    ambiguous column.
     """
     readings = parsed.readings
-    setting = "." if parameter == "categorical" else _setting(parsed, notation, settled)
+    setting = "." if parameter == "categorical" else _choose_setting(parsed, notation, proven)
     if not (parameter or readings.time):
-        _refuse_padded_pair(parsed)
+        refuse_padded_pair(parsed.factor, readings.by_setting["."])
     if readings.has_short_years and not notation.first_short_year:
         parsed, notation = _in_one_century(parsed, setting, notation)
-    if (
-        setting == ","
-        and not (parameter or notation.decimal)
-        and (cell := may_be_answers(parsed.levels))
-    ):
-        name = parsed.factor.name
-        raise ValueError(
-            Message(
-                f"Column {name!r} holds {cell!r}, which can be a number or two answers. Say "
-                "which with ",
-                Argument("numeric", [name]),
-                " or ",
-                Argument("multi", [name]),
-                ".",
-            )
-        )
+    if setting == "," and not (parameter or notation.decimal):
+        refuse_answer_pair(parsed.factor)
     numbers = _as_numbers(parsed, setting, notation, is_fitted=False)
     gap_words = {words.tidy(parsed.levels[i]) for i in np.flatnonzero(parsed.is_gap).tolist()}
     decided: dict[str, Any] = (
@@ -261,7 +265,7 @@ def settle_notation(
         if parameter == "categorical" or readings.time in ("clock", "duration")
         else {readings.option: setting}
     )
-    non_answers, ends = parsed.words
+    non_answers, ends = parsed.stray_words
     notation = notation.with_gap_codes(non_answers)._replace(
         gap_words=tuple(sorted(gap_words - {"", *map(words.tidy, non_answers)})),
         is_text=True,
@@ -275,26 +279,13 @@ def settle_notation(
     return numbers, notation
 
 
-def _refuse_padded_pair(parsed: Parsed) -> None:
-    """Raise if numbers that repeat as codes do would merge, as 8.1 and 8.10 would."""
-    factor, numbers = parsed.factor, parsed.readings.by_setting["."]
-    if len(factor) >= 4 * len(parsed.levels) and (pair := find_padded_pair(parsed.levels, numbers)):
-        raise ValueError(
-            Message(
-                f"Column {factor.name!r} holds {pair[0]!r} and {pair[1]!r}, which can be one "
-                "number or two codes. Say which with ",
-                Argument("numeric", [factor.name]),
-                " or ",
-                Argument("categorical", [factor.name]),
-                ".",
-            )
-        )
-
-
 def _in_one_century(
     parsed: Parsed, setting: str | None, notation: Notation
 ) -> tuple[Parsed, Notation]:
-    """Return dates of two-digit years in the hundred years that keep them together."""
+    """Choose the hundred years that keep dates with two-digit years together.
+
+    Return the dates as read in those years, and the notation that records the choice.
+    """
     readings, usual = parsed.readings, notation.grammar.first_short_year
     year = find_first_year(readings.by_setting[setting or readings.best()[0]], usual)
     if year is None:
@@ -309,26 +300,30 @@ def _in_one_century(
     return parsed, notation
 
 
-def _setting(parsed: Parsed, notation: Notation, settled: list[str] | None = None) -> str | None:
+def _choose_setting(
+    parsed: Parsed, notation: Notation, proven: list[str] | None = None
+) -> str | None:
     """Return the decimal mark or the order of dates, or None if it makes no difference.
 
-    Raises if the cells can be read in two ways, and nothing says which is meant.
+    The notation goes first, then what the cells prove, then the one setting that the table's
+    columns have `proven`, and then the usual one. If none of those settles it, this raises an
+    error. `proven` is None when scoring.
     """
     readings = parsed.readings
     if known := getattr(notation, readings.option) or readings.proven():
         return known
-    if settled and len(settled) == 1 and settled[0] in readings.best():
-        return settled[0]
-    if (doubt := readings.first_doubt()) is None:
+    if proven and len(proven) == 1 and proven[0] in readings.best():
+        return proven[0]
+    if (ambiguous := readings.first_ambiguous()) is None:
         return None
     # Only a fit sees a whole column. What happens to a scored row must not depend on its batch.
-    if readings.usual and not (settled is not None and may_be_grouped(parsed.levels)):
+    if readings.usual and not (proven is not None and may_be_grouped(parsed.levels)):
         return readings.usual
     fixes = joined(" or ", (ReadArgument(readings.option, key) for key in readings.best()))
     what = "a date" if readings.time else "a decimal mark or a thousands separator"
     raise ValueError(
         Message(
-            f"Column {parsed.factor.name!r} holds {parsed.levels[doubt]!r}, which can be "
+            f"Column {parsed.factor.name!r} holds {parsed.levels[ambiguous]!r}, which can be "
             f"read in more than one way, as {what}. Say which with ",
             fixes,
             ".",
@@ -339,11 +334,11 @@ def _setting(parsed: Parsed, notation: Notation, settled: list[str] | None = Non
 def _as_numbers(
     parsed: Parsed, setting: str | None, notation: Notation, is_fitted: bool
 ) -> Numbers:
-    """Return every row's number under this setting. Raises if a cell is no number and no gap."""
+    """Return every row's number under this setting. A cell that is no number or gap is an error."""
     readings, name = parsed.readings, parsed.factor.name
     numbers = readings.by_setting[setting or readings.best()[0]]
-    if len(strays := np.flatnonzero(np.isnan(numbers) & ~parsed.is_gap)):
-        raise _stray_error(parsed, strays.tolist(), setting, notation.unit, is_fitted)
+    if (np.isnan(numbers) & ~parsed.is_gap).any():
+        raise stray_error(parsed.factor, readings, parsed.is_gap, setting, notation.unit, is_fitted)
     if readings.conflict:
         raise ValueError(
             "Column {!r} holds both {!r} and {!r}. Give all its cells {}.".format(
@@ -373,42 +368,3 @@ def _exact_integers(parsed: Parsed) -> Factor | None:
         )
     except ValueError:
         return None
-
-
-def _stray_error(
-    parsed: Parsed, strays: list[int], setting: str | None, unit: str | None, is_fitted: bool
-) -> ValueError:
-    """Return the error for the levels that cannot be read, with the fixes that may apply."""
-    readings, name = parsed.readings, parsed.factor.name
-    cells = [str(parsed.levels[i])[:60] for i in strays[:5]]
-    shown = ", ".join(map(repr, cells)) + f" and {len(strays) - 5:,} more" * (len(strays) > 5)
-    wanted = "a time" if readings.time else f"a number in {unit}" if unit else "a number"
-    problem = f"Column {name!r} holds {shown}, which cannot be read as {wanted}"
-    others = [key for key, x in readings.by_setting.items() if not np.isnan(x[strays]).any()]
-    if others and not np.isnan(readings.by_setting[others[0]][~parsed.is_gap]).any():
-        return ValueError(
-            Message(
-                f"{problem} with ",
-                Argument(readings.option, setting),
-                ". If this table is written otherwise, pass ",
-                ReadArgument(readings.option, others[0]),
-                ".",
-            )
-        )
-    problem += " like the other cells" if readings.is_read.any() else ""
-    as_gap = (ReadArgument if is_fitted else Argument)("gaps", cells[:1])
-    fixes: list[str | Argument] = ["Mend it, or pass ", as_gap, " if it means missing."]
-    is_first_of_several = len(parsed.factor) > 1 and parsed.factor.codes[0] == strays[0] + 1
-    if is_first_of_several and not any(map(str.isdigit, cells[0])):
-        fixes += [" If the first row holds units or more names, remove it."]
-    if not is_fitted:
-        fixes += [" If the values are codes, pass ", Argument("categorical", [name])]
-        fixes += [", or ", Argument("ignore"), " if they are ids."]
-    error, counts = privacy.QuotingError(Message(f"{problem}. ", *fixes)), parsed.factor.counts()
-    error.summary = str(error)
-    if any(privacy.is_private(parsed.levels[i], counts[i], len(parsed.factor)) for i in strays[:5]):
-        error.summary = (
-            f"Column {name!r} holds text that cannot be read as {wanted}, in "
-            f"{counts[strays].sum():,} of its cells. Mend it."
-        )
-    return error

@@ -1,12 +1,12 @@
-"""Which text may be written to a model, a report, a query or a warning."""
+"""Decides which text may be written to a model, a report, a query or a warning."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from roughclust._text.patterns import lazy_pattern
 
-LEAST_ROWS = 100  # in a smaller table, most levels are rare
-LEAST_SHARING = 3  # rows, without which a text may point to one person
+_LEAST_ROWS = 100  # in a smaller table, most levels are rare
+LEAST_SHARING = 3  # a text that fewer rows share may point to one person
 
 _EMAIL = lazy_pattern(r"\w@[\w.-]+\.[a-zA-Z]{2}")
 # Social security numbers, phone numbers, and bank accounts.
@@ -23,7 +23,7 @@ def is_contact(level: Any) -> bool:
 
 
 def are_contacts(levels: Sequence[Any]) -> bool:
-    """Say whether most of the levels are."""
+    """Say whether most of the levels are email addresses or personal numbers."""
     return 2 * sum(map(is_contact, levels)) > len(levels)
 
 
@@ -34,7 +34,7 @@ def may_be_private(level: Any) -> bool:
 
 def is_private(level: Any, count: float, n_rows: float) -> bool:
     """Say whether a level that `count` of the table's rows hold must stay out of what we write."""
-    is_rare = may_be_private(level) and count < LEAST_SHARING and n_rows >= LEAST_ROWS
+    is_rare = may_be_private(level) and count < LEAST_SHARING and n_rows >= _LEAST_ROWS
     return is_rare or is_contact(level)
 
 

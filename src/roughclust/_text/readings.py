@@ -9,15 +9,20 @@ from roughclust._sources.cells import TimeKind
 
 
 class Readings(NamedTuple):
-    """Each value's number under each setting of one `option`, or NaN if it has none there."""
+    """The numbers that a column's distinct values spell, under each setting of one option.
+
+    `by_setting` has an array [level] for each decimal mark, or for each order of dates. A value
+    that cannot be read under a setting is NaN there. Times are in seconds.
+    """
 
     option: str  # "decimal" or "dates"
     by_setting: dict[str, Floats]
-    time: TimeKind | None = None
-    usual: str | None = None  # the setting that custom favours, if several fit
-    are_codes: bool = False  # digits that no number is written with
-    conflict: tuple[str, str] | None = None  # two values in different units
-    unit: str | None = None  # of measure, where cells end in one
+    time: TimeKind | None = None  # the kind of time, or None for plain numbers
+    usual: str | None = None  # the setting to assume if several fit, or None if none may be
+    are_codes: bool = False  # whether these are whole numbers of which some have leading zeros
+    # Two cells that cannot share a column, since their units differ or only one has a time zone.
+    conflict: tuple[str, str] | None = None
+    unit: str | None = None  # the unit of measure, where cells end in one
     sign: str | None = None  # a currency or the percent sign, where cells have one
     has_short_years: bool = False  # whether some dates have a year of two digits
 
@@ -35,12 +40,11 @@ class Readings(NamedTuple):
         """Return the one setting that reads more values than any other, if there is one."""
         return best[0] if len(best := self.best()) == 1 else None
 
-    def first_doubt(self) -> int | None:
+    def first_ambiguous(self) -> int | None:
         """Return the index of the first value on which the best settings disagree, if any."""
         first, *others = (self.by_setting[key] for key in self.best())
         for other in others:
-            if len(
-                differing := np.flatnonzero((first != other) & ~(np.isnan(first) & np.isnan(other)))
-            ):
-                return int(differing[0])
+            differs = (first != other) & ~(np.isnan(first) & np.isnan(other))
+            if differs.any():
+                return int(differs.argmax())
         return None

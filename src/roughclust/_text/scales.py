@@ -1,4 +1,4 @@
-"""Words that have an order: the usual worded scales, numbered labels, and bands."""
+"""Finds the order of levels that are a usual worded scale, numbered labels, or bands."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from roughclust._text.bands import band_places
 from roughclust._text.patterns import lazy_pattern
 from roughclust._text.words import fold
 
-MOST_LEVELS = 40  # of a scale or a set of bands, with its non-answers
+MOST_LEVELS = 40  # the most that a scale or a set of bands may have, with its non-answers
 _LEAST_STEPS = 3  # two levels have no order that a model could use
 
 _NON_ANSWER = lazy_pattern(
@@ -23,7 +23,7 @@ _NON_ANSWER = lazy_pattern(
 )
 
 # The steps of each scale from low to high. Bars separate the wordings of one step.
-_LADDERS = [
+_SCALES = [
     "never|not at all|none of the time, almost never|hardly ever|very rarely, rarely, seldom|"
     "a little of the time|not often|infrequently, occasionally|once in a while, sometimes|"
     "some of the time|some|several days, about half the time|half the time|"
@@ -55,12 +55,14 @@ _LADDERS = [
     "probably|probably yes, definitely|definitely yes",
     "beginner|novice, basic, intermediate, advanced, expert",
 ]
-_STEPS = [
-    {word: place for place, step in enumerate(ladder.split(", ")) for word in step.split("|")}
-    for ladder in _LADDERS
+# For each scale, the position of each wording on it.
+_SCALE_PLACES = [
+    {word: place for place, step in enumerate(scale.split(", ")) for word in step.split("|")}
+    for scale in _SCALES
 ]
 
-# Other scales grade one word, as in "somewhat useful". The bare word has the strength of "".
+# Other scales grade one word, as in "somewhat useful". These are the grades from weak to strong.
+# The empty entry is the place of the word without a grade.
 _GRADES = (
     "slightly|a little|a bit|mildly|lean|leaning|weakly, somewhat|tend to|partly|partially, "
     "moderately, fairly|rather|pretty, quite|mostly, , very|strongly|highly|much|a lot|far, "
@@ -85,6 +87,7 @@ _MIDDLE = lazy_pattern(
     r"neutral|neither\b.*|undecided|uncertain|indifferent|moderate|middle of the road|no change"
     r"|(?:about |stayed |stay )?(?:the )?same|about right|just right|mixed|average"
 )
+# The positive word that each of these is the opposite of, or for `_SYNONYMS` the same as.
 _OPPOSITES = {
     "oppose": "support",
     "favor": "support",
@@ -104,9 +107,11 @@ _OPPOSITES = {
     "too little": "too much",
     "decreased": "increased",
 }
-_SYNONYMS = {"favor", "favour"}  # of their entries above
+_SYNONYMS = {"favor", "favour"}
 _NEGATION = lazy_pattern(r"(?:dis|un|in|im|ir)(?=[a-z]{4})")
+# A number before its words, as in "1 - Never", or after them, as in "Never (1)".
 _NUMBERED = lazy_pattern(r"\(?(-?\d+)(?:\)? ?[-–=.:)] ?| |$)(\D.*)?|(\D.*?) ?[(= ] ?(-?\d+)\)?")
+# Words that suggest the end of a rating scale.
 _ANCHOR = lazy_pattern(rf"\b(?:{_GRADE}|always|none|poor|excellent|low|high|worst|best)\b")
 
 
@@ -150,10 +155,19 @@ def _plain(text: str) -> str:
 
 
 def _worded_places(texts: Sequence[str]) -> list[Any] | None:
-    """Return each text's place on one of the usual scales, or on a scale that grades one word."""
-    for steps in _STEPS:
+    """Return each text's place on a usual or a graded scale, or None if they are not all on one."""
+    for steps in _SCALE_PLACES:
         if all(text in steps for text in texts):
             return [steps[text] for text in texts]
+    return _graded_places(texts)
+
+
+def _graded_places(texts: Sequence[str]) -> list[int] | None:
+    """Return each text's place on a scale that grades one word and its opposite, or else None.
+
+    A middle such as "neutral" is at 0. "Very useful" is above it by the strength of its grade, and
+    "very unlikely" is as far below it as "very likely" is above.
+    """
     graded = {text: _grade(text) for text in texts if not _MIDDLE.fullmatch(text)}
     words = {word for word, _ in graded.values() if word}
     if [text for text, (word, _) in graded.items() if word] == list(words) and len(words) == 1:
@@ -176,9 +190,10 @@ def _grade(text: str) -> tuple[str, int]:
 
 
 def _numbered_places(texts: Sequence[str]) -> list[Any] | None:
-    """Return the numbers of labels such as "1 - Not at all".
+    """Return the numbers of labels such as "1 - Not at all", or None if they are no scale.
 
-    The options of any list may be numbered, so the words must suggest a scale too.
+    The options of any list may be numbered, so the words must suggest a scale too: some middle
+    steps have no words, an end has a word such as "very", or the words have an order of their own.
     """
     matches = [match for text in texts if (match := _NUMBERED.fullmatch(text))]
     if len(matches) < len(texts):

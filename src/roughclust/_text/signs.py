@@ -1,4 +1,4 @@
-"""Scored numbers must be in the currency, or the percentages, of the fit."""
+"""Checks that scored numbers have the fit's sign, which here means a currency or a percent sign."""
 
 from roughclust._sources.notation import Notation
 from roughclust._sources.values import Numbers, Values
@@ -12,7 +12,9 @@ def check_sign(
 ) -> None:
     """Raise if new cells, which have this `sign`, are not in the fit's currency or percentages.
 
-    Bare numbers are in the fit's currency. 12% is 0.12, so it cannot stand beside a bare 12.
+    Bare numbers are taken to be in the fit's currency. Since 12% is read as 0.12, percentages and
+    bare numbers clash if the bare ones are too large to be fractions. `magnitude` is how large the
+    fit's numbers usually were, and without it that is not checked.
     """
     fitted = notation.sign
     if not notation.grammar.checks_signs or sign == fitted:
@@ -34,7 +36,7 @@ def check_sign(
 
 
 def _is_same_sign(first: str, second: str) -> bool:
-    """Say whether two currencies or percent signs may be one, as $ and USD are."""
+    """Say whether two signs may mean the same, as $ and USD do, but USD and CAD do not."""
     symbols = {_SYMBOLS.get(sign, sign) for sign in (first, second)}
     is_bare = first in _SYMBOLS.values() or second in _SYMBOLS.values()
     return first == second or (is_bare and len({symbol[-1] for symbol in symbols}) == 1)

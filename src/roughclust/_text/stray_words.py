@@ -1,4 +1,4 @@
-"""Words among numbers that have a meaning there: non-answers, and a label for an end."""
+"""Words that have a meaning in a column of numbers, such as "Refused" and "90 or older"."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,13 +11,15 @@ from roughclust._text.patterns import lazy_pattern
 from roughclust._text.scales import is_non_answer
 from roughclust._text.words import fold
 
-_MOST_WORDS = 10
 _LEAST_NUMBERS = 3
 _UNIT_OF_TIME = lazy_pattern(r"(?:year|yr|month|week|day|hour|minute)s?\b")
 
 
 class StrayWords(NamedTuple):
-    """The cells that mean missing, and those that stand for a number, as "90 or older" does."""
+    """The words that mean missing, and those that stand for an open end of the numbers' range.
+
+    Each of the `ends` is a pair such as (90, "90 or older").
+    """
 
     non_answers: tuple[str, ...] = ()
     ends: Labels = ()
@@ -28,7 +30,7 @@ def explain_strays(strays: Sequence[Any], numbers: Floats) -> StrayWords | None:
 
     A few numbers and an open end, such as 0, 1, 2 and "3+", are bands instead.
     """
-    if len(strays) > _MOST_WORDS or len(numbers) < _LEAST_NUMBERS:
+    if len(numbers) < _LEAST_NUMBERS:
         return None
     non_answers, ends = [], []
     for text in sorted(map(str, strays)):

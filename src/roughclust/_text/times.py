@@ -1,6 +1,7 @@
 """Dates, moments, clock times and durations as people write them.
 
-A day and a time of day are parsed apart, since a million moments have few of either.
+The day and the time of day are parsed separately and cached, since a million moments have few
+distinct ones of either.
 """
 
 import math
@@ -37,17 +38,18 @@ _DURATION = lazy_pattern(
     r"(?:(-?\d+) days?,? ?\+?)?(?:(-?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?", re.ASCII
 )
 
-_NAMED = ["%d %b %Y", "%d %b %y", "%b %d %Y"]
-_FORMATS = {
+_NAMED_MONTH_FORMATS = ["%d %b %Y", "%d %b %y", "%b %d %Y"]
+_FORMATS_BY_ORDER = {
     "day-first": ["%d %m %Y", "%d %m %y"],
     "month-first": ["%m %d %Y", "%m %d %y"],
     "year-first": ["%y %m %d"],
 }
-# Years from 2015 to 2070 may be those of loans, or else of births a century before.
-_NEAR_YEARS, _RECENT_YEARS, _YEARS_AHEAD = 5, 21, 35
-# The day starts where the times, each spread over about half an hour, are thinnest.
-_DAY_STEPS = 288
-_SHARPNESS = 50
+_NEAR_YEARS = 5  # years that are at most so far apart are neighbours
+# Two-digit years are ambiguous from so many before the usual first year to so many after it. With
+# 1936, those from 15 to 70 may be the years of loans, or else of births a century before.
+_RECENT_YEARS, _YEARS_AHEAD = 21, 35
+_DAY_STEPS = 288  # of five minutes
+_SHARPNESS = 50  # the concentration of a von Mises kernel that spreads a time by about half an hour
 
 
 def read_times(levels: list[Any], grammar: Grammar, expected: TimeKind | None = None) -> Readings:
@@ -55,10 +57,38 @@ def read_times(levels: list[Any], grammar: Grammar, expected: TimeKind | None = 
 
     01:30:00 is a clock time, unless durations are `expected` or are among the other levels.
     """
+    kinds, seconds, durations, has_short_years = _read_each(levels, grammar.first_short_year)
+    present = set(kinds)
+    is_date = np.array([kind in ("date", "datetime", "instant") for kind in kinds], bool)
+    kind: TimeKind
+    conflict = None
+    if {"instant", "datetime"} <= present:
+        conflict = str(levels[kinds.index("instant")]), str(levels[kinds.index("datetime")])
+    if 2 * is_date.sum() >= len(kinds) - kinds.count(None):
+        kind = next((k for k in ("instant", "datetime") if k in present), "date")
+        seconds[~is_date] = np.nan
+    else:
+        kind = "duration" if "duration" in present or expected == "duration" else "clock"
+        seconds[is_date] = np.nan
+        if kind == "duration":
+            seconds[~np.isnan(durations)] = durations[~np.isnan(durations), None]
+    by_setting = dict(zip(DATE_ORDERS, seconds.T, strict=True))
+    return Readings("dates", by_setting, kind, conflict=conflict, has_short_years=has_short_years)
+
+
+def _read_each(
+    levels: list[Any], first_short_year: int
+) -> tuple[list[TimeKind | None], Floats, Floats, bool]:
+    """Read each level as a time, whatever the others are.
+
+    Return each level's kind of time, its seconds [level, order of dates], its seconds [level] if
+    its text is taken as a duration, and whether any year has two digits. What cannot be read has
+    the kind None, and NaN as its seconds.
+    """
     kinds: list[TimeKind | None] = [None] * len(levels)
-    days, clocks = cache(partial(_read_day, grammar.first_short_year)), cache(_read_clock)
+    read_day, read_clock = cache(partial(_read_day, first_short_year)), cache(_read_clock)
     has_short_years = False
-    lengths = np.full(len(levels), np.nan)
+    durations = np.full(len(levels), np.nan)
     by_order: list[Any] = [(math.nan,) * len(DATE_ORDERS)] * len(levels)
     for i, level in enumerate(levels):
         if isinstance(level, date | time | timedelta):
@@ -67,47 +97,36 @@ def read_times(levels: list[Any], grammar: Grammar, expected: TimeKind | None = 
             text = tidy(level).lower()
             if match := _MOMENT.fullmatch(text):
                 day, clock, fraction, zone = match.groups()
-                past = clocks(clock) + _fraction(fraction) - _offset(zone) if clock else 0.0
+                seconds = read_clock(clock) + _fraction(fraction) - _offset(zone) if clock else 0.0
                 kinds[i] = "instant" if zone else "datetime" if clock else "date"
-                by_order[i] = [start + past for start in days(day)]
+                by_order[i] = [start + seconds for start in read_day(day)]
                 has_short_years = has_short_years or not _LONG_YEAR.search(day)
                 continue
-            lengths[i] = _read_duration(text)
+            durations[i] = _read_duration(text)
             if match := _TIME_OF_DAY.fullmatch(text):
-                past = (clocks(match[1]) + _fraction(match[2])) % DAY
-                if past == past:
-                    kinds[i], by_order[i] = "clock", (past,) * len(DATE_ORDERS)
-            if not kinds[i] and lengths[i] == lengths[i]:
-                kinds[i], by_order[i] = "duration", (lengths[i],) * len(DATE_ORDERS)
-    table, present = np.array(by_order, float).reshape(-1, len(DATE_ORDERS)), set(kinds)
-    is_date = np.array([kind in ("date", "datetime", "instant") for kind in kinds], bool)
-    kind: TimeKind
-    conflict = None
-    if {"instant", "datetime"} <= present:
-        conflict = str(levels[kinds.index("instant")]), str(levels[kinds.index("datetime")])
-    if 2 * is_date.sum() >= len(kinds) - kinds.count(None):
-        kind = next((k for k in ("instant", "datetime") if k in present), "date")
-        table[~is_date] = np.nan
-    else:
-        kind = "duration" if "duration" in present or expected == "duration" else "clock"
-        table[is_date] = np.nan
-        if kind == "duration":
-            table[~np.isnan(lengths)] = lengths[~np.isnan(lengths), None]
-    by_setting = dict(zip(DATE_ORDERS, table.T, strict=True))
-    return Readings("dates", by_setting, kind, conflict=conflict, has_short_years=has_short_years)
+                seconds = (read_clock(match[1]) + _fraction(match[2])) % DAY
+                if seconds == seconds:
+                    kinds[i], by_order[i] = "clock", (seconds,) * len(DATE_ORDERS)
+            if not kinds[i] and durations[i] == durations[i]:
+                kinds[i], by_order[i] = "duration", (durations[i],) * len(DATE_ORDERS)
+    table = np.array(by_order, float).reshape(-1, len(DATE_ORDERS))
+    return kinds, table, durations, has_short_years
 
 
 def find_first_year(seconds: Floats, usual: int) -> int | None:
     """Return the start of the hundred years that keeps these dates of two-digit years together.
 
-    They were read from the `usual` year on. The result is None if either century may be meant.
+    The `seconds` were read in the hundred years from `usual` on. Those stay, unless their ends
+    separate neighbouring years. The cut then moves to the longest run of years without a date. The
+    result is None if either century may be meant.
     """
     days = seconds[seconds == seconds].astype("M8[s]")
     years = np.unique(days.astype("M8[Y]").astype(np.int64) + 1970)
     holes = np.diff(years)
     if not len(holes) or years[0] + 100 - years[-1] > min(holes.max(), _NEAR_YEARS):
         return usual
-    # The usual century parts neighbours, such as 35 and 36, so the years after the hole came first.
+    # The usual cut separates neighbours such as 35 and 36. So the years after the longest hole
+    # belong a century earlier.
     last, first = int(years[holes.argmax()]), int(years[holes.argmax() + 1]) - 100
     may_lie_ahead = first >= usual - _RECENT_YEARS and last < usual + _YEARS_AHEAD
     if holes.max() == 1 or may_lie_ahead:
@@ -120,15 +139,15 @@ def _read_day(first_short_year: int, text: str) -> list[float]:
     parts = re.findall(r"\d+|[a-z]+", re.sub(r"(?<=\d)(st|nd|rd|th)", "", text))
     words = " ".join(part if part.isdigit() else part[:3] for part in parts)
     if len(parts[0]) == 4 and parts[0].isdigit():
-        return [_strptime(words, ["%Y %m %d"])] * len(_FORMATS)
+        return [_strptime(words, ["%Y %m %d"])] * len(_FORMATS_BY_ORDER)
     if not all(map(str.isdigit, parts)):
-        return [_strptime(words, _NAMED, first_short_year)] * len(_FORMATS)
+        return [_strptime(words, _NAMED_MONTH_FORMATS, first_short_year)] * len(_FORMATS_BY_ORDER)
     # A year of two digits comes first only between hyphens.
     return [
         _strptime(words, formats, first_short_year)
         if order != "year-first" or "-" in text
         else math.nan
-        for order, formats in _FORMATS.items()
+        for order, formats in _FORMATS_BY_ORDER.items()
     ]
 
 
@@ -163,6 +182,7 @@ def _read_duration(text: str) -> float:
 
 
 def _fraction(text: str | None) -> float:
+    """Return the value of decimals such as ".25" or ",25", and 0 for None."""
     return float(f".{text[1:]}") if text else 0.0
 
 
@@ -175,7 +195,11 @@ def _offset(zone: str | None) -> float:
 
 
 def quietest_second(seconds: Floats, weights: Floats | None) -> float:
-    """Return where to cut the clock's circle, so that as few neighbours as possible are parted."""
+    """Return the second of the day around which these clock times [row] are sparsest.
+
+    It is the minimum of their kernel density on the circle, so starting the day there separates as
+    few neighbours as possible.
+    """
     present = ~np.isnan(seconds)
     steps = (seconds[present] % DAY * (_DAY_STEPS / DAY)).astype(np.int64) % _DAY_STEPS
     counts = np.bincount(steps, None if weights is None else weights[present], _DAY_STEPS)

@@ -4,18 +4,18 @@ import unicodedata
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from roughclust._sources.cells import Level
+from roughclust._sources.cells import BOOLEANS, Level
 from roughclust._sources.grammar import Grammar
 from roughclust._sources.notation import Notation
 from roughclust._sources.values import Factor
 from roughclust._text.patterns import lazy_pattern
 
 _REGIONS = {"EU", "EMEA", "APAC", "APJ", "LATAM"}
-_BOOLEANS = {"true": True, "false": False}
 _YES = {"yes", "y", "x", "true", "checked", "selected", "ja", "oui", "sí", "si"}
 _NO = {"no", "n", "0", "false", "none", "off", "unchecked", "not selected", "nein", "non", "nee"}
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 _DIGIT = lazy_pattern("[0-9]")
+# In levels joined by line ends: anything but printable ASCII, a stray space, or an empty level.
 _UNTIDY = lazy_pattern(r"[^!-~\n ]|  | \n|\n[ \n]")
 
 
@@ -35,15 +35,17 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Return what is left of a word without its letter case, spacing, widths and full stop."""
+    """Return a key for a word that ignores letter case, spacing, full widths and a final stop."""
     return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".") or text
 
 
 def is_gap_among_values(level: Any, grammar: Grammar) -> bool:
+    """Say whether the level spells a gap in a column of numbers, times or booleans."""
     return isinstance(level, str) and tidy(level).lower() in grammar.gaps_among_values
 
 
 def is_gap_among_words(level: Any, grammar: Grammar) -> bool:
+    """Say whether the level is blank, or spells a gap in a column of words."""
     return isinstance(level, str) and (
         not (text := tidy(level)) or text in grammar.gaps_among_words
     )
@@ -64,7 +66,10 @@ def are_plain_words(levels: Collection[Any], grammar: Grammar) -> bool:
 
 
 def are_clean(levels: Collection[Any], grammar: Grammar) -> bool:
-    """Say whether `read_words` would change nothing, with no Python for each level."""
+    """Say whether `read_words` is sure to change nothing in these levels.
+
+    It searches their joined text, which is much faster than a loop in Python.
+    """
     try:
         lines = "\n".join(["", *levels, ""])
     except TypeError:
@@ -72,11 +77,15 @@ def are_clean(levels: Collection[Any], grammar: Grammar) -> bool:
     if _UNTIDY.search(lines) or not grammar.gaps_among_words.isdisjoint(levels):
         return False
     folded = set(lines.lower().replace(".\n", "\n").split("\n"))
-    return len(folded) == len(levels) + 1 and folded.isdisjoint(_BOOLEANS)
+    return len(folded) == len(levels) + 1 and folded.isdisjoint(BOOLEANS)
 
 
 def read_words(factor: Factor, notation: Notation, keeps_gap_words: bool) -> Words:
-    """Return the column with tidy words in one spelling each, booleans typed, and gaps blank."""
+    """Return the column with its words tidied, and the spellings of each word merged.
+
+    Spellings of a gap such as "N/A" become gaps, unless `keeps_gap_words` is set. A column of only
+    "true" and "false" becomes booleans, in which such spellings are always gaps.
+    """
     grammar = notation.grammar
     if are_clean(factor.levels, grammar):
         return Words(factor)
@@ -84,10 +93,10 @@ def read_words(factor: Factor, notation: Notation, keeps_gap_words: bool) -> Wor
     values = [
         level for level in levels if level is not None and not is_gap_among_values(level, grammar)
     ]
-    if values and all(str(value).lower() in _BOOLEANS for value in values):
+    if values and all(str(value).lower() in BOOLEANS for value in values):
         gaps = {level for level in levels if level and is_gap_among_values(level, grammar)}
         return Words(
-            factor.relabelled([_BOOLEANS.get(str(v).lower()) for v in levels]), tuple(sorted(gaps))
+            factor.relabelled([BOOLEANS.get(str(v).lower()) for v in levels]), tuple(sorted(gaps))
         )
     gaps = set() if keeps_gap_words else set(grammar.gaps_among_words.intersection(levels))
     words = [level for level in levels if isinstance(level, str) and level not in gaps]
@@ -113,7 +122,7 @@ def _case_is_meaning(words: list[str]) -> bool:
 
 
 def _in_one_spelling(factor: Factor) -> Words:
-    """Give each word its commonest spelling."""
+    """Give each word its commonest spelling, and keep one merged pair as an example."""
     spellings: dict[Level, list[int]] = {}
     levels: list[Any] = list(factor.levels)
     # Beside longer words, a single letter is an initial or a symbol, whose case may count.
