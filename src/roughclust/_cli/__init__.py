@@ -17,7 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command. The status is 1 on an error, 2 on wrong usage and 3 if a check fails."""
     options = make_parser().parse_args(arguments)
     if not find_spec("pyarrow"):
-        _say("error", "This needs pyarrow. Run: pip install 'roughclust[cli]'")
+        _print_message("error", "This needs pyarrow. Run: pip install 'roughclust[cli]'")
         return 1
     from roughclust._cli.commands import COMMANDS
 
@@ -25,13 +25,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with _stops_as_interrupts(), _warnings_as_lines():
             return COMMANDS[options.command](options) or 0
     except KeyboardInterrupt:
-        _say("error", "Interrupted.")
+        _print_message("error", "Interrupted.")
         return 130  # as shells report Ctrl-C
     except OSError as error:
-        _say("error", f"{error.filename!r}: {error.strerror}." if error.filename else str(error))
+        _print_message(
+            "error", f"{error.filename!r}: {error.strerror}." if error.filename else str(error)
+        )
         return 1
     except (ValueError, TypeError, MemoryError, ModuleNotFoundError) as error:
-        _say("error", str(error) or type(error).__name__)
+        _print_message("error", str(error) or type(error).__name__)
         return 1
 
 
@@ -58,7 +60,7 @@ def _stops_as_interrupts() -> Iterator[None]:
 
 @contextmanager
 def _warnings_as_lines() -> Iterator[None]:
-    """Print each warning as one line, and only the first on each subject."""
+    """Print each warning as one line, and leave out its repeats."""
     subjects: set[object] = set()
 
     def show_warning(message: Any, *_: Any, **__: Any) -> None:
@@ -67,7 +69,7 @@ def _warnings_as_lines() -> Iterator[None]:
         subject = (UnseenLevelsWarning, message.column) if is_unseen else str(message)
         if subject not in subjects:
             subjects.add(subject)
-            _say("warning", str(message))
+            _print_message("warning", str(message))
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
@@ -75,7 +77,7 @@ def _warnings_as_lines() -> Iterator[None]:
         yield
 
 
-def _say(kind: str, message: str) -> None:
+def _print_message(kind: str, message: str) -> None:
     """Print an error or a warning to stderr, on one line and in terms of the command's options."""
     line = "".join(c if c.isprintable() else " " for c in as_options(message))
     print(f"roughclust: {kind}: {line}", file=sys.stderr)

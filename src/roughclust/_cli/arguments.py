@@ -8,6 +8,7 @@ from roughclust._cli.tolerances import parse_tolerance
 from roughclust._reports import TITLE
 from roughclust._scoring.check import TOLERANCE
 from roughclust._scoring.predict import Errors
+from roughclust._sources.grammar import DECIMAL_MARKS
 from roughclust._sources.notation import DATE_ORDERS
 from roughclust._version import __version__
 
@@ -46,6 +47,7 @@ def make_parser() -> argparse.ArgumentParser:
     def add_command(
         name: str, help_text: str, takes_model: bool = True, takes_file: bool = True
     ) -> Any:
+        """Add a subcommand, with its MODEL and FILE arguments if it takes those."""
         command = commands.add_parser(
             name, help=help_text, description=f"{help_text[0].upper()}{help_text[1:]}."
         )
@@ -85,30 +87,12 @@ def make_parser() -> argparse.ArgumentParser:
     _add_labels(add_command("predict", "label rows with a saved model"), required=True)
 
     sql = add_command("sql", "print a query that labels a table in its database", takes_file=False)
-    sql.add_argument("table", metavar="TABLE", help="such as sales.customers")
-    sql.add_argument(
-        "--dialect", required=True, help="duckdb, sqlite, postgres, spark, bigquery or snowflake"
-    )
-    sql.add_argument(
-        "--label-column", metavar="NAME", default="cluster", help="default: %(default)s"
-    )
-    sql.add_argument("--names", action="store_true", help="also select each row's cluster name")
-    help_text = "also select the probability of the row's own cluster"
-    sql.add_argument("--probability", action="store_true", help=help_text)
-    help_text = "for Snowflake: the table and its columns were created in quotes"
-    sql.add_argument("--keep-case", action="store_true", help=help_text)
+    _add_sql(sql)
 
     check = add_command(
         "check", f"compare new rows with the training table; status {CHECK_FAILED} if they differ"
     )
-    check.add_argument(
-        "--tolerance",
-        type=parse_tolerance,
-        action="append",
-        default=[],
-        metavar="[COLUMNS=]SHARE",
-        help=f"the share of the rows that may shift (default: {TOLERANCE}); may be repeated",
-    )
+    _add_tolerance(check)
 
     help_text = "show who moves where between the clusters of two saved models"
     compare = add_command("compare", help_text, takes_model=False, takes_file=False)
@@ -139,7 +123,33 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _add_sql(sql: Any) -> None:
+    """Add the arguments of `sql`: the table, the dialect and the columns to select."""
+    sql.add_argument("table", metavar="TABLE", help="such as sales.customers")
+    sql.add_argument(
+        "--dialect", required=True, help="duckdb, sqlite, postgres, spark, bigquery or snowflake"
+    )
+    _add_label_column(sql)
+    sql.add_argument("--names", action="store_true", help="also select each row's cluster name")
+    help_text = "also select the probability of the row's own cluster"
+    sql.add_argument("--probability", action="store_true", help=help_text)
+    help_text = "for Snowflake: the table and its columns were created in quotes"
+    sql.add_argument("--keep-case", action="store_true", help=help_text)
+
+
+def _add_tolerance(check: Any) -> None:
+    check.add_argument(
+        "--tolerance",
+        type=parse_tolerance,
+        action="append",
+        default=[],
+        metavar="[COLUMNS=]SHARE",
+        help=f"the share of the rows that may shift (default: {TOLERANCE}); may be repeated",
+    )
+
+
 def _add_fitting(fit: Any) -> None:
+    """Add the options of `fit`."""
     from roughclust._fit.choosing.bootstrap import N_REPLICATES
     from roughclust._fit.choosing.criteria import CRITERIA
 
@@ -196,10 +206,11 @@ def _add_roles(parser: Any) -> None:
 
 def _add_labels(parser: Any, required: bool) -> None:
     """Add the options of the output that has the input's rows with their clusters."""
-    add = parser.add_argument_group("labelled output").add_argument
+    group = parser.add_argument_group("labelled output")
+    add = group.add_argument
     help_text = "write the rows and their clusters to this .csv, .tsv or .parquet file"
     add("--labels", metavar="OUT", required=required, help=help_text)
-    add("--label-column", metavar="NAME", default="cluster", help="default: %(default)s")
+    _add_label_column(group)
     add("--names", action="store_true", help="also write each row's cluster name")
     add("--probabilities", action="store_true", help="also write its membership of each cluster")
     add("--outlier-scores", action="store_true", help="also write how odd it is")
@@ -209,12 +220,18 @@ def _add_labels(parser: Any, required: bool) -> None:
     add("--keep-formulas", action="store_true", help=help_text)
 
 
+def _add_label_column(parser: Any) -> None:
+    parser.add_argument(
+        "--label-column", metavar="NAME", default="cluster", help="default: %(default)s"
+    )
+
+
 def _add_reading(parser: Any) -> None:
     """Add the options that say how to read the input file."""
     group = parser.add_argument_group("reading the file")
     add = group.add_argument
     add("--encoding", default="utf-8", help="such as cp1252 (default: utf-8)")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--decimal", choices=DECIMAL_MARKS, metavar="MARK", help="the decimal mark: . or ,")
     add("--skip", type=_parse_count, metavar="N", help="the number of lines above the header")
     add("--no-header", action="store_true", help="the columns have no names")
     add("--separator", metavar="CHARACTER", help="default: found from the file")
@@ -236,6 +253,7 @@ def _parse_count(text: str) -> int:
 
 
 def _parse_note(text: str) -> tuple[str, str]:
+    """Parse the KEY=TEXT of --metadata."""
     key, equals, value = text.partition("=")
     if not (key and equals):
         raise argparse.ArgumentTypeError(f"{text!r} is not of the form KEY=TEXT")

@@ -83,7 +83,8 @@ def fit(options: Namespace) -> None:
 
 
 def refit(options: Namespace) -> None:
-    old = load(options.model)
+    """Fit a saved model to new rows, write the outputs, and describe the clusters."""
+    old = _load_estimator(options.model)
     check_label_options(type(old).__name__, hasattr(old, "predict_proba"), options)
     with open_outputs(options) as outputs, open_file(options) as file:
         model = old.refit(file, find_weight(options, file))
@@ -92,6 +93,7 @@ def refit(options: Namespace) -> None:
 
 
 def predict(options: Namespace) -> None:
+    """Write the file's rows with the clusters that a saved model gives them."""
     scorer = _load_scorer(options)
     model = fitted_model(scorer)
     check_label_options(model.name, not model.rule.is_hard, options)
@@ -100,13 +102,14 @@ def predict(options: Namespace) -> None:
 
 
 def write_report(options: Namespace) -> None:
-    model = load(options.model)
+    """Write the report of a saved model on the rows of the file."""
+    model = _load_estimator(options.model)
     with open_outputs(options) as outputs, open_file(options) as file:
         write_outputs(outputs, model, file, options)
 
 
 def describe(options: Namespace) -> None:
-    _print(load(options.model).describe())
+    _print(_load_estimator(options.model).describe())
 
 
 def name_clusters(options: Namespace) -> None:
@@ -115,18 +118,20 @@ def name_clusters(options: Namespace) -> None:
     pairs = [argument.partition("=") for argument in names]
     if all(number.isdecimal() and equals for number, equals, _ in pairs):
         names = {int(number): name or None for number, _, name in pairs}
-    model = load(options.model).name_clusters(names)
+    model = _load_estimator(options.model).name_clusters(names)
     model.save(options.model)
     lines = (f"{cluster}  {show(name, 200)}" for cluster, name in enumerate(model.cluster_names_))
     _print("\n".join(lines))
 
 
 def profile(options: Namespace) -> None:
-    _print(_call_on_file(load(options.model).profile, options, corrected=not options.by_label))
+    model = _load_estimator(options.model)
+    _print(_call_on_file(model.profile, options, corrected=not options.by_label))
 
 
 def summary(options: Namespace) -> None:
-    model: Any = load(options.model)
+    """Print how well a saved latent class model fits the file."""
+    model: Any = _load_estimator(options.model)
     if not hasattr(model, "summary"):
         raise ValueError(f"summary needs a LatentClass model, not {type(model).__name__}.")
     report = _call_on_file(model.summary, options)
@@ -134,35 +139,38 @@ def summary(options: Namespace) -> None:
 
 
 def rules(options: Namespace) -> None:
-    _print(_call_on_file(load(options.model).rules, options))
+    _print(_call_on_file(_load_estimator(options.model).rules, options))
 
 
 def check(options: Namespace) -> int:
+    """Compare the file with a model's training table, and return the exit status."""
     model = _load_scorer(options)
     tolerance = find_tolerances(options.tolerance, model.schema_)
     report = _call_on_file(model.check, options, tolerance=tolerance)
     findings = (f._replace(message=as_options(f.message)) for f in report.findings)
     report = replace(report, findings=tuple(findings))
-    _print(json.dumps(report.to_dict()) if options.json else report)
+    _print_report(report, options)
     return 0 if report.ok else CHECK_FAILED
 
 
 def compare(options: Namespace) -> None:
+    """Print how the file's rows move between the clusters of two saved models."""
     from roughclust._models.compare import compare as compare_models
 
-    report = _call_on_file(partial(compare_models, load(options.old), load(options.new)), options)
-    _print(json.dumps(report.to_dict()) if options.json else report)
+    old, new = _load_estimator(options.old), _load_estimator(options.new)
+    _print_report(_call_on_file(partial(compare_models, old, new), options), options)
 
 
 def short_form(options: Namespace) -> None:
-    _print(*find_short_form(load(options.model), options))
+    _print(*find_short_form(_load_estimator(options.model), options))
 
 
 def alternatives(options: Namespace) -> None:
-    _print(*find_alternatives(load(options.model), options))
+    _print(*find_alternatives(_load_estimator(options.model), options))
 
 
 def sql(options: Namespace) -> None:
+    """Print the query by which a saved model labels a table in a database."""
     query = _load_scorer(options).to_sql(
         options.table,
         options.dialect,
@@ -198,10 +206,12 @@ COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
 
 
 def _load_scorer(options: Namespace) -> runtime.Scorer:
+    """Load the model for scoring alone, which imports no scikit-learn."""
     return runtime.load(options.model, n_jobs=None)
 
 
-def load(path: str) -> "Clusterer":
+def _load_estimator(path: str) -> "Clusterer":
+    """Load the model as a full estimator."""
     from roughclust._models import loading
 
     return loading.load(path)
@@ -230,19 +240,27 @@ def _make_model(options: Namespace, file: File) -> Any:
         **roles,
     )
     if options.group:
-        if "group" not in model.get_params():
-            raise ValueError("--group needs --method LatentClass or MatrixKModes.")
+        _check_takes(model, "group", "LatentClass or MatrixKModes")
         model.set_params(group=find_column(options.group, "group", file))
     if options.together:
-        if "together" not in model.get_params():
-            raise ValueError("--together needs --method LatentClass.")
+        _check_takes(model, "together", "LatentClass")
         groups = [tuple(find_columns([group], "together", file)) for group in options.together]
         model.set_params(together=groups)
     if options.covariates:
-        if "covariates" not in model.get_params():
-            raise ValueError("--covariates needs --method LatentClass.")
+        _check_takes(model, "covariates", "LatentClass")
         model.set_params(covariates=find_columns(options.covariates, "covariates", file))
     return model
+
+
+def _check_takes(model: Any, parameter: str, methods: str) -> None:
+    """Refuse the option of this name if the model lacks it, and name the `methods` that have it."""
+    if parameter not in model.get_params():
+        raise ValueError(f"--{parameter} needs --method {methods}.")
+
+
+def _print_report(report: Any, options: Namespace) -> None:
+    """Print a report as text, or as JSON under --json."""
+    _print(json.dumps(report.to_dict()) if options.json else report)
 
 
 def _print(*reports: object) -> None:

@@ -16,7 +16,7 @@ from roughclust._reports.alternatives import KEY
 
 
 def find_short_form(model: Any, options: Namespace) -> list[object]:
-    """Find the short form of a model, and save its own model if that is asked for."""
+    """Find the short form of a model, and save the form's own model if --model asks for it."""
     from roughclust._models.short_form import short_form
 
     with open_outputs(options) as outputs, open_file(options) as file:

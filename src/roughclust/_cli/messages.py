@@ -4,6 +4,7 @@ from roughclust._columns.reading import ROLES
 from roughclust._messages import Argument, spell
 from roughclust._sources.row_weights import RowWeights
 
+# The parameters whose options have the same name.
 _SAME_NAME = (*ROLES, "missing", "group", "decimal", "dates", "zone", "skip", "encoding", "sheet")
 _OPTIONS = {name: f"--{name}" for name in _SAME_NAME} | {
     "n_clusters": "-k",

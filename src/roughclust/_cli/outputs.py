@@ -67,13 +67,17 @@ def check_paths(options: Namespace) -> None:
 
 
 def _is_same_file(a: str, b: str) -> bool:
+    """Return whether two paths lead to one file, which need not exist yet."""
     if os.path.exists(a) and os.path.exists(b):
         return os.path.samefile(a, b)
     return os.path.normcase(os.path.realpath(a)) == os.path.normcase(os.path.realpath(b))
 
 
 def check_label_options(name: str, has_probabilities: bool, options: Namespace) -> None:
-    """Refuse the options of the labelled output where a model of this name cannot follow them."""
+    """Refuse options of the labelled output that lack --labels, or that the model cannot follow.
+
+    `name` is the model's type, for the error.
+    """
     asked = {
         "--names": options.names,
         "--probabilities": options.probabilities,
@@ -138,7 +142,8 @@ def _labelled_parts(
     else:
         parts = ((table, file.frame_of(table)) for table in file.tables())
     for table, frame in parts:
-        if hasattr(scorer, "labels_") and not (figures or has_objects):  # a fit has just done it
+        # An estimator that has just been fitted to this file has its labels already.
+        if hasattr(scorer, "labels_") and not (figures or has_objects):
             scores = Scores.of_labels(scorer.labels_)
         else:
             with Workers(scorer.n_jobs) as workers:

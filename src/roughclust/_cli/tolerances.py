@@ -19,9 +19,10 @@ def parse_tolerance(text: str) -> tuple[str | None, float]:
 def find_tolerances(
     settings: list[tuple[str | None, float]], names: Collection[Hashable]
 ) -> dict[Hashable, float]:
-    """Return `tolerance=` for a model with columns of these names. The last setting wins.
+    """Return the `tolerance` argument of `check`, for a model with columns of these names.
 
-    A setting's text is split at its commas, unless it is a column's name as it stands.
+    The key None holds the share for all other columns, and the last setting for a column wins. A
+    setting's text is split at its commas, unless it is a column's name as it stands.
     """
     by_text: dict[str | None, Hashable] = {None: None} | {str(name): name for name in names}
     tolerances = {}

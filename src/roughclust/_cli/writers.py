@@ -105,7 +105,10 @@ def _as_text(cells: Any) -> Any:
 
 
 def _instants_as_text(cells: Any) -> Any:
-    """Return times with a zone as Arrow shows them. On Windows, Arrow may know no zones."""
+    """Return times with a zone in the format that Arrow would give them.
+
+    The offsets come from Python's time zones, since Arrow may know none on Windows.
+    """
     zone = cells.type.tz
     times = cells.cast(pa.timestamp(cells.type.unit)).to_numpy(zero_copy_only=False)
     seconds = (times.astype("datetime64[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
@@ -118,6 +121,7 @@ def _instants_as_text(cells: Any) -> Any:
 
 
 def _cell_text(cell: Any) -> str | None:
+    """Return a Python value as the text of a CSV cell, or None for a null."""
     if isinstance(cell, bytes):  # how some programs store text in Parquet
         return cell.decode(errors="backslashreplace")
     return None if cell is None else str(cell)
