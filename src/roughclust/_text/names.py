@@ -7,6 +7,8 @@ language.
 
 import re
 from collections.abc import Hashable
+from itertools import groupby
+from operator import itemgetter
 
 from roughclust._text.patterns import lazy_pattern
 
@@ -34,7 +36,14 @@ _PERSONS |= {"student", "subject", "subj", "individual", "participant"}
 _RECORDS = _PERSONS | _CONTACTS | _SECRETS | {"account", "acct", "ticket", "household", "card"}
 _RECORDS |= {"order", "invoice", "session", "transaction", "case", "security"}
 _MEASURE_WORDS = {"of", "per", "by", "avg", "mean", "n", "num", "has", "is"}
-_KEYWORDS = lazy_pattern("|".join(sorted(_CODES | _SECRETS | _CONTACTS | {"name", "index"})))
+# Every name that a rule below accepts must hold one of these words. Grouping them by their first
+# letter makes the search faster.
+_KEYWORDS = lazy_pattern(
+    "|".join(
+        f"{letter}(?:{'|'.join(word[1:] for word in words)})"
+        for letter, words in groupby(sorted(_CODES | _RECORDS | {"name", "index"}), itemgetter(0))
+    )
+)
 
 
 def _words(name: Hashable) -> list[str]:
@@ -49,7 +58,7 @@ def says_anything(name: Hashable) -> bool:
     if not (isinstance(name, str) and _KEYWORDS.search(name.lower())):
         return False
     is_row_names = name in ROW_NAMES or is_stored_index(name)
-    return is_row_names or says_code(name) or says_secret(name) or says_contact(name)
+    return is_row_names or says_code(name) or says_record(name)
 
 
 def is_stored_index(name: Hashable) -> bool:
