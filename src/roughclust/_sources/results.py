@@ -12,6 +12,8 @@ from roughclust._arrays import Array
 from roughclust._sources.values import objects
 
 LIBRARIES = ("pandas", "polars", "pyarrow")
+_EXACT_IN_FLOAT64 = range(-(2**53), 2**53 + 1)
+_INT64 = range(-(2**63), 2**63)
 
 
 def usable_library(library: str | None, names: list[Hashable]) -> str | None:
@@ -50,7 +52,7 @@ def _with_one_type(cells: list[Any]) -> list[Any]:
     """
     if any(type(cell) is float for cell in cells):
         return [float(cell) if type(cell) is int else cell for cell in cells]
-    if _has_large_integers(cells, 2**63 - 1):
+    if _has_large_integers(cells, _INT64):
         return [Decimal(cell) if type(cell) is int else cell for cell in cells]
     return cells
 
@@ -65,6 +67,6 @@ def make_array(columns: list[list[Any]]) -> Array:
     return (np.array(columns, float) if is_numeric else np.array(list(map(objects, columns)))).T
 
 
-def _has_large_integers(cells: list[Any], limit: int = 2**53) -> bool:
-    """Return whether an integer is beyond the limit, by default that of float64's exact ones."""
-    return any(type(cell) is int and not -limit - 1 <= cell <= limit for cell in cells)
+def _has_large_integers(cells: list[Any], allowed: range = _EXACT_IN_FLOAT64) -> bool:
+    """Return whether any cell is an integer outside the allowed range."""
+    return any(type(cell) is int and cell not in allowed for cell in cells)
