@@ -12,6 +12,8 @@ from roughclust._arrays import Array
 from roughclust._sources.values import objects
 
 LIBRARIES = ("pandas", "polars", "pyarrow")
+_EXACT_IN_FLOAT64 = range(-(2**53), 2**53 + 1)
+_INT64 = range(-(2**63), 2**63)
 
 
 def usable_library(library: str | None, names: list[Hashable]) -> str | None:
@@ -25,7 +27,7 @@ def make_frame(columns: dict[Hashable, list[Any]], library: str) -> Any:
     if library != "pandas":
         import narwhals.stable.v2 as nw
 
-        typed = {name: _of_one_type(cells) for name, cells in columns.items()}
+        typed = {name: _with_one_type(cells) for name, cells in columns.items()}
         return nw.from_dict(typed, backend=library).to_native()  # type: ignore[arg-type]
     pandas = importlib.import_module("pandas")
     return pandas.DataFrame(
@@ -43,14 +45,14 @@ def _needs_objects(cells: list[Any]) -> bool:
     return _has_large_integers(cells) and not all(type(cell) is int for cell in cells)
 
 
-def _of_one_type(cells: list[Any]) -> list[Any]:
+def _with_one_type(cells: list[Any]) -> list[Any]:
     """Convert integer cells to a type that the whole column can have.
 
     A level that is a whole number is always an `int`, even if its column held floats or decimals.
     """
     if any(type(cell) is float for cell in cells):
         return [float(cell) if type(cell) is int else cell for cell in cells]
-    if _has_large_integers(cells, 2**63 - 1):
+    if _has_large_integers(cells, _INT64):
         return [Decimal(cell) if type(cell) is int else cell for cell in cells]
     return cells
 
@@ -65,6 +67,6 @@ def make_array(columns: list[list[Any]]) -> Array:
     return (np.array(columns, float) if is_numeric else np.array(list(map(objects, columns)))).T
 
 
-def _has_large_integers(cells: list[Any], limit: int = 2**53) -> bool:
-    """Return whether an integer is beyond the limit, by default that of float64's exact ones."""
-    return any(type(cell) is int and not -limit - 1 <= cell <= limit for cell in cells)
+def _has_large_integers(cells: list[Any], allowed: range = _EXACT_IN_FLOAT64) -> bool:
+    """Return whether any cell is an integer outside the allowed range."""
+    return any(type(cell) is int and cell not in allowed for cell in cells)
