@@ -15,6 +15,7 @@ from emulation import FORMAT_AND_COMMAND_TESTS, KERNEL_TESTS, ROOT, Python, Sand
 # pip reads the packages' conditions for the system that it runs on, and so leaves these out.
 WINDOWS_PACKAGES = ["colorama", "tzdata"]
 WINDOWS_TESTS = [
+    "tests/guarantees/test_any_table.py",
     "tests/sources/test_groups.py",
     "tests/sources/test_zones.py",
     "tests/test_portability.py",

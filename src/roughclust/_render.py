@@ -76,6 +76,7 @@ def show(value: object, longest: int = LONGEST_NAME) -> str:
     text = "; ".join(sorted(map(str, value))) if isinstance(value, frozenset) else str(value)
     if len(text) > longest:  # long names often differ only at one end
         text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # which web forms leave all over their questions
     text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     return text if text and text == text.strip() else f'"{text}"'
 

@@ -162,3 +162,13 @@ def test_money_is_a_number(database):
     model, labels = measure([-5.5, 12.25, 1200.5])
     database.define(rows_of(*(f"CAST({x} AS MONEY)" for x in (-5.5, 12.25, 1200.5, "NULL"))))
     assert database.labels(model) == [*labels, -1]
+
+
+def test_an_answer_that_holds_the_separator_is_found_whole(assert_scores_alike):
+    options = np.array(["Radio", "Books, films", "Papers (dailies, Radio, etc.)", "Email"])
+    is_ticked = np.random.default_rng(0).random((300, 4)) < 0.5
+    X = pd.DataFrame({"news": [", ".join(options[row]) for row in is_ticked]})
+    model = rc.KModes(15, multi={"news": ","}).fit(X)  # a cluster for each set of answers
+    assert set(model.schema_["news"].levels) == set(options)
+    X.loc[:1, "news"] = ["BOOKS,FILMS", "Email, films"]
+    assert len(set(assert_scores_alike(model, X))) == 16  # and -1 for the blank cells

@@ -23,6 +23,8 @@ OWN_COLUMNS = {
     "ResponseId|LocationLatitude|UserLanguage|Q7_First Click|Q7_Click Count|info_Browser|"
     "info_Operating System|info_Version|Q_RecaptchaScore|FL_12_DO",
     "SurveyMonkey": "Respondent ID|Collector ID|Start Date|End Date|IP Address|Custom Data 1",
+    "Alchemer": "Response ID|Time Started|Date Submitted|Status|Contact ID|Legacy Comments|"
+    "Language|Referer|SessionID|User Agent|IP Address|Longitude|Country|State/Region|Postal",
     "LimeSurvey by code": "id|submitdate|lastpage|startlanguage|seed|startdate|datestamp|ipaddr",
     "LimeSurvey by text": "Response ID|Date submitted|Last page|Start language|Date started",
     "LimeSurvey by both": "id. Response ID|submitdate. Date submitted|lastpage. Last page",

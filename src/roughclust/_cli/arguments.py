@@ -179,7 +179,7 @@ def _add_roles(parser: Any) -> None:
     for option, value, help_text in [
         ("--use", "COLUMNS", "cluster on these columns only"),
         ("--categorical", "COLUMNS", "columns whose values are levels, such as integer codes"),
-        ("--numeric", "COLUMNS", "columns of numbers or dates"),
+        ("--numeric", "COLUMNS[=coerce]", "numbers or dates; coerce makes any other text a gap"),
         ("--ordered", "COLUMN[=LEVELS]", "a column with an order, as in size=small,medium,large"),
         ("--multi", "COLUMN[=MARK]", "a column of several answers in a cell, as in 'tools=;'"),
         ("--ignore", "COLUMNS", "columns to leave out"),

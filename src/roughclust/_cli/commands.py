@@ -24,7 +24,7 @@ from roughclust._cli.input_file import (
     find_weight,
     open_file,
 )
-from roughclust._cli.messages import as_options
+from roughclust._cli.messages import as_option, as_options
 from roughclust._cli.outputs import check_label_options, open_outputs, write_outputs
 from roughclust._cli.tolerances import find_tolerances
 from roughclust._render import for_stdout, show
@@ -39,13 +39,10 @@ if TYPE_CHECKING:
 def audit(options: Namespace) -> None:
     """Print what a fit would do with each column, and the options that would change it."""
     from roughclust._models.audit import audit as audit_table
-    from roughclust._reports.audit import Audit
 
     with open_file(options) as file:
         report = audit_table(file, _make_model(options, file), find_weight(options, file))
-    columns = (c._replace(override=as_options(c.override)) for c in report.columns)
-    decisions = (d._replace(override=as_options(d.override)) for d in report.decisions)
-    _print(Audit(tuple(columns), tuple(decisions), report.display))
+    _print(replace(report, spell_argument=as_option))
 
 
 def fit(options: Namespace) -> None:
@@ -217,12 +214,13 @@ def _make_model(options: Namespace, file: File) -> Any:
     """Return an unfitted estimator with the method and the column roles that the options give."""
     roles = {
         role: find_columns(getattr(options, role), role, file) or None
-        for role in ("use", "categorical", "numeric", "ignore")
+        for role in ("use", "categorical", "ignore")
     }
     ordered = find_settings(options.ordered, "ordered", file)
     model = options.method(
         random_state=options.seed,
         ordered={name: text.split(",") if text else None for name, text in ordered.items()} or None,
+        numeric=find_settings(options.numeric, "numeric", file) or None,
         multi=find_settings(options.multi, "multi", file) or None,
         missing=find_settings(options.missing, "missing", file) or "skip",
         gaps=[] if options.keep_values else None,

@@ -21,10 +21,10 @@ _OPTIONS = {name: f"--{name}" for name in _SAME_NAME} | {
 
 def as_options(message: str) -> str:
     """Return the message as a user of the command should read it."""
-    return spell(message, _as_option)
+    return spell(message, as_option)
 
 
-def _as_option(argument: Argument) -> str:
+def as_option(argument: Argument) -> str:
     """Return the option that does what this argument does, or the argument if there is none."""
     name, value = argument.name, argument.value
     column = None

@@ -53,7 +53,8 @@ def find_copies(frame: Frame, excluded: Collection[int]) -> dict[int, MatrixCopi
         return {}
     matrix_positions, numbers = block
     numbers = numbers.view(np.uint8) if numbers.dtype == bool else numbers
-    if numbers.dtype not in TYPES or not numbers.flags.aligned:
+    # A long double of eight bytes, as on Windows, equals float64 for NumPy but not for a kernel.
+    if numbers.dtype not in TYPES or numbers.dtype.char == "g" or not numbers.flags.aligned:
         return {}
     matrix, value_sets = as_bytes(numbers)  # a set has one bit for each byte in its column
     may_join = value_sets < np.uint64(1 << OTHER)

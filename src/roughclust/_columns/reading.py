@@ -22,7 +22,7 @@ class Given(NamedTuple):
 
     parameter: str  # the one of `ROLES` that asks for such a role
     why: str
-    argument: Any = None  # the order of levels, or the separator of answers
+    argument: Any = None  # the order of levels, the separator of answers, or "coerce"
     is_stated: bool = True  # by the user in this call, and not just kept from an earlier fit
     stated_by: str | None = None  # the parameter in which the user named the column, at any time
     outside: "Given | None" = None  # the role in which reports show an ignored column
@@ -216,12 +216,16 @@ class Reading:
                 decimal=old.decimal,
                 dates=old.dates,
                 gaps=old.gaps,
+                coerces=old.coerces,
                 case=old.case,
                 first_short_year=old.first_short_year,
                 labels=tuple(dict.fromkeys(old.labels + hints.labels)),
             )
         elif is_categorical:
             notation = notation._replace(case="keep")
+        if given and given.is_stated and given.parameter == "numeric" and given.argument:
+            check_choice("numeric", given.argument, ["coerce"])
+            notation = notation._replace(coerces=True)
         listed = hints.gaps + (gaps or ())
         if notation.labels:
             listed = tuple(with_their_codes(listed, notation.labels))

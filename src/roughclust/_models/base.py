@@ -99,7 +99,8 @@ class Clusterer(Reports, Saves, ClusterTransformer):
         categorical: Columns whose values are levels, given in the same way. Other roles are
             inferred, and `roughclust.audit` shows them. A role also holds in the reports for a
             column that is left out.
-        numeric: Columns of numbers or times, given in the same way.
+        numeric: Columns of numbers or times, given in the same way. In a column that is mapped to
+            "coerce", as in {"age": "coerce"}, text that spells no number or time is a gap.
         ignore: Columns to leave out. `profile` and `report` still show them.
         ordered: A mapping from column to its levels from low to high, or just the columns if they
             are numbers or ordered categoricals.

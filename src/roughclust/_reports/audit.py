@@ -1,16 +1,17 @@
 """What a fit decided about each column, and how a user overrides it."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from roughclust._columns.display import NO_LABELS, DisplayNames
 from roughclust._columns.kinds import Column
-from roughclust._messages import Argument, Message, ReadArgument
+from roughclust._messages import Argument, Message, ReadArgument, spell
 from roughclust._reading.notices import show_gap
 from roughclust._render import Grid, Report, show
 
 _MOST_PRINTED = 500  # lines of a table
+_LONGEST_REPEATED = 24  # characters of a name, which its printed override spells out
 
 
 class ColumnAudit(NamedTuple):
@@ -43,6 +44,7 @@ class Audit(Report):
     columns: tuple[ColumnAudit, ...]
     decisions: tuple[Decision, ...]
     display: DisplayNames = field(default=NO_LABELS, compare=False)
+    spell_argument: Callable[[Argument], str] = field(default=str, compare=False)
 
     def _blocks(self) -> Iterator[str | Grid]:
         n_used = sum(column.is_used for column in self.columns)
@@ -53,17 +55,31 @@ class Audit(Report):
                 f"{c.n_levels or ''}",
                 f"{c.missing_share:.1%}" if c.missing_share else "",
                 c.why,
-                c.override,
+                self._printed(c.override, c.column),
             )
             for c in self.columns[:_MOST_PRINTED]
         ]
         header = "column", "role", "levels", "gaps", "why", "to change it"
         yield Grid(f"{n_used:,} of {len(self.columns):,} columns are used", header, "<<>><<", rows)
         if self.decisions:
-            lines = [(show(name), *rest) for name, *rest in self.decisions[:_MOST_PRINTED]]
+            lines = [
+                (show(name), decision, self._printed(override, name))
+                for name, decision, override in self.decisions[:_MOST_PRINTED]
+            ]
             yield Grid("Also decided", ("column", "decision", "to change it"), "<<<", lines)
         if max(len(self.columns), len(self.decisions)) > _MOST_PRINTED:
             yield "More are in .columns and .decisions."
+
+    def _printed(self, override: str, name: Hashable) -> str:
+        """Return the override with dots for a long name, such as a survey's whole question."""
+
+        def shortened(argument: Argument) -> str:
+            value = argument.value
+            if len(str(name)) > _LONGEST_REPEATED and isinstance(value, list | dict):
+                value = {"…": value[name]} if isinstance(value, dict) else ["…"]
+            return self.spell_argument(replace(argument, value=value))
+
+        return spell(override, shortened)
 
 
 def audit_of(columns: Sequence[Column]) -> Audit:
@@ -96,6 +112,8 @@ def decisions_of(column: Column) -> Iterator[tuple[str, str]]:
     if notation.gap_words:
         override = "" if notation.is_text else keep_values
         yield f"read as a gap: {', '.join(map(repr, notation.gap_words))}", override
+    if notation.coerces:
+        yield "text that spells no value is a gap", Message(Argument("numeric", [name]))
     if notation.respelled:
         decision = "one level, as are {!r} and {!r}".format(*notation.respelled)
         yield decision, Message(Argument("categorical", [name]))

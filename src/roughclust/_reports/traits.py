@@ -309,7 +309,10 @@ class _Words:
     def takes_adjectives(self, summary: Summary) -> bool:
         """Say whether "high" and "low" suit the column. On a rating, they would mean its ends."""
         medians = summary.medians
-        is_rating = not (medians % 0.5).any() and np.ptp(medians / 2) <= _LONGEST_RATING / 2
+        is_rating = (
+            np.isin(np.abs(np.modf(medians)[0]), [0, 0.5]).all()
+            and np.ptp(medians / 2) <= _LONGEST_RATING / 2
+        )
         return not (is_rating or self.has_labels or self.column.role == "ranked")
 
     def of_end(self, is_high: bool) -> Wording:

@@ -35,6 +35,7 @@ class Notation(NamedTuple):
     gap_words: tuple[str, ...] = ()  # the grammar's spellings of a gap that the fit met
     gap_codes: tuple[Level, ...] = ()  # those of `gaps` that the fit found for itself
     keeps_codes: bool = False  # whether the fit did not look for such codes
+    coerces: bool = False  # whether any text that spells no number or time is a gap
     is_text: bool = False  # whether the fit parsed its numbers or times from text
     case: Literal["fold", "keep"] = "fold"  # whether the fit merged words that differ in case
     matches_exactly: bool = False  # whether other spellings are unseen levels, except in a file
@@ -92,6 +93,7 @@ class Notation(NamedTuple):
             gap_words=read_list(fields, "gap_words", str),
             gap_codes=read_list(fields, "gap_codes", Level),
             keeps_codes=flag("keeps_codes"),
+            coerces=flag("coerces"),
             is_text=flag("is_text"),
             case=fields.choice("case", [None, "fold", "keep"]) or "fold",
             matches_exactly=flag("matches_exactly"),

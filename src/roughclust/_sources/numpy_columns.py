@@ -28,7 +28,8 @@ def read_array(name: Hashable, cells: Array, missing: Mask | None = None) -> Val
     if dtype.kind in "iu":
         return Numbers(name, cells, missing)
     if dtype.kind == "f":
-        return Numbers(name, cells if dtype.itemsize <= 8 else cells.astype(float), missing)
+        # A long double is a type of its own to the kernels, even where it has only eight bytes.
+        return Numbers(name, cells.astype(float) if dtype.char == "g" else cells, missing)
     if dtype.kind == "b":
         return as_factor(Numbers(name, cells, missing))
     if dtype.kind in "mM":

@@ -67,6 +67,14 @@ PLATFORMS = (
         others=r"respondentid collector(id|nm) ipaddress emailaddress (first|last)name",
         needs_column=r"q000\d+|respondentid",
     ),
+    Platform(  # formerly SurveyGizmo; it comes before LimeSurvey, which has "Date submitted" too
+        "Alchemer",
+        marks=r"timestarted datesubmitted status",
+        least_marks=3,
+        others=r"responseid contactid legacycomments comments language referer sessionid useragent "
+        r"tags ipaddress longitude latitude country city stateregion postal",
+        needs_questions=True,
+    ),
     Platform(  # a heading is a code, its English or German text, or the code and then the text
         "LimeSurvey",
         marks=r"submitdate.*|datesubmitted|datumabgeschickt lastpage.*|letzteseite "

@@ -342,7 +342,8 @@ def _as_numbers(
     """Return every row's number under this setting. Raises if a cell is no number and no gap."""
     readings, name = parsed.readings, parsed.factor.name
     numbers = readings.by_setting[setting or readings.best()[0]]
-    if len(strays := np.flatnonzero(np.isnan(numbers) & ~parsed.is_gap)):
+    is_gap = ~readings.is_read if notation.coerces else parsed.is_gap
+    if len(strays := np.flatnonzero(np.isnan(numbers) & ~is_gap)):
         raise _stray_error(parsed, strays.tolist(), setting, notation.unit, is_fitted)
     if readings.conflict:
         raise ValueError(
@@ -398,6 +399,8 @@ def _stray_error(
     problem += " like the other cells" if readings.is_read.any() else ""
     as_gap = (ReadArgument if is_fitted else Argument)("gaps", cells[:1])
     fixes: list[str | Argument] = ["Mend it, or pass ", as_gap, " if it means missing."]
+    if len(strays) > 1 and readings.is_read.any() and not is_fitted:
+        fixes += [" To make all such cells gaps, pass ", Argument("numeric", {name: "coerce"}), "."]
     is_first_of_several = len(parsed.factor) > 1 and parsed.factor.codes[0] == strays[0] + 1
     if is_first_of_several and not any(map(str.isdigit, cells[0])):
         fixes += [" If the first row holds units or more names, remove it."]

@@ -17,8 +17,8 @@ _NON_ANSWER = lazy_pattern(
     r"|(?:can ?not|can'?t) (?:say|choose|tell|remember)|(?:not |un)sure|no (?:opinion|idea)"
     r"|(?:prefer|would prefer|would rather|rather) not (?:to )?(?:say|answer|disclose|respond)"
     r"|(?:refused?|declined?)(?: to (?:say|answer|state))?|refusal|no (?:answer|response|reply)"
-    r"|not (?:applicable|asked|answered|stated|ascertained|available|reported|in universe|known)"
-    r"|inapplicable|skipped|missing|unknown|dk|na|n/a|iap|niu"
+    r"|not (?:applicable(?: to me)?|asked|answered|stated|ascertained|available|reported"
+    r"|in universe|known)|inapplicable|skip|skipped|missing|unknown|dk|na|n/a|iap|niu"
     r"|weiss nicht|keine angabe|ne sai[st] pas|no sabe|no contesta)"
 )
 
@@ -31,7 +31,8 @@ _LADDERS = [
     "very often|very frequently, usually|most of the time|mostly, almost always|nearly always|"
     "nearly every day, always|all of the time|all the time",
     "never, less often|less than once a year|rarely, yearly|annually|once a year, "
-    "a few times a year|several times a year, quarterly, less than monthly|less than once a month, "
+    "a few times a year|several times a year, quarterly, less than monthly|less than once a month|"
+    "less often than monthly|every few months, "
     "monthly|once a month|every month, a few times a month|several times a month|fortnightly, "
     "less than once a week, weekly|once a week|every week, twice a week, a few times a week|"
     "several times a week|more than once a week, almost daily|almost every day|most days, "
@@ -117,7 +118,7 @@ def is_non_answer(level: Any) -> bool:
     text = _plain(level)
     if match := _NUMBERED.fullmatch(text):
         text = match[2] or match[3] or ""
-    parts = re.split(r" ?[/,;] ?| or ", text.replace("n/a", "na").strip("()[] "))
+    parts = re.split(r" ?[/,;] ?| or | [-–] ", text.replace("n/a", "na").strip("()[] "))
     return all(_NON_ANSWER.fullmatch(part) for part in parts)
 
 

@@ -25,6 +25,7 @@ from roughclust._sources.grammar import Grammar
 from roughclust._sources.notation import Hints, Notation
 from roughclust._sources.values import Factor, Values, as_factor, holds_sets, objects
 from roughclust._text import FEW_LEVELS, meaning, names, privacy, without_gaps, words
+from roughclust._text.answer_lists import Splitter, find_whole_answers
 from roughclust._workers import Workers
 
 MOST_ANSWERS = 256
@@ -75,7 +76,11 @@ class Answers(Kind):
             why = f"answers between {separator!r}"
         else:
             return None
-        ticks = _index(_as_sets(cells, separator, evidence.profile.notation.grammar))
+        wholes = []
+        if separator == ",":
+            wholes = find_whole_answers(cells.levels, cells.counts(evidence.frequencies).tolist())
+        splitter = Splitter(separator, wholes) if separator else None
+        ticks = _index(_as_sets(cells, splitter, evidence.profile.notation.grammar))
         counts = np.append(0, ticks.counts(evidence.weights))
         totals = np.array([counts[codes].sum() for codes in ticks.holders.values()])
         answers = list(ticks.spellings.values())
@@ -112,7 +117,9 @@ class Answers(Kind):
 
     def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
         factor = as_factor(without_gaps(values, notation.gaps))
-        return _as_sets(factor, self.separator or _likeliest_separator(factor), notation.grammar)
+        if self.separator:
+            return _as_sets(factor, Splitter(self.separator, self.levels), notation.grammar)
+        return _as_sets(factor, Splitter(_likeliest_separator(factor), ()), notation.grammar)
 
     def in_sql(self, cell: SqlCell) -> list[Sql]:
         if not self.separator:
@@ -203,7 +210,7 @@ class Answer(Kind):
             yield Finding("levels", new.name, message, True, move.share, test.tolerance)
 
 
-def _as_sets(factor: Factor, separator: str | None, grammar: Grammar) -> Factor:
+def _as_sets(factor: Factor, splitter: Splitter | None, grammar: Grammar) -> Factor:
     """Return the column with each cell as the set of its answers."""
 
     @cache
@@ -217,7 +224,7 @@ def _as_sets(factor: Factor, separator: str | None, grammar: Grammar) -> Factor:
 
     def answers(cell: Any) -> Any:
         if not isinstance(cell, frozenset):
-            cell = cell.split(separator) if separator and isinstance(cell, str) else [cell]
+            cell = splitter.split(cell) if splitter and isinstance(cell, str) else [cell]
         return frozenset(map(read, cell)) - {None} or None
 
     return factor.relabelled(list(map(answers, factor.levels)))

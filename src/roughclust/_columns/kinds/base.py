@@ -103,7 +103,9 @@ class Kind:
 
     def override(self, name: Hashable) -> str:
         """Return the arguments that would give a column of this name another role."""
-        return joined(" or ", (Argument(role, [name]) for role in self.other_roles))
+        has_words = any(isinstance(level, str) for level in getattr(self, "levels", ()))
+        roles = [role for role in self.other_roles if not (has_words and role == "numeric")]
+        return joined(" or ", (Argument(role, [name]) for role in roles))
 
     @property
     def argument(self) -> Any:

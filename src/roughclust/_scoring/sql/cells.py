@@ -114,14 +114,19 @@ class Cell:
         is_blank = self.let(
             case([(text.is_(None), 1), (bare.isin(*map(literal, sorted(gaps))), 1)], 0)
         )
+
+        def marked(spelling: str) -> str:
+            return _BETWEEN.join(["", *map(str.strip, spelling.split(separator)), ""])
+
+        patterns = [list(map(marked, _lowered(self._spellings([answer])))) for answer in answers]
+        wholes = [p for group in patterns for p in group if _BETWEEN in p[1:-1]]
         ticks = []
-        for answer in answers:
-            spellings = (
-                f"{_BETWEEN}{own}{_BETWEEN}" for own in _lowered(self._spellings([answer]))
-            )
-            found = [
-                exp.StrPosition(this=lower.copy(), substr=literal(own)) > 0 for own in spellings
-            ]
+        for group in patterns:
+            searched = lower
+            for whole in wholes:  # a piece of a longer answer does not tick this one
+                if whole not in group and any(pattern in whole for pattern in group):
+                    searched = call("REPLACE", searched, whole, _BETWEEN)
+            found = [exp.StrPosition(this=searched.copy(), substr=literal(p)) > 0 for p in group]
             ticks.append(case([(is_blank.eq(1), blank), (joined(exp.Or, found), 1)], 0))
         return ticks
 
