@@ -271,3 +271,10 @@ def test_use_leaves_the_other_columns_to_the_reports(base, rng, tmp_path):
             assert outside == {"sect": "categorical", "size": "ordered"}
     with pytest.raises(ValueError, match="use= must name at least one"):
         rc.KModes(2, use=[]).fit(X)
+
+
+def test_duplicated_rows_do_not_turn_a_quantity_into_codes():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(800, 25))).assign(days=rng.integers(100, size=800))
+    table = pd.concat([table, table[:160]])
+    assert rc.audit(table).columns[-1].role == "numeric"

@@ -135,3 +135,13 @@ def test_the_printed_audit_does_not_repeat_a_long_question(survey):
     assert lines[2].strip().startswith("Which of these do you like best?")
     assert lines[2].endswith("ordered=['…']")
     assert lines[3].endswith("ordered=['q1']")
+
+
+def test_the_audit_names_a_stated_notation_only_where_it_was_used(survey):
+    table = survey[["q0", "age"]].assign(day="01/02/2024", price=["1,5", "2,5", "7,25"] * 200)
+    table.loc[:300, "day"] = [f"03/04/{year}" for year in range(1700, 2001)]
+    report = rc.audit(rc.read(table, dates="day-first", decimal=","))
+    assert [decision[:2] for decision in report.decisions] == [
+        ("day", "dates are day-first"),
+        ("price", "the decimal mark is a comma"),
+    ]

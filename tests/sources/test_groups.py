@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import roughclust as rc
 from roughclust import MatrixKModes
 
 LIBRARIES = {
@@ -94,3 +95,13 @@ def test_an_array_has_its_group_by_position():
 def test_a_bad_group_says_how_to_mend_it(group, message):
     with pytest.raises(ValueError, match=message):
         MatrixKModes(2, group=group).fit(pd.DataFrame({"id": OWNERS, "item": ITEMS}))
+
+
+def test_a_workbook_of_many_objects_can_be_read_again(tmp_path):
+    ids = [f"c{i:03}" for i in reversed(range(300))]  # too many for codes of one byte
+    table = pd.DataFrame({"who": ids * 2, "item": ["tea", "glue", "nails"] * 200})
+    table.to_excel(tmp_path / "purchases.xlsx", index=False)
+    file = rc.read(tmp_path / "purchases.xlsx")
+    model = rc.MatrixKModes(3, group="who").fit(file)
+    assert model.predict(file).tolist() == model.labels_.tolist()
+    assert model.groups(file).tolist() == sorted(ids)

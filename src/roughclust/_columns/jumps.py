@@ -18,6 +18,9 @@ from roughclust._table.coarsening import quartile_groups
 # The evidence of a longer table counts as that of so many rows, or any slight bend would do.
 _MOST_EVIDENCE = 2_000
 _SPARSEST = 1.5  # codes use most of the whole numbers in their range
+# The χ² above chance, for each degree of freedom. A tenth of the rows in duplicate gives any column
+# about 0.15, which is significant if it has many values. The census's true codes have 0.67 or more.
+_LEAST_JUMP = 0.5
 _LEAST_STEPS_FOR_STYLE = 5
 _LEAST_BEYOND_A_LEAP = 10  # rows, which the thin tail of a count would not have there
 # These bound the work. A partner is one of the columns with which the candidates are compared.
@@ -158,4 +161,5 @@ def _jump(items: list[ColumnProfile], rows: Indices | slice, partners: Bytes) ->
     # In a random order, each of the other contrasts would have as much as the steady one.
     bar = max((lengths.max() - 2) / 4, 1) * max(steady, 0)
     share = min(_MOST_EVIDENCE / partners.shape[1], 1)
-    return bool((jumping - bar) * share > 4 * np.sqrt(2 * degrees))
+    is_significant = (jumping - bar) * share > 4 * np.sqrt(2 * degrees)
+    return bool(is_significant and jumping > _LEAST_JUMP * degrees)

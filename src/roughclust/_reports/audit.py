@@ -117,9 +117,10 @@ def decisions_of(column: Column) -> Iterator[tuple[str, str]]:
     if notation.respelled:
         decision = "one level, as are {!r} and {!r}".format(*notation.respelled)
         yield decision, Message(Argument("categorical", [name]))
-    if notation.decimal == ",":
+    time = column.kind.time_of_cells  # a setting that the user gave is in every notation
+    if notation.decimal == "," and notation.is_text and not time:
         yield "the decimal mark is a comma", Message(ReadArgument("decimal", "."))
-    if notation.dates:
+    if notation.dates and notation.is_text and time:
         yield f"dates are {notation.dates}", Message(ReadArgument("dates"))
     if year := notation.first_short_year:
         yield f"years of two digits are from {year} to {year + 99}", ""

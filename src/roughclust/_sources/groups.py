@@ -48,7 +48,9 @@ def read_groups(frame: Frame, position: int, workers: Workers) -> Groups:
         order = np.array(LevelIndex(keys.levels).codes(sort_levels(keys.levels)), np.int64)
     ranks = np.zeros(len(order) + 1, np.int32)  # by code, where 0 is missing
     ranks[order + 1] = np.arange(len(order))
-    owners = factor.codes.astype(np.int32, copy=False)
+    owners = np.empty(
+        len(factor), np.int32
+    )  # not in place: a workbook keeps the cells that it read
     recode(factor.codes, ranks.tolist(), owners)
     return Groups(ids[order], owners)
 
