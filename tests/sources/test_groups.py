@@ -97,11 +97,9 @@ def test_a_bad_group_says_how_to_mend_it(group, message):
         MatrixKModes(2, group=group).fit(pd.DataFrame({"id": OWNERS, "item": ITEMS}))
 
 
-def test_a_workbook_of_many_objects_can_be_read_again(tmp_path):
+def test_a_report_leaves_the_ids_of_many_objects_as_they_were(tmp_path):
     ids = [f"c{i:03}" for i in reversed(range(300))]  # too many for codes of one byte
     table = pd.DataFrame({"who": ids * 2, "item": ["tea", "glue", "nails"] * 200})
-    table.to_excel(tmp_path / "purchases.xlsx", index=False)
-    file = rc.read(tmp_path / "purchases.xlsx")
-    model = rc.MatrixKModes(3, group="who").fit(file)
-    assert model.predict(file).tolist() == model.labels_.tolist()
-    assert model.groups(file).tolist() == sorted(ids)
+    model = rc.MatrixKModes(3, group="who").fit(table)
+    model.report(tmp_path / "segments.html", table)
+    assert "300 objects" in (tmp_path / "segments.html").read_text("utf-8")

@@ -50,7 +50,7 @@ def read_groups(frame: Frame, position: int, workers: Workers) -> Groups:
     ranks[order + 1] = np.arange(len(order))
     owners = np.empty(
         len(factor), np.int32
-    )  # not in place: a workbook keeps the cells that it read
+    )  # not in place: a report reads the same cells again
     recode(factor.codes, ranks.tolist(), owners)
     return Groups(ids[order], owners)
 

@@ -54,7 +54,7 @@ _LADDERS = [
     "xl|extra large|very large, xxl|huge",
     "definitely not|definitely no, probably not|probably no, maybe|might or might not|possibly, "
     "probably|probably yes, definitely|definitely yes",
-    "beginner|novice, basic, intermediate, advanced, expert",
+    "none, beginner|novice, basic, intermediate, advanced, expert",
 ]
 _STEPS = [
     {word: place for place, step in enumerate(ladder.split(", ")) for word in step.split("|")}
