@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import roughclust as rc
 from roughclust import MatrixKModes
 
 LIBRARIES = {
@@ -94,3 +95,11 @@ def test_an_array_has_its_group_by_position():
 def test_a_bad_group_says_how_to_mend_it(group, message):
     with pytest.raises(ValueError, match=message):
         MatrixKModes(2, group=group).fit(pd.DataFrame({"id": OWNERS, "item": ITEMS}))
+
+
+def test_a_report_leaves_the_ids_of_many_objects_as_they_were(tmp_path):
+    ids = [f"c{i:03}" for i in reversed(range(300))]  # too many for codes of one byte
+    table = pd.DataFrame({"who": ids * 2, "item": ["tea", "glue", "nails"] * 200})
+    model = rc.MatrixKModes(3, group="who").fit(table)
+    model.report(tmp_path / "segments.html", table)
+    assert "300 objects" in (tmp_path / "segments.html").read_text("utf-8")

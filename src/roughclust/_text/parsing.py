@@ -337,8 +337,9 @@ def _as_numbers(
     """Return every row's number under this setting. A cell that is no number or gap is an error."""
     readings, name = parsed.readings, parsed.factor.name
     numbers = readings.by_setting[setting or readings.best()[0]]
-    if (np.isnan(numbers) & ~parsed.is_gap).any():
-        raise stray_error(parsed.factor, readings, parsed.is_gap, setting, notation.unit, is_fitted)
+    is_gap = ~readings.is_read if notation.coerces else parsed.is_gap
+    if (np.isnan(numbers) & ~is_gap).any():
+        raise stray_error(parsed.factor, readings, is_gap, setting, notation.unit, is_fitted)
     if readings.conflict:
         raise ValueError(
             "Column {!r} holds both {!r} and {!r}. Give all its cells {}.".format(

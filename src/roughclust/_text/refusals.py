@@ -75,6 +75,8 @@ def stray_error(
     problem += " like the other cells" if readings.is_read.any() else ""
     as_gap = (ReadArgument if is_fitted else Argument)("gaps", cells[:1])
     fixes: list[str | Argument] = ["Mend it, or pass ", as_gap, " if it means missing."]
+    if len(strays) > 1 and readings.is_read.any() and not is_fitted:
+        fixes += [" To make all such cells gaps, pass ", Argument("numeric", {name: "coerce"}), "."]
     is_first_of_several = len(factor) > 1 and factor.codes[0] == strays[0] + 1
     if is_first_of_several and not any(map(str.isdigit, cells[0])):
         fixes += [" If the first row holds units or more names, remove it."]

@@ -126,17 +126,21 @@ class Cell:
         is_blank = self.let(
             case([(text.is_(None), 1), (bare.isin(*map(literal, sorted(gaps))), 1)], 0)
         )
+
+        def marked(spelling: str) -> str:
+            """Return an answer as it stands in `text`, where its own separators are marks too."""
+            return _BETWEEN.join(["", *map(str.strip, spelling.split(separator)), ""])
+
+        patterns = [list(map(marked, _lowered(self._spellings([answer])))) for answer in answers]
+        wholes = [p for group in patterns for p in group if _BETWEEN in p[1:-1]]
         ticks = []
-        for answer in answers:
-            spellings = (
-                f"{_BETWEEN}{spelling}{_BETWEEN}"
-                for spelling in _lowered(self._spellings([answer]))
-            )
-            is_listed = [
-                exp.StrPosition(this=lower.copy(), substr=literal(spelling)) > 0
-                for spelling in spellings
-            ]
-            ticks.append(case([(is_blank.eq(1), blank), (joined(exp.Or, is_listed), 1)], 0))
+        for group in patterns:
+            searched = lower
+            for whole in wholes:  # a piece of a longer answer does not tick this one
+                if whole not in group and any(pattern in whole for pattern in group):
+                    searched = call("REPLACE", searched, whole, _BETWEEN)
+            found = [exp.StrPosition(this=searched.copy(), substr=literal(p)) > 0 for p in group]
+            ticks.append(case([(is_blank.eq(1), blank), (joined(exp.Or, found), 1)], 0))
         return ticks
 
     def _by_truth(self, raw: Sql, codes: list[int], other: int | None) -> Sql:
