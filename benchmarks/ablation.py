@@ -103,6 +103,11 @@ READING = [
         latent(on.several_answers),
     ),
     Rule(
+        "Options with commas stay whole",
+        {"_columns.kinds.answers.find_whole_answers": returns([])},
+        latent(on.options_with_commas),
+    ),
+    Rule(
         "One spelling of a level",
         {"_text.words._case_is_meaning": returns(True)},
         latent(on.respelt_levels),
@@ -156,9 +161,12 @@ SCALING = [
         both(on.rare_amounts),
     ),
     Rule(
-        "A mismatch costs three variances",
-        {"_engine.rule._MISMATCH_IN_VARIANCES": 1.0},
-        both(on.numbers_are_noise, quality_tables.signal_in_numbers),
+        "A mismatch costs two variances, and not one",
+        {"_engine.families.distances.LevelDistance.gamma_in_variances": 1.0},
+        [
+            ari(KPrototypes, g)
+            for g in (None, on.numbers_are_noise, quality_tables.signal_in_numbers)
+        ],
     ),
 ]
 

@@ -167,6 +167,14 @@ def far_segments(number: int) -> Labelled:
     return pd.DataFrame(np.array([[0], [20], [40]])[truth] + rng.normal(size=(N_ROWS, 2))), truth
 
 
+def options_with_commas(number: int) -> Labelled:
+    """A question of noise allows several answers, and one of its options is a list itself."""
+    rng, X, truth = faint_clusters(number)
+    options = np.array(["Radio", "Email", "Blogs, forums, chats, groups, feeds", "Post", "Shops"])
+    is_ticked = rng.random((N_ROWS, len(options))) < 0.5
+    return X.assign(news=[", ".join(options[row]) or None for row in is_ticked]), truth
+
+
 def rare_amounts(number: int) -> Labelled:
     """Three noise columns are zero but in one row of fifty."""
     rng, X, truth = faint_clusters(number)

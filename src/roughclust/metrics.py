@@ -59,8 +59,9 @@ def silhouette(model: Any, X: Any, *, sample_weight: Any = None) -> float:
 
     A row's width is (b − a) / max(a, b), where a is its mean distance to the rest of its cluster
     and b that to the nearest other cluster. The distance is the model's own, such as
-    Σ (x − y)² + gamma · mismatches; `LatentClass` takes that of `KPrototypes`. The result is exact,
-    at a cost of O(k × rows × columns). Rows labelled −1 are left out, and one cluster scores 0.
+    Σ (x − y)² + gamma · mismatches; `LatentClass` takes that of `KRepresentatives`. The result is
+    exact, at a cost of O(k × rows × columns). Rows labelled −1 are left out, and one cluster
+    scores 0.
     """
     fitted = model_of(model)
     with Workers(model.n_jobs) as workers:

@@ -13,7 +13,7 @@ import roughclust as rc
 from benchmarks.tables import planted
 from roughclust._core.em import iterate
 from roughclust._core.merging import merge_down
-from roughclust._engine.mixtures import QuickMixture, StepwiseMixture, mixture_of
+from roughclust._engine.mixtures import StepwiseMixture, WholeRunMixture, mixture_of
 from roughclust._engine.passes import TablePasses
 from roughclust._fit.latent import rows
 from roughclust._sources import open_input
@@ -52,7 +52,7 @@ def random_start(passes, k):
 def test_a_compiled_run_is_the_stepwise_one(fitted, k, vector_level):
     rule, passes = fitted
     quick = mixture_of(passes, rule)
-    assert isinstance(quick, QuickMixture)
+    assert isinstance(quick, WholeRunMixture)
     runs = [
         iterate(mixture, mixture.step(random_start(passes, k)), 12, 1e-9, 0)
         for mixture in (quick, StepwiseMixture(passes, rule))

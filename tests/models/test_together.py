@@ -128,9 +128,9 @@ def test_least_costs_are_the_entropies_of_the_joint_tables():
         return -(counts * np.log(counts / len(X))).sum()
 
     soft, hard = passes.share(inner.rule, inner.centres), passes.count_all()
-    assert family.least_costs(family.own(soft)).sum() == pytest.approx(entropy(X.value_counts()))
+    assert family.least_costs(family.select(soft)).sum() == pytest.approx(entropy(X.value_counts()))
     apart = sum(entropy(X[name].value_counts()) for name in X)
-    assert family.least_costs(family.own(hard)).sum() == pytest.approx(apart)
+    assert family.least_costs(family.select(hard)).sum() == pytest.approx(apart)
 
 
 def test_bic_no_longer_takes_a_repeated_question_for_more_classes():

@@ -12,7 +12,7 @@ from typing import Any
 from roughclust._cli.input_file import find_weight, open_file
 from roughclust._cli.outputs import check_paths, open_outputs, write_outputs
 from roughclust._files import replacing
-from roughclust._reports.alternatives import KEY
+from roughclust._reports.alternatives import METADATA_KEY
 
 
 def find_short_form(model: Any, options: Namespace) -> list[object]:
@@ -43,6 +43,6 @@ def find_alternatives(model: Any, options: Namespace) -> list[object]:
         for path, other in zip(paths, offered, strict=False):
             other.save(stack.enter_context(replacing(path)))
     if options.json:
-        facts = [other.metadata_[KEY] for other in offered]
+        facts = [other.metadata_[METADATA_KEY] for other in offered]
         return [json.dumps({"alternatives": facts, "models": paths})]
     return [offered, *([f"Saved as {', '.join(paths)}."] if paths else [])]

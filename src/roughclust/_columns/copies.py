@@ -64,7 +64,7 @@ def find_copies(frame: Frame, excluded: Collection[int]) -> dict[int, MatrixCopi
     matrix, value_sets = as_bytes(numbers)
     may_join = value_sets < np.uint64(1 << OTHER)
     if frame.is_named:
-        may_join &= [not names.says_anything(frame.names[p]) for p in matrix_positions.tolist()]
+        may_join &= [not names.may_affect_role(frame.names[p]) for p in matrix_positions.tolist()]
     if excluded:
         may_join &= ~np.isin(matrix_positions, list(excluded))
     n_gaps = np.zeros(len(value_sets), np.int64)

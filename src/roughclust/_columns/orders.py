@@ -7,7 +7,7 @@ from roughclust._columns.profile import ColumnProfile, TableProfile
 from roughclust._sources.cells import Level
 from roughclust._sources.values import Numbers, as_factor
 from roughclust._text import FEW_LEVELS, meaning, scales, without_gaps
-from roughclust._text.labels import with_their_codes
+from roughclust._text.labels import labels_to_codes
 
 
 def find_orders(table: TableProfile) -> TableProfile:
@@ -46,7 +46,7 @@ def _with_order(column: ColumnProfile) -> ColumnProfile:
     )
     words |= {code: label for code, label in labels.items() if meaning(code) not in gaps}
 
-    declared = with_their_codes(column.declared.order, column.notation.labels)
+    declared = labels_to_codes(column.declared.order, column.notation.labels)
     order = tuple(v for v in declared if meaning(v) not in gaps)
     order = order or _order_of_words(words) or _points_of_rating(words)
     is_quantity = isinstance(column.cells, Numbers) and not is_labelled

@@ -111,7 +111,7 @@ class ColumnProfile(NamedTuple):
         factor, instructions = self.factor, self.instructions
         if instructions.given or factor is None or self.declared.order or self.notation.labels:
             return self.position
-        if len(factor.levels) >= FEW_LEVELS or names.says_anything(factor.name):
+        if len(factor.levels) >= FEW_LEVELS or names.may_affect_role(factor.name):
             return self.position
         levels = frozenset(factor.levels)
         if any(map(may_be_private, levels)) and not factor.all_occur(LEAST_SHARING):

@@ -12,7 +12,7 @@ from roughclust._sources.declared import UNDECLARED, Declared
 from roughclust._sources.notation import PLAIN, Hints, Notation, gap_values
 from roughclust._sources.row_weights import RowWeights
 from roughclust._sources.selectors import Selector, find_columns
-from roughclust._text.labels import Recoding, find_recoding, with_their_codes
+from roughclust._text.labels import Recoding, find_recoding, labels_to_codes
 
 ROLES = ("categorical", "numeric", "ordered", "multi", "ignore")
 
@@ -240,7 +240,7 @@ class Reading:
             notation = notation._replace(coerces=True)
         listed = hints.gaps + (gaps or ())
         if notation.labels:
-            listed = tuple(with_their_codes(listed, notation.labels))
+            listed = tuple(labels_to_codes(listed, notation.labels))
         notation = notation.under(hints._replace(gaps=listed))
         if gaps is not None or (given and is_categorical and given.is_stated):
             notation = notation._replace(keeps_codes=True)

@@ -223,7 +223,9 @@ def too_few_for_order(
     """
     if not table.reading.orders_levels:
         return decisions
-    widths = (d.profile.n_columns * (len(d.kind.parts) or 1) for d in decisions if d.kind.lowers_to)
+    widths = (
+        d.profile.n_columns * (len(d.kind.parts) or 1) for d in decisions if d.kind.encoded_as
+    )
     if sum(widths) >= _LEAST_ORDERED_COLUMNS:
         return decisions
     return _as_numbers(lambda d: isinstance(d.kind, Ordered), decisions, table, workers)
@@ -257,7 +259,7 @@ def heaps_become_bands(
     If many columns are heaped, all stay numbers: no single heap can then capture a class, and their
     correlations matter more. A refit keeps each column's earlier form.
     """
-    n_used = sum(d.profile.n_columns for d in decisions if d.kind.lowers_to)
+    n_used = sum(d.profile.n_columns for d in decisions if d.kind.encoded_as)
     if not table.reading.bands_heaps or n_used < _LEAST_ORDERED_COLUMNS:
         return decisions
     numbers = [d for d in decisions if type(d.kind) is Number and not d.kind.time]
@@ -296,7 +298,7 @@ def private_to_objects(
     """
     if table.owners is None:
         return decisions
-    in_use = [decision for decision in decisions if decision.kind.lowers_to]
+    in_use = [decision for decision in decisions if decision.kind.encoded_as]
     private = {
         profile.position: Decision(
             profile, Verdict(verdict.cells, Identifier(), "values that objects do not share")
@@ -313,7 +315,7 @@ def nothing_varies(
     decisions: list[Decision], table: TableProfile, workers: Workers
 ) -> list[Decision]:
     """Put the constant columns in use if no other is, so that the table fits as one cluster."""
-    if any(decision.kind.lowers_to for decision in decisions):
+    if any(decision.kind.encoded_as for decision in decisions):
         return decisions
 
     def in_use(verdict: Verdict) -> Verdict:

@@ -92,7 +92,7 @@ class Schema(Mapping[Hashable, Column]):
         # The encoded table has narrow codes, wide codes and then numbers. In that order, `_used`
         # has each encoded column's index into `_parts`, and `used_positions` its user's column.
         n_codes = np.array([part.kind.n_codes for part in self._parts], np.int64)
-        is_number = np.array([part.kind.lowers_to == "numbers" for part in self._parts], bool)
+        is_number = np.array([part.kind.encoded_as == "numbers" for part in self._parts], bool)
         order = np.argsort((2 * is_number + (n_codes > MOST_NARROW_LEVELS))[used], kind="stable")
         self._used, self.used_positions = used[order], positions[order]
         coded = self._used[~is_number[self._used]]
@@ -100,7 +100,7 @@ class Schema(Mapping[Hashable, Column]):
         self.layout = Layout(
             n_codes[coded], len(used) - len(coded), skip_missing, group is not None
         )
-        self.has_gap_level = _is_row_of_gaps_usable(self._parts)
+        self.labels_blank_rows = _is_row_of_gaps_usable(self._parts)
 
     def each(self, function: Callable[[Column], Any]) -> Array:
         """Return the function's result for every column, as an array.
@@ -139,7 +139,7 @@ class Schema(Mapping[Hashable, Column]):
     @cached_property
     def covariates(self) -> "Schema | None":
         """The schema in which just the covariates are in use, or None if none of them varies."""
-        if not any(column.is_covariate and column.kind.lowers_to for column in self._originals):
+        if not any(column.is_covariate and column.kind.encoded_as for column in self._originals):
             return None
         return self._only(covariates=True)
 
@@ -331,7 +331,7 @@ class Schema(Mapping[Hashable, Column]):
 
     def blank_rows(self, table: AnyTable) -> Indices:
         """Return the positions of the rows of only gaps, unless such rows are usable."""
-        if self.has_gap_level and isinstance(table, Table):
+        if self.labels_blank_rows and isinstance(table, Table):
             return np.zeros(0, np.int64)
         return table.empty_rows()
 

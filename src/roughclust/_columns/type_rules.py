@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from roughclust._arrays import LARGEST_EXACT
 from roughclust._columns.profile import ColumnProfile, TableProfile
 from roughclust._columns.reading import Reading
 from roughclust._sources.cells import nested_error
@@ -18,7 +19,6 @@ MOST_STEPS = 12  # of a rating scale
 _SPARSEST_CODES = 10  # codes use at least one in this many of the whole numbers in their range
 _LEAST_REPEATS = 4  # numbers are measurements unless the average value occurs this often
 _SAMPLED_ROWS = 256  # enough to see that a column is continuous, without factorizing it
-LARGEST_EXACT = 2**53  # a float holds every whole number up to this
 
 
 class CellType(NamedTuple):

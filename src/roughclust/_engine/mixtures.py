@@ -68,7 +68,7 @@ class StepwiseMixture(Mixture):
         return self.rule.least_costs(Statistics(self.rule.layout, matrix))
 
 
-class QuickMixture(CompiledMixture):
+class WholeRunMixture(CompiledMixture):
     """EM's steps, all compiled. On a few thousand rows this is many times as fast as Python."""
 
     def __init__(self, table: Table, rule: Rule) -> None:
@@ -82,11 +82,11 @@ class QuickMixture(CompiledMixture):
         return self.first_step(matrix, probes.rows() if probes else None, spread)
 
 
-def mixture_of(passes: Passes, rule: Rule) -> StepwiseMixture | QuickMixture:
-    """Return a `QuickMixture` if the rule is all compiled and the table too small for threads."""
+def mixture_of(passes: Passes, rule: Rule) -> StepwiseMixture | WholeRunMixture:
+    """Return a `WholeRunMixture` for a compiled rule on a table too small for threads."""
     is_compiled = type(rule.prior) is ClassShares and all(f.is_compiled for f in rule.families)
     if is_compiled and isinstance(passes, TablePasses) and passes.is_one_chunk:
-        return QuickMixture(passes.table, rule)
+        return WholeRunMixture(passes.table, rule)
     return StepwiseMixture(passes, rule)
 
 
@@ -101,7 +101,7 @@ def _member(family: Family, rule: Rule) -> Member:
     # Fill each row of some statistics with its own index, and see which ones the family selects.
     height = Statistics.height(rule.layout) + family.compiled.n_products
     positions = Statistics(rule.layout, np.arange(height, dtype=np.float64)[:, None])
-    entries = family.sums(family.own(positions))[1][:, 0].astype(np.int64)
+    entries = family.sums(family.select(positions))[1][:, 0].astype(np.int64)
     return Member(family.compiled, entries, places, weights, factors)
 
 

@@ -99,7 +99,7 @@ class Model:
         """The statistics, scaled so that the sizes sum to the independent rows of the fit."""
         return self.statistics * (self.n_rows / self.statistics.sizes.sum())
 
-    def of_answers_alone(self) -> "Model":
+    def without_covariates(self) -> "Model":
         """Return the model without its covariates, so that the class shares are its prior."""
         shares = ClassShares.parameters(self.centres.prior[ClassShares.key])
         rule, centres = replace(self.rule, prior=ClassShares()), replace(self.centres, prior=shares)

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from roughclust._arrays import Array, Codes, Floats, Indices, Singles
+from roughclust._arrays import LARGEST_EXACT, Array, Codes, Floats, Indices, Singles
 from roughclust._core import passes as kernels
 from roughclust._core.centre_selection import removal_losses
 from roughclust._core.costs import Costs
@@ -96,7 +96,7 @@ class TablePasses:
         """
         if (weights := self.table.weights) is None:
             return True
-        return bool(weights.sum() < 2**53 and (weights == np.floor(weights)).all())
+        return bool(weights.sum() < LARGEST_EXACT and (weights == np.floor(weights)).all())
 
     def assign_with_cost(self, rule: Rule, centres: Centres) -> tuple[Statistics, float]:
         """Make a hard pass of a mixture, and also return the rows' negative log-likelihood."""

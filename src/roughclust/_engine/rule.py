@@ -13,7 +13,7 @@ from roughclust._columns.schema import Schema
 from roughclust._core.em import SAME_COST
 from roughclust._engine.centres import Centres, Parameters, Seeds
 from roughclust._engine.families import CodedFamily, Family
-from roughclust._engine.families.distances import LevelDistance, Means, Modes
+from roughclust._engine.families.distances import LevelDistance, Means, Modes, Representatives
 from roughclust._engine.families.items import ItemFamily, ItemModes
 from roughclust._engine.memberships import HARD, Fuzzy, Hard, Membership, Posterior
 from roughclust._engine.priors import Prior
@@ -22,18 +22,13 @@ from roughclust._engine.terms import ColumnWeights, Terms
 from roughclust._table.bags import Bags
 from roughclust._table.table import Layout
 
-# A mismatch weighs as much as this many variances. Splitting a uniform numeric column in half saves
-# 3/4 of its variance. Splitting on a balanced two-level column saves 1/4 of a mismatch, measured
-# from the clusters' shares. At this ratio, neither kind of noise column is preferred.
-_MISMATCH_IN_VARIANCES = 3.0
 
-
-def balanced_gamma(schema: Schema, distance: type[LevelDistance] = Modes) -> float:
+def balanced_gamma(schema: Schema, distance: type[LevelDistance]) -> float:
     """Return the weight of the coded columns at which neither they nor the numbers dominate."""
     variances = [column.kind.variance for column in schema.numeric]
     if not any(variances):
         return 1.0
-    return _MISMATCH_IN_VARIANCES * sum(variances) / len(variances) / distance.mismatch
+    return distance.gamma_in_variances * sum(variances) / len(variances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +84,7 @@ class Rule:
 
     def update(self, statistics: Statistics) -> Centres:
         """Return the centres that fit the counted rows best."""
-        parameters = tuple(family.update(family.own(statistics)) for family in self.families)
+        parameters = tuple(family.update(family.select(statistics)) for family in self.families)
         return Centres(parameters, self.prior.update(statistics))
 
     def seeds_at(self, table: Any, rows: Indices, whole: Statistics) -> Any:
@@ -103,14 +98,14 @@ class Rule:
     def movement(self, old: Centres, new: Centres, statistics: Statistics) -> float:
         """Return the centres' squared move from old to new, averaged over the columns and rows."""
         triples = zip(self.families, old.families, new.families, strict=True)
-        moves = sum(f.movement(before, now, f.own(statistics)) for f, before, now in triples)
+        moves = sum(f.movement(before, now, f.select(statistics)) for f, before, now in triples)
         sizes = statistics.sizes
         return float(moves @ sizes / (len(self.weights) * sizes.sum()))
 
     def least_costs(self, statistics: Statistics) -> Floats:
         """Return the weighted sum of the families' `least_costs`, as [cluster]."""
         by_family = (
-            self.weights[f.columns] @ f.least_costs(f.own(statistics)) for f in self.families
+            self.weights[f.columns] @ f.least_costs(f.select(statistics)) for f in self.families
         )
         return sum(by_family, np.zeros(statistics.n_clusters))
 
@@ -149,7 +144,7 @@ class Rule:
     def penalty(self, centres: Centres, statistics: Statistics) -> float:
         """Return what a fit minimises beside the cost: the negative log prior of the centres."""
         return self.prior.penalty(centres.prior) + sum(
-            family.penalty(parameters, family.own(statistics), self.weights[family.columns])
+            family.penalty(parameters, family.select(statistics), self.weights[family.columns])
             for family, parameters in self.with_parameters(centres)
             if family.is_density
         )
@@ -198,7 +193,7 @@ class Rule:
 
     def n_parameters(self, statistics: Statistics) -> int:
         """Return the number of free parameters of a mixture."""
-        counts = (family.n_parameters(family.own(statistics)) for family in self.families)
+        counts = (family.n_parameters(family.select(statistics)) for family in self.families)
         return sum(counts) + self.prior.n_parameters(statistics.n_clusters)
 
     # Distances between rows
@@ -213,10 +208,11 @@ class Rule:
     def row_distance(self, schema: Schema) -> "Rule":
         """Return the rule whose costs are the distance between two rows.
 
-        A mixture has no distance of its own, and takes that of K-prototypes at the balanced gamma.
+        A mixture has no distance of its own, and takes that of K-representatives.
         """
         if self.is_mixture:
-            return Rule.of_distance(self.layout, self.weights, Modes, balanced_gamma(schema))
+            gamma = balanced_gamma(schema, Representatives)
+            return Rule.of_distance(self.layout, self.weights, Representatives, gamma).prototypes
         return self.prototypes
 
     def scatter(self, table: Any, statistics: Statistics) -> float:

@@ -19,7 +19,7 @@ from roughclust._fit.starts import gives_centres
 from roughclust._fit.training import Training, read_training
 from roughclust._inference.identification import unidentified
 from roughclust._messages import Message, Parameter
-from roughclust._scoring.measure import measure_typed, with_all_parts
+from roughclust._scoring.measure import measure_training_table, with_measures_of_all_parts
 from roughclust._stages import DEBUG, INFO, Stage
 from roughclust._table.bags import AnyTable
 from roughclust._weighting.column_weights import resolve_weights
@@ -144,9 +144,11 @@ def measured(model: Model, training: Training) -> Fitted:
             labels = model.labels(training.table, workers)
         else:
             labels = model.renumbered(labels, training.table)
-        model = replace(model, measures=measure_typed(model, typed, labels, workers))
+        model = replace(model, measures=measure_training_table(model, typed, labels, workers))
         if training.parts:
-            model = with_all_parts(model, training.parts, typed.reading.weight, typed.n_rows)
+            model = with_measures_of_all_parts(
+                model, training.parts, typed.reading.weight, typed.n_rows
+            )
         table = training.rows_to_label()
         group_ids = typed.groups.ids if typed.groups else None
         return Fitted(model, table, labels if table is training.table else None, group_ids)

@@ -148,7 +148,7 @@ class RowStarts(Starts):
 
     def greedy(self, n_clusters: int) -> Seeds:
         # Equal chances are spelled out, so that a weight draws the same row as its repeats would.
-        weights = np.ones(self.table.n_rows) if self.table.weights is None else self.table.weights
+        weights = self.table.weights_or_ones()
         first = self.rng.choice(len(weights), 1, p=weights / weights.sum())
         others = self._greedy_rows(self.seeds_at(first), n_clusters - 1)
         return self.seeds_at(np.append(first, others))

@@ -45,7 +45,7 @@ class Study:
         """Return up to `size` rows of the frame."""
         whole = model.encode(frame, sample_weight, workers)
         assert isinstance(whole, Table)
-        weights = np.ones(whole.n_rows) if whole.weights is None else whole.weights.copy()
+        weights = whole.weights_or_ones().copy()
         weights[model.schema.blank_rows(whole)] = 0
         are_counts = not (weights % 1).any()
         n_rows = int(weights.sum() if are_counts else np.count_nonzero(weights))

@@ -59,7 +59,7 @@ def read_array(
     pairs = zip(columns, fields, strict=True)
     if saved.per == "code":
         # The kernels take it on trust that no mode is the code of a skipped gap.
-        codes = [f.indices(key, (k,), c.kind.n_codes + c.gap_is_level) for c, f in pairs]
+        codes = [f.indices(key, (k,), c.n_modelled_levels) for c, f in pairs]
         return np.array(codes, np.int32).reshape(-1, k)
     if saved.per == "column":
         rows = [f.numbers(key, (k,), saved.low, saved.high) for f in fields]

@@ -169,7 +169,7 @@ def _block_fields(
 ) -> Iterator[tuple[Joint, Floats, float]]:
     """Yield the joint, pseudo-counts and weight of a `LevelBlock` for each column of a family."""
     layout, shares = family.layout, family.shares(parameters)
-    pseudo_counts = layout.per_slot(family.pseudo_counts[:, None]) * family.own(whole).shares()
+    pseudo_counts = layout.per_slot(family.pseudo_counts[:, None]) * family.select(whole).shares()
     for i, column in enumerate(family.columns.tolist()):
         grid, slots = Grid(np.array([column]), (int(layout.missing_codes[i]),), {}), layout.slots(i)
         skips = np.array([not shares[slots][-1].any()])
@@ -199,7 +199,7 @@ def joint_blocks(
     family: JointCategorical, parameters: Parameters, whole: Statistics, weights: Floats
 ) -> list[Block]:
     """Return a block for each joint table. Its smoothing pulls towards independent columns."""
-    overall = family.joints({"joint_shares": family.independent(family.own(whole).shares())})
+    overall = family.joints({"joint_shares": family.independent(family.select(whole).shares())})
     return [
         LevelBlock(joint, family.smoothing * prior.shares, float(weights[joint.grid.coded[0]]))
         for joint, prior in zip(family.joints(parameters), overall, strict=True)

@@ -117,7 +117,7 @@ class Uncertainty:
             drawn = sample_positions(table.n_rows, None, size)
             self.rows_in_use = table.order[drawn].astype(np.int64)
             table = table.take(self.rows_in_use)
-        weights = np.ones(table.n_rows) if table.weights is None else table.weights
+        weights = table.weights_or_ones()
         draws = weights if rows.are_counts else np.square(weights)
         self.weights: Floats = weights * (rows.sizes.sum() / weights.sum())
         self.draws: Floats = draws * (rows.draws / draws.sum())
@@ -148,7 +148,7 @@ class Uncertainty:
         for _ in range(_STEPS_INSIDE):
             statistics = passes.share(rule, centres) * scale
             families = tuple(
-                family.update(family.own(statistics)) if isinstance(family, CodedFamily) else old
+                family.update(family.select(statistics)) if isinstance(family, CodedFamily) else old
                 for family, old in rule.with_parameters(centres)
             )
             centres = Centres(families, centres.prior)

@@ -14,7 +14,7 @@ from roughclust._messages import Message, Parameter
 from roughclust._models.base import Clusterer, keep_fit, model_of, plan_of
 from roughclust._models.krepresentatives import KRepresentatives
 from roughclust._models.latent_class import LatentClass
-from roughclust._reports.alternatives import KEY, Alternatives
+from roughclust._reports.alternatives import METADATA_KEY, Alternatives
 from roughclust._reports.comparison import comparison
 from roughclust._scoring.predict import weights_of
 from roughclust._sources import open_input
@@ -70,7 +70,7 @@ def alternatives(
         for candidate in search.best(list(map(plan_of, estimators)), n):
             estimator = keep_fit(estimators[candidate.plan], search.fitted(candidate), workers)
             overlap = comparison(first, candidate.model, source, sample_weight, workers)
-            estimator.metadata_[KEY] = {
+            estimator.metadata_[METADATA_KEY] = {
                 "columns": [_plain(name) for name in search.telling_columns(candidate)],
                 "agreement": overlap.agreement,
                 "adjusted_rand": overlap.adjusted_rand,

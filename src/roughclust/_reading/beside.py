@@ -36,7 +36,7 @@ def reading_beside(
         column = schema.get(name)
         if weight is not None and name == weight:
             settled[name] = _left_out("the weights")
-        elif column and (column.kind.lowers_to or column.kind.is_read_by_other):
+        elif column and (column.kind.encoded_as or column.kind.is_read_by_other):
             settled[name] = column.settled
         elif column and (isinstance(column.kind, Identifier) or column.position == schema.group):
             settled[name] = _left_out(column.why)

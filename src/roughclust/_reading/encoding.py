@@ -137,7 +137,7 @@ def gather(schema: Schema, records: Table, groups: Groups | None, workers: Worke
     if not schema.layout.skip_missing.all() and len(blank := schema.blank_rows(records)):
         # An object whose records are all blank gets no weight, or else its gaps would be items.
         is_usable = np.bincount(np.delete(owners, blank), minlength=n_objects)[owners] > 0
-        weights = np.ones(records.n_rows) if records.weights is None else records.weights
+        weights = records.weights_or_ones()
         records = records.with_weights(weights * is_usable)
     return Bags.of_records(records, owners, n_objects, workers)
 
@@ -189,7 +189,7 @@ def decode_rows(schema: Schema, codes: Codes, numbers: Floats) -> Any:
 def decode_bag(schema: Schema, shares: Floats) -> dict[Hashable, dict[Any, float]]:
     """Return the `shares` [slot] of one bag or centre as `{column: {value: share}}`."""
     bag = {
-        c.name: {} if c.kind.lowers_to else decode_items(c.kind, np.ones(1)) for c in schema.shown
+        c.name: {} if c.kind.encoded_as else decode_items(c.kind, np.ones(1)) for c in schema.shown
     }
     for column, its_shares in zip(
         schema.used, np.split(shares, schema.layout.starts[1:-1]), strict=True

@@ -33,7 +33,7 @@ class InformationTable:
 
     @property
     def row_weights(self) -> Floats:
-        return np.ones(self.n_rows) if self.codes.weights is None else self.codes.weights
+        return self.codes.weights_or_ones()
 
     def order(self) -> Array:
         """Return the `Table.order` of the source's rows.

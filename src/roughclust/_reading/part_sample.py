@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from roughclust._arrays import Array, Floats, Indices
-from roughclust._columns.type_rules import LARGEST_EXACT
+from roughclust._arrays import LARGEST_EXACT, Array, Floats, Indices
 from roughclust._core import cell_hashes
 from roughclust._sources.cells import to_seconds
 from roughclust._sources.values import Factor, Values

@@ -170,11 +170,11 @@ def _fitted_column(decision: Decision, table: TableProfile) -> Column:
     profile, (cells, kind, why, stated_by) = decision
     gap_is_level = profile.instructions.gap_is_level or kind.counts_blanks
     declared = profile.declared
-    if declared is not UNDECLARED and not kind.lowers_to:
+    if declared is not UNDECLARED and not kind.encoded_as:
         declared = declared.without_values()
     notation = PLAIN if kind.is_left_out else profile.notation
     if notation.respelled and not (
-        kind.lowers_to and notation.respelled[0] in getattr(kind, "levels", ())
+        kind.encoded_as and notation.respelled[0] in getattr(kind, "levels", ())
     ):
         notation = notation._replace(respelled=())  # the example was pooled, or is not saved
     if profile.instructions.is_covariate and not why.startswith(_COVARIATE):
@@ -186,7 +186,7 @@ def _fitted_column(decision: Decision, table: TableProfile) -> Column:
         why,
         missing_share=0.0 if profile.is_ignored else _missing_share(profile, cells, table),
         notation=notation,
-        gap_is_level=kind.lowers_to == "codes" and gap_is_level,
+        gap_is_level=kind.encoded_as == "codes" and gap_is_level,
         vote=0.0 if profile.instructions.is_covariate else 1.0,
         stated_by=stated_by,
         declared=declared,

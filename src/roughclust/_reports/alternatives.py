@@ -6,7 +6,7 @@ from typing import Any
 from roughclust._columns.display import DisplayNames
 from roughclust._render import LONGEST_CLUSTER_NAME, Grid, Report, show
 
-KEY = "alternative"  # the key in each model's `metadata_` that has the facts of its search
+METADATA_KEY = "alternative"  # the key in each model's `metadata_` that has the facts of its search
 _PRINTED_COLUMNS = 8
 
 
@@ -17,7 +17,7 @@ class Alternatives(Report, list[Any]):
         if not self:
             yield "No other segmentation stands out from noise and from the first."
         for number, model in enumerate(self, 1):
-            facts, display = model.metadata_[KEY], DisplayNames.of(model.schema_.columns)
+            facts, display = model.metadata_[METADATA_KEY], DisplayNames.of(model.schema_.columns)
             columns = [display.with_name(name) for name in facts["columns"][:_PRINTED_COLUMNS]]
             n_more = len(facts["columns"]) - len(columns)
             yield (

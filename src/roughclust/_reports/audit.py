@@ -102,7 +102,7 @@ def audit_of(columns: Sequence[Column]) -> Audit:
 
 
 def _audit_column(column: Column) -> ColumnAudit:
-    is_used = bool(column.kind.lowers_to) or column.kind.is_read_by_other
+    is_used = bool(column.kind.encoded_as) or column.kind.is_read_by_other
     return ColumnAudit(
         column.name,
         column.role,
@@ -112,7 +112,7 @@ def _audit_column(column: Column) -> ColumnAudit:
         column.missing_share,
         column.notation.gaps + column.notation.gap_words,
         column.twins,
-        column.vote * bool(column.kind.lowers_to),
+        column.vote * bool(column.kind.encoded_as),
         "" if column.stated_by else column.kind.override(column.name),
     )
 

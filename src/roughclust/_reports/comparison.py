@@ -202,7 +202,7 @@ def _count_part(
     `quantities` is the user's own `sample_weight`, which weighs the records within each object of a
     model of objects. `sample_weight` weighs the rows in the counts.
     """
-    shape, frame = (old.n_clusters + 1, new.n_clusters + 1), frame.remembering()
+    shape, frame = (old.n_clusters + 1, new.n_clusters + 1), frame.with_cache()
     by_object = _have_same_objects(old, new)
 
     def labels(model: Model) -> Codes:

@@ -79,7 +79,7 @@ class Binning:
             numbers = kind.measurements(segments.typed.values[column.position]).floats()
             edges = _round_edges(np.sort(numbers[rows]), kind.time is not None)
             return cls(column, numbers, kind.user_values(edges.tolist()), edges)
-        n_levels = kind.n_codes + column.gap_is_level
+        n_levels = column.n_modelled_levels
         counts = np.bincount(codes, minlength=n_levels)[:n_levels]
         kept = np.sort(
             np.argsort(-counts, kind="stable")[: min(BINS, np.count_nonzero(counts))]

@@ -95,7 +95,7 @@ class ColumnEstimator:
         self, column: Column, index: int, mixing: Mixing
     ) -> tuple[LevelPart, PartEffect]:
         """Estimate the shares of the levels of the encoded column at this index."""
-        n_levels = column.kind.n_codes + column.gap_is_level
+        n_levels = column.n_modelled_levels
         counts, draws = (s.of_column(index)[:n_levels] for s in (self.sums.counts, self.sums.draws))
         codes = np.flatnonzero(counts.any(axis=1))
         counts, draws = counts[codes], draws[codes]

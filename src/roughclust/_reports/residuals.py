@@ -73,7 +73,7 @@ def _chi_squares(
 
     The expected counts are those of columns that are independent within each class.
     """
-    weights = np.ones(table.n_rows) if table.weights is None else table.weights
+    weights = table.weights_or_ones()
     memberships = model.memberships(table, workers) * weights[:, None]
     groups = [_groups(table, j) for j in columns.tolist()]
     n_groups = np.array([codes.max() + 1 for codes in groups]).clip(1)

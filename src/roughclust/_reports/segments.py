@@ -67,14 +67,14 @@ class Segments:
 
     def by_answers_alone(self) -> "Segments":
         """Return the same rows, with labels that do not depend on any covariate."""
-        labeller = self.model.of_answers_alone()
+        labeller = self.model.without_covariates()
         labels = labeller.labels(self.scored, self.workers)
         _, kept = _weights_of_labelled(labels, self.scored.weights)
         return replace(self, labeller=labeller, scored_labels=labels, labels=labels[kept])
 
     def is_used(self, name: Hashable) -> bool:
         """Say whether the model clusters on this column."""
-        return name in self.model.schema and bool(self.model.schema[name].kind.lowers_to)
+        return name in self.model.schema and bool(self.model.schema[name].kind.encoded_as)
 
 
 def read_segments(
@@ -101,7 +101,7 @@ def read_segments(
     reading = reading_beside(schema, head, weight_name, gaps, takes_outside)
     with warnings.catch_warnings(action="ignore", category=ReadingWarning):  # they become notes
         if source.is_in_memory:
-            return _of_frame(model, head.remembering(), sample_weight, reading, smoothing, workers)
+            return _of_frame(model, head.with_cache(), sample_weight, reading, smoothing, workers)
         reading = replace(reading, weight=sample_weight)
         return _of_parts(model, head, Watched(source.parts(workers)), reading, smoothing, workers)
 

@@ -208,7 +208,7 @@ def _likelihood_of_part(
 def _sum_part(model: Model, sample_weight: Any, part: int, frame: Frame, workers: Workers) -> Sums:
     """Return the sums of one part of a table. Its number, `part`, seeds the sample's keys."""
     table, usable, likelihood = _usable_rows(model, sample_weight, frame, workers)
-    weights = np.ones(table.n_rows) if table.weights is None else table.weights
+    weights = table.weights_or_ones()
     numbers, k = np.zeros((table.n_rows, 0)), model.n_clusters
     if model.schema.numeric:
         numbers = _centred_numbers(model, frame, workers)

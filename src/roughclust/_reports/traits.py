@@ -84,11 +84,11 @@ def find_traits(model: Model) -> Traits:
     for index, column in zip(indices, columns, strict=True):
         sums, summary = statistics.of_column(index), model.measures.summaries.get(column.position)
         words = ColumnWords(column, display)
-        if column.kind.lowers_to == "numbers":
+        if column.kind.encoded_as == "numbers":
             seen = sums[0]
             groups = _of_numbers(words, sums, summary) if summary else iter(())
         else:
-            counts = sums[: column.kind.n_codes + column.gap_is_level]
+            counts = sums[: column.n_modelled_levels]
             seen = counts.sum(axis=0)
             groups = _of_codes(words, counts, summary, weight_of_one_row(model))
         for group in groups:

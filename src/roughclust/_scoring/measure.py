@@ -45,7 +45,9 @@ class _PartMeasures(NamedTuple):
         )
 
 
-def measure_typed(model: Model, typed: TypedFrame, labels: Codes, workers: Workers) -> Measures:
+def measure_training_table(
+    model: Model, typed: TypedFrame, labels: Codes, workers: Workers
+) -> Measures:
     """Measure a training table in memory, or a sample, given the labels of its rows or objects."""
     weights = typed.weights
     summaries = _summarise(model, typed.values, labels, weights, typed.groups, workers)
@@ -66,10 +68,12 @@ def with_measures(model: Model, source: Input, sample_weight: Any, workers: Work
     heaviest = 1.0 if totals.are_counts else heaviest / totals.unit
     summaries, ranges = _scaled(summaries, 1 / totals.unit), rounded_outwards(ranges)
     model = replace(model, measures=Measures(summaries, heaviest, ranges=ranges))
-    return with_all_parts(model, parts, sample_weight, frame.n_rows) if parts else model
+    return with_measures_of_all_parts(model, parts, sample_weight, frame.n_rows) if parts else model
 
 
-def with_all_parts(model: Model, parts: Parts, sample_weight: Any, n_sampled: int) -> Model:
+def with_measures_of_all_parts(
+    model: Model, parts: Parts, sample_weight: Any, n_sampled: int
+) -> Model:
     """Return the model with the means, spreads and ranges of all rows, from one more pass.
 
     Medians do not add up over parts, so they remain those of the sample of `n_sampled` rows.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from roughclust._arrays import Array, Mask
+from roughclust._arrays import LARGEST_EXACT, Array, Mask
 from roughclust._core.arrow import Chunk, read_chunks
 from roughclust._core.encoding import Encoder
 from roughclust._sources.cells import DAY, TimeKind, nested_error
@@ -123,7 +123,7 @@ def _read_decimals(name: Hashable, chunk: Chunk) -> Numbers:
     low, high = _items(chunk, np.int64, 2).reshape(-1, 2).T
     missing = _missing(chunk)
     # Division is correctly rounded while both sides are exact floats.
-    is_exact = (high == low >> 63) & ((np.abs(low) <= 2**53) | (scale == 0))
+    is_exact = (high == low >> 63) & ((np.abs(low) <= LARGEST_EXACT) | (scale == 0))
     if not (is_exact if missing is None else is_exact | missing).all():
         raise UnreadFormatError
     return Numbers(name, low / 10.0**scale if scale else low, missing)

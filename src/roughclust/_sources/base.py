@@ -126,7 +126,7 @@ class Frame:
         column = partial(getitem, columns)
         return replace(self, n_rows=n_rows, column=column, reader=_as_read, matrix=no_matrix)
 
-    def remembering(self) -> "Frame":
+    def with_cache(self) -> "Frame":
         """Return the same table with a cache, so that each column is read only once."""
         cache: dict[Hashable, Values] = {}
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from roughclust._arrays import Array
+from roughclust._arrays import LARGEST_EXACT, Array
 from roughclust._sources.values import objects
 
 LIBRARIES = ("pandas", "polars", "pyarrow")
-_EXACT_IN_FLOAT64 = range(-(2**53), 2**53 + 1)
+_EXACT_IN_FLOAT64 = range(-LARGEST_EXACT, LARGEST_EXACT + 1)
 _INT64 = range(-(2**63), 2**63)
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from roughclust._arrays import Array, Floats, Indices, Mask
+from roughclust._arrays import LARGEST_EXACT, Array, Floats, Indices, Mask
 from roughclust._core.encoding import Encoder, add_keys
 from roughclust._core.lookups import recode
 from roughclust._core.scaling import number_range
@@ -289,7 +289,7 @@ def numbers_if_possible(factor: Factor) -> Values:
         return factor
     if kinds == {int} and max(map(abs, levels)) < 2**63:
         return Numbers(name, np.array([0, *levels], np.int64)[codes], codes == 0)
-    if kinds <= {int, float} and all(type(v) is float or abs(v) <= 2**53 for v in levels):
+    if kinds <= {int, float} and all(type(v) is float or abs(v) <= LARGEST_EXACT for v in levels):
         return Numbers(name, np.array([np.nan, *levels])[codes])
     if kind := time_kind(levels):
         if kind == "instant" and not all(getattr(level, "tzinfo", None) for level in levels):

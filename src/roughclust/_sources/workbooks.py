@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from roughclust._arrays import LARGEST_EXACT
 from roughclust._messages import Argument, Message
 from roughclust._sources.frames import frame_of_columns
 from roughclust._sources.headings import (
@@ -220,7 +221,9 @@ def _as_arrow(cells: list[Any]) -> Any:
     """Return a column as an Arrow array: of its own type if it has one, and otherwise of text."""
     types = set(map(type, cells)) - {type(None)}
     if types and types <= {int, float}:
-        are_whole = all(cell is None or (cell % 1 == 0 and abs(cell) < 2**53) for cell in cells)
+        are_whole = all(
+            cell is None or (cell % 1 == 0 and abs(cell) < LARGEST_EXACT) for cell in cells
+        )
         return pa.array(cells, pa.float64()).cast(pa.int64() if are_whole else pa.float64())
     if len(types) == 1:
         return pa.array(cells)

@@ -28,7 +28,7 @@ def find_zone(name: str) -> tzinfo:
         raise ValueError(f"{name!r} is no time zone, such as 'Europe/Paris' or '+02:00'.") from None
 
 
-def as_fitted(values: Values, fitted: TimeKind | None, zone: str | None) -> Values:
+def with_fitted_zone(values: Values, fitted: TimeKind | None, zone: str | None) -> Values:
     """Return new times with a zone if the fit's had one, and without if they had none.
 
     `fitted` is the kind of time that the fit saw. A conversion needs the `zone` of the times that

@@ -81,6 +81,9 @@ class Bags:
     def total_weight(self) -> float:
         return self.n_rows
 
+    def weights_or_ones(self) -> Floats:
+        return np.ones(self.n_rows)
+
     @property
     def order(self) -> Indices:
         """The objects' positions. They are numbered by sorted id, so they are in order already."""

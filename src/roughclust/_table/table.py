@@ -151,6 +151,10 @@ class Table:
     def total_weight(self) -> float:
         return self.n_rows if self.weights is None else float(self.weights.sum())
 
+    def weights_or_ones(self) -> Floats:
+        """Return the weight of each row, also where the table has no weights."""
+        return np.ones(self.n_rows) if self.weights is None else self.weights
+
     @cached_property
     def order(self) -> Array:
         """The positions of the rows, sorted by content. The table must not change afterwards."""

@@ -71,7 +71,7 @@ def as_codes(values: Values, labels: Labels) -> Values:
     return recoded(values, tuple((label, code) for code, label in reversed(labels)))
 
 
-def with_their_codes(values: Sequence[Level], labels: Labels) -> list[Any]:
+def labels_to_codes(values: Sequence[Level], labels: Labels) -> list[Any]:
     """Return values that a user has listed, with each label as its code."""
     codes = {meaning(label): code for code, label in reversed(labels)}
     codes |= {meaning(code): code for code, _ in labels}

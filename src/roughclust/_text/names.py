@@ -52,7 +52,7 @@ def _words(name: Hashable) -> list[str]:
     return words if _MEASURE_WORDS.isdisjoint(words[:-1]) else []
 
 
-def says_anything(name: Hashable) -> bool:
+def may_affect_role(name: Hashable) -> bool:
     """Say whether the name could change the role of a column that has only a few values."""
     # Most names hold none of the words anywhere, which is quicker to see than their last word.
     if not (isinstance(name, str) and _KEYWORDS.search(name.lower())):

@@ -1,7 +1,7 @@
 """Reads text as the numbers or times that it spells. Only a column's distinct values are parsed.
 
 A fit calls `parse_if_values` and `settle_notation`, which decide the column's `Notation`. Scoring
-calls `read_measure` and `read_levels`, which apply it.
+calls `read_measure` and `parse_levels`, which apply it.
 
 A setting is a decimal mark, or an order of dates. A stray is a level that is neither a number, a
 time nor a gap.
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from roughclust._arrays import Mask
+from roughclust._arrays import LARGEST_EXACT, Mask
 from roughclust._messages import Message, ReadArgument, joined
 from roughclust._sources.cells import DAY, TimeKind
 from roughclust._sources.grammar import Grammar
@@ -70,7 +70,7 @@ def read_measure(
     return values
 
 
-def read_levels(
+def parse_levels(
     factor: Factor, notation: Notation, hints: Hints, time: TimeKind | None
 ) -> list[Any]:
     """Return the number or time that each level spells, or the level itself if it spells none.
@@ -82,7 +82,7 @@ def read_levels(
     check_sign(factor, parsed.readings.sign, notation, None)
     setting = _choose_setting(parsed, notation) or parsed.readings.best()[0]
     numbers = parsed.readings.by_setting[setting]
-    is_read = np.isfinite(numbers) & (np.abs(numbers) < 2**53)
+    is_read = np.isfinite(numbers) & (np.abs(numbers) < LARGEST_EXACT)
     typed = as_factor(
         Numbers(factor.name, np.where(is_read, numbers, np.nan), None, parsed.readings.time)
     )
@@ -358,7 +358,7 @@ def _as_numbers(
 
 def _exact_integers(parsed: Parsed) -> Factor | None:
     """Return levels with every digit, if the cells are whole numbers that a float would round."""
-    if not (np.abs(parsed.readings.by_setting["."]) >= 2**53).any():
+    if not (np.abs(parsed.readings.by_setting["."]) >= LARGEST_EXACT).any():
         return None
     try:
         return parsed.factor.relabelled(

@@ -53,7 +53,7 @@ class Answers(Kind):
     """A column whose cells each hold several answers. It is encoded as one flag for each."""
 
     role = "answers"
-    lowers_to = "codes"
+    encoded_as = "codes"
     parameter = "multi"
     other_roles = ("categorical",)
 
@@ -148,7 +148,7 @@ class Answer(Kind):
     """One part of `Answers`, whose code is 1 where it is ticked."""
 
     role = "answers"
-    lowers_to = "codes"
+    encoded_as = "codes"
 
     whole: Answers
     place: int  # of its answer in `whole.levels`

@@ -20,7 +20,7 @@ from roughclust._sources.declared import UNDECLARED, Declared
 from roughclust._sources.notation import PLAIN, Hints, Notation
 from roughclust._sources.row_weights import MEANINGS
 from roughclust._sources.values import Factor, Numbers, Values
-from roughclust._sources.zones import as_fitted
+from roughclust._sources.zones import with_fitted_zone
 from roughclust._table.measures import Summary
 from roughclust._text.labels import as_codes, find_recoding, recoded
 from roughclust._text.parsing import read_measure
@@ -85,7 +85,7 @@ class NewCells(NamedTuple):
 class Kind:
     """What a fit learned about a column's values, and all that depends on what they are.
 
-    The kernels know only codes and scaled numbers. `lowers_to` says which of the two a kind is
+    The kernels know only codes and scaled numbers. `encoded_as` says which of the two a kind is
     encoded as, and is None for a kind that no cluster depends on. The `statistics` that some
     methods take are the column's rows of the engine's `Statistics`: a count for each code and a
     last for gaps, or the count, sum and sum of squares of its scaled numbers.
@@ -93,7 +93,7 @@ class Kind:
 
     role: ClassVar[str]  # its name in `schema_` and in model files
     saved_role: ClassVar[str | None] = None  # its name in files, if another kind has its role
-    lowers_to: ClassVar[Literal["codes", "numbers"] | None] = None
+    encoded_as: ClassVar[Literal["codes", "numbers"] | None] = None
     parameter: ClassVar[str | None] = None  # the estimator's parameter that asks for this kind
     is_left_out: ClassVar[bool] = False  # whether none of its values is kept or shown
     is_read_by_other: ClassVar[bool] = False  # whether another kind lists it in `other_names`
@@ -200,7 +200,7 @@ class Kind:
 
         An ordinary cell gets 0, and an unseen level 1. None or an empty array means 0 for all.
         """
-        return (encoded == self.n_codes) & ~values.is_gap() if self.lowers_to == "codes" else None
+        return (encoded == self.n_codes) & ~values.is_gap() if self.encoded_as == "codes" else None
 
     def in_sql(self, cell: SqlCell) -> list[Sql]:
         """Return SQL for what `encode` gives, for each of its parts or for the whole."""
@@ -334,7 +334,7 @@ class Column(NamedTuple):
     @property
     def is_in_use(self) -> bool:
         """Whether the model clusters on it."""
-        return bool(self.kind.lowers_to) and not self.is_covariate
+        return bool(self.kind.encoded_as) and not self.is_covariate
 
     @property
     def lowered(self) -> "list[Column]":
@@ -394,7 +394,7 @@ class Column(NamedTuple):
             values, hints = recoded(values, recoding), hints._replace(gaps=())
         values = as_codes(values, self.notation.labels)
         values = self.kind.interpret(values, self.notation.under(hints), hints)
-        return as_fitted(values, self.kind.time_of_cells, hints.zone)
+        return with_fitted_zone(values, self.kind.time_of_cells, hints.zone)
 
     @property
     def role(self) -> str:
@@ -404,6 +404,11 @@ class Column(NamedTuple):
     def levels(self) -> tuple[Level, ...]:
         """The values or answers in order, the middles of the bins, or the one constant."""
         return getattr(self.kind, "levels", ())
+
+    @property
+    def n_modelled_levels(self) -> int:
+        """The number of codes that have a share in a cluster, with the gap's if it is a level."""
+        return self.kind.n_codes + self.gap_is_level
 
     @property
     def scale(self) -> Scale | None:

@@ -14,7 +14,7 @@ from roughclust._columns.kinds.sql_cell import Sql, SqlCell
 class Intervals(Kind):
     """Measurements or times that are cut into adjoining intervals. A subclass says where."""
 
-    lowers_to = "codes"
+    encoded_as = "codes"
     parameter = "numeric"
     is_measured = True
     other_roles = ("categorical",)

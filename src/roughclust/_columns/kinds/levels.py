@@ -52,7 +52,7 @@ class Levels(Kind):
     """Values without an order. A code is a position in `levels`."""
 
     role = "categorical"
-    lowers_to = "codes"
+    encoded_as = "codes"
     parameter = "categorical"
     other_roles: ClassVar[tuple[str, ...]] = ("numeric", "ordered")
 
@@ -88,7 +88,7 @@ class Levels(Kind):
         typed = (
             values.levels
             if has_words
-            else parsing.read_levels(values, notation, hints, time_kind(self.levels))
+            else parsing.parse_levels(values, notation, hints, time_kind(self.levels))
         )
         is_gap = words.is_gap_among_words if has_words else words.is_gap_among_values
 

@@ -39,7 +39,7 @@ class Number(Kind):
     """Measurements or times, which the kernels see on a common `Scale`."""
 
     role = "numeric"
-    lowers_to = "numbers"
+    encoded_as = "numbers"
     parameter = "numeric"
     is_measured = True
     other_roles = ("categorical",)

@@ -24,7 +24,7 @@ from roughclust._sources.notation import Hints, Notation
 from roughclust._sources.values import MOST_NARROW_LEVELS, Factor, Numbers, Values
 from roughclust._table.measures import MIDDLE_SHARES, Summary
 from roughclust._text import meaning
-from roughclust._text.labels import with_their_codes
+from roughclust._text.labels import labels_to_codes
 from roughclust._workers import Workers
 
 FEW_NUMBERS = "few numbers"
@@ -246,7 +246,7 @@ def _level_order(evidence: Evidence) -> tuple[Level, ...]:
     if isinstance(stated, str) or not isinstance(stated, Iterable):
         raise ValueError(f"ordered must map {cells.name!r} to a list of levels, not {stated!r}.")
     listed = [to_level(level, cells.name) for level in stated]
-    if not (listed := with_their_codes(listed, evidence.profile.notation.labels)) and not given:
+    if not (listed := labels_to_codes(listed, evidence.profile.notation.labels)) and not given:
         return ()
     # A listed level may be spelled otherwise than in the cells, as "1" is for 1.
     if set(listed).issuperset(cells.levels):

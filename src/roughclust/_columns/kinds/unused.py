@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from roughclust._arrays import Array, Floats
+from roughclust._arrays import LARGEST_EXACT, Array, Floats
 from roughclust._columns.evidence import Evidence
 from roughclust._columns.identifiers import IDENTIFIER_RULES
 from roughclust._columns.kinds.base import CodedCells, Kind, Verdict
 from roughclust._columns.kinds.levels import read_levels
 from roughclust._columns.kinds.scales import is_constant
 from roughclust._columns.reading import ROLES, Given, Reading
-from roughclust._columns.type_rules import LARGEST_EXACT
 from roughclust._fields import Fields, read_value, write_value
 from roughclust._sources.cells import Level, TimeKind
 from roughclust._sources.values import Factor, Values

@@ -111,7 +111,7 @@ class Family:
         """The layout of a table that has only this family's columns."""
         raise NotImplementedError
 
-    def own(self, statistics: Statistics) -> Statistics:
+    def select(self, statistics: Statistics) -> Statistics:
         """Return this family's part of the table's statistics, which the methods below take."""
         raise NotImplementedError
 
@@ -227,7 +227,7 @@ class CodedFamily(Family):
         shifts = self.table_layout.starts[self.columns] - self.layout.starts[:-1]
         return np.arange(self.layout.n_slots) + self.layout.per_slot(shifts)
 
-    def own(self, statistics: Statistics) -> Statistics:
+    def select(self, statistics: Statistics) -> Statistics:
         if len(self.columns) == self.table_layout.n_columns:
             return statistics
         return statistics.of_slots(self.layout, self.slots)
@@ -277,7 +277,7 @@ class NumericFamily(Family):
         """The positions of its columns among the table's numeric ones."""
         return self.columns - self.table_layout.n_columns
 
-    def own(self, statistics: Statistics) -> Statistics:
+    def select(self, statistics: Statistics) -> Statistics:
         if len(self.columns) == self.table_layout.n_numbers:
             return statistics
         return statistics.of_numbers(self.layout, self.numbers)

@@ -54,8 +54,8 @@ class CorrelatedGaussian(Gaussian):
     def n_pairs(self) -> int:
         return sum(len(block) * (len(block) - 1) // 2 for block in self.blocks)
 
-    def own(self, statistics: Statistics) -> Statistics:
-        moments = super().own(statistics.without_products())
+    def select(self, statistics: Statistics) -> Statistics:
+        moments = super().select(statistics.without_products())
         return Statistics(moments.layout, np.vstack([moments.matrix, statistics.products]))
 
     @cached_property

@@ -40,7 +40,7 @@ class Gaussian(NumericFamily):
 
     @classmethod
     def suits(cls, column: Column) -> bool:
-        return column.kind.lowers_to == "numbers"
+        return column.kind.encoded_as == "numbers"
 
     @classmethod
     def for_fit(cls, columns: Indices, context: FitContext) -> Self:

@@ -70,8 +70,8 @@ class JointCategorical(Categorical):
         """The layout of a table that has a column for each grid, with a slot for each code."""
         return Layout([grid.size - 1 for grid in self.grids], 0, False)
 
-    def own(self, statistics: Statistics) -> Statistics:
-        levels = super().own(statistics.without_products())
+    def select(self, statistics: Statistics) -> Statistics:
+        levels = super().select(statistics.without_products())
         counts = statistics.products[-self.joint_layout.n_slots :]
         return Statistics(levels.layout, np.vstack([levels.matrix, counts]))
 

@@ -29,7 +29,7 @@ class Categorical(CodedFamily):
 
     @classmethod
     def suits(cls, column: Column) -> bool:
-        return column.kind.lowers_to == "codes"
+        return column.kind.encoded_as == "codes"
 
     @classmethod
     def for_fit(cls, columns: Indices, context: FitContext) -> Self:

@@ -45,7 +45,7 @@ def shows_trend(table: Table, schema: Schema, columns: Indices) -> Mask:
 def _as_numbers(table: Table, schema: Schema, column: int) -> Floats:
     """Return a column as [witness, row], with NaN for gaps. Levels without order become flags."""
     cells, kind = table.column(column), schema.used_at(column).kind
-    if kind.lowers_to == "numbers" or kind.scores is not None:
+    if kind.encoded_as == "numbers" or kind.scores is not None:
         numbers = cells[None]
     else:
         groups = commonest_groups(cells, kind.n_codes, _LEVELS_OF_A_WITNESS + 1)

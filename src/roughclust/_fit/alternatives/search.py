@@ -107,7 +107,7 @@ class AlternativeSearch:
     def telling_columns(self, candidate: Candidate) -> list[Hashable]:
         """Return the columns that the candidate rests on, the most informative first."""
         columns, schema = self.first.schema.in_use, candidate.model.schema
-        is_used = np.array([bool(schema[column.name].kind.lowers_to) for column in columns])
+        is_used = np.array([bool(schema[column.name].kind.encoded_as) for column in columns])
         information = np.where(is_used, self._evidence.information(candidate.labels), 0)
         order = np.argsort(-information.round(6), kind="stable")
         order = order[information[order] >= _LEAST_SHARE_OF_STRONGEST * information.max()]
@@ -170,7 +170,7 @@ class AlternativeSearch:
         Slices of one Gaussian cloud explain links between its numbers too, but are no segments.
         """
         model, columns = candidate.model, self.telling_columns(candidate)
-        if len(columns) < 2 or any(model.schema[c].kind.lowers_to != "numbers" for c in columns):
+        if len(columns) < 2 or any(model.schema[c].kind.encoded_as != "numbers" for c in columns):
             return False
         with _quietly():
             training = self._read(plan)

@@ -27,7 +27,7 @@ def views(
     groups = list(_dependent_groups(evidence, dependence, is_usable, n_groups))
     explained = evidence.information(labels).clip(0) * evidence.votes * is_usable
     columns = evidence.schema.in_use
-    is_number = np.array([c.kind.lowers_to == "numbers" or c.kind.is_measured for c in columns])
+    is_number = np.array([c.kind.encoded_as == "numbers" or c.kind.is_measured for c in columns])
     masks = [
         *groups,
         *(~group for group in groups[:1]),

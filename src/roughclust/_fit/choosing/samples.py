@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from roughclust._arrays import Floats, Indices, Mask
+from roughclust._arrays import LARGEST_EXACT, Floats, Indices, Mask
 from roughclust._columns.schema import Schema
 from roughclust._engine.together import Together, find_together
 from roughclust._fit.training import Training
@@ -28,7 +28,7 @@ def draw(training: Training, size: int, rng: np.random.Generator) -> Training:
     weights = None if table.weights is None else table.weights[rows]
     if isinstance(table, Bags):
         rows = rows[table.substantial()[rows]]
-    if weights is None or weights.sum() >= 2**53 or (weights % 1).any():
+    if weights is None or weights.sum() >= LARGEST_EXACT or (weights % 1).any():
         return take(training, rows[sample_positions(len(rows), None, size, rng)])
     drawn = sample_positions(len(rows), weights, size, rng)
     return take(replace(training, typed=replace(training.typed, weights=None)), rows[drawn])

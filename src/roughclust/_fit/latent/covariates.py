@@ -170,7 +170,7 @@ def _along_covariates(best: Run, passes: TablePasses) -> list[Run]:
     """
     table, rule, k = passes.table, best.rule, len(best.centres)
     assert table.covariates
-    weights = np.ones(table.n_rows) if table.weights is None else table.weights
+    weights = table.weights_or_ones()
     labels, cuts = passes.label(rule.costs(best.centres)), []
     for index in range(table.covariates.width):
         order = np.lexsort((labels, table.covariates.column(index)))
@@ -249,7 +249,7 @@ class RegressionMixture(StepwiseMixture):
     def update(self, state: int, matrix: Floats) -> None:
         """Make the M step: estimate the families, and take the effects from the matrix."""
         statistics = Statistics(self.rule.layout, self.of_families(matrix))
-        families = tuple(family.update(family.own(statistics)) for family in self.rule.families)
+        families = tuple(family.update(family.select(statistics)) for family in self.rule.families)
         total = statistics.sizes.sum()
         effects = matrix[-self.n_entries :] * (statistics.n_clusters / total)
         prior = {Regression.key: statistics.sizes / total, Regression.effects_key: effects}

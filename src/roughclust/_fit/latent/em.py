@@ -8,7 +8,7 @@ from roughclust._core.em import iterate
 from roughclust._core.merging import merge_down
 from roughclust._engine.centres import Centres
 from roughclust._engine.driver import Limits, Run
-from roughclust._engine.mixtures import QuickMixture, mixture_of
+from roughclust._engine.mixtures import WholeRunMixture, mixture_of
 from roughclust._engine.object_passes import ObjectPasses
 from roughclust._engine.passes import TablePasses, passes_over
 from roughclust._engine.rule import Rule
@@ -158,7 +158,7 @@ class Em:
             slowness = 1 + min(n_gaps, 1) * _SLOWNESS_OF_A_GAP
             in_pass += _PRODUCT_WORK * table.n_rows * n_products * k * slowness
         in_update = _ENTRY_WORK * statistics.matrix.size + _MATRIX_WORK * k * n_products
-        is_quick = rule.is_mixture and isinstance(self.mixture(rule), QuickMixture)
+        is_quick = rule.is_mixture and isinstance(self.mixture(rule), WholeRunMixture)
         in_calls = (_COMPILED_WORK if is_quick else _PYTHON_WORK) * len(rule.families)
         return in_pass + in_update + in_calls
 

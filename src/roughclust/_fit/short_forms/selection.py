@@ -104,7 +104,7 @@ class Selection:
     def _labels(self, form: Form, rows: Indices) -> Codes:
         """Return what `predict` would give these rows, which is −1 if they answer no question."""
         labels = form.classifier.probabilities[rows].argmax(axis=1).astype(np.int32)
-        if not schema_of(self.schema, form.questions).has_gap_level:
+        if not schema_of(self.schema, form.questions).labels_blank_rows:
             columns = np.concatenate(form.classifier.cells.questions)
             labels[np.all([self.study.table.is_gap(j, rows) for j in columns], axis=0)] = -1
         return labels

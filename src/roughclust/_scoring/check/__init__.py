@@ -171,7 +171,7 @@ def _blank_share(model: Model) -> float:
     """
     schema, whole = model.schema, model.statistics.pooled()
     missing = schema.each_used(lambda column: column.missing_share)
-    if schema.has_gap_level or schema.group is not None:
+    if schema.labels_blank_rows or schema.group is not None:
         return float(missing.min())
     gaps = whole.counts[schema.layout.missing_slots, 0]
     shares = np.append(gaps, whole.sizes[0] - whole.moments.seen[:, 0]) / whole.sizes[0]

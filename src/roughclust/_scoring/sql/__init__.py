@@ -115,7 +115,7 @@ def _label(query: Query, model: Model, cells: list[Sql], costs: list[Sql], least
     """Return the user's number of the first cheapest cluster, or −1 for a row of gaps."""
     numbering, layout = np.argsort(model.order).tolist(), model.schema.layout
     branches = [(cost <= least, label) for cost, label in zip(costs, numbering, strict=True)]
-    if not model.schema.has_gap_level:
+    if not model.schema.labels_blank_rows:
         gaps = [x.eq(gap) for x, gap in zip(cells, layout.missing_codes.tolist(), strict=False)]
         is_blank = joined(exp.And, gaps + [x.is_(None) for x in cells[layout.n_columns :]])
         branches.insert(0, (query.let(case([(is_blank, 1)], 0)).eq(1), -1))

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from sqlglot import exp
 
+from roughclust._arrays import LARGEST_EXACT
 from roughclust._columns.kinds import Column
 from roughclust._columns.kinds.levels import Levels
 from roughclust._columns.kinds.sql_cell import Sql
@@ -98,7 +99,9 @@ class Cell:
             values = [value for value in values if type(value) in (int, float, bool)]
         coded = zip(values, self._encode(kind, values), strict=True)
         exact = {to_seconds(value) if time else value + 0: code for value, code in coded}
-        if not time and any(abs(value) > 2**53 for value in values):  # A float would round them.
+        if not time and any(
+            abs(value) > LARGEST_EXACT for value in values
+        ):  # A float would round them.
             typed = case([(self.raw.is_(None), gap)], case(list(exact.items()), unseen, self.raw))
             return case([(self._is_text(), self._code_of_text(kind))], typed)
         x = self._float(time, is_level=True)
