@@ -73,7 +73,10 @@ def write_document(content: dict[str, Any], metadata: Mapping[str, Any]) -> byte
     if not isinstance(metadata, Mapping):
         raise TypeError(f"metadata must be a mapping such as {{'run': 17}}, not {metadata!r}.")
     document: dict[str, Any] = {"format": FORMAT, "version": VERSION}
-    document |= {"package_version": __version__, "metadata": _as_json(metadata, "metadata")}
+    try:
+        document |= {"package_version": __version__, "metadata": _as_json(metadata, "metadata")}
+    except RecursionError:
+        raise ValueError("metadata is nested too deeply, or holds itself. Flatten it.") from None
     document |= content
     arrays = list(_arrays(document))
     if sum(holder[key].size for holder, key in arrays) > _MOST_PLAIN:

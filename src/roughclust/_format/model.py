@@ -24,6 +24,7 @@ from roughclust._format.schema import read_schema, write_schema
 from roughclust._format.statistics import MOST_COUNT, read_statistics, write_statistics
 from roughclust._table.measures import Summary
 
+_LEAST_TOTAL = 1e-50  # below any float32 weight, and far above where shares of it overflow
 _SUMMARY_BOUNDS = {
     "seen": (0, MOST_COUNT),
     "means": (-math.inf, math.inf),
@@ -117,7 +118,7 @@ def _read_statistics(document: Fields, schema: Schema) -> Statistics:
     check_size(schema, k)
     statistics = Statistics.zeros(schema.layout, k)
     statistics.sizes[:] = clusters.numbers("sizes", (k,), 0, MOST_COUNT)
-    clusters.require(statistics.sizes.sum() > 0, "sizes", "above zero in all")
+    clusters.require(statistics.sizes.sum() > _LEAST_TOTAL, "sizes", "above zero in all")
     if schema.group is not None:
         statistics.loss[:] = clusters.numbers("distances", (k,), 0, MOST_COUNT)
     return read_statistics(statistics, document, columns, schema)
@@ -158,6 +159,8 @@ def _read_names(clusters: Fields, k: int) -> tuple[str | None, ...]:
     names = tuple(clusters.get("names", list)) if clusters.has("names") else ()
     are_names = len(names) in (0, k) and all(name is None or type(name) is str for name in names)
     clusters.require(are_names, "names", "text or null for each cluster")
+    given = [name for name in names if name]
+    clusters.require(len(set(given)) == len(given), "names", "distinct")
     return names
 
 

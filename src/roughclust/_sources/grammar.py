@@ -41,6 +41,8 @@ class Grammar(NamedTuple):
         def words(key: str) -> frozenset[str]:
             return frozenset(read_list(fields, key, str))
 
+        for key in "gaps_among_words", "gaps_among_values":  # which `to_sql` writes into queries
+            fields.require(all(map(str.isprintable, words(key))), key, "printable")
         fields.require(words("group_marks") <= {"'", " "}, "group_marks", "apostrophes or spaces")
         return cls(
             words("gaps_among_words"),

@@ -1,6 +1,7 @@
 """Builds the tables that go back to the user, in the kind of container that the user gave."""
 
 import importlib
+import re
 from collections.abc import Hashable
 from decimal import Decimal
 from importlib.util import find_spec
@@ -17,6 +18,7 @@ LIBRARIES = ("pandas", "polars", "pyarrow")
 def usable_library(library: str | None, names: list[Hashable]) -> str | None:
     """Return the library if it is installed and allows these column names, and otherwise None."""
     takes_names = library == "pandas" or all(isinstance(name, str) for name in names)
+    takes_names &= not re.search("[\ud800-\udfff]", "".join(map(str, names)))  # lone surrogates
     return library if library and takes_names and find_spec(library) else None
 
 

@@ -63,9 +63,10 @@ def read_band(text: str) -> Band | None:
         return Band(-math.inf, -math.inf)  # below "less than 1" too
     if interval := _INTERVAL.fullmatch(text):
         try:
-            return Band(float(interval[1]), float(interval[2]))
+            low, high = float(interval[1]), float(interval[2])
         except ValueError:
             return None
+        return Band(low, high) if low <= high else None
     text = re.sub(r"[$€£¥₹] ?", "", text)
     amounts = _AMOUNT.findall(text)
     numbers = [float(_GROUP_MARK.sub("", digits)) for digits, _ in amounts]

@@ -92,5 +92,6 @@ def says_record(name: Hashable) -> bool:
 
 def stem(name: Hashable) -> str:
     """Return what the items of a grid share of their names: "Q5_" of Q5_1, and "Q5" of Q5a."""
-    match = isinstance(name, str) and re.fullmatch(r"(.*\d)[a-z]|(.+[_.\[ ]).+?|(.+?)\d+", name)
+    is_line = isinstance(name, str) and "\n" not in name  # others would take long to fail
+    match = is_line and re.fullmatch(r"(.*\d)[a-z]|(.+[_.\[ ]).+?|(.*\D|\d)\d+", str(name))
     return "".join(match.groups("")) if match else ""

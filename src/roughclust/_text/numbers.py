@@ -144,7 +144,7 @@ def find_padded_pair(levels: Sequence[Any], numbers: Floats) -> tuple[str, str] 
     if len(levels) > _MOST_CODES:
         return None
     order = np.argsort(numbers)
-    equal = np.flatnonzero(np.diff(numbers[order]) == 0)
+    equal = np.flatnonzero(numbers[order[1:]] == numbers[order[:-1]])
     pairs = [sorted(tidy(str(levels[i])) for i in order[j : j + 2]) for j in equal.tolist()]
     dotted = ((a, b) for a, b in pairs if a != b and _DOTTED.fullmatch(a))
     return min(((a, b) for a, b in dotted if b == a.ljust(len(b), "0")), default=None)

@@ -80,7 +80,7 @@ _STRENGTHS |= {
     "not so": -3,
 }
 _GRADE = "|".join(sorted(filter(None, _STRENGTHS), key=len, reverse=True))
-_GRADED = lazy_pattern(rf"(?:({_GRADE})(?: |$))?(.*?)(?: ({_GRADE}|at all))?")
+_GRADED = lazy_pattern(rf"(?:({_GRADE})(?: |$))?(.*?)(?: ({_GRADE}|at all))?", re.DOTALL)
 _MIDDLE = lazy_pattern(
     r"neutral|neither\b.*|undecided|uncertain|indifferent|moderate|middle of the road|no change"
     r"|(?:about |stayed |stay )?(?:the )?same|about right|just right|mixed|average"
@@ -106,7 +106,8 @@ _OPPOSITES = {
 }
 _SYNONYMS = {"favor", "favour"}  # of their entries above
 _NEGATION = lazy_pattern(r"(?:dis|un|in|im|ir)(?=[a-z]{4})")
-_NUMBERED = lazy_pattern(r"\(?(-?\d+)(?:\)? ?[-–=.:)] ?| |$)(\D.*)?|(\D.*?) ?[(= ] ?(-?\d+)\)?")
+_STEP = r"(-?\d{1,18})"  # bounded, since `int` refuses thousands of digits
+_NUMBERED = lazy_pattern(rf"\(?{_STEP}(?:\)? ?[-–=.:)] ?| |$)(\D.*)?|(\D.*?) ?[(= ] ?{_STEP}\)?")
 _ANCHOR = lazy_pattern(rf"\b(?:{_GRADE}|always|none|poor|excellent|low|high|worst|best)\b")
 
 

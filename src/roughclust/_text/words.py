@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from roughclust._sources.cells import Level
 from roughclust._sources.grammar import Grammar
@@ -15,6 +15,7 @@ _BOOLEANS = {"true": True, "false": False}
 _YES = {"yes", "y", "x", "true", "checked", "selected", "ja", "oui", "sí", "si"}
 _NO = {"no", "n", "0", "false", "none", "off", "unchecked", "not selected", "nein", "non", "nee"}
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
+_MANY_MARKS = 200  # on one letter. Normalising sorts them, in time that grows with their square.
 _DIGIT = lazy_pattern("[0-9]")
 _UNTIDY = lazy_pattern(r"[^!-~\n ]|  | \n|\n[ \n]")
 
@@ -30,13 +31,22 @@ class Words(NamedTuple):
 def tidy(text: str) -> str:
     """Return the text without invisible characters and stray spaces, in one Unicode form."""
     if not text.isascii() or "\0" in text:
-        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+        text = _normalised("NFC", text.translate(_INVISIBLE))
     return " ".join(text.split())
 
 
 def fold(text: str) -> str:
     """Return what is left of a word without its letter case, spacing, widths and full stop."""
-    return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".") or text
+    return _normalised("NFKC", tidy(text)).casefold().removesuffix(".") or text
+
+
+def _normalised(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """Return the text in this Unicode form, or as it is if a letter has too many marks."""
+    if len(text) > _MANY_MARKS and not unicodedata.is_normalized(form, text):
+        is_mark = bytes(map(bool, map(unicodedata.combining, text)))
+        if b"\1" * _MANY_MARKS in is_mark:
+            return text
+    return unicodedata.normalize(form, text)
 
 
 def is_gap_among_values(level: Any, grammar: Grammar) -> bool:

@@ -101,7 +101,8 @@ class CorrelatedGaussian(Gaussian):
 
     @property
     def saved(self) -> dict[str, Saved]:
-        return super().saved | {"correlations": Saved("family", -1, 1, self.n_pairs)}
+        most = float(np.nextafter(1, 0))  # at 1, a block's matrix has no inverse
+        return super().saved | {"correlations": Saved("family", -most, most, self.n_pairs)}
 
     def write(self, columns: Sequence[dict[str, Any]]) -> dict[str, Any]:
         return {"blocks": [block.tolist() for block in self.blocks]}
