@@ -83,7 +83,7 @@ _STRENGTHS |= {
     "not so": -3,
 }
 _GRADE = "|".join(sorted(filter(None, _STRENGTHS), key=len, reverse=True))
-_GRADED = lazy_pattern(rf"(?:({_GRADE})(?: |$))?(.*?)(?: ({_GRADE}|at all))?")
+_GRADED = lazy_pattern(rf"(?:({_GRADE})(?: |$))?(.*?)(?: ({_GRADE}|at all))?", re.DOTALL)
 _MIDDLE = lazy_pattern(
     r"neutral|neither\b.*|undecided|uncertain|indifferent|moderate|middle of the road|no change"
     r"|(?:about |stayed |stay )?(?:the )?same|about right|just right|mixed|average"
@@ -110,8 +110,9 @@ _OPPOSITES = {
 }
 _SYNONYMS = {"favor", "favour"}
 _NEGATION = lazy_pattern(r"(?:dis|un|in|im|ir)(?=[a-z]{4})")
+_STEP = r"(-?\d{1,18})"  # bounded, since `int` refuses thousands of digits
 # A number before its words, as in "1 - Never", or after them, as in "Never (1)".
-_NUMBERED = lazy_pattern(r"\(?(-?\d+)(?:\)? ?[-–=.:)] ?| |$)(\D.*)?|(\D.*?) ?[(= ] ?(-?\d+)\)?")
+_NUMBERED = lazy_pattern(rf"\(?{_STEP}(?:\)? ?[-–=.:)] ?| |$)(\D.*)?|(\D.*?) ?[(= ] ?{_STEP}\)?")
 # Words that suggest the end of a rating scale.
 _ANCHOR = lazy_pattern(rf"\b(?:{_GRADE}|always|none|poor|excellent|low|high|worst|best)\b")
 
