@@ -22,6 +22,8 @@ KERNEL_TESTS = [
     "tests/fit/test_evolution.py",
     "tests/guarantees/test_any_table.py",
     "tests/format/test_files.py",
+    "tests/format/test_damaged_files.py",
+    "tests/text/test_any_text.py",
 ]
 READING_TESTS = [
     "tests/sources",
