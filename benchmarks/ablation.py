@@ -170,21 +170,24 @@ SCALING = [
     ),
 ]
 
-UNEQUAL = [ari(LatentClass, quality_tables.unequal_sizes), ari(LatentClass, on.minority)]
 SEARCH = [
     Rule(
         "Swaps of the weakest centre",
         {"_fit.starts.RowStarts.failed_swaps": 0},
         both(on.many_clusters),
     ),
-    Rule(
+    Rule(  # These matter most after a single start, which is what choose_k makes at each k.
         "Moves with new classes",
+        {"_fit.latent.search.try_new_classes": passes_on(0)},
+        [*latent(), *chosen_k(LatentClass)],
+    ),
+    Rule(
+        "Small segments are sought in a larger sample",
         {
-            "_fit.latent.search.try_new_classes": passes_on(0),
             "_fit.latent.finish.seek_small_segments": passes_on(0),
             "_fit.latent.finish.seek_small_segments_quickly": lambda run, *_: run.statistics,
         },
-        [*latent(), *UNEQUAL, finds_smallest(LatentClass, on.small_segment)],
+        [finds_smallest(LatentClass, on.one_in_a_thousand)],
     ),
     Rule(
         "Moves with another start's classes",
@@ -194,7 +197,7 @@ SEARCH = [
     Rule(
         "SQUAREM",
         {"_core.em.PLAIN_STEPS": math.inf},
-        [ari(LatentClass), likelihood(on.minority, smoothing=0)],
+        [ari(LatentClass), likelihood(on.minority, smoothing=0, n_init=10)],
     ),
     Rule(
         "A larger sample before all rows",
@@ -219,7 +222,7 @@ SEARCH = [
     Rule(
         "Integers without a trend are codes",
         {"_engine.families.trends._is_line": returns(True)},
-        latent(on.integer_codes),
+        latent(on.few_codes_in_few_rows),
     ),
     Rule(
         "Heaped numbers become bands",
@@ -229,7 +232,7 @@ SEARCH = [
     Rule(
         "A variance floor for tied numbers",
         {"_engine.families.gaussian.tie_chances": returns(0)},
-        latent(on.heaped_amounts),
+        latent(on.many_heaped_amounts),
     ),
     Rule(
         "Less fuzziness until centres part",
@@ -277,7 +280,7 @@ CHOOSING_K = [
     Rule(
         "Each parameter has a price",
         {"_fit.choosing.criteria._PRICE": 0},
-        chosen_k(LatentClass),
+        [*chosen_k(LatentClass), on.ONE_CLOUD],
     ),
     Rule(
         "Shuffled columns must be beaten",

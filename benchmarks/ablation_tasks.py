@@ -74,6 +74,12 @@ def integer_codes(number: int, name: str = "c{}") -> Labelled:
     return pd.DataFrame(table.codes, columns=map(name.format, range(6))), table.truth
 
 
+def few_codes_in_few_rows(number: int) -> Labelled:
+    """The jump test has too little evidence here to tell that these are codes."""
+    table = planted(150, 4, 8, n_levels=5, keep=0.6, seed=number)
+    return pd.DataFrame(table.codes).add_prefix("c"), table.truth
+
+
 def named_codes(number: int) -> Labelled:
     return integer_codes(number, "c{}_code")
 
@@ -188,14 +194,16 @@ def heaped_amounts(number: int) -> Labelled:
     return X.assign(fee=rng.lognormal(size=N_ROWS) * (rng.random(N_ROWS) < 0.6)), truth
 
 
+def many_heaped_amounts(number: int) -> Labelled:
+    """Twelve noise columns are zero in two rows of five, which is too many to become bands."""
+    rng, X, truth = faint_clusters(number)
+    amounts = np.abs(rng.normal(size=(12, N_ROWS))) * (rng.random((12, N_ROWS)) < 0.6)
+    return X.assign(**{f"fee{j}": cells for j, cells in enumerate(amounts)}), truth
+
+
 def correlated_numbers(number: int) -> Labelled:
     rng, X, truth = faint_clusters(number)
     return X.assign(**X.select_dtypes("number").add(2 * rng.normal(size=N_ROWS), axis=0)), truth
-
-
-def small_segment(number: int) -> Labelled:
-    table = planted(120_000, 4, 14, keep=0.75, shares=[0.5, 0.3, 0.199, 0.001], seed=number)
-    return pd.DataFrame(table.codes), table.truth
 
 
 def minority(number: int) -> Labelled:
@@ -203,6 +211,12 @@ def minority(number: int) -> Labelled:
     truth = (rng.random(1000) < 0.1).astype(int)
     chances = np.where(truth[:, None], [0.8] * 4 + [0.5] * 5, [0.05] * 4 + [0.5] * 5)
     return pd.DataFrame(rng.random((1000, 9)) < chances), truth
+
+
+def one_in_a_thousand(number: int) -> Labelled:
+    """The search's sample has only a few rows of the smallest class."""
+    table = planted(400_000, 5, 15, keep=0.6, shares=[0.4, 0.3, 0.2, 0.099, 0.001], seed=number)
+    return table.strings(), table.truth
 
 
 def many_rows(number: int) -> Labelled:
@@ -347,6 +361,20 @@ def _planted_k_scores(model_type: type, seed: int) -> list[float]:
         for number in range(2)
         for X, k in planted_ks(number)
     ]
+
+
+def _cloud_scores(seed: int) -> list[float]:
+    def finds_one(number: int) -> bool:
+        rng = np.random.default_rng(number)
+        n_rows, n_columns = (300, 1000, 3000)[number % 3], (3, 6, 12, 20)[number % 4]
+        factors = rng.normal(size=(n_rows, 2)) @ rng.normal(size=(2, n_columns))
+        X = factors + rng.normal(size=(n_rows, n_columns))
+        return rc.choose_k(rc.LatentClass(random_state=seed), X, range(1, 7)).best_k == 1
+
+    return [finds_one(number) for number in range(24)]
+
+
+ONE_CLOUD = Task("LatentClass, one correlated cloud (share of k = 1)", _cloud_scores)
 
 
 def chosen_k(model_type: type) -> list[Task]:
