@@ -145,3 +145,11 @@ def test_the_audit_names_a_stated_notation_only_where_it_was_used(survey):
         ("day", "dates are day-first"),
         ("price", "the decimal mark is a comma"),
     ]
+
+
+def test_blank_lists_that_count_as_no_answer_pass_the_check_of_their_own_table(survey):
+    table = as_text(survey)
+    table.loc[::2, "news"] = None
+    model = rc.LatentClass(2, missing="level").fit(table)
+    assert model.check(table).ok
+    assert not model.check(table.assign(news=table["news"].where(table["news"].isna(), "Email"))).ok

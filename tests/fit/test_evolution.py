@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import roughclust as rc
+from benchmarks.tables import planted
 from roughclust._core.populations import count_population
 from roughclust._core.rows import BLOCK
 from roughclust._engine.centres import Centres
@@ -168,3 +170,10 @@ def test_the_sample_has_the_size_asked(size, rows):
     sample = draw_sample(table, size, 3, np.random.default_rng(0))
     assert sample.total_weight == rows
     assert np.unique(sample.codes(slice(None)), axis=1).shape[1] == sample.n_rows
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_refit_does_not_leave_for_another_division_of_the_same_rows(seed):
+    X = planted(800, 6, 8, n_levels=3, keep=0.7, seed=seed).strings()  # six groups in three
+    model = rc.MOFCentroids(3, random_state=seed).fit(X)
+    assert rc.compare(model, model.refit(X), X).same_number > 0.9

@@ -63,6 +63,7 @@ def make_table(n=160):
             "joined": dates("%d/%m/%y"),
             "woke": dates("%H:%M"),
             "day": pick(*pd.date_range("2024-01-01", periods=3).date),
+            "gift": [f"gift {i % 25 if i < 120 else i}" for i in range(n)],
             "country": "Norway",
             "blank": np.nan,
             "note": pick("a", "b"),
@@ -82,7 +83,7 @@ def fit_model(name):
     )
     every = {"ignore": ["note", "customer_id"], "multi": {"brands": ";"}, "categorical": ["day"]}
     few = {"use": FEW, "multi": {"brands": ";"}}
-    objects = {"group": "customer_id", "use": ["plan", "opinion", "height"]}
+    objects = {"group": "customer_id", "use": ["plan", "opinion", "height", "gift"]}
     together = [["plan", "channel", "income"], ["height", "mass"]]
     models = {
         "latent": rc.LatentClass(2, together=together, **every),

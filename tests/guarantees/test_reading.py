@@ -201,3 +201,37 @@ def test_write_ins_beside_a_few_levels_are_no_catalogue(tmp_path):
     with pytest.warns(ReadingWarning, match="Pooled"):
         rc.LatentClass(2, group="customer").fit(X).save(tmp_path / "model.json")
     assert "Secret" not in (tmp_path / "model.json").read_text()
+
+
+def test_6_objects_keep_no_private_text_however_much_they_share(tmp_path):
+    rng = np.random.default_rng(0)
+    n_rows, order = 1200, np.arange(1200) // 4
+    is_rare = rng.random(n_rows) < 0.2
+    common = [f"item {i}" for i in 15 * (order % 2) + rng.integers(15, size=n_rows)]
+    X = pd.DataFrame(
+        {
+            "order": order,
+            "item": np.where(is_rare, [f"Secret gift {i}" for i in range(n_rows)], common),
+            "buyer": [f"Secret{i}@example.com" for i in order % 60],
+            "customer_name": [f"Secret Person{i}" for i in order % 60],
+            "note": [f"Secret remark {i if i > 150 else i % 40}" for i in range(n_rows)],
+        }
+    )
+    with pytest.warns(ReadingWarning, match=r"Trimmed: 'item' \(\d+ rare items are gaps"):
+        model = rc.LatentClass(2, group="order").fit(X)
+    assert [model.schema_[name].role for name in X][1:] == ["trimmed", *["identifier"] * 3]
+    assert adjusted_rand_score(np.arange(300) % 2, model.labels_) > 0.95
+    model.save(tmp_path / "model.json")
+    model.report(tmp_path / "page.html", X)
+    assert not any("Secret" in path.read_text("utf-8") for path in tmp_path.iterdir())
+    loaded = rc.load(tmp_path / "model.json")
+    assert loaded.predict(X).tolist() == model.labels_.tolist()
+    assert loaded.check(X).ok
+    kept = rc.LatentClass(2, group="order", use=["item"], categorical=["item"]).fit(X)
+    assert len(kept.schema_["item"].levels) == X["item"].nunique()
+
+
+def test_17_a_model_of_a_file_takes_the_frame_that_pandas_reads_from_it(tmp_path):
+    (path := tmp_path / "t.csv").write_text("Your plan? , Your town?\n" + "pro,a\nfree,b\n" * 9)
+    model = rc.KModes(2).fit(path)
+    assert model.predict(pd.read_csv(path)).tolist() == model.labels_.tolist()

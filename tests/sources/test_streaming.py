@@ -176,3 +176,25 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch):
 
     peak(3)  # the first fit imports modules
     assert peak(300) < 1.3 * peak(60)
+
+
+@pytest.mark.filterwarnings("ignore::roughclust.exceptions.ReadingWarning")
+def test_weights_mean_the_same_to_a_profile_in_memory_and_in_parts():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(3, size=(600, 4))).add_prefix("q").astype(str)
+    X = X.assign(town=[f"t{i}" for i in rng.zipf(1.3, 600)], n=rng.integers(1, 6, 600))
+    model = rc.KModes(2, ignore=["town"]).fit(X, sample_weight=rc.frequencies("n"))
+
+    def parts():
+        return iter([X[:250], X[250:]])
+
+    def towns(source, **weights):
+        levels = model.profile(source, **weights).levels
+        return {(r.cluster, str(r.level)): r.share for r in levels if r.column == "town"}
+
+    repeated = X.loc[X.index.repeat(X["n"])].drop(columns="n")
+    assert towns(X) == pytest.approx(towns(repeated))
+    assert towns(parts) == pytest.approx(towns(repeated))
+    assert towns(parts, sample_weight=1) == pytest.approx(towns(X.drop(columns="n")))
+    assert model.check(parts, sample_weight=1).n_rows == 600
+    assert sum(c.size for c in model.refit(parts, sample_weight=1).describe().clusters) == 600

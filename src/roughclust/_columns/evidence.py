@@ -62,6 +62,13 @@ class Evidence(NamedTuple):
             return np.array(list(map(privacy.is_contact, cells.levels)), bool)
         return self.private_among(cells.levels, cells.counts(self.frequencies))
 
+    def private_items(self, cells: Factor) -> Mask:
+        """Return that mask for the items of objects, where a catalogue's codes name no one."""
+        is_private = self.private(cells)
+        positions = np.flatnonzero(is_private).tolist()
+        is_private[positions] = [not privacy.is_item_code(cells.levels[i]) for i in positions]
+        return is_private
+
     def private_among(self, levels: Sequence[Any], counts: Array) -> Mask:
         """Return a mask of the levels that must not be saved, given their counts.
 

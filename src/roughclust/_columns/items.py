@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from roughclust._arrays import Codes, Floats
+from roughclust._columns.evidence import Evidence
+from roughclust._columns.identifiers import contacts, personal_name
 from roughclust._columns.kinds.base import Kind
 from roughclust._columns.profile import ColumnProfile, TableProfile
 from roughclust._columns.reading import Given
@@ -22,6 +24,7 @@ from roughclust._text.names import says_code
 
 _FIRST_RECORDS = 20_000  # are tested first, since they usually give the answer
 _LEAST_SHARED = 0.02  # the share of a column's levels that must occur in several objects
+_MOST_PRIVATE = 0.8  # the share of the records with private text, above which it is free text
 _SHARED = Given("categorical", "values that objects share", is_stated=False)
 _MEASURE = Given("numeric", "one number for each object", is_stated=False)
 
@@ -41,9 +44,23 @@ def mark_shared_columns(table: TableProfile) -> TableProfile:
             return column
         if not ((isinstance(cells, Factor) or is_whole(column)) and _is_shared(factor, owners)):
             return column
+        if _is_private(Evidence.of(column, table)):
+            return column  # to the rules for identifiers
         return column.with_role(_MEASURE if _measures_objects(cells, factor, owners) else _SHARED)
 
     return table.with_columns(map(marked, table.columns))
+
+
+def _is_private(evidence: Evidence) -> bool:
+    """Say whether a column names persons or is free text, although objects share some values."""
+    if contacts(evidence) or personal_name(evidence):
+        return True
+    if not isinstance(cells := evidence.cells, Factor):
+        return False
+    if not (is_private := evidence.private_items(cells)).any():
+        return False
+    counts = cells.counts()
+    return bool(counts[is_private].sum() > _MOST_PRIVATE * counts.sum())
 
 
 def is_unshared(cells: Values, owners: Codes) -> bool:

@@ -258,18 +258,17 @@ class Schema(Mapping[Hashable, Column]):
     def positions_in(self, frame: Frame, owner: str = "the model") -> dict[Hashable, int]:
         """Return the position of each of the frame's columns, under the name that it has here.
 
-        Columns are matched by position unless both sides have names. In a file, an absent name also
-        matches the one other column whose name has the same `letters`. `owner` is what an error
-        calls the model.
+        Columns are matched by position unless both sides have names. An absent name also matches
+        the one other column whose name differs only in the spaces around it, or in a file has the
+        same `letters`. `owner` is what an error calls the model.
         """
         if self.is_named and frame.is_named:
             positions = dict(zip(frame.names, range(len(frame.names)), strict=True))
-            if frame.hints.is_file and (absent := [name for name in self if name not in positions]):
-                n_alike = Counter(letters(name) for name in frame.names if name not in self)
-                alike = {letters(name): p for name, p in positions.items() if name not in self}
-                positions |= {
-                    name: alike[letters(name)] for name in absent if n_alike[letters(name)] == 1
-                }
+            if absent := [name for name in self if name not in positions]:
+                key = letters if frame.hints.is_file else _stripped
+                n_alike = Counter(key(name) for name in frame.names if name not in self)
+                alike = {key(name): p for name, p in positions.items() if name not in self}
+                positions |= {name: alike[key(name)] for name in absent if n_alike[key(name)] == 1}
             return positions
         if len(frame.names) != len(self):
             raise ValueError(
@@ -373,3 +372,8 @@ class Schema(Mapping[Hashable, Column]):
 
     def __str__(self) -> str:
         return for_stdout(repr(self))
+
+
+def _stripped(name: Hashable) -> Hashable:
+    """Return a name without the spaces around it, which we drop from a file and pandas keeps."""
+    return name.strip() if isinstance(name, str) else name

@@ -2,7 +2,7 @@
 
 from roughclust._checks import warn
 from roughclust._columns.kinds import Column
-from roughclust._columns.kinds.levels import ONE_RARE, Pooled
+from roughclust._columns.kinds.levels import ONE_RARE, Pooled, Trimmed
 from roughclust._columns.kinds.unused import Identifier, Ignored
 from roughclust._messages import Argument, Message, joined
 from roughclust.exceptions import IdentifierWarning, ReadingWarning
@@ -57,6 +57,7 @@ def _warn_of_decisions(columns: list[Column]) -> None:
     pooled = [
         f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Pooled) and c.why != ONE_RARE
     ]
+    trimmed = [f"{c.name!r} ({c.why})" for c in columns if isinstance(c.kind, Trimmed)]
     dummies = [
         f"{c.name!r} and {len(c.kind.other_names)} more" for c in columns if c.kind.other_names
     ]
@@ -96,6 +97,7 @@ def _warn_of_decisions(columns: list[Column]) -> None:
             ("Name them in ", categorical, " to keep them apart."),
         ),
         ("Pooled as one level", pooled, ("Name a column in ", categorical, " to keep them all.")),
+        ("Trimmed", trimmed, ("Name a column in ", categorical, " to keep all its items.")),
         ("Read as one level", merged, ("Name a column in ", categorical, " to keep them apart.")),
     ]
     sentences = [

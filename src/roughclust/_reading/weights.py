@@ -85,7 +85,12 @@ def refuse_doubt(doubt: Message | None) -> None:
 
 
 def weight_column(sample_weight: Any) -> Any:
-    """Return `sample_weight` for a table in parts, after checking that it names a column."""
+    """Return `sample_weight` for a table in parts, after checking that it names a column.
+
+    A weight of 1 for all rows is none.
+    """
+    if isinstance(sample_weight, int | float) and sample_weight == 1:
+        return None
     if sample_weight is None or RowWeights.of(sample_weight).column is not None:
         return sample_weight
     raise ValueError("For a table that is read in parts, sample_weight must name a column.")

@@ -19,7 +19,7 @@ from roughclust._reading.typed_frame import TypedFrame
 from roughclust._scoring.measure import by_object
 from roughclust._scoring.predict import open_for, weights_of
 from roughclust._sources import Frame, Parts, Watched
-from roughclust._sources.row_weights import RowWeights
+from roughclust._sources.row_weights import RowWeights, frequencies, survey_weights
 from roughclust._table.bags import AnyTable
 from roughclust._table.table import Table
 from roughclust._workers import Workers
@@ -121,7 +121,10 @@ def _of_frame(
     if groups := find_groups(model.schema, frame, workers):
         labels, weights = labels[groups.owners], by_object(weights, groups)
     weights, kept = _weights_of_labelled(labels, weights)
-    typed = read_frame(frame, reading, kept, workers)
+    # The weights decide which levels are rare, as in a fit. The report's sums apply them later.
+    as_stated = survey_weights if (weights % 1).any() else frequencies
+    typed = read_frame(frame, reading, kept if groups else as_stated(weights), workers)
+    typed = replace(typed, weights=None)
     table = typed.encode(workers)
     labelled = scored, scored_labels, typed, table, labels[kept], weights[kept]
     rows = frame, sample_weight

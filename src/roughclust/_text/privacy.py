@@ -9,6 +9,7 @@ _LEAST_ROWS = 100  # in a smaller table, most levels are rare
 LEAST_SHARING = 3  # a text that fewer rows share may point to one person
 
 _EMAIL = lazy_pattern(r"\w@[\w.-]+\.[a-zA-Z]{2}")
+_ITEM_CODE = lazy_pattern(r"(?=\D*\d)[\w./-]{1,40}")
 # Social security numbers, phone numbers, and bank accounts.
 _PERSONAL_NUMBER = lazy_pattern(
     r"\d{3}-\d\d-\d{4}|\(?\d{3}\)?[-. ]\d{3}[-. ]\d{4}|\+\d[\d ()-]{8,}|[A-Z]{2}\d\d[A-Z\d ]{14,}"
@@ -25,6 +26,11 @@ def is_contact(level: Any) -> bool:
 def are_contacts(levels: Sequence[Any]) -> bool:
     """Say whether most of the levels are email addresses or personal numbers."""
     return 2 * sum(map(is_contact, levels)) > len(levels)
+
+
+def is_item_code(level: Any) -> bool:
+    """Say whether the level is like SKU-0042: one word with a digit, which is no contact."""
+    return type(level) is str and bool(_ITEM_CODE.fullmatch(level)) and not is_contact(level)
 
 
 def may_be_private(level: Any) -> bool:

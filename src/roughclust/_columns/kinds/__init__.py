@@ -4,7 +4,7 @@ from roughclust._columns.kinds.answers import Answers
 from roughclust._columns.kinds.banded import Banded
 from roughclust._columns.kinds.base import Column, Kind, Unseen
 from roughclust._columns.kinds.binned import Binned
-from roughclust._columns.kinds.levels import Levels, Pooled, TickBox
+from roughclust._columns.kinds.levels import Levels, Pooled, TickBox, Trimmed
 from roughclust._columns.kinds.number import Number
 from roughclust._columns.kinds.one_hot import Dummy, OneHot
 from roughclust._columns.kinds.ordered import Ordered, Ranked
@@ -14,7 +14,7 @@ from roughclust._columns.reading import Given, Reading
 __all__ = ["KINDS", "Column", "Given", "Kind", "Reading", "Unseen"]
 
 # A column is of the first kind whose `recognise` applies. Those that recognise nothing are chosen
-# in `recognition.py`, and are listed so that model files can name them.
+# elsewhere, and are listed so that model files can name them.
 KINDS: list[type[Kind]] = [
     Answers,
     Empty,
@@ -24,6 +24,7 @@ KINDS: list[type[Kind]] = [
     Ordered,
     Ranked,
     Pooled,
+    Trimmed,
     Levels,
     Number,
     Banded,

@@ -206,6 +206,8 @@ class Answer(Kind):
         if new.unseen:
             yield new.unseen.compare(new.name, statistics.sum(), test)
         old, counts = statistics[:2], new.tally[:2]
+        if self.whole.blank_is_none:  # the fit counted blank cells as not ticked
+            counts = counts + np.array([new.blank, 0])
         if move := test.most_moved(old, counts, counts.sum()):
             change = show_change(old, counts / counts.sum(), 1)
             message = f"The share of {new.quote(self.level_at(1))} went from {change}."

@@ -75,6 +75,7 @@ class NewCells(NamedTuple):
 
     name: Hashable
     tally: Floats  # from its kind's `tally`
+    blank: float  # the weight of the gaps, which the tally leaves out
     heaviest: float  # the weight of the heaviest row
     unseen: Unseen | None
     averages: tuple[Averages, Averages] | None  # at fit and now, if it is encoded as numbers

@@ -18,7 +18,7 @@ from roughclust._fields import Fields, read_value, write_value
 from roughclust._messages import Argument, Message
 from roughclust._sources.cells import Level, LevelIndex, TimeKind, sort_levels, time_kind
 from roughclust._sources.notation import Hints, Notation
-from roughclust._sources.values import Factor, Numbers, Values, as_factors
+from roughclust._sources.values import Factor, Numbers, Values, as_factor, as_factors
 from roughclust._text import FEW_LEVELS, parsing, privacy, without_gaps, words
 from roughclust._workers import Workers
 
@@ -213,7 +213,8 @@ class Pooled(Levels):
     def recognise(cls, evidence: Evidence) -> Verdict | None:
         """Recognise a column that has private levels, or many levels of which some are rare.
 
-        Under `group=`, only private levels are pooled, and only if few records have them.
+        Under `group=`, only private levels are pooled. If many records have them, the column is
+        `Trimmed` instead.
         """
         cells, given = evidence.cells, evidence.given
         if not isinstance(cells, Factor) or (given and given.is_stated):
@@ -223,8 +224,9 @@ class Pooled(Levels):
             # The long tail of a catalogue, as one item, would be in every basket.
             rare_share = cells.counts()[is_rare].sum() / len(cells) if is_rare.any() else 0
             has_many_items = np.count_nonzero(~is_rare) > FEW_LEVELS
-            if rare_share > (_MOST_POOLED_ITEMS if has_many_items else _MOST_WRITE_INS):
-                return None
+            most_pooled = _MOST_POOLED_ITEMS if has_many_items else _MOST_WRITE_INS
+            if rare_share > most_pooled and not (is_private := evidence.private_items(cells)).all():
+                return Trimmed.without(cells, is_private) if is_private.any() else None
         elif len(cells.levels) > FEW_LEVELS:
             is_rare |= evidence.rare(cells.counts(evidence.weights))
         if not is_rare.any():
@@ -256,6 +258,33 @@ class Pooled(Levels):
     @classmethod
     def read(cls, fields: Fields, time: TimeKind | None) -> Self:
         return cls(read_levels(fields) if fields.get("levels", list) else ())
+
+
+class Trimmed(Levels):
+    """The items of objects, without those that are private. These count as gaps, as new ones do.
+
+    An item that only one or two records have says next to nothing about which objects are alike.
+    """
+
+    role = "trimmed"
+    other_roles = ("categorical",)
+
+    @classmethod
+    def recognise(cls, evidence: Evidence) -> None:
+        """`Pooled` chooses this kind, so it recognises nothing itself."""
+
+    @classmethod
+    def without(cls, cells: Factor, is_private: Mask) -> Verdict:
+        """Return the verdict on a column whose levels in the mask `is_private` become gaps."""
+        pairs = zip(cells.levels, is_private.tolist(), strict=True)
+        kept = cells.relabelled([None if is_dropped else level for level, is_dropped in pairs])
+        why = f"{np.count_nonzero(is_private):,} rare items are gaps"
+        return Verdict(kept, cls(sort_levels(kept.levels)), why)
+
+    def interpret(self, values: Values, notation: Notation, hints: Hints) -> Values:
+        cells = as_factor(super().interpret(values, notation, hints))
+        pairs = zip(cells.levels, self.codes_of(cells.levels), strict=True)
+        return cells.relabelled([level if code < self.n_codes else None for level, code in pairs])
 
 
 def name_of_type(level: Level) -> str:

@@ -134,7 +134,12 @@ def adopt(
 
 
 def _first_population(search: Search, rule: Rule, plain: Run | None, size: int) -> Centres:
-    """Return `size` solutions side by side. With `init="auto"`, the first is the plain one."""
+    """Return `size` solutions side by side. With `init="auto"`, the first is the plain one.
+
+    In a refit they all are, since another start could replace the clusters that it must keep.
+    """
+    if plain and search.is_refit:
+        return side_by_side([plain.centres] * size)
     solutions = [plain.centres] if plain and search.is_auto else []
     init = "random" if search.is_auto else search.init
     all_seeds = replace(search, init=init, n_init=size - len(solutions)).seeds(rule)

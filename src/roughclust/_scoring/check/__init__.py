@@ -143,10 +143,17 @@ def _compare_values(
             Averages(summary.means[-1], summary.spreads[-1], model.measures.are_exact),
             Averages(mean, deviation * math.sqrt(n_new / max(n_new - 1, 1))),
         )
+    blank = cells.gaps / sums.weight * sums.total * sums.unit
     for part, (index, lowered) in enumerate(zip(indices, column.lowered, strict=True)):
         tally, unseen = cells.tallies[part] * sums.unit, None if part else cells.unseen
         new = NewCells(
-            column.name, tally, sums.heaviest * sums.unit, unseen, averages, column.quoted_level
+            column.name,
+            tally,
+            blank,
+            sums.heaviest * sums.unit,
+            unseen,
+            averages,
+            column.quoted_level,
         )
         yield from lowered.kind.compare(fitted.of_column(index)[:, 0], new, test)
 
