@@ -161,8 +161,8 @@ SCALING = [
         both(on.rare_amounts),
     ),
     Rule(
-        "A mismatch costs two variances, and not one",
-        {"_engine.families.distances.LevelDistance.gamma_in_variances": 1.0},
+        "Gamma is 1.5 variances, and not one",
+        {"_engine.rule._GAMMA_IN_VARIANCES": 1.0},
         [
             ari(KPrototypes, g)
             for g in (None, on.numbers_are_noise, quality_tables.signal_in_numbers)

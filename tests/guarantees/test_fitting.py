@@ -58,10 +58,10 @@ def test_6_bins_span_the_whole_range_of_floats():
     assert rc.KModes(2).fit_predict([[-1.7e308]] * 11 + [[1.7e308]]).tolist() == [0] * 11 + [1]
 
 
-def test_6_gamma_is_two_variances_in_any_scale(table):
+def test_6_gamma_is_one_and_a_half_variances_in_any_scale(table):
     for scale, variance in ((None, table.numbers.var(axis=0).mean()), ("standard", 1), ("auto", 1)):
         assert rc.KPrototypes(2, scale=scale).fit(table.mixed()).gamma_ == pytest.approx(
-            2 * variance
+            1.5 * variance
         )
 
 

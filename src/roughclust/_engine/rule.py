@@ -22,13 +22,18 @@ from roughclust._engine.terms import ColumnWeights, Terms
 from roughclust._table.bags import Bags
 from roughclust._table.table import Layout
 
+# Splitting a uniform numeric column in half saves 3/4 of its variance. Splitting on a balanced
+# two-level column saves gamma / 2, measured from modes or from shares. At this ratio, neither kind
+# of noise column is preferred.
+_GAMMA_IN_VARIANCES = 1.5
 
-def balanced_gamma(schema: Schema, distance: type[LevelDistance]) -> float:
+
+def balanced_gamma(schema: Schema) -> float:
     """Return the weight of the coded columns at which neither they nor the numbers dominate."""
     variances = [column.kind.variance for column in schema.numeric]
     if not any(variances):
         return 1.0
-    return distance.gamma_in_variances * sum(variances) / len(variances)
+    return _GAMMA_IN_VARIANCES * sum(variances) / len(variances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,7 +216,7 @@ class Rule:
         A mixture has no distance of its own, and takes that of K-representatives.
         """
         if self.is_mixture:
-            gamma = balanced_gamma(schema, Representatives)
+            gamma = balanced_gamma(schema)
             return Rule.of_distance(self.layout, self.weights, Representatives, gamma).prototypes
         return self.prototypes
 

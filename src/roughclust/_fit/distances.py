@@ -26,7 +26,7 @@ class RowDistances(Method):
 
     def rule(self, training: Training, weights: Floats) -> Rule:
         schema = training.schema
-        gamma = balanced_gamma(schema, self.distance) if self.gamma is None else self.gamma
+        gamma = balanced_gamma(schema) if self.gamma is None else self.gamma
         return Rule.of_distance(schema.layout, weights, self.distance, gamma)
 
 

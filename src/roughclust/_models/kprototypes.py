@@ -19,7 +19,7 @@ class KPrototypes(Clusterer):
     "Extensions to the k-means algorithm for clustering large data sets with categorical values".
 
     Args:
-        gamma: The cost of one mismatch. "auto" is twice the mean variance of the
+        gamma: The cost of one mismatch. "auto" is 1.5 times the mean variance of the
             scaled numeric columns, or 1 if there are none.
 
     Attributes:

@@ -32,9 +32,6 @@ class LevelDistance(CodedFamily):
 
     # What a level costs in a cluster that holds just one row, of another level.
     mismatch: ClassVar[float] = 1.0
-    # The default gamma, in variances of a number. On planted tables, modes then find a signal in
-    # the numbers about as well as one in the levels.
-    gamma_in_variances: ClassVar[float] = 2.0
 
     def at_seeds(self, seeds: Seeds) -> Parameters:
         return {"modes": seeds.modes, "shares": one_hot(self.layout, seeds.modes)}
@@ -90,9 +87,6 @@ class Representatives(LevelDistance):
 
     name = "representatives"
     mismatch = 2.0
-    # Halving an evenly spread number saves 3/4 of its variance, and splitting on a balanced
-    # two-level column saves gamma / 2. At this ratio neither kind of noise wins.
-    gamma_in_variances = 1.5
 
     def level_costs(self, parameters: Parameters) -> Floats:
         shares = parameters["shares"]

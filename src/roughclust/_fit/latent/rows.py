@@ -78,7 +78,7 @@ class LatentRows(Latent):
     ) -> Run:
         """Return the best fit without covariates. `rivals` receives the search's other optima."""
         training, search = search.training, self._with_noise(search)
-        gamma = balanced_gamma(training.schema, Representatives)
+        gamma = balanced_gamma(training.schema)
         hard = Rule.of_distance(rule.layout, rule.weights, Representatives, gamma)
         choose_blocks = BlockChoice(rule, training.schema, self.covariance)
         if not search.is_auto:
