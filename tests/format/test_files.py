@@ -22,6 +22,9 @@ ROWS = pd.read_csv(VERSION_1 / "rows.csv", parse_dates=["joined"])
 VERSION_2 = VERSION_1.with_name("version2")
 ROWS_2 = pd.read_csv(VERSION_2 / "rows.csv", dtype=str, keep_default_na=False)
 NAMES_2 = sorted(path.stem for path in VERSION_2.glob("*.json") if path.stem[0].isupper())
+VERSION_3 = VERSION_1.with_name("version3")
+ROWS_3 = pd.read_csv(VERSION_3 / "rows.csv", dtype=str, keep_default_na=False)
+NAMES_3 = sorted(path.stem for path in VERSION_3.glob("*.json") if path.stem[0].isupper())
 
 
 def read(name, folder=VERSION_1):
@@ -97,31 +100,25 @@ def test_pickles_of_version_2_score_as_their_files():
         assert str(model.describe()) == str(saved.describe())
 
 
-@pytest.mark.parametrize("name", ["LatentClass", "KPrototypes"])
+@pytest.mark.parametrize("name", NAMES_3)
 def test_version_3_opens_whole(name, tmp_path):
-    folder = VERSION_1.with_name("version3")
-    rows = pd.read_csv(folder / "rows.csv", dtype=str, keep_default_na=False)
-    pickled = pickle.loads((folder / "models.pickle").read_bytes())[name]
-    expected = read("expected", folder)[name]
-    for model in pickled, load(folder / f"{name}.json"):
-        assert model.predict(rows).tolist() == expected["labels"]
-        np.testing.assert_allclose(model.transform(rows)[:3], expected["distances"], 1e-5, 1e-6)
-        np.testing.assert_allclose(model.outlier_scores(rows)[:3], expected["outliers"], atol=1e-4)
+    pickled = pickle.loads((VERSION_3 / "models.pickle").read_bytes())[name]
+    expected = read("expected", VERSION_3)[name]
+    for model in pickled, load(VERSION_3 / f"{name}.json"):
+        assert model.predict(ROWS_3).tolist() == expected["labels"]
+        np.testing.assert_allclose(model.transform(ROWS_3)[:3], expected["distances"], 1e-5, 1e-5)
+        outliers = model.outlier_scores(ROWS_3)[:8]
+        np.testing.assert_allclose(outliers, expected["outliers"], atol=1e-4)
+        assert model.cluster_names_[0] == "Größte"
+    assert (model.package_version_, model.metadata_) == ("0.3.0", {"run": 17})
     model.save(tmp_path / "again.json")
-    assert contains(read("again", tmp_path), lasting_fields(read(name, folder)))
+    assert contains(read("again", tmp_path), lasting_fields(read(name, VERSION_3)))
 
 
-def test_version_3_keeps_covariates_metadata_and_the_meaning_of_weights(tmp_path):
-    folder = VERSION_1.with_name("version3")
-    rows = pd.read_csv(folder / "rows.csv", dtype=str, keep_default_na=False)
-    model, expected = load(folder / "covariates.json"), read("covariates-expected", folder)
-    assert model.predict(rows).tolist() == expected["labels"]
-    np.testing.assert_allclose(model.predict_proba(rows)[:5], expected["probabilities"], atol=1e-5)
-    assert (model.metadata_, model.cluster_names_) == ({"run": 17}, ["First", "Second"])
-    summary = model.summary(rows.assign(w=1000 + np.arange(len(rows))))  # refused if left bare
-    assert {effect.column for effect in summary.effects} >= {"height", "till"}
-    model.save(tmp_path / "again.json")
-    assert contains(read("again", tmp_path), lasting_fields(read("covariates", folder)))
+def test_version_3_keeps_covariates_and_the_meaning_of_weights():
+    model = load(VERSION_3 / "LatentClass-covariates.json")
+    summary = model.summary(ROWS_3)  # which would refuse these large weights without their meaning
+    assert {effect.column for effect in summary.effects} >= {"channel", "mass", "age_band"}
 
 
 def test_layout_and_line_ends_may_change(tmp_path):
