@@ -262,7 +262,7 @@ def test_metadata_that_would_not_come_back_is_refused(value, fitted, path):
     assert not path.exists()
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
-def test_a_file_without_a_version_or_metadata_loads(version):
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_file_has_no_version_or_metadata(version):
     loaded = load(Path(__file__).with_name(f"version{version}") / "LatentClass.json")
     assert (loaded.package_version_, loaded.metadata_) == (None, {})
