@@ -151,7 +151,7 @@ def plain_classes(rng, design) -> Outcomes:
     """Fit yes/no answers by plain maximum likelihood, and profile the classes."""
     chances = expit(design.strength * LEANINGS)
     truth, table, weights = draw(rng, design, lambda truth: answers(rng, chances, truth))
-    model = rc.LatentClass(3, use=list(table)[:6], smoothing=0, n_init=1)
+    model = rc.LatentClass(3, use=list(table)[:6], smoothing=0)
     summary = model.fit(table, sample_weight=weights).summary(table, weights)
     classes, profile = true_classes(model, truth), model.profile(table, weights)
     yield "Test of fit", summary.p_value < 0.05
