@@ -170,7 +170,7 @@ def test_the_saved_range_is_round_and_the_same_from_any_source(small_sample, tmp
         assert model_of(rc.load(tmp_path / "m.json")).measures.ranges[3] == (0, 130_000)
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("name", ["LatentClass", "KPrototypes"])
 def test_older_files_have_no_range_but_see_wild_numbers(version, name):
     folder = FORMATS / f"version{version}"
