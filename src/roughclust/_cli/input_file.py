@@ -73,8 +73,8 @@ def find_columns(arguments: list[str], option: str, file: File) -> list[Hashable
 
 def find_settings(arguments: list[str], option: str, file: File) -> dict[Hashable, str | None]:
     """Read arguments of the form COLUMNS[=TEXT], and return each column's text or None."""
-    is_name = file.no_rows.find  # a question such as "Rate it (1 = poor)" is not split
-    pairs = (a.partition("=") if is_name(a) is None else (a, "", "") for a in arguments)
+    # A column's whole name, such as "Rate it (1 = poor)", is not split.
+    pairs = (a.partition("=") if file.no_rows.find(a) is None else (a, "", "") for a in arguments)
     return {
         name: text or None
         for columns, _, text in pairs

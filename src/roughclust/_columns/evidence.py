@@ -62,13 +62,6 @@ class Evidence(NamedTuple):
             return np.array(list(map(privacy.is_contact, cells.levels)), bool)
         return self.private_among(cells.levels, cells.counts(self.frequencies))
 
-    def private_items(self, cells: Factor) -> Mask:
-        """Return that mask for the items of objects, where a catalogue's codes name no one."""
-        is_private = self.private(cells)
-        positions = np.flatnonzero(is_private).tolist()
-        is_private[positions] = [not privacy.is_item_code(cells.levels[i]) for i in positions]
-        return is_private
-
     def private_among(self, levels: Sequence[Any], counts: Array) -> Mask:
         """Return a mask of the levels that must not be saved, given their counts.
 
@@ -86,6 +79,13 @@ class Evidence(NamedTuple):
         """
         weights = self.weights
         return None if weights is None or self.table.has_objects or (weights % 1).any() else weights
+
+
+def without_item_codes(cells: Factor, is_private: Mask) -> Mask:
+    """Return the mask `is_private` [level] without a catalogue's codes, which name no one."""
+    positions, is_wording = np.flatnonzero(is_private).tolist(), is_private.copy()
+    is_wording[positions] = [not privacy.is_item_code(cells.levels[i]) for i in positions]
+    return is_wording
 
 
 def refuse_infinity(cells: Numbers) -> None:

@@ -16,7 +16,7 @@ from roughclust._text import FEW_LEVELS, is_near_unique, names, privacy, words
 
 SERIAL = "serial numbers"
 
-_MOSTLY_RARE = 0.8  # the share of the rows in rare levels that makes a column useless
+MOSTLY_RARE = 0.8  # the share of the rows in rare levels that makes a column useless
 # Neighbours are two values that differ by 1. Serial numbers may have this many repeats for each
 # pair of neighbours, so that they are still recognised in a table with a few duplicated rows.
 _MOST_REPEATS = 0.02
@@ -108,7 +108,7 @@ def mostly_rare(evidence: Evidence) -> str | None:
     if not isinstance(cells, Factor) or len(cells.levels) <= FEW_LEVELS:
         return None
     counts = cells.counts(evidence.weights)
-    is_thin = counts[evidence.rare(counts)].sum() > _MOSTLY_RARE * counts.sum()
+    is_thin = counts[evidence.rare(counts)].sum() > MOSTLY_RARE * counts.sum()
     return "mostly rare levels" if is_thin else None
 
 

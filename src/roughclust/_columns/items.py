@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from roughclust._arrays import Codes, Floats
-from roughclust._columns.evidence import Evidence
-from roughclust._columns.identifiers import contacts, personal_name
+from roughclust._columns.evidence import Evidence, without_item_codes
+from roughclust._columns.identifiers import MOSTLY_RARE, contacts, personal_name
 from roughclust._columns.kinds.base import Kind
 from roughclust._columns.profile import ColumnProfile, TableProfile
 from roughclust._columns.reading import Given
@@ -24,7 +24,6 @@ from roughclust._text.names import says_code
 
 _FIRST_RECORDS = 20_000  # are tested first, since they usually give the answer
 _LEAST_SHARED = 0.02  # the share of a column's levels that must occur in several objects
-_MOST_PRIVATE = 0.8  # the share of the records with private text, above which it is free text
 _SHARED = Given("categorical", "values that objects share", is_stated=False)
 _MEASURE = Given("numeric", "one number for each object", is_stated=False)
 
@@ -45,7 +44,7 @@ def mark_shared_columns(table: TableProfile) -> TableProfile:
         if not ((isinstance(cells, Factor) or is_whole(column)) and _is_shared(factor, owners)):
             return column
         if _is_private(Evidence.of(column, table)):
-            return column  # to the rules for identifiers
+            return column  # The rules for identifiers will leave it out.
         return column.with_role(_MEASURE if _measures_objects(cells, factor, owners) else _SHARED)
 
     return table.with_columns(map(marked, table.columns))
@@ -57,10 +56,10 @@ def _is_private(evidence: Evidence) -> bool:
         return True
     if not isinstance(cells := evidence.cells, Factor):
         return False
-    if not (is_private := evidence.private_items(cells)).any():
+    if not (is_private := without_item_codes(cells, evidence.private(cells))).any():
         return False
     counts = cells.counts()
-    return bool(counts[is_private].sum() > _MOST_PRIVATE * counts.sum())
+    return bool(counts[is_private].sum() > MOSTLY_RARE * counts.sum())
 
 
 def is_unshared(cells: Values, owners: Codes) -> bool:

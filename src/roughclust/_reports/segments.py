@@ -122,8 +122,8 @@ def _of_frame(
         labels, weights = labels[groups.owners], by_object(weights, groups)
     weights, kept = _weights_of_labelled(labels, weights)
     # The weights decide which levels are rare, as in a fit. The report's sums apply them later.
-    as_stated = survey_weights if (weights % 1).any() else frequencies
-    typed = read_frame(frame, reading, kept if groups else as_stated(weights), workers)
+    with_meaning = survey_weights if (weights % 1).any() else frequencies
+    typed = read_frame(frame, reading, kept if groups else with_meaning(weights), workers)
     typed = replace(typed, weights=None)
     table = typed.encode(workers)
     labelled = scored, scored_labels, typed, table, labels[kept], weights[kept]

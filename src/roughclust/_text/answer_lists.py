@@ -1,4 +1,4 @@
-"""Lists of answers whose options hold commas themselves, such as "Email, Books, films and music".
+"""Reads lists of answers whose options hold commas, such as "Email, Books, films and music".
 
 Google Forms joins the ticked options with commas, and does not quote those inside an option. Cut
 at every comma, one option would become several flags that always agree, and those would outvote
@@ -17,7 +17,9 @@ from roughclust._text.patterns import lazy_pattern
 # No option ends inside brackets, and none starts with one of these words.
 _CONTINUES = lazy_pattern(r" (?:and|or|but|such as|including|etc|e\.g|i\.e)\b")
 _LEAST_ROWS = 3  # in fewer, two rare options could meet by chance
-_LEAST_TOGETHER = 0.9  # of each piece's rows, since a write-in may repeat a piece of an option
+# Two pieces must be neighbours in this share of the rows of each. It is below 1, since a write-in
+# may repeat one piece of an option.
+_LEAST_TOGETHER = 0.9
 
 
 def find_whole_answers(cells: Sequence[Any], counts: Sequence[float]) -> list[str]:
@@ -35,16 +37,16 @@ def find_whole_answers(cells: Sequence[Any], counts: Sequence[float]) -> list[st
         for cell, count in zip(cells, counts, strict=True)
         if isinstance(cell, str)
     ]
-    alone: Counter[str] = Counter()
+    occurrences: Counter[str] = Counter()
     side_by_side: Counter[tuple[str, str]] = Counter()
     for phrases, count in lists:
-        alone.update(dict.fromkeys(map(words.tidy, phrases), count))
+        occurrences.update(dict.fromkeys(map(words.tidy, phrases), count))
         pairs = (pair for pair in pairwise(phrases) if pair[1].startswith(" "))
         side_by_side.update({(words.tidy(a), words.tidy(b)): count for a, b in pairs})
     inseparable = {
         (first, second)
         for (first, second), count in side_by_side.items()
-        if count >= _LEAST_TOGETHER * max(alone[first], alone[second])
+        if count >= _LEAST_TOGETHER * max(occurrences[first], occurrences[second])
     }
     options: Counter[str] = Counter()
     for phrases, count in lists:

@@ -9,6 +9,7 @@ _LEAST_ROWS = 100  # in a smaller table, most levels are rare
 LEAST_SHARING = 3  # a text that fewer rows share may point to one person
 
 _EMAIL = lazy_pattern(r"\w@[\w.-]+\.[a-zA-Z]{2}")
+# One word with a digit. The bound on its length is a judgement, and was not measured.
 _ITEM_CODE = lazy_pattern(r"(?=\D*\d)[\w./-]{1,40}")
 # Social security numbers, phone numbers, and bank accounts.
 _PERSONAL_NUMBER = lazy_pattern(

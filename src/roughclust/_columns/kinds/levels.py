@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from roughclust._arrays import Array, Floats, Mask
-from roughclust._columns.evidence import Evidence
+from roughclust._columns.evidence import Evidence, without_item_codes
 from roughclust._columns.kinds.base import Kind, NewCells, Unseen, Verdict
 from roughclust._columns.kinds.shifts import Finding, ShiftTest, show_change
 from roughclust._columns.kinds.sql_cell import Sql, SqlCell
@@ -225,8 +225,10 @@ class Pooled(Levels):
             rare_share = cells.counts()[is_rare].sum() / len(cells) if is_rare.any() else 0
             has_many_items = np.count_nonzero(~is_rare) > FEW_LEVELS
             most_pooled = _MOST_POOLED_ITEMS if has_many_items else _MOST_WRITE_INS
-            if rare_share > most_pooled and not (is_private := evidence.private_items(cells)).all():
-                return Trimmed.without(cells, is_private) if is_private.any() else None
+            if rare_share > most_pooled:
+                is_private = without_item_codes(cells, is_rare)
+                if not is_private.all():  # or no item would be left
+                    return Trimmed.without(cells, is_private) if is_private.any() else None
         elif len(cells.levels) > FEW_LEVELS:
             is_rare |= evidence.rare(cells.counts(evidence.weights))
         if not is_rare.any():
